@@ -1,0 +1,242 @@
+#include "client/cli/apply.h"
+
+#include "client/cli/exit.h"
+#include "client/cli/files.h"
+#include "client/cli/report/words.h"
+#include "client/cli/verify.h"
+#include "client/edit/protocol.h"
+#include "proto/home.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+namespace looptune {
+
+namespace fs = std::filesystem;
+
+struct Patch::Winner {
+  const v1::FunctionReport *function = nullptr;
+  const v1::LoopReport *loop = nullptr;
+  edit::Outcome outcome;
+
+  [[nodiscard]] bool pending() const { return outcome.refusal.empty() && !outcome.edits.empty(); }
+};
+
+namespace {
+
+std::string objectionTo(const v1::Verdict &verdict) {
+  if (!verdict.pragma_conflict().empty())
+    return verdict.pragma_conflict();
+  if (!verdict.annotation().has_pragma())
+    return "no pragma can spell this hint";
+  if (!verdict.needs_argument().empty())
+    return absl::StrCat("the size was made up, and the hint is not known to hold at all sizes; give the real "
+                        "ones with --arg ",
+                        verdict.needs_argument(), "=N[,N...]");
+  return "";
+}
+
+edit::Wish wishFor(const v1::LoopReport &report) {
+  const v1::Verdict &verdict = report.verdict();
+  const v1::Place &place = report.loop().place();
+  edit::Wish wish{
+      .file = place.file(),
+      .line = place.line(),
+      .column = place.column(),
+      .pragmas = absl::StrSplit(verdict.annotation().pragma(), '\n', absl::SkipEmpty()),
+      .comments = {absl::StrFormat("%.2fx as tuned; %s.", verdict.measurement().speedup().estimate(),
+                                   describeRange(verdict))},
+      .silenceWarning = verdict.effect().jam() > 0};
+  if (verdict.classes().reassoc())
+    wish.comments.emplace_back("Reorders floating point.");
+  if (verdict.classes().ivdep())
+    wish.comments.push_back(absl::StrCat("Correct only if ", promiseOf(report.loop()), "."));
+  if (wish.silenceWarning)
+    wish.comments.emplace_back("Needs -mllvm -enable-unroll-and-jam.");
+  return wish;
+}
+
+std::ptrdiff_t linesIn(std::string_view text) {
+  // A file may end its lines with a carriage return alone.
+  return std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
+}
+
+} // namespace
+
+Patch::Patch(const CompiledFile &source, v1::Answer &answer, bool replaceOwn) : source_(source) {
+  std::vector<Winner> winners;
+  for (const v1::FunctionReport &function : answer.functions())
+    for (const v1::LoopReport &loop : function.loops())
+      if (loop.verdict().kind() == v1::Verdict::FASTER)
+        winners.push_back({&function, &loop});
+  if (winners.empty())
+    return;
+
+  locate(winners, replaceOwn);
+  do {
+    // A function's hints were measured together, and hold only together.
+    for (Winner &winner : winners)
+      if (winner.pending() && std::ranges::any_of(winners, [&](const Winner &other) {
+            return other.function == winner.function && !other.outcome.refusal.empty();
+          }))
+        winner.outcome.refusal =
+            "its gain was measured together with another loop's hint, which is not applied";
+    compose(winners);
+  } while (!after_.empty() && !confirm(winners));
+
+  for (const Winner &winner : winners) {
+    v1::SourceEdit &edit = *answer.add_edits();
+    *edit.mutable_place() = winner.loop->loop().place();
+    edit.set_reason(winner.outcome.refusal);
+    if (!winner.outcome.refusal.empty())
+      edit.set_state(v1::SourceEdit::REFUSED);
+    else
+      edit.set_state(winner.pending() ? v1::SourceEdit::WRITTEN : v1::SourceEdit::UNCHANGED);
+    files_.push_back(winner.outcome.file);
+  }
+}
+
+void Patch::locate(std::vector<Winner> &winners, bool replaceOwn) {
+  const auto changed = [](const std::string &file) {
+    return CommandError(shortPath(file) + " changed while it was being tuned, and was left as it is");
+  };
+  if (readFile(source_.compilation.file) != source_.bytes)
+    throw changed(source_.compilation.file);
+  edit::Request request{.command = source_.frontend, .replaceOwn = replaceOwn};
+  for (const Winner &winner : winners)
+    request.wishes.push_back(wishFor(*winner.loop));
+  const std::string input =
+      nlohmann::json(request).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const Process::Result found =
+      Process({siblingExecutable("looptune-edit")}, source_.compilation.directory, input).wait();
+  if (found.status != 0)
+    throw CommandError("cannot find the loops in the source, which was left as it is:\n" + found.errors);
+  const auto outcomes = nlohmann::json::parse(found.output).get<std::vector<edit::Outcome>>();
+
+  for (std::size_t index = 0; index < winners.size(); ++index) {
+    edit::Outcome &outcome = winners[index].outcome = outcomes.at(index);
+    if (winners[index].pending())
+      outcome.refusal = objectionTo(winners[index].loop->verdict());
+    // Two instantiations or callers may each have a winner for one loop. Each was tried on the other.
+    for (std::size_t earlier = 0; earlier < index && winners[index].pending(); ++earlier) {
+      const Winner &other = winners[earlier];
+      if (!other.pending() || other.outcome.file != outcome.file || other.outcome.offset != outcome.offset)
+        continue;
+      if (request.wishes[earlier].pragmas == request.wishes[index].pragmas)
+        outcome.edits = other.outcome.edits;
+      else
+        outcome.refusal = "the loop gets the hint found for " + other.function->name();
+    }
+    if (!winners[index].pending() || before_.contains(outcome.file))
+      continue;
+    before_[outcome.file] = readFile(outcome.file);
+    if (fs::equivalent(outcome.file, source_.compilation.file)
+            ? before_[outcome.file] != source_.bytes
+            : fs::last_write_time(outcome.file) > source_.readAt)
+      throw changed(outcome.file);
+  }
+}
+
+namespace {
+
+/// Each edit once, in the order of the file. Those at one offset stay in the order in which they came.
+template <typename Winners>
+std::multimap<std::size_t, edit::ByteEdit> editsTo(const std::string &file, const Winners &winners) {
+  std::multimap<std::size_t, edit::ByteEdit> edits;
+  for (const auto &winner : winners)
+    for (const edit::ByteEdit &each : winner.outcome.edits)
+      if (winner.pending() && winner.outcome.file == file &&
+          std::ranges::none_of(edits, [&](const auto &known) { return known.second == each; }))
+        edits.emplace(each.offset, each);
+  return edits;
+}
+
+} // namespace
+
+void Patch::compose(const std::vector<Winner> &winners) {
+  after_.clear();
+  for (const auto &[file, before] : before_) {
+    std::string after;
+    std::size_t copied = 0;
+    for (const auto &[offset, each] : editsTo(file, winners)) {
+      after.append(before, copied, offset - copied).append(each.text);
+      copied = offset + each.length;
+    }
+    if (after.append(before, copied) != before)
+      after_[file] = std::move(after);
+  }
+}
+
+bool Patch::confirm(std::vector<Winner> &winners) const {
+  const bool jams = std::ranges::any_of(
+      winners, [](const Winner &each) { return each.loop->verdict().effect().jam() > 0; });
+  const Verification verification(source_.compilation, after_, jams);
+  std::vector<std::string> problems;
+  for (const Winner &winner : winners) {
+    std::string &problem = problems.emplace_back();
+    if (!winner.pending())
+      continue;
+    const v1::Place &place = winner.loop->loop().place();
+    std::ptrdiff_t line = place.line();
+    for (const auto &[offset, each] : editsTo(winner.outcome.file, winners))
+      if (offset <= winner.outcome.offset)
+        line += linesIn(each.text) -
+                linesIn(std::string_view(before_.at(winner.outcome.file)).substr(offset, each.length));
+    problem = verification.mismatch(place.file(), line, winner.loop->verdict());
+  }
+  // A new warning that no single loop accounts for stands against them all.
+  const bool blamed = std::ranges::any_of(problems, std::not_fn(&std::string::empty));
+  for (std::size_t index = 0; index < winners.size(); ++index) {
+    const std::string &complaint = verification.newComplaint();
+    if (winners[index].pending() && (blamed ? !problems[index].empty() : !complaint.empty()))
+      winners[index].outcome.refusal =
+          complaint.empty() ? "with the pragma, your compiler does not do what was timed: " + problems[index]
+                            : "with the pragma, your compiler gives a new " + complaint;
+  }
+  return !blamed && verification.newComplaint().empty();
+}
+
+bool Patch::write(v1::Answer &answer) const {
+  bool complete = true;
+  for (const auto &[file, after] : after_) {
+    try {
+      replaceFile(file, before_.at(file), after);
+    } catch (const CommandError &error) {
+      complete = false;
+      for (int index = 0; index < answer.edits_size(); ++index)
+        if (v1::SourceEdit &edit = *answer.mutable_edits(index);
+            files_[index] == file && edit.state() == v1::SourceEdit::WRITTEN) {
+          edit.set_state(v1::SourceEdit::REFUSED);
+          edit.set_reason(error.what());
+        }
+    }
+  }
+  return complete;
+}
+
+std::string Patch::diff() const {
+  std::string patch;
+  for (const auto &[file, after] : after_) {
+    // Git takes a name in C's quotes, whatever is in it.
+    const std::string name = shortPath(fs::canonical(file));
+    const auto label = [&](const char *side) {
+      const std::string path = side + name.substr(name.starts_with('/') ? 1 : 0);
+      const std::string escaped = absl::CEscape(path);
+      return escaped == path && path.find(' ') == std::string::npos
+                 ? path
+                 : '"' + absl::StrReplaceAll(escaped, {{"\\'", "'"}}) + '"';
+    };
+    const Process::Result result =
+        Process({"diff", "-a", "-u", "--label", label("a/"), "--label", label("b/"), file, "-"}, {}, after)
+            .wait();
+    if (result.status != 1)
+      throw CommandError("diff failed: " + result.errors);
+    patch += result.output;
+  }
+  return patch;
+}
+
+} // namespace looptune

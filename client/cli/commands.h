@@ -1,0 +1,42 @@
+#pragma once
+
+#include "client/cli/compilation.h"
+#include "client/cli/exit.h"
+
+namespace looptune {
+
+/// The command line, as typed. Commands throw CommandError.
+struct Invocation {
+  std::string server;
+  bool json = false;
+
+  std::string file;
+  Words functions;
+  unsigned line = 0;
+  Compilation::Choices compile;
+
+  Words arguments;
+  Words links;
+  Words allow;
+  Words tries;
+  std::optional<std::string> budget;
+  std::optional<std::string> tolerance;
+  std::optional<std::string> minGain;
+  bool retune = false;
+  bool exhaustive = false;
+
+  std::string emit = "pragma";
+  bool apply = false;
+  bool diff = false;
+  bool timeReport = false;
+  std::string report;
+  std::string benchmarkOut;
+};
+
+ExitStatus tune(const Invocation &invocation);
+ExitStatus explain(const Invocation &invocation);
+ExitStatus startDaemon(const Invocation &invocation);
+ExitStatus stopDaemon(const Invocation &invocation);
+ExitStatus showDaemon(const Invocation &invocation);
+
+} // namespace looptune

@@ -1,0 +1,161 @@
+#include "client/cli/compilation.h"
+
+#include "client/cli/exit.h"
+#include "client/cli/files.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace looptune {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char *databaseName = "compile_commands.json";
+
+bool startsWithAny(const std::string &word, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
+}
+
+bool isAny(const std::string &word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool sameFile(const fs::path &one, const fs::path &other) {
+  std::error_code ignored;
+  return fs::equivalent(one, other, ignored);
+}
+
+/// Drops the input, what would write files, and what would hide the true paths in debug information.
+Words keepCodeFlags(const Words &words, const fs::path &directory, const fs::path &file) {
+  Words kept;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::string &word = words[at];
+    if (isAny(word, {"-Xclang", "-mllvm", "-include", "-Xpreprocessor"}) && at + 1 < words.size())
+      kept.insert(kept.end(), {word, words[++at]});
+    else if (isAny(word, {"-o", "--output", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"}))
+      ++at;
+    else if (!isAny(word, {"-c", "-S", "-E", "--", "-emit-llvm", "-fsyntax-only", "-gsplit-dwarf"}) &&
+             !startsWithAny(word, {"-M", "-o", "-Wp,-M", "-save-temps", "--save-temps", "-ftime-trace",
+                                   "-fsave-optimization-record", "-fstack-usage",
+                                   "-ffile-prefix-map=", "-fdebug-prefix-map=", "-fdebug-compilation-dir",
+                                   "-ffile-compilation-dir"}) &&
+             (word.starts_with('-') || !sameFile(directory / word, file)))
+      kept.push_back(word);
+  }
+  return kept;
+}
+
+} // namespace
+
+bool isIr(const fs::path &file) {
+  return file.extension() == ".ll" || file.extension() == ".bc";
+}
+
+Words splitCommand(std::string_view command) {
+  Words words;
+  bool inWord = false;
+  char quote = 0;
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    char letter = command[at];
+    if (quote == 0 && std::isspace(static_cast<unsigned char>(letter))) {
+      inWord = false;
+      continue;
+    }
+    if (!std::exchange(inWord, true))
+      words.emplace_back();
+    if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
+      quote = quote == 0 ? letter : '\0';
+      continue;
+    }
+    if (letter == '\\' && quote != '\'' && at + 1 < command.size() &&
+        (quote == 0 || std::string_view("\"\\$`").find(command[at + 1]) != std::string_view::npos))
+      letter = command[++at];
+    words.back() += letter;
+  }
+  return words;
+}
+
+Compilation::Compilation(const fs::path &source, const Choices &choices)
+    : file(fs::absolute(source)), directory(fs::current_path()), compiler(defaultCompiler),
+      origin("default") {
+  if (choices.flags) {
+    flags = keepCodeFlags(*choices.flags, directory, file);
+    origin = "command line";
+  } else if (!choices.database.empty()) {
+    const fs::path database =
+        fs::is_directory(choices.database) ? choices.database / databaseName : choices.database;
+    if (!readDatabase(fs::absolute(database)))
+      throw CommandError(shortPath(database) + " has no entry for " + shortPath(file) +
+                         "; give the flags after --");
+  } else {
+    for (fs::path folder = file.lexically_normal(); origin == "default" && folder != folder.root_path();) {
+      folder = folder.parent_path();
+      for (const fs::path &database : {folder / databaseName, folder / "build" / databaseName})
+        if (std::error_code ignored; fs::is_regular_file(database, ignored) && readDatabase(database))
+          break;
+    }
+  }
+
+  const auto has = [&](std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(flags, [&](const std::string &flag) { return startsWithAny(flag, prefixes); });
+  };
+  // `-- -std=c++20` is meant as an addition. A build that does not optimise is not to be tuned as if it did.
+  if ((choices.flags || origin == "default") && !has({"-O", "@"})) {
+    if (!has({"-march=", "-mcpu=", "--target", "-target"}))
+      flags.insert(flags.begin(), "-march=native");
+    flags.insert(flags.begin(), "-O3");
+    if (choices.flags && !choices.flags->empty())
+      notes.emplace_back("the flags after -- have no -O, so they were added to the default ones");
+  }
+  if (!choices.compiler.empty())
+    compiler = choices.compiler.find('/') == std::string::npos ? choices.compiler
+                                                               : fs::absolute(choices.compiler).string();
+}
+
+bool Compilation::readDatabase(const fs::path &database) try {
+  const auto entries = nlohmann::json::parse(readFile(database)).get<std::vector<nlohmann::json>>();
+  for (const nlohmann::json &entry : entries) {
+    const fs::path folder = database.parent_path() / entry.at("directory").get<std::string>();
+    if (!sameFile(folder / entry.at("file").get<std::string>(), file))
+      continue;
+    Words words = entry.contains("arguments") ? entry["arguments"].get<Words>()
+                                              : splitCommand(entry.at("command").get<std::string>());
+    while (!words.empty() && isAny(fs::path(words[0]).filename(), {"ccache", "sccache", "distcc", "icecc"}))
+      words.erase(words.begin());
+    if (words.empty())
+      throw CommandError(shortPath(database) + " has an empty command for " + shortPath(file));
+    compiler = words[0];
+    directory = folder;
+    flags = keepCodeFlags({words.begin() + 1, words.end()}, folder, file);
+    origin = database;
+    return true;
+  }
+  return false;
+} catch (const nlohmann::json::exception &error) {
+  throw CommandError(shortPath(database) + " is not a compilation database: " + error.what());
+}
+
+Words Compilation::command(const Words &more, const fs::path &source) const {
+  Words words{compiler};
+  // Clang would precompile a header, and not compile it.
+  if (source.extension() == ".h")
+    words.insert(words.end(), {"-x", std::ranges::any_of(flags,
+                                                         [](const std::string &flag) {
+                                                           return flag.starts_with("-std=") &&
+                                                                  flag.find("++") != std::string::npos;
+                                                         })
+                                         ? "c++"
+                                         : "c"});
+  else if (isAny(source.extension(), {".hpp", ".hh", ".hxx"}))
+    words.insert(words.end(), {"-x", "c++"});
+  words.insert(words.end(), flags.begin(), flags.end());
+  words.emplace_back("-Qunused-arguments");
+  words.insert(words.end(), more.begin(), more.end());
+  words.push_back(source);
+  return words;
+}
+
+} // namespace looptune

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "client/cli/process.h"
+
+#include <optional>
+
+namespace looptune {
+
+constexpr const char *defaultCompiler = "clang-22";
+
+/// How the user's build compiles one file.
+struct Compilation {
+  struct Choices {
+    /// Those after `--`.
+    std::optional<Words> flags;
+    /// The folder of a compile_commands.json, or the file itself.
+    std::filesystem::path database;
+    std::string compiler;
+  };
+
+  /// Throws CommandError.
+  Compilation(const std::filesystem::path &source, const Choices &choices);
+
+  std::filesystem::path file;
+  std::filesystem::path directory;
+  std::string compiler;
+  /// Without the input, the outputs and the options that only write files.
+  Words flags;
+  std::string origin;
+  Words notes;
+
+  /// The compiler, the flags, `more`, and a source file.
+  [[nodiscard]] Words command(const Words &more, const std::filesystem::path &source) const;
+
+private:
+  bool readDatabase(const std::filesystem::path &database);
+};
+
+bool isIr(const std::filesystem::path &file);
+
+/// Splits as a POSIX shell would, with no expansion.
+Words splitCommand(std::string_view command);
+
+} // namespace looptune

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "client/cli/compilation.h"
+#include "looptune/v1/kernel.pb.h"
+
+namespace looptune {
+
+/// A file as the user's compiler sees it.
+struct CompiledFile {
+  /// Throws CommandError with the compiler's own message. `links` are sources, objects and static libraries.
+  CompiledFile(Compilation compilation, const Words &links);
+
+  Compilation compilation;
+  /// The file's bytes, and when they were read.
+  std::filesystem::file_time_type readAt = std::filesystem::file_time_type::clock::now();
+  std::string bytes;
+  /// The compiler's `-cc1` command.
+  Words frontend;
+  v1::Kernel kernel;
+
+private:
+  bool compile();
+};
+
+/// Reads the typed options off a `-cc1` command. Flags that change code and are not modelled go to `notes`.
+v1::CompileOptions optionsOf(const Words &frontend, Words &notes);
+
+} // namespace looptune

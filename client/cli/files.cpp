@@ -1,0 +1,104 @@
+#include "client/cli/files.h"
+
+#include "client/cli/exit.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <array>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace looptune {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void failOn(const char *action, const fs::path &path) {
+  const int error = errno;
+  throw CommandError(std::string("cannot ") + action + " " + shortPath(path) + ": " + std::strerror(error));
+}
+
+} // namespace
+
+std::string readFile(const fs::path &path) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    failOn("read", path);
+  const absl::Cleanup closing = [&] { close(file); };
+  std::string bytes;
+  std::array<char, std::size_t{1} << 16> chunk{};
+  for (ssize_t got = 0; (got = read(file, chunk.data(), chunk.size())) != 0;) {
+    if (got < 0)
+      failOn("read", path);
+    bytes.append(chunk.data(), static_cast<std::size_t>(got));
+  }
+  return bytes;
+}
+
+bool writeAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0)
+      return false;
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+void writeFile(const fs::path &path, std::string_view bytes) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+  if (file < 0)
+    failOn("write", path);
+  const absl::Cleanup closing = [&] { close(file); };
+  if (!writeAll(file, bytes))
+    failOn("write", path);
+}
+
+void replaceFile(const fs::path &path, const std::string &before, std::string_view after) {
+  const fs::path real = fs::canonical(path);
+  struct stat old{};
+  if (stat(real.c_str(), &old) != 0 || access(real.c_str(), W_OK) != 0)
+    failOn("write", path);
+  if (old.st_nlink > 1)
+    throw CommandError(shortPath(path) + " has other hard links, which replacing it would break; use --diff");
+
+  std::string temporary = real.parent_path() / ".looptune-XXXXXX";
+  const int file = mkostemp(temporary.data(), O_CLOEXEC);
+  if (file < 0)
+    failOn("write beside", path);
+  const absl::Cleanup tidying = [&] {
+    close(file);
+    unlink(temporary.c_str());
+  };
+  // Only root may give a file away; others may at least keep its group.
+  if (fchown(file, old.st_uid, old.st_gid) != 0)
+    std::ignore = fchown(file, static_cast<uid_t>(-1), old.st_gid);
+  if (!writeAll(file, after) || fchmod(file, old.st_mode & ALLPERMS) != 0 || fsync(file) != 0)
+    failOn("write", path);
+  if (readFile(real) != before)
+    throw CommandError(shortPath(path) + " changed while it was being tuned");
+  if (rename(temporary.c_str(), real.c_str()) != 0)
+    failOn("replace", path);
+}
+
+std::string shortPath(const fs::path &path) {
+  std::error_code ignored;
+  const fs::path relative = path.lexically_normal().lexically_relative(fs::current_path(ignored));
+  return relative.empty() || *relative.begin() == ".." ? path.lexically_normal().string() : relative.string();
+}
+
+ScratchFolder::ScratchFolder() {
+  std::string name = fs::temp_directory_path() / "looptune-XXXXXX";
+  if (!mkdtemp(name.data()))
+    failOn("create", name);
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+} // namespace looptune

@@ -1,0 +1,32 @@
+// Reading and writing files. Failures throw CommandError, naming the file and the cause.
+#pragma once
+
+#include <filesystem>
+
+namespace looptune {
+
+std::string readFile(const std::filesystem::path &path);
+void writeFile(const std::filesystem::path &path, std::string_view bytes);
+bool writeAll(int descriptor, std::string_view bytes);
+
+/// Atomically, through symbolic links, keeping mode and owner. Refuses if the file no longer holds `before`.
+void replaceFile(const std::filesystem::path &path, const std::string &before, std::string_view after);
+
+/// Relative to the working directory if the file is below it.
+std::string shortPath(const std::filesystem::path &path);
+
+/// A private folder that goes with this object.
+class ScratchFolder {
+public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder &) = delete;
+  ScratchFolder &operator=(const ScratchFolder &) = delete;
+  ~ScratchFolder();
+
+  [[nodiscard]] const std::filesystem::path &path() const { return path_; }
+
+private:
+  std::filesystem::path path_;
+};
+
+} // namespace looptune

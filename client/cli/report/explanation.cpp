@@ -1,0 +1,129 @@
+#include "client/cli/report/reports.h"
+#include "client/cli/report/words.h"
+#include "passes/hint/spelling.h"
+#include "proto/hint_codec.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+namespace looptune {
+namespace {
+
+using Model = v1::LoopModel;
+
+std::string describe(const Model::Slice &slice) {
+  std::string use = slice.stored() ? "stored" : "only loaded";
+  if (slice.stored() && slice.loaded())
+    use = "loaded and stored";
+  std::string pattern = "indexed";
+  if (slice.pattern() == Model::Slice::STRIDED)
+    pattern = "stride " + slice.stride();
+  else if (slice.pattern() == Model::Slice::INVARIANT)
+    pattern = "one place";
+  return absl::StrCat(slice.name(), ": ", use, slice.conditional() ? " under a condition" : "", ", ", pattern,
+                      ", ", slice.element_bytes(), "-byte elements");
+}
+
+std::string describe(const Model::Recurrence &each) {
+  const std::string type =
+      absl::StrCat(each.masked() ? "masked " : "", each.interleaved() ? "interleaved " : "",
+                   each.floating_point() ? "floating-point " : "");
+  switch (each.kind()) {
+  case Model::Recurrence::INDUCTION:
+    return absl::StrCat(each.name(), ": ", type, "induction", each.operation().empty() ? "" : ", step ",
+                        each.operation());
+  case Model::Recurrence::REDUCTION:
+    return absl::StrCat(each.name(), ": ", type, each.operation(), " reduction");
+  case Model::Recurrence::DELAYED:
+    return each.name() + ": a value of the iteration before";
+  default:
+    return absl::StrCat(each.name(), ": a ", type, "chain, each value needing the one before");
+  }
+}
+
+std::string describe(const Model::Dependence &each) {
+  if (each.has_distance())
+    return absl::StrCat(each.stored(), " on itself, at distance ", each.distance());
+  return each.stored() == each.other() ? each.stored() + " on itself, perhaps"
+                                       : absl::StrCat(each.stored(), " may overlap ", each.other());
+}
+
+class Table {
+public:
+  explicit Table(std::string &out) : out_(out) {}
+
+  void row(const char *label, const std::string &text) {
+    if (!text.empty())
+      absl::StrAppendFormat(&out_, "    %-12s %s\n", label, text);
+  }
+
+  template <typename List, typename Describe>
+  void rows(const char *label, const List &list, Describe describeOne) {
+    for (const auto &each : list)
+      row(std::exchange(label, ""), describeOne(each));
+  }
+
+private:
+  std::string &out_;
+};
+
+void explainModel(const Model &model, Table &table) {
+  const auto inWords = [](const auto &each) { return describe(each); };
+  table.row("trip count", model.trip_count().empty() ? "not known on entry" : model.trip_count());
+  table.row("inputs", absl::StrJoin(model.inputs(), ", "));
+  table.row("outputs", absl::StrJoin(model.outputs(), ", "));
+  table.rows("memory", model.slices(), inWords);
+  table.rows("carried", model.recurrences(), inWords);
+  table.rows("dependences", model.dependences(), inWords);
+  table.row("early exits", model.early_exits() > 0 ? absl::StrCat(model.early_exits()) : "");
+  table.row("calls", absl::StrJoin(model.calls(), ", "));
+  if (!model.reorders().empty())
+    table.row("reassoc", absl::StrCat(model.reorders(),
+                                      model.reassoc_permitted_by().empty()
+                                          ? "; vectorising needs --allow reassoc"
+                                          : "; reordering is allowed by " + model.reassoc_permitted_by()));
+  if (model.innermost() && !model.ivdep_refusal().empty())
+    table.row("ivdep", "never: " + model.ivdep_refusal());
+  else if (model.innermost() && !model.ivdep_promise().empty())
+    table.row("ivdep", "would promise that " + model.ivdep_promise());
+}
+
+void explainLoop(const v1::Loop &loop, Table &table) {
+  if (!loop.written().nodes().empty())
+    table.row("has the hint", summarize(decode(loop.written())));
+  if (loop.has_model())
+    explainModel(loop.model(), table);
+  const v1::Effect &effect = loop.by_default();
+  table.row("by default", describeEffect(effect));
+  if (effect.width() > 1 || effect.fully_unrolled() || !effect.replaced_by().empty())
+    return;
+  if (!loop.model().innermost()) {
+    table.row("because", "LLVM vectorises innermost loops only");
+    return;
+  }
+  table.rows("because", effect.obstacles(), std::identity());
+  table.rows("might help", loop.model().suggestions(), std::identity());
+  if (loop.model().suggestions().empty())
+    table.row("might help", "`looptune tune`, which times what LLVM only estimates");
+}
+
+} // namespace
+
+std::string explanation(const v1::Answer &answer) {
+  std::string out = describeCompilation(answer) + "\n";
+  Table table(out);
+  for (const std::string &note : answer.notes())
+    absl::StrAppend(&out, "note: ", note, "\n");
+  for (const v1::FunctionReport &function : answer.functions()) {
+    if (!function.loops().empty())
+      absl::StrAppend(&out, "\n", function.name(), "\n");
+    for (const v1::LoopReport &report : function.loops()) {
+      absl::StrAppend(&out, "  ", describePlace(function, report.loop()), "\n");
+      explainLoop(report.loop(), table);
+    }
+  }
+  return printable(out);
+}
+
+} // namespace looptune

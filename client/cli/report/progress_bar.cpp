@@ -1,0 +1,38 @@
+#include "client/cli/report/progress_bar.h"
+
+#include "client/cli/report/words.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <iostream>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace looptune {
+namespace {
+
+constexpr const char *wipe = "\r\033[K";
+
+} // namespace
+
+ProgressBar::~ProgressBar() {
+  if (shown_)
+    std::cerr << wipe;
+}
+
+void ProgressBar::show(const v1::Progress &progress) {
+  constexpr int cells = 24;
+  winsize window{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
+    return;
+  const double fraction = std::clamp(progress.fraction(), 0.0, 1.0);
+  const std::string text = absl::StrFormat("[%-*s] %3.0f%% %s: %s", cells,
+                                           std::string(static_cast<std::size_t>(fraction * cells), '#'),
+                                           100 * fraction, progress.function(), progress.phase());
+  // A line that wraps cannot be wiped.
+  std::cerr << wipe + printable(text.substr(0, window.ws_col > 1 ? window.ws_col - 1 : 79));
+  shown_ = true;
+}
+
+} // namespace looptune

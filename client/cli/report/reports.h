@@ -1,0 +1,24 @@
+// An answer in each of its forms.
+#pragma once
+
+#include "looptune/v1/service.pb.h"
+
+namespace looptune {
+
+struct TextStyle {
+  /// pragma, llvm or julia.
+  std::string emit;
+  /// Adds the heat map, and colour unless NO_COLOR is set.
+  bool terminal = false;
+  /// The edits went into a patch and not into files.
+  bool diff = false;
+};
+
+std::string textReport(const v1::Answer &answer, const TextStyle &style);
+std::string timeReport(const v1::Answer &answer, double totalSeconds);
+std::string explanation(const v1::Answer &answer);
+/// Reads the loops' source files.
+std::string htmlReport(const v1::Answer &answer);
+std::string benchmarkJson(const v1::Answer &answer);
+
+} // namespace looptune

@@ -1,0 +1,228 @@
+#include "client/cli/files.h"
+#include "client/cli/report/reports.h"
+#include "client/cli/report/words.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace looptune {
+namespace {
+
+constexpr const char *bold = "1";
+constexpr const char *dim = "2";
+constexpr const char *boldGreen = "1;32";
+
+class TextReport {
+public:
+  TextReport(const v1::Answer &answer, const TextStyle &style)
+      : answer_(answer), style_(style), colour_(style.terminal && !std::getenv("NO_COLOR")) {
+    for (const v1::FunctionReport &function : answer.functions())
+      loops_ += function.loops_size();
+  }
+
+  std::string run() {
+    line(0, describeCompilation(answer_), dim);
+    for (const std::string &note : answer_.notes())
+      line(0, "note: " + note);
+    for (const v1::FunctionReport &function : answer_.functions())
+      if (!function.loops().empty())
+        addFunction(function);
+    if (answer_.functions().empty())
+      line(0, "the optimiser leaves no loop to tune");
+    return out_;
+  }
+
+private:
+  [[nodiscard]] std::string paint(const std::string &text, const std::string &code) const {
+    return colour_ && !code.empty() ? absl::StrCat("\033[", code, "m", printable(text), "\033[0m")
+                                    : printable(text);
+  }
+
+  void line(int indent, const std::string &text, const char *code = "") {
+    absl::StrAppend(&out_, std::string(indent, ' '), paint(text, code), "\n");
+  }
+
+  void addFunction(const v1::FunctionReport &function) {
+    out_ += '\n';
+    line(0, function.name() + (function.stored() ? " (stored)" : ""), bold);
+    for (const v1::WorkloadReport &workload : function.workloads())
+      if (const std::string scalars = describeInputs(workload, false); !scalars.empty())
+        line(2, scalars);
+    if (function.workloads_size() == 1)
+      if (const std::string buffers = describeInputs(function.workloads(0), true); !buffers.empty())
+        line(2, buffers, dim);
+    for (const v1::LoopReport &loop : function.loops())
+      addLoop(function, loop);
+    for (const std::string &note : function.notes())
+      line(2, "note: " + note);
+    if (!function.settled() && std::ranges::any_of(function.loops(), [](const auto &each) {
+          return each.verdict().kind() == v1::Verdict::FASTER;
+        }))
+      line(2, "note: the budget cut the search short; ask again to go on");
+  }
+
+  void addLoop(const v1::FunctionReport &function, const v1::LoopReport &report) {
+    const v1::Loop &loop = report.loop();
+    const v1::Verdict &verdict = report.verdict();
+    std::vector<std::string> trips;
+    for (const v1::WorkloadReport &workload : function.workloads())
+      trips.push_back(absl::StrFormat("%.0f", workload.trip_counts(static_cast<int>(loop.id()))));
+    std::string heading = describePlace(function, loop);
+    if (verdict.kind() != v1::Verdict::NOT_TUNABLE && loop.has_by_default())
+      absl::StrAppend(&heading, trips.empty() ? "" : ", " + absl::StrJoin(trips, "/") + " iterations",
+                      loop.written().nodes().empty() ? "; by default " : "; with its own hint ",
+                      describeEffect(loop.by_default()));
+    line(2, heading);
+    addTrials(function, report);
+    if (style_.terminal && loops_ <= 2)
+      addHeatMap(HeatMap(function, report));
+    if (verdict.kind() == v1::Verdict::FASTER)
+      addWinner(function, report);
+    else
+      line(4, absl::StrCat(describeKind(verdict.kind()), ": ", verdict.reason()), bold);
+    for (const v1::Advice &advice : verdict.advice())
+      line(4, "advice: " + advice.text());
+    if (verdict.kind() == v1::Verdict::KEEP_DEFAULT && loop.model().innermost() &&
+        loop.by_default().width() <= 1 && !loop.model().dependences().empty() &&
+        !loop.model().ivdep_refusal().empty())
+      line(4, "never ivdep: " + loop.model().ivdep_refusal(), dim);
+  }
+
+  void addTrials(const v1::FunctionReport &function, const v1::LoopReport &report) {
+    // Fewer when there are many loops, so that the answer still fits a screen.
+    const bool won = report.verdict().kind() == v1::Verdict::FASTER;
+    std::vector<const v1::Trial *> shown = rankedTrials(function, report);
+    shown.resize(std::min<std::size_t>(shown.size(), loops_ <= 3 ? 3 : (won ? 2 : 1)));
+    for (const v1::Trial &trial : function.trials())
+      if (trial.requested() && trial.loop() == report.loop().id() && std::ranges::count(shown, &trial) == 0)
+        shown.push_back(&trial);
+    if (shown.empty())
+      return;
+    int width = 0;
+    for (const v1::Trial *trial : shown)
+      width = std::max(width, static_cast<int>(describeHint(*trial).size()));
+    width = std::max(width, 7);
+    line(4,
+         absl::StrFormat("%-*s %9s", width, "default",
+                         describeTime(function.workloads(0).nanoseconds_per_call())),
+         dim);
+    for (const v1::Trial *trial : shown) {
+      std::string text = absl::StrFormat("%-*s", width, describeHint(*trial));
+      if (trial->search_speedup() > 0)
+        absl::StrAppendFormat(&text, " %9s %6.2fx", describeTime(trial->nanoseconds_per_call()),
+                              trial->search_speedup());
+      if (trial->requested())
+        absl::StrAppend(&text, "  yours", trial->detail().empty() ? "" : ": ", trial->detail(),
+                        trial->advice_only() ? " (needs --allow)" : "");
+      line(4, text, dim);
+    }
+  }
+
+  void addHeatMap(const HeatMap &map) {
+    if (map.cells.size() < 2)
+      return;
+    std::string header = "width         ";
+    for (const unsigned width : map.widths)
+      absl::StrAppendFormat(&header, "%6d ", width);
+    line(4, header, dim);
+    for (const unsigned interleave : map.interleaves) {
+      absl::StrAppend(&out_, "    ", paint(absl::StrFormat("interleave %-3d", interleave), dim));
+      for (const unsigned width : map.widths) {
+        const auto cell = map.cells.find({width, interleave});
+        if (cell == map.cells.end()) {
+          out_ += paint("     . ", dim);
+          continue;
+        }
+        // Red through grey to blue, in the 256-colour palette.
+        constexpr std::array<std::pair<double, int>, 6> scale{
+            {{0.7, 174}, {0.97, 224}, {1.03, 254}, {1.2, 153}, {1.6, 111}, {1e9, 75}}};
+        const auto *shade =
+            std::ranges::find_if(scale, [&](const auto &step) { return cell->second < step.first; });
+        out_ += paint(absl::StrFormat("%6.2f%s", cell->second, cell->first == map.byDefault ? "*" : " "),
+                      absl::StrCat("38;5;16;48;5;", shade->second));
+      }
+      out_ += interleave == map.byDefault.second ? paint("  * default", dim) + "\n" : "\n";
+    }
+  }
+
+  void addWinner(const v1::FunctionReport &function, const v1::LoopReport &report) {
+    const v1::Verdict &verdict = report.verdict();
+    const v1::Measurement &measurement = verdict.measurement();
+    const bool together = std::ranges::count(function.loops(), v1::Verdict::FASTER,
+                                             [](const auto &each) { return each.verdict().kind(); }) > 1;
+    line(4,
+         absl::StrCat("faster: ", describeSpeedup(measurement.speedup()),
+                      together ? " with the function's other hints" : "", ", ", describeSafety(report)),
+         boldGreen);
+    std::string range = describeRange(verdict);
+    if (const double fresh = measurement.on_rotating_inputs().estimate();
+        fresh < 0.9 * measurement.speedup().estimate())
+      absl::StrAppendFormat(&range, "; %.2fx on inputs that rotate", fresh);
+    line(4, range);
+    for (int index = 0; index < measurement.by_workload_size() && measurement.by_workload_size() > 1; ++index)
+      line(4, absl::StrCat(describeInputs(function.workloads(index), false), ": ",
+                           describeSpeedup(measurement.by_workload(index))));
+
+    const v1::Annotation &annotation = verdict.annotation();
+    std::string spelling = annotation.llvm();
+    if (style_.emit == "julia")
+      spelling = annotation.julia();
+    else if (style_.emit == "pragma" && annotation.has_pragma())
+      spelling = annotation.pragma();
+    for (const absl::string_view each :
+         absl::StrSplit(annotation.hint().nodes().empty() ? "(remove the loop's hint)" : spelling, '\n'))
+      line(6, std::string(each), bold);
+
+    if (!verdict.untimed_callers().empty())
+      line(4, "note: it also reaches " + absl::StrJoin(verdict.untimed_callers(), ", ") +
+                  ", which could not be timed");
+    if (nextEdit_ < answer_.edits_size())
+      addEdit(answer_.edits(nextEdit_++));
+    else if (!verdict.pragma_conflict().empty())
+      line(4, "do not put it in the source: " + verdict.pragma_conflict(), bold);
+  }
+
+  void addEdit(const v1::SourceEdit &edit) {
+    if (edit.state() == v1::SourceEdit::WRITTEN)
+      line(4, style_.diff ? "in the patch" : "applied to " + shortPath(edit.place().file()));
+    else if (edit.state() == v1::SourceEdit::UNCHANGED)
+      line(4, "not applied: the loop has looptune's pragma already, which --retune replaces");
+    else
+      line(4, "not applied: " + edit.reason());
+  }
+
+  const v1::Answer &answer_;
+  const TextStyle &style_;
+  bool colour_;
+  int loops_ = 0;
+  /// The edits are in the order of the winners.
+  int nextEdit_ = 0;
+  std::string out_;
+};
+
+} // namespace
+
+std::string textReport(const v1::Answer &answer, const TextStyle &style) {
+  return TextReport(answer, style).run();
+}
+
+std::string timeReport(const v1::Answer &answer, double totalSeconds) {
+  std::string out = "\n";
+  double rest = totalSeconds;
+  const auto row = [&](const std::string &name, double seconds) {
+    absl::StrAppendFormat(&out, "%8.3f s %3.0f%%  %s\n", seconds, 100 * seconds / totalSeconds, name);
+    rest -= seconds;
+  };
+  for (const v1::PhaseTime &phase : answer.phases())
+    row(phase.name(), phase.seconds());
+  row("other", std::max(rest, 0.0));
+  row("in all", totalSeconds);
+  return out;
+}
+
+} // namespace looptune

@@ -1,0 +1,170 @@
+#include "client/cli/report/words.h"
+
+#include "client/cli/files.h"
+#include "passes/hint/spelling.h"
+#include "proto/hint_codec.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+
+namespace looptune {
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char byte) { return std::iscntrl(byte) && byte != '\n'; }, '?');
+  return text;
+}
+
+std::string describeCompilation(const v1::Answer &answer) {
+  const v1::Compilation &compilation = answer.compilation();
+  // A real build's paths, macros and warnings would fill the screen. --json has them.
+  constexpr int fewFlags = 10;
+  std::vector<std::string> shown{compilation.compiler()};
+  for (const std::string &flag : compilation.flags())
+    if (compilation.flags_size() <= fewFlags || flag.starts_with("-O") || flag.starts_with("-m") ||
+        flag.starts_with("-f"))
+      shown.push_back(flag);
+  if (const auto hidden = compilation.flags_size() + 1 - std::ssize(shown); hidden > 0)
+    shown.push_back(absl::StrCat("and ", hidden, " more"));
+  const std::string &origin = compilation.origin();
+  return absl::StrCat(absl::StrJoin(shown, " "),
+                      " (flags: ", origin.starts_with('/') ? shortPath(origin) : origin, "), on ",
+                      answer.machine().cpu());
+}
+
+std::string describePlace(const v1::FunctionReport &function, const v1::Loop &loop) {
+  constexpr std::size_t longestName = 48;
+  const v1::Place &place = loop.place();
+  std::string text = place.line() == 0 ? absl::StrCat("loop ", loop.id())
+                                       : absl::StrCat("loop at ", shortPath(place.file()), ":", place.line(),
+                                                      ":", place.column());
+  if (loop.function() != function.name())
+    absl::StrAppend(&text, " in ",
+                    loop.function().size() <= longestName
+                        ? loop.function()
+                        : loop.function().substr(0, loop.function().find_first_of("<(")));
+  return text;
+}
+
+std::string describeTime(double nanoseconds) {
+  for (const char *unit : {"ns", "us", "ms"}) {
+    if (nanoseconds < 999.5)
+      return absl::StrFormat("%.3g %s", nanoseconds, unit);
+    nanoseconds /= 1000;
+  }
+  return absl::StrFormat("%.3g s", nanoseconds);
+}
+
+std::string describeInputs(const v1::WorkloadReport &workload, bool buffers) {
+  constexpr std::size_t mostShown = 10;
+  std::vector<std::string> given;
+  std::vector<std::string> madeUp;
+  for (const v1::WorkloadReport::Input &input : workload.inputs())
+    if (input.buffer() == buffers)
+      (input.made_up() && !buffers ? madeUp : given)
+          .push_back(absl::StrCat(input.name(), buffers ? ": " : "=", input.value()));
+  for (std::vector<std::string> *list : {&given, &madeUp})
+    if (const std::size_t count = list->size(); count > mostShown) {
+      list->resize(mostShown);
+      list->push_back(absl::StrCat("and ", count - mostShown, " more"));
+    }
+  if (!madeUp.empty())
+    given.push_back(absl::StrCat(given.empty() ? "" : " ", "made up: ", absl::StrJoin(madeUp, " ")));
+  return absl::StrJoin(given, buffers ? "; " : " ");
+}
+
+std::string describeEffect(const v1::Effect &effect) {
+  if (!effect.replaced_by().empty())
+    return "replaced by " + effect.replaced_by();
+  std::vector<std::string> parts;
+  if (effect.distributed())
+    parts.emplace_back("distributed");
+  if (effect.width() > 1 || !effect.fully_unrolled())
+    parts.push_back(effect.width() > 1 ? absl::StrCat("width ", effect.width()) : "not vectorised");
+  if (effect.interleave() > 1)
+    parts.push_back(absl::StrCat("interleave ", effect.interleave()));
+  if (effect.jam() > 1)
+    parts.push_back(absl::StrCat("unrolled and jammed by ", effect.jam()));
+  if (effect.fully_unrolled())
+    parts.emplace_back("fully unrolled");
+  else if (effect.unroll() > 1)
+    parts.push_back(absl::StrCat("unrolled by ", effect.unroll()));
+  return absl::StrJoin(parts, ", ");
+}
+
+std::string describeSpeedup(const v1::Speedup &speedup) {
+  return absl::StrFormat("%.2fx (%.2f to %.2f)", speedup.estimate(), speedup.low(), speedup.high());
+}
+
+std::string describeRange(const v1::Verdict &verdict) {
+  std::string text =
+      verdict.holds_from() == verdict.holds_to()
+          ? absl::StrFormat("holds at %.0f iterations", verdict.holds_from())
+          : absl::StrFormat("holds from %.0f to %.0f iterations", verdict.holds_from(), verdict.holds_to());
+  const auto worst = std::ranges::min_element(verdict.by_size(), {},
+                                              [](const auto &point) { return point.speedup().estimate(); });
+  if (worst != verdict.by_size().end() && worst->speedup().estimate() < 0.95)
+    absl::StrAppendFormat(&text, ", but %.2fx at %.0f", worst->speedup().estimate(), worst->trip_count());
+  return text;
+}
+
+std::string promiseOf(const v1::Loop &loop) {
+  return loop.model().ivdep_promise().empty() ? "iterations are independent" : loop.model().ivdep_promise();
+}
+
+std::string describeSafety(const v1::LoopReport &report) {
+  const v1::Verdict &verdict = report.verdict();
+  const std::string &permission = report.loop().model().reassoc_permitted_by();
+  std::string text = "bit-identical";
+  if (verdict.classes().reassoc())
+    text = absl::StrFormat("reorders floating point%s, largest error %.1e",
+                           permission.empty() ? "" : " as allowed by " + permission,
+                           verdict.measurement().largest_error());
+  else if (verdict.measurement().classes().reassoc())
+    text = "exact in this loop";
+  if (verdict.classes().ivdep())
+    absl::StrAppend(&text, ", correct only if ", promiseOf(report.loop()));
+  return text;
+}
+
+std::string describeHint(const v1::Trial &trial) {
+  std::vector<std::string> parts;
+  for (const v1::LoopHint &each : trial.variant().hints())
+    if (each.loop() == trial.loop())
+      parts.push_back(summarize(decode(each.hint())));
+  if (trial.variant().hints_size() > std::ssize(parts))
+    parts.emplace_back("+ other loops");
+  return absl::StrJoin(parts, " ");
+}
+
+const char *describeKind(v1::Verdict::Kind kind) {
+  if (kind == v1::Verdict::FASTER)
+    return "faster";
+  return kind == v1::Verdict::KEEP_DEFAULT ? "keep the default" : "not tunable";
+}
+
+std::vector<const v1::Trial *> rankedTrials(const v1::FunctionReport &function, const v1::LoopReport &loop) {
+  std::vector<const v1::Trial *> ranked;
+  for (const v1::Trial &trial : function.trials())
+    if (trial.loop() == loop.loop().id() && trial.outcome() == v1::Trial::MEASURED && !trial.advice_only())
+      ranked.push_back(&trial);
+  std::ranges::sort(ranked, std::greater(), &v1::Trial::search_speedup);
+  return ranked;
+}
+
+HeatMap::HeatMap(const v1::FunctionReport &function, const v1::LoopReport &loop) {
+  const auto note = [&](const v1::Effect &effect, double speedup) {
+    const std::pair cell(std::max(effect.width(), 1U), std::max(effect.interleave(), 1U));
+    widths.insert(cell.first);
+    interleaves.insert(cell.second);
+    cells[cell] = std::max(cells[cell], speedup);
+    return cell;
+  };
+  byDefault = note(loop.loop().by_default(), 1);
+  for (const v1::Trial *trial : rankedTrials(function, loop))
+    note(trial->effects(static_cast<int>(loop.loop().id())), trial->search_speedup());
+}
+
+} // namespace looptune

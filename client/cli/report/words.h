@@ -1,0 +1,42 @@
+// What the reports have in common: the parts of an answer in words, and the trials that they show.
+#pragma once
+
+#include "looptune/v1/service.pb.h"
+
+#include <map>
+#include <set>
+
+namespace looptune {
+
+/// Control characters, which a name or path could smuggle to a terminal, become '?'. Newlines stay.
+std::string printable(std::string text);
+
+std::string describeCompilation(const v1::Answer &answer);
+std::string describePlace(const v1::FunctionReport &function, const v1::Loop &loop);
+std::string describeTime(double nanoseconds);
+/// Its scalars, or its buffers.
+std::string describeInputs(const v1::WorkloadReport &workload, bool buffers);
+std::string describeEffect(const v1::Effect &effect);
+std::string describeSpeedup(const v1::Speedup &speedup);
+std::string describeRange(const v1::Verdict &verdict);
+/// What a winner assumes, or that it is bit-identical.
+std::string describeSafety(const v1::LoopReport &report);
+std::string promiseOf(const v1::Loop &loop);
+/// The hint of the trial's own loop.
+std::string describeHint(const v1::Trial &trial);
+const char *describeKind(v1::Verdict::Kind kind);
+
+/// The loop's trials that the search timed and that need nothing of the user, the best first.
+std::vector<const v1::Trial *> rankedTrials(const v1::FunctionReport &function, const v1::LoopReport &loop);
+
+/// The best search speed-up at each width and interleave count that LLVM really used.
+struct HeatMap {
+  HeatMap(const v1::FunctionReport &function, const v1::LoopReport &loop);
+
+  std::set<unsigned> widths;
+  std::set<unsigned> interleaves;
+  std::map<std::pair<unsigned, unsigned>, double> cells;
+  std::pair<unsigned, unsigned> byDefault;
+};
+
+} // namespace looptune

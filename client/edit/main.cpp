@@ -1,0 +1,21 @@
+// looptune-edit: finds loops with clang's parser and returns byte edits. It writes no file.
+#include "client/edit/planner.h"
+
+#include <iostream>
+
+int main() try {
+  using namespace looptune::edit;
+  const auto request = nlohmann::json::parse(std::cin).get<Request>();
+  const auto loops = findLoops(request);
+  if (!loops)
+    return 1;
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(loops->size());
+  for (std::size_t index = 0; index < loops->size(); ++index)
+    outcomes.push_back(plan(request.wishes[index], (*loops)[index], request.replaceOwn));
+  std::cout << nlohmann::json(outcomes);
+  return 0;
+} catch (const std::exception &error) {
+  std::cerr << "looptune-edit: " << error.what() << "\n";
+  return 1;
+}

@@ -1,0 +1,120 @@
+#include "daemon/search/copies.h"
+
+#include "daemon/search/statistics.h"
+#include "proto/failure.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+namespace looptune {
+namespace {
+
+struct Finding {
+  std::string conflict;
+  bool timed = true;
+};
+
+/// Runs the copy with and without the hints. Throws Failure if it cannot be run.
+std::string conflictWhenRun(Subject &subject, const v1::Variant &variant, const wire::Built &built) {
+  constexpr unsigned rounds = 16;
+  constexpr double longestCall = 0.4;
+  subject.prepare(std::min(longestCall, subject.deadline.left() / 2));
+  if (std::string refusal = subject.refusalOf(variant); !refusal.empty())
+    return refusal;
+  if (subject.deadline.left() < 4 * rounds * subject.secondsPerRound(false))
+    throw Failure(v1::Error::TIMED_OUT, "one call takes too long for the budget");
+
+  for (unsigned workload = 0; workload < subject.workloads.size(); ++workload)
+    for (const bool rotating : {false, true}) {
+      const wire::Times times = subject.race(workload, {0, built.number()}, rounds, rotating);
+      const v1::Speedup speedup = estimateSpeedup(
+          logRatios(times.lanes(0).nanoseconds_per_call(), times.lanes(1).nanoseconds_per_call()), 1);
+      if (speedup.estimate() < slowerBelow && speedup.high() < 1)
+        return absl::StrFormat("it runs at %.2fx", speedup.estimate());
+    }
+  if (!subject.workloads[0].repeatable())
+    return "";
+  wire::Check check;
+  *check.add_subjects() = subject.toCheck(variant, built);
+  check.set_tolerance(subject.goals.tolerance);
+  check.set_seconds(subject.deadline.left() / 4);
+  return subject.runner.check(check).results(0).detail();
+}
+
+Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &copy, const Goals &goals,
+              const Deadline &deadline, const std::vector<v1::LoopReport *> &winners) {
+  wire::Function function;
+  function.set_linkage_name(copy.linkage_name());
+  wire::Job job = jobOf({}, wire::Job::EXACT);
+  job.set_lenient(true);
+  for (const v1::LoopReport *winner : winners) {
+    const unsigned id = copy.loop_ids().at(winner->loop().id());
+    while (function.loops_size() <= static_cast<int>(id))
+      function.add_loops();
+    *function.mutable_loops(static_cast<int>(id)) = tuned.loops(static_cast<int>(winner->loop().id()));
+    function.add_selected(id);
+    v1::LoopHint &hint = *job.mutable_variant()->add_hints();
+    hint.set_loop(id);
+    *hint.mutable_hint() = winner->verdict().annotation().hint();
+  }
+
+  Subject subject(runner, function, goals, deadline);
+  const wire::Built built = subject.build({job}, deadline.left()).at(0);
+  if (built.trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED)
+    throw Failure(v1::Error::TIMED_OUT, "the budget ran out");
+  if (subject.missingFor(job.variant(), built).reassoc())
+    return {"it would reorder floating point"};
+  if (built.trial().outcome() != v1::Trial::MEASURED)
+    return {built.trial().detail()};
+  if (built.trial().code_hash() == subject.study.baseline().trial().code_hash())
+    return {};
+  if (std::string refusal = subject.refusalOf(job.variant()); !refusal.empty())
+    return {refusal};
+  try {
+    return {conflictWhenRun(subject, job.variant(), built)};
+  } catch (const Failure &failure) {
+    // A caller such as main seldom runs on made-up inputs, and its copy is the loop that was timed already.
+    return copy.caller() ? Finding{.timed = false}
+                         : Finding{absl::StrCat("it cannot be timed: ", failure.what())};
+  }
+}
+
+} // namespace
+
+bool checkCopies(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline,
+                 v1::FunctionReport &report) {
+  for (v1::LoopReport &loop : *report.mutable_loops()) {
+    loop.mutable_verdict()->clear_pragma_conflict();
+    loop.mutable_verdict()->clear_untimed_callers();
+  }
+  bool complete = true;
+  for (const wire::Copy &copy : function.copies()) {
+    std::vector<v1::LoopReport *> winners;
+    for (v1::LoopReport &loop : *report.mutable_loops())
+      if (loop.verdict().kind() == v1::Verdict::FASTER && loop.verdict().pragma_conflict().empty() &&
+          copy.loop_ids().contains(loop.loop().id()))
+        winners.push_back(&loop);
+    if (winners.empty())
+      continue;
+
+    Finding finding;
+    try {
+      if (deadline.passed())
+        throw Failure(v1::Error::TIMED_OUT, "the budget ran out");
+      finding = tryOn(runner, function, copy, goals, deadline, winners);
+    } catch (const Failure &failure) {
+      finding.conflict = absl::StrCat("it could not be checked: ", failure.what());
+      complete &= failure.code() != v1::Error::TIMED_OUT;
+    }
+    for (v1::LoopReport *winner : winners) {
+      if (!finding.conflict.empty())
+        winner->mutable_verdict()->set_pragma_conflict(
+            absl::StrCat("a pragma would also reach ", copy.name(), ", where ", finding.conflict));
+      else if (!finding.timed)
+        winner->mutable_verdict()->add_untimed_callers(copy.name());
+    }
+  }
+  return complete;
+}
+
+} // namespace looptune

@@ -1,0 +1,162 @@
+#include "daemon/search/experiment.h"
+
+#include "daemon/search/statistics.h"
+#include "passes/hint/spelling.h"
+#include "proto/failure.h"
+#include "proto/hint_codec.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace looptune {
+namespace {
+
+/// Multiples of eight: four data placements, each with two groups of code placements.
+constexpr unsigned repeatedRounds = 48;
+constexpr unsigned rotatingRounds = 24;
+/// A noisy experiment is run once more, so each run gets half of the allowed error.
+constexpr unsigned attempts = 2;
+
+/// The times of one condition, by workload.
+using Condition = std::vector<wire::Times>;
+
+std::vector<LogRatios> ratiosOf(const Condition &condition, int lane) {
+  std::vector<LogRatios> ratios;
+  for (const wire::Times &times : condition)
+    ratios.push_back(
+        logRatios(times.lanes(0).nanoseconds_per_call(), times.lanes(lane).nanoseconds_per_call()));
+  return ratios;
+}
+
+bool slowerAtSomePlacement(const LogRatios &ratios, unsigned placements) {
+  for (unsigned placement = 0; placement < placements; ++placement) {
+    LogRatios there;
+    for (std::size_t round = placement; round < ratios.size(); round += placements)
+      there.push_back(ratios[round]);
+    if (there.size() >= 4 && medianSpeedup(there) < slowerBelow)
+      return true;
+  }
+  return false;
+}
+
+Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane, const Condition &repeated,
+                         const Condition &rotating, unsigned rivals) {
+  Experiment::Result result{.candidate = &candidate};
+  const std::vector<LogRatios> same = ratiosOf(repeated, lane);
+  const std::vector<LogRatios> fresh = ratiosOf(rotating, lane);
+  const bool branches = subject.study.baseline().branches_on_data() || candidate.built.branches_on_data();
+  const auto counting = [&](const v1::Speedup &onSame, const v1::Speedup &onFresh) {
+    return branches && onFresh.estimate() < onSame.estimate() ? onFresh : onSame;
+  };
+
+  v1::Measurement &measurement = result.measurement;
+  *measurement.mutable_classes() = candidate.trial.classes();
+  *measurement.mutable_on_repeated_input() = estimateSpeedup(meanOf(same), rivals);
+  *measurement.mutable_on_rotating_inputs() = estimateSpeedup(meanOf(fresh), rivals);
+  *measurement.mutable_speedup() =
+      counting(measurement.on_repeated_input(), measurement.on_rotating_inputs());
+  for (std::size_t workload = 0; workload < same.size(); ++workload) {
+    const v1::Speedup onFresh = estimateSpeedup(fresh[workload], rivals);
+    const v1::Speedup &own = *measurement.add_by_workload() =
+        counting(estimateSpeedup(same[workload], rivals), onFresh);
+    // Users will judge it at 5%, with noise of their own.
+    if (onFresh.estimate() < (same.size() == 1 ? 0.98 : slowerBelow))
+      result.slowerOn = "inputs that rotate";
+    if (slowerAtSomePlacement(same[workload], repeated[workload].data_placements()))
+      result.slowerOn = "some placements of the data";
+    if (same.size() > 1 && own.estimate() < slowerBelow)
+      result.slowerOn = "one of the workloads";
+  }
+  const double threshold = 1 + subject.goals.minGain;
+  result.wins = result.slowerOn.empty() && measurement.on_repeated_input().low() > threshold &&
+                (!branches || measurement.on_rotating_inputs().low() > threshold);
+  return result;
+}
+
+} // namespace
+
+double Experiment::secondsFor(const Subject &subject, std::size_t entrants) {
+  return (repeatedRounds + rotatingRounds) * subject.secondsPerRound(true) *
+         static_cast<double>(entrants + 2);
+}
+
+Experiment::Experiment(const Subject &subject, const Candidates &entrants, double seconds) {
+  const Deadline deadline(seconds);
+  for (unsigned attempt = 0; attempt < attempts && (attempt == 0 || noise); ++attempt) {
+    // Linking the copies takes time too.
+    const double left =
+        deadline.left() - (0.006 * static_cast<double>((entrants.size() + 2) * subject.workloads.size()));
+    const double share = std::clamp(left / secondsFor(subject, entrants.size()), 0.0, 1.0);
+    const auto rounds = static_cast<unsigned>(share * repeatedRounds);
+    if (rounds < 2 * fewestRounds(attempts * entrants.size()))
+      return;
+    run(subject, entrants, rounds);
+  }
+}
+
+void Experiment::run(const Subject &subject, const Candidates &entrants, unsigned rounds) {
+  constexpr int controlLane = 1;
+  std::vector<unsigned> numbers{0, 0};
+  std::vector<std::string> names{"default", "control"};
+  for (const Candidate *candidate : entrants) {
+    numbers.push_back(candidate->built.number());
+    names.push_back(nameOf(candidate->variant()));
+  }
+  ran = true;
+  results.clear();
+  samples.clear();
+  noise.reset();
+
+  Condition repeated;
+  Condition rotating;
+  for (unsigned workload = 0; workload < subject.workloads.size(); ++workload)
+    for (const bool rotate : {false, true}) {
+      const wire::Times &times =
+          (rotate ? rotating : repeated)
+              .emplace_back(subject.race(workload, numbers,
+                                         rotate ? rounds * rotatingRounds / repeatedRounds : rounds, rotate,
+                                         true));
+      for (int lane = 0; lane < times.lanes_size(); ++lane) {
+        const v1::Error &fault = times.lanes(lane).fault();
+        if (times.lanes(lane).has_fault() && lane <= controlLane)
+          throw Failure(fault.code(), "while it was timed, the function " + fault.message());
+        if (times.lanes(lane).has_fault())
+          entrants[lane - 2]->disqualify(v1::Trial::CRASHED, fault.message());
+        v1::Series &series = samples.emplace_back();
+        series.set_name(names[lane]);
+        series.set_workload(workload);
+        series.set_rotating(rotate);
+        series.set_calls_per_sample(times.calls_per_sample());
+        *series.mutable_nanoseconds_per_call() = times.lanes(lane).nanoseconds_per_call();
+      }
+    }
+
+  double largestGain = 0;
+  for (int index = 0; index < std::ssize(entrants); ++index)
+    if (entrants[index]->measured()) {
+      results.push_back(
+          judge(subject, *entrants[index], index + 2, repeated, rotating, attempts * entrants.size()));
+      if (!entrants[index]->isAdvice() || largestGain == 0)
+        largestGain =
+            std::max(largestGain, std::abs(std::log(results.back().measurement.speedup().estimate())));
+    }
+  // The control disagrees if it strays by the least gain, unless that is small beside the difference found.
+  const double control = medianSpeedup(meanOf(ratiosOf(repeated, controlLane)));
+  if (std::abs(std::log(control)) > std::max({std::log1p(subject.goals.minGain), 0.02, largestGain / 4}))
+    noise = control;
+}
+
+std::string nameOf(const v1::Variant &variant) {
+  std::vector<std::string> parts;
+  if (!variant.restricted().empty())
+    parts.push_back("restrict " + absl::StrJoin(variant.restricted(), ", "));
+  for (const v1::LoopHint &each : variant.hints())
+    parts.push_back(absl::StrCat(variant.hints_size() > 1 ? absl::StrCat("loop ", each.loop(), ": ") : "",
+                                 summarize(decode(each.hint()))));
+  return absl::StrJoin(parts, "; ");
+}
+
+} // namespace looptune

@@ -1,0 +1,302 @@
+#include "daemon/search/search.h"
+
+#include "daemon/search/space.h"
+#include "proto/hint_codec.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace looptune {
+namespace {
+
+using Variants = std::vector<v1::Variant>;
+
+constexpr const char *jamOption = "-enable-unroll-and-jam";
+
+/// `base` with another hint, or none, on one loop. Hints stay sorted by loop, so that equal variants compare
+/// equal.
+v1::Variant with(const v1::Variant &base, unsigned loop, const std::optional<Hint> &hint) {
+  v1::Variant variant = base;
+  variant.clear_hints();
+  std::map<unsigned, v1::Hint> hints;
+  for (const v1::LoopHint &each : base.hints())
+    hints[each.loop()] = each.hint();
+  hints.erase(loop);
+  if (hint)
+    hints[loop] = encode(*hint);
+  for (const auto &[id, encoded] : hints) {
+    v1::LoopHint &each = *variant.add_hints();
+    each.set_loop(id);
+    *each.mutable_hint() = encoded;
+  }
+  return variant;
+}
+
+std::optional<Settings> settingsOn(const v1::Variant &variant, unsigned loop) {
+  const auto found = std::ranges::find(variant.hints(), loop, &v1::LoopHint::loop);
+  return found == variant.hints().end() ? std::nullopt : exactSettings(decode(found->hint()));
+}
+
+void sortByScore(Candidates &candidates) {
+  std::ranges::sort(candidates, std::greater(), &Candidate::score);
+}
+
+/// Candidates of one kind ask the same of the user.
+auto kindOf(const Candidate &candidate) {
+  return std::tuple(candidate.missing.reassoc(), candidate.missing.ivdep(),
+                    !candidate.variant().restricted().empty(), !candidate.variant().llvm_options().empty());
+}
+
+class Search {
+public:
+  Search(const Subject &subject, Trials &trials, double seconds)
+      : subject_(subject), goals_(subject.goals), trials_(trials), deadline_(seconds) {}
+
+  void run(std::vector<unsigned> loops) {
+    // The busiest nest first, and in a nest the inner loop first.
+    const std::vector<double> shares = workShares(subject_);
+    std::ranges::sort(loops, std::greater(), [&](unsigned loop) {
+      return std::tuple(subject_.model(loop).innermost(), shares[loop], loop);
+    });
+    for (std::size_t done = 0; done < loops.size(); ++done) {
+      const double rest = std::accumulate(loops.begin() + static_cast<std::ptrdiff_t>(done), loops.end(), 0.0,
+                                          [&](double sum, unsigned loop) { return sum + shares[loop]; });
+      climb(loops[done], Deadline(deadline_.left() * std::min(2 * shares[loops[done]] / rest, 1.0)));
+    }
+    constexpr std::size_t mostAdvised = 3;
+    std::ranges::sort(loops, std::greater(), [&](unsigned loop) { return std::pair(shares[loop], loop); });
+    loops.resize(std::min(loops.size(), goals_.exhaustive ? loops.size() : mostAdvised));
+    for (const unsigned loop : loops)
+      trials_.evaluate(adviceFor(loop), loop, deadline_.left());
+  }
+
+private:
+  [[nodiscard]] bool ivdepCanHelp(unsigned loop) const {
+    return !subject_.model(loop).ivdep_promise().empty() && subject_.ivdepRefusal(loop).empty() &&
+           !subject_.written(loop).ivdep;
+  }
+
+  [[nodiscard]] Space spaceOf(unsigned loop, std::optional<Space::Leave> leave = {}) const {
+    return {
+        subject_.study.loops(static_cast<int>(loop)), subject_.byDefault(loop), subject_.written(loop),
+        subject_.tripCount(loop),
+        leave.value_or(Space::Leave{subject_.mayReorder(loop), goals_.allow.ivdep() && ivdepCanHelp(loop)})};
+  }
+
+  static void add(Variants &variants, const v1::Variant &base, unsigned loop,
+                  const std::vector<Settings> &hints) {
+    for (const Settings &hint : hints)
+      variants.push_back(with(base, loop, toHint(hint)));
+  }
+
+  /// The one loop that `outer` could be jammed into. Clang moves an inner loop's unroll count and predication
+  /// into the outer loop's metadata, so a jam goes with neither.
+  [[nodiscard]] std::optional<unsigned> jamPartner(unsigned outer) const {
+    const auto &children = subject_.study.loops(static_cast<int>(outer)).children();
+    if (children.size() != 1 || !subject_.model(children[0]).innermost())
+      return std::nullopt;
+    const Settings written = subject_.written(children[0]);
+    return written.unrollCount == 0 && written.predicate == Settings::Switch::Unset
+               ? std::optional(children[0])
+               : std::nullopt;
+  }
+
+  [[nodiscard]] bool isSelected(unsigned loop) const {
+    return std::ranges::count(subject_.function.selected(), loop) > 0;
+  }
+
+  void addJams(Variants &variants, v1::Variant base, unsigned outer, std::size_t most) const {
+    const auto inner = jamPartner(outer);
+    if (!inner)
+      return;
+    base = with(base, *inner, std::nullopt);
+    if (!subject_.study.can_jam())
+      base.add_llvm_options(jamOption);
+    std::vector<Settings> jams = spaceOf(outer).jams();
+    jams.resize(std::min(jams.size(), most));
+    // The vectoriser runs first, and a loop that it has split in two cannot be jammed.
+    if (subject_.byDefault(*inner).width() > 1) {
+      if (!isSelected(*inner) || subject_.written(*inner).ivdep)
+        return;
+      base = with(base, *inner, toHint({.vectorize = Settings::Switch::Off, .interleave = 1}));
+      jams.resize(std::min<std::size_t>(jams.size(), goals_.exhaustive ? most : 1));
+    }
+    add(variants, base, outer, jams);
+  }
+
+  [[nodiscard]] Variants neighbours(const Candidate &candidate, unsigned loop) const {
+    Variants variants;
+    const auto settings = settingsOn(candidate.variant(), loop);
+    if (!settings)
+      return variants;
+    add(variants, candidate.variant(), loop, spaceOf(loop).around(*settings));
+    if (const auto inner = jamPartner(loop); inner && settings->jam > 0 && isSelected(*inner)) {
+      Settings rolled = settingsOn(candidate.variant(), *inner).value_or(Settings());
+      rolled.unroll = Settings::Unroll::Off;
+      add(variants, candidate.variant(), *inner, {rolled});
+    }
+    return variants;
+  }
+
+  void climb(unsigned loop, const Deadline &deadline) {
+    constexpr int mostSteps = 4;
+    const v1::Variant base = best_ ? best_->variant() : v1::Variant();
+    const double toBeat = best_ ? best_->score() : 1;
+    Variants tries;
+    for (const Hint &hint : goals_.tries)
+      tries.push_back(with(base, loop, hint));
+    Candidates seen = trials_.evaluate(tries, loop, deadline.left());
+    for (Candidate *candidate : seen)
+      candidate->trial.set_requested(true);
+
+    Variants wave;
+    const Space space = spaceOf(loop);
+    add(wave, base, loop, space.opening());
+    if (goals_.exhaustive)
+      add(wave, base, loop, space.whole());
+    if (subject_.study.can_jam())
+      addJams(wave, base, loop, 3);
+
+    double top = 0;
+    for (int step = 0; step < mostSteps && (step == 0 || !wave.empty()); ++step) {
+      for (Candidate *candidate : trials_.evaluate(wave, loop, deadline.left()))
+        if (std::ranges::count(seen, candidate) == 0)
+          seen.push_back(candidate);
+      std::erase_if(seen, [](const Candidate *each) { return !each->measured() || each->isAdvice(); });
+      sortByScore(seen);
+      wave.clear();
+      // After the opening, look around the two best and around LLVM's own choice; later, only where it rose.
+      if (step == 0 && (seen.empty() || seen[0]->score() < toBeat * 1.1))
+        add(wave, base, loop, space.around({}));
+      for (std::size_t rank = 0; rank < std::min<std::size_t>(seen.size(), step == 0 ? 2 : 1); ++rank)
+        if (seen[rank]->score() >
+                std::max({toBeat * (rank == 0 ? 0.99 : 1.01), top * 1.015, seen[0]->score() * 0.85}) &&
+            (step == 0 || seen[rank]->score() > toBeat * (1 + (goals_.minGain / 2))))
+          std::ranges::copy(neighbours(*seen[rank], loop), std::back_inserter(wave));
+      top = seen.empty() ? 0 : seen[0]->score();
+    }
+    if (!seen.empty() && top > toBeat * (1 + goals_.minGain))
+      best_ = seen[0];
+  }
+
+  [[nodiscard]] Variants adviceFor(unsigned loop) const {
+    const v1::LoopModel &model = subject_.model(loop);
+    // Without the best hints of this loop's nest, which may be in the way.
+    v1::Variant base = best_ ? with(best_->variant(), loop, std::nullopt) : v1::Variant();
+    for (const v1::LoopHint &each : v1::Variant(base).hints())
+      if (jamPartner(each.loop()) == loop)
+        base = with(base, each.loop(), std::nullopt);
+
+    Variants variants;
+    const Space unbounded = spaceOf(loop, Space::Leave{true, true});
+    const bool scalar = subject_.byDefault(loop).width() <= 1;
+    if (!model.reorders().empty() && !subject_.mayReorder(loop))
+      add(variants, base, loop, unbounded.glance(false));
+    // Where LLVM vectorises already, ivdep and restrict save only its checks at the loop's entry.
+    const bool checksMatter = scalar || subject_.tripCount(loop) < 512;
+    if (ivdepCanHelp(loop) && !goals_.allow.ivdep() && checksMatter)
+      add(variants, base, loop, unbounded.glance(true));
+    if (!subject_.study.can_jam())
+      addJams(variants, base, loop, 2);
+
+    if (!model.restrict_candidates().empty() && checksMatter) {
+      *base.mutable_restricted() = model.restrict_candidates();
+      variants.push_back(base);
+      if (scalar)
+        add(variants, base, loop, spaceOf(loop).glance(false));
+      addJams(variants, base, loop, 2);
+    }
+    return variants;
+  }
+
+  const Subject &subject_;
+  const Goals &goals_;
+  Trials &trials_;
+  Deadline deadline_;
+  const Candidate *best_ = nullptr;
+};
+
+double workOf(const Subject &subject, unsigned loop, const wire::Prepared &workload, int depth) {
+  const wire::LoopStudy &study = subject.study.loops(static_cast<int>(loop));
+  double own = study.cost().instructions();
+  double inner = 0;
+  for (const unsigned child : study.children())
+    if (depth < 16) {
+      own -= subject.study.loops(static_cast<int>(child)).cost().instructions();
+      inner += workOf(subject, child, workload, depth + 1);
+    }
+  return (std::max(own, 1.0) * workload.iterations(static_cast<int>(loop))) + inner;
+}
+
+} // namespace
+
+std::vector<double> workShares(const Subject &subject) {
+  const auto count = static_cast<unsigned>(subject.study.loops_size());
+  std::vector<bool> nested(count);
+  for (const wire::LoopStudy &study : subject.study.loops())
+    for (const unsigned child : study.children())
+      nested[child] = true;
+  std::vector<double> shares(count);
+  for (const wire::Prepared &workload : subject.workloads) {
+    double total = 1;
+    for (unsigned loop = 0; loop < count; ++loop)
+      total += nested[loop] || subject.study.loops(static_cast<int>(loop)).unrolled_early()
+                   ? 0
+                   : workOf(subject, loop, workload, 0);
+    for (unsigned loop = 0; loop < count; ++loop)
+      shares[loop] = std::clamp(workOf(subject, loop, workload, 0) / total, shares[loop], 1.0);
+  }
+  return shares;
+}
+
+double leastShare(const Goals &goals) {
+  // Instructions are a poor measure of time, so the bar is well below the least gain.
+  return goals.exhaustive ? 0 : goals.minGain / 2;
+}
+
+Nominees nominate(const Subject &subject, Trials &trials, const std::vector<unsigned> &loops,
+                  double seconds) {
+  constexpr std::size_t closeRivals = 3;
+  constexpr std::size_t mostFinalists = 5;
+  constexpr double closeTo = 0.94;
+  constexpr double adviceGain = 1.1;
+  Search(subject, trials, seconds).run(loops);
+
+  Candidates ranked;
+  for (Candidate &candidate : trials.all())
+    if (candidate.measured())
+      ranked.push_back(&candidate);
+  sortByScore(ranked);
+
+  Nominees nominees;
+  Candidates &finalists = nominees.finalists;
+  const double threshold = 1 + subject.goals.minGain;
+  // One that assumes less, or hints fewer loops, would win a tie, so it goes on even from further down.
+  const auto demands = [](const Candidate *each) {
+    return std::tuple(each->trial.classes().reassoc(), each->trial.classes().ivdep(),
+                      each->variant().hints_size());
+  };
+  for (Candidate *candidate : ranked) {
+    if (candidate->isAdvice() || candidate->score() < threshold - (subject.goals.minGain / 4) ||
+        (!finalists.empty() && candidate->score() < closeTo * finalists[0]->score()))
+      continue;
+    const bool simpler = std::ranges::all_of(
+        finalists, [&](const Candidate *other) { return demands(candidate) < demands(other); });
+    if (finalists.size() < (simpler ? mostFinalists : closeRivals))
+      finalists.push_back(candidate);
+  }
+  const double best = finalists.empty() ? 1 : finalists[0]->score();
+  for (Candidate *candidate : ranked) {
+    if (candidate->isAdvice() && candidate->score() > adviceGain * best &&
+        std::ranges::none_of(nominees.advice,
+                             [&](const Candidate *other) { return kindOf(*other) == kindOf(*candidate); }))
+      nominees.advice.push_back(candidate);
+    if (finalists.empty() && subject.workloads.size() > 1 && !candidate->isAdvice() &&
+        candidate->peak > (nominees.tradeOff ? nominees.tradeOff->peak : adviceGain) &&
+        candidate->score() < slowerBelow)
+      nominees.tradeOff = candidate;
+  }
+  return nominees;
+}
+
+} // namespace looptune

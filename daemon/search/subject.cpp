@@ -1,0 +1,153 @@
+#include "daemon/search/subject.h"
+
+#include "proto/hint_codec.h"
+
+#include <algorithm>
+
+namespace looptune {
+
+Goals::Goals(const v1::TuneRequest &request)
+    : workloads(request.workloads().begin(), request.workloads().end()), allow(request.allow()),
+      tolerance(request.has_tolerance() ? request.tolerance() : 1e-3),
+      minGain(request.has_min_gain() ? request.min_gain() : 0.03), exhaustive(request.exhaustive()) {
+  if (workloads.empty())
+    workloads.emplace_back();
+  for (const v1::Hint &hint : request.tries())
+    tries.push_back(decode(hint));
+}
+
+Subject::Subject(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline)
+    : runner(runner), function(function), goals(goals), deadline(deadline) {
+  wire::Open open;
+  open.set_linkage_name(function.linkage_name());
+  open.set_to_run(true);
+  const Stopwatch watch;
+  study = runner.open(open);
+  openSeconds = watch.seconds();
+}
+
+void Subject::prepare(double secondsPerCall) {
+  wire::Prepare request;
+  request.set_seconds(secondsPerCall);
+  for (const unsigned loop : function.selected())
+    if (model(loop).innermost() && model(loop).ivdep_refusal().empty() &&
+        (!model(loop).ivdep_promise().empty() || !goals.tries.empty()))
+      request.add_watch(loop);
+  for (const v1::Workload &workload : goals.workloads) {
+    request.set_number(workloads.size());
+    *request.mutable_workload() = workload;
+    workloads.push_back(runner.prepare(request));
+  }
+}
+
+const v1::Effect &Subject::byDefault(unsigned loop) const {
+  return study.baseline().trial().effects(static_cast<int>(loop));
+}
+
+Settings Subject::written(unsigned loop) const {
+  return readSettings(decode(function.loops(static_cast<int>(loop)).written()));
+}
+
+double Subject::tripCount(unsigned loop) const {
+  double largest = 0;
+  for (const wire::Prepared &workload : workloads)
+    largest = std::max(largest, workload.report().trip_counts(static_cast<int>(loop)));
+  return largest;
+}
+
+std::string Subject::ivdepRefusal(unsigned loop) const {
+  for (const wire::Prepared &workload : workloads)
+    if (const auto seen = workload.dependences().find(loop); seen != workload.dependences().end())
+      return seen->second;
+  return model(loop).ivdep_refusal();
+}
+
+bool Subject::mayReorder(unsigned loop) const {
+  return goals.allow.reassoc() || !model(loop).reassoc_permitted_by().empty();
+}
+
+v1::Classes Subject::classesOf(const v1::Variant &variant, const wire::Built &built) const {
+  v1::Classes classes;
+  classes.set_reassoc(!built.reordered_loops().empty());
+  // Where the source asserts independence already, a hint that keeps that asserts nothing new.
+  classes.set_ivdep(std::ranges::any_of(variant.hints(), [&](const v1::LoopHint &each) {
+    return readSettings(decode(each.hint())).ivdep && !written(each.loop()).ivdep;
+  }));
+  return classes;
+}
+
+v1::Classes Subject::missingFor(const v1::Variant &variant, const wire::Built &built) const {
+  v1::Classes missing;
+  missing.set_reassoc(
+      !std::ranges::all_of(built.reordered_loops(), [&](unsigned loop) { return mayReorder(loop); }));
+  missing.set_ivdep(classesOf(variant, built).ivdep() && !goals.allow.ivdep());
+  return missing;
+}
+
+std::string Subject::refusalOf(const v1::Variant &variant) const {
+  for (const v1::LoopHint &each : variant.hints())
+    if (readSettings(decode(each.hint())).ivdep && !written(each.loop()).ivdep)
+      if (const std::string refusal = ivdepRefusal(each.loop()); !refusal.empty())
+        return "ivdep is refused: " + refusal;
+  return "";
+}
+
+wire::Check::Subject Subject::toCheck(const v1::Variant &variant, const wire::Built &built) const {
+  wire::Check::Subject subject;
+  subject.set_number(built.number());
+  subject.set_reorders(!built.reordered_loops().empty());
+  subject.set_may_overlap(variant.restricted().empty());
+  for (const v1::LoopHint &each : variant.hints()) {
+    const v1::Effect &effect = built.trial().effects(static_cast<int>(each.loop()));
+    unsigned step = 1;
+    for (const unsigned factor : {effect.width(), effect.interleave(), effect.unroll(), effect.jam()})
+      step *= std::max(factor, 1U);
+    (*subject.mutable_steps())[each.loop()] = step;
+    if (readSettings(decode(each.hint())).ivdep || written(each.loop()).ivdep)
+      subject.set_may_overlap(false);
+  }
+  return subject;
+}
+
+std::vector<wire::Built> Subject::build(const std::vector<wire::Job> &jobs, double seconds) const {
+  wire::Build request;
+  request.mutable_jobs()->Add(jobs.begin(), jobs.end());
+  request.set_seconds_each((goals.exhaustive ? 5 : 0.5) + (5 * openSeconds));
+  request.set_seconds_in_all(seconds);
+  const wire::Builds builds = runner.build(request);
+  return {builds.builds().begin(), builds.builds().end()};
+}
+
+wire::Times Subject::race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
+                          bool rotating, bool deciding) const {
+  wire::Race request;
+  request.set_workload(workload);
+  request.mutable_numbers()->Add(numbers.begin(), numbers.end());
+  request.set_rounds(rounds);
+  request.set_rotating(rotating);
+  request.set_deciding(deciding);
+  return runner.race(request);
+}
+
+double Subject::secondsPerRound(bool deciding) const {
+  // A short call is sampled at four places, each after a warm-up; a long one once.
+  double seconds = 0;
+  for (const wire::Prepared &workload : workloads) {
+    const double call = workload.report().nanoseconds_per_call() * 1e-9;
+    seconds += std::max(std::min(8 * call, 1.6e-3), 1.3 * call) + (deciding ? 200e-6 : 100e-6);
+  }
+  return seconds;
+}
+
+wire::Job jobOf(const v1::Variant &variant, wire::Job::Product product) {
+  wire::Job job;
+  *job.mutable_variant() = variant;
+  job.set_product(product);
+  return job;
+}
+
+bool anyOf(const v1::Classes &classes) {
+  return classes.reassoc() || classes.ivdep();
+}
+
+} // namespace looptune

@@ -1,0 +1,14 @@
+looptune_room(looptune_worker
+  SOURCES child.cpp compile_pool.cpp compiler.cpp describe.cpp linkage.cpp loop_studies.cpp submission.cpp
+          target.cpp worker.cpp
+          run/bench.cpp run/buffer.cpp run/checker.cpp run/guard.cpp run/host_symbols.cpp run/input.cpp
+          run/input_report.cpp run/jit.cpp run/numbers.cpp run/outputs.cpp run/race.cpp run/recipe.cpp
+          run/runtime.cpp run/sampler.cpp run/sandbox.cpp run/tracer.cpp run/workload.cpp
+  USES looptune_passes looptune_messages absl::cleanup benchmark::benchmark PkgConfig::SECCOMP ${CMAKE_DL_LIBS})
+
+set(compiler_rt
+    ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/lib/linux/libclang_rt.builtins-${CMAKE_SYSTEM_PROCESSOR}.a)
+set_source_files_properties(run/jit.cpp PROPERTIES COMPILE_DEFINITIONS LOOPTUNE_COMPILER_RT="${compiler_rt}")
+
+add_executable(looptune-worker main.cpp)
+target_link_libraries(looptune-worker PRIVATE looptune_worker)

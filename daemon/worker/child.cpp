@@ -1,0 +1,72 @@
+#include "daemon/worker/child.h"
+
+#include "proto/failure.h"
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <limits>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utility>
+
+namespace looptune {
+
+void serve(const Channel &channel, const Handler &handle) {
+  const Deadline never(std::numeric_limits<double>::infinity());
+  for (wire::Request request; channel.receive(request, never) == Channel::Result::Done;) {
+    wire::Reply reply;
+    try {
+      reply = handle(request);
+    } catch (const Failure &failure) {
+      *reply.mutable_error() = failure.error();
+    } catch (const std::exception &other) {
+      *reply.mutable_error() = Failure(v1::Error::INTERNAL, other.what()).error();
+    }
+    if (!channel.send(reply))
+      break;
+  }
+  _exit(0);
+}
+
+Child::Child(const Handler &handle) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
+    throw Failure(v1::Error::INTERNAL, std::string("cannot make a socket: ") + std::strerror(errno));
+  channel_ = std::make_unique<Channel>(ends[0]);
+  const Channel theirs(ends[1]);
+  pid_ = fork();
+  if (pid_ < 0)
+    throw Failure(v1::Error::INTERNAL, std::string("cannot fork: ") + std::strerror(errno));
+  if (pid_ > 0)
+    return;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  close_range(STDERR_FILENO + 1, ends[1] - 1, 0);
+  close_range(ends[1] + 1, ~0U, 0);
+  serve(theirs, handle);
+}
+
+Child::~Child() {
+  if (alive())
+    endChild(pid_);
+}
+
+void Child::send(const wire::Request &request) const {
+  // A child that is gone shows when its reply is due.
+  std::ignore = channel_->send(request);
+}
+
+wire::Reply Child::receive(const Deadline &deadline) {
+  wire::Reply reply;
+  const Channel::Result result = channel_->receive(reply, deadline);
+  if (result == Channel::Result::Done)
+    return reply;
+  const std::string end = endChild(std::exchange(pid_, 0));
+  *reply.mutable_error() = result == Channel::Result::TimedOut
+                               ? Failure(v1::Error::TIMED_OUT, "the process ran past its time limit").error()
+                               : Failure(v1::Error::CRASHED, "the process " + end).error();
+  return reply;
+}
+
+} // namespace looptune

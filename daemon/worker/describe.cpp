@@ -1,0 +1,279 @@
+// Which functions and loops a request means, and where else those loops are compiled.
+#include "daemon/worker/submission.h"
+#include "daemon/worker/target.h"
+#include "passes/extract.h"
+#include "passes/fingerprint.h"
+#include "passes/signature.h"
+#include "proto/failure.h"
+#include "proto/hint_codec.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <filesystem>
+#include <set>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// The qualified name, without parameters.
+std::string displayName(const Function &function) {
+  const std::string symbol = function.getName().str();
+  ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction())
+    return asText(symbol);
+  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr),
+                                                         std::free);
+  return asText(name.get());
+}
+
+bool isNamed(const Function &function, StringRef wanted) {
+  const std::string name = displayName(function);
+  const auto matches = [&](StringRef each) {
+    return each == wanted || each.ends_with(("::" + wanted).str());
+  };
+  return function.getName() == wanted || matches(name) ||
+         (name.ends_with('>') && matches(StringRef(name).split('<').first));
+}
+
+/// Whether the user wrote the function, with a name, in the file that was compiled.
+bool isOwn(const Function &function) {
+  if (function.isDeclaration() || function.hasAvailableExternallyLinkage())
+    return false;
+  const DISubprogram *source = function.getSubprogram();
+  if (!source || source->getLine() == 0)
+    return !source ? function.getParent()->debug_compile_units().empty()
+                   : source->getName().empty() && !source->isArtificial();
+  const auto *owner = dyn_cast_or_null<DICompositeType>(source->getScope());
+  const auto normal = [](const DIScope &scope) {
+    return std::filesystem::path(pathOf(scope)).lexically_normal();
+  };
+  return !source->isArtificial() && !(owner && owner->getName().empty()) &&
+         normal(*source) == normal(*source->getUnit());
+}
+
+v1::Place placeOf(const std::string &file, unsigned line, unsigned column) {
+  v1::Place place;
+  place.set_file(asText(file));
+  place.set_line(line);
+  place.set_column(column);
+  return place;
+}
+
+class Describer {
+public:
+  explicit Describer(const Submission &submission)
+      : submission_(submission), bare_(CloneModule(submission.module())) {
+    StripDebugInfo(*bare_);
+    for (const Function &function : submission.module())
+      if (isOwn(function))
+        own_.push_back(&function);
+    sort(own_, [](const Function *left, const Function *right) {
+      return std::pair(lineOf(*left), left->getName()) < std::pair(lineOf(*right), right->getName());
+    });
+    for (const Function *function : own_) {
+      for (const LoopSite *site : heldBy(*function))
+        holders_[site->key].push_back(function);
+      for (const Function *callee : ownCallees(*function))
+        callers_[callee].push_back(function);
+    }
+  }
+
+  wire::Description run() {
+    const v1::Kernel &kernel = submission_.kernel();
+    const std::vector<const Function *> entries = kernel.functions().empty() ? withLoops() : named();
+    wire::Description description;
+    for (const Function *entry : entries)
+      if (wire::Function function = describeOne(*entry, entries); !function.selected().empty())
+        *description.add_functions() = std::move(function);
+      else if (kernel.line() == 0)
+        throw Failure(v1::Error::BAD_REQUEST, displayName(*entry) + " has no loop; " + listing());
+    if (description.functions().empty())
+      throw Failure(v1::Error::BAD_REQUEST,
+                    entries.empty() ? "the file has no function with a loop" + unusedRemark
+                                    : absl::StrCat("no loop covers line ", kernel.line(), "; ", listing()));
+    return description;
+  }
+
+private:
+  inline static const std::string unusedRemark =
+      " (a static, inline or template function is compiled only if something uses it)";
+
+  static unsigned lineOf(const Function &function) {
+    return function.getSubprogram() ? function.getSubprogram()->getLine() : 0;
+  }
+
+  /// The loops of a function, and of the lambdas and header functions that it alone leads to.
+  [[nodiscard]] std::vector<const LoopSite *> heldBy(const Function &function) const {
+    std::vector<const LoopSite *> sites;
+    for (const GlobalValue *global : reachableFrom(function, isOwn))
+      if (const auto *each = dyn_cast<Function>(global))
+        append_range(sites, make_pointer_range(submission_.catalog().sitesIn(*each)));
+    return sites;
+  }
+
+  static std::vector<const Function *> ownCallees(const Function &function) {
+    std::vector<const Function *> callees;
+    std::ignore = reachableFrom(function, [&](const Function &each) {
+      const bool own = isOwn(each);
+      if (own && &each != &function && !is_contained(callees, &each))
+        callees.push_back(&each);
+      return own;
+    });
+    return callees;
+  }
+
+  [[nodiscard]] std::vector<const Function *> withLoops() const {
+    std::vector<const Function *> found;
+    copy_if(own_, std::back_inserter(found), [&](const Function *each) { return !heldBy(*each).empty(); });
+    return found;
+  }
+
+  [[nodiscard]] std::string listing() const {
+    std::vector<std::string> names;
+    for (const Function *function : withLoops())
+      names.push_back(absl::StrCat(displayName(*function), " (line ", heldBy(*function).front()->line, ")"));
+    return names.empty() ? "no function of the file has one" : "loops are in " + absl::StrJoin(names, ", ");
+  }
+
+  [[nodiscard]] std::vector<const Function *> named() const {
+    std::vector<const Function *> found;
+    for (const std::string &name : submission_.kernel().functions()) {
+      std::vector<const Function *> matching;
+      for (const Function &function : submission_.module())
+        if (!function.isDeclaration() && isNamed(function, name))
+          matching.push_back(&function);
+      // The library may have a function of the same name, and an overload may have no loop.
+      for (const auto &preferred : std::initializer_list<std::function<bool(const Function *)>>{
+               [](const Function *each) { return isOwn(*each); },
+               [&](const Function *each) { return !submission_.loopsOf(*each).empty(); }})
+        if (any_of(matching, preferred))
+          erase_if(matching, std::not_fn(preferred));
+      if (matching.empty())
+        throw Failure(v1::Error::BAD_REQUEST,
+                      absl::StrCat("there is no function named '", name, "'", unusedRemark, "; ", listing()));
+      copy_if(matching, std::back_inserter(found),
+              [&](const Function *each) { return !is_contained(found, each); });
+    }
+    return found;
+  }
+
+  /// A loop that another of the entries holds is tuned there.
+  [[nodiscard]] std::vector<unsigned> select(const Function &entry, const std::vector<ReachedLoop> &loops,
+                                             const std::vector<const Function *> &entries) const {
+    std::set<LoopKey> meant;
+    for (const GlobalValue *global : reachableFrom(entry, [&](const Function &each) {
+           return submission_.kernel().functions().empty() ? isOwn(each) : is_contained(entries, &each);
+         }))
+      if (const auto *function = dyn_cast<Function>(global))
+        for (const LoopSite &site : submission_.catalog().sitesIn(*function))
+          meant.insert(site.key);
+
+    const unsigned line = submission_.kernel().line();
+    std::vector<unsigned> ids;
+    for (unsigned id = 0; id < loops.size(); ++id) {
+      const LoopSite &site = *loops[id].site;
+      const bool covers = site.line <= line && line <= site.lastLine && entry.getSubprogram() &&
+                          site.file == pathOf(*entry.getSubprogram());
+      if (!meant.contains(site.key) || (line != 0 && !covers))
+        continue;
+      // Outer loops come first. One that starts on the line stays.
+      if (line != 0)
+        erase_if(ids, [&](unsigned outer) { return loops[outer].site->line != line; });
+      ids.push_back(id);
+    }
+    return ids;
+  }
+
+  const std::string &fingerprintOf(const Function &function) {
+    std::string &known = fingerprints_[&function];
+    if (known.empty())
+      known = fingerprint(*bare_->getFunction(function.getName()));
+    return known;
+  }
+
+  void addCopies(const Function &entry, const std::vector<ReachedLoop> &loops, wire::Function &out) {
+    const std::vector<const GlobalValue *> inside = reachableFrom(entry);
+    MapVector<const Function *, bool> isCaller;
+    for (const unsigned id : out.selected())
+      for (const Function *holder : holders_[loops[id].site->key]) {
+        if (!is_contained(inside, holder))
+          isCaller[holder] = false;
+        for (const Function *caller : callers_[holder])
+          if (!is_contained(inside, caller))
+            isCaller.try_emplace(caller, true);
+      }
+    for (const auto &[function, caller] : isCaller) {
+      wire::Copy &copy = *out.add_copies();
+      copy.set_name(displayName(*function));
+      copy.set_linkage_name(asText(function->getName()));
+      copy.set_fingerprint(fingerprintOf(*function));
+      copy.set_caller(caller);
+      for (const auto &[theirs, loop] : enumerate(submission_.loopsOf(*function)))
+        for (const unsigned ours : out.selected())
+          if (loops[ours].site->key == loop.site->key)
+            (*copy.mutable_loop_ids())[ours] = theirs;
+    }
+  }
+
+  wire::Function describeOne(const Function &entry, const std::vector<const Function *> &entries) {
+    const std::vector<ReachedLoop> loops = submission_.loopsOf(entry);
+    wire::Function out;
+    for (const unsigned id : select(entry, loops, entries))
+      out.add_selected(id);
+    if (out.selected().empty())
+      return out;
+
+    out.set_name(displayName(entry));
+    out.set_linkage_name(asText(entry.getName()));
+    if (const DISubprogram *source = entry.getSubprogram(); source && source->getLine() > 0)
+      *out.mutable_place() = placeOf(pathOf(*source), source->getLine(), 0);
+    out.set_fingerprint(fingerprintOf(entry));
+    out.set_incidental(submission_.kernel().functions().empty() &&
+                       submission_.catalog().sitesIn(entry).empty());
+    for (const std::string &path : Signature(entry, shapes_).paths())
+      out.add_arguments(asText(path));
+    for (const auto &[id, reached] : enumerate(loops)) {
+      const LoopSite &site = *reached.site;
+      v1::Loop &loop = *out.add_loops();
+      loop.set_id(id);
+      *loop.mutable_place() = placeOf(site.file, site.line, site.column);
+      loop.set_function(displayName(*reached.function));
+      *loop.mutable_written() = encode(site.written);
+      if (site.parent)
+        loop.set_parent(
+            find_if(loops, [&](const ReachedLoop &each) { return each.site->key == site.parent; }) -
+            loops.begin());
+    }
+    addCopies(entry, loops, out);
+    return out;
+  }
+
+  const Submission &submission_;
+  /// Without debug information, which would make each fingerprint slow.
+  std::unique_ptr<Module> bare_;
+  std::vector<const Function *> own_;
+  std::map<LoopKey, std::vector<const Function *>> holders_;
+  std::map<const Function *, std::vector<const Function *>> callers_;
+  std::map<const Function *, std::string> fingerprints_;
+  Shapes shapes_;
+};
+
+} // namespace
+
+wire::Description describe(const Submission &submission) {
+  wire::Description description = Describer(submission).run();
+  *description.mutable_machine() = thisMachine();
+  for (const std::string &note : submission.notes())
+    description.add_notes(note);
+  return description;
+}
+
+} // namespace looptune

@@ -1,0 +1,174 @@
+#include "daemon/worker/compiler.h"
+#include "passes/model/loop_model.h"
+#include "passes/model/source_names.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+void addAll(google::protobuf::RepeatedPtrField<std::string> &to, const std::vector<std::string> &from) {
+  for (const std::string &each : from)
+    to.Add(asText(each));
+}
+
+/// The messages' enumerations follow the model's, after their leading "unspecified".
+template <typename Message, typename Model>
+Message counterpart(Model value) {
+  return static_cast<Message>(static_cast<int>(value) + 1);
+}
+
+void encodeMemory(const MemoryModel &memory, v1::LoopModel &out) {
+  for (const Slice &slice : memory.slices) {
+    v1::LoopModel::Slice &each = *out.add_slices();
+    each.set_name(asText(slice.name));
+    each.set_stored(slice.stored);
+    each.set_loaded(slice.loaded);
+    each.set_pattern(counterpart<v1::LoopModel::Slice::Pattern>(slice.pattern));
+    each.set_stride(asText(slice.stride));
+    each.set_element_bytes(slice.elementBytes);
+    each.set_conditional(slice.conditional);
+  }
+  for (const Dependence &dependence : memory.dependences) {
+    v1::LoopModel::Dependence &each = *out.add_dependences();
+    each.set_stored(asText(dependence.stored));
+    each.set_other(asText(dependence.other));
+    if (dependence.distance)
+      each.set_distance(*dependence.distance);
+  }
+  out.set_ivdep_refusal(asText(memory.ivdepRefusal));
+  out.set_ivdep_promise(asText(memory.ivdepPromise));
+}
+
+v1::LoopModel encodeModel(const LoopModel &model, const Signature &signature) {
+  v1::LoopModel out;
+  out.set_trip_count(asText(model.tripCount));
+  out.set_constant_trip_count(model.constantTripCount);
+  out.set_innermost(model.innermost);
+  addAll(*out.mutable_inputs(), model.inputs);
+  addAll(*out.mutable_outputs(), model.outputs);
+  encodeMemory(model.memory, out);
+  for (const Recurrence &recurrence : model.recurrences) {
+    v1::LoopModel::Recurrence &each = *out.add_recurrences();
+    each.set_name(asText(recurrence.name));
+    each.set_kind(counterpart<v1::LoopModel::Recurrence::Kind>(recurrence.kind));
+    each.set_operation(asText(recurrence.operation));
+    each.set_floating_point(recurrence.floatingPoint);
+    each.set_masked(recurrence.masked);
+    each.set_interleaved(recurrence.interleaved);
+  }
+  out.set_early_exits(model.earlyExits);
+  addAll(*out.mutable_calls(), model.calls);
+  out.set_reorders(asText(model.reorders));
+  out.set_reassoc_permitted_by(model.reassocPermittedBy);
+  addAll(*out.mutable_suggestions(), model.suggestions());
+
+  // `restrict` on either pointer parts them; the one stored to parts it from all the others at once.
+  for (const Dependence &pair : model.memory.dependences)
+    for (const std::string &name : {pair.stored, pair.other}) {
+      if (pair.stored == pair.other ||
+          none_of(signature.arguments, [&](const auto &each) { return each.pointer == name; }))
+        continue;
+      if (!is_contained(out.restrict_candidates(), name))
+        out.add_restrict_candidates(asText(name));
+      break;
+    }
+  return out;
+}
+
+wire::Cost encodeCost(const CostEstimate &cost) {
+  wire::Cost out;
+  out.set_instructions(cost.instructions);
+  out.set_narrowest_bits(cost.narrowestBits);
+  out.set_widest_bits(cost.widestBits);
+  out.set_register_bits(cost.registerBits);
+  out.set_registers(cost.registers);
+  out.set_carried_bits(cost.carriedBits);
+  out.mutable_at_width()->Add(cost.atWidth.begin(), cost.atWidth.end());
+  return out;
+}
+
+/// A pragma reaches every copy of its loop, so the least safe copy speaks for all.
+void mergeSafety(const v1::LoopModel &copy, v1::LoopModel &first) {
+  if (first.ivdep_refusal().empty())
+    first.set_ivdep_refusal(copy.ivdep_refusal());
+  if (!StringRef(first.ivdep_promise()).contains(copy.ivdep_promise()))
+    first.set_ivdep_promise(first.ivdep_promise() + (first.ivdep_promise().empty() ? "" : ", and ") +
+                            copy.ivdep_promise());
+  if (!copy.reorders().empty() && (first.reorders().empty() || copy.reassoc_permitted_by().empty())) {
+    first.set_reorders(copy.reorders());
+    first.set_reassoc_permitted_by(copy.reassoc_permitted_by());
+  }
+}
+
+} // namespace
+
+LoopStudies::LoopStudies(const Module &kernel, const std::vector<ReachedLoop> &loops,
+                         const Pipeline &pipeline, const Signature &signature, Shapes &shapes)
+    : studies(loops.size()), simplified(CloneModule(kernel)) {
+  std::map<LoopKey, unsigned> ids;
+  for (const auto &[id, loop] : enumerate(loops))
+    ids[loop.site->key] = id;
+  const auto idOf = [&](const Loop *loop) {
+    const auto key = loop ? keyOf(*loop) : std::nullopt;
+    return key && ids.contains(*key) ? std::optional(ids[*key]) : std::nullopt;
+  };
+
+  const auto study = [&](Loop &loop, unsigned id, FunctionAnalysisManager &analyses, SourceNames &names) {
+    const LoopSite &site = *loops[id].site;
+    const LoopModel model(loop, site.written, analyses, names);
+    floatOrders.emplace(site.key, FloatOrder(loop));
+    if (model.closed)
+      replacements[site.key] = "a constant";
+    if (studies[id].has_model()) {
+      mergeSafety(encodeModel(model, signature), *studies[id].mutable_model());
+      return;
+    }
+    *studies[id].mutable_model() = encodeModel(model, signature);
+    *studies[id].mutable_cost() = encodeCost(model.cost);
+    for (const Loop *inner : loop)
+      if (const auto innerId = idOf(inner))
+        studies[id].add_children(*innerId);
+  };
+  const auto studyAll = [&](Module &module) {
+    std::set<LoopKey> seen;
+    pipeline.runPasses(module, passesBeforeModel, [&](FunctionAnalysisManager &analyses) {
+      SourceNames names(shapes);
+      for (Function &function : module) {
+        if (function.isDeclaration())
+          continue;
+        for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+          if (const auto id = idOf(loop); id && !surviving.contains(loops[*id].site->key)) {
+            study(*loop, *id, analyses, names);
+            seen.insert(loops[*id].site->key);
+          }
+      }
+    });
+    return seen;
+  };
+
+  Remarks remarks(kernel.getContext());
+  pipeline.simplify(*simplified);
+  surviving = studyAll(*CloneModule(*simplified));
+  stripNonLineTableDebugInfo(*simplified);
+
+  if (any_of(remarks.effects, [&](const auto &each) {
+        return each.second.fullyUnrolled && !surviving.contains(each.first);
+      })) {
+    const std::unique_ptr<Module> rolled = CloneModule(kernel);
+    pipeline.simplify(*rolled, false);
+    for (const LoopKey key : studyAll(*rolled))
+      studies[ids[key]].set_unrolled_early(true);
+  }
+  for (const auto &[key, id] : ids) {
+    const std::string &idiom = remarks.effects[key].idiom;
+    if (!studies[id].has_model())
+      replacements[key] = idiom.empty() ? "a formula, or nothing" : "a call of " + idiom;
+  }
+}
+
+} // namespace looptune

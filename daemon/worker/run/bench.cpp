@@ -1,0 +1,107 @@
+#include "daemon/worker/run/bench.h"
+
+#include "daemon/worker/run/checker.h"
+#include "daemon/worker/run/race.h"
+#include "daemon/worker/run/sandbox.h"
+
+#include <unistd.h>
+
+namespace looptune {
+namespace {
+
+class Bench {
+public:
+  explicit Bench(const Program &program) : runtime_(program) {
+    objects_[0] = program.baseline;
+    prepareRaces();
+    // What a kernel prints does not belong in the daemon's log.
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    restrictSystemCalls();
+    runtime_.start();
+  }
+
+  wire::Reply handle(const wire::Request &request) {
+    wire::Reply reply;
+    if (request.has_load())
+      objects_[request.load().number()] = request.load().object();
+    else if (request.has_prepare())
+      *reply.mutable_prepared() = prepare(request.prepare());
+    else if (request.has_find_size())
+      *reply.mutable_size() =
+          prepared_.at(request.find_size().workload())->workload.findSize(request.find_size().loop());
+    else if (request.has_check())
+      *reply.mutable_checks() = check(request.check());
+    else
+      *reply.mutable_times() = race(request.race());
+    return reply;
+  }
+
+private:
+  struct Prepared {
+    Prepared(const Runtime &runtime, const wire::Prepare &request, const Workload *like)
+        : workload(runtime, request, like), sampler(runtime, workload) {}
+
+    Workload workload;
+    Sampler sampler;
+  };
+
+  wire::Prepared prepare(const wire::Prepare &request) {
+    prepared_.erase(request.number());
+    auto made = std::make_unique<Prepared>(
+        runtime_, request, request.has_like() ? &prepared_.at(request.like())->workload : nullptr);
+    wire::Prepared report = made->workload.report();
+    report.mutable_report()->set_nanoseconds_per_call(made->sampler.secondsPerCall() * 1e9);
+    prepared_[request.number()] = std::move(made);
+    return report;
+  }
+
+  wire::Checks check(const wire::Check &request) {
+    std::vector<void *> codes;
+    for (const wire::Check::Subject &subject : request.subjects())
+      codes.push_back(standing(subject.number(), 0).front());
+    return checkVariants(runtime_, prepared_.at(request.workload())->workload, request, codes);
+  }
+
+  wire::Times race(const wire::Race &request) {
+    constexpr unsigned decidingCopies = 2 * Jit::codeOffsets;
+    std::vector<Copies> entrants;
+    std::map<unsigned, unsigned> seen;
+    for (const unsigned number : request.numbers())
+      entrants.push_back(request.deciding() ? link(number, decidingCopies)
+                                            : standing(number, seen[number]++));
+    Prepared &prepared = *prepared_.at(request.workload());
+    return runRace(runtime_, prepared.workload, prepared.sampler, request, entrants);
+  }
+
+  Copies link(unsigned number, unsigned count) {
+    Copies copies;
+    for (unsigned copy = 0; copy < count; ++copy)
+      copies.push_back(runtime_.jit().link(objects_.at(number), copy % Jit::codeOffsets));
+    return copies;
+  }
+
+  /// Copies that serve every race but the deciding ones.
+  const Copies &standing(unsigned number, unsigned occurrence) {
+    Copies &copies = standing_[{number, occurrence}];
+    if (copies.empty())
+      copies = link(number, Jit::codeOffsets);
+    return copies;
+  }
+
+  std::map<unsigned, std::string> objects_;
+  Runtime runtime_;
+  std::map<std::pair<unsigned, unsigned>, Copies> standing_;
+  std::map<unsigned, std::unique_ptr<Prepared>> prepared_;
+};
+
+} // namespace
+
+Handler serveBench(const Program &program) {
+  return [&program, bench = std::shared_ptr<Bench>()](const wire::Request &request) mutable {
+    if (!bench)
+      bench = std::make_shared<Bench>(program);
+    return bench->handle(request);
+  };
+}
+
+} // namespace looptune

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "daemon/worker/child.h"
+#include "daemon/worker/run/program.h"
+
+namespace looptune {
+
+/// Serves Load, Prepare, FindSize, Check and Race for one program. At its first request it links the program
+/// and closes the sandbox, so it must run in a process of its own.
+Handler serveBench(const Program &program);
+
+} // namespace looptune

@@ -1,0 +1,91 @@
+#include "daemon/worker/run/guard.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csetjmp>
+#include <csignal>
+#include <sys/time.h>
+#include <unistd.h>
+
+namespace looptune {
+namespace {
+
+sigjmp_buf escape;
+volatile std::sig_atomic_t guarding = 0;
+Fault lastFault;
+bool (*pageSupplier)(char *) = nullptr;
+
+[[noreturn]] void abandon(const Fault &fault) {
+  guarding = 0;
+  lastFault = fault;
+  siglongjmp(escape, 1);
+}
+
+void onSignal(int number, siginfo_t *info, void * /*context*/) {
+  auto *address = static_cast<char *>(info->si_addr);
+  if (guarding == 0) {
+    // The fault is the bench's own. It comes again on return, and ends the process.
+    if (number != SIGALRM)
+      std::signal(number, SIG_DFL);
+    return;
+  }
+  if (number == SIGSEGV && pageSupplier && pageSupplier(address))
+    return;
+  abandon({number == SIGALRM ? Fault::Kind::Timeout : Fault::Kind::Signal, number, address});
+}
+
+bool installHandlers() {
+  // A stack of their own, since the fault may be that the first one is full.
+  static std::array<char, std::size_t{1} << 18> stack;
+  const stack_t alternate{.ss_sp = stack.data(), .ss_size = stack.size()};
+  sigaltstack(&alternate, nullptr);
+  struct sigaction action{};
+  action.sa_sigaction = onSignal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  // The page supplier allocates, and must not be left halfway.
+  sigaddset(&action.sa_mask, SIGALRM);
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM})
+    sigaction(number, &action, nullptr);
+  return true;
+}
+
+void setAlarm(double seconds) {
+  const auto micros = static_cast<long>(std::ceil(std::min(seconds, 1e6) * 1e6));
+  const itimerval timer{.it_value = {micros / 1'000'000, micros % 1'000'000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+} // namespace
+
+std::optional<Fault> runGuarded(double seconds, const std::function<void()> &body) {
+  [[maybe_unused]] static const bool installed = installHandlers();
+  if (sigsetjmp(escape, 1) != 0) {
+    setAlarm(0);
+    return lastFault;
+  }
+  guarding = 1;
+  setAlarm(std::max(seconds, 1e-3));
+  try {
+    body();
+  } catch (...) {
+    guarding = 0;
+    setAlarm(0);
+    return Fault{.kind = Fault::Kind::Exception};
+  }
+  guarding = 0;
+  setAlarm(0);
+  return std::nullopt;
+}
+
+void setPageSupplier(bool (*supply)(char *)) {
+  pageSupplier = supply;
+}
+
+void exitFromGuarded(int status) {
+  if (guarding == 0)
+    _exit(status);
+  abandon({Fault::Kind::Exit, status});
+}
+
+} // namespace looptune

@@ -1,0 +1,107 @@
+#include "daemon/worker/run/host_symbols.h"
+
+#include "daemon/worker/run/guard.h"
+#include "daemon/worker/run/tracer.h"
+#include "proto/failure.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+namespace looptune {
+namespace {
+
+constexpr std::size_t trapBytes = std::size_t{1} << 20;
+constexpr std::size_t mostTraps = std::size_t{1} << 16;
+
+char *reserve(std::size_t bytes, int protection) {
+  void *memory = mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED)
+    throw Failure(v1::Error::INTERNAL, "cannot reserve memory for the program's symbols");
+  return static_cast<char *>(memory);
+}
+
+/// The bench never exits in an orderly way, so destructors need no list.
+int ignoreExitHandler() {
+  return 0;
+}
+
+void *replacement(std::string_view name) {
+  if (name == "exit" || name == "_exit" || name == "_Exit" || name == "quick_exit")
+    return reinterpret_cast<void *>(exitFromGuarded);
+  if (name == "atexit" || name == "__cxa_atexit" || name == "__cxa_thread_atexit")
+    return reinterpret_cast<void *>(ignoreExitHandler);
+  return Tracer::hook(name);
+}
+
+/// Parallel regions run on the one thread that the bench has.
+void *startOpenMp() {
+  setenv("OMP_NUM_THREADS", "1", 1);
+  setenv("OMP_THREAD_LIMIT", "1", 1);
+  setenv("KMP_AFFINITY", "disabled", 1);
+  void *library = dlopen("libomp.so.5", RTLD_NOW);
+  if (!library)
+    return nullptr;
+  // It opens files when it starts, and leaves one behind unless told to let go of its resources.
+  constexpr int hardPause = 2;
+  if (auto *start = reinterpret_cast<int (*)()>(dlsym(library, "omp_get_max_threads")))
+    start();
+  if (auto *release = reinterpret_cast<int (*)(int)>(dlsym(library, "omp_pause_resource_all")))
+    release(hardPause);
+  return library;
+}
+
+} // namespace
+
+HostSymbols::HostSymbols(const Program &program)
+    : program_(program), traps_(reserve(trapBytes * mostTraps, PROT_NONE)) {
+  for (const char *name : {"libm.so.6", "libstdc++.so.6", "libgcc_s.so.1", "libmvec.so.1", "libatomic.so.1"})
+    libraries_.push_back(dlopen(name, RTLD_NOW));
+  if (program.traced.find("__kmpc_") != std::string::npos ||
+      program.traced.find("omp_get_") != std::string::npos)
+    libraries_.push_back(startOpenMp());
+  std::erase(libraries_, nullptr);
+}
+
+void *HostSymbols::inLibraries(const std::string &name) const {
+  for (void *library : libraries_)
+    if (void *address = dlsym(library, name.c_str()))
+      return address;
+  return nullptr;
+}
+
+bool HostSymbols::isLibraryData(const Signature::Global &global) const {
+  // A user's array may well be called `y1` or `index`, as functions of the library are.
+  const std::string &name = global.symbol;
+  return !global.defined && (name.starts_with('_') || name.starts_with("std") || name == "environ") &&
+         inLibraries(name);
+}
+
+std::uint64_t HostSymbols::sizeOf(const Signature::Global &global) {
+  constexpr std::uint64_t unknownLength = std::uint64_t{1} << 22;
+  return global.size > 0 || global.defined ? global.size : unknownLength;
+}
+
+void *HostSymbols::resolve(const std::string &name, bool weak) {
+  if (void *address = replacement(name))
+    return address;
+  const std::vector<Signature::Global> &globals = program_.signature->globals;
+  const auto global = std::ranges::find(globals, name, &Signature::Global::symbol);
+  if (global != globals.end() && !isLibraryData(*global)) {
+    madeUp_.insert(name);
+    return reserve(sizeOf(*global), PROT_READ | PROT_WRITE);
+  }
+  if (void *address = inLibraries(name); address || weak)
+    return address;
+  missing_.push_back(name);
+  return traps_ + ((missing_.size() - 1) % mostTraps * trapBytes);
+}
+
+std::string_view HostSymbols::missingAt(const char *address) const {
+  const std::size_t index =
+      (reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(traps_)) / trapBytes;
+  return index < missing_.size() ? std::string_view(missing_[index]) : std::string_view();
+}
+
+} // namespace looptune

@@ -1,0 +1,118 @@
+#include "daemon/worker/run/race.h"
+
+#include <benchmark/benchmark.h>
+
+#include <numeric>
+#include <random>
+#include <sched.h>
+
+namespace looptune {
+namespace {
+
+/// Short samples keep the entrants of a round so close in time that the machine's drift hits them alike.
+constexpr double screeningSample = 10e-6;
+constexpr double decidingSample = 25e-6;
+/// A longer call is timed at one place a round, and needs no warming up.
+constexpr double longCall = 200e-6;
+
+class Collector : public benchmark::BenchmarkReporter {
+public:
+  bool ReportContext(const Context & /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run> &runs) override {
+    seconds.push_back(runs.front().real_accumulated_time / static_cast<double>(runs.front().iterations));
+  }
+
+  std::vector<double> seconds;
+};
+
+/// Stays on the core that the scheduler chose on waking, which is an idle one if there is one.
+class Pinned {
+public:
+  Pinned() {
+    sched_getaffinity(0, sizeof before_, &before_);
+    cpu_set_t here;
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    sched_setaffinity(0, sizeof here, &here);
+  }
+  Pinned(const Pinned &) = delete;
+  Pinned &operator=(const Pinned &) = delete;
+  ~Pinned() { sched_setaffinity(0, sizeof before_, &before_); }
+
+private:
+  cpu_set_t before_{};
+};
+
+} // namespace
+
+void prepareRaces() {
+  benchmark::CPUInfo::Get();
+  benchmark::SystemInfo::Get();
+}
+
+wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &sampler,
+                    const wire::Race &request, const std::vector<Copies> &entrants) {
+  static std::mt19937 random(std::mt19937::default_seed); // NOLINT(bugprone-random-generator-seed)
+  const Pinned pinned;
+  const unsigned placements = sampler.getReady(request.rotating());
+  const bool isLong = sampler.secondsPerCall() > longCall;
+  const auto calls = static_cast<std::uint64_t>((request.deciding() ? decidingSample : screeningSample) /
+                                                sampler.secondsPerCall()) +
+                     1;
+  const unsigned copiesPerRound = isLong ? 1 : Jit::codeOffsets;
+
+  wire::Times times;
+  times.set_calls_per_sample(calls * copiesPerRound);
+  times.set_data_placements(request.rotating() ? 1 : placements);
+  for (std::size_t lane = 0; lane < entrants.size(); ++lane)
+    times.add_lanes();
+
+  const auto sample = [&](int lane, unsigned round, unsigned step) {
+    // Each data placement meets each group of copies.
+    const unsigned turn = isLong ? round + (round / placements) : round / placements;
+    void *code = entrants[lane][((turn * copiesPerRound) + step) % entrants[lane].size()];
+    const auto run = [&](std::uint64_t count) {
+      return request.rotating() ? sampler.rotating(code, count)
+                                : sampler.repeated(code, count, round % placements);
+    };
+    double seconds = 0;
+    if (times.lanes(lane).has_fault())
+      return seconds;
+    const auto fault = runGuarded(10 * workload.callLimit(), [&] {
+      if (!isLong)
+        run((calls / 8) + 1);
+      seconds = run(calls);
+    });
+    if (fault)
+      *times.mutable_lanes(lane)->mutable_fault() = runtime.explain(*fault).error();
+    return seconds;
+  };
+
+  // Google Benchmark's own interleaving is one shuffle of everything, which would not pair the samples.
+  std::vector<int> order(entrants.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> schedule;
+  for (unsigned round = 0; round < request.rounds(); ++round) {
+    std::ranges::shuffle(order, random);
+    for (const int lane : order) {
+      schedule.push_back(lane);
+      const auto body = [&sample, lane, round](benchmark::State &state) {
+        unsigned step = 0;
+        for ([[maybe_unused]] const auto iteration : state)
+          state.SetIterationTime(sample(lane, round, step++));
+      };
+      benchmark::RegisterBenchmark("sample", body)->Iterations(copiesPerRound)->UseManualTime();
+    }
+  }
+  Collector collector;
+  benchmark::RunSpecifiedBenchmarks(&collector, ".");
+  benchmark::ClearRegisteredBenchmarks();
+
+  for (std::size_t at = 0; at < schedule.size(); ++at)
+    if (wire::Times::Lane &lane = *times.mutable_lanes(schedule[at]); !lane.has_fault())
+      lane.add_nanoseconds_per_call(std::max(collector.seconds.at(at) * 1e9, 1.0) /
+                                    static_cast<double>(calls));
+  return times;
+}
+
+} // namespace looptune

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "daemon/worker/run/workload.h"
+
+#include <set>
+
+namespace looptune {
+
+/// Times calls on a workload's inputs, and keeps those inputs from drifting while it does.
+class Sampler {
+public:
+  Sampler(const Runtime &runtime, const Workload &workload);
+
+  /// Of the default code, roughly.
+  [[nodiscard]] double secondsPerCall() const { return secondsPerCall_; }
+
+  /// Makes the inputs that a race needs, puts them in their first state, and returns how many data placements
+  /// there are.
+  unsigned getReady(bool rotating);
+  /// The seconds that `calls` calls take: on the input at one placement, or on all the inputs in turn.
+  /// Must run under a guard.
+  double repeated(void *code, std::uint64_t calls, unsigned placement);
+  double rotating(void *code, std::uint64_t calls);
+
+  /// How many calls on one input behave as the first does.
+  [[nodiscard]] std::uint64_t steadyCalls() const { return steadyCalls_; }
+
+private:
+  /// A page that a call changes and a later call would read.
+  struct Patch {
+    char *address;
+    const std::string *before;
+  };
+  struct Set {
+    Input *input = nullptr;
+    std::vector<Patch> patches;
+  };
+
+  void noteFeedback();
+  [[nodiscard]] std::vector<Patch> patchesOf(const Input &input, bool underGlobals) const;
+  [[nodiscard]] std::uint64_t countSteadyCalls() const;
+  /// That of malloc, unless the code relies on more.
+  Variation::Alignment weakestAlignment();
+  void addSets(std::size_t count);
+  void refresh(const Set &set, bool reseed);
+  double timed(void *code, char *const *frames, std::uint64_t count, std::uint64_t passes) const;
+
+  const Runtime &runtime_;
+  const Workload &workload_;
+  /// By identity, what the first input's call read and wrote.
+  std::map<std::uint64_t, std::pair<Extent, Extent>> accesses_;
+  std::set<std::uint64_t> feedback_;
+  double secondsPerCall_ = 0;
+  std::uint64_t steadyCalls_ = 1;
+
+  std::vector<std::unique_ptr<Input>> owned_;
+  std::vector<Set> sets_;
+  /// All sets share the first one's globals.
+  std::vector<Patch> sharedPatches_;
+  bool readsSharedData_ = false;
+  std::size_t setsTried_ = 1;
+  std::optional<Variation::Alignment> weakestAlignment_;
+  /// The sets' frames, twice over, so that any turn through them is contiguous.
+  std::vector<char *> ring_;
+  std::size_t turn_ = 0;
+  bool reseeds_ = false;
+  std::uint64_t seed_ = 1U << 20;
+};
+
+} // namespace looptune

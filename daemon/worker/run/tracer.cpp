@@ -1,0 +1,125 @@
+#include "daemon/worker/run/tracer.h"
+
+#include "passes/trace.h"
+
+namespace looptune {
+namespace {
+
+Tracer *current = nullptr;
+bool undefinedFlag = false;
+
+/// A watch stops taking in new bytes when its table is half full, and goes on watching those that it has.
+constexpr std::size_t shadowEntries = std::size_t{1} << 16;
+
+template <typename Function>
+void *addressOf(Function function) {
+  return reinterpret_cast<void *>(+function);
+}
+
+} // namespace
+
+Tracer::Tracer(Input &input, std::size_t loops, const std::vector<unsigned> &watched) : input_(input) {
+  trace_.loops.resize(loops);
+  for (const unsigned loop : watched)
+    watches_.push_back({.loop = loop, .table = std::vector<Shadow>(shadowEntries)});
+  for (Buffer &buffer : input.buffers()) {
+    buffer.loaded = buffer.stored = {};
+    if (buffer.plan->shape->kind == Shape::Kind::Struct && !buffer.repeated)
+      buffer.loadedFields.assign(std::min<std::size_t>(buffer.plan->shape->size, shadowEntries), false);
+  }
+  undefinedFlag = false;
+  current = this;
+}
+
+Tracer::~Tracer() {
+  current = nullptr;
+}
+
+Trace Tracer::result() const {
+  Trace trace = trace_;
+  trace.undefined |= undefinedFlag;
+  return trace;
+}
+
+Tracer::Watch *Tracer::watchOf(unsigned loop) {
+  const auto found = std::ranges::find(watches_, loop, &Watch::loop);
+  return found == watches_.end() ? nullptr : &*found;
+}
+
+void Tracer::access(const char *address, std::uint64_t size, std::uint32_t alignment, bool store) {
+  constexpr std::uint64_t widestWatched = 64;
+  if (size == 0)
+    return;
+  trace_.undefined |= (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) != 0;
+  if (Buffer *buffer = input_.bufferAt(address)) {
+    const std::int64_t offset = address - buffer->base;
+    Extent &extent = store ? buffer->stored : buffer->loaded;
+    extent = extent.with({offset, offset + static_cast<std::int64_t>(size)});
+    if (!store && static_cast<std::size_t>(offset) < buffer->loadedFields.size())
+      buffer->loadedFields[offset] = true;
+  }
+  for (Watch &watch : watches_)
+    if (watch.first != 0 && !trace_.loops[watch.loop].dependenceAt)
+      for (std::uint64_t byte = 0; byte < std::min(size, widestWatched); ++byte)
+        shadow(watch, address + byte, store);
+}
+
+void Tracer::shadow(Watch &watch, const char *address, bool store) {
+  // Neighbours stay neighbours in the table, which keeps it in the cache.
+  const auto bits = reinterpret_cast<std::uintptr_t>(address);
+  std::size_t slot = (((bits >> 6) * 0x9E3779B97F4A7C15) >> 40) + (bits & 63);
+  while (watch.table[slot %= shadowEntries].address && watch.table[slot].address != address)
+    slot += 67;
+  Shadow &seen = watch.table[slot];
+  if (!seen.address) {
+    if (watch.used == shadowEntries / 2)
+      return;
+    ++watch.used;
+    seen.address = address;
+  }
+  for (const std::uint64_t earlier : {seen.stored, store ? seen.loaded : 0})
+    if (Trace::Loop &loop = trace_.loops[watch.loop];
+        earlier >= watch.first && earlier < watch.iteration && !loop.dependenceAt) {
+      loop.dependenceAt = address;
+      loop.distance = watch.iteration - earlier;
+    }
+  // The earliest load of this entry is kept, or one just before a store would hide it.
+  if (store)
+    seen.stored = watch.iteration;
+  else if (seen.loaded < watch.first)
+    seen.loaded = watch.iteration;
+}
+
+void *Tracer::hook(std::string_view name) {
+  if (name == trace_symbols::undefined)
+    return &undefinedFlag;
+  if (name == trace_symbols::load)
+    return addressOf([](const char *address, std::uint64_t size, std::uint32_t alignment) {
+      current->access(address, size, alignment, false);
+    });
+  if (name == trace_symbols::store)
+    return addressOf([](const char *address, std::uint64_t size, std::uint32_t alignment) {
+      current->access(address, size, alignment, true);
+    });
+  if (name == trace_symbols::enter)
+    return addressOf([](std::uint32_t loop) {
+      ++current->trace_.loops[loop].entries;
+      if (Watch *watch = current->watchOf(loop))
+        watch->first = watch->iteration + 1;
+    });
+  if (name == trace_symbols::iterate)
+    return addressOf([](std::uint32_t loop) {
+      ++current->trace_.loops[loop].iterations;
+      if (Watch *watch = current->watchOf(loop))
+        ++watch->iteration;
+    });
+  if (name == trace_symbols::leave)
+    return addressOf([](std::uint32_t loop, std::uint32_t ranBody) {
+      current->trace_.loops[loop].iterations -= ranBody != 0 ? 0 : 1;
+      if (Watch *watch = current->watchOf(loop))
+        watch->first = 0;
+    });
+  return nullptr;
+}
+
+} // namespace looptune

@@ -1,0 +1,67 @@
+#include "daemon/worker/submission.h"
+
+#include "daemon/worker/target.h"
+#include "passes/extract.h"
+#include "passes/remarks.h"
+#include "proto/failure.h"
+
+#include <llvm/IR/Verifier.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/JSON.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include <set>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+std::unique_ptr<Module> parse(const std::string &bytes, LLVMContext &context) {
+  // Without a handler of ours, an error would end the process.
+  const Remarks quiet(context);
+  SMDiagnostic problem;
+  std::unique_ptr<Module> module = parseIR(MemoryBufferRef(bytes, ""), problem, context);
+  if (!module) {
+    const std::string line =
+        problem.getLineNo() > 0 ? "line " + std::to_string(problem.getLineNo()) + ": " : "";
+    throw Failure(v1::Error::BAD_REQUEST,
+                  "the file is not valid LLVM IR or bitcode: " + line + asText(problem.getMessage()));
+  }
+  std::string faults;
+  if (raw_string_ostream stream(faults); verifyModule(*module, &stream))
+    throw Failure(v1::Error::BAD_REQUEST, "the IR is broken: " + asText(StringRef(faults).split('\n').first));
+  // Data is shared between variants by name.
+  for (GlobalValue &global : module->global_values())
+    if (!global.hasName())
+      global.setName("unnamed");
+  return module;
+}
+
+} // namespace
+
+Submission::Submission(const v1::Kernel &kernel)
+    : kernel_(kernel), module_(parse(kernel.module(), context_)),
+      pipeline_(makePipeline(*module_, kernel.options())), catalog_(*module_) {
+  kernel_.clear_module();
+  for (const std::string &word : kernel.options().llvm_options())
+    if (!setLlvmOption(word))
+      notes_.push_back("-mllvm " + word + " is not modelled, so the code timed may differ from your build's");
+}
+
+std::vector<ReachedLoop> Submission::loopsOf(const Function &entry) const {
+  std::vector<ReachedLoop> loops;
+  std::set<LoopKey> seen;
+  for (const GlobalValue *global : reachableFrom(entry))
+    if (const auto *function = dyn_cast<Function>(global))
+      for (const LoopSite &site : catalog_.sitesIn(*function))
+        if (seen.insert(site.key).second)
+          loops.push_back({&site, function});
+  return loops;
+}
+
+std::string asText(StringRef bytes) {
+  return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
+}
+
+} // namespace looptune

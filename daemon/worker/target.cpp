@@ -1,0 +1,146 @@
+#include "daemon/worker/target.h"
+
+#include "proto/failure.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <fstream>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+constexpr StringLiteral jamOption = "enable-unroll-and-jam";
+
+/// Options that only steer code generation. Others can write files or end the process.
+constexpr std::array allowedOptions = std::to_array<StringRef>(
+    {jamOption, "enable-epilogue-vectorization", "enable-interleaved-mem-accesses", "enable-loop-distribute",
+     "enable-masked-interleaved-mem-accesses", "force-vector-interleave", "inline-threshold",
+     "prefer-predicate-over-epilogue", "runtime-memory-check-threshold", "slp-threshold", "unroll-count",
+     "unroll-max-count", "unroll-runtime", "unroll-threshold", "vectorizer-maximize-bandwidth",
+     "vectorizer-min-trip-count", "x86-branches-within-32B-boundaries", "x86-cmov-converter"});
+
+cl::Option *allowedOption(StringRef word) {
+  const StringRef name = word.ltrim('-').split('=').first;
+  return is_contained(allowedOptions, name) ? cl::getRegisteredOptions().lookup(name) : nullptr;
+}
+
+/// A virtual machine hides many features that a CPU's name implies, but no compiler uses those unasked.
+bool compilerMayUse(StringRef feature) {
+  return any_of(std::initializer_list<StringRef>{"avx", "sse", "ssse", "fma", "bmi", "f16c", "lzcnt",
+                                                 "popcnt", "movbe", "gfni", "xop", "tbm", "egpr", "ndd",
+                                                 "sve"},
+                [&](StringRef prefix) { return feature.starts_with(prefix); });
+}
+
+std::string cpuModel() {
+  std::map<std::string, std::string> fields;
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line) && !line.empty();) {
+    const auto [name, value] = StringRef(line).split(':');
+    fields[name.trim().str()] = value.trim();
+  }
+  return absl::StrCat(fields["model name"], " (family ", fields["cpu family"], ", model ", fields["model"],
+                      ")");
+}
+
+PipelineOptions translate(const v1::CompileOptions &options) {
+  using Options = v1::CompileOptions;
+  PipelineOptions out{.cpu = options.cpu(),
+                      .features = absl::StrJoin(options.features(), ","),
+                      .vectorizeLoops = !options.no_loop_vectorize(),
+                      .vectorizeSlp = !options.no_slp_vectorize(),
+                      .unroll = !options.no_unroll(),
+                      .interchange = options.loop_interchange(),
+                      .vectorLibrary = options.vector_library(),
+                      .fuseAcrossStatements = options.fuse_across_statements(),
+                      .loopAlignment = options.loop_alignment()};
+  if (options.level() == Options::O1)
+    out.speed = 1;
+  else if (is_contained({Options::O2, Options::OS, Options::OZ}, options.level()))
+    out.speed = 2;
+  if (options.level() == Options::OS || options.level() == Options::OZ)
+    out.size = options.level() == Options::OS ? 1 : 2;
+  if (out.cpu.empty()) {
+    out.cpu = sys::getHostCPUName();
+    for (const auto &[name, present] : sys::getHostCPUFeatures())
+      absl::StrAppend(&out.features, out.features.empty() ? "" : ",", present ? "+" : "-", name.str());
+  }
+  return out;
+}
+
+} // namespace
+
+v1::Machine thisMachine() {
+  v1::Machine machine;
+  machine.set_cpu(sys::getHostCPUName().str());
+  machine.set_cpu_model(cpuModel());
+  machine.set_llvm_version(LLVM_VERSION_STRING);
+  return machine;
+}
+
+Pipeline makePipeline(Module &module, const v1::CompileOptions &options) {
+  if (options.level() == v1::CompileOptions::O0)
+    throw Failure(v1::Error::BAD_REQUEST,
+                  "the flags do not optimise (-O0), and then hints do nothing; add -O2 or -O3");
+  if (options.loop_alignment() != 0 && !isPowerOf2_32(options.loop_alignment()))
+    throw Failure(v1::Error::BAD_REQUEST, "the loop alignment is not a power of two");
+  const Triple host(sys::getProcessTriple());
+  if (module.getTargetTriple().empty())
+    module.setTargetTriple(host);
+  const Triple &triple = module.getTargetTriple();
+  if (triple.getArch() != host.getArch() || !triple.isOSBinFormatELF())
+    throw Failure(v1::Error::UNSUPPORTED_TARGET,
+                  absl::StrCat("the code is for ", triple.str(), ", and this machine runs ", host.str()));
+
+  Expected<Pipeline> pipeline = Pipeline::create(triple, translate(options));
+  if (!pipeline)
+    throw Failure(v1::Error::UNSUPPORTED_TARGET, toString(pipeline.takeError()));
+  if (!options.cpu().empty() && !pipeline->machine().getMCSubtargetInfo()->isCPUStringValid(options.cpu()))
+    throw Failure(v1::Error::UNSUPPORTED_TARGET, "LLVM knows no CPU named '" + options.cpu() + "'");
+  if (module.getDataLayoutStr().empty())
+    module.setDataLayout(pipeline->machine().createDataLayout());
+  return std::move(*pipeline);
+}
+
+bool setLlvmOption(const std::string &word) {
+  cl::Option *option = allowedOption(word);
+  if (!option)
+    return false;
+  option->reset();
+  return !option->addOccurrence(0, option->ArgStr, StringRef(word).split('=').second);
+}
+
+void resetLlvmOption(const std::string &word) {
+  if (cl::Option *option = allowedOption(word))
+    option->reset();
+}
+
+bool unrollAndJamEnabled() {
+  return *static_cast<cl::opt<bool> *>(allowedOption(jamOption));
+}
+
+void requireRunnable(const Function &function, const Pipeline &pipeline) {
+  const TargetSubtargetInfo &wanted = *pipeline.machine().getSubtargetImpl(function);
+  const StringMap<bool> host = sys::getHostCPUFeatures();
+  std::vector<std::string> lacking;
+  for (const SubtargetFeatureKV &feature : wanted.getEnabledProcessorFeatures())
+    if (const auto found = host.find(feature.Key);
+        found != host.end() && !found->second && compilerMayUse(feature.Key))
+      lacking.emplace_back(feature.Key);
+  if (!lacking.empty())
+    throw Failure(v1::Error::UNSUPPORTED_TARGET,
+                  absl::StrCat("this machine (", sys::getHostCPUName().str(), ") cannot run code for ",
+                               wanted.getCPU().str(), ": it lacks ", absl::StrJoin(lacking, ", "),
+                               "; tune on such a machine, or with -march=native"));
+}
+
+} // namespace looptune

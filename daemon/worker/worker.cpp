@@ -1,0 +1,175 @@
+#include "daemon/worker/worker.h"
+
+#include "daemon/worker/compile_pool.h"
+#include "daemon/worker/compiler.h"
+#include "daemon/worker/run/bench.h"
+#include "daemon/worker/target.h"
+#include "proto/failure.h"
+
+#include <limits>
+
+namespace looptune {
+namespace {
+
+/// The daemon keeps the clock for whatever is not a single compile or call.
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+int nestDepth(const std::vector<wire::LoopStudy> &studies, unsigned id, int limit) {
+  int deepest = 0;
+  for (const unsigned child : studies[id].children())
+    deepest = std::max(deepest, limit > 0 ? nestDepth(studies, child, limit - 1) : 0);
+  return deepest + (studies[id].has_model() && studies[id].model().constant_trip_count() == 0 ? 1 : 0);
+}
+
+} // namespace
+
+class Worker::OpenFunction {
+public:
+  OpenFunction(const Submission &submission, const std::string &linkageName)
+      : submission_(submission), compiler_(submission, linkageName),
+        pool_([this](const wire::Job &job) { return compiler_.compile(job); }) {}
+
+  wire::Study open(bool toRun) {
+    wire::Build build;
+    build.set_seconds_each(unlimited);
+    build.set_seconds_in_all(unlimited);
+    build.add_jobs()->set_product(wire::Job::EXACT);
+    if (toRun) {
+      requireRunnable(compiler_.entry(), submission_.pipeline());
+      build.add_jobs()->set_product(wire::Job::TRACED);
+      build.add_jobs()->set_product(wire::Job::DATA);
+    }
+    std::vector<wire::Built> builds = pool_.run(build);
+    for (const wire::Built &built : builds)
+      if (built.trial().outcome() != v1::Trial::MEASURED)
+        throw Failure(v1::Error::COMPILE_FAILED, built.trial().detail());
+    if (toRun)
+      describeProgram(builds[0], builds[1], builds[2]);
+
+    wire::Study study;
+    study.mutable_loops()->Add(compiler_.studies().begin(), compiler_.studies().end());
+    *study.mutable_baseline() = keep(std::move(builds[0]));
+    study.set_can_jam(unrollAndJamEnabled());
+    return study;
+  }
+
+  wire::Builds build(const wire::Build &build) {
+    wire::Builds builds;
+    for (wire::Built &built : pool_.run(build))
+      *builds.add_builds() = keep(std::move(built));
+    return builds;
+  }
+
+  wire::Reply onBench(const wire::Request &request) {
+    if (!bench_ || !bench_->alive()) {
+      bench_ = std::make_unique<Child>(serveBench(program_));
+      loaded_.clear();
+      prepared_.clear();
+    }
+    if (request.has_prepare()) {
+      preparations_[request.prepare().number()] = request;
+      if (request.prepare().has_like())
+        ensurePrepared(request.prepare().like());
+    } else if (request.has_find_size()) {
+      ensurePrepared(request.find_size().workload());
+    } else if (request.has_check()) {
+      ensurePrepared(request.check().workload());
+      for (const wire::Check::Subject &subject : request.check().subjects())
+        ensureLoaded(subject.number());
+    } else {
+      ensurePrepared(request.race().workload());
+      for (const unsigned number : request.race().numbers())
+        ensureLoaded(number);
+    }
+    wire::Reply reply = ask(request);
+    if (request.has_prepare())
+      prepared_.insert(request.prepare().number());
+    return reply;
+  }
+
+private:
+  void describeProgram(const wire::Built &baseline, const wire::Built &traced, const wire::Built &data) {
+    constexpr int deepestNest = 8;
+    program_ = {.entry = compiler_.entry().getName().str(),
+                .signature = &compiler_.signature(),
+                .baseline = baseline.object(),
+                .traced = traced.object(),
+                .data = data.object(),
+                .objects = {submission_.kernel().objects().begin(), submission_.kernel().objects().end()},
+                .loops = compiler_.studies().size(),
+                .branchesOnData = traced.branches_on_data(),
+                .indexesByData = traced.indexes_by_data()};
+    for (const Signature::Global &global : compiler_.signature().globals)
+      if (llvm::is_contained(baseline.mutable_globals(), global.symbol))
+        program_.globals.push_back(global);
+    for (unsigned id = 0; id < program_.loops; ++id)
+      program_.depth = std::max(program_.depth, nestDepth(compiler_.studies(), id, deepestNest));
+  }
+
+  /// Numbers the code and holds it back.
+  wire::Built keep(wire::Built built) {
+    built.set_number(objects_.size());
+    objects_.push_back(std::move(*built.mutable_object()));
+    built.clear_object();
+    return built;
+  }
+
+  wire::Reply ask(const wire::Request &request) {
+    bench_->send(request);
+    wire::Reply reply = bench_->receive(Deadline(unlimited));
+    if (reply.has_error())
+      throw Failure(reply.error());
+    return reply;
+  }
+
+  void ensureLoaded(unsigned number) {
+    if (number == 0 || !loaded_.insert(number).second)
+      return;
+    wire::Request request;
+    request.mutable_load()->set_number(number);
+    request.mutable_load()->set_object(objects_.at(number));
+    ask(request);
+  }
+
+  void ensurePrepared(unsigned workload) {
+    if (!prepared_.contains(workload))
+      onBench(wire::Request(preparations_.at(workload)));
+  }
+
+  const Submission &submission_;
+  Compiler compiler_;
+  CompilePool pool_;
+  Program program_;
+  std::vector<std::string> objects_;
+  std::map<unsigned, wire::Request> preparations_;
+
+  std::unique_ptr<Child> bench_;
+  std::set<unsigned> loaded_;
+  std::set<unsigned> prepared_;
+};
+
+Worker::Worker() = default;
+Worker::~Worker() = default;
+
+wire::Reply Worker::handle(const wire::Request &request) {
+  wire::Reply reply;
+  if (request.has_describe()) {
+    function_.reset();
+    submission_ = std::make_unique<Submission>(request.describe());
+    *reply.mutable_description() = describe(*submission_);
+  } else if (request.has_open() && submission_) {
+    function_.reset();
+    auto function = std::make_unique<OpenFunction>(*submission_, request.open().linkage_name());
+    *reply.mutable_study() = function->open(request.open().to_run());
+    function_ = std::move(function);
+  } else if (!function_) {
+    throw Failure(v1::Error::INTERNAL, "the worker has no open function");
+  } else if (request.has_build()) {
+    *reply.mutable_builds() = function_->build(request.build());
+  } else {
+    reply = function_->onBench(request);
+  }
+  return reply;
+}
+
+} // namespace looptune

@@ -1,0 +1,74 @@
+#include "db/schema.h"
+
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <absl/strings/str_cat.h>
+
+#include <array>
+
+namespace looptune {
+namespace {
+
+/// "LOOP".
+constexpr int applicationId = 0x4C4F4F50;
+
+/// Entry i leads from version i to version i + 1. A released entry never changes.
+constexpr std::array migrations{R"sql(
+  -- One row for each problem that was searched. The next four columns are all that its answer depends on.
+  CREATE TABLE searches (
+    id INTEGER PRIMARY KEY,
+    fingerprint TEXT NOT NULL,   -- of the kernel's IR, without names, paths and lines
+    conditions TEXT NOT NULL,    -- a digest of compile options, workloads, selected loops and what was allowed
+    cpu_model TEXT NOT NULL,
+    llvm_version TEXT NOT NULL,
+    request BLOB NOT NULL,       -- looptune.v1.TuneRequest without the module: the conditions in full
+    function TEXT NOT NULL,      -- for people; no part of the key
+    settled INTEGER NOT NULL,    -- if 0, only the trials count
+    copies TEXT NOT NULL,        -- a digest of the other compiled copies that the winners were checked on
+    report BLOB NOT NULL,        -- looptune.v1.FunctionReport without its trials
+    updated_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    UNIQUE (fingerprint, conditions, cpu_model, llvm_version)
+  ) STRICT;
+
+  CREATE TABLE winners (
+    search INTEGER NOT NULL REFERENCES searches ON DELETE CASCADE,
+    loop INTEGER NOT NULL,
+    hint TEXT NOT NULL,          -- in LLVM's spelling
+    speedup REAL NOT NULL,
+    low REAL NOT NULL,
+    high REAL NOT NULL,
+    reassoc INTEGER NOT NULL,
+    ivdep INTEGER NOT NULL,
+    PRIMARY KEY (search, loop)
+  ) STRICT;
+
+  CREATE TABLE trials (
+    search INTEGER NOT NULL REFERENCES searches ON DELETE CASCADE,
+    ordinal INTEGER NOT NULL,
+    outcome TEXT NOT NULL,
+    search_speedup REAL NOT NULL,
+    trial BLOB NOT NULL,         -- looptune.v1.Trial
+    PRIMARY KEY (search, ordinal)
+  ) STRICT;
+)sql"};
+
+} // namespace
+
+void migrate(SQLite::Database &database) {
+  SQLite::Transaction transaction(database);
+  const int version = database.execAndGet("PRAGMA user_version").getInt();
+  const bool empty = database.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() == 0;
+  if (!empty && (database.execAndGet("PRAGMA application_id").getInt() != applicationId || version < 0))
+    throw std::runtime_error("it is not a looptune store");
+  if (version > std::ssize(migrations))
+    throw std::runtime_error(absl::StrCat(
+        "it has version ", version, ", from a newer looptune; this one reads up to ", migrations.size()));
+  if (version == std::ssize(migrations))
+    return;
+  for (std::size_t step = version; step < migrations.size(); ++step)
+    database.exec(migrations.at(step));
+  database.exec(
+      absl::StrCat("PRAGMA application_id = ", applicationId, "; PRAGMA user_version = ", migrations.size()));
+  transaction.commit();
+}
+
+} // namespace looptune

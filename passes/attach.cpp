@@ -1,0 +1,37 @@
+#include "passes/attach.h"
+
+#include "passes/hint/settings.h"
+#include "passes/metadata.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace looptune {
+
+void attachHint(Loop &loop, const Hint &hint) {
+  LLVMContext &context = loop.getHeader()->getContext();
+  MDNode *group = nullptr;
+  if (any_of(hint, [](const HintNode &node) { return isIvdepKey(node.key()); })) {
+    group = MDNode::getDistinct(context, {});
+    for (BasicBlock *block : loop.blocks())
+      for (Instruction &instruction : *block)
+        if (instruction.mayReadOrWriteMemory())
+          instruction.setMetadata(
+              LLVMContext::MD_access_group,
+              uniteAccessGroups(instruction.getMetadata(LLVMContext::MD_access_group), group));
+  }
+  loop.setLoopID(writeHint(context, loop.getLoopID(), hint, group));
+}
+
+void attachHints(Module &module, const std::map<LoopKey, Hint> &hints) {
+  for (Function &function : module)
+    forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
+      if (const auto found = hints.find(key); found != hints.end())
+        attachHint(loop, found->second);
+    });
+}
+
+} // namespace looptune

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "passes/catalog.h"
+
+namespace looptune {
+
+/// Replaces the loop's hint, as a pragma on it would.
+void attachHint(llvm::Loop &loop, const Hint &hint);
+
+/// Attaches each hint to every copy of its loop.
+void attachHints(llvm::Module &module, const std::map<LoopKey, Hint> &hints);
+
+} // namespace looptune

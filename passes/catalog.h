@@ -1,0 +1,56 @@
+// The life of a module: LoopCatalog lists its loops before any optimisation and stamps each with a key;
+// extractKernel cuts out one function with all that it reaches; attachHints puts hints on loops by key;
+// Pipeline compiles as clang would, and Remarks tells by key what became of each loop.
+#pragma once
+
+#include "passes/hint/hint.h"
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+
+namespace llvm {
+class DIScope;
+class Function;
+class Loop;
+class Module;
+} // namespace llvm
+
+namespace looptune {
+
+/// Names one source loop within a module. All its instantiations and inlined copies share it.
+using LoopKey = unsigned;
+
+struct LoopSite {
+  LoopKey key = 0;
+  std::optional<LoopKey> parent;
+  std::string file;
+  unsigned line = 0;
+  unsigned column = 0;
+  unsigned lastLine = 0;
+  Hint written;
+};
+
+class LoopCatalog {
+public:
+  /// Stamps the key into each loop's start location, which passes preserve and remarks quote.
+  explicit LoopCatalog(llvm::Module &module);
+
+  /// The function's own loops, outer before inner and in the order of the source.
+  [[nodiscard]] std::span<const LoopSite> sitesIn(const llvm::Function &function) const;
+
+private:
+  std::map<const llvm::Function *, std::vector<LoopSite>> sites_;
+};
+
+std::optional<LoopKey> keyOf(const llvm::Loop &loop);
+std::optional<LoopKey> keyAtLine(unsigned line);
+
+/// The path of a scope's file, with its directory.
+std::string pathOf(const llvm::DIScope &scope);
+
+/// Calls `visit` on every stamped loop, outer before inner.
+void forEachKeyedLoop(llvm::Function &function, const std::function<void(llvm::Loop &, LoopKey)> &visit);
+
+} // namespace looptune

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "passes/hint/hint.h"
+
+#include <compare>
+#include <optional>
+
+namespace looptune {
+
+/// The part of the hint space that clang's pragmas can spell, with one member for each clause.
+struct Settings {
+  enum class Switch : std::uint8_t { Unset, On, Off };
+  enum class Unroll : std::uint8_t { Unset, On, Off, Full };
+
+  Switch vectorize = Switch::Unset;
+  bool ivdep = false;
+  unsigned width = 0;
+  unsigned interleave = 0;
+  Switch predicate = Switch::Unset;
+  Switch distribute = Switch::Unset;
+  Unroll unroll = Unroll::Unset;
+  unsigned unrollCount = 0;
+  unsigned jam = 0;
+
+  auto operator<=>(const Settings &) const = default;
+};
+
+/// The tree that clang 22 emits for the matching pragma, less what every loop carries (places, progress).
+Hint toHint(const Settings &settings);
+
+/// What a tree asks for at any depth. Unknown keys are passed over.
+Settings readSettings(const Hint &hint);
+
+/// The settings whose tree is exactly `hint`, if there are any.
+std::optional<Settings> exactSettings(const Hint &hint);
+
+/// Whether LLVM takes the hint as leave to reorder floating point.
+bool forcesVectorization(const Hint &hint);
+
+/// In a hint this key has no operand; attaching gives it the loop's access group.
+bool isIvdepKey(std::string_view key);
+/// A follow-up holds the properties of the loop that a transformation leaves behind.
+bool isFollowupKey(std::string_view key);
+/// Whether a property states a fact about the loop, and so stays when the loop's hint is replaced.
+bool isLoopFactKey(std::string_view key);
+
+} // namespace looptune

@@ -1,0 +1,62 @@
+#include "passes/model/float_order.h"
+
+#include "passes/hint/settings.h"
+#include "passes/model/data_flow.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Operator.h>
+#include <llvm/IR/VFABIDemangler.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+bool isStrictArithmetic(const Instruction *instruction) {
+  return isa<FPMathOperator>(instruction) && !isa<PHINode, SelectInst>(instruction) &&
+         !instruction->hasAllowReassoc();
+}
+
+/// `*sum += x` is a reduction once LLVM keeps `*sum` in a register, as it may in any caller.
+Instructions cycleThroughMemory(StoreInst &store, const Loop &loop) {
+  if (!store.getValueOperand()->getType()->isFPOrFPVectorTy() ||
+      !loop.isLoopInvariant(store.getPointerOperand()))
+    return {};
+  Instructions sources = sourcesOf(*store.getValueOperand(), loop);
+  const bool reloads = any_of(sources, [&](const Instruction *source) {
+    return getLoadStorePointerOperand(source) == store.getPointerOperand();
+  });
+  return reloads ? sources : Instructions();
+}
+
+} // namespace
+
+FloatOrder::FloatOrder(const Loop &loop) {
+  const auto note = [&](Value *value, const Instructions &cycle) {
+    if (cycle.empty())
+      return;
+    if (!strict)
+      accumulator = value;
+    strict |= any_of(cycle, isStrictArithmetic);
+  };
+  for (PHINode &phi : loop.getHeader()->phis())
+    if (phi.getType()->isFPOrFPVectorTy())
+      note(&phi, cycleOf(phi, loop));
+
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block) {
+      if (auto *store = dyn_cast<StoreInst>(&instruction))
+        note(store->getPointerOperand(), cycleThroughMemory(*store, loop));
+      if (const auto *call = dyn_cast<CallInst>(&instruction))
+        relaxed |= call->hasFnAttr(VFABI::MappingsAttrName);
+      if (const auto *math = dyn_cast<FPMathOperator>(&instruction))
+        relaxed |= math->hasAllowReassoc() || math->hasAllowReciprocal() || math->hasApproxFunc();
+    }
+}
+
+bool FloatOrder::changedBy(const Hint &hint, const Hint &written) const {
+  return relaxed || (accumulator && (forcesVectorization(hint) || forcesVectorization(written)));
+}
+
+} // namespace looptune

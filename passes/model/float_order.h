@@ -1,0 +1,27 @@
+#pragma once
+
+#include "passes/hint/hint.h"
+
+namespace llvm {
+class Loop;
+class Value;
+} // namespace llvm
+
+namespace looptune {
+
+/// How a loop's floating-point results depend on the way that it is compiled.
+struct FloatOrder {
+  explicit FloatOrder(const llvm::Loop &loop);
+
+  /// A floating-point value that feeds itself, or the address of one. Null if there is none.
+  llvm::Value *accumulator = nullptr;
+  /// Some accumulation lacks the flag that lets LLVM reassociate it.
+  bool strict = false;
+  /// Fast-math flags or a vector maths library let any change of the code change the bits.
+  bool relaxed = false;
+
+  /// Whether replacing the hint `written` by `hint` may change a result.
+  [[nodiscard]] bool changedBy(const Hint &hint, const Hint &written) const;
+};
+
+} // namespace looptune

@@ -1,0 +1,108 @@
+// The passes by name, for `opt -load-pass-plugin`.
+#include "passes/attach.h"
+#include "passes/fingerprint.h"
+#include "passes/hint/spelling.h"
+#include "passes/metadata.h"
+#include "passes/trace.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Support/CommandLine.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): LLVM finds options by their constructors.
+cl::list<std::string> hintOptions("looptune-hint", cl::value_desc("N=HINT"),
+                                  cl::desc("For looptune-attach: the hint of the module's Nth loop, from 0"));
+
+void attachNumberedHints(Module &module) {
+  std::vector<std::pair<unsigned, Hint>> hints;
+  for (const StringRef option : hintOptions) {
+    const auto [number, text] = option.split('=');
+    auto &[index, hint] = hints.emplace_back();
+    try {
+      if (number.getAsInteger(10, index))
+        throw HintError("expected N=HINT, not '" + option.str() + "'");
+      hint = parseHint(text);
+    } catch (const HintError &error) {
+      module.getContext().emitError(Twine("looptune-hint: ") + error.what());
+      return;
+    }
+  }
+  unsigned count = 0;
+  for (Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    const LoopInfo loops{DominatorTree(function)};
+    for (Loop *loop : loops.getLoopsInPreorder()) {
+      for (const auto &[index, hint] : hints)
+        if (index == count)
+          attachHint(*loop, hint);
+      ++count;
+    }
+  }
+  for (const auto &[index, hint] : hints)
+    if (index >= count)
+      module.getContext().emitError("looptune-hint: the module has no loop " + Twine(index));
+}
+
+void printLoops(Module &module) {
+  const LoopCatalog catalog(module);
+  for (const Function &function : module)
+    for (const LoopSite &site : catalog.sitesIn(function)) {
+      outs() << function.getName() << ": loop " << site.key << " at " << site.line << ":" << site.column;
+      if (site.parent)
+        outs() << " in loop " << *site.parent;
+      outs() << ": " << summarize(site.written) << "\n";
+    }
+}
+
+void printFingerprints(Module &module) {
+  for (const Function &function : module)
+    if (!function.isDeclaration())
+      outs() << function.getName() << ": " << fingerprint(function) << "\n";
+}
+
+void trace(Module &module) {
+  const LoopCatalog catalog(module);
+  std::map<LoopKey, unsigned> ids;
+  for (const Function &function : module)
+    for (const LoopSite &site : catalog.sitesIn(function))
+      ids[site.key] = site.key;
+  instrumentForTrace(module, ids);
+}
+
+struct Step : PassInfoMixin<Step> {
+  void (*body)(Module &) = nullptr;
+
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager & /*analyses*/) const {
+    body(module);
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
+bool addStep(StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement> /*inner*/) {
+  const std::map<StringRef, void (*)(Module &)> steps{{"looptune-attach", attachNumberedHints},
+                                                      {"looptune-trace", trace},
+                                                      {"print<looptune-loops>", printLoops},
+                                                      {"print<looptune-fingerprints>", printFingerprints}};
+  const auto found = steps.find(name);
+  if (found != steps.end())
+    passes.addPass(Step{.body = found->second});
+  return found != steps.end();
+}
+
+} // namespace
+} // namespace looptune
+
+extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "LoopTune", LOOPTUNE_VERSION,
+          [](PassBuilder &builder) { builder.registerPipelineParsingCallback(looptune::addStep); }};
+}

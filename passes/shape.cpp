@@ -1,0 +1,213 @@
+#include "passes/shape.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+using Kind = Shape::Kind;
+
+const Shape bytes{.kind = Kind::Unsigned, .size = 1, .name = "byte"};
+
+bool isAnyOf(StringRef name, std::initializer_list<StringRef> names) {
+  return is_contained(names, name);
+}
+
+/// Looks through typedefs and qualifiers. Null is void.
+const DIType *bare(const DIType *type) {
+  for (const auto *derived = dyn_cast_or_null<DIDerivedType>(type);
+       derived && derived->getTag() != dwarf::DW_TAG_pointer_type &&
+       derived->getTag() != dwarf::DW_TAG_reference_type &&
+       derived->getTag() != dwarf::DW_TAG_rvalue_reference_type &&
+       derived->getTag() != dwarf::DW_TAG_ptr_to_member_type;
+       derived = dyn_cast_or_null<DIDerivedType>(type))
+    type = derived->getBaseType();
+  return type;
+}
+
+Kind kindOf(const DIBasicType &type) {
+  switch (type.getEncoding()) {
+  case dwarf::DW_ATE_boolean:
+    return Kind::Bool;
+  case dwarf::DW_ATE_float:
+    return Kind::Float;
+  case dwarf::DW_ATE_signed:
+  case dwarf::DW_ATE_signed_char:
+    return type.getName() == "char" ? Kind::Char : Kind::Signed;
+  case dwarf::DW_ATE_unsigned:
+  case dwarf::DW_ATE_unsigned_char:
+  case dwarf::DW_ATE_UTF:
+    return type.getName() == "char" ? Kind::Char : Kind::Unsigned;
+  default:
+    return Kind::Opaque;
+  }
+}
+
+/// The first load or store through a pointer, followed through its stack slot and its offsets.
+const Instruction *firstAccess(const Value &pointer) {
+  SetVector<const Value *> derived;
+  derived.insert(&pointer);
+  for (std::size_t next = 0; next < derived.size(); ++next)
+    for (const User *user : derived[next]->users()) {
+      if (getLoadStorePointerOperand(user) == derived[next])
+        return cast<Instruction>(user);
+      if (isa<GEPOperator, PHINode, SelectInst, AddrSpaceCastInst>(user))
+        derived.insert(user);
+      else if (const auto *slot = dyn_cast_or_null<AllocaInst>(getLoadStorePointerOperand(user)))
+        for (const User *reload : slot->users())
+          if (isa<LoadInst>(reload))
+            derived.insert(reload);
+    }
+  return nullptr;
+}
+
+} // namespace
+
+std::string joinPath(const std::string &owner, const std::string &field) {
+  return owner.empty() || field.empty() ? owner + field : owner + "." + field;
+}
+
+void Shape::addField(const std::string &sourceName, std::uint64_t offset, const Shape &shape) {
+  const StringRef source = sourceName;
+  Field field{.name = sourceName, .offset = offset, .shape = &shape};
+  if (isAnyOf(source, {"_M_extent_value", "_M_len", "_M_size", "_M_string_length", "__size_"}))
+    field.name = "size";
+  else if (source.starts_with("_M_") || (source.starts_with("__") && source.ends_with("_")))
+    field.name = "";
+
+  const std::string word = source.trim('_').lower();
+  const bool capacity = isAnyOf(word, {"m_end_of_storage", "cap"});
+  const bool end = isAnyOf(word, {"m_finish", "end", "last", "limit", "stop"}) || word.ends_with("_end") ||
+                   source.ends_with("End");
+  if (shape.kind == Kind::Pointer && shape.element && (capacity || end) && !fields.empty()) {
+    const Field &before = fields.back();
+    if (before.shape->kind == Kind::Pointer && before.shape->element == shape.element) {
+      field.role = capacity ? Field::Role::Capacity : Field::Role::End;
+      field.beginOffset = before.role == Field::Role::Plain ? before.offset : before.beginOffset;
+    }
+  }
+  fields.push_back(std::move(field));
+}
+
+const Shape *Shape::leafAt(std::uint64_t offset, std::string &path) const {
+  if (kind == Kind::Array)
+    return element->size > 0 ? element->leafAt(offset % element->size, path) : nullptr;
+  if (kind != Kind::Struct)
+    return this;
+  for (const Field &field : fields) {
+    if (offset < field.offset || offset - field.offset >= field.shape->size)
+      continue;
+    std::string inner = joinPath(path, field.name);
+    if (const Shape *leaf = field.shape->leafAt(offset - field.offset, inner)) {
+      path = std::move(inner);
+      return leaf;
+    }
+  }
+  return nullptr;
+}
+
+const Shape &Shapes::of(const DIType *type) {
+  type = bare(type);
+  if (!type)
+    return bytes;
+  if (const auto found = known_.find(type); found != known_.end())
+    return *found->second;
+  // Known before it is filled, since a type may point to itself.
+  Shape &shape = make({.size = type->getSizeInBits() / 8, .name = type->getName().str()});
+  known_[type] = &shape;
+  fill(shape, *type);
+  return shape;
+}
+
+void Shapes::fill(Shape &shape, const DIType &type) {
+  if (const auto *composite = dyn_cast<DICompositeType>(&type)) {
+    fillComposite(shape, *composite);
+  } else if (const auto *basic = dyn_cast<DIBasicType>(&type)) {
+    shape.kind = kindOf(*basic);
+    if (basic->getEncoding() == dwarf::DW_ATE_complex_float) {
+      shape.kind = Kind::Array;
+      shape.element = &make({.kind = Kind::Float, .size = shape.size / 2, .name = "complex part"});
+    }
+  } else if (const auto *pointer = dyn_cast<DIDerivedType>(&type);
+             pointer && type.getTag() != dwarf::DW_TAG_ptr_to_member_type) {
+    shape.kind = Kind::Pointer;
+    shape.size = sizeof(void *);
+    const DIType *target = bare(pointer->getBaseType());
+    // The rows of `double a[n][m]` have no size of their own.
+    while (target && target->getTag() == dwarf::DW_TAG_array_type && target->getSizeInBits() == 0)
+      target = bare(cast<DICompositeType>(target)->getBaseType());
+    if (!isa_and_nonnull<DISubroutineType>(target))
+      shape.element = target && target->getSizeInBits() > 0 ? &of(target) : &bytes;
+  }
+}
+
+void Shapes::fillComposite(Shape &shape, const DICompositeType &type) {
+  if (type.getTag() == dwarf::DW_TAG_array_type) {
+    shape.element = &of(type.getBaseType());
+    shape.kind = Kind::Array;
+    return;
+  }
+  shape.kind = type.getTag() == dwarf::DW_TAG_enumeration_type ? Kind::Enum : Kind::Struct;
+  for (const DINode *node : type.getElements()) {
+    if (const auto *enumerator = dyn_cast<DIEnumerator>(node))
+      shape.enumerators.push_back(enumerator->getValue().sextOrTrunc(64).getSExtValue());
+    const auto *member = dyn_cast<DIDerivedType>(node);
+    if (!member || member->isStaticMember() || member->isBitField() || member->isVirtual() ||
+        (member->getTag() != dwarf::DW_TAG_member && member->getTag() != dwarf::DW_TAG_inheritance))
+      continue;
+    // A table of virtual functions cannot be made up, no more than a function.
+    if (member->getName().starts_with("_vptr"))
+      shape.addField("(virtual table)", member->getOffsetInBits() / 8,
+                     make({.kind = Kind::Pointer, .size = sizeof(void *)}));
+    else
+      shape.addField(member->getName().str(), member->getOffsetInBits() / 8, of(member->getBaseType()));
+    if (type.getTag() == dwarf::DW_TAG_union_type)
+      break;
+  }
+  if (shape.kind == Kind::Enum && shape.enumerators.empty())
+    shape.kind = Kind::Unsigned;
+}
+
+const Shape &Shapes::of(Type &type, const DataLayout &layout, const Value *value, int depth) {
+  constexpr int deepestGuess = 3;
+  Shape shape{.size = type.isSized() ? layout.getTypeAllocSize(&type).getKnownMinValue() : 0};
+  raw_string_ostream(shape.name) << type;
+  if (type.isIntegerTy()) {
+    shape.kind = type.isIntegerTy(1) ? Kind::Bool : Kind::Signed;
+  } else if (type.isFloatingPointTy()) {
+    shape.kind = Kind::Float;
+  } else if (type.isPointerTy()) {
+    const Instruction *access = value && depth < deepestGuess ? firstAccess(*value) : nullptr;
+    shape.kind = Kind::Pointer;
+    shape.element = access ? &of(*getLoadStoreType(access), layout, access, depth + 1) : &bytes;
+  } else if (type.isArrayTy() || type.isVectorTy()) {
+    shape.kind = Kind::Array;
+    shape.element = &of(*type.getContainedType(0), layout);
+  } else if (auto *record = dyn_cast<StructType>(&type); record && record->isSized()) {
+    shape.kind = Kind::Struct;
+    shape.name = "struct";
+    for (unsigned index = 0; index < record->getNumElements(); ++index)
+      shape.addField("field" + std::to_string(index), layout.getStructLayout(record)->getElementOffset(index),
+                     of(*record->getElementType(index), layout));
+  }
+  return make(std::move(shape));
+}
+
+const Shape &Shapes::of(const GlobalVariable &variable) {
+  SmallVector<DIGlobalVariableExpression *, 1> descriptions;
+  variable.getDebugInfo(descriptions);
+  if (!descriptions.empty())
+    return of(descriptions.front()->getVariable()->getType());
+  const auto load = find_if(variable.users(), IsaPred<LoadInst>);
+  return of(*variable.getValueType(), variable.getDataLayout(),
+            load == variable.user_end() ? nullptr : *load);
+}
+
+} // namespace looptune

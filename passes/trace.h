@@ -1,0 +1,29 @@
+#pragma once
+
+#include "passes/catalog.h"
+
+namespace looptune {
+
+/// What an instrumented module calls and sets.
+namespace trace_symbols {
+/// void(const char *address, uint64_t size, uint32_t alignment)
+constexpr const char *load = "looptune.trace.load";
+constexpr const char *store = "looptune.trace.store";
+/// void(uint32_t loop)
+constexpr const char *enter = "looptune.trace.enter";
+constexpr const char *iterate = "looptune.trace.iterate";
+/// void(uint32_t loop, uint32_t ranBody): the last visit of a loop's header may have been its test alone.
+constexpr const char *leave = "looptune.trace.leave";
+/// bool, set by an operation whose result the language leaves undefined.
+constexpr const char *undefined = "looptune.trace.undefined";
+} // namespace trace_symbols
+
+/// The passes to run first. They put locals in registers and inline, but neither move nor merge accesses, so
+/// that the trace is the source's.
+constexpr const char *passesBeforeTrace = "function(lower-expect,sroa),always-inline,cgscc(inline,function("
+                                          "sroa)),function(loop-simplify),globaldce";
+
+/// Reports loops by the numbers in `ids`; others pass unseen.
+void instrumentForTrace(llvm::Module &module, const std::map<LoopKey, unsigned> &ids);
+
+} // namespace looptune

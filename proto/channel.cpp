@@ -1,0 +1,82 @@
+#include "proto/channel.h"
+
+#include <absl/strings/str_cat.h>
+#include <google/protobuf/message_lite.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace looptune {
+
+Channel::~Channel() {
+  close(socket_);
+}
+
+bool Channel::send(const google::protobuf::MessageLite &message) const {
+  const auto size = static_cast<std::uint32_t>(message.ByteSizeLong());
+  std::string bytes(sizeof size, '\0');
+  std::memcpy(bytes.data(), &size, sizeof size);
+  message.AppendToString(&bytes);
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const ssize_t sent = ::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR)
+      return false;
+    rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
+  }
+  return true;
+}
+
+Channel::Result Channel::receive(google::protobuf::MessageLite &message, const Deadline &deadline,
+                                 const std::function<void()> &waiting) const {
+  constexpr std::uint32_t largestMessage = 1U << 30;
+  std::uint32_t size = 0;
+  if (const Result head = read(reinterpret_cast<char *>(&size), sizeof size, deadline, waiting);
+      head != Result::Done)
+    return head;
+  if (size > largestMessage)
+    return Result::Closed;
+  std::string bytes(size, '\0');
+  // A message that has begun to arrive gets time to finish.
+  const Result body = read(bytes.data(), size, Deadline(std::max(deadline.left(), 1.0)), waiting);
+  return body == Result::Done && !message.ParseFromString(bytes) ? Result::Closed : body;
+}
+
+Channel::Result Channel::read(char *bytes, std::size_t size, const Deadline &deadline,
+                              const std::function<void()> &waiting) const {
+  while (size > 0) {
+    if (waiting)
+      waiting();
+    pollfd ready{.fd = socket_, .events = POLLIN};
+    if (poll(&ready, 1, static_cast<int>(std::clamp(deadline.left() * 1000, 0.0, 100.0))) <= 0) {
+      if (deadline.passed())
+        return Result::TimedOut;
+      continue;
+    }
+    const ssize_t got = recv(socket_, bytes, size, 0);
+    if (got < 0 && errno == EINTR)
+      continue;
+    if (got <= 0)
+      return Result::Closed;
+    bytes += got;
+    size -= static_cast<std::size_t>(got);
+  }
+  return Result::Done;
+}
+
+std::string endChild(pid_t child) {
+  kill(child, SIGKILL);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (WIFSIGNALED(status))
+    return absl::StrCat("was ended by signal SIG", sigabbrev_np(WTERMSIG(status)));
+  return absl::StrCat("exited with status ", WEXITSTATUS(status));
+}
+
+} // namespace looptune
