@@ -183,9 +183,9 @@ private:
     const v1::LoopModel &model = subject_.model(loop);
     // Without the best hints of this loop's nest, which may be in the way.
     v1::Variant base = best_ ? with(best_->variant(), loop, std::nullopt) : v1::Variant();
-    for (const v1::LoopHint &each : v1::Variant(base).hints())
-      if (jamPartner(each.loop()) == loop)
-        base = with(base, each.loop(), std::nullopt);
+    for (const unsigned outer : subject_.function.selected())
+      if (jamPartner(outer) == loop)
+        base = with(base, outer, std::nullopt);
 
     Variants variants;
     const Space unbounded = spaceOf(loop, Space::Leave{true, true});

@@ -1,6 +1,6 @@
 looptune_room(looptune_worker
-  SOURCES child.cpp compile_pool.cpp compiler.cpp describe.cpp linkage.cpp loop_studies.cpp submission.cpp
-          target.cpp worker.cpp
+  SOURCES child.cpp compile_pool.cpp compiler.cpp describe.cpp linkage.cpp loop_studies.cpp make_program.cpp
+          submission.cpp target.cpp worker.cpp
           run/bench.cpp run/buffer.cpp run/checker.cpp run/guard.cpp run/host_symbols.cpp run/input.cpp
           run/input_report.cpp run/jit.cpp run/numbers.cpp run/outputs.cpp run/race.cpp run/recipe.cpp
           run/runtime.cpp run/sampler.cpp run/sandbox.cpp run/tracer.cpp run/workload.cpp

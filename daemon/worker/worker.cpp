@@ -2,6 +2,7 @@
 
 #include "daemon/worker/compile_pool.h"
 #include "daemon/worker/compiler.h"
+#include "daemon/worker/make_program.h"
 #include "daemon/worker/run/bench.h"
 #include "daemon/worker/target.h"
 #include "proto/failure.h"
@@ -13,13 +14,6 @@ namespace {
 
 /// The daemon keeps the clock for whatever is not a single compile or call.
 constexpr double unlimited = std::numeric_limits<double>::infinity();
-
-int nestDepth(const std::vector<wire::LoopStudy> &studies, unsigned id, int limit) {
-  int deepest = 0;
-  for (const unsigned child : studies[id].children())
-    deepest = std::max(deepest, limit > 0 ? nestDepth(studies, child, limit - 1) : 0);
-  return deepest + (studies[id].has_model() && studies[id].model().constant_trip_count() == 0 ? 1 : 0);
-}
 
 } // namespace
 
@@ -44,7 +38,7 @@ public:
       if (built.trial().outcome() != v1::Trial::MEASURED)
         throw Failure(v1::Error::COMPILE_FAILED, built.trial().detail());
     if (toRun)
-      describeProgram(builds[0], builds[1], builds[2]);
+      program_ = makeProgram(submission_, compiler_, builds[0], builds[1], builds[2]);
 
     wire::Study study;
     study.mutable_loops()->Add(compiler_.studies().begin(), compiler_.studies().end());
@@ -88,24 +82,6 @@ public:
   }
 
 private:
-  void describeProgram(const wire::Built &baseline, const wire::Built &traced, const wire::Built &data) {
-    constexpr int deepestNest = 8;
-    program_ = {.entry = compiler_.entry().getName().str(),
-                .signature = &compiler_.signature(),
-                .baseline = baseline.object(),
-                .traced = traced.object(),
-                .data = data.object(),
-                .objects = {submission_.kernel().objects().begin(), submission_.kernel().objects().end()},
-                .loops = compiler_.studies().size(),
-                .branchesOnData = traced.branches_on_data(),
-                .indexesByData = traced.indexes_by_data()};
-    for (const Signature::Global &global : compiler_.signature().globals)
-      if (llvm::is_contained(baseline.mutable_globals(), global.symbol))
-        program_.globals.push_back(global);
-    for (unsigned id = 0; id < program_.loops; ++id)
-      program_.depth = std::max(program_.depth, nestDepth(compiler_.studies(), id, deepestNest));
-  }
-
   /// Numbers the code and holds it back.
   wire::Built keep(wire::Built built) {
     built.set_number(objects_.size());

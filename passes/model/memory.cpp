@@ -103,10 +103,10 @@ Meeting meet(const Access &store, const Access &other, const Loop &loop, ScalarE
   return meeting;
 }
 
-bool mayOverlap(const Access &first, const Access &second, AAResults &aliases) {
-  const auto anywhere = [](const Access &access) {
+bool mayOverlap(const Access &first, const Access &second, AAResults &aliases, bool trustTypes) {
+  const auto anywhere = [&](const Access &access) {
     return MemoryLocation::getBeforeOrAfter(getLoadStorePointerOperand(access.instruction),
-                                            access.instruction->getAAMetadata());
+                                            trustTypes ? access.instruction->getAAMetadata() : AAMDNodes());
   };
   return !aliases.isNoAlias(anywhere(first), anywhere(second));
 }
@@ -138,15 +138,15 @@ std::string refusalOf(const MemoryModel &model, const Loop &loop) {
   return "";
 }
 
-std::string promiseOf(const MemoryModel &model) {
+std::string promiseOf(const std::vector<Dependence> &unproven) {
   std::vector<std::string> clauses;
   std::vector<std::string> done;
-  for (const Dependence &first : model.dependences) {
-    if (first.distance || is_contained(done, first.stored))
+  for (const Dependence &first : unproven) {
+    if (is_contained(done, first.stored))
       continue;
     const std::string stored = "`" + first.stored + "`";
     std::vector<std::string> others;
-    for (const Dependence &each : model.dependences) {
+    for (const Dependence &each : unproven) {
       if (each.stored == first.stored && each.other == first.stored)
         clauses.push_back("no iteration touches an element of " + stored + " that another one stores");
       else if (each.stored == first.stored && !is_contained(done, each.other))
@@ -177,23 +177,29 @@ MemoryModel::MemoryModel(Loop &loop, ScalarEvolution &evolution, AAResults &alia
       addSlice(slices, access.slice);
     }
 
+  // The promise covers pointers of unlike types too, since it must hold under -fno-strict-aliasing.
+  std::vector<Dependence> promised;
   for (const Access &store : accesses) {
     if (!store.slice.stored)
       continue;
     for (const Access &other : accesses) {
       Meeting meeting{.possible = false};
       if (store.base != other.base)
-        meeting.possible = mayOverlap(store, other, aliases);
+        meeting.possible = mayOverlap(store, other, aliases, true);
       else if (loop.isInnermost())
         meeting = meet(store, other, loop, evolution);
       const Dependence found{store.slice.name, other.slice.name, meeting.distance};
       if (meeting.possible && !is_contained(dependences, found))
         dependences.push_back(found);
+      if (!found.distance && !is_contained(promised, found) &&
+          (meeting.possible || (store.base != other.base && mayOverlap(store, other, aliases, false))))
+        promised.push_back(found);
     }
   }
   if (ivdepRefusal.empty())
     ivdepRefusal = refusalOf(*this, loop);
-  ivdepPromise = promiseOf(*this);
+  if (!dependences.empty())
+    ivdepPromise = promiseOf(promised);
 }
 
 } // namespace looptune

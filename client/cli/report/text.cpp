@@ -89,7 +89,7 @@ private:
       line(4, "advice: " + advice.text());
     if (verdict.kind() == v1::Verdict::KEEP_DEFAULT && loop.model().innermost() &&
         loop.by_default().width() <= 1 && !loop.model().dependences().empty() &&
-        !loop.model().ivdep_refusal().empty())
+        loop.model().calls().empty() && !loop.model().ivdep_refusal().empty())
       line(4, "never ivdep: " + loop.model().ivdep_refusal(), dim);
   }
 

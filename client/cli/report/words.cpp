@@ -40,7 +40,11 @@ std::string describePlace(const v1::FunctionReport &function, const v1::Loop &lo
   std::string text = place.line() == 0 ? absl::StrCat("loop ", loop.id())
                                        : absl::StrCat("loop at ", shortPath(place.file()), ":", place.line(),
                                                       ":", place.column());
-  if (loop.function() != function.name())
+  if (loop.function() != function.name() && loop.function().find("::operator()") != std::string::npos &&
+      (loop.function().find("lambda") != std::string::npos ||
+       loop.function().find("$_") != std::string::npos))
+    text += " in a lambda";
+  else if (loop.function() != function.name())
     absl::StrAppend(&text, " in ",
                     loop.function().size() <= longestName
                         ? loop.function()
@@ -51,7 +55,8 @@ std::string describePlace(const v1::FunctionReport &function, const v1::Loop &lo
 std::string describeTime(double nanoseconds) {
   for (const char *unit : {"ns", "us", "ms"}) {
     if (nanoseconds < 999.5)
-      return absl::StrFormat("%.3g %s", nanoseconds, unit);
+      return absl::StrFormat("%.*f %s", nanoseconds < 10 ? 2 : (nanoseconds < 100 ? 1 : 0), nanoseconds,
+                             unit);
     nanoseconds /= 1000;
   }
   return absl::StrFormat("%.3g s", nanoseconds);

@@ -116,7 +116,8 @@ struct Jit::State {
   }
 
   void *lookup(JITDylib &library, const std::string &symbol) {
-    return take(session.lookup(makeJITDylibSearchOrder(&library, JITDylibLookupFlags::MatchAllSymbols), session.intern(symbol)))
+    return take(session.lookup(makeJITDylibSearchOrder(&library, JITDylibLookupFlags::MatchAllSymbols),
+                               session.intern(symbol)))
         .getAddress()
         .toPtr<void *>();
   }

@@ -1,0 +1,101 @@
+"""usage: run.py BIN [corpus|false-wins|planted|scaling|latency|phases]...; all of them if none is named."""
+
+import json
+import multiprocessing
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
+from pathlib import Path
+
+import corpus
+from harness import fresh_looptune, kernels_in, output_of
+
+
+def placebo_searches(binaries: Path, gain: float, searches: int) -> dict[str, int]:
+    kernels = islice(cycle(kernels_in("kernels")), searches)
+    return dict(Counter(output_of(binaries / "bench-false-wins", str(gain), each.path, *each.sizes).strip() for each in kernels))
+
+
+def churn() -> None:
+    memory = bytearray(64 << 20)
+    while True:
+        memory.reverse()
+
+
+def false_wins(binaries: Path) -> None:
+    print("no gain, quiet:", placebo_searches(binaries, 1, 100), flush=True)
+    neighbour = multiprocessing.Process(target=churn, daemon=True)
+    neighbour.start()
+    print("no gain, another core busy:", placebo_searches(binaries, 1, 100), flush=True)
+    neighbour.kill()
+
+
+def planted(binaries: Path) -> None:
+    print("a planted gain of 10%:", placebo_searches(binaries, 1.1, 52))
+
+
+def kibibytes(pid: int, file: str, field: str) -> int:
+    return int(Path(f"/proc/{pid}/{file}").read_text().split(f"\n{field}:")[1].split()[0])
+
+
+def workers_kibibytes(pid: int) -> int:
+    """Of all the descendants of a process, with the pages that they share counted once."""
+    try:
+        children = [int(word) for task in Path(f"/proc/{pid}/task").iterdir() for word in (task / "children").read_text().split()]
+        return sum(kibibytes(child, "smaps_rollup", "Pss") + workers_kibibytes(child) for child in children)
+    except (OSError, IndexError):
+        return 0  # One of them has just ended.
+
+
+def scaling(binaries: Path) -> None:
+    # The functions differ in a constant, so that none is answered from the store.
+    template = "int f{0}(const short *a, int n) {{ int s = 0; for (int i = 0; i < n; i++) s += a[i] ^ {0}; return s; }}\n"
+    for functions in (5, 50):
+        with fresh_looptune(binaries) as looptune, ThreadPoolExecutor(1) as pool:
+            file = looptune.scratch / "many.c"
+            file.write_text("".join(template.format(300 + number) for number in range(functions)))
+            looptune.run("daemon", "start")
+            daemon = json.loads(looptune.run("daemon", "status", "--json"))["pid"]
+            tuning = pool.submit(looptune.tune, file, ["n=1000"])
+            peak = 0
+            while not tuning.done():
+                peak = max(peak, workers_kibibytes(daemon))
+                time.sleep(0.1)
+            idle = kibibytes(daemon, "status", "VmRSS")
+            print(f"{functions} loops: {tuning.result()[1]:.1f} s, workers {peak >> 10} MiB, idle daemon {idle >> 10} MiB")
+
+
+def latency(binaries: Path) -> None:
+    kernel = next(each for each in kernels_in("kernels") if each.name == "dot_int8")
+    with fresh_looptune(binaries) as looptune:
+        looptune.tune(kernel.path, kernel.sizes)
+        print(f"stored answer: {statistics.median(looptune.tune(kernel.path, kernel.sizes)[1] for _ in range(11)):.3f} s")
+        slow = next(each for each in kernels_in("kernels") if each.name == "move_particles")
+        for budget in (0.5, 1, 3):
+            seconds = looptune.tune(slow.path, slow.sizes, "--exhaustive", "--retune", f"--budget={budget}")[1]
+            print(f"--exhaustive --budget {budget}: {seconds:.2f} s")
+
+
+def phases(binaries: Path) -> None:
+    subprocess.run([binaries / "bench-phases"], check=True)
+
+
+BENCHMARKS: dict[str, Callable[[Path], None]] = {
+    "corpus": corpus.run,
+    "false-wins": false_wins,
+    "planted": planted,
+    "scaling": scaling,
+    "latency": latency,
+    "phases": phases,
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= BENCHMARKS.keys():
+        sys.exit(__doc__)
+    for name in sys.argv[2:] or BENCHMARKS:
+        BENCHMARKS[name](Path(sys.argv[1]))

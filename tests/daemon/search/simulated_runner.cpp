@@ -1,0 +1,113 @@
+#include "tests/daemon/search/simulated_runner.h"
+
+#include "proto/hint_codec.h"
+
+#include <cmath>
+
+namespace looptune {
+
+SimulatedRunner::SimulatedRunner(int loops, unsigned seed) : random_(seed) {
+  for (int id = 0; id < loops; ++id) {
+    function.add_loops()->set_id(id);
+    function.add_selected(id);
+    wire::LoopStudy &loop = *study.add_loops();
+    loop.mutable_model()->set_innermost(true);
+    wire::Cost &cost = *loop.mutable_cost();
+    cost.set_instructions(10);
+    cost.set_narrowest_bits(8);
+    cost.set_widest_bits(32);
+    cost.set_register_bits(256);
+    cost.set_registers(16);
+    for (const double each : {4, 4, 4, 4, 8, 16, 32})
+      cost.add_at_width(each);
+    v1::Effect &effect = *study.mutable_baseline()->mutable_trial()->add_effects();
+    effect.set_width(8);
+    effect.set_interleave(4);
+  }
+  study.mutable_baseline()->mutable_trial()->set_code_hash("default");
+}
+
+wire::Study SimulatedRunner::open(const wire::Open & /*request*/) {
+  built.assign(1, {});
+  return study;
+}
+
+SimulatedRunner::Situation SimulatedRunner::situationOf(unsigned number) const {
+  Situation situation;
+  for (const v1::LoopHint &each : built.at(number).variant().hints())
+    situation.hints[each.loop()] = readSettings(decode(each.hint()));
+  return situation;
+}
+
+wire::Builds SimulatedRunner::build(const wire::Build &request) {
+  beforeBuild();
+  wire::Builds builds;
+  for (const wire::Job &job : request.jobs()) {
+    wire::Built &each = *builds.add_builds();
+    each.set_number(built.size());
+    built.push_back(job);
+    each.set_text("the IR");
+    each.mutable_trial()->set_outcome(v1::Trial::MEASURED);
+    each.mutable_trial()->set_code_hash(code(job.variant()));
+    *each.mutable_trial()->mutable_effects() = study.baseline().trial().effects();
+    for (const v1::LoopHint &hint : job.variant().hints())
+      if (forcesVectorization(decode(hint.hint())) && !study.loops(hint.loop()).model().reorders().empty())
+        each.add_reordered_loops(hint.loop());
+  }
+  return builds;
+}
+
+wire::Prepared SimulatedRunner::prepare(const wire::Prepare &request) {
+  const auto &arguments = request.workload().arguments();
+  const double trips = trips_[request.number()] =
+      arguments.empty() ? 1024 : std::stod(arguments[0].constant());
+  if (!request.has_like())
+    sizeMadeUp_ = arguments.empty();
+  wire::Prepared prepared;
+  prepared.set_repeatable(true);
+  prepared.mutable_report()->set_nanoseconds_per_call(trips / 10);
+  for (int loop = 0; loop < study.loops_size(); ++loop) {
+    prepared.mutable_report()->add_trip_counts(trips);
+    prepared.add_iterations(trips);
+  }
+  return prepared;
+}
+
+wire::Size SimulatedRunner::findSize(const wire::FindSize & /*request*/) {
+  wire::Size size;
+  size.set_name("n");
+  size.set_value(std::llround(trips_.at(0)));
+  size.set_slope(1);
+  size.set_made_up(sizeMadeUp_);
+  return size;
+}
+
+wire::Checks SimulatedRunner::check(const wire::Check &request) {
+  wire::Checks checks;
+  checks.set_complete(true);
+  for (const wire::Check::Subject &subject : request.subjects())
+    checks.add_results()->set_outcome(checked(situationOf(subject.number()).on(0)));
+  return checks;
+}
+
+wire::Times SimulatedRunner::race(const wire::Race &request) {
+  wire::Times times;
+  times.set_data_placements(4);
+  std::normal_distribution<double> jitter(0, noise);
+  for (int lane = 0; lane < request.numbers_size(); ++lane) {
+    Situation situation = situationOf(request.numbers(lane));
+    situation.trips = trips_.at(request.workload());
+    situation.rotating = request.rotating();
+    situation.deciding = request.deciding();
+    situation.lane = lane;
+    roundsTimed[request.numbers(lane)] += static_cast<int>(request.rounds());
+    wire::Times::Lane &samples = *times.add_lanes();
+    for (unsigned round = 0; round < request.rounds(); ++round) {
+      const double drift = 1 + (0.3 * std::sin(round));
+      samples.add_nanoseconds_per_call(100 * drift * std::exp(jitter(random_)) / speedup(situation));
+    }
+  }
+  return times;
+}
+
+} // namespace looptune

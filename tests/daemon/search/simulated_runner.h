@@ -1,0 +1,62 @@
+#pragma once
+
+#include "daemon/search/runner.h"
+#include "passes/hint/settings.h"
+
+#include <functional>
+#include <random>
+
+namespace looptune {
+
+/// A machine whose truth the test decides. Its loops are alike: byte loops that LLVM vectorises at width 8.
+class SimulatedRunner : public Runner {
+public:
+  struct Situation {
+    /// By loop.
+    std::map<unsigned, Settings> hints;
+    double trips = 0;
+    bool rotating = false;
+    bool deciding = false;
+    int lane = 0;
+
+    [[nodiscard]] Settings on(unsigned loop) const {
+      return hints.contains(loop) ? hints.at(loop) : Settings();
+    }
+  };
+
+  explicit SimulatedRunner(int loops = 1, unsigned seed = 1);
+
+  wire::Study open(const wire::Open &request) override;
+  wire::Builds build(const wire::Build &request) override;
+  wire::Prepared prepare(const wire::Prepare &request) override;
+  wire::Size findSize(const wire::FindSize &request) override;
+  wire::Checks check(const wire::Check &request) override;
+  wire::Times race(const wire::Race &request) override;
+
+  wire::Function function;
+  wire::Study study;
+  std::function<double(const Situation &)> speedup = [](const Situation &) { return 1; };
+  std::function<v1::Trial::Outcome(const Settings &)> checked = [](const Settings &) {
+    return v1::Trial::MEASURED;
+  };
+  /// Names a variant's machine code.
+  std::function<std::string(const v1::Variant &)> code = [](const v1::Variant &each) {
+    return each.SerializeAsString();
+  };
+  std::function<void()> beforeBuild = [] {};
+  /// The standard deviation of a sample's logarithm.
+  double noise = 0.02;
+
+  /// By number.
+  std::vector<wire::Job> built;
+  std::map<unsigned, int> roundsTimed;
+
+private:
+  [[nodiscard]] Situation situationOf(unsigned number) const;
+
+  std::mt19937 random_;
+  std::map<unsigned, double> trips_;
+  bool sizeMadeUp_ = true;
+};
+
+} // namespace looptune

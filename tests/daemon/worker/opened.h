@@ -1,0 +1,49 @@
+#pragma once
+
+#include "daemon/worker/make_program.h"
+#include "daemon/worker/run/workload.h"
+#include "tests/support/kernels.h"
+
+namespace looptune {
+
+/// The function `f` of a C source, compiled in this process.
+struct Compiled {
+  explicit Compiled(const std::string &source, const Words &flags = {})
+      : submission(kernelOf(source, flags)), compiler(submission, "f") {}
+
+  [[nodiscard]] wire::Built build(wire::Job::Product product, const v1::Variant &variant = {}) const {
+    wire::Job job;
+    job.set_product(product);
+    *job.mutable_variant() = variant;
+    return compiler.compile(job);
+  }
+
+  Submission submission;
+  Compiler compiler;
+};
+
+/// And linked, with a workload.
+struct Opened : Compiled {
+  explicit Opened(const std::string &source, const std::map<std::string, std::string> &arguments = {},
+                  const Words &flags = {})
+      : Compiled(source, flags), program(makeProgram(submission, compiler, build(wire::Job::EXACT),
+                                                     build(wire::Job::TRACED), build(wire::Job::DATA))),
+        runtime(program) {
+    runtime.start();
+    wire::Prepare request;
+    request.set_seconds(10);
+    request.add_watch(0);
+    for (const auto &[name, value] : arguments) {
+      v1::Argument &argument = *request.mutable_workload()->add_arguments();
+      argument.set_name(name);
+      argument.set_constant(value);
+    }
+    workload = std::make_unique<Workload>(runtime, request, nullptr);
+  }
+
+  Program program;
+  Runtime runtime;
+  std::unique_ptr<Workload> workload;
+};
+
+} // namespace looptune

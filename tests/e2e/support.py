@@ -1,0 +1,89 @@
+"""Drives the real looptune against a real daemon in a home of its own.
+
+No test asserts a time or a speed-up. Where one needs a winner, its flags keep LLVM from vectorising by itself,
+which leaves a gain of several times for any forced width.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+BIN = Path(os.environ["LOOPTUNE_BIN"])
+INPUTS = Path(__file__).parent.parent / "inputs"
+SCALAR = ["-O2", "-march=native", "-fno-vectorize", "-fno-slp-vectorize"]
+
+DOT = """\
+int dot(const signed char *a, const signed char *b, int n) {
+  int sum = 0;
+  for (int i = 0; i < n; i++)
+    sum += a[i] * b[i];
+  return sum;
+}
+"""
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting until {what}")
+        time.sleep(0.01)
+
+
+def verdicts(function):
+    return [loop["verdict"] for loop in function["loops"]]
+
+
+def inputs_of(function):
+    return {each["name"]: each["value"] for each in function["workloads"][0]["inputs"]}
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+        self.home = self.folder / "home"
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("LOOPTUNE_", "XDG_"))}
+        self.env["LOOPTUNE_HOME"] = str(self.home)
+        self.addCleanup(self.looptune, "daemon", "stop")
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def copy(self, name):
+        return Path(shutil.copy(INPUTS / name, self.folder))
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        return subprocess.Popen([BIN / "looptune", *arguments], cwd=self.folder, env=self.env, **options)
+
+    def looptune(self, *arguments, status=0):
+        with self.start(*arguments) as process:
+            out, err = process.communicate(timeout=280)
+        self.assertEqual(process.returncode, status, f"{arguments}\n{out}\n{err}")
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def answer(self, file, *arguments, command="tune", status=0):
+        return json.loads(self.looptune(command, file, "--json", *arguments, status=status).stdout)
+
+    def functions(self, file, *arguments, **options):
+        return {each["name"]: each for each in self.answer(file, *arguments, **options)["functions"]}
+
+    def only(self, file, *arguments, **options):
+        (function,) = self.answer(file, *arguments, **options)["functions"]
+        return function
+
+    def program(self, *command):
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done
+
+    def daemon(self):
+        return json.loads(self.looptune("daemon", "status", "--json").stdout)
