@@ -10,6 +10,18 @@
 using namespace llvm;
 
 namespace looptune {
+namespace {
+
+void dropProgress(Loop *loop) {
+  const MDNode *old = loop->getLoopID();
+  if (!old)
+    return;
+  SmallVector<Metadata *> kept(drop_begin(old->operands()));
+  erase_if(kept, [](const Metadata *property) { return isProgressKey(propertyKey(property)); });
+  loop->setLoopID(makeLoopId(old->getContext(), kept));
+}
+
+} // namespace
 
 void attachHint(Loop &loop, const Hint &hint) {
   LLVMContext &context = loop.getHeader()->getContext();
@@ -24,6 +36,8 @@ void attachHint(Loop &loop, const Hint &hint) {
               uniteAccessGroups(instruction.getMetadata(LLVMContext::MD_access_group), group));
   }
   loop.setLoopID(writeHint(context, loop.getLoopID(), hint, group));
+  if (readSettings(hint).jam > 0)
+    for_each(loop.getSubLoops(), dropProgress);
 }
 
 void attachHints(Module &module, const std::map<LoopKey, Hint> &hints) {

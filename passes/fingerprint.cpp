@@ -59,6 +59,16 @@ std::string fingerprint(const Function &entry) {
     if (variable.hasPrivateLinkage() && variable.use_empty())
       variable.eraseFromParent();
   }
+  // The module's own order depends on the rest of its file.
+  for (const GlobalValue *global : reachableFrom(*kernel->getFunction(entry.getName()))) {
+    if (Function *function = kernel->getFunction(global->getName())) {
+      function->removeFromParent();
+      kernel->getFunctionList().push_back(function);
+    } else if (GlobalVariable *variable = kernel->getNamedGlobal(global->getName())) {
+      variable->removeFromParent();
+      kernel->insertGlobalVariable(variable);
+    }
+  }
   // A declaration's name says what it is, and so does that of one of LLVM's own lists.
   kernel->getFunction(entry.getName())->setName("looptune.entry");
   for (GlobalValue &global : kernel->global_values())

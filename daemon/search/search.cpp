@@ -116,7 +116,8 @@ private:
     jams.resize(std::min(jams.size(), most));
     // The vectoriser runs first, and a loop that it has split in two cannot be jammed.
     if (subject_.byDefault(*inner).width() > 1) {
-      if (!isSelected(*inner) || subject_.written(*inner).ivdep)
+      if (!isSelected(*inner) || subject_.written(*inner).ivdep || !base.restricted().empty() ||
+          !subject_.study.can_jam())
         return;
       base = with(base, *inner, toHint({.vectorize = Settings::Switch::Off, .interleave = 1}));
       jams.resize(std::min<std::size_t>(jams.size(), goals_.exhaustive ? most : 1));
@@ -168,11 +169,14 @@ private:
       // After the opening, look around the two best and around LLVM's own choice; later, only where it rose.
       if (step == 0 && (seen.empty() || seen[0]->score() < toBeat * 1.1))
         add(wave, base, loop, space.around({}));
-      for (std::size_t rank = 0; rank < std::min<std::size_t>(seen.size(), step == 0 ? 2 : 1); ++rank)
+      for (std::size_t rank = 0; rank < std::min<std::size_t>(seen.size(), step == 0 ? 2 : 1); ++rank) {
+        // The vector space is rugged enough to be worth a look around a near miss.
+        const bool rugged =
+            step == 0 && rank == 0 && settingsOn(seen[0]->variant(), loop).value_or(Settings()).width > 1;
         if (seen[rank]->score() >
-                std::max({toBeat * (rank == 0 ? 0.99 : 1.01), top * 1.015, seen[0]->score() * 0.85}) &&
-            (step == 0 || seen[rank]->score() > toBeat * (1 + (goals_.minGain / 2))))
+            std::max({toBeat * (rugged ? 0.97 : 1.015), top * 1.015, seen[0]->score() * 0.85}))
           std::ranges::copy(neighbours(*seen[rank], loop), std::back_inserter(wave));
+      }
       top = seen.empty() ? 0 : seen[0]->score();
     }
     if (!seen.empty() && top > toBeat * (1 + goals_.minGain))

@@ -31,7 +31,7 @@ SizeSweep::SizeSweep(const Subject &subject, unsigned loop, const Candidates &ca
   if (size_.name().empty())
     return;
 
-  constexpr double longestCall = 40e-6;
+  constexpr double longestCall = 15e-6;
   const double own = subject.workloads[0].report().trip_counts(static_cast<int>(loop));
   double lastSeconds = 0;
   for (const double trips : ladder) {

@@ -74,7 +74,7 @@ bool Space::isWorthTiming(const Settings &hint) const {
   const unsigned step = stepOf(hint);
   if (hint.jam > 0 || !model_.innermost())
     return step <= trips_ && step * cost_.instructions() <= 2 * costliestScalarBody;
-  if (step > (hint.predicate == Switch::On ? 2 * trips_ : trips_))
+  if (hint.predicate == Switch::On ? step > 2 * trips_ || !cost_.maskable() : step > trips_)
     return false;
   if (width == 1)
     return step == 1 || step * cost_.instructions() <= costliestScalarBody;
@@ -102,6 +102,10 @@ void Space::addVectorOpening(List &list) const {
     widths.push_back(width);
   const bool isShort =
       trips_ < 16.0 * std::max(byDefault_.width(), natural) * std::max(byDefault_.interleave(), 1U);
+  // On a short loop a narrow width may win by leaving less of a remainder.
+  for (unsigned width = natural / 4; isShort && width >= 4; width /= 2)
+    if (std::fmod(trips_, width) < std::fmod(trips_, 2 * width))
+      widths.push_back(width);
   for (const unsigned width : widths) {
     if (width < 2 || (width < natural && !isShort && costPerElement(width) > 1.5 * costPerElement(natural)))
       continue;
@@ -122,12 +126,11 @@ void Space::addScalarOpening(List &list) const {
   if (byDefault_.width() > 1) {
     // Vector code loses to scalar where it gathers, masks or barely starts.
     const bool awkward = std::ranges::any_of(model_.slices(), [](const v1::LoopModel::Slice &slice) {
-      return slice.conditional() ||
-             (slice.pattern() != v1::LoopModel::Slice::INVARIANT && slice.stride() != "1");
+      return slice.conditional() || slice.pattern() == v1::LoopModel::Slice::INDEXED;
     });
-    if (awkward || trips_ < 4 * byDefault_.width() ||
+    if (awkward || trips_ < 2 * byDefault_.width() ||
         costPerElement(1) < 2 * costPerElement(byDefault_.width()))
-      list.insert(list.end(), {scalar(4), scalar(1)});
+      list.push_back(scalar(trips_ < 8 ? 1 : 4));
     if (!mayVectorize())
       list.insert(list.end(), {{.interleave = 1}, {.interleave = 2}, {.interleave = 8}});
     return;
@@ -176,6 +179,8 @@ std::vector<Settings> Space::around(const Settings &hint) const {
       if (trips % value == 0)
         vary(member, value, 2, mostUnroll);
   };
+  if (hint.vectorize == Switch::Off && hint.unrollCount > 0)
+    list.push_back(scalar(1));
   if (hint.jam > 0) {
     varyCount(&Settings::jam);
   } else if (hint.width > 1) {

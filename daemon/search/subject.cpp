@@ -59,7 +59,8 @@ std::string Subject::ivdepRefusal(unsigned loop) const {
   for (const wire::Prepared &workload : workloads)
     if (const auto seen = workload.dependences().find(loop); seen != workload.dependences().end())
       return seen->second;
-  return model(loop).ivdep_refusal();
+  return study.loops(static_cast<int>(loop)).has_model() ? model(loop).ivdep_refusal()
+                                                         : "no loop is left to examine";
 }
 
 bool Subject::mayReorder(unsigned loop) const {

@@ -236,8 +236,9 @@ private:
     if (const DISubprogram *source = entry.getSubprogram(); source && source->getLine() > 0)
       *out.mutable_place() = placeOf(pathOf(*source), source->getLine(), 0);
     out.set_fingerprint(fingerprintOf(entry));
-    out.set_incidental(submission_.kernel().functions().empty() &&
-                       submission_.catalog().sitesIn(entry).empty());
+    out.set_incidental(submission_.kernel().functions().empty() && none_of(out.selected(), [&](unsigned id) {
+                         return loops[id].site->file == out.place().file();
+                       }));
     for (const std::string &path : Signature(entry, shapes_).paths())
       out.add_arguments(asText(path));
     for (const auto &[id, reached] : enumerate(loops)) {

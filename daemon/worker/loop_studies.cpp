@@ -88,6 +88,7 @@ wire::Cost encodeCost(const CostEstimate &cost) {
   out.set_register_bits(cost.registerBits);
   out.set_registers(cost.registers);
   out.set_carried_bits(cost.carriedBits);
+  out.set_maskable(cost.maskable);
   out.mutable_at_width()->Add(cost.atWidth.begin(), cost.atWidth.end());
   return out;
 }

@@ -180,8 +180,12 @@ bool isFollowupKey(std::string_view key) {
   return key.starts_with(prefix) && key.find(".followup_") != std::string_view::npos;
 }
 
+bool isProgressKey(std::string_view key) {
+  return key == "llvm.loop.mustprogress";
+}
+
 bool isLoopFactKey(std::string_view key) {
-  return key == "llvm.loop.mustprogress" || key == "llvm.loop.align" || key == "llvm.loop.peeled.count" ||
+  return isProgressKey(key) || key == "llvm.loop.align" || key == "llvm.loop.peeled.count" ||
          key == "llvm.loop.estimated_trip_count";
 }
 

@@ -41,6 +41,8 @@ bool forcesVectorization(const Hint &hint);
 bool isIvdepKey(std::string_view key);
 /// A follow-up holds the properties of the loop that a transformation leaves behind.
 bool isFollowupKey(std::string_view key);
+/// Clang leaves this fact off the loops directly inside one that is to be jammed.
+bool isProgressKey(std::string_view key);
 /// Whether a property states a fact about the loop, and so stays when the loop's hint is replaced.
 bool isLoopFactKey(std::string_view key);
 

@@ -31,6 +31,12 @@ bool isConsecutive(Instruction &access, ScalarEvolution &evolution) {
   return step && step->getAPInt().abs() == access.getDataLayout().getTypeStoreSize(elementOf(access));
 }
 
+bool isMaskable(Instruction &access, ScalarEvolution &evolution, const TargetTransformInfo &target) {
+  Type *element = elementOf(access);
+  return VectorType::isValidElementType(element) && isConsecutive(access, evolution) &&
+         target.isLegalMaskedLoad(FixedVectorType::get(element, 4), getLoadStoreAlignment(&access), 0);
+}
+
 InstructionCost costAt(unsigned width, Instruction &instruction, ScalarEvolution &evolution,
                        const TargetTransformInfo &target) {
   Type *element = elementOf(instruction);
@@ -43,9 +49,12 @@ InstructionCost costAt(unsigned width, Instruction &instruction, ScalarEvolution
     return isConsecutive(instruction, evolution)
                ? target.getMemoryOpCost(opcode, widen(element), getLoadStoreAlignment(&instruction), 0)
                : width;
+  // LLVM overrates some operations, divisions above all, and that is just where its own choice goes wrong.
   if (isa<BinaryOperator>(instruction))
-    return target.getArithmeticInstrCost(opcode, widen(element), throughput, {},
-                                         TargetTransformInfo::getOperandInfo(instruction.getOperand(1)));
+    return std::min<InstructionCost>(
+        target.getArithmeticInstrCost(opcode, widen(element), throughput, {},
+                                      TargetTransformInfo::getOperandInfo(instruction.getOperand(1))),
+        std::int64_t{8} * target.getNumberOfParts(widen(element)));
   if (isa<CastInst>(instruction))
     return target.getCastInstrCost(opcode, widen(element), widen(instruction.getOperand(0)->getType()),
                                    TargetTransformInfo::CastContextHint::None, throughput);
@@ -70,6 +79,8 @@ CostEstimate::CostEstimate(Loop &loop, ScalarEvolution &evolution, const TargetT
         widestBits = std::max(widestBits, bits);
       }
       carriedBits += carried ? bits : 0;
+      if (isa<LoadInst, StoreInst>(instruction))
+        maskable &= isMaskable(instruction, evolution, target);
       for (unsigned log = 0; log < atWidth.size(); ++log) {
         const InstructionCost cost = costAt(1U << log, instruction, evolution, target);
         atWidth[log] += cost.isValid() ? static_cast<double>(cost.getValue()) : 1U << log;

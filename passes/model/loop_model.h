@@ -76,6 +76,7 @@ struct CostEstimate {
   unsigned carriedBits = 0;
   /// Of one iteration at width 1, 2, 4 ... 64.
   std::vector<double> atWidth;
+  bool maskable = true;
 };
 
 struct LoopModel {

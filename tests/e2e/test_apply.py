@@ -62,18 +62,13 @@ template int total(const unsigned char *, int);
         self.assertRegex(file.read_text(), r"omp parallel for\n#if defined\(__clang__\)")
         self.program("gcc", "-fopenmp", "-Wall", "-Werror", "-c", file)
 
-    def test_a_caller_that_the_pragma_would_slow_stops_it(self):
-        caller = """
-int many(const signed char *a, const signed char *b, int rows) {
-  int sum = 0;
-  for (int r = 0; r < rows; r++) sum ^= dot(a + r, b, 24 + (rows & 1));
-  return sum;
-}
-"""
-        file = self.write("callers.c", DOT + caller)
-        (edit,) = self.answer(file, "--function", "dot", "--arg", "n=16384", "--apply", "--", "-O3", "-mavx2", "-mllvm", "-force-vector-interleave=1", "-fno-unroll-loops")["edits"]
-        self.assertIn("would also reach many, where it runs at", edit["reason"])
-        self.assertEqual(file.read_text(), DOT + caller)
+    def test_a_caller_in_which_the_pragma_would_fail_stops_it(self):
+        source = """void scale(short *to, const short *from, int n) { for (int i = 0; i < n; i++) to[i] = from[i] * 3; }
+                    void spread(short *a, int n) { scale(a + 1, a, n); }"""
+        file = self.write("callers.c", source)
+        (edit,) = self.answer(file, *N, "--apply", "--", *SCALAR)["edits"]
+        self.assertIn("would also reach spread, where loop not vectorized", edit["reason"])
+        self.assertEqual(file.read_text(), source)
 
     def test_a_caller_that_cannot_be_run_is_named(self):
         file = self.write("main.c", DOT + "int size(void);\nint run(signed char *a) { return dot(a, a, size()); }\n")

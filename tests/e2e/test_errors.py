@@ -13,7 +13,7 @@ class Errors(Case):
     def test_files_that_cannot_be_tuned(self):
         self.refuses("cannot read absent.c: No such file", "absent.c")
         self.refuses("Is a directory", ".")
-        self.refuses("broken.c:1:15: error: expected ';'", self.write("broken.c", "int f(){int x int y;}"), "--apply")
+        self.refuses("broken.c:1:14: error: expected ';'", self.write("broken.c", "int f(){int x int y;}"), "--apply")
         self.refuses("no function with a loop", self.write("plain.c", "int f(int x) { return x; }"))
         self.refuses("no function with a loop", self.write("empty.c", ""))
         self.refuses("is not C, C++, .ll or .bc", self.write("notes.txt", DOT))

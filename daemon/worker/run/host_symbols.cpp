@@ -4,10 +4,13 @@
 #include "daemon/worker/run/tracer.h"
 #include "proto/failure.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace looptune {
 namespace {
@@ -43,12 +46,10 @@ void *startOpenMp() {
   void *library = dlopen("libomp.so.5", RTLD_NOW);
   if (!library)
     return nullptr;
-  // It opens files when it starts, and leaves one behind unless told to let go of its resources.
-  constexpr int hardPause = 2;
+  // It opens files when it starts, and would remove this one only at an orderly exit.
   if (auto *start = reinterpret_cast<int (*)()>(dlsym(library, "omp_get_max_threads")))
     start();
-  if (auto *release = reinterpret_cast<int (*)(int)>(dlsym(library, "omp_pause_resource_all")))
-    release(hardPause);
+  shm_unlink(absl::StrCat("/__KMP_REGISTERED_LIB_", getpid(), "_", getuid()).c_str());
   return library;
 }
 

@@ -1,3 +1,4 @@
+#include "daemon/search/copies.h"
 #include "daemon/search/tuning.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
@@ -242,6 +243,22 @@ TEST(Tuning, ResumesAnInterruptedSearchFromItsTrials) {
   for (const wire::Job &again : std::span(second.built).subspan(1))
     for (const wire::Job &before : first.built)
       EXPECT_NE(again.DebugString(), before.DebugString());
+}
+
+TEST(Tuning, KeepsAPragmaFromACopyThatItWouldSlow) {
+  SimulatedRunner runner;
+  wire::Copy &copy = *runner.function.add_copies();
+  copy.set_name("caller");
+  (*copy.mutable_loop_ids())[0] = 0;
+  runner.speedup = wideBet;
+  v1::FunctionReport report = tune(runner);
+  runner.noise = 1e-4;
+  const auto conflictAt = [&](int size) {
+    EXPECT_TRUE(checkCopies(runner, runner.function, Goals(withSizes({size})), Deadline(1000), report));
+    return report.loops(0).verdict().pragma_conflict();
+  };
+  EXPECT_EQ(conflictAt(24), "a pragma would also reach caller, where it runs at 0.30x");
+  EXPECT_EQ(conflictAt(4096), "");
 }
 
 TEST(Tuning, SaysSoWhenTheBudgetAllowsNothing) {

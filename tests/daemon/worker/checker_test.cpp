@@ -64,7 +64,11 @@ TEST(Checker, ComparesMemoryAndTheReturnValue) {
 }
 
 TEST(Checker, TriesSeveralSeeds) {
-  expectCaught({.before = "static float first; if (!first) first = in[0]; r = n == 1000 && first != in[0];"},
+  // The variant remembers its first input in this process's memory.
+  static float first = 0;
+  expectCaught({.before = "float *first = (float *)" +
+                          std::to_string(reinterpret_cast<std::uintptr_t>(&first)) +
+                          "; if (!*first) *first = in[0]; r = n == 1000 && *first != in[0];"},
                wrong, "with seed 1");
 }
 
