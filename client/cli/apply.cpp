@@ -35,7 +35,7 @@ std::string objectionTo(const v1::Verdict &verdict) {
   if (!verdict.needs_argument().empty())
     return absl::StrCat("the size was made up, and the hint is not known to hold at all sizes; give the real "
                         "ones with --arg ",
-                        verdict.needs_argument(), "=N[,N...]");
+                        verdict.needs_argument(), "=...");
   return "";
 }
 
@@ -80,7 +80,7 @@ Patch::Patch(const CompiledFile &source, v1::Answer &answer, bool replaceOwn) : 
     // A function's hints were measured together, and hold only together.
     for (Winner &winner : winners)
       if (winner.pending() && std::ranges::any_of(winners, [&](const Winner &other) {
-            return other.function == winner.function && !other.outcome.refusal.empty();
+            return other.function == winner.function && !other.pending();
           }))
         winner.outcome.refusal =
             "its gain was measured together with another loop's hint, which is not applied";

@@ -83,12 +83,18 @@ private:
         found = describe(place, loop);
   }
 
+  [[nodiscard]] bool isInHeader(SourceLocation place) const {
+    const std::string extension = std::filesystem::path(sources_.getFilename(place).str()).extension();
+    return !sources_.isWrittenInMainFile(place) || extension.starts_with(".h") ||
+           llvm::is_contained({".H", ".inl", ".inc", ".ipp", ".tpp", ".tcc", ".cppm"}, StringRef(extension));
+  }
+
   [[nodiscard]] std::string obstacleTo(SourceLocation place, const Stmt &loop) const {
     if (sources_.isInSystemHeader(sources_.getExpansionLoc(place)))
       return std::string("the loop is in a system header") + lockAdvice;
     if (place.isMacroID() || loop.getBeginLoc().isMacroID())
       return std::string("the loop comes from a macro") + lockAdvice;
-    if ((inGenericLambda_ || (function_ && function_->isTemplated())) && !sources_.isWrittenInMainFile(place))
+    if ((inGenericLambda_ || (function_ && function_->isTemplated())) && isInHeader(place))
       return std::string(
                  "the loop is in a template in a header, where a pragma would reach instantiations that "
                  "cannot be seen from here") +

@@ -141,7 +141,8 @@ Outcome plan(const Wish &wish, const FoundLoop &loop, bool replaceOwn) {
   const Source source(loop.text);
   Outcome outcome{.file = loop.file, .offset = loop.place};
   const std::optional<ByteEdit> own = source.ownBlockBefore(loop.start);
-  if (own && !replaceOwn)
+  // Anywhere in the function, or a second run could add to the hints of the first.
+  if (!replaceOwn && loop.text.find(opening, loop.functionStart) < loop.functionEnd)
     return outcome;
 
   // Clang refuses two counts on a loop, so the old pragmas are left to other compilers.

@@ -34,7 +34,7 @@ struct ByteEdit {
   bool operator==(const ByteEdit &) const = default;
 };
 
-/// With neither edits nor a refusal, the loop has looptune's pragma already.
+/// With neither edits nor a refusal, the loop's function has looptune's pragma already.
 struct Outcome {
   std::string refusal;
   std::string file;

@@ -6,8 +6,15 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include <algorithm>
+#include <set>
+
 namespace looptune {
 namespace {
+
+struct OutOfBudget : std::runtime_error {
+  OutOfBudget() : std::runtime_error("the budget ran out") {}
+};
 
 struct Finding {
   std::string conflict;
@@ -18,11 +25,13 @@ struct Finding {
 std::string conflictWhenRun(Subject &subject, const v1::Variant &variant, const wire::Built &built) {
   constexpr unsigned rounds = 16;
   constexpr double longestCall = 0.4;
-  subject.prepare(std::min(longestCall, subject.deadline.left() / 2));
+  if (subject.deadline.left() < longestCall * static_cast<double>(subject.goals.workloads.size()))
+    throw OutOfBudget();
+  subject.prepare(longestCall);
   if (std::string refusal = subject.refusalOf(variant); !refusal.empty())
     return refusal;
   if (subject.deadline.left() < 4 * rounds * subject.secondsPerRound(false))
-    throw Failure(v1::Error::TIMED_OUT, "one call takes too long for the budget");
+    throw OutOfBudget();
 
   for (unsigned workload = 0; workload < subject.workloads.size(); ++workload)
     for (const bool rotating : {false, true}) {
@@ -32,17 +41,26 @@ std::string conflictWhenRun(Subject &subject, const v1::Variant &variant, const 
       if (speedup.estimate() < slowerBelow && speedup.high() < 1)
         return absl::StrFormat("it runs at %.2fx", speedup.estimate());
     }
-  if (!subject.workloads[0].repeatable())
-    return "";
   wire::Check check;
   *check.add_subjects() = subject.toCheck(variant, built);
   check.set_tolerance(subject.goals.tolerance);
-  check.set_seconds(subject.deadline.left() / 4);
-  return subject.runner.check(check).results(0).detail();
+  for (unsigned workload = 0; workload < subject.workloads.size(); ++workload) {
+    if (!subject.workloads[workload].repeatable())
+      continue;
+    check.set_workload(workload);
+    check.set_seconds(subject.deadline.left() / 2);
+    const wire::Checks checks = subject.runner.check(check);
+    if (checks.results(0).outcome() != v1::Trial::MEASURED)
+      return checks.results(0).detail();
+    if (!checks.complete())
+      throw OutOfBudget();
+  }
+  return "";
 }
 
 Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &copy, const Goals &goals,
-              const Deadline &deadline, const std::vector<v1::LoopReport *> &winners) {
+              const Deadline &deadline, const std::vector<v1::LoopReport *> &winners,
+              std::set<std::string> &inlinedInto) {
   wire::Function function;
   function.set_linkage_name(copy.linkage_name());
   wire::Job job = jobOf({}, wire::Job::EXACT);
@@ -58,10 +76,14 @@ Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &cop
     *hint.mutable_hint() = winner->verdict().annotation().hint();
   }
 
-  Subject subject(runner, function, goals, deadline);
+  const bool runnable = copy.linkage_name() != "main";
+  Subject subject(runner, function, goals, deadline, runnable);
+  if (std::ranges::any_of(function.selected(),
+                          [&](unsigned id) { return subject.study.loops(static_cast<int>(id)).in_entry(); }))
+    inlinedInto.insert(copy.linkage_name());
   const wire::Built built = subject.build({job}, deadline.left()).at(0);
   if (built.trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED)
-    throw Failure(v1::Error::TIMED_OUT, "the budget ran out");
+    throw OutOfBudget();
   if (subject.missingFor(job.variant(), built).reassoc())
     return {"it would reorder floating point"};
   if (built.trial().outcome() != v1::Trial::MEASURED)
@@ -70,10 +92,12 @@ Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &cop
     return {};
   if (std::string refusal = subject.refusalOf(job.variant()); !refusal.empty())
     return {refusal};
+  if (!runnable)
+    return {.timed = false};
   try {
     return {conflictWhenRun(subject, job.variant(), built)};
   } catch (const Failure &failure) {
-    // A caller such as main seldom runs on made-up inputs, and its copy is the loop that was timed already.
+    // A caller often does not run on made-up inputs, and its copy is the loop that was timed already.
     return copy.caller() ? Finding{.timed = false}
                          : Finding{absl::StrCat("it cannot be timed: ", failure.what())};
   }
@@ -88,23 +112,25 @@ bool checkCopies(Runner &runner, const wire::Function &function, const Goals &go
     loop.mutable_verdict()->clear_untimed_callers();
   }
   bool complete = true;
+  std::set<std::string> inlinedInto;
   for (const wire::Copy &copy : function.copies()) {
     std::vector<v1::LoopReport *> winners;
     for (v1::LoopReport &loop : *report.mutable_loops())
       if (loop.verdict().kind() == v1::Verdict::FASTER && loop.verdict().pragma_conflict().empty() &&
           copy.loop_ids().contains(loop.loop().id()))
         winners.push_back(&loop);
-    if (winners.empty())
+    const auto passesItOn = [&](const std::string &callee) { return inlinedInto.contains(callee); };
+    if (winners.empty() || (!copy.via().empty() && std::ranges::none_of(copy.via(), passesItOn)))
       continue;
 
     Finding finding;
     try {
       if (deadline.passed())
-        throw Failure(v1::Error::TIMED_OUT, "the budget ran out");
-      finding = tryOn(runner, function, copy, goals, deadline, winners);
-    } catch (const Failure &failure) {
-      finding.conflict = absl::StrCat("it could not be checked: ", failure.what());
-      complete &= failure.code() != v1::Error::TIMED_OUT;
+        throw OutOfBudget();
+      finding = tryOn(runner, function, copy, goals, deadline, winners, inlinedInto);
+    } catch (const std::runtime_error &error) {
+      finding.conflict = absl::StrCat("it could not be checked: ", error.what());
+      complete = false;
     }
     for (v1::LoopReport *winner : winners) {
       if (!finding.conflict.empty())

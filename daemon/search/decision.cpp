@@ -65,11 +65,12 @@ Decision::Decision(const Subject &subject, Trials &trials, const Nominees &nomin
   std::ranges::copy_if(winners, std::back_inserter(advice),
                        [](const Result &each) { return each.candidate->isAdvice(); });
   std::erase_if(winners, [](const Result &each) { return each.candidate->isAdvice(); });
-  if (winners.empty()) {
+  if (!winners.empty())
+    crown(std::move(winners));
+  if (verdicts.empty()) {
     explainLoss(experiment.results, nominees);
     return;
   }
-  crown(std::move(winners));
   reason = "no hint here adds to those on the function's other loops";
   const double won = verdicts.begin()->second.measurement().speedup().estimate();
   std::erase_if(advice, [&](const Result &each) {
@@ -145,12 +146,18 @@ void Decision::crown(Results winners) {
   std::size_t chosen = 0;
   for (std::size_t index = 1; index < tied.size(); ++index) {
     const double ratio = lead.whenShorter(index) / lead.whenShorter(chosen);
-    if (ratio * tie > 1 ||
+    if (!tied[index]->measured())
+      continue;
+    if (!tied[chosen]->measured() || ratio * tie > 1 ||
         (ratio > tie && tied[index]->trial.code_bytes() < tied[chosen]->trial.code_bytes()))
       chosen = index;
   }
 
   const Candidate &winner = *tied[chosen];
+  for (const v1::LoopHint &each : winner.variant().hints())
+    sweepOf(each.loop());
+  if (!winner.measured())
+    return;
   for (v1::Series &series : samples)
     series.set_winner(series.name() == nameOf(winner.variant()));
   for (const v1::LoopHint &each : winner.variant().hints()) {
@@ -162,7 +169,7 @@ void Decision::crown(Results winners) {
     *verdict.mutable_measurement() = winners[chosen].measurement;
     verdict.mutable_classes()->set_reassoc(std::ranges::count(winner.built.reordered_loops(), each.loop()) >
                                            0);
-    verdict.mutable_classes()->set_ivdep(readSettings(hint).ivdep && !subject_.written(each.loop()).ivdep);
+    verdict.mutable_classes()->set_ivdep(subject_.assertsIvdep(each));
     const SizeSweep &sweep = sweepOf(each.loop());
     sweep.report(chosen, verdict);
     if (!sweep.complete())

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace looptune {
 namespace {
@@ -19,6 +20,8 @@ constexpr unsigned repeatedRounds = 48;
 constexpr unsigned rotatingRounds = 24;
 /// A noisy experiment is run once more, so each run gets half of the allowed error.
 constexpr unsigned attempts = 2;
+constexpr double smallGain = 1.35;
+constexpr double pauseSeconds = 0.05;
 
 /// The times of one condition, by workload.
 using Condition = std::vector<wire::Times>;
@@ -42,19 +45,35 @@ bool slowerAtSomePlacement(const LogRatios &ratios, unsigned placements) {
   return false;
 }
 
+/// The rounds of a sitting share the machine's mood, so the interval is widened to hold each sitting's
+/// median.
+v1::Speedup acrossSittings(const LogRatios &ratios, std::size_t perSitting, unsigned rivals) {
+  constexpr std::size_t fewestToJudge = 8;
+  v1::Speedup speedup = estimateSpeedup(ratios, rivals);
+  for (std::size_t start = 0; perSitting >= fewestToJudge && start + fewestToJudge <= ratios.size();
+       start += perSitting) {
+    const auto sitting = std::span(ratios).subspan(start, std::min(perSitting, ratios.size() - start));
+    const double median = medianSpeedup({sitting.begin(), sitting.end()});
+    speedup.set_low(std::min(speedup.low(), median));
+    speedup.set_high(std::max(speedup.high(), median));
+  }
+  return speedup;
+}
+
 Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane, const Condition &repeated,
                          const Condition &rotating, unsigned rivals) {
   Experiment::Result result{.candidate = &candidate};
   const std::vector<LogRatios> same = ratiosOf(repeated, lane);
   const std::vector<LogRatios> fresh = ratiosOf(rotating, lane);
-  const bool branches = subject.study.baseline().branches_on_data() || candidate.built.branches_on_data();
+  const bool branches = subject.branchesOnData(candidate.built);
   const auto counting = [&](const v1::Speedup &onSame, const v1::Speedup &onFresh) {
     return branches && onFresh.estimate() < onSame.estimate() ? onFresh : onSame;
   };
 
   v1::Measurement &measurement = result.measurement;
   *measurement.mutable_classes() = candidate.trial.classes();
-  *measurement.mutable_on_repeated_input() = estimateSpeedup(meanOf(same), rivals);
+  *measurement.mutable_on_repeated_input() =
+      acrossSittings(meanOf(same), repeated[0].rounds_per_sitting(), rivals);
   *measurement.mutable_on_rotating_inputs() = estimateSpeedup(meanOf(fresh), rivals);
   *measurement.mutable_speedup() =
       counting(measurement.on_repeated_input(), measurement.on_rotating_inputs());
@@ -63,7 +82,7 @@ Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane,
     const v1::Speedup &own = *measurement.add_by_workload() =
         counting(estimateSpeedup(same[workload], rivals), onFresh);
     // Users will judge it at 5%, with noise of their own.
-    if (onFresh.estimate() < (same.size() == 1 ? 0.98 : slowerBelow))
+    if (onFresh.estimate() < (same.size() == 1 ? 0.98 : slowerBelow) || onFresh.low() < slowerBelow - 0.03)
       result.slowerOn = "inputs that rotate";
     if (slowerAtSomePlacement(same[workload], repeated[workload].data_placements()))
       result.slowerOn = "some placements of the data";
@@ -93,11 +112,18 @@ Experiment::Experiment(const Subject &subject, const Candidates &entrants, doubl
     const auto rounds = static_cast<unsigned>(share * repeatedRounds);
     if (rounds < 2 * fewestRounds(attempts * entrants.size()))
       return;
-    run(subject, entrants, rounds);
+    // Only a small gain can turn into a loss with the machine's mood, and is worth the wait to see more of
+    // it.
+    const bool small = std::ranges::any_of(
+        entrants, [](const Candidate *each) { return !each->isAdvice() && each->score() < smallGain; });
+    run(subject, entrants, rounds,
+        small && left > secondsFor(subject, entrants.size()) + 1
+            ? pauseSeconds / static_cast<double>(subject.workloads.size())
+            : 0);
   }
 }
 
-void Experiment::run(const Subject &subject, const Candidates &entrants, unsigned rounds) {
+void Experiment::run(const Subject &subject, const Candidates &entrants, unsigned rounds, double pause) {
   constexpr int controlLane = 1;
   std::vector<unsigned> numbers{0, 0};
   std::vector<std::string> names{"default", "control"};
@@ -118,7 +144,7 @@ void Experiment::run(const Subject &subject, const Candidates &entrants, unsigne
           (rotate ? rotating : repeated)
               .emplace_back(subject.race(workload, numbers,
                                          rotate ? rounds * rotatingRounds / repeatedRounds : rounds, rotate,
-                                         true));
+                                         rotate ? 0 : pause));
       for (int lane = 0; lane < times.lanes_size(); ++lane) {
         const v1::Error &fault = times.lanes(lane).fault();
         if (times.lanes(lane).has_fault() && lane <= controlLane)
@@ -134,19 +160,27 @@ void Experiment::run(const Subject &subject, const Candidates &entrants, unsigne
       }
     }
 
-  double largestGain = 0;
-  for (int index = 0; index < std::ssize(entrants); ++index)
-    if (entrants[index]->measured()) {
-      results.push_back(
-          judge(subject, *entrants[index], index + 2, repeated, rotating, attempts * entrants.size()));
-      if (!entrants[index]->isAdvice() || largestGain == 0)
-        largestGain =
-            std::max(largestGain, std::abs(std::log(results.back().measurement.speedup().estimate())));
-    }
   // The control disagrees if it strays by the least gain, unless that is small beside the difference found.
-  const double control = medianSpeedup(meanOf(ratiosOf(repeated, controlLane)));
-  if (std::abs(std::log(control)) > std::max({std::log1p(subject.goals.minGain), 0.02, largestGain / 4}))
-    noise = control;
+  const auto controlOf = [](const Condition &condition) {
+    return medianSpeedup(meanOf(ratiosOf(condition, controlLane)));
+  };
+  for (int index = 0; index < std::ssize(entrants); ++index) {
+    if (!entrants[index]->measured())
+      continue;
+    Result &result = results.emplace_back(
+        judge(subject, *entrants[index], index + 2, repeated, rotating, attempts * entrants.size()));
+    const double allowed = std::max({std::log1p(subject.goals.minGain), 0.02,
+                                     std::abs(std::log(result.measurement.speedup().estimate())) / 4});
+    for (const double control :
+         {controlOf(repeated), subject.branchesOnData(entrants[index]->built) ? controlOf(rotating) : 1.0})
+      if (std::abs(std::log(control)) > allowed) {
+        result.wins = false;
+        noise = entrants[index]->isAdvice() ? noise : control;
+      }
+  }
+  if (std::ranges::any_of(results,
+                          [](const Result &each) { return each.wins && !each.candidate->isAdvice(); }))
+    noise.reset();
 }
 
 std::string nameOf(const v1::Variant &variant) {

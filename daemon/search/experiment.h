@@ -29,7 +29,7 @@ struct Experiment {
   std::optional<double> noise;
 
 private:
-  void run(const Subject &subject, const Candidates &entrants, unsigned rounds);
+  void run(const Subject &subject, const Candidates &entrants, unsigned rounds, double pause);
 };
 
 /// One line for a report: each hint, and what else the variant assumes.

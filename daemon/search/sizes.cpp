@@ -70,15 +70,19 @@ std::optional<double> SizeSweep::measure(std::int64_t value, const Candidates &c
   }
 
   std::vector<unsigned> numbers{0};
-  bool branches = subject_.study.baseline().branches_on_data();
+  bool branches = false;
   for (const Candidate *candidate : candidates) {
     numbers.push_back(candidate->built.number());
-    branches |= candidate->built.branches_on_data();
+    branches |= subject_.branchesOnData(candidate->built);
   }
   const wire::Times times = subject_.race(request.number(), numbers, rounds, branches);
   for (int lane = 1; lane < times.lanes_size(); ++lane) {
     const LogRatios ratios =
         logRatios(times.lanes(0).nanoseconds_per_call(), times.lanes(lane).nanoseconds_per_call());
+    if (times.lanes(lane).has_fault() && !times.lanes(0).has_fault())
+      candidates[lane - 1]->disqualify(v1::Trial::CRASHED, "with " + size_.name() + "=" +
+                                                               std::to_string(value) + ", " +
+                                                               times.lanes(lane).fault().message());
     if (ratios.empty())
       continue;
     v1::Verdict::SizePoint &point = points_[lane - 1].emplace_back();
@@ -127,6 +131,14 @@ void SizeSweep::report(std::size_t index, v1::Verdict &verdict) const {
   const auto slower = [](const Point &point) { return point.speedup().estimate() < slowerBelow; };
   if (size_.made_up() && (!complete_ || std::ranges::any_of(points, slower)))
     verdict.set_needs_argument(size_.name());
+  if (!size_.name().empty() || subject_.model(loop_).constant_trip_count() > 0)
+    return;
+  // What sets the trip count is unknown, so any input that was made up might. Scalars come first.
+  const auto &inputs = subject_.workloads[0].report().inputs();
+  const auto madeUp = std::ranges::find_if(inputs, &v1::WorkloadReport::Input::made_up);
+  if (madeUp != inputs.end() &&
+      (subject_.goals.workloads[0].arguments().empty() || (!complete_ && !madeUp->buffer())))
+    verdict.set_needs_argument(madeUp->name());
 }
 
 } // namespace looptune

@@ -16,11 +16,13 @@ Goals::Goals(const v1::TuneRequest &request)
     tries.push_back(decode(hint));
 }
 
-Subject::Subject(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline)
+Subject::Subject(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline,
+                 bool toRun)
     : runner(runner), function(function), goals(goals), deadline(deadline) {
   wire::Open open;
   open.set_linkage_name(function.linkage_name());
-  open.set_to_run(true);
+  open.set_to_run(toRun);
+  open.set_seconds(std::max(deadline.left(), 1e-3));
   const Stopwatch watch;
   study = runner.open(open);
   openSeconds = watch.seconds();
@@ -67,13 +69,36 @@ bool Subject::mayReorder(unsigned loop) const {
   return goals.allow.reassoc() || !model(loop).reassoc_permitted_by().empty();
 }
 
+bool Subject::assertsIvdep(const v1::LoopHint &hint) const {
+  const Settings asked = readSettings(decode(hint.hint()));
+  const Settings before = written(hint.loop());
+  if (!asked.ivdep || !before.ivdep)
+    return asked.ivdep;
+  // An author who fixed the width, or whose loop has a known dependence, may count on that very width.
+  const auto span = [](const Settings &each) { return each.width * std::max(each.interleave, 1U); };
+  const bool narrower = asked.width > 0 && asked.interleave > 0 && span(asked) <= span(before);
+  return !narrower && std::ranges::any_of(model(hint.loop()).dependences(), [&](const auto &each) {
+    return each.has_distance() || before.width > 0;
+  });
+}
+
+bool Subject::branchesOnData(const wire::Built &variant) const {
+  const auto branches = [&](const wire::Built &built) {
+    // In scalar code, code generation may make a branch of a select.
+    return built.branches_on_data() ||
+           (study.chooses_by_data() && std::ranges::any_of(function.selected(), [&](unsigned loop) {
+              return model(loop).innermost() && static_cast<int>(loop) < built.trial().effects_size() &&
+                     built.trial().effects(static_cast<int>(loop)).width() <= 1;
+            }));
+  };
+  return branches(study.baseline()) || branches(variant);
+}
+
 v1::Classes Subject::classesOf(const v1::Variant &variant, const wire::Built &built) const {
   v1::Classes classes;
   classes.set_reassoc(!built.reordered_loops().empty());
-  // Where the source asserts independence already, a hint that keeps that asserts nothing new.
-  classes.set_ivdep(std::ranges::any_of(variant.hints(), [&](const v1::LoopHint &each) {
-    return readSettings(decode(each.hint())).ivdep && !written(each.loop()).ivdep;
-  }));
+  classes.set_ivdep(
+      std::ranges::any_of(variant.hints(), [&](const auto &each) { return assertsIvdep(each); }));
   return classes;
 }
 
@@ -87,7 +112,7 @@ v1::Classes Subject::missingFor(const v1::Variant &variant, const wire::Built &b
 
 std::string Subject::refusalOf(const v1::Variant &variant) const {
   for (const v1::LoopHint &each : variant.hints())
-    if (readSettings(decode(each.hint())).ivdep && !written(each.loop()).ivdep)
+    if (assertsIvdep(each))
       if (const std::string refusal = ivdepRefusal(each.loop()); !refusal.empty())
         return "ivdep is refused: " + refusal;
   return "";
@@ -120,13 +145,14 @@ std::vector<wire::Built> Subject::build(const std::vector<wire::Job> &jobs, doub
 }
 
 wire::Times Subject::race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
-                          bool rotating, bool deciding) const {
+                          bool rotating, std::optional<double> decidingPause) const {
   wire::Race request;
   request.set_workload(workload);
   request.mutable_numbers()->Add(numbers.begin(), numbers.end());
   request.set_rounds(rounds);
   request.set_rotating(rotating);
-  request.set_deciding(deciding);
+  request.set_deciding(decidingPause.has_value());
+  request.set_pause_seconds(decidingPause.value_or(0));
   return runner.race(request);
 }
 

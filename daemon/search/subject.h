@@ -25,7 +25,8 @@ struct Goals {
 class Subject {
 public:
   /// Opens the function. Only the loops' written hints and the selection are taken from `function`.
-  Subject(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline);
+  Subject(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline,
+          bool toRun = true);
   /// Makes the workloads. Throws Failure if the function does not run.
   void prepare(double secondsPerCall);
 
@@ -49,6 +50,11 @@ public:
   [[nodiscard]] std::string ivdepRefusal(unsigned loop) const;
   [[nodiscard]] bool mayReorder(unsigned loop) const;
 
+  /// Whether the hint asserts more of the loop's iterations than its source does.
+  [[nodiscard]] bool assertsIvdep(const v1::LoopHint &hint) const;
+  /// Whether a branch predictor could favour the default or the variant.
+  [[nodiscard]] bool branchesOnData(const wire::Built &variant) const;
+
   /// What a built variant assumes, and the part of that which nobody has allowed.
   [[nodiscard]] v1::Classes classesOf(const v1::Variant &variant, const wire::Built &built) const;
   [[nodiscard]] v1::Classes missingFor(const v1::Variant &variant, const wire::Built &built) const;
@@ -58,7 +64,7 @@ public:
 
   std::vector<wire::Built> build(const std::vector<wire::Job> &jobs, double seconds) const;
   [[nodiscard]] wire::Times race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
-                                 bool rotating, bool deciding = false) const;
+                                 bool rotating, std::optional<double> decidingPause = {}) const;
   /// About how long one round takes for one entrant, on all the workloads.
   [[nodiscard]] double secondsPerRound(bool deciding) const;
 };

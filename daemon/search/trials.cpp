@@ -16,7 +16,7 @@ struct Record {
 };
 
 void score(Candidate &candidate, const Record &record, const Subject &subject) {
-  const bool branches = subject.study.baseline().branches_on_data() || candidate.built.branches_on_data();
+  const bool branches = subject.branchesOnData(candidate.built);
   double logSum = 0;
   double worst = 1;
   candidate.peak = 0;
@@ -184,13 +184,15 @@ void Trials::screen(Candidates field, const Deadline &deadline) {
       best = std::max(best, candidate.isAdvice() ? 0 : candidate.score());
     std::erase_if(field, [&](const Candidate *candidate) { return candidate->unguarded < best * margin; });
     if (deadline.left() <
-        nextRounds * subject_.secondsPerRound(false) * static_cast<double>(field.size() + 1))
+        nextRounds * subject_.secondsPerRound(false) * static_cast<double>(field.size() + 1)) {
+      cutShort_ |= !field.empty();
       field.clear();
+    }
   };
 
   race(4, false);
-  if (subject_.study.baseline().branches_on_data() ||
-      std::ranges::any_of(field, [](const Candidate *each) { return each->built.branches_on_data(); })) {
+  if (std::ranges::any_of(field,
+                          [&](const Candidate *each) { return subject_.branchesOnData(each->built); })) {
     std::erase_if(field, [](const Candidate *candidate) { return candidate->unguarded < slowerBelow; });
     race(4, true);
   }

@@ -75,6 +75,18 @@ std::vector<unsigned> worthSearching(const Subject &subject, v1::FunctionReport 
   return loops;
 }
 
+std::optional<Subject> openInTime(Runner &runner, const wire::Function &function, const Goals &goals,
+                                  const Deadline &deadline) {
+  try {
+    if (!deadline.passed())
+      return std::optional<Subject>(std::in_place, runner, function, goals, deadline);
+  } catch (const Failure &failure) {
+    if (failure.code() != v1::Error::TIMED_OUT)
+      throw;
+  }
+  return std::nullopt;
+}
+
 /// False if the budget was too small to tell a slow function from one that never returns.
 bool prepare(Subject &subject) {
   constexpr double patience = 2;
@@ -143,13 +155,14 @@ wire::Study openToRead(Runner &runner, const wire::Function &function) {
 
 void tuneFunction(Runner &runner, const wire::Function &function, const Goals &goals,
                   const Deadline &deadline, const PhaseListener &onPhase, v1::FunctionReport &report) {
-  if (deadline.passed()) {
+  onPhase("compiling the default", 0);
+  std::optional<Subject> opened = openInTime(runner, function, goals, deadline);
+  if (!opened) {
     listLoops(function, nullptr, report);
     concludeRest(report, v1::Verdict::KEEP_DEFAULT, outOfBudget);
     return;
   }
-  onPhase("compiling the default", 0);
-  Subject subject(runner, function, goals, deadline);
+  Subject &subject = *opened;
   listLoops(function, &subject.study, report);
   for (v1::LoopReport &loop : *report.mutable_loops())
     if (const std::string &replacement = loop.loop().by_default().replaced_by(); !replacement.empty())
@@ -187,6 +200,7 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
     decision.reason =
         trials.cutShort() ? outOfBudget : absl::StrFormat("no hint gains %.3g%%", 100 * goals.minGain);
   recordDecision(subject, decision, report);
+  report.set_noisy(decision.noisy);
   report.set_settled(!trials.cutShort() && !decision.noisy);
 }
 

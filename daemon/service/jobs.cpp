@@ -156,7 +156,8 @@ private:
     if (!search.report.settled()) {
       v1::FunctionReport fresh;
       fresh.set_name(function.name());
-      fresh.mutable_trials()->Swap(search.report.mutable_trials());
+      if (!search.report.noisy())
+        fresh.mutable_trials()->Swap(search.report.mutable_trials());
       search.report = std::move(fresh);
       try {
         tuneFunction(

@@ -113,10 +113,12 @@ v1::TuneRequest conditionsOf(const v1::TuneRequest &narrowed, const v1::Kernel &
 
 SearchKey keyOf(const wire::Function &function, const v1::TuneRequest &conditions,
                 const v1::Machine &machine) {
+  // Raised when a fix makes earlier answers untrustworthy. They stay in the store, and are not served.
+  constexpr int revision = 1;
   // Made-up values follow from the inputs' names, so those are part of the workload's shape.
   return {
       function.fingerprint(),
-      sha256(absl::StrCat(absl::StrJoin(function.selected(), ","), "\n",
+      sha256(absl::StrCat(revision, function.variable_names(), absl::StrJoin(function.selected(), ","), "\n",
                           absl::StrJoin(function.arguments(), ","), "\n", conditions.SerializeAsString())),
       machine};
 }

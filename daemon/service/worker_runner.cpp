@@ -109,7 +109,7 @@ wire::Study WorkerRunner::open(const wire::Open &request) {
     describe();
   wire::Request outer;
   *outer.mutable_open() = request;
-  return ask(outer, "model the loops and compile the default").study();
+  return ask(outer, "model the loops and compile the default", request.seconds()).study();
 }
 
 wire::Builds WorkerRunner::build(const wire::Build &request) {

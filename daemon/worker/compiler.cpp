@@ -66,7 +66,8 @@ void fail(v1::Trial &trial, v1::Trial::Outcome outcome, const std::string &detai
 Compiler::Compiler(const Submission &submission, const std::string &linkageName)
     : pipeline_(submission.pipeline()), entry_(findEntry(submission, linkageName)),
       loops_(submission.loopsOf(entry_)), signature_(entry_, shapes_), kernel_(extractKernel(entry_)),
-      studied_(std::make_unique<LoopStudies>(*kernel_, loops_, pipeline_, signature_, shapes_)) {
+      studied_(
+          std::make_unique<LoopStudies>(*kernel_, entry_.getName(), loops_, pipeline_, signature_, shapes_)) {
   stripNonLineTableDebugInfo(*kernel_);
 }
 

@@ -12,8 +12,8 @@ namespace looptune {
 /// What the optimiser makes of one function's loops, with no hint added.
 struct LoopStudies {
   /// Takes `kernel` with its debug information, from which the models get their names.
-  LoopStudies(const llvm::Module &kernel, const std::vector<ReachedLoop> &loops, const Pipeline &pipeline,
-              const Signature &signature, Shapes &shapes);
+  LoopStudies(const llvm::Module &kernel, llvm::StringRef entry, const std::vector<ReachedLoop> &loops,
+              const Pipeline &pipeline, const Signature &signature, Shapes &shapes);
 
   /// By id.
   std::vector<wire::LoopStudy> studies;

@@ -59,6 +59,16 @@ bool isOwn(const Function &function) {
          normal(*source) == normal(*source->getUnit());
 }
 
+std::string digestOfVariableNames(const Function &entry) {
+  std::string names;
+  for (const GlobalValue *global : reachableFrom(entry))
+    if (const auto *function = dyn_cast<Function>(global))
+      for (const Instruction &instruction : instructions(*function))
+        for (const DbgVariableRecord &record : filterDbgVars(instruction.getDbgRecordRange()))
+          names.append(record.getVariable()->getName()).append(" ");
+  return digest(names);
+}
+
 v1::Place placeOf(const std::string &file, unsigned line, unsigned column) {
   v1::Place place;
   place.set_file(asText(file));
@@ -201,21 +211,32 @@ private:
 
   void addCopies(const Function &entry, const std::vector<ReachedLoop> &loops, wire::Function &out) {
     const std::vector<const GlobalValue *> inside = reachableFrom(entry);
-    MapVector<const Function *, bool> isCaller;
+    MapVector<const Function *, wire::Copy> copies;
     for (const unsigned id : out.selected())
       for (const Function *holder : holders_[loops[id].site->key]) {
-        if (!is_contained(inside, holder))
-          isCaller[holder] = false;
+        const bool reached = is_contained(inside, holder);
+        // A callee that others can call is compiled on its own as well.
+        if (holder != &entry && (!reached || !holder->hasLocalLinkage() || holder->hasAddressTaken()))
+          copies[holder].set_caller(reached);
         for (const Function *caller : callers_[holder])
-          if (!is_contained(inside, caller))
-            isCaller.try_emplace(caller, true);
+          if (!is_contained(inside, caller) && !copies.contains(caller))
+            copies[caller].set_caller(true);
       }
-    for (const auto &[function, caller] : isCaller) {
-      wire::Copy &copy = *out.add_copies();
+    const std::size_t direct = copies.size();
+    for (std::size_t next = 0; next < copies.size(); ++next) {
+      const Function *callee = (copies.begin() + next)->first;
+      for (const Function *caller : callers_[callee])
+        if (!is_contained(inside, caller) &&
+            (!copies.contains(caller) || copies.find(caller) >= copies.begin() + direct)) {
+          copies[caller].set_caller(true);
+          copies[caller].add_via(asText(callee->getName()));
+        }
+    }
+    for (const auto &[function, known] : copies) {
+      wire::Copy &copy = *out.add_copies() = known;
       copy.set_name(displayName(*function));
       copy.set_linkage_name(asText(function->getName()));
       copy.set_fingerprint(fingerprintOf(*function));
-      copy.set_caller(caller);
       for (const auto &[theirs, loop] : enumerate(submission_.loopsOf(*function)))
         for (const unsigned ours : out.selected())
           if (loops[ours].site->key == loop.site->key)
@@ -236,6 +257,7 @@ private:
     if (const DISubprogram *source = entry.getSubprogram(); source && source->getLine() > 0)
       *out.mutable_place() = placeOf(pathOf(*source), source->getLine(), 0);
     out.set_fingerprint(fingerprintOf(entry));
+    out.set_variable_names(digestOfVariableNames(entry));
     out.set_incidental(submission_.kernel().functions().empty() && none_of(out.selected(), [&](unsigned id) {
                          return loops[id].site->file == out.place().file();
                        }));

@@ -108,7 +108,7 @@ void mergeSafety(const v1::LoopModel &copy, v1::LoopModel &first) {
 
 } // namespace
 
-LoopStudies::LoopStudies(const Module &kernel, const std::vector<ReachedLoop> &loops,
+LoopStudies::LoopStudies(const Module &kernel, StringRef entry, const std::vector<ReachedLoop> &loops,
                          const Pipeline &pipeline, const Signature &signature, Shapes &shapes)
     : studies(loops.size()), simplified(CloneModule(kernel)) {
   std::map<LoopKey, unsigned> ids;
@@ -123,6 +123,8 @@ LoopStudies::LoopStudies(const Module &kernel, const std::vector<ReachedLoop> &l
     const LoopSite &site = *loops[id].site;
     const LoopModel model(loop, site.written, analyses, names);
     floatOrders.emplace(site.key, FloatOrder(loop));
+    if (loop.getHeader()->getParent()->getName() == entry)
+      studies[id].set_in_entry(true);
     if (model.closed)
       replacements[site.key] = "a constant";
     if (studies[id].has_model()) {
@@ -132,7 +134,8 @@ LoopStudies::LoopStudies(const Module &kernel, const std::vector<ReachedLoop> &l
     *studies[id].mutable_model() = encodeModel(model, signature);
     *studies[id].mutable_cost() = encodeCost(model.cost);
     for (const Loop *inner : loop)
-      if (const auto innerId = idOf(inner))
+      if (const auto innerId = idOf(inner);
+          innerId && innerId != id && !is_contained(studies[id].children(), *innerId))
         studies[id].add_children(*innerId);
   };
   const auto studyAll = [&](Module &module) {

@@ -23,10 +23,11 @@ public:
       : submission_(submission), compiler_(submission, linkageName),
         pool_([this](const wire::Job &job) { return compiler_.compile(job); }) {}
 
-  wire::Study open(bool toRun) {
+  wire::Study open(const wire::Open &request) {
+    const bool toRun = request.to_run();
     wire::Build build;
     build.set_seconds_each(unlimited);
-    build.set_seconds_in_all(unlimited);
+    build.set_seconds_in_all(request.seconds() > 0 ? request.seconds() - age_.seconds() : unlimited);
     build.add_jobs()->set_product(wire::Job::EXACT);
     if (toRun) {
       requireRunnable(compiler_.entry(), submission_.pipeline());
@@ -35,7 +36,9 @@ public:
     }
     std::vector<wire::Built> builds = pool_.run(build);
     for (const wire::Built &built : builds)
-      if (built.trial().outcome() != v1::Trial::MEASURED)
+      if (built.trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED)
+        throw Failure(v1::Error::TIMED_OUT, "the budget ran out while the default was compiled");
+      else if (built.trial().outcome() != v1::Trial::MEASURED)
         throw Failure(v1::Error::COMPILE_FAILED, built.trial().detail());
     if (toRun)
       program_ = makeProgram(submission_, compiler_, builds[0], builds[1], builds[2]);
@@ -44,6 +47,7 @@ public:
     study.mutable_loops()->Add(compiler_.studies().begin(), compiler_.studies().end());
     *study.mutable_baseline() = keep(std::move(builds[0]));
     study.set_can_jam(unrollAndJamEnabled());
+    study.set_chooses_by_data(program_.branchesOnData);
     return study;
   }
 
@@ -112,6 +116,7 @@ private:
       onBench(wire::Request(preparations_.at(workload)));
   }
 
+  Stopwatch age_;
   const Submission &submission_;
   Compiler compiler_;
   CompilePool pool_;
@@ -136,7 +141,7 @@ wire::Reply Worker::handle(const wire::Request &request) {
   } else if (request.has_open() && submission_) {
     function_.reset();
     auto function = std::make_unique<OpenFunction>(*submission_, request.open().linkage_name());
-    *reply.mutable_study() = function->open(request.open().to_run());
+    *reply.mutable_study() = function->open(request.open());
     function_ = std::move(function);
   } else if (!function_) {
     throw Failure(v1::Error::INTERNAL, "the worker has no open function");

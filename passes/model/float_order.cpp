@@ -51,7 +51,8 @@ FloatOrder::FloatOrder(const Loop &loop) {
       if (const auto *call = dyn_cast<CallInst>(&instruction))
         relaxed |= call->hasFnAttr(VFABI::MappingsAttrName);
       if (const auto *math = dyn_cast<FPMathOperator>(&instruction))
-        relaxed |= math->hasAllowReassoc() || math->hasAllowReciprocal() || math->hasApproxFunc();
+        relaxed |= math->hasAllowReassoc() || math->hasAllowReciprocal() || math->hasApproxFunc() ||
+                   math->hasAllowContract();
     }
 }
 

@@ -17,7 +17,7 @@ struct FloatOrder {
   llvm::Value *accumulator = nullptr;
   /// Some accumulation lacks the flag that lets LLVM reassociate it.
   bool strict = false;
-  /// Fast-math flags or a vector maths library let any change of the code change the bits.
+  /// Fast-math flags, free contraction or a vector maths library let any change of the code change the bits.
   bool relaxed = false;
 
   /// Whether replacing the hint `written` by `hint` may change a result.

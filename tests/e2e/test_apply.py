@@ -56,6 +56,14 @@ template int total(const unsigned char *, int);
         self.assertEqual(answer["edits"][0]["state"], "WRITTEN", answer["edits"])
         self.assertEqual(file.read_text().count("#pragma clang loop"), 1)
 
+    def test_a_template_stays_as_it_is_when_its_header_is_the_file(self):
+        file = self.write("sum.hpp", "template <class T> T sum(T *a, int n) { T s = 0; while (n--) s += a[n]; return s; }\ntemplate short sum(short *, int);\n")
+        self.assertIn("template in a header", self.answer(file, *N, "--apply", "--", *SCALAR)["edits"][0]["reason"])
+
+    def test_a_size_that_nothing_sets_asks_for_an_argument(self):
+        file = self.write("text.c", "#include <string.h>\nint f(const char *s) { int c = 0; for (long i = 0, n = strlen(s); i < n; i++) c += s[i]; return c; }")
+        self.assertIn("--arg s=", self.answer(file, "--apply", "--", *SCALAR)["edits"][0]["reason"])
+
     def test_a_loop_under_omp_parallel_for(self):
         file = self.write("parallel.c", "void f(short *a, int n) {\n#pragma omp parallel for\n  for (int i = 0; i < n; i++) a[i] *= 3;\n}\n")
         self.looptune("tune", file, "--arg", "n=20000", "--apply", "--", *SCALAR, "-fopenmp")
@@ -64,7 +72,8 @@ template int total(const unsigned char *, int);
 
     def test_a_caller_in_which_the_pragma_would_fail_stops_it(self):
         source = """void scale(short *to, const short *from, int n) { for (int i = 0; i < n; i++) to[i] = from[i] * 3; }
-                    void spread(short *a, int n) { scale(a + 1, a, n); }"""
+                    void between(short *to, const short *from, int n) { scale(to, from, n); }
+                    void spread(short *a, int n) { between(a + 1, a, n); }"""
         file = self.write("callers.c", source)
         (edit,) = self.answer(file, *N, "--apply", "--", *SCALAR)["edits"]
         self.assertIn("would also reach spread, where loop not vectorized", edit["reason"])

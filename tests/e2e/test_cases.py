@@ -58,6 +58,14 @@ class Ivdep(Case):
         file = self.write("shift.c", "void f(int *a, int k, int n) { for (int i = 0; i < n; i++) a[i + k] = a[i] + 1; }")
         self.assertIn("a run showed that a[5]", self.refusal(file, "--arg", "k=5"))
 
+    def test_the_authors_own_promise_is_not_widened(self):
+        file = self.write("own.c", """void f(short *a, long k, int n) {
+        #pragma clang loop vectorize(assume_safety) vectorize_width(2) interleave_count(1)
+          for (int i = 0; i < n; i++) a[i + k] = a[i] + 1; }""")
+        (verdict,) = verdicts(self.only(file))
+        self.assertLessEqual(verdict.get("effect", {}).get("width", 0), 2)
+        self.assertTrue(any(advice["permissions"]["ivdep"] for advice in verdict["advice"]))
+
     def test_is_advice_by_default_beside_restrict(self):
         (verdict,) = verdicts(self.only(INPUTS / "gather_may_alias.c", *N))
         self.assertNotIn("parallel_accesses", str(verdict.get("annotation")))

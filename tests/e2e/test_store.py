@@ -33,6 +33,7 @@ class Store(Case):
                           (*USUAL, "-march=x86-64-v2"), ("--allow", "ivdep", *USUAL), ("--min-gain", "5%", *USUAL)):
             self.assertFalse(self.only(file, *arguments)["stored"], arguments)
         self.assertFalse(self.only(self.write("other.c", DOT.replace("+=", "-=")), *USUAL)["stored"])
+        self.assertFalse(self.only(self.write("names.c", DOT.replace("sum", "total")), *USUAL)["stored"])
         self.assertTrue(self.only(file, *USUAL, "-Wall", "-DUNUSED")["stored"])
 
     def test_checks_a_stored_winner_on_a_new_instantiation(self):

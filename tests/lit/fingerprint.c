@@ -7,6 +7,7 @@ struct Cell { int value; };
 static int twice(int v) { return 2 * v; }
 static int doubled(int w) { return 2 * w; }
 static int thrice(int v) { return 3 * v; }
+static int once_more(int v) { return 2 * v; }
 
 // CHECK: {{^}}original: [[SAME:[0-9a-f]+]]
 void original(struct Point *p, int n) { assert(n > 0); while (n--) p[n].x = twice(n); }
@@ -22,5 +23,5 @@ void renamed(struct Cell *cells, int count) {
 // CHECK-NOT: {{^}}restricted: [[SAME]]
 // CHECK: {{^}}last:
 void other_callee(struct Point *p, int n) { assert(n > 0); while (n--) p[n].x = thrice(n); }
-void restricted(struct Point *restrict p, int n) { assert(n > 0); while (n--) p[n].x = twice(n); }
+void restricted(struct Point *restrict p, int n) { assert(n > 0); while (n--) p[n].x = once_more(n); }
 void last(void) {}

@@ -191,7 +191,7 @@ private:
     if (edit.state() == v1::SourceEdit::WRITTEN)
       line(4, style_.diff ? "in the patch" : "applied to " + shortPath(edit.place().file()));
     else if (edit.state() == v1::SourceEdit::UNCHANGED)
-      line(4, "not applied: the loop has looptune's pragma already, which --retune replaces");
+      line(4, "not applied: the function has looptune's pragma already, which --retune replaces");
     else
       line(4, "not applied: " + edit.reason());
   }

@@ -2,9 +2,11 @@
 
 #include <benchmark/benchmark.h>
 
+#include <array>
 #include <numeric>
 #include <random>
 #include <sched.h>
+#include <thread>
 
 namespace looptune {
 namespace {
@@ -14,6 +16,9 @@ constexpr double screeningSample = 10e-6;
 constexpr double decidingSample = 25e-6;
 /// A longer call is timed at one place a round, and needs no warming up.
 constexpr double longCall = 200e-6;
+/// What else runs on a physical core changes not only how fast it is but which code is faster, for seconds on
+/// end.
+constexpr unsigned decidingSittings = 4;
 
 class Collector : public benchmark::BenchmarkReporter {
 public:
@@ -25,22 +30,32 @@ public:
   std::vector<double> seconds;
 };
 
-/// Stays on the core that the scheduler chose on waking, which is an idle one if there is one.
+/// Stays on the core that the scheduler chose on waking, which is an idle one if there is one, or on the
+/// next.
 class Pinned {
 public:
   Pinned() {
     sched_getaffinity(0, sizeof before_, &before_);
-    cpu_set_t here;
-    CPU_ZERO(&here);
-    CPU_SET(sched_getcpu(), &here);
-    sched_setaffinity(0, sizeof here, &here);
+    cores_.fill(sched_getcpu());
+    for (int step = CPU_SETSIZE - 1; step > 0; --step)
+      if (const int core = (cores_[0] + step) % CPU_SETSIZE; CPU_ISSET(core, &before_))
+        cores_[1] = core;
+    moveFor(0);
   }
   Pinned(const Pinned &) = delete;
   Pinned &operator=(const Pinned &) = delete;
   ~Pinned() { sched_setaffinity(0, sizeof before_, &before_); }
 
+  void moveFor(unsigned sitting) const {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(cores_.at(sitting % cores_.size()), &one);
+    sched_setaffinity(0, sizeof one, &one);
+  }
+
 private:
   cpu_set_t before_{};
+  std::array<int, 2> cores_{};
 };
 
 } // namespace
@@ -64,6 +79,9 @@ wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &s
   wire::Times times;
   times.set_calls_per_sample(calls * copiesPerRound);
   times.set_data_placements(request.rotating() ? 1 : placements);
+  const unsigned perSitting =
+      request.deciding() ? (request.rounds() + decidingSittings - 1) / decidingSittings : request.rounds();
+  times.set_rounds_per_sitting(perSitting);
   for (std::size_t lane = 0; lane < entrants.size(); ++lane)
     times.add_lanes();
 
@@ -96,7 +114,12 @@ wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &s
     std::ranges::shuffle(order, random);
     for (const int lane : order) {
       schedule.push_back(lane);
-      const auto body = [&sample, lane, round](benchmark::State &state) {
+      const bool opensSitting = round > 0 && round % perSitting == 0 && lane == order.front();
+      const auto body = [&, lane, round, opensSitting](benchmark::State &state) {
+        if (opensSitting) {
+          pinned.moveFor(round / perSitting);
+          std::this_thread::sleep_for(std::chrono::duration<double>(request.pause_seconds()));
+        }
         unsigned step = 0;
         for ([[maybe_unused]] const auto iteration : state)
           state.SetIterationTime(sample(lane, round, step++));

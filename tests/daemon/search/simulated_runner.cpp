@@ -93,6 +93,7 @@ wire::Checks SimulatedRunner::check(const wire::Check &request) {
 wire::Times SimulatedRunner::race(const wire::Race &request) {
   wire::Times times;
   times.set_data_placements(4);
+  times.set_rounds_per_sitting(request.rounds() / 4);
   std::normal_distribution<double> jitter(0, noise);
   for (int lane = 0; lane < request.numbers_size(); ++lane) {
     Situation situation = situationOf(request.numbers(lane));
@@ -103,6 +104,7 @@ wire::Times SimulatedRunner::race(const wire::Race &request) {
     roundsTimed[request.numbers(lane)] += static_cast<int>(request.rounds());
     wire::Times::Lane &samples = *times.add_lanes();
     for (unsigned round = 0; round < request.rounds(); ++round) {
+      situation.sitting = round / times.rounds_per_sitting();
       const double drift = 1 + (0.3 * std::sin(round));
       samples.add_nanoseconds_per_call(100 * drift * std::exp(jitter(random_)) / speedup(situation));
     }

@@ -18,6 +18,7 @@ public:
     bool rotating = false;
     bool deciding = false;
     int lane = 0;
+    unsigned sitting = 0;
 
     [[nodiscard]] Settings on(unsigned loop) const {
       return hints.contains(loop) ? hints.at(loop) : Settings();

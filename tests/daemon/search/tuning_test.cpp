@@ -95,6 +95,24 @@ TEST(Tuning, SettlesNothingWhenTheControlDisagrees) {
   EXPECT_FALSE(report.settled());
 }
 
+TEST(Tuning, AnotherEntrantsLargeLossExcusesNoNoise) {
+  SimulatedRunner runner;
+  runner.speedup = [](const Situation &now) {
+    if (now.deciding && now.lane == 3)
+      return 0.3;
+    return now.on(0).width == 32 || (now.deciding && now.lane == 1) ? 1.1 : 1;
+  };
+  EXPECT_TRUE(tune(runner).noisy());
+}
+
+TEST(Tuning, DistrustsAWinThatOneSittingLacks) {
+  SimulatedRunner runner;
+  runner.speedup = [](const Situation &now) {
+    return now.on(0).width == 32 && !(now.deciding && now.sitting == 2) ? 1.2 : 1;
+  };
+  EXPECT_THAT(verdictOf(runner).reason(), HasSubstr("no hint is sure to gain"));
+}
+
 TEST(Tuning, DistrustsAWinThatTheBranchPredictorLearned) {
   for (const double whenFresh : {0.2, 1.0}) {
     SimulatedRunner runner;

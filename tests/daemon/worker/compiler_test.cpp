@@ -143,6 +143,7 @@ TEST(Compiler, DecidesFromTheIrWhetherAHintReorders) {
   EXPECT_TRUE(reorders("s += 0.1f; y[i] = s;", "vectorize(enable)"));
   EXPECT_TRUE(reorders("*y += x[i];", "vectorize_width(4)"));
   EXPECT_TRUE(reorders("s += x[i];", "vectorize(disable)", {"-O3", "-ffast-math"}));
+  EXPECT_TRUE(reorders("y[i] += s; s = x[i] * 3;", "unroll_count(3)", {"-O3", "-ffp-contract=fast"}));
   EXPECT_FALSE(reorders("s += x[i];", "interleave_count(4)"));
   EXPECT_FALSE(reorders("s += x[i];", "unroll_count(3)"));
   EXPECT_FALSE(reorders("y[i] += x[i];", "vectorize_width(4)"));
