@@ -14,7 +14,11 @@ namespace {
 
 using Kind = Shape::Kind;
 
-const Shape bytes{.kind = Kind::Unsigned, .size = 1, .name = "byte"};
+/// What a pointer to void, or to an incomplete type, is taken to point to.
+const Shape &bytes() {
+  static const Shape shape{.kind = Kind::Unsigned, .size = 1, .name = "byte"};
+  return shape;
+}
 
 bool isAnyOf(StringRef name, std::initializer_list<StringRef> names) {
   return is_contained(names, name);
@@ -116,7 +120,7 @@ const Shape *Shape::leafAt(std::uint64_t offset, std::string &path) const {
 const Shape &Shapes::of(const DIType *type) {
   type = bare(type);
   if (!type)
-    return bytes;
+    return bytes();
   if (const auto found = known_.find(type); found != known_.end())
     return *found->second;
   // Known before it is filled, since a type may point to itself.
@@ -144,7 +148,7 @@ void Shapes::fill(Shape &shape, const DIType &type) {
     while (target && target->getTag() == dwarf::DW_TAG_array_type && target->getSizeInBits() == 0)
       target = bare(cast<DICompositeType>(target)->getBaseType());
     if (!isa_and_nonnull<DISubroutineType>(target))
-      shape.element = target && target->getSizeInBits() > 0 ? &of(target) : &bytes;
+      shape.element = target && target->getSizeInBits() > 0 ? &of(target) : &bytes();
   }
 }
 
@@ -186,7 +190,7 @@ const Shape &Shapes::of(Type &type, const DataLayout &layout, const Value *value
   } else if (type.isPointerTy()) {
     const Instruction *access = value && depth < deepestGuess ? firstAccess(*value) : nullptr;
     shape.kind = Kind::Pointer;
-    shape.element = access ? &of(*getLoadStoreType(access), layout, access, depth + 1) : &bytes;
+    shape.element = access ? &of(*getLoadStoreType(access), layout, access, depth + 1) : &bytes();
   } else if (type.isArrayTy() || type.isVectorTy()) {
     shape.kind = Kind::Array;
     shape.element = &of(*type.getContainedType(0), layout);

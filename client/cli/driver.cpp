@@ -18,11 +18,13 @@ namespace {
 namespace fs = std::filesystem;
 using Options = v1::CompileOptions;
 
-std::string outputOf(Process &compiler, const fs::path &source) {
+std::string outputOf(Process &compiler, const fs::path &source, const Compilation &build) {
   Process::Result result = compiler.wait();
   if (result.status != 0)
-    throw CommandError(absl::StrCat(shortPath(source), " does not compile:\n",
-                                    absl::StripTrailingAsciiWhitespace(result.errors)));
+    throw CommandError(
+        absl::StrCat(shortPath(source), " does not compile",
+                     build.origin.starts_with('/') ? " with the flags from " + shortPath(build.origin) : "",
+                     ":\n", absl::StripTrailingAsciiWhitespace(result.errors)));
   return std::move(result.output);
 }
 
@@ -104,8 +106,12 @@ CompiledFile::CompiledFile(Compilation compilation, const Words &links)
       throw CommandError("--link " + link +
                          ": a shared library cannot be linked; give its sources, objects or static library");
     if (file.extension() != ".o" && file.extension() != ".a") {
-      Process compiler(build.command({"-c", "-fPIC", "-fno-lto", "-g0", "-o", "-"}, file), build.directory);
-      contents = outputOf(compiler, file);
+      Compilation other = build;
+      if ((file.extension() == ".c") != (build.file.extension() == ".c"))
+        std::erase_if(other.flags, [](const std::string &flag) { return flag.starts_with("-std="); });
+      Process compiler(other.command({"-w", "-c", "-fPIC", "-fno-lto", "-g0", "-o", "-"}, file),
+                       build.directory);
+      contents = outputOf(compiler, file, build);
     }
     kernel.add_objects(std::move(contents));
   }
@@ -117,21 +123,21 @@ bool CompiledFile::compile() {
   const bool ir = isIr(compilation.file);
   std::optional<Process> plan;
   try {
-    plan.emplace(ir ? compilation.command({"-###", "-c", "-x", "c"}, "/dev/null")
-                    : compilation.command({"-###", "-c"}, compilation.file),
+    plan.emplace(ir ? compilation.command({"-###", "-w", "-c", "-x", "c"}, "/dev/null")
+                    : compilation.command({"-###", "-w", "-c"}, compilation.file),
                  compilation.directory);
   } catch (const CommandError &) {
     if (isDefault)
       throw;
     return false;
   }
-  // Most of a compile is the compiler's start, so the two run side by side. Clang takes "-" for standard
-  // output; the default is known to be clang.
+  // Most of a compile is the compiler's start, so the two run side by side if it is known to be clang.
+  // Warnings are off: -Werror may come with flags that only GCC knows.
   std::optional<Process> toBitcode;
   const auto startCompile = [&] {
     if (!ir && !toBitcode)
       toBitcode.emplace(
-          compilation.command({"-g", "-gcolumn-info", "-fstandalone-debug", "-fno-lto", "-Xclang",
+          compilation.command({"-w", "-g", "-gcolumn-info", "-fstandalone-debug", "-fno-lto", "-Xclang",
                                "-disable-llvm-passes", "-emit-llvm", "-c", "-o", "-"},
                               compilation.file),
           compilation.directory);
@@ -142,7 +148,7 @@ bool CompiledFile::compile() {
   if (!isDefault && planned.errors.find("clang version 22.") == std::string::npos)
     return false;
   startCompile();
-  kernel.set_module(toBitcode ? outputOf(*toBitcode, compilation.file) : bytes);
+  kernel.set_module(toBitcode ? outputOf(*toBitcode, compilation.file, compilation) : bytes);
 
   for (const absl::string_view line : absl::StrSplit(planned.errors, '\n'))
     if (line.find(" \"-cc1\" ") != absl::string_view::npos)

@@ -79,6 +79,12 @@ public:
     return text_.find_first_not_of(blanks, directiveStart(offset)) >= offset;
   }
 
+  /// A linter's comment about the next line must stay beside that line.
+  [[nodiscard]] std::size_t aboveNextLineComment(std::size_t offset) const {
+    const std::size_t above = previousLine(lineStart(offset));
+    return startsLine(offset) && lineBegins(above, "// NOLINTNEXTLINE") ? above : offset;
+  }
+
   /// Puts whole lines before the token at `offset`, breaking its line if something stands before it.
   [[nodiscard]] ByteEdit before(std::size_t offset, const Lines &lines) const {
     const std::size_t start = lineStart(offset);
@@ -140,7 +146,8 @@ Outcome plan(const Wish &wish, const FoundLoop &loop, bool replaceOwn) {
     return {.refusal = loop.obstacle};
   const Source source(loop.text);
   Outcome outcome{.file = loop.file, .offset = loop.place};
-  const std::optional<ByteEdit> own = source.ownBlockBefore(loop.start);
+  const std::size_t site = source.aboveNextLineComment(loop.start);
+  const std::optional<ByteEdit> own = source.ownBlockBefore(site);
   // Anywhere in the function, or a second run could add to the hints of the first.
   if (!replaceOwn && loop.text.find(opening, loop.functionStart) < loop.functionEnd)
     return outcome;
@@ -170,7 +177,7 @@ Outcome plan(const Wish &wish, const FoundLoop &loop, bool replaceOwn) {
   lines.insert(lines.end(), wish.pragmas.begin(), wish.pragmas.end());
   lines = guarded(std::move(lines));
   outcome.edits.push_back(own ? ByteEdit{own->offset, own->length, source.join(lines, loop.start)}
-                              : source.before(loop.start, lines));
+                              : source.before(site, lines));
   if (wish.silenceWarning)
     silenceWarning(source, loop, outcome.edits);
   return outcome;

@@ -152,7 +152,7 @@ absl::StatusOr<v1::DaemonStatus> Client::status() const {
 absl::Status Client::stopDaemon() const {
   using namespace std::chrono_literals;
   v1::ShutdownResponse reply;
-  const absl::Status asked = connection_->call([&](auto &stub, grpc::ClientContext &context, bool &begun) {
+  absl::Status asked = connection_->call([&](auto &stub, grpc::ClientContext &context, bool &begun) {
     begun = true;
     limitWait(context);
     return stub.Shutdown(&context, {}, &reply);

@@ -184,6 +184,7 @@ void Decision::explainLoss(const Results &results, const Nominees &nominees) {
       best = &result;
   if (!best || (best->wins && best->candidate->measured()))
     return;
+  reasonLoop = best->candidate->trial.loop();
   const v1::Speedup &speedup = best->measurement.speedup();
   const std::string name = nameOf(best->candidate->variant());
   if (best->wins)

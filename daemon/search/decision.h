@@ -17,6 +17,8 @@ public:
   std::map<unsigned, v1::Verdict> verdicts;
   /// Why the others keep the default. Empty if nothing was even nominated.
   std::string reason;
+  /// Set if that reason speaks of one loop's hint.
+  std::optional<unsigned> reasonLoop;
   std::vector<Experiment::Result> advice;
   std::vector<v1::Series> samples;
   std::vector<std::string> notes;

@@ -153,7 +153,10 @@ wire::Times Subject::race(unsigned workload, const std::vector<unsigned> &number
   request.set_rotating(rotating);
   request.set_deciding(decidingPause.has_value());
   request.set_pause_seconds(decidingPause.value_or(0));
-  return runner.race(request);
+  wire::Times times = runner.race(request);
+  if (!decidingPause && workload < workloads.size())
+    observedRound_[{workload, rotating}] = times.seconds_per_round();
+  return times;
 }
 
 double Subject::secondsPerRound(bool deciding) const {
@@ -163,7 +166,11 @@ double Subject::secondsPerRound(bool deciding) const {
     const double call = workload.report().nanoseconds_per_call() * 1e-9;
     seconds += std::max(std::min(8 * call, 1.6e-3), 1.3 * call) + (deciding ? 200e-6 : 100e-6);
   }
-  return seconds;
+  // Restoring inputs can take longer than the calls.
+  double observed = 0;
+  for (const auto &[condition, each] : observedRound_)
+    observed += each * (condition.second ? 0.4 : 0.7) * (deciding ? 2 : 1);
+  return std::max(seconds, observed);
 }
 
 wire::Job jobOf(const v1::Variant &variant, wire::Job::Product product) {

@@ -67,6 +67,10 @@ public:
                                  bool rotating, std::optional<double> decidingPause = {}) const;
   /// About how long one round takes for one entrant, on all the workloads.
   [[nodiscard]] double secondsPerRound(bool deciding) const;
+
+private:
+  /// By workload, and whether the inputs rotated.
+  mutable std::map<std::pair<unsigned, bool>, double> observedRound_;
 };
 
 wire::Job jobOf(const v1::Variant &variant, wire::Job::Product product);

@@ -55,8 +55,8 @@ void concludeRest(v1::FunctionReport &report, v1::Verdict::Kind kind, const std:
 std::vector<unsigned> worthSearching(const Subject &subject, v1::FunctionReport &report) {
   if (!std::ranges::all_of(subject.workloads, &wire::Prepared::repeatable))
     concludeRest(report, v1::Verdict::NOT_TUNABLE,
-                 "two calls on one input give different results (from the clock, random numbers, the heap or "
-                 "uninitialised memory), so no variant can be checked");
+                 "two calls on one input give different results, so no variant can be checked; if it returns "
+                 "memory that it allocates, let the caller pass the buffer");
   const std::vector<double> shares = workShares(subject);
   std::vector<unsigned> loops;
   for (v1::LoopReport *loop : undecided(report)) {
@@ -103,13 +103,17 @@ bool prepare(Subject &subject) {
   return true;
 }
 
-void recordDecision(const Subject &subject, const Decision &decision, v1::FunctionReport &report) {
+void recordDecision(const Subject &subject, const Decision &decision, bool cutShort,
+                    v1::FunctionReport &report) {
+  const std::string usual =
+      cutShort ? outOfBudget : absl::StrFormat("no hint gains %.3g%%", 100 * subject.goals.minGain);
   for (v1::LoopReport *loop : undecided(report)) {
     const unsigned id = loop->loop().id();
     if (const auto won = decision.verdicts.find(id); won != decision.verdicts.end())
       *loop->mutable_verdict() = won->second;
     else
-      conclude(*loop, v1::Verdict::KEEP_DEFAULT, decision.reason);
+      conclude(*loop, v1::Verdict::KEEP_DEFAULT,
+               decision.reason.empty() || decision.reasonLoop.value_or(id) != id ? usual : decision.reason);
     for (const Experiment::Result &result : decision.advice)
       if (result.candidate->trial.loop() == id)
         *loop->mutable_verdict()->add_advice() = adviceFrom(subject, result);
@@ -195,11 +199,8 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
   const double reserve = std::min(Decision::secondsFor(subject), 0.6 * deadline.left());
   const Nominees nominees = nominate(subject, trials, loops, deadline.left() - reserve);
   onPhase("confirming", 0.75);
-  Decision decision(subject, trials, nominees);
-  if (decision.reason.empty())
-    decision.reason =
-        trials.cutShort() ? outOfBudget : absl::StrFormat("no hint gains %.3g%%", 100 * goals.minGain);
-  recordDecision(subject, decision, report);
+  const Decision decision(subject, trials, nominees);
+  recordDecision(subject, decision, trials.cutShort(), report);
   report.set_noisy(decision.noisy);
   report.set_settled(!trials.cutShort() && !decision.noisy);
 }

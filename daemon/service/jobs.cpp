@@ -31,9 +31,11 @@ void locate(const wire::Function &function, v1::FunctionReport &report) {
 void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
   auto &loops = *report.mutable_loops();
   const auto isNoise = [&](const v1::LoopReport &each) {
+    const bool idle = !report.workloads().empty() &&
+                      report.workloads(0).trip_counts(static_cast<int>(each.loop().id())) <= 1;
     return each.loop().place().file() != function.place().file() &&
            each.loop().function() != function.name() &&
-           (each.verdict().kind() == v1::Verdict::NOT_TUNABLE ||
+           ((idle && each.verdict().kind() == v1::Verdict::NOT_TUNABLE) ||
             !each.loop().by_default().replaced_by().empty());
   };
   if (function.incidental() || !std::ranges::all_of(loops, isNoise))
@@ -55,6 +57,11 @@ v1::Answer beginAnswer(const wire::Description &description) {
 void addReport(v1::Answer &answer, const wire::Function &function, v1::FunctionReport report) {
   locate(function, report);
   dropNoise(function, report);
+  std::ranges::sort(*report.mutable_loops(), {}, [&](const v1::LoopReport &each) {
+    const v1::Place &place = each.loop().place();
+    return std::tuple(place.file() != function.place().file(), place.file(), place.line(), place.column(),
+                      each.loop().id());
+  });
   if (function.incidental() && report.has_error())
     answer.add_notes(function.name() +
                      " has no loop of its own, and was passed over: " + report.error().message());
@@ -160,8 +167,9 @@ private:
         fresh.mutable_trials()->Swap(search.report.mutable_trials());
       search.report = std::move(fresh);
       try {
+        // A winner is of no use until the other copies of its loop are checked.
         tuneFunction(
-            runner_, function, goals, deadline,
+            runner_, function, goals, Deadline(deadline.left() * (function.copies().empty() ? 1 : 0.7)),
             [&](const char *phase, double fraction) { tell(function, phase, fraction); }, search.report);
       } catch (const Cancelled &) {
         // An interrupted --retune must not cost the answer that it was to replace.

@@ -88,7 +88,12 @@ public:
     sort(own_, [](const Function *left, const Function *right) {
       return std::pair(lineOf(*left), left->getName()) < std::pair(lineOf(*right), right->getName());
     });
-    for (const Function *function : own_) {
+    // A header may define functions for other files to call, as a single-file library does.
+    std::vector<const Function *> roots = own_;
+    for (const Function &function : submission.module())
+      if (!function.isDeclaration() && !function.isDiscardableIfUnused() && !isOwn(function))
+        roots.push_back(&function);
+    for (const Function *function : roots) {
       for (const LoopSite *site : heldBy(*function))
         holders_[site->key].push_back(function);
       for (const Function *callee : ownCallees(*function))
@@ -107,13 +112,13 @@ public:
         throw Failure(v1::Error::BAD_REQUEST, displayName(*entry) + " has no loop; " + listing());
     if (description.functions().empty())
       throw Failure(v1::Error::BAD_REQUEST,
-                    entries.empty() ? "the file has no function with a loop" + unusedRemark
+                    entries.empty() ? absl::StrCat("the file has no function with a loop", unusedRemark)
                                     : absl::StrCat("no loop covers line ", kernel.line(), "; ", listing()));
     return description;
   }
 
 private:
-  inline static const std::string unusedRemark =
+  static constexpr const char *unusedRemark =
       " (a static, inline or template function is compiled only if something uses it)";
 
   static unsigned lineOf(const Function &function) {
@@ -217,7 +222,7 @@ private:
         const bool reached = is_contained(inside, holder);
         // A callee that others can call is compiled on its own as well.
         if (holder != &entry && (!reached || !holder->hasLocalLinkage() || holder->hasAddressTaken()))
-          copies[holder].set_caller(reached);
+          copies[holder].set_caller(reached || is_contained(reachableFrom(*holder), loops[id].function));
         for (const Function *caller : callers_[holder])
           if (!is_contained(inside, caller) && !copies.contains(caller))
             copies[caller].set_caller(true);

@@ -6,7 +6,7 @@
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Dominators.h>
@@ -63,7 +63,9 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
   constantTripCount = evolution.getSmallConstantTripCount(&loop);
   if (const SCEV *taken = evolution.getBackedgeTakenCount(&loop); !isa<SCEVCouldNotCompute>(taken))
     tripCount = constantTripCount > 0 ? std::to_string(constantTripCount) : names.of(*taken, 1);
-  else if (taken = evolution.getSymbolicMaxBackedgeTakenCount(&loop); !isa<SCEVCouldNotCompute>(taken))
+  else if (taken = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
+           !isa<SCEVCouldNotCompute>(taken) &&
+           (!isa<SCEVConstant>(taken) || evolution.getUnsignedRangeMax(taken).isIntN(30)))
     tripCount = "at most " + names.of(*taken, 1);
 
   SmallVector<BasicBlock *> exiting;

@@ -109,6 +109,12 @@ TEST_F(Apply, GoesBeforeAttributesAndPastLineJoins) {
   EXPECT_EQ(answer.edits(0).state(), v1::SourceEdit::WRITTEN) << answer.edits(0).reason();
 }
 
+TEST_F(Apply, KeepsALintersCommentBesideItsLine) {
+  win(3, 1);
+  EXPECT_EQ(apply(expand("void f(int *a, int n) {\n// NOLINTNEXTLINE(x)\nLOOP\n}\n")),
+            expand("void f(int *a, int n) {\nBLOCK// NOLINTNEXTLINE(x)\nLOOP\n}\n"));
+}
+
 TEST_F(Apply, LeavesAnOldPragmaToOtherCompilers) {
   win(4, 1);
   EXPECT_EQ(apply(expand("void f(int *a, int n) {\n  #pragma GCC unroll \\\n 4\nLOOP\n}\n")),

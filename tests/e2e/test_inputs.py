@@ -3,7 +3,7 @@
 import json
 import struct
 
-from support import DOT, Case, inputs_of, verdicts
+from support import DOT, SCALAR, Case, inputs_of, verdicts
 
 # Nothing gains this much, so the search ends early.
 BRIEF = ("--min-gain", "9000%")
@@ -55,6 +55,30 @@ class Inputs(Case):
         inputs = self.inputs(source, *sizes, "--", "-std=c++20", name="filter.cpp")
         self.assertEqual((inputs["in.size"], inputs["this.taps.size"], inputs["in"]), ("50", "3", "float[50] in -1..1"))
 
+    def test_very_many_pointers_and_exceptions_at_other_sizes(self):
+        file = self.write("deep.cpp", """#include <complex>
+          #include <vector>
+          void cube(short ***a, int n) { for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < 256; k++) a[i][j][k] *= 3; }
+          void product(std::vector<std::complex<float>> &a, const std::vector<std::complex<float>> &b) { for (size_t i = 0; i < a.size(); i++) a[i] *= b[i]; }
+          struct Matrix { int rows, columns; std::vector<short> cells; };
+          void scale(Matrix &m) { for (int i = 0; i < m.rows; i++) for (int j = 0; j < m.columns; j++) m.cells.at(i * m.columns + j) *= 3; }""")
+        functions = self.functions(file, "--arg", "n=8", "--arg", "a.size=8", "--", *SCALAR, "-fno-unroll-loops")
+        self.assertEqual(verdicts(functions["cube"])[2]["kind"], "FASTER")
+        self.assertTrue(functions["product"]["trials"])
+        self.assertEqual(inputs_of(functions["scale"])["m.cells.size"], "16384")
+
+    def test_a_function_that_returns_new_memory_says_why_it_is_not_tuned(self):
+        file = self.write("fresh.cpp", """#include <algorithm>
+          #include <vector>
+          std::vector<int> squares(const std::vector<int> &v) {
+            std::vector<int> r(v.size()); std::transform(v.begin(), v.end(), r.begin(), [](int x) { return x * x; }); return r; }""")
+        self.assertIn("let the caller pass the buffer", self.looptune("tune", file).stdout)
+
+    def test_a_linked_file_may_be_of_the_other_language(self):
+        other = self.write("twice.cpp", 'extern "C" int twice(int x) { return 2 * x; }')
+        source = "struct P { int x, on; }; int twice(int); void f(struct P *p, int n) { while (n--) if (p[n].on) p[n].x = twice(n); }"
+        self.assertEqual(self.inputs(source, "--link", other, "--arg", "on=1", "--", "-std=c11")["on"], "1")
+
     def test_a_range_a_constant_and_a_files_bytes(self):
         source = """void f(const int *range, const float *same, const short *file, int *out, int n) {
           for (int i = 0; i < n; i++) { if (range[i] < -5 || range[i] > 5 || same[i] != 1.5f || file[i] != i) __builtin_trap(); out[i] = range[i]; } }"""
@@ -92,10 +116,10 @@ class Inputs(Case):
     def test_flags_from_a_compilation_database(self):
         file = self.write("src/sized.c", '#include "size.h"\nvoid f(int *a) { for (int i = 0; i < SIZE * TIMES; i++) a[i] *= 3; }')
         self.write("include/size.h", "#define SIZE 100")
-        entry = {"directory": str(self.folder), "file": "src/sized.c", "command": "gcc -O2 -Iinclude -DTIMES=7 -MD -o sized.o -c src/sized.c"}
+        entry = {"directory": str(self.folder), "file": "src/sized.c", "command": "gcc -O2 -Werror -Wlogical-op -Iinclude -DTIMES=7 -MD -o sized.o -c src/sized.c"}
         database = self.write("out/compile_commands.json", json.dumps([entry]))
         answer = self.answer(file, "-p", "out", *BRIEF)
-        self.assertEqual(answer["compilation"], {"compiler": "clang-22", "flags": ["-O2", "-Iinclude", "-DTIMES=7"], "origin": str(database)})
+        self.assertEqual(answer["compilation"], {"compiler": "clang-22", "flags": ["-O2", "-Werror", "-Wlogical-op", "-Iinclude", "-DTIMES=7"], "origin": str(database)})
         self.assertIn("gcc, is not clang 22", answer["notes"][0])
         self.assertEqual(answer["functions"][0]["workloads"][0]["tripCounts"], [700])
         self.assertEqual(sorted(each.name for each in self.folder.iterdir()), ["home", "include", "out", "src"])

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <span>
 
 namespace looptune {
 namespace {
@@ -56,8 +57,24 @@ private:
     if (function.workloads_size() == 1)
       if (const std::string buffers = describeInputs(function.workloads(0), true); !buffers.empty())
         line(2, buffers, dim);
-    for (const v1::LoopReport &loop : function.loops())
-      addLoop(function, loop);
+    // The loops that cannot be tuned for one reason share an entry.
+    std::map<std::string, std::vector<const v1::Loop *>> untunable;
+    for (const v1::LoopReport &loop : function.loops()) {
+      if (loop.verdict().kind() == v1::Verdict::NOT_TUNABLE)
+        untunable[loop.verdict().reason()].push_back(&loop.loop());
+      else
+        addLoop(function, loop);
+    }
+    for (const auto &[reason, loops] : untunable) {
+      std::string heading = describePlace(function, *loops[0]);
+      for (const v1::Loop *loop : std::span(loops).subspan(1))
+        absl::StrAppend(&heading, ", ",
+                        loop->place().line() > 0 && loop->place().file() == loops[0]->place().file()
+                            ? absl::StrCat(loop->place().line(), ":", loop->place().column())
+                            : describePlace(function, *loop));
+      line(2, heading);
+      line(4, "not tunable: " + reason, bold);
+    }
     for (const std::string &note : function.notes())
       line(2, "note: " + note);
     if (!function.settled() && std::ranges::any_of(function.loops(), [](const auto &each) {
@@ -73,7 +90,7 @@ private:
     for (const v1::WorkloadReport &workload : function.workloads())
       trips.push_back(absl::StrFormat("%.0f", workload.trip_counts(static_cast<int>(loop.id()))));
     std::string heading = describePlace(function, loop);
-    if (verdict.kind() != v1::Verdict::NOT_TUNABLE && loop.has_by_default())
+    if (loop.has_by_default())
       absl::StrAppend(&heading, trips.empty() ? "" : ", " + absl::StrJoin(trips, "/") + " iterations",
                       loop.written().nodes().empty() ? "; by default " : "; with its own hint ",
                       describeEffect(loop.by_default()));

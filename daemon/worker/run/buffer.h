@@ -59,7 +59,7 @@ struct Buffer {
   const Shape *leafAt(std::int64_t offset, std::string &path) const;
 };
 
-/// Address space for buffers, a gigabyte each, of which only what is touched gets memory.
+/// Address space for buffers, a gigabyte each or 16 MiB for a repeated one. Only what is touched gets memory.
 namespace arena {
 
 /// Returns a page boundary with room on both sides. Null if there is no room left.

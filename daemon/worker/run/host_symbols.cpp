@@ -1,6 +1,7 @@
 #include "daemon/worker/run/host_symbols.h"
 
 #include "daemon/worker/run/guard.h"
+#include "daemon/worker/run/steady_world.h"
 #include "daemon/worker/run/tracer.h"
 #include "proto/failure.h"
 
@@ -35,7 +36,8 @@ void *replacement(std::string_view name) {
     return reinterpret_cast<void *>(exitFromGuarded);
   if (name == "atexit" || name == "__cxa_atexit" || name == "__cxa_thread_atexit")
     return reinterpret_cast<void *>(ignoreExitHandler);
-  return Tracer::hook(name);
+  void *steady = steadyReplacement(name);
+  return steady ? steady : Tracer::hook(name);
 }
 
 /// Parallel regions run on the one thread that the bench has.

@@ -73,14 +73,17 @@ private:
     if (plan.given && plan.given->contents && (shape.kind == Kind::Array || shape.isNumber())) {
       copy(std::string_view(*plan.given->contents).substr(0, whole.size()), offset);
     } else if (shape.kind == Kind::Struct) {
-      for (const Plan &part : plan.parts)
-        fill(part, offset + static_cast<std::int64_t>(part.field.offset), alone);
+      for (const Plan &part : plan.parts) {
+        if (part.field.role == Field::Role::Plain)
+          fill(part, offset + static_cast<std::int64_t>(part.field.offset), alone);
+        else
+          fillEnd(plan, part, offset, alone);
+      }
     } else if (shape.kind == Kind::Array) {
       fillElements(plan.parts[0], offset,
                    {std::max(whole.begin, stretch_.begin), std::min(whole.end, stretch_.end)}, false);
     } else if (shape.kind == Kind::Pointer) {
-      const char *target = pointerValue(plan, offset, alone);
-      copy({reinterpret_cast<const char *>(&target), sizeof target}, offset);
+      putPointer(buffer_.owner->targetOf(buffer_, plan, offset, !alone), offset);
     } else if (shape.isNumber() && shape.size <= sizeof(long double)) {
       std::array<char, sizeof(long double)> bytes{};
       if (alone)
@@ -105,21 +108,23 @@ private:
     }
   }
 
-  char *pointerValue(const Plan &plan, std::int64_t offset, bool alone) {
-    const Field &field = plan.field;
-    if (field.role == Field::Role::Plain)
-      return buffer_.owner->targetOf(buffer_, plan, offset, !alone);
-    // The start comes first, so it is made already unless it lies on an earlier page.
-    const std::int64_t owner = offset - static_cast<std::int64_t>(field.offset);
-    const std::int64_t start = owner + static_cast<std::int64_t>(field.beginOffset);
-    if (!buffer_.targets.contains(start))
-      buffer_.owner->addPage(buffer_, buffer_.base + start);
-    char *begin = buffer_.targets[start];
+  void putPointer(const char *target, std::int64_t offset) const {
+    copy({reinterpret_cast<const char *>(&target), sizeof target}, offset);
+  }
+
+  /// The pointer that ends a range, in the struct `owner` at `offset`. Its start may lie on another page.
+  void fillEnd(const Plan &owner, const Plan &end, std::int64_t offset, bool alone) {
+    const Plan &start = *std::ranges::find_if(owner.parts, [&](const Plan &part) {
+      return part.field.offset == end.field.beginOffset && part.shape->kind == Kind::Pointer;
+    });
+    const char *begin = buffer_.owner->targetOf(
+        buffer_, start, offset + static_cast<std::int64_t>(start.field.offset), !alone);
     // With room to grow, a vector never asks to free memory that is not the allocator's.
-    constexpr std::int64_t spareBytes = std::int64_t{64} << 20;
-    const auto element = static_cast<std::int64_t>(plan.shape->element->size);
-    const std::int64_t spare = field.role == Field::Role::Capacity ? floorTo(spareBytes, element) : 0;
-    return begin ? begin + (static_cast<std::int64_t>(plan.scalar) * element) + spare : nullptr;
+    constexpr std::int64_t spareBytes = std::int64_t{8} << 20;
+    const auto element = static_cast<std::int64_t>(end.shape->element->size);
+    const std::int64_t spare = end.field.role == Field::Role::Capacity ? floorTo(spareBytes, element) : 0;
+    putPointer(begin ? begin + (static_cast<std::int64_t>(end.scalar) * element) + spare : nullptr,
+               offset + static_cast<std::int64_t>(end.field.offset));
   }
 
   Buffer &buffer_;
@@ -156,6 +161,7 @@ Buffer *Input::addBuffer(Buffer buffer) {
   constexpr std::int64_t cacheLine = 64;
   Buffer &added = buffers_.emplace_back(std::move(buffer));
   added.owner = this;
+  bytes_ += sizeof added;
   added.base = arena::claim(added);
   if (!added.base) {
     buffers_.pop_back();

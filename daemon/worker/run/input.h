@@ -49,6 +49,7 @@ public:
   Input &operator=(const Input &) = delete;
   ~Input();
 
+  [[nodiscard]] const Recipe &recipe() const { return *recipe_; }
   [[nodiscard]] char *frame() const { return buffers_[0].base; }
   [[nodiscard]] char *result() const { return buffers_[1].base; }
   [[nodiscard]] std::deque<Buffer> &buffers() { return buffers_; }

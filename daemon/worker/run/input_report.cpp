@@ -1,5 +1,7 @@
 #include "daemon/worker/run/input_report.h"
 
+#include "proto/arguments.h"
+
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -92,6 +94,15 @@ v1::WorkloadReport reportInputs(const Input &input) {
     if (!isSingle(buffer) && !buffer.touched().empty() &&
         named.emplace(buffer.name(), buffer.plan->shape).second)
       add(*buffer.plan, describeBuffer(buffer) + (buffer.repeated ? " each" : ""), true, buffer.madeUp);
+  // What the user set is shown even if it is a field of an array's elements, or was never read.
+  for (const Recipe::Given &given : input.recipe().given())
+    if (std::ranges::none_of(report.inputs(),
+                             [&](const auto &each) { return namesPath(given.name, each.name()); }))
+      add({.path = given.name, .given = &given},
+          given.contents ? "@file"
+                         : absl::StrFormat("%.19Lg", given.low) +
+                               (given.high > given.low ? absl::StrFormat("..%.19Lg", given.high) : ""),
+          false, false);
   return report;
 }
 

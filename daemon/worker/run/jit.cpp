@@ -102,11 +102,12 @@ struct Jit::State {
   ~State() { consumeError(session.endSession()); }
 
   void require(Error error) const {
-    if (error)
-      throw Failure(v1::Error::COMPILE_FAILED,
-                    "cannot link: " + (firstProblem.empty()
-                                           ? toString(std::move(error))
-                                           : (consumeError(std::move(error)), firstProblem)));
+    if (!error)
+      return;
+    const std::string problem = llvm::toStringWithoutConsuming(error);
+    consumeError(std::move(error));
+    throw Failure(v1::Error::COMPILE_FAILED,
+                  "cannot link: " + (firstProblem.empty() ? problem : firstProblem));
   }
 
   template <typename T>

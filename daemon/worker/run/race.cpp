@@ -1,5 +1,7 @@
 #include "daemon/worker/run/race.h"
 
+#include "proto/deadline.h"
+
 #include <benchmark/benchmark.h>
 
 #include <array>
@@ -58,6 +60,25 @@ private:
   std::array<int, 2> cores_{};
 };
 
+/// Fewer than would fill a sample if restoring the inputs between them takes far longer than they do.
+std::uint64_t callsPerSample(const Runtime &runtime, const Workload &workload, Sampler &sampler,
+                             const wire::Race &request) {
+  constexpr double mostOverhead = 8;
+  const double length = request.deciding() ? decidingSample : screeningSample;
+  const auto calls = static_cast<std::uint64_t>(length / sampler.secondsPerCall()) + 1;
+  double elapsed = std::numeric_limits<double>::max();
+  runGuarded(10 * workload.callLimit(), [&] {
+    for (int attempt = 0; attempt < 2 && elapsed > mostOverhead * length; ++attempt) {
+      const Stopwatch watch;
+      std::ignore = request.rotating() ? sampler.rotating(runtime.baseline(), calls)
+                                       : sampler.repeated(runtime.baseline(), calls, 0);
+      elapsed = std::min(elapsed, watch.seconds());
+    }
+  });
+  return std::min(
+      calls, static_cast<std::uint64_t>(static_cast<double>(calls) * mostOverhead * length / elapsed) + 1);
+}
+
 } // namespace
 
 void prepareRaces() {
@@ -71,9 +92,7 @@ wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &s
   const Pinned pinned;
   const unsigned placements = sampler.getReady(request.rotating());
   const bool isLong = sampler.secondsPerCall() > longCall;
-  const auto calls = static_cast<std::uint64_t>((request.deciding() ? decidingSample : screeningSample) /
-                                                sampler.secondsPerCall()) +
-                     1;
+  const std::uint64_t calls = isLong ? 1 : callsPerSample(runtime, workload, sampler, request);
   const unsigned copiesPerRound = isLong ? 1 : Jit::codeOffsets;
 
   wire::Times times;
@@ -128,8 +147,10 @@ wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &s
     }
   }
   Collector collector;
+  const Stopwatch watch;
   benchmark::RunSpecifiedBenchmarks(&collector, ".");
   benchmark::ClearRegisteredBenchmarks();
+  times.set_seconds_per_round(watch.seconds() / static_cast<double>(schedule.size()));
 
   for (std::size_t at = 0; at < schedule.size(); ++at)
     if (wire::Times::Lane &lane = *times.mutable_lanes(schedule[at]); !lane.has_fault())

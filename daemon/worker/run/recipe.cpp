@@ -41,14 +41,15 @@ bool isOneOf(const std::string &word, std::initializer_list<std::string_view> wo
 }
 
 bool namesLowEnd(const std::string &word) {
-  return isOneOf(word, {"start", "begin", "first", "from", "offset", "off", "lo", "low", "lower", "min",
-                        "pos", "position", "index", "idx", "cursor", "x0", "y0", "i", "j"});
+  return isOneOf(word,
+                 {"start", "begin",    "first", "from", "offset", "off", "lo", "low", "lower", "min",
+                  "pos",   "position", "index", "idx",  "cursor", "x0",  "y0", "i",   "j",     "flags"});
 }
 
 long double plausibleInteger(const std::string &word, std::int64_t size) {
   if (namesLowEnd(word))
     return 0;
-  if (isOneOf(word, {"inc", "incx", "incy", "step"}))
+  if (isOneOf(word, {"inc", "incx", "incy", "step", "type", "mode", "kind", "format"}))
     return 1;
   if (isOneOf(word, {"shift", "bits", "radius", "channels", "comp", "components", "bpp", "order"}))
     return 3;
@@ -136,7 +137,7 @@ Recipe::Plan Recipe::makePlan(const Shape &shape, const std::string &path, const
   if (field.role != Field::Role::Plain) {
     plan.path = joinPath(path, "size");
     plan.given = find(plan.path);
-    plan.scalar = plan.given ? plan.given->low : guess_.size;
+    plan.scalar = plan.given ? plan.given->low : guess_.size * (guess_.squared ? guess_.size : 1);
     if (plan.given)
       requireFit(*plan.given, plan.path, {.kind = Kind::Unsigned, .size = 4, .name = "length"});
   } else if (shape.isNumber()) {

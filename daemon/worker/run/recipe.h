@@ -21,6 +21,8 @@ public:
     /// The same for narrower ones.
     std::int64_t narrowBound = 0;
     bool flags = true;
+    /// A container holds a whole matrix, size by size.
+    bool squared = false;
   };
 
   /// An argument of the user's.
@@ -55,6 +57,7 @@ public:
 
   /// Throws Failure for a value that its input cannot hold.
   const Plan &plan(const Shape &shape, const std::string &path);
+  [[nodiscard]] const std::vector<Given> &given() const { return given_; }
   [[nodiscard]] const Guess &guess() const { return guess_; }
 
 private:

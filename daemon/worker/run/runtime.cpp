@@ -1,5 +1,7 @@
 #include "daemon/worker/run/runtime.h"
 
+#include "daemon/worker/run/steady_world.h"
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <llvm/Demangle/Demangle.h>
@@ -39,6 +41,7 @@ std::unique_ptr<Input> Runtime::makeInput(std::shared_ptr<Recipe> recipe, Variat
 std::optional<Fault> Runtime::call(void *code, const Input &input, double seconds,
                                    std::uint64_t times) const {
   char *frame = input.frame();
+  rewindWorld();
   return runGuarded(seconds, [&] { caller_(code, &frame, 1, times, input.result()); });
 }
 

@@ -4,6 +4,7 @@
 
 #include <cfenv>
 #include <cstring>
+#include <utility>
 
 namespace looptune {
 namespace {
@@ -30,8 +31,8 @@ Sampler::Sampler(const Runtime &runtime, const Workload &workload) : runtime_(ru
     throw runtime.explain(*fault, &first);
   secondsPerCall_ = watch.seconds();
   noteFeedback();
-  sets_.push_back({&first, patchesOf(first, false)});
-  sharedPatches_ = patchesOf(first, true);
+  sets_.push_back(setOf(first, false));
+  shared_ = setOf(first, true);
   first.addMargins();
   steadyCalls_ = countSteadyCalls();
 
@@ -66,18 +67,23 @@ void Sampler::noteFeedback() {
   }
 }
 
-std::vector<Sampler::Patch> Sampler::patchesOf(const Input &input, bool underGlobals) const {
-  std::vector<Patch> patches;
-  for (const Buffer &buffer : input.buffers()) {
-    if (!feedback_.contains(buffer.identity) || buffer.underGlobal() != underGlobals)
+Sampler::Set Sampler::setOf(Input &input, bool underGlobals) const {
+  Set set{.input = &input};
+  for (Buffer &buffer : input.buffers()) {
+    const auto seen = accesses_.find(buffer.identity);
+    if (seen == accesses_.end() || buffer.underGlobal() != underGlobals)
       continue;
-    const Extent &stored = accesses_.at(buffer.identity).second;
+    const auto &[loaded, stored] = seen->second;
+    if (buffer.madeUp && !loaded.empty())
+      set.data.emplace_back(&buffer, loaded);
+    if (!feedback_.contains(buffer.identity))
+      continue;
     for (const auto &[offset, before] : buffer.pages)
       if (stored.overlaps({offset, offset + std::ssize(before)}) ||
           std::memcmp(buffer.base + offset, before.data(), before.size()) != 0)
-        patches.push_back({buffer.base + offset, &before});
+        set.patches.push_back({buffer.base + offset, &before});
   }
-  return patches;
+  return set;
 }
 
 std::uint64_t Sampler::countSteadyCalls() const {
@@ -140,7 +146,7 @@ void Sampler::addSets(std::size_t count) {
     refresh(sets_[0], false);
     if (runtime_.call(runtime_.baseline(), *input, workload_.callLimit()))
       continue;
-    sets_.push_back({input.get(), patchesOf(*input, false)});
+    sets_.push_back(setOf(*input, false));
     input->addMargins();
     owned_.push_back(std::move(input));
   }
@@ -172,21 +178,13 @@ unsigned Sampler::getReady(bool rotating) {
 }
 
 void Sampler::refresh(const Set &set, bool reseed) {
-  for (const std::vector<Patch> *patches :
-       {&set.patches, static_cast<const std::vector<Patch> *>(&sharedPatches_)})
-    for (const Patch &patch : *patches)
+  for (const Set *part : {&set, &std::as_const(shared_)}) {
+    for (const Patch &patch : part->patches)
       std::memcpy(patch.address, patch.before->data(), patch.before->size());
-  if (!reseed)
-    return;
-  const auto refill = [&](Input &input, bool underGlobals) {
-    for (Buffer &buffer : input.buffers())
-      if (const auto seen = accesses_.find(buffer.identity);
-          seen != accesses_.end() && buffer.madeUp && buffer.underGlobal() == underGlobals)
-        Input::refill(buffer, seen->second.first, ++seed_);
-  };
-  refill(*set.input, false);
-  if (readsSharedData_)
-    refill(workload_.first(), true);
+    if (reseed && (part == &set || readsSharedData_))
+      for (const auto &[buffer, extent] : part->data)
+        Input::refill(*buffer, extent, ++seed_);
+  }
 }
 
 double Sampler::timed(void *code, char *const *frames, std::uint64_t count, std::uint64_t passes) const {
@@ -210,7 +208,7 @@ double Sampler::repeated(void *code, std::uint64_t calls, unsigned placement) {
 
 double Sampler::rotating(void *code, std::uint64_t calls) {
   const std::uint64_t size = sets_.size();
-  const std::uint64_t sharedLimit = sharedPatches_.empty() ? unlimited : steadyCalls_;
+  const std::uint64_t sharedLimit = shared_.patches.empty() ? unlimited : steadyCalls_;
   const std::uint64_t longest = reseeds_ && readsSharedData_ ? 1 : sharedLimit;
   double seconds = 0;
   while (calls > 0) {

@@ -31,13 +31,16 @@ private:
     char *address;
     const std::string *before;
   };
+  /// Some of an input's buffers: the globals and what they lead to, or all the others.
   struct Set {
     Input *input = nullptr;
     std::vector<Patch> patches;
+    /// The made-up data that a call reads.
+    std::vector<std::pair<Buffer *, Extent>> data;
   };
 
   void noteFeedback();
-  [[nodiscard]] std::vector<Patch> patchesOf(const Input &input, bool underGlobals) const;
+  [[nodiscard]] Set setOf(Input &input, bool underGlobals) const;
   [[nodiscard]] std::uint64_t countSteadyCalls() const;
   /// That of malloc, unless the code relies on more.
   Variation::Alignment weakestAlignment();
@@ -56,7 +59,7 @@ private:
   std::vector<std::unique_ptr<Input>> owned_;
   std::vector<Set> sets_;
   /// All sets share the first one's globals.
-  std::vector<Patch> sharedPatches_;
+  Set shared_;
   bool readsSharedData_ = false;
   std::size_t setsTried_ = 1;
   std::optional<Variation::Alignment> weakestAlignment_;

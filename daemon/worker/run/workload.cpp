@@ -35,6 +35,8 @@ std::vector<Recipe::Guess> guesses(const Program &program) {
                                  {.size = size, .wideBound = 8, .narrowBound = 8},
                                  {.size = small, .wideBound = small, .narrowBound = small},
                                  {.size = 4, .wideBound = 4, .narrowBound = 4, .flags = false}};
+  if (program.depth > 1)
+    all.insert(all.begin() + 2, {.size = size, .wideBound = size, .squared = true});
   return all;
 }
 

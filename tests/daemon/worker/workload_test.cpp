@@ -83,9 +83,16 @@ TEST(Workload, FindsTheArgumentThatSetsEachTripCount) {
   EXPECT_EQ(opened.workload->findSize(1).slope(), 0.25);
 }
 
-TEST(Workload, NoticesAResultThatDoesNotRepeat) {
-  const char *source = "int rand(void); void f(int *a, int n) { for (int i = 0; i < n; i++) a[i] = rand(); }";
-  EXPECT_FALSE(Opened(source).workload->report().repeatable());
+TEST(Workload, SteadiesClocksAndRandAndNoticesWhatStillDoesNotRepeat) {
+  const auto repeats = [](const std::string &value) {
+    const std::string source =
+        "#include <stdlib.h>\n#include <time.h>\n"
+        "void f(long *a, int n) { struct timespec t; for (int i = 0; i < n; i++) a[i] = " +
+        value + "; }";
+    return Opened(source).workload->report().repeatable();
+  };
+  EXPECT_TRUE(repeats("rand() + clock() + clock_gettime(CLOCK_MONOTONIC, &t) + t.tv_nsec"));
+  EXPECT_FALSE(repeats("__builtin_readcyclecounter()"));
 }
 
 } // namespace
