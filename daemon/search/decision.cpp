@@ -191,7 +191,7 @@ void Decision::explainLoss(const Results &results, const Nominees &nominees) {
     reason = "the faster hints failed their checks";
   else if (subject_.workloads.size() > 1 && (best->candidate == nominees.tradeOff || !best->slowerOn.empty()))
     reason = describeTradeOff(subject_, *best);
-  else if (!best->slowerOn.empty() && speedup.estimate() > 1)
+  else if (!best->slowerOn.empty() && speedup.estimate() > 1 + subject_.goals.minGain)
     reason = absl::StrCat(name, " is slower on ", best->slowerOn);
   else
     reason = absl::StrFormat("no hint is sure to gain %.3g%%: the best, %s, measured %.2fx (%.2f to %.2f)",

@@ -10,16 +10,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 namespace looptune {
 namespace {
 
-/// Multiples of eight: four data placements, each with two groups of code placements.
-constexpr unsigned repeatedRounds = 48;
-constexpr unsigned rotatingRounds = 24;
+/// In each of four sittings, four data placements meet two groups of code placements.
+constexpr unsigned repeatedRounds = 64;
+constexpr unsigned rotatingRounds = 32;
 /// A noisy experiment is run once more, so each run gets half of the allowed error.
 constexpr unsigned attempts = 2;
+constexpr std::size_t sittings = 4;
+constexpr std::size_t cores = 2;
 constexpr double smallGain = 1.35;
 constexpr double pauseSeconds = 0.05;
 
@@ -34,26 +35,28 @@ std::vector<LogRatios> ratiosOf(const Condition &condition, int lane) {
   return ratios;
 }
 
-bool slowerAtSomePlacement(const LogRatios &ratios, unsigned placements) {
-  for (unsigned placement = 0; placement < placements; ++placement) {
-    LogRatios there;
-    for (std::size_t round = placement; round < ratios.size(); round += placements)
-      there.push_back(ratios[round]);
-    if (there.size() >= 4 && medianSpeedup(there) < slowerBelow)
-      return true;
-  }
-  return false;
+/// The median of each of `groups` groups that take turns of `turn` rounds. Too small a group is left out.
+std::vector<double> mediansBy(const LogRatios &ratios, std::size_t turn, std::size_t groups) {
+  constexpr std::size_t fewestToJudge = 6;
+  std::vector<LogRatios> parts(groups);
+  for (std::size_t round = 0; round < ratios.size(); ++round)
+    parts[round / std::max<std::size_t>(turn, 1) % groups].push_back(ratios[round]);
+  std::vector<double> medians;
+  for (const LogRatios &part : parts)
+    if (part.size() >= fewestToJudge)
+      medians.push_back(medianSpeedup(part));
+  return medians;
 }
 
-/// The rounds of a sitting share the machine's mood, so the interval is widened to hold each sitting's
-/// median.
-v1::Speedup acrossSittings(const LogRatios &ratios, std::size_t perSitting, unsigned rivals) {
-  constexpr std::size_t fewestToJudge = 8;
-  v1::Speedup speedup = estimateSpeedup(ratios, rivals);
-  for (std::size_t start = 0; perSitting >= fewestToJudge && start + fewestToJudge <= ratios.size();
-       start += perSitting) {
-    const auto sitting = std::span(ratios).subspan(start, std::min(perSitting, ratios.size() - start));
-    const double median = medianSpeedup({sitting.begin(), sitting.end()});
+bool anyBelow(const std::vector<double> &medians, double floor) {
+  return std::ranges::any_of(medians, [&](double median) { return median < floor; });
+}
+
+/// The rounds on one core are not independent, so the interval is widened to hold each core's median.
+v1::Speedup acrossCores(const Condition &condition, const std::vector<LogRatios> &ratios, unsigned rivals) {
+  const LogRatios mean = meanOf(ratios);
+  v1::Speedup speedup = estimateSpeedup(mean, rivals);
+  for (const double median : mediansBy(mean, condition[0].rounds_per_sitting(), cores)) {
     speedup.set_low(std::min(speedup.low(), median));
     speedup.set_high(std::max(speedup.high(), median));
   }
@@ -72,9 +75,8 @@ Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane,
 
   v1::Measurement &measurement = result.measurement;
   *measurement.mutable_classes() = candidate.trial.classes();
-  *measurement.mutable_on_repeated_input() =
-      acrossSittings(meanOf(same), repeated[0].rounds_per_sitting(), rivals);
-  *measurement.mutable_on_rotating_inputs() = estimateSpeedup(meanOf(fresh), rivals);
+  *measurement.mutable_on_repeated_input() = acrossCores(repeated, same, rivals);
+  *measurement.mutable_on_rotating_inputs() = acrossCores(rotating, fresh, rivals);
   *measurement.mutable_speedup() =
       counting(measurement.on_repeated_input(), measurement.on_rotating_inputs());
   for (std::size_t workload = 0; workload < same.size(); ++workload) {
@@ -82,13 +84,17 @@ Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane,
     const v1::Speedup &own = *measurement.add_by_workload() =
         counting(estimateSpeedup(same[workload], rivals), onFresh);
     // Users will judge it at 5%, with noise of their own.
-    if (onFresh.estimate() < (same.size() == 1 ? 0.98 : slowerBelow) || onFresh.low() < slowerBelow - 0.03)
+    if (onFresh.estimate() < (same.size() == 1 ? 0.98 : slowerBelow) ||
+        anyBelow(mediansBy(fresh[workload], rotating[workload].rounds_per_sitting(), cores), slowerBelow))
       result.slowerOn = "inputs that rotate";
-    if (slowerAtSomePlacement(same[workload], repeated[workload].data_placements()))
+    if (anyBelow(mediansBy(same[workload], 1, repeated[workload].data_placements()), slowerBelow))
       result.slowerOn = "some placements of the data";
     if (same.size() > 1 && own.estimate() < slowerBelow)
       result.slowerOn = "one of the workloads";
   }
+  if (result.slowerOn.empty() &&
+      anyBelow(mediansBy(meanOf(same), repeated[0].rounds_per_sitting(), sittings), 1))
+    result.slowerOn = "this machine at some moments";
   const double threshold = 1 + subject.goals.minGain;
   result.wins = result.slowerOn.empty() && measurement.on_repeated_input().low() > threshold &&
                 (!branches || measurement.on_rotating_inputs().low() > threshold);

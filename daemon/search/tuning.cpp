@@ -197,7 +197,10 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
   };
   onPhase("searching", 0.2);
   const double reserve = std::min(Decision::secondsFor(subject), 0.6 * deadline.left());
-  const Nominees nominees = nominate(subject, trials, loops, deadline.left() - reserve);
+  Nominees nominees = nominate(subject, trials, loops, deadline.left() - reserve);
+  // With nothing to decide, the reserve goes to the search.
+  if (trials.cutShort() && nominees.finalists.empty() && nominees.advice.empty())
+    nominees = nominate(subject, trials, loops, deadline.left());
   onPhase("confirming", 0.75);
   const Decision decision(subject, trials, nominees);
   recordDecision(subject, decision, trials.cutShort(), report);

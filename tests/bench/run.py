@@ -36,7 +36,7 @@ def false_wins(binaries: Path) -> None:
 
 
 def planted(binaries: Path) -> None:
-    print("a planted gain of 10%:", placebo_searches(binaries, 1.1, 52))
+    print("a planted gain of 10%:", placebo_searches(binaries, 1.1, 104))
 
 
 def kibibytes(pid: int, file: str, field: str) -> int:

@@ -105,12 +105,19 @@ TEST(Tuning, AnotherEntrantsLargeLossExcusesNoNoise) {
   EXPECT_TRUE(tune(runner).noisy());
 }
 
-TEST(Tuning, DistrustsAWinThatOneSittingLacks) {
-  SimulatedRunner runner;
-  runner.speedup = [](const Situation &now) {
-    return now.on(0).width == 32 && !(now.deciding && now.sitting == 2) ? 1.2 : 1;
+TEST(Tuning, DistrustsAWinThatOneCoreLacksOrOneSittingReverses) {
+  const auto reasonWith = [](std::array<double, 4> bySitting) {
+    SimulatedRunner runner;
+    runner.noise = 1e-3;
+    runner.speedup = [&](const Situation &now) {
+      if (now.on(0).width != 32)
+        return 1.0;
+      return now.deciding && !now.rotating ? bySitting.at(now.sitting) : 1.2;
+    };
+    return verdictOf(runner).reason();
   };
-  EXPECT_THAT(verdictOf(runner).reason(), HasSubstr("no hint is sure to gain"));
+  EXPECT_THAT(reasonWith({1.2, 1.01, 1.2, 1.01}), HasSubstr("no hint is sure to gain"));
+  EXPECT_THAT(reasonWith({1.2, 1.2, 0.97, 1.2}), HasSubstr("slower on this machine at some moments"));
 }
 
 TEST(Tuning, DistrustsAWinThatTheBranchPredictorLearned) {
