@@ -91,6 +91,19 @@ TEST_F(Apply, KeepsEveryOtherByte) {
   }
 }
 
+TEST_F(Apply, StatesWhereTheWinHoldsAndItsWorstLoss) {
+  v1::Verdict &verdict = win(2, 1);
+  for (const auto &[trips, speedup] :
+       {std::pair(16, 0.4), {64, 2}, {4096, 2}, {5000, 1}, {8000, 1.5}, {9000, 1.5}}) {
+    v1::Verdict::SizePoint &point = *verdict.add_by_size();
+    point.set_trip_count(trips);
+    point.mutable_speedup()->set_estimate(speedup);
+    point.mutable_speedup()->set_low(speedup);
+  }
+  EXPECT_THAT(apply(expand("void f(int *a, int n) {\nLOOP\n}\n")),
+              HasSubstr("holds from 64 to 4096 iterations and from 8000 to 9000, but 0.40x at 16. */"));
+}
+
 TEST_F(Apply, BreaksALineBeforeALoopInItsMiddle) {
   win(2, 14);
   EXPECT_EQ(apply(expand("void f(int *a, int n) {\n  if (n > 1) LOOP else a[0] = 0;\n}\n")),

@@ -108,6 +108,14 @@ std::string describeRange(const v1::Verdict &verdict) {
       verdict.holds_from() == verdict.holds_to()
           ? absl::StrFormat("holds at %.0f iterations", verdict.holds_from())
           : absl::StrFormat("holds from %.0f to %.0f iterations", verdict.holds_from(), verdict.holds_to());
+  // A long remainder at one size can part the workload's run from that of the longest loops.
+  const auto &points = verdict.by_size();
+  auto tail = points.end();
+  while (tail != points.begin() && (tail - 1)->speedup().low() > 1 &&
+         (tail - 1)->trip_count() > verdict.holds_to())
+    --tail;
+  if (points.end() - tail > 1)
+    absl::StrAppendFormat(&text, " and from %.0f to %.0f", tail->trip_count(), points.rbegin()->trip_count());
   const auto worst = std::ranges::min_element(verdict.by_size(), {},
                                               [](const auto &point) { return point.speedup().estimate(); });
   if (worst != verdict.by_size().end() && worst->speedup().estimate() < 0.95)
