@@ -27,6 +27,7 @@ find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 
@@ -38,9 +39,10 @@ target_compile_definitions(looptune_options INTERFACE LOOPTUNE_VERSION="${PROJEC
 # Designated initialisers leave members at their defaults on purpose.
 target_compile_options(looptune_options INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 
+add_library(looptune_llvm_headers INTERFACE)
+target_include_directories(looptune_llvm_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 add_library(looptune_llvm INTERFACE)
-target_include_directories(looptune_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(looptune_llvm INTERFACE LLVM)
+target_link_libraries(looptune_llvm INTERFACE looptune_llvm_headers LLVM)
 
 # One target a room, so that a wrong dependency fails to link.
 function(looptune_room name)
@@ -54,7 +56,8 @@ add_subdirectory(proto)
 add_subdirectory(db)
 add_subdirectory(daemon)
 add_subdirectory(client)
-add_custom_target(tools DEPENDS looptune looptuned looptune-worker looptune-edit)
+add_custom_target(tools DEPENDS looptune looptune-cli looptune-edit looptune-record looptune-worker looptuned
+                                LoopTunePasses)
 
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 if(BUILD_TESTING)

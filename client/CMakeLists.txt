@@ -2,16 +2,49 @@ looptune_room(looptune_client SOURCES lib/client.cpp lib/launcher.cpp USES loopt
 target_include_directories(looptune_client PUBLIC lib/include)
 target_link_libraries(looptune_client PRIVATE looptune_stubs Threads::Threads)
 
-looptune_room(looptune_cli
-  SOURCES cli/apply.cpp cli/commands.cpp cli/compilation.cpp cli/driver.cpp cli/files.cpp cli/process.cpp
-          cli/values.cpp cli/verify.cpp
-          cli/report/benchmark_json.cpp cli/report/explanation.cpp cli/report/html.cpp cli/report/progress_bar.cpp
-          cli/report/text.cpp cli/report/words.cpp
-  USES looptune_client absl::cleanup absl::time nlohmann_json::nlohmann_json)
+# All that `looptune cc` needs. It runs for every compile, so it loads no library but C's.
+looptune_room(looptune_cc
+  SOURCES cc/compiler_command.cpp cc/launcher.cpp cc/notebook.cpp cli/compilation.cpp cli/files.cpp cli/process.cpp
+  USES looptune_hint looptune_installation absl::cleanup)
+target_compile_definitions(looptune_cc PUBLIC
+  LOOPTUNE_LLVM_MAJOR="${LLVM_VERSION_MAJOR}" LOOPTUNE_LLVM_SERIES="${LLVM_VERSION_MAJOR}.${LLVM_VERSION_MINOR}"
+  LOOPTUNE_LLVM_TOOLS="${LLVM_TOOLS_BINARY_DIR}")
+add_executable(looptune cc/main.cpp)
+target_link_libraries(looptune PRIVATE looptune_cc -static-libstdc++ -static-libgcc)
 
-add_executable(looptune cli/main.cpp)
-target_link_libraries(looptune PRIVATE looptune_cli CLI11::CLI11)
+looptune_room(looptune_cli
+  SOURCES cli/apply.cpp cli/commands.cpp cli/driver.cpp cli/session.cpp cli/values.cpp cli/verify.cpp
+          cli/report/benchmark_json.cpp cli/report/explanation.cpp cli/report/html.cpp cli/report/program.cpp
+          cli/report/progress_bar.cpp cli/report/text.cpp cli/report/words.cpp
+  USES looptune_cc looptune_client absl::time)
+
+looptune_room(looptune_program
+  SOURCES program/archive.cpp program/builder.cpp program/calls.cpp program/commands.cpp program/contest.cpp
+          program/group_times.cpp program/nominations.cpp program/outputs.cpp program/pragmas.cpp program/profile.cpp
+          program/project.cpp program/recordings.cpp program/runs.cpp program/sampler.cpp program/staleness.cpp
+          program/track.cpp program/tuning.cpp program/workspace.cpp
+  USES looptune_cli PkgConfig::DW)
+
+add_executable(looptune-cli cli/main.cpp)
+target_link_libraries(looptune-cli PRIVATE looptune_program CLI11::CLI11)
 
 find_library(CLANG_CPP clang-cpp HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 add_executable(looptune-edit edit/finder.cpp edit/main.cpp edit/planner.cpp)
 target_link_libraries(looptune-edit PRIVATE looptune_options looptune_llvm ${CLANG_CPP} nlohmann_json::nlohmann_json)
+
+# It goes into users' programs, and each binary has a copy of its own.
+looptune_room(looptune-record SOURCES record/dry_run.cpp record/schedule.cpp)
+target_compile_options(looptune-record PRIVATE -O2 -fno-exceptions -fno-sanitize=all -fvisibility=hidden)
+set_target_properties(looptune-record PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+# The build folder is laid out as an installation is, so find_package can use either.
+set(package_folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cmake/LoopTune)
+foreach(file LoopTuneConfig.cmake LoopTuneTarget.cmake)
+  configure_file(cmake/${file} ${package_folder}/${file} COPYONLY)
+endforeach()
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(${package_folder}/LoopTuneConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+
+install(TARGETS looptune looptune-cli looptune-edit DESTINATION bin)
+install(TARGETS looptune-record DESTINATION lib)
+install(DIRECTORY ${package_folder} DESTINATION lib/cmake)

@@ -1,8 +1,7 @@
 looptune_room(looptune_search
   SOURCES search/advice.cpp search/copies.cpp search/decision.cpp search/experiment.cpp search/search.cpp
-          search/sizes.cpp search/space.cpp search/statistics.cpp search/subject.cpp search/trials.cpp
-          search/tuning.cpp
-  USES looptune_messages absl::cleanup Boost::headers)
+          search/sizes.cpp search/space.cpp search/subject.cpp search/trials.cpp search/tuning.cpp
+  USES looptune_messages absl::cleanup)
 
 looptune_room(looptune_service
   SOURCES service/jobs.cpp service/request.cpp service/tuner_service.cpp service/worker_runner.cpp
@@ -10,5 +9,6 @@ looptune_room(looptune_service
 
 add_executable(looptuned service/main.cpp)
 target_link_libraries(looptuned PRIVATE looptune_service CLI11::CLI11)
+install(TARGETS looptuned DESTINATION bin)
 
 add_subdirectory(worker)

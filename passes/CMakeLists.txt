@@ -1,12 +1,21 @@
-looptune_room(looptune_hint SOURCES hint/hint.cpp hint/pragma.cpp hint/settings.cpp hint/tree_notation.cpp)
+looptune_room(looptune_hint
+  SOURCES hint/hint.cpp hint/listing.cpp hint/lock.cpp hint/pragma.cpp hint/settings.cpp hint/tree_notation.cpp
+  USES nlohmann_json::nlohmann_json)
 
-looptune_room(looptune_passes
-  SOURCES attach.cpp catalog.cpp extract.cpp fingerprint.cpp metadata.cpp pipeline.cpp remarks.cpp shape.cpp
+# The plugin takes LLVM from the program that loads it, so this room has only LLVM's headers.
+looptune_room(looptune_ir
+  SOURCES attach.cpp catalog.cpp extract.cpp fingerprint.cpp identity.cpp metadata.cpp remarks.cpp shape.cpp
           signature.cpp trace.cpp
+          lift/alias_facts.cpp lift/globals.cpp lift/lift.cpp lift/obstacles.cpp lift/recorder.cpp lift/replay.cpp
+          lift/sites.cpp
           model/cost.cpp model/data_flow.cpp model/float_order.cpp model/loop_model.cpp model/memory.cpp
           model/recurrences.cpp model/source_names.cpp
-  USES looptune_hint looptune_llvm)
+  USES looptune_hint looptune_llvm_headers)
+looptune_room(looptune_passes SOURCES pipeline.cpp USES looptune_ir looptune_llvm)
 
-add_library(LoopTunePasses MODULE plugin.cpp)
-set_target_properties(LoopTunePasses PROPERTIES PREFIX "")
-target_link_libraries(LoopTunePasses PRIVATE looptune_passes)
+add_library(LoopTunePasses MODULE plugin/locked_hints.cpp plugin/marks.cpp plugin/named_passes.cpp plugin/plugin.cpp)
+set_target_properties(LoopTunePasses PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(LoopTunePasses PRIVATE looptune_ir)
+# Every compile loads it, and would pay for each symbol that it exports.
+target_link_options(LoopTunePasses PRIVATE LINKER:--exclude-libs,ALL)
+install(TARGETS LoopTunePasses DESTINATION lib)

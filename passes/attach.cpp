@@ -10,18 +10,6 @@
 using namespace llvm;
 
 namespace looptune {
-namespace {
-
-void dropProgress(Loop *loop) {
-  const MDNode *old = loop->getLoopID();
-  if (!old)
-    return;
-  SmallVector<Metadata *> kept(drop_begin(old->operands()));
-  erase_if(kept, [](const Metadata *property) { return isProgressKey(propertyKey(property)); });
-  loop->setLoopID(makeLoopId(old->getContext(), kept));
-}
-
-} // namespace
 
 void attachHint(Loop &loop, const Hint &hint) {
   LLVMContext &context = loop.getHeader()->getContext();
@@ -37,7 +25,8 @@ void attachHint(Loop &loop, const Hint &hint) {
   }
   loop.setLoopID(writeHint(context, loop.getLoopID(), hint, group));
   if (readSettings(hint).jam > 0)
-    for_each(loop.getSubLoops(), dropProgress);
+    for (Loop *inner : loop)
+      removeProperties(*inner, isProgressKey);
 }
 
 void attachHints(Module &module, const std::map<LoopKey, Hint> &hints) {

@@ -1,5 +1,6 @@
 #include "passes/catalog.h"
 
+#include "passes/hint/listing.h"
 #include "passes/hint/settings.h"
 #include "passes/metadata.h"
 
@@ -17,7 +18,7 @@ namespace looptune {
 namespace {
 
 /// No source file is this long.
-constexpr unsigned firstKeyLine = 1U << 30;
+constexpr unsigned firstKeyLine = 2 * markLines;
 
 /// Gives a function the least debug information that lets its loops have locations.
 void addSubprogram(Function &function, DICompileUnit *&unit) {
@@ -49,7 +50,10 @@ SmallVector<Metadata *> restamp(const MDNode &node, const DILocation *start, DIL
   return out;
 }
 
-void stamp(Loop &loop, const DILocation *start, LoopKey key) {
+} // namespace
+
+void stampKey(Loop &loop, LoopKey key) {
+  const DILocation *start = loop.getStartLoc();
   const Function &function = *loop.getHeader()->getParent();
   DILocation *stamp = DILocation::get(function.getContext(), firstKeyLine + key, 0, function.getSubprogram());
   SmallVector<Metadata *> properties;
@@ -59,8 +63,6 @@ void stamp(Loop &loop, const DILocation *start, LoopKey key) {
     properties.insert(properties.begin(), stamp);
   loop.setLoopID(makeLoopId(function.getContext(), properties));
 }
-
-} // namespace
 
 LoopCatalog::LoopCatalog(Module &module) {
   // A macro can put several loops at one place, so the place comes with a count.
@@ -82,7 +84,7 @@ LoopCatalog::LoopCatalog(Module &module) {
       const Loop::LocRange range = loop->getLocRange();
       const DILocation *start = range.getStart();
       LoopSite site{.written = readHint(loop->getLoopID())};
-      if (start && start->getLine() > 0) {
+      if (start && start->getLine() > 0 && start->getLine() < markLines) {
         site.file = pathOf(*start->getScope());
         site.line = start->getLine();
         site.column = start->getColumn();
@@ -90,10 +92,11 @@ LoopCatalog::LoopCatalog(Module &module) {
       }
       const Place place{site.file, site.line, site.column};
       const unsigned count = site.line > 0 ? seen[place]++ : placeless++;
-      site.key = keys.try_emplace({place, count}, keys.size()).first->second;
+      const LoopKey marked = keyOf(*loop).value_or(0);
+      site.key = marked >= firstMark ? marked : keys.try_emplace({place, count}, keys.size()).first->second;
       if (const Loop *parent = loop->getParentLoop())
         site.parent = keyOf(*parent);
-      stamp(*loop, start, site.key);
+      stampKey(*loop, site.key);
       sites_[&function].push_back(std::move(site));
     }
   }

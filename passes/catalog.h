@@ -22,6 +22,9 @@ namespace looptune {
 /// Names one source loop within a module. All its instantiations and inlined copies share it.
 using LoopKey = unsigned;
 
+/// A module from a marked build has its keys already. They are its loops' marks, which start here.
+constexpr LoopKey firstMark = 1U << 20;
+
 struct LoopSite {
   LoopKey key = 0;
   std::optional<LoopKey> parent;
@@ -44,6 +47,7 @@ private:
   std::map<const llvm::Function *, std::vector<LoopSite>> sites_;
 };
 
+void stampKey(llvm::Loop &loop, LoopKey key);
 std::optional<LoopKey> keyOf(const llvm::Loop &loop);
 std::optional<LoopKey> keyAtLine(unsigned line);
 

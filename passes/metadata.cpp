@@ -2,6 +2,7 @@
 
 #include "passes/hint/settings.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Metadata.h>
@@ -58,6 +59,11 @@ Metadata *writeNode(LLVMContext &context, const HintNode &node, const Operands &
   return MDNode::get(context, operands);
 }
 
+Operands propertiesOf(const Loop &loop) {
+  const MDNode *id = loop.getLoopID();
+  return id ? Operands(drop_begin(id->operands())) : Operands();
+}
+
 } // namespace
 
 std::string_view propertyKey(const Metadata *property) {
@@ -73,6 +79,20 @@ MDNode *makeLoopId(LLVMContext &context, ArrayRef<Metadata *> properties) {
   MDNode *id = MDNode::getDistinct(context, operands);
   id->replaceOperandWith(0, id);
   return id;
+}
+
+void addProperty(Loop &loop, Metadata *property) {
+  Operands properties = propertiesOf(loop);
+  properties.push_back(property);
+  loop.setLoopID(makeLoopId(loop.getHeader()->getContext(), properties));
+}
+
+void removeProperties(Loop &loop, function_ref<bool(std::string_view)> unwanted) {
+  const auto isUnwanted = [&](const Metadata *property) { return unwanted(propertyKey(property)); };
+  if (Operands properties = propertiesOf(loop); any_of(properties, isUnwanted)) {
+    erase_if(properties, isUnwanted);
+    loop.setLoopID(makeLoopId(loop.getHeader()->getContext(), properties));
+  }
 }
 
 Hint readHint(const MDNode *loopId) {

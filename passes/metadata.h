@@ -3,9 +3,11 @@
 #include "passes/hint/hint.h"
 
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/STLFunctionalExtras.h>
 
 namespace llvm {
 class LLVMContext;
+class Loop;
 class MDNode;
 class Metadata;
 } // namespace llvm
@@ -21,6 +23,9 @@ llvm::MDNode *writeHint(llvm::LLVMContext &context, const llvm::MDNode *old, con
 
 /// A distinct node of itself and `properties`.
 llvm::MDNode *makeLoopId(llvm::LLVMContext &context, llvm::ArrayRef<llvm::Metadata *> properties);
+
+void addProperty(llvm::Loop &loop, llvm::Metadata *property);
+void removeProperties(llvm::Loop &loop, llvm::function_ref<bool(std::string_view key)> unwanted);
 
 /// As HintNode::key.
 std::string_view propertyKey(const llvm::Metadata *property);

@@ -1,8 +1,8 @@
 #include "passes/signature.h"
 
 #include "passes/extract.h"
+#include "passes/model/source_names.h"
 
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -60,13 +60,6 @@ const DILocalVariable *wholeParameter(const Argument &argument) {
         !record->getDebugLoc().getInlinedAt())
       return record->getVariable();
   return nullptr;
-}
-
-std::string sourceName(const GlobalVariable &variable) {
-  SmallVector<DIGlobalVariableExpression *, 1> descriptions;
-  variable.getDebugInfo(descriptions);
-  return descriptions.empty() ? demangle(variable.getName())
-                              : descriptions.front()->getVariable()->getName().str();
 }
 
 void collectPaths(const Shape &shape, const std::string &path, std::vector<const Shape *> &open,

@@ -17,27 +17,14 @@ Module &moduleOf(const IRBuilder<> &ir) {
   return *ir.GetInsertBlock()->getModule();
 }
 
-void callHook(IRBuilder<> &ir, const char *name, ArrayRef<Value *> arguments) {
-  const auto types = to_vector(map_range(arguments, [](const Value *each) { return each->getType(); }));
-  ir.CreateCall(moduleOf(ir).getOrInsertFunction(name, FunctionType::get(ir.getVoidTy(), types, false)),
-                arguments);
-}
-
-void traceAccess(IRBuilder<> &ir, Instruction &instruction) {
-  const auto report = [&](const char *hook, Value *address, Value *size, MaybeAlign alignment) {
-    callHook(ir, hook,
-             {ir.CreateAddrSpaceCast(address, ir.getPtrTy()), ir.CreateZExt(size, ir.getInt64Ty()),
-              ir.getInt32(alignment.valueOrOne().value())});
-  };
-  if (Value *address = getLoadStorePointerOperand(&instruction)) {
-    const TypeSize size = instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction));
-    report(isa<LoadInst>(instruction) ? trace_symbols::load : trace_symbols::store, address,
-           ir.getInt64(size.getKnownMinValue()), getLoadStoreAlignment(&instruction));
-  } else if (auto *bulk = dyn_cast<MemIntrinsic>(&instruction)) {
-    if (auto *copy = dyn_cast<MemTransferInst>(bulk))
-      report(trace_symbols::load, copy->getRawSource(), copy->getLength(), copy->getSourceAlign());
-    report(trace_symbols::store, bulk->getRawDest(), bulk->getLength(), bulk->getDestAlign());
-  }
+void traceAccess(IRBuilder<> &ir, Instruction &instruction, bool typedStores) {
+  forEachAccess(ir, instruction, [&](Value *address, Value *size, bool stores, MaybeAlign alignment) {
+    callHook(ir, stores ? trace_symbols::store : trace_symbols::load,
+             {address, size, ir.getInt32(alignment.valueOrOne().value())});
+    if (Type *type = isa<StoreInst>(instruction) ? getLoadStoreType(&instruction) : nullptr;
+        typedStores && type && type->isFPOrFPVectorTy())
+      callHook(ir, trace_symbols::storeReal, {address, size, ir.getInt32(instruction.getDataLayout().getTypeAllocSize(type->getScalarType()))});
+  });
 }
 
 Value *overflows(IRBuilder<> &ir, Instruction &operation, Intrinsic::ID ifSigned, Intrinsic::ID ifUnsigned) {
@@ -152,13 +139,33 @@ void traceLoop(Loop &loop, unsigned id) {
 
 } // namespace
 
-void instrumentForTrace(Module &module, const std::map<LoopKey, unsigned> &ids) {
+void callHook(IRBuilder<> &ir, const char *name, ArrayRef<Value *> arguments) {
+  const auto types = to_vector(map_range(arguments, [](const Value *each) { return each->getType(); }));
+  ir.CreateCall(moduleOf(ir).getOrInsertFunction(name, FunctionType::get(ir.getVoidTy(), types, false)),
+                arguments);
+}
+
+void forEachAccess(IRBuilder<> &ir, Instruction &instruction, AccessVisitor visit) {
+  const auto report = [&](Value *address, Value *size, bool stores, MaybeAlign alignment) {
+    visit(ir.CreateAddrSpaceCast(address, ir.getPtrTy()), ir.CreateZExt(size, ir.getInt64Ty()), stores, alignment);
+  };
+  if (Value *address = getLoadStorePointerOperand(&instruction)) {
+    const TypeSize size = instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction));
+    report(address, ir.getInt64(size.getKnownMinValue()), isa<StoreInst>(instruction), getLoadStoreAlignment(&instruction));
+  } else if (auto *bulk = dyn_cast<MemIntrinsic>(&instruction)) {
+    if (auto *copy = dyn_cast<MemTransferInst>(bulk))
+      report(copy->getRawSource(), copy->getLength(), false, copy->getSourceAlign());
+    report(bulk->getRawDest(), bulk->getLength(), true, bulk->getDestAlign());
+  }
+}
+
+void instrumentForTrace(Module &module, const std::map<LoopKey, unsigned> &ids, bool typedStores) {
   for (Function &function : module) {
     for (Instruction *instruction : to_vector(make_pointer_range(instructions(function)))) {
       if (isa<PHINode>(instruction) || instruction->isEHPad())
         continue;
       IRBuilder<> ir(instruction);
-      traceAccess(ir, *instruction);
+      traceAccess(ir, *instruction, typedStores);
       traceUndefined(ir, *instruction);
     }
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {

@@ -2,6 +2,8 @@
 
 #include "passes/catalog.h"
 
+#include <llvm/IR/IRBuilder.h>
+
 namespace looptune {
 
 /// What an instrumented module calls and sets.
@@ -9,6 +11,8 @@ namespace trace_symbols {
 /// void(const char *address, uint64_t size, uint32_t alignment)
 constexpr const char *load = "looptune.trace.load";
 constexpr const char *store = "looptune.trace.store";
+/// void(const char *address, uint64_t size, uint32_t elementBytes), beside the store of floating-point values
+constexpr const char *storeReal = "looptune.trace.store_real";
 /// void(uint32_t loop)
 constexpr const char *enter = "looptune.trace.enter";
 constexpr const char *iterate = "looptune.trace.iterate";
@@ -23,7 +27,14 @@ constexpr const char *undefined = "looptune.trace.undefined";
 constexpr const char *passesBeforeTrace = "function(lower-expect,sroa),always-inline,cgscc(inline,function("
                                           "sroa)),function(loop-simplify),globaldce";
 
-/// Reports loops by the numbers in `ids`; others pass unseen.
-void instrumentForTrace(llvm::Module &module, const std::map<LoopKey, unsigned> &ids);
+/// Reports loops by the numbers in `ids`; others pass unseen. Memory that has no shapes needs `typedStores`.
+void instrumentForTrace(llvm::Module &module, const std::map<LoopKey, unsigned> &ids, bool typedStores = false);
+
+/// Calls a void function, which is declared if it is new.
+void callHook(llvm::IRBuilder<> &ir, const char *name, llvm::ArrayRef<llvm::Value *> arguments);
+
+/// What a load, a store or a bulk operation touches, with the size as an i64.
+using AccessVisitor = llvm::function_ref<void(llvm::Value *address, llvm::Value *size, bool stores, llvm::MaybeAlign)>;
+void forEachAccess(llvm::IRBuilder<> &ir, llvm::Instruction &instruction, AccessVisitor visit);
 
 } // namespace looptune

@@ -2,7 +2,8 @@ find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
-set(protos looptune/v1/hint looptune/v1/kernel looptune/v1/tuning looptune/v1/service looptune/worker/worker)
+set(protos looptune/v1/hint looptune/v1/kernel looptune/v1/tuning looptune/v1/service looptune/v1/program
+           looptune/worker/worker)
 list(TRANSFORM protos APPEND .proto OUTPUT_VARIABLE inputs)
 list(TRANSFORM protos PREPEND ${generated}/ OUTPUT_VARIABLE stems)
 list(TRANSFORM stems APPEND .pb.cc OUTPUT_VARIABLE sources)
@@ -21,9 +22,10 @@ add_library(looptune_generated STATIC ${sources})
 target_include_directories(looptune_generated SYSTEM PUBLIC ${generated})
 target_link_libraries(looptune_generated PUBLIC protobuf::libprotobuf)
 
+looptune_room(looptune_installation SOURCES installation.cpp)
 looptune_room(looptune_messages
-  SOURCES arguments.cpp channel.cpp hint_codec.cpp home.cpp
-  USES looptune_generated looptune_hint absl::strings absl::str_format)
+  SOURCES arguments.cpp channel.cpp hint_codec.cpp home.cpp statistics.cpp
+  USES looptune_generated looptune_hint looptune_installation absl::strings absl::str_format Boost::headers)
 
 add_library(looptune_stubs STATIC ${stubs}.cc)
 target_link_libraries(looptune_stubs PUBLIC looptune_messages PkgConfig::GRPC)

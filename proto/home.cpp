@@ -78,8 +78,4 @@ std::string socketAddress(const fs::path &socket) {
   return address;
 }
 
-fs::path siblingExecutable(std::string_view name) {
-  return fs::read_symlink("/proc/self/exe").parent_path() / name;
-}
-
 } // namespace looptune

@@ -25,7 +25,4 @@ constexpr int alreadyRunningStatus = 75;
 /// gRPC's name for a socket, whatever characters its path has.
 std::string socketAddress(const std::filesystem::path &socket);
 
-/// The path of another of looptune's executables, which all lie in one folder.
-std::filesystem::path siblingExecutable(std::string_view name);
-
 } // namespace looptune

@@ -19,7 +19,7 @@ looptune_test(hint-tests SOURCES passes/hint/spelling_test.cpp USES looptune_hin
 looptune_test(passes-tests SOURCES passes/attach_test.cpp USES looptune_passes looptune_test_support)
 looptune_test(db-tests SOURCES db/store_test.cpp USES looptune_db looptune_test_support)
 looptune_test(search-tests
-  SOURCES daemon/search/simulated_runner.cpp daemon/search/statistics_test.cpp daemon/search/tuning_test.cpp
+  SOURCES daemon/search/simulated_runner.cpp daemon/search/tuning_test.cpp proto/statistics_test.cpp
   USES looptune_search)
 looptune_test(worker-tests
   SOURCES daemon/worker/checker_test.cpp daemon/worker/compiler_test.cpp daemon/worker/workload_test.cpp

@@ -5,7 +5,8 @@
 #include "client/cli/report/words.h"
 #include "client/cli/verify.h"
 #include "client/edit/protocol.h"
-#include "proto/home.h"
+#include "proto/installation.h"
+#include "proto/verdicts.h"
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
@@ -47,8 +48,8 @@ edit::Wish wishFor(const v1::LoopReport &report) {
       .line = place.line(),
       .column = place.column(),
       .pragmas = absl::StrSplit(verdict.annotation().pragma(), '\n', absl::SkipEmpty()),
-      .comments = {absl::StrFormat("%.2fx as tuned; %s.", verdict.measurement().speedup().estimate(),
-                                   describeRange(verdict))},
+      .comments = {absl::StrFormat("%.2fx as tuned%s.", verdict.measurement().speedup().estimate(),
+                                   verdict.holds_to() > 0 ? "; " + describeRange(verdict) : "")},
       .silenceWarning = verdict.effect().jam() > 0};
   if (verdict.classes().reassoc())
     wish.comments.emplace_back("Reorders floating point.");
@@ -70,7 +71,7 @@ Patch::Patch(const CompiledFile &source, v1::Answer &answer, bool replaceOwn) : 
   std::vector<Winner> winners;
   for (const v1::FunctionReport &function : answer.functions())
     for (const v1::LoopReport &loop : function.loops())
-      if (loop.verdict().kind() == v1::Verdict::FASTER)
+      if (isFaster(loop))
         winners.push_back({&function, &loop});
   if (winners.empty())
     return;

@@ -31,6 +31,15 @@ struct Invocation {
   bool timeReport = false;
   std::string report;
   std::string benchmarkOut;
+
+  /// The arguments of a one-file program.
+  std::optional<std::string> run;
+  Words workload;
+  Words programs;
+  std::string lock;
+  std::string name;
+  bool reset = false;
+  bool ignoreOutput = false;
 };
 
 ExitStatus tune(const Invocation &invocation);

@@ -15,14 +15,6 @@ namespace fs = std::filesystem;
 
 constexpr const char *databaseName = "compile_commands.json";
 
-bool startsWithAny(const std::string &word, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
-}
-
-bool isAny(const std::string &word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 bool sameFile(const fs::path &one, const fs::path &other) {
   std::error_code ignored;
   return fs::equivalent(one, other, ignored);
@@ -49,6 +41,18 @@ Words keepCodeFlags(const Words &words, const fs::path &directory, const fs::pat
 }
 
 } // namespace
+
+bool startsWithAny(std::string_view word, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
+}
+
+bool isAny(const std::string &word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool isCompilerWrapper(const fs::path &program) {
+  return isAny(program.filename(), {"ccache", "sccache", "distcc", "icecc"});
+}
 
 bool isIr(const fs::path &file) {
   return file.extension() == ".ll" || file.extension() == ".bc";
@@ -115,6 +119,10 @@ Compilation::Compilation(const fs::path &source, const Choices &choices)
                                                                : fs::absolute(choices.compiler).string();
 }
 
+Compilation::Compilation(const fs::path &source, const Words &command, fs::path directory)
+    : file(directory / source), directory(std::move(directory)), compiler(command.at(0)),
+      flags(keepCodeFlags({command.begin() + 1, command.end()}, this->directory, file)), origin("your build") {}
+
 bool Compilation::readDatabase(const fs::path &database) try {
   const auto entries = nlohmann::json::parse(readFile(database)).get<std::vector<nlohmann::json>>();
   for (const nlohmann::json &entry : entries) {
@@ -123,7 +131,10 @@ bool Compilation::readDatabase(const fs::path &database) try {
       continue;
     Words words = entry.contains("arguments") ? entry["arguments"].get<Words>()
                                               : splitCommand(entry.at("command").get<std::string>());
-    while (!words.empty() && isAny(fs::path(words[0]).filename(), {"ccache", "sccache", "distcc", "icecc"}))
+    // Meson lists launchers too, looptune's own among them.
+    if (words.size() > 1 && fs::path(words[0]).filename() == "looptune" && words[1] == "cc")
+      words.erase(words.begin(), words.begin() + 2);
+    while (!words.empty() && (isCompilerWrapper(words[0]) || words[0].starts_with("--")))
       words.erase(words.begin());
     if (words.empty())
       throw CommandError(shortPath(database) + " has an empty command for " + shortPath(file));

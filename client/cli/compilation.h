@@ -20,6 +20,8 @@ struct Compilation {
 
   /// Throws CommandError.
   Compilation(const std::filesystem::path &source, const Choices &choices);
+  /// As `command`, which starts with the compiler, does it in `directory`.
+  Compilation(const std::filesystem::path &source, const Words &command, std::filesystem::path directory);
 
   std::filesystem::path file;
   std::filesystem::path directory;
@@ -37,6 +39,12 @@ private:
 };
 
 bool isIr(const std::filesystem::path &file);
+
+/// Whether the program is one that is put before a compiler, as ccache is.
+bool isCompilerWrapper(const std::filesystem::path &program);
+
+bool startsWithAny(std::string_view word, std::initializer_list<std::string_view> prefixes);
+bool isAny(const std::string &word, std::initializer_list<std::string_view> words);
 
 /// Splits as a POSIX shell would, with no expansion.
 Words splitCommand(std::string_view command);

@@ -29,13 +29,18 @@ std::string outputOf(Process &compiler, const fs::path &source, const Compilatio
 }
 
 bool isUnmodelled(std::string_view flag) {
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{
-          "-fsanitize=", "-fprofile-instrument", "-fprofile-sample-use", "-fprofile-arcs",
+  return startsWithAny(flag, {"-fsanitize=", "-fprofile-instrument", "-fprofile-sample-use", "-fprofile-arcs",
           "-flto=", "-mcmodel=", "-fpass-plugin=", "-fexperimental-loop-fusion", "-fmerge-functions",
           "-fsplit-machine-functions", "-fbasic-block-sections", "-fxray-instrument", "-finstrument-function",
-          "-pg"},
-      [&](std::string_view prefix) { return flag.starts_with(prefix); });
+          "-pg"});
+}
+
+Words frontendIn(const std::string &plan) {
+  Words frontend;
+  for (const absl::string_view line : absl::StrSplit(plan, '\n'))
+    if (line.find(" \"-cc1\" ") != absl::string_view::npos)
+      frontend = splitCommand({line.data(), line.size()});
+  return frontend;
 }
 
 } // namespace
@@ -85,6 +90,11 @@ Options optionsOf(const Words &frontend, Words &notes) {
   }
   options.set_no_unroll(!unroll.value_or(options.level() != Options::O1));
   return options;
+}
+
+Options optionsOf(const Compilation &compilation, Words &notes) {
+  Process plan(compilation.command({"-###", "-w", "-c"}, compilation.file), compilation.directory);
+  return optionsOf(frontendIn(plan.wait().errors), notes);
 }
 
 CompiledFile::CompiledFile(Compilation compilation, const Words &links)
@@ -150,9 +160,7 @@ bool CompiledFile::compile() {
   startCompile();
   kernel.set_module(toBitcode ? outputOf(*toBitcode, compilation.file, compilation) : bytes);
 
-  for (const absl::string_view line : absl::StrSplit(planned.errors, '\n'))
-    if (line.find(" \"-cc1\" ") != absl::string_view::npos)
-      frontend = splitCommand({line.data(), line.size()});
+  frontend = frontendIn(planned.errors);
   if (planned.status != 0 || (frontend.empty() && ir))
     throw CommandError("the compiler refuses the flags:\n" + planned.errors);
   if (frontend.empty())

@@ -24,5 +24,6 @@ private:
 
 /// Reads the typed options off a `-cc1` command. Flags that change code and are not modelled go to `notes`.
 v1::CompileOptions optionsOf(const Words &frontend, Words &notes);
+v1::CompileOptions optionsOf(const Compilation &compilation, Words &notes);
 
 } // namespace looptune

@@ -56,6 +56,18 @@ void writeFile(const fs::path &path, std::string_view bytes) {
     failOn("write", path);
 }
 
+void writeAtomically(const fs::path &path, std::string_view bytes) {
+  const fs::path temporary = path.string() + "." + std::to_string(getpid());
+  const absl::Cleanup tidying = [&] { unlink(temporary.c_str()); };
+  writeFile(temporary, bytes);
+  if (rename(temporary.c_str(), path.c_str()) != 0)
+    failOn("replace", path);
+}
+
+std::string nameFor(std::string_view text) {
+  return std::to_string(std::hash<std::string_view>()(text));
+}
+
 void replaceFile(const fs::path &path, const std::string &before, std::string_view after) {
   const fs::path real = fs::canonical(path);
   struct stat old{};

@@ -9,6 +9,11 @@ std::string readFile(const std::filesystem::path &path);
 void writeFile(const std::filesystem::path &path, std::string_view bytes);
 bool writeAll(int descriptor, std::string_view bytes);
 
+/// So that a reader, or a crash, finds either the old bytes or the new.
+void writeAtomically(const std::filesystem::path &path, std::string_view bytes);
+/// A short name that stands for some text, for as long as looptune is not rebuilt.
+std::string nameFor(std::string_view text);
+
 /// Atomically, through symbolic links, keeping mode and owner. Refuses if the file no longer holds `before`.
 void replaceFile(const std::filesystem::path &path, const std::string &before, std::string_view after);
 

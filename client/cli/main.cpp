@@ -1,4 +1,4 @@
-#include "client/cli/commands.h"
+#include "client/program/commands.h"
 
 #include <CLI/CLI.hpp>
 
@@ -7,6 +7,8 @@
 
 namespace looptune {
 namespace {
+
+using Action = std::function<ExitStatus(const Invocation &)>;
 
 CLI::Option *addRepeatable(CLI::App &command, const char *name, Words &values, const char *type,
                            const char *help) {
@@ -20,14 +22,24 @@ void addOptional(CLI::App &command, const char *name, std::optional<std::string>
       ->type_name(type);
 }
 
+void addBuildOptions(CLI::App &command, Invocation &invocation) {
+  command.add_option("-p", invocation.compile.database, "The build's folder, with compile_commands.json or .looptune")
+      ->type_name("DIR");
+}
+
+void addProgramOptions(CLI::App &command, Invocation &invocation, bool named) {
+  command.add_option("--lock", invocation.lock, "Default: the nearest looptune.lock, or a new one here")->type_name("FILE");
+  if (named)
+    command.add_option("--name", invocation.name, "Keeps one program's workloads apart from another's")->type_name("NAME");
+}
+
 void addSourceOptions(CLI::App &command, Invocation &invocation) {
-  command.add_option("FILE", invocation.file, "C, C++, .ll or .bc")->required()->type_name("");
+  command.add_option("FILE", invocation.file, "C, C++, .ll or .bc")->type_name("");
   addRepeatable(command, "--function", invocation.functions, "NAME", "Only this function; repeatable");
   command.add_option("--line", invocation.line, "Only the innermost loop that covers this line")
       ->check(CLI::Range(1U, 1U << 30).description(""))
       ->type_name("N");
-  command.add_option("-p", invocation.compile.database, "The folder of compile_commands.json")
-      ->type_name("DIR");
+  addBuildOptions(command, invocation);
   command.add_option("--compiler", invocation.compile.compiler, "The clang 22 to compile with")
       ->envname("LOOPTUNE_CLANG")
       ->type_name("PATH");
@@ -65,6 +77,54 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
                   "Write the deciding samples as Google Benchmark JSON")
       ->type_name("FILE");
   command.add_flag("--time-report", invocation.timeReport, "Show where the time went");
+  command.add_option_function<std::string>(
+             "--run", [&invocation](const std::string &words) { invocation.run = words; },
+             "Take the inputs from a run of FILE's main, as in --run or --run='in.png 90'")
+      ->expected(0, 1)
+      ->type_name("[ARGS]");
+  command.add_flag("--ignore-output", invocation.ignoreOutput, "Do not compare what the whole program prints and writes");
+  addProgramOptions(command, invocation, true);
+}
+
+/// `tune` has three forms, and an option that means nothing in one is refused.
+ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
+  const auto refuse = [&](std::initializer_list<const char *> options, const char *why) {
+    for (const char *option : options)
+      if (command.count(option) > 0)
+        throw CommandError(option + std::string(why), ExitStatus::Usage);
+  };
+  if (!invocation.file.empty())
+    refuse({"--lock", "--name"}, " is for a recorded program, and goes with no FILE");
+  if (!invocation.file.empty() && !invocation.run) {
+    refuse({"--ignore-output"}, " is for a whole program; add --run");
+    return tune(invocation);
+  }
+  refuse({"--function", "--line", "--arg", "--report", "--benchmark-out"}, " is for the functions of a FILE, without --run");
+  if (!invocation.file.empty())
+    return tuneOneFile(invocation);
+  refuse({"--run", "--link", "--apply", "--diff"}, " needs a FILE");
+  if (invocation.compile.flags)
+    throw CommandError("flags after -- need a FILE; a recorded program has its build's", ExitStatus::Usage);
+  return tuneRecorded(invocation);
+}
+
+void addProgramCommands(const std::function<CLI::App &(const char *, Action, const char *)> &add, Invocation &invocation) {
+  CLI::App &record = add("record", recordWorkload, "Run a workload, and keep calls of its hot loops for `tune`");
+  addRepeatable(record, "--program", invocation.programs, "FILE", "An executable that the workload runs. Default: those that it names, or all");
+  record.add_flag("--reset", invocation.reset, "Forget the workloads that were recorded before");
+  record.footer("The workload goes after --. It must be one that can be run again and again:\n"
+                "  make CC='looptune cc clang-22'\n  looptune record -- ./app input.png\n  looptune tune\n"
+                "  make CC='looptune cc clang-22'");
+  CLI::App &check = add("check", checkLock, "Fail if looptune.lock is stale");
+  CLI::App &apply = add("apply", applyLock, "Turn the entries of looptune.lock into pragmas, where one says the same");
+  apply.add_flag("--diff", invocation.diff, "Print a patch instead");
+  for (CLI::App *command : {&record, &check, &apply}) {
+    addBuildOptions(*command, invocation);
+    addProgramOptions(*command, invocation, command == &record);
+  }
+  // The front takes this one, so it is here only for the help.
+  add("cc", [](const Invocation &) -> ExitStatus { throw CommandError("cc must come first", ExitStatus::Usage); },
+      "Run a compiler with the hints of looptune.lock: looptune cc COMPILER ARGS...").prefix_command();
 }
 
 ExitStatus run(int argc, char **argv) {
@@ -78,16 +138,21 @@ ExitStatus run(int argc, char **argv) {
   app.add_option("--server", invocation.server, "The socket of another daemon (also LOOPTUNE_SERVER)")
       ->type_name("PATH");
   app.fallthrough()->require_subcommand(1);
-  std::map<const CLI::App *, ExitStatus (*)(const Invocation &)> actions;
+  std::map<const CLI::App *, Action> actions;
   const auto add = [&](CLI::App &parent, const char *name, auto action, const char *help) -> CLI::App & {
     CLI::App *command = parent.add_subcommand(name, help);
     actions[command] = action;
     return *command;
   };
-  CLI::App &tuneCommand = add(app, "tune", tune, "Time hints on a file's loops, and report the best");
+  CLI::App &tuneCommand = add(app, "tune", [&](const Invocation &typed) { return tuneAnything(*app.get_subcommand("tune"), typed); },
+      "Time hints on a file's loops, or with no FILE on a recorded program's, and report the best");
   addSourceOptions(tuneCommand, invocation);
   addTuneOptions(tuneCommand, invocation);
-  addSourceOptions(add(app, "explain", explain, "Describe a file's loops without running them"), invocation);
+  CLI::App &explainCommand = add(app, "explain", explain, "Describe a file's loops without running them");
+  addSourceOptions(explainCommand, invocation);
+  explainCommand.get_option("FILE")->required();
+  addProgramCommands([&](const char *name, Action action, const char *help) -> CLI::App & { return add(app, name, std::move(action), help); },
+                     invocation);
   CLI::App &daemon = *app.add_subcommand("daemon", "Control looptuned")->require_subcommand(1);
   add(daemon, "start", startDaemon, "Start it, unless it runs");
   add(daemon, "stop", stopDaemon, "Cancel its jobs and stop it");
@@ -98,6 +163,8 @@ ExitStatus run(int argc, char **argv) {
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? ExitStatus::Answered : ExitStatus::Usage;
   }
+  if (app.got_subcommand("record"))
+    invocation.workload = invocation.compile.flags.value_or(Words());
   const auto chosen = std::ranges::find_if(actions, [](const auto &each) { return each.first->parsed(); });
   return chosen->second(invocation);
 }

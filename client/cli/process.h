@@ -8,6 +8,24 @@ namespace looptune {
 
 using Words = std::vector<std::string>;
 
+/// As exec takes them. They point into `words`.
+std::vector<char *> argumentsOf(Words &words);
+
+/// A file in memory. It never fills up, as a pipe does, so nobody has to drain it meanwhile.
+class MemoryFile {
+public:
+  MemoryFile();
+  MemoryFile(const MemoryFile &) = delete;
+  MemoryFile &operator=(const MemoryFile &) = delete;
+  ~MemoryFile();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] std::string contents() const;
+
+private:
+  int descriptor_;
+};
+
 /// A program that runs while the caller goes on. No shell sees its arguments.
 class Process {
 public:
@@ -27,8 +45,8 @@ public:
 
 private:
   pid_t pid_ = 0;
-  int output_;
-  int errors_;
+  MemoryFile output_;
+  MemoryFile errors_;
 };
 
 } // namespace looptune

@@ -19,8 +19,7 @@ namespace looptune::edit {
 namespace {
 
 constexpr const char *lockAdvice =
-    "; such a loop can only be hinted through looptune.lock, by the build plugin, "
-    "which this version does not have yet";
+    "; such a loop can only be hinted through looptune.lock (see `looptune record --help`)";
 
 bool isLoop(const Stmt *statement) {
   return isa_and_nonnull<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(statement);

@@ -1,6 +1,7 @@
 #include "client/lib/launcher.h"
 
 #include "proto/deadline.h"
+#include "proto/installation.h"
 
 #include <absl/strings/str_cat.h>
 

@@ -1,7 +1,8 @@
 #include "daemon/search/copies.h"
 
-#include "daemon/search/statistics.h"
+#include "proto/statistics.h"
 #include "proto/failure.h"
+#include "proto/verdicts.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -116,7 +117,7 @@ bool checkCopies(Runner &runner, const wire::Function &function, const Goals &go
   for (const wire::Copy &copy : function.copies()) {
     std::vector<v1::LoopReport *> winners;
     for (v1::LoopReport &loop : *report.mutable_loops())
-      if (loop.verdict().kind() == v1::Verdict::FASTER && loop.verdict().pragma_conflict().empty() &&
+      if (isFaster(loop) && loop.verdict().pragma_conflict().empty() &&
           copy.loop_ids().contains(loop.loop().id()))
         winners.push_back(&loop);
     const auto passesItOn = [&](const std::string &callee) { return inlinedInto.contains(callee); };

@@ -1,6 +1,6 @@
 #include "daemon/search/experiment.h"
 
-#include "daemon/search/statistics.h"
+#include "proto/statistics.h"
 #include "passes/hint/spelling.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
@@ -19,8 +19,6 @@ constexpr unsigned repeatedRounds = 64;
 constexpr unsigned rotatingRounds = 32;
 /// A noisy experiment is run once more, so each run gets half of the allowed error.
 constexpr unsigned attempts = 2;
-constexpr std::size_t sittings = 4;
-constexpr std::size_t cores = 2;
 constexpr double smallGain = 1.35;
 constexpr double pauseSeconds = 0.05;
 
@@ -56,7 +54,7 @@ bool anyBelow(const std::vector<double> &medians, double floor) {
 v1::Speedup acrossCores(const Condition &condition, const std::vector<LogRatios> &ratios, unsigned rivals) {
   const LogRatios mean = meanOf(ratios);
   v1::Speedup speedup = estimateSpeedup(mean, rivals);
-  for (const double median : mediansBy(mean, condition[0].rounds_per_sitting(), cores)) {
+  for (const double median : mediansBy(mean, condition[0].rounds_per_sitting(), condition[0].cores())) {
     speedup.set_low(std::min(speedup.low(), median));
     speedup.set_high(std::max(speedup.high(), median));
   }
@@ -85,7 +83,7 @@ Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane,
         counting(estimateSpeedup(same[workload], rivals), onFresh);
     // Users will judge it at 5%, with noise of their own.
     if (onFresh.estimate() < (same.size() == 1 ? 0.98 : slowerBelow) ||
-        anyBelow(mediansBy(fresh[workload], rotating[workload].rounds_per_sitting(), cores), slowerBelow))
+        anyBelow(mediansBy(fresh[workload], rotating[workload].rounds_per_sitting(), rotating[workload].cores()), slowerBelow))
       result.slowerOn = "inputs that rotate";
     if (anyBelow(mediansBy(same[workload], 1, repeated[workload].data_placements()), slowerBelow))
       result.slowerOn = "some placements of the data";
@@ -93,7 +91,7 @@ Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane,
       result.slowerOn = "one of the workloads";
   }
   if (result.slowerOn.empty() &&
-      anyBelow(mediansBy(meanOf(same), repeated[0].rounds_per_sitting(), sittings), 1))
+      anyBelow(mediansBy(meanOf(same), repeated[0].rounds_per_sitting(), same[0].size()), 1))
     result.slowerOn = "this machine at some moments";
   const double threshold = 1 + subject.goals.minGain;
   result.wins = result.slowerOn.empty() && measurement.on_repeated_input().low() > threshold &&

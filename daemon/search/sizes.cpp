@@ -1,6 +1,6 @@
 #include "daemon/search/sizes.h"
 
-#include "daemon/search/statistics.h"
+#include "proto/statistics.h"
 #include "proto/failure.h"
 
 #include <algorithm>

@@ -9,7 +9,7 @@ namespace looptune {
 Goals::Goals(const v1::TuneRequest &request)
     : workloads(request.workloads().begin(), request.workloads().end()), allow(request.allow()),
       tolerance(request.has_tolerance() ? request.tolerance() : 1e-3),
-      minGain(request.has_min_gain() ? request.min_gain() : 0.03), exhaustive(request.exhaustive()) {
+      minGain(request.has_min_gain() ? request.min_gain() : defaultMinGain), exhaustive(request.exhaustive()) {
   if (workloads.empty())
     workloads.emplace_back();
   for (const v1::Hint &hint : request.tries())
@@ -178,10 +178,6 @@ wire::Job jobOf(const v1::Variant &variant, wire::Job::Product product) {
   *job.mutable_variant() = variant;
   job.set_product(product);
   return job;
-}
-
-bool anyOf(const v1::Classes &classes) {
-  return classes.reassoc() || classes.ivdep();
 }
 
 } // namespace looptune

@@ -3,6 +3,7 @@
 #include "daemon/search/runner.h"
 #include "passes/hint/settings.h"
 #include "proto/deadline.h"
+#include "proto/verdicts.h"
 
 namespace looptune {
 
@@ -74,6 +75,5 @@ private:
 };
 
 wire::Job jobOf(const v1::Variant &variant, wire::Job::Product product);
-bool anyOf(const v1::Classes &classes);
 
 } // namespace looptune

@@ -1,6 +1,6 @@
 #include "daemon/search/trials.h"
 
-#include "daemon/search/statistics.h"
+#include "proto/statistics.h"
 
 #include <algorithm>
 #include <cmath>

@@ -4,6 +4,7 @@
 #include "daemon/search/decision.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
+#include "proto/verdicts.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
@@ -65,7 +66,7 @@ std::vector<unsigned> worthSearching(const Subject &subject, v1::FunctionReport 
       conclude(*loop, v1::Verdict::NOT_TUNABLE,
                absl::StrCat("on these inputs the loop ",
                             subject.tripCount(id) == 0 ? "never runs" : "does not repeat",
-                            "; set what leads to it with --arg"));
+                            subject.goals.workloads[0].has_recording() ? "" : "; set what leads to it with --arg"));
     else if (shares[id] < leastShare(subject.goals) && subject.goals.tries.empty())
       conclude(*loop, v1::Verdict::KEEP_DEFAULT,
                absl::StrFormat("it does only about %.1f%% of the function's work", 100 * shares[id]));
@@ -90,7 +91,7 @@ std::optional<Subject> openInTime(Runner &runner, const wire::Function &function
 /// False if the budget was too small to tell a slow function from one that never returns.
 bool prepare(Subject &subject) {
   constexpr double patience = 2;
-  const bool sizesGiven = !subject.goals.workloads[0].arguments().empty();
+  const bool sizesGiven = subject.goals.workloads[0].ByteSizeLong() > 0;
   const double left = 0.6 * subject.deadline.left() / static_cast<double>(subject.goals.workloads.size());
   const double seconds = sizesGiven ? left : std::min(left, patience);
   try {
@@ -217,7 +218,7 @@ void addAssembly(Runner &runner, const wire::Function &function, v1::FunctionRep
   constexpr double patience = 60;
   v1::Variant winners;
   for (const v1::LoopReport &loop : report.loops())
-    if (loop.verdict().kind() == v1::Verdict::FASTER) {
+    if (isFaster(loop)) {
       v1::LoopHint &hint = *winners.add_hints();
       hint.set_loop(loop.loop().id());
       *hint.mutable_hint() = loop.verdict().annotation().hint();

@@ -5,6 +5,7 @@
 #include "daemon/service/request.h"
 #include "daemon/service/worker_runner.h"
 #include "proto/failure.h"
+#include "proto/verdicts.h"
 
 #include <spdlog/spdlog.h>
 
@@ -24,6 +25,7 @@ void locate(const wire::Function &function, v1::FunctionReport &report) {
     const v1::Loop &present = function.loops(static_cast<int>(each.loop().id()));
     *each.mutable_loop()->mutable_place() = present.place();
     each.mutable_loop()->set_function(present.function());
+    each.mutable_loop()->set_mark(present.mark());
   }
 }
 
@@ -33,7 +35,7 @@ void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
   const auto isNoise = [&](const v1::LoopReport &each) {
     const bool idle = !report.workloads().empty() &&
                       report.workloads(0).trip_counts(static_cast<int>(each.loop().id())) <= 1;
-    return each.loop().place().file() != function.place().file() &&
+    return each.loop().mark() == 0 && each.loop().place().file() != function.place().file() &&
            each.loop().function() != function.name() &&
            ((idle && each.verdict().kind() == v1::Verdict::NOT_TUNABLE) ||
             !each.loop().by_default().replaced_by().empty());
@@ -44,7 +46,7 @@ void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
 
 bool hasWinner(const v1::FunctionReport &report) {
   return std::ranges::any_of(report.loops(),
-                             [](const auto &each) { return each.verdict().kind() == v1::Verdict::FASTER; });
+                             isFaster);
 }
 
 v1::Answer beginAnswer(const wire::Description &description) {

@@ -1,6 +1,7 @@
 // looptuned: serves looptune.v1 on a Unix socket that only its user can open.
 #include "daemon/service/tuner_service.h"
 #include "proto/home.h"
+#include "proto/installation.h"
 
 #include <CLI/CLI.hpp>
 #include <grpcpp/server_builder.h>

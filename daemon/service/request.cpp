@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <openssl/sha.h>
 
@@ -27,10 +28,45 @@ bool hasInput(const wire::Function &function, const std::string &name) {
                              [&](const std::string &path) { return namesPath(name, path); });
 }
 
+void validateRecording(const v1::Recording &recording, const v1::Kernel &kernel) {
+  require(!recording.calls().empty(), "a workload of lifted nests needs recorded calls");
+  require(std::isfinite(recording.seconds()) && recording.seconds() >= 0, "a recording's time is not a time");
+  for (const v1::Recording::Call &call : recording.calls()) {
+    require(call.nest() < static_cast<unsigned>(kernel.nests_size()), "a recorded call is of no nest of the kernel's");
+    require(call.iterations() == 0 || kernel.nests(static_cast<int>(call.nest())).shortened(),
+            "a recorded call stops early, and its nest is not shortened");
+    require(std::isfinite(call.weight()) && call.weight() > 0, "a recorded call's weight is not above 0");
+  }
+}
+
+/// What the store keeps of a recording, which is the user's data: for each nest, roughly how much memory a call
+/// touches and what share of the calls it has.
+v1::Recording shapeOf(const v1::Recording &recording) {
+  double total = 0;
+  std::map<std::pair<unsigned, int>, double> weights;
+  for (const v1::Recording::Call &call : recording.calls()) {
+    std::uint64_t bytes = 0;
+    for (const v1::Recording::Span &span : call.memory())
+      bytes += span.size();
+    weights[{call.nest(), std::bit_width(bytes)}] += call.weight();
+    total += call.weight();
+  }
+  v1::Recording shape;
+  for (const auto &[kind, weight] : weights) {
+    v1::Recording::Call &call = *shape.add_calls();
+    call.set_nest(kind.first);
+    call.set_weight(std::round(4 * weight / total));
+    call.add_memory()->set_size(kind.second);
+  }
+  return shape;
+}
+
 } // namespace
 
 void validate(const v1::Kernel &kernel) {
-  require(!kernel.module().empty(), "the module is empty");
+  require(!kernel.module().empty() || !kernel.nests().empty(), "the module is empty");
+  require(kernel.nests().empty() || (kernel.module().empty() && kernel.functions().empty() && kernel.line() == 0),
+          "lifted nests go with no module, function or line");
   require(v1::CompileOptions::Level_IsValid(kernel.options().level()), "the optimisation level is unknown");
 }
 
@@ -47,6 +83,14 @@ void validate(const v1::TuneRequest &request) {
     for (const v1::Argument &argument : workload.arguments())
       require(!argument.name().empty() && argument.value_case() != v1::Argument::VALUE_NOT_SET,
               "an argument needs a name and a value");
+  const bool lifted = !request.kernel().nests().empty();
+  require(!lifted || !request.workloads().empty(), "lifted nests need a recording");
+  for (const v1::Workload &workload : request.workloads()) {
+    require(lifted ? workload.arguments().empty() : !workload.has_recording(),
+            "recordings are for lifted nests, and arguments for modules");
+    if (lifted)
+      validateRecording(workload.recording(), request.kernel());
+  }
   try {
     std::ranges::for_each(request.tries(), decode);
   } catch (const HintError &error) {
@@ -88,6 +132,10 @@ v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &
     for (const v1::Argument &argument : workload.arguments())
       if (hasInput(function, argument.name()))
         byName[argument.name()] = &argument;
+    if (workload.has_recording()) {
+      *narrowed.add_workloads() = workload;
+      continue;
+    }
     v1::Workload own;
     for (const auto &[name, argument] : byName)
       *own.add_arguments() = *argument;
@@ -104,10 +152,13 @@ v1::TuneRequest conditionsOf(const v1::TuneRequest &narrowed, const v1::Kernel &
   *conditions.mutable_kernel()->mutable_options() = kernel.options();
   for (const std::string &object : kernel.objects())
     conditions.mutable_kernel()->add_objects(sha256(object));
-  for (v1::Workload &workload : *conditions.mutable_workloads())
+  for (v1::Workload &workload : *conditions.mutable_workloads()) {
     for (v1::Argument &argument : *workload.mutable_arguments())
       if (argument.has_contents())
         argument.set_contents(sha256(argument.contents()));
+    if (workload.has_recording())
+      *workload.mutable_recording() = shapeOf(workload.recording());
+  }
   return conditions;
 }
 

@@ -3,7 +3,8 @@ looptune_room(looptune_worker
           submission.cpp target.cpp worker.cpp
           run/bench.cpp run/buffer.cpp run/checker.cpp run/guard.cpp run/host_symbols.cpp run/input.cpp
           run/input_report.cpp run/jit.cpp run/numbers.cpp run/outputs.cpp run/race.cpp run/recipe.cpp
-          run/runtime.cpp run/sampler.cpp run/sandbox.cpp run/steady_world.cpp run/tracer.cpp run/workload.cpp
+          run/recorded_memory.cpp run/replay.cpp run/runtime.cpp run/sampler.cpp run/sandbox.cpp run/steady_world.cpp
+          run/tracer.cpp run/workload.cpp
   USES looptune_passes looptune_messages absl::cleanup benchmark::benchmark PkgConfig::SECCOMP ${CMAKE_DL_LIBS})
 
 set(compiler_rt
@@ -12,3 +13,4 @@ set_source_files_properties(run/jit.cpp PROPERTIES COMPILE_DEFINITIONS LOOPTUNE_
 
 add_executable(looptune-worker main.cpp)
 target_link_libraries(looptune-worker PRIVATE looptune_worker)
+install(TARGETS looptune-worker DESTINATION bin)

@@ -6,6 +6,9 @@
 #include "passes/extract.h"
 #include "passes/fingerprint.h"
 #include "passes/hint/settings.h"
+#include "passes/lift/globals.h"
+#include "passes/lift/lift.h"
+#include "passes/lift/replay.h"
 #include "passes/model/data_flow.h"
 #include "passes/trace.h"
 #include "proto/failure.h"
@@ -183,6 +186,7 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   built.set_branches_on_data(branchesOnData(*module, false));
   dropStandIn(*module);
   StripDebugInfo(*module);
+  bindGlobals(*module);
   if (job.product() == wire::Job::ASSEMBLY) {
     built.set_text(asText(pipeline_.emit(*module, Pipeline::Output::Assembly)));
     return built;
@@ -209,6 +213,10 @@ wire::Built Compiler::compileSupport(wire::Job::Product product) const {
     Function &entry = *module->getFunction(entry_.getName());
     defineCaller(entry, signature_);
     exportData(entry);
+    // A lifted nest's data is in its recordings.
+    for (Function &function : *module)
+      if (function.getName().starts_with(nestPrefix) || function.getName().starts_with(bodyPrefix))
+        function.setLinkage(GlobalValue::InternalLinkage);
     pipeline_.runPasses(*module, "always-inline,globaldce,function(sroa)");
     built.set_object(pipeline_.emit(*module, Pipeline::Output::Object));
   } else {
@@ -219,8 +227,9 @@ wire::Built Compiler::compileSupport(wire::Job::Product product) const {
     std::map<LoopKey, unsigned> ids;
     for (const auto &[id, loop] : enumerate(loops_))
       ids[loop.site->key] = id;
-    instrumentForTrace(*module, ids);
+    instrumentForTrace(*module, ids, entry_.getName() == replayerSymbol);
     StripDebugInfo(*module);
+    bindGlobals(*module);
     built.set_object(pipeline_.emit(*module, Pipeline::Output::QuickObject));
   }
   built.mutable_trial()->set_outcome(v1::Trial::MEASURED);

@@ -3,13 +3,13 @@
 #include "daemon/worker/target.h"
 #include "passes/extract.h"
 #include "passes/fingerprint.h"
+#include "passes/model/source_names.h"
 #include "passes/signature.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstrTypes.h>
@@ -23,15 +23,8 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-/// The qualified name, without parameters.
 std::string displayName(const Function &function) {
-  const std::string symbol = function.getName().str();
-  ItaniumPartialDemangler demangler;
-  if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction())
-    return asText(symbol);
-  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr),
-                                                         std::free);
-  return asText(name.get());
+  return asText(sourceName(function.getName().str()));
 }
 
 bool isNamed(const Function &function, StringRef wanted) {
@@ -197,7 +190,7 @@ private:
       const LoopSite &site = *loops[id].site;
       const bool covers = site.line <= line && line <= site.lastLine && entry.getSubprogram() &&
                           site.file == pathOf(*entry.getSubprogram());
-      if (!meant.contains(site.key) || (line != 0 && !covers))
+      if (!meant.contains(site.key) || (line != 0 && !covers) || (submission_.isLifted() && site.key < firstMark))
         continue;
       // Outer loops come first. One that starts on the line stays.
       if (line != 0)
@@ -272,6 +265,7 @@ private:
       const LoopSite &site = *reached.site;
       v1::Loop &loop = *out.add_loops();
       loop.set_id(id);
+      loop.set_mark(site.key < firstMark ? 0 : site.key);
       *loop.mutable_place() = placeOf(site.file, site.line, site.column);
       loop.set_function(displayName(*reached.function));
       *loop.mutable_written() = encode(site.written);
@@ -280,7 +274,8 @@ private:
             find_if(loops, [&](const ReachedLoop &each) { return each.site->key == site.parent; }) -
             loops.begin());
     }
-    addCopies(entry, loops, out);
+    if (!submission_.isLifted())
+      addCopies(entry, loops, out);
     return out;
   }
 

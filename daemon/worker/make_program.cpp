@@ -25,7 +25,7 @@ Program makeProgram(const Submission &submission, const Compiler &compiler, cons
                   .branchesOnData = traced.branches_on_data(),
                   .indexesByData = traced.indexes_by_data()};
   for (const Signature::Global &global : compiler.signature().globals)
-    if (llvm::is_contained(baseline.mutable_globals(), global.symbol))
+    if (!submission.isLifted() && llvm::is_contained(baseline.mutable_globals(), global.symbol))
       program.globals.push_back(global);
   for (unsigned id = 0; id < program.loops; ++id)
     program.depth = std::max(program.depth, nestDepth(compiler.studies(), id, deepestNest));

@@ -2,6 +2,7 @@
 
 #include "daemon/worker/target.h"
 #include "passes/extract.h"
+#include "passes/lift/replay.h"
 #include "passes/remarks.h"
 #include "proto/failure.h"
 
@@ -38,12 +39,30 @@ std::unique_ptr<Module> parse(const std::string &bytes, LLVMContext &context) {
   return module;
 }
 
+std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &context) {
+  const auto require = [](Error error) {
+    if (error)
+      throw Failure(v1::Error::BAD_REQUEST, toString(std::move(error)));
+  };
+  std::vector<std::unique_ptr<Module>> nests;
+  for (const v1::LiftedNest &nest : kernel.nests()) {
+    nests.push_back(parse(nest.module(), context));
+    require(nest.shortened() ? shorten(*nests.back()) : Error::success());
+  }
+  const Remarks quiet(context);
+  Expected<std::unique_ptr<Module>> joined = joinNests(std::move(nests));
+  require(joined.takeError());
+  return std::move(*joined);
+}
+
 } // namespace
 
 Submission::Submission(const v1::Kernel &kernel)
-    : kernel_(kernel), module_(parse(kernel.module(), context_)),
+    : kernel_(kernel), module_(isLifted() ? parseNests(kernel, context_) : parse(kernel.module(), context_)),
       pipeline_(makePipeline(*module_, kernel.options())), catalog_(*module_) {
   kernel_.clear_module();
+  if (isLifted())
+    kernel_.add_functions(replayerSymbol);
   for (const std::string &word : kernel.options().llvm_options())
     if (!setLlvmOption(word))
       notes_.push_back("-mllvm " + word + " is not modelled, so the code timed may differ from your build's");

@@ -20,6 +20,7 @@ public:
   explicit Submission(const v1::Kernel &kernel);
 
   [[nodiscard]] const v1::Kernel &kernel() const { return kernel_; }
+  [[nodiscard]] bool isLifted() const { return !kernel_.nests().empty(); }
   [[nodiscard]] const llvm::Module &module() const { return *module_; }
   [[nodiscard]] const Pipeline &pipeline() const { return pipeline_; }
   [[nodiscard]] const LoopCatalog &catalog() const { return catalog_; }

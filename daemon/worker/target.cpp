@@ -1,6 +1,8 @@
 #include "daemon/worker/target.h"
 
+#include "passes/identity.h"
 #include "proto/failure.h"
+#include "proto/installation.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -10,8 +12,6 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
-
-#include <fstream>
 
 using namespace llvm;
 
@@ -31,25 +31,6 @@ constexpr std::array allowedOptions = std::to_array<StringRef>(
 cl::Option *allowedOption(StringRef word) {
   const StringRef name = word.ltrim('-').split('=').first;
   return is_contained(allowedOptions, name) ? cl::getRegisteredOptions().lookup(name) : nullptr;
-}
-
-/// A virtual machine hides many features that a CPU's name implies, but no compiler uses those unasked.
-bool compilerMayUse(StringRef feature) {
-  return any_of(std::initializer_list<StringRef>{"avx", "sse", "ssse", "fma", "bmi", "f16c", "lzcnt",
-                                                 "popcnt", "movbe", "gfni", "xop", "tbm", "egpr", "ndd",
-                                                 "sve"},
-                [&](StringRef prefix) { return feature.starts_with(prefix); });
-}
-
-std::string cpuModel() {
-  std::map<std::string, std::string> fields;
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line) && !line.empty();) {
-    const auto [name, value] = StringRef(line).split(':');
-    fields[name.trim().str()] = value.trim();
-  }
-  return absl::StrCat(fields["model name"], " (family ", fields["cpu family"], ", model ", fields["model"],
-                      ")");
 }
 
 PipelineOptions translate(const v1::CompileOptions &options) {
@@ -108,6 +89,10 @@ Pipeline makePipeline(Module &module, const v1::CompileOptions &options) {
     throw Failure(v1::Error::UNSUPPORTED_TARGET, "LLVM knows no CPU named '" + options.cpu() + "'");
   if (module.getDataLayoutStr().empty())
     module.setDataLayout(pipeline->machine().createDataLayout());
+  for (Function &function : module)
+    if (!options.tune_cpu().empty() && !function.isDeclaration() && !function.hasFnAttribute("target-cpu") &&
+        !function.hasFnAttribute("tune-cpu"))
+      function.addFnAttr("tune-cpu", options.tune_cpu());
   return std::move(*pipeline);
 }
 

@@ -186,7 +186,7 @@ bool isProgressKey(std::string_view key) {
 
 bool isLoopFactKey(std::string_view key) {
   return isProgressKey(key) || key == "llvm.loop.align" || key == "llvm.loop.peeled.count" ||
-         key == "llvm.loop.estimated_trip_count";
+         key == "llvm.loop.estimated_trip_count" || key == lockedKey;
 }
 
 } // namespace looptune

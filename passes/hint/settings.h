@@ -43,6 +43,8 @@ bool isIvdepKey(std::string_view key);
 bool isFollowupKey(std::string_view key);
 /// Clang leaves this fact off the loops directly inside one that is to be jammed.
 bool isProgressKey(std::string_view key);
+/// The compiler plugin tags a loop with this when it gives it a hint from a lock.
+constexpr const char *lockedKey = "looptune.locked";
 /// Whether a property states a fact about the loop, and so stays when the loop's hint is replaced.
 bool isLoopFactKey(std::string_view key);
 

@@ -16,6 +16,24 @@ struct SourceNames::Sum {
   std::vector<std::pair<std::string, std::int64_t>> terms;
 };
 
+std::string sourceName(const std::string &symbol) {
+  ItaniumPartialDemangler demangler;
+  // A part that the compiler split off a function has a suffix.
+  const std::string stem = symbol.substr(0, symbol.find('.'));
+  if (demangler.partialDemangle(stem.c_str()) || !demangler.isFunction())
+    return symbol;
+  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr),
+                                                         std::free);
+  return name.get() + symbol.substr(stem.size());
+}
+
+std::string sourceName(const GlobalVariable &variable) {
+  SmallVector<DIGlobalVariableExpression *, 1> descriptions;
+  variable.getDebugInfo(descriptions);
+  return descriptions.empty() ? demangle(variable.getName().split(standInMark).first)
+                              : descriptions.front()->getVariable()->getName().str();
+}
+
 std::string SourceNames::of(Value &value, const char *otherwise) {
   std::string name = find(value);
   return name.empty() ? otherwise : name;
@@ -32,13 +50,9 @@ SourceNames::Named SourceNames::resolve(Value &value) {
 }
 
 SourceNames::Named SourceNames::declared(Value &value) {
-  if (auto *variable = dyn_cast<GlobalVariable>(&value)) {
-    SmallVector<DIGlobalVariableExpression *, 1> descriptions;
-    variable->getDebugInfo(descriptions);
-    return {descriptions.empty() ? demangle(variable->getName())
-                                 : descriptions.front()->getVariable()->getName().str(),
+  if (auto *variable = dyn_cast<GlobalVariable>(&value))
+    return {sourceName(*variable),
             &shapes_.make({.kind = Shape::Kind::Pointer, .element = &shapes_.of(*variable)})};
-  }
   SmallVector<DbgVariableRecord *> records;
   if (!isa<Constant>(value))
     findDbgUsers(&value, records);

@@ -5,11 +5,19 @@
 #include <llvm/ADT/DenseMap.h>
 
 namespace llvm {
+class GlobalVariable;
 class SCEV;
 class Value;
 } // namespace llvm
 
 namespace looptune {
+
+/// In a lifted nest, a global's name goes on after this with what makes it unique.
+constexpr const char *standInMark = "@lifted";
+
+/// A function's qualified name, without parameters.
+std::string sourceName(const std::string &symbol);
+std::string sourceName(const llvm::GlobalVariable &variable);
 
 /// Names optimised values as the source does, from debug information.
 class SourceNames {

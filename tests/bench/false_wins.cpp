@@ -5,7 +5,7 @@
 #include "client/cli/values.h"
 #include "daemon/search/tuning.h"
 #include "daemon/service/worker_runner.h"
-#include "proto/home.h"
+#include "proto/installation.h"
 
 #include <iostream>
 #include <set>

@@ -3,7 +3,7 @@
 #include "daemon/service/worker_runner.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
-#include "proto/home.h"
+#include "proto/installation.h"
 #include "tests/support/kernels.h"
 #include "tests/support/settings_generator.h"
 

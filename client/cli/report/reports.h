@@ -1,7 +1,7 @@
 // An answer in each of its forms.
 #pragma once
 
-#include "looptune/v1/service.pb.h"
+#include "looptune/v1/program.pb.h"
 
 namespace looptune {
 
@@ -15,7 +15,8 @@ struct TextStyle {
 };
 
 std::string textReport(const v1::Answer &answer, const TextStyle &style);
-std::string timeReport(const v1::Answer &answer, double totalSeconds);
+std::string programReport(const v1::ProgramReport &report, const std::string &emit);
+std::string timeReport(const google::protobuf::RepeatedPtrField<v1::PhaseTime> &phases, double totalSeconds);
 std::string explanation(const v1::Answer &answer);
 /// Reads the loops' source files.
 std::string htmlReport(const v1::Answer &answer);

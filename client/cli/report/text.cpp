@@ -1,6 +1,7 @@
 #include "client/cli/files.h"
 #include "client/cli/report/reports.h"
 #include "client/cli/report/words.h"
+#include "proto/verdicts.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -77,9 +78,7 @@ private:
     }
     for (const std::string &note : function.notes())
       line(2, "note: " + note);
-    if (!function.settled() && std::ranges::any_of(function.loops(), [](const auto &each) {
-          return each.verdict().kind() == v1::Verdict::FASTER;
-        }))
+    if (!function.settled() && std::ranges::any_of(function.loops(), isFaster))
       line(2, "note: the budget cut the search short; ask again to go on");
   }
 
@@ -112,7 +111,7 @@ private:
 
   void addTrials(const v1::FunctionReport &function, const v1::LoopReport &report) {
     // Fewer when there are many loops, so that the answer still fits a screen.
-    const bool won = report.verdict().kind() == v1::Verdict::FASTER;
+    const bool won = isFaster(report);
     std::vector<const v1::Trial *> shown = rankedTrials(function, report);
     shown.resize(std::min<std::size_t>(shown.size(), loops_ <= 3 ? 3 : (won ? 2 : 1)));
     for (const v1::Trial &trial : function.trials())
@@ -170,8 +169,7 @@ private:
   void addWinner(const v1::FunctionReport &function, const v1::LoopReport &report) {
     const v1::Verdict &verdict = report.verdict();
     const v1::Measurement &measurement = verdict.measurement();
-    const bool together = std::ranges::count(function.loops(), v1::Verdict::FASTER,
-                                             [](const auto &each) { return each.verdict().kind(); }) > 1;
+    const bool together = std::ranges::count_if(function.loops(), isFaster) > 1;
     line(4,
          absl::StrCat("faster: ", describeSpeedup(measurement.speedup()),
                       together ? " with the function's other hints" : "", ", ", describeSafety(report)),
@@ -185,14 +183,7 @@ private:
       line(4, absl::StrCat(describeInputs(function.workloads(index), false), ": ",
                            describeSpeedup(measurement.by_workload(index))));
 
-    const v1::Annotation &annotation = verdict.annotation();
-    std::string spelling = annotation.llvm();
-    if (style_.emit == "julia")
-      spelling = annotation.julia();
-    else if (style_.emit == "pragma" && annotation.has_pragma())
-      spelling = annotation.pragma();
-    for (const absl::string_view each :
-         absl::StrSplit(annotation.hint().nodes().empty() ? "(remove the loop's hint)" : spelling, '\n'))
+    for (const absl::string_view each : absl::StrSplit(spell(verdict.annotation(), style_.emit), '\n'))
       line(6, std::string(each), bold);
 
     if (!verdict.untimed_callers().empty())
@@ -228,14 +219,14 @@ std::string textReport(const v1::Answer &answer, const TextStyle &style) {
   return TextReport(answer, style).run();
 }
 
-std::string timeReport(const v1::Answer &answer, double totalSeconds) {
+std::string timeReport(const google::protobuf::RepeatedPtrField<v1::PhaseTime> &phases, double totalSeconds) {
   std::string out = "\n";
   double rest = totalSeconds;
   const auto row = [&](const std::string &name, double seconds) {
     absl::StrAppendFormat(&out, "%8.3f s %3.0f%%  %s\n", seconds, 100 * seconds / totalSeconds, name);
     rest -= seconds;
   };
-  for (const v1::PhaseTime &phase : answer.phases())
+  for (const v1::PhaseTime &phase : phases)
     row(phase.name(), phase.seconds());
   row("other", std::max(rest, 0.0));
   row("in all", totalSeconds);

@@ -100,6 +100,8 @@ std::string describeEffect(const v1::Effect &effect) {
 }
 
 std::string describeSpeedup(const v1::Speedup &speedup) {
+  if (speedup.low() == 0)
+    return absl::StrFormat("%.2fx (too few runs for an interval)", speedup.estimate());
   return absl::StrFormat("%.2fx (%.2f to %.2f)", speedup.estimate(), speedup.low(), speedup.high());
 }
 
@@ -150,6 +152,23 @@ std::string describeHint(const v1::Trial &trial) {
   if (trial.variant().hints_size() > std::ssize(parts))
     parts.emplace_back("+ other loops");
   return absl::StrJoin(parts, " ");
+}
+
+std::string spell(const v1::Annotation &annotation, const std::string &emit) {
+  if (annotation.hint().nodes().empty())
+    return "(remove the loop's hint)";
+  if (emit == "julia")
+    return annotation.julia();
+  return emit == "pragma" && annotation.has_pragma() ? annotation.pragma() : annotation.llvm();
+}
+
+std::string describeEdit(const v1::SourceEdit &edit) {
+  const v1::Place &place = edit.place();
+  const std::string where = place.line() == 0 ? place.file() : absl::StrCat(shortPath(place.file()), ":", place.line(), ":", place.column());
+  if (edit.state() == v1::SourceEdit::WRITTEN)
+    return where + ": now a pragma";
+  return absl::StrCat(where, ": no pragma: ",
+                      edit.state() == v1::SourceEdit::UNCHANGED ? "the function has looptune's already, which --retune replaces" : edit.reason());
 }
 
 const char *describeKind(v1::Verdict::Kind kind) {

@@ -24,6 +24,10 @@ std::string describeSafety(const v1::LoopReport &report);
 std::string promiseOf(const v1::Loop &loop);
 /// The hint of the trial's own loop.
 std::string describeHint(const v1::Trial &trial);
+/// `emit` is pragma, llvm or julia.
+std::string spell(const v1::Annotation &annotation, const std::string &emit);
+/// With its place.
+std::string describeEdit(const v1::SourceEdit &edit);
 const char *describeKind(v1::Verdict::Kind kind);
 
 /// The loop's trials that the search timed and that need nothing of the user, the best first.

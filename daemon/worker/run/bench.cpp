@@ -2,12 +2,37 @@
 
 #include "daemon/worker/run/checker.h"
 #include "daemon/worker/run/race.h"
+#include "daemon/worker/run/replay.h"
+#include "daemon/worker/run/sampler.h"
 #include "daemon/worker/run/sandbox.h"
 
 #include <unistd.h>
 
 namespace looptune {
 namespace {
+
+class MadeUpWorkload final : public PreparedWorkload {
+public:
+  MadeUpWorkload(const Runtime &runtime, const wire::Prepare &request, const MadeUpWorkload *like)
+      : runtime_(runtime), workload_(runtime, request, like ? &like->workload_ : nullptr), sampler_(runtime, workload_) {}
+
+  wire::Prepared report() override { return workload_.report(); }
+  wire::Size findSize(unsigned loop) override { return workload_.findSize(loop); }
+  wire::Checks check(const wire::Check &request, const std::vector<void *> &codes) override {
+    return checkVariants(runtime_, workload_, request, codes);
+  }
+  [[nodiscard]] double secondsPerCall() const override { return sampler_.secondsPerCall(); }
+  [[nodiscard]] double callLimit() const override { return workload_.callLimit(); }
+  unsigned getReady(bool rotating) override { return sampler_.getReady(rotating); }
+  double time(void *code, std::uint64_t calls, std::optional<unsigned> placement) override {
+    return placement ? sampler_.repeated(code, calls, *placement) : sampler_.rotating(code, calls);
+  }
+
+private:
+  const Runtime &runtime_;
+  Workload workload_;
+  Sampler sampler_;
+};
 
 class Bench {
 public:
@@ -28,7 +53,7 @@ public:
       *reply.mutable_prepared() = prepare(request.prepare());
     else if (request.has_find_size())
       *reply.mutable_size() =
-          prepared_.at(request.find_size().workload())->workload.findSize(request.find_size().loop());
+          prepared_.at(request.find_size().workload())->findSize(request.find_size().loop());
     else if (request.has_check())
       *reply.mutable_checks() = check(request.check());
     else
@@ -37,20 +62,16 @@ public:
   }
 
 private:
-  struct Prepared {
-    Prepared(const Runtime &runtime, const wire::Prepare &request, const Workload *like)
-        : workload(runtime, request, like), sampler(runtime, workload) {}
-
-    Workload workload;
-    Sampler sampler;
-  };
-
   wire::Prepared prepare(const wire::Prepare &request) {
     prepared_.erase(request.number());
-    auto made = std::make_unique<Prepared>(
-        runtime_, request, request.has_like() ? &prepared_.at(request.like())->workload : nullptr);
-    wire::Prepared report = made->workload.report();
-    report.mutable_report()->set_nanoseconds_per_call(made->sampler.secondsPerCall() * 1e9);
+    std::unique_ptr<PreparedWorkload> made;
+    if (request.workload().has_recording())
+      made = std::make_unique<Replay>(runtime_, request);
+    else
+      made = std::make_unique<MadeUpWorkload>(
+          runtime_, request, request.has_like() ? dynamic_cast<MadeUpWorkload *>(prepared_.at(request.like()).get()) : nullptr);
+    wire::Prepared report = made->report();
+    report.mutable_report()->set_nanoseconds_per_call(made->secondsPerCall() * 1e9);
     prepared_[request.number()] = std::move(made);
     return report;
   }
@@ -59,7 +80,7 @@ private:
     std::vector<void *> codes;
     for (const wire::Check::Subject &subject : request.subjects())
       codes.push_back(standing(subject.number(), 0).front());
-    return checkVariants(runtime_, prepared_.at(request.workload())->workload, request, codes);
+    return prepared_.at(request.workload())->check(request, codes);
   }
 
   wire::Times race(const wire::Race &request) {
@@ -69,8 +90,7 @@ private:
     for (const unsigned number : request.numbers())
       entrants.push_back(request.deciding() ? link(number, decidingCopies)
                                             : standing(number, seen[number]++));
-    Prepared &prepared = *prepared_.at(request.workload());
-    return runRace(runtime_, prepared.workload, prepared.sampler, request, entrants);
+    return runRace(runtime_, *prepared_.at(request.workload()), request, entrants);
   }
 
   Copies link(unsigned number, unsigned count) {
@@ -91,7 +111,7 @@ private:
   std::map<unsigned, std::string> objects_;
   Runtime runtime_;
   std::map<std::pair<unsigned, unsigned>, Copies> standing_;
-  std::map<unsigned, std::unique_ptr<Prepared>> prepared_;
+  std::map<unsigned, std::unique_ptr<PreparedWorkload>> prepared_;
 };
 
 } // namespace

@@ -5,7 +5,6 @@
 #include "proto/deadline.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 
 #include <cmath>
 #include <set>
@@ -77,10 +76,7 @@ public:
     for (int index = 0; index < checks_.results_size(); ++index) {
       wire::Checked &result = *checks_.mutable_results(index);
       result.set_largest_error(deviations_[index].largest());
-      if (result.outcome() == v1::Trial::MEASURED && result.largest_error() > request_.tolerance()) {
-        result.set_outcome(v1::Trial::OVER_TOLERANCE);
-        result.set_detail(absl::StrFormat("the error reaches %.2g", result.largest_error()));
-      }
+      applyTolerance(result, request_.tolerance());
     }
     return checks_;
   }

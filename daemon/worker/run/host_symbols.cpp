@@ -19,8 +19,12 @@ namespace {
 constexpr std::size_t trapBytes = std::size_t{1} << 20;
 constexpr std::size_t mostTraps = std::size_t{1} << 16;
 
+/// Far from where a recorded program can have had its data.
+constexpr std::uintptr_t quietAddress = std::uintptr_t{1} << 44;
+
 char *reserve(std::size_t bytes, int protection) {
-  void *memory = mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  void *memory = mmap(reinterpret_cast<void *>(quietAddress), bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED)
     throw Failure(v1::Error::INTERNAL, "cannot reserve memory for the program's symbols");
   return static_cast<char *>(memory);

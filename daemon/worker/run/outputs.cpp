@@ -23,6 +23,13 @@ double Deviation::largest() const {
   return static_cast<double>(largest);
 }
 
+void applyTolerance(wire::Checked &checked, double tolerance) {
+  if (checked.outcome() == v1::Trial::MEASURED && checked.largest_error() > tolerance) {
+    checked.set_outcome(v1::Trial::OVER_TOLERANCE);
+    checked.set_detail(absl::StrFormat("the error reaches %.2g", checked.largest_error()));
+  }
+}
+
 Outputs::Outputs(const Input &input) {
   for (const Buffer &buffer : input.buffers())
     for (const auto &[offset, before] : buffer.pages)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/worker/run/input.h"
+#include "looptune/worker/worker.pb.h"
 
 namespace looptune {
 
@@ -19,6 +20,9 @@ private:
   };
   std::map<std::string, Seen> outputs_;
 };
+
+/// Fails a check that passed with too large an error.
+void applyTolerance(wire::Checked &checked, double tolerance);
 
 /// All of an input's memory, return value included, as one call left it.
 class Outputs {

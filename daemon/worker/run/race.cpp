@@ -36,6 +36,8 @@ public:
 /// next.
 class Pinned {
 public:
+  static constexpr unsigned cores = 2;
+
   Pinned() {
     sched_getaffinity(0, sizeof before_, &before_);
     cores_.fill(sched_getcpu());
@@ -57,21 +59,20 @@ public:
 
 private:
   cpu_set_t before_{};
-  std::array<int, 2> cores_{};
+  std::array<int, cores> cores_{};
 };
 
 /// Fewer than would fill a sample if restoring the inputs between them takes far longer than they do.
-std::uint64_t callsPerSample(const Runtime &runtime, const Workload &workload, Sampler &sampler,
+std::uint64_t callsPerSample(const Runtime &runtime, PreparedWorkload &workload,
                              const wire::Race &request) {
   constexpr double mostOverhead = 8;
   const double length = request.deciding() ? decidingSample : screeningSample;
-  const auto calls = static_cast<std::uint64_t>(length / sampler.secondsPerCall()) + 1;
+  const auto calls = static_cast<std::uint64_t>(length / workload.secondsPerCall()) + 1;
   double elapsed = std::numeric_limits<double>::max();
   runGuarded(10 * workload.callLimit(), [&] {
     for (int attempt = 0; attempt < 2 && elapsed > mostOverhead * length; ++attempt) {
       const Stopwatch watch;
-      std::ignore = request.rotating() ? sampler.rotating(runtime.baseline(), calls)
-                                       : sampler.repeated(runtime.baseline(), calls, 0);
+      std::ignore = workload.time(runtime.baseline(), calls, request.rotating() ? std::nullopt : std::optional(0U));
       elapsed = std::min(elapsed, watch.seconds());
     }
   });
@@ -86,13 +87,13 @@ void prepareRaces() {
   benchmark::SystemInfo::Get();
 }
 
-wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &sampler,
+wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload,
                     const wire::Race &request, const std::vector<Copies> &entrants) {
   static std::mt19937 random(std::mt19937::default_seed); // NOLINT(bugprone-random-generator-seed)
   const Pinned pinned;
-  const unsigned placements = sampler.getReady(request.rotating());
-  const bool isLong = sampler.secondsPerCall() > longCall;
-  const std::uint64_t calls = isLong ? 1 : callsPerSample(runtime, workload, sampler, request);
+  const unsigned placements = workload.getReady(request.rotating());
+  const bool isLong = workload.secondsPerCall() > longCall;
+  const std::uint64_t calls = isLong ? 1 : callsPerSample(runtime, workload, request);
   const unsigned copiesPerRound = isLong ? 1 : Jit::codeOffsets;
 
   wire::Times times;
@@ -101,6 +102,7 @@ wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &s
   const unsigned perSitting =
       request.deciding() ? (request.rounds() + decidingSittings - 1) / decidingSittings : request.rounds();
   times.set_rounds_per_sitting(perSitting);
+  times.set_cores(Pinned::cores);
   for (std::size_t lane = 0; lane < entrants.size(); ++lane)
     times.add_lanes();
 
@@ -109,8 +111,7 @@ wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &s
     const unsigned turn = isLong ? round + (round / placements) : round / placements;
     void *code = entrants[lane][((turn * copiesPerRound) + step) % entrants[lane].size()];
     const auto run = [&](std::uint64_t count) {
-      return request.rotating() ? sampler.rotating(code, count)
-                                : sampler.repeated(code, count, round % placements);
+      return workload.time(code, count, request.rotating() ? std::nullopt : std::optional(round % placements));
     };
     double seconds = 0;
     if (times.lanes(lane).has_fault())

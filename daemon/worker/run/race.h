@@ -1,6 +1,7 @@
 #pragma once
 
-#include "daemon/worker/run/sampler.h"
+#include "daemon/worker/run/prepared_workload.h"
+#include "daemon/worker/run/runtime.h"
 
 namespace looptune {
 
@@ -8,7 +9,7 @@ namespace looptune {
 using Copies = std::vector<void *>;
 
 /// Times the entrants in paired rounds, each in a new order, under Google Benchmark.
-wire::Times runRace(const Runtime &runtime, const Workload &workload, Sampler &sampler,
+wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload,
                     const wire::Race &request, const std::vector<Copies> &entrants);
 
 /// Lets Google Benchmark read the files that it wants, before the sandbox closes.

@@ -47,7 +47,7 @@ std::optional<Fault> Runtime::call(void *code, const Input &input, double second
 
 std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace,
                                     const std::vector<unsigned> &watched) const {
-  const Tracer tracer(input, program_.loops, watched);
+  const Tracer tracer(&input, program_.loops, watched);
   const std::optional<Fault> fault = call(traced_, input, seconds);
   trace = tracer.result();
   return fault;

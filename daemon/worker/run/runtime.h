@@ -18,6 +18,7 @@ public:
   [[nodiscard]] const Program &program() const { return program_; }
   [[nodiscard]] Jit &jit() { return jit_; }
   [[nodiscard]] void *baseline() const { return baseline_; }
+  [[nodiscard]] void *traced() const { return traced_; }
   [[nodiscard]] Caller *caller() const { return caller_; }
 
   [[nodiscard]] std::unique_ptr<Input> makeInput(std::shared_ptr<Recipe> recipe, Variation variation) const;

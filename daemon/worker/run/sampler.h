@@ -14,11 +14,8 @@ public:
   /// Of the default code, roughly.
   [[nodiscard]] double secondsPerCall() const { return secondsPerCall_; }
 
-  /// Makes the inputs that a race needs, puts them in their first state, and returns how many data placements
-  /// there are.
+  // As in PreparedWorkload.
   unsigned getReady(bool rotating);
-  /// The seconds that `calls` calls take: on the input at one placement, or on all the inputs in turn.
-  /// Must run under a guard.
   double repeated(void *code, std::uint64_t calls, unsigned placement);
   double rotating(void *code, std::uint64_t calls);
 

@@ -18,17 +18,19 @@ void *addressOf(Function function) {
 
 } // namespace
 
-Tracer::Tracer(Input &input, std::size_t loops, const std::vector<unsigned> &watched) : input_(input) {
+Tracer::Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &watched, Reals *reals) : input_(input), reals_(reals) {
   trace_.loops.resize(loops);
   for (const unsigned loop : watched)
     watches_.push_back({.loop = loop, .table = std::vector<Shadow>(shadowEntries)});
-  for (Buffer &buffer : input.buffers()) {
+  undefinedFlag = false;
+  current = this;
+  if (!input)
+    return;
+  for (Buffer &buffer : input->buffers()) {
     buffer.loaded = buffer.stored = {};
     if (buffer.plan->shape->kind == Shape::Kind::Struct && !buffer.repeated)
       buffer.loadedFields.assign(std::min<std::size_t>(buffer.plan->shape->size, shadowEntries), false);
   }
-  undefinedFlag = false;
-  current = this;
 }
 
 Tracer::~Tracer() {
@@ -51,7 +53,7 @@ void Tracer::access(const char *address, std::uint64_t size, std::uint32_t align
   if (size == 0)
     return;
   trace_.undefined |= (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) != 0;
-  if (Buffer *buffer = input_.bufferAt(address)) {
+  if (Buffer *buffer = input_ ? input_->bufferAt(address) : nullptr) {
     const std::int64_t offset = address - buffer->base;
     Extent &extent = store ? buffer->stored : buffer->loaded;
     extent = extent.with({offset, offset + static_cast<std::int64_t>(size)});
@@ -100,6 +102,11 @@ void *Tracer::hook(std::string_view name) {
   if (name == trace_symbols::store)
     return addressOf([](const char *address, std::uint64_t size, std::uint32_t alignment) {
       current->access(address, size, alignment, true);
+    });
+  if (name == trace_symbols::storeReal)
+    return addressOf([](const char *address, std::uint64_t size, std::uint32_t elementBytes) {
+      for (std::uint64_t offset = 0; current->reals_ && offset < size; offset += elementBytes)
+        (*current->reals_)[address + offset] = elementBytes;
     });
   if (name == trace_symbols::enter)
     return addressOf([](std::uint32_t loop) {

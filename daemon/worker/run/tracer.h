@@ -28,7 +28,11 @@ struct Trace {
 /// runs, so a time-out can strike anywhere.
 class Tracer {
 public:
-  Tracer(Input &input, std::size_t loops, const std::vector<unsigned> &watched);
+  /// The size of each floating-point value that was stored, by its address.
+  using Reals = std::map<const char *, std::size_t>;
+
+  /// `input` is null for recorded memory. Filling `reals` does allocate.
+  Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &watched, Reals *reals = nullptr);
   Tracer(const Tracer &) = delete;
   Tracer &operator=(const Tracer &) = delete;
   ~Tracer();
@@ -58,7 +62,8 @@ private:
   void shadow(Watch &watch, const char *address, bool store);
   Watch *watchOf(unsigned loop);
 
-  Input &input_;
+  Input *input_;
+  Reals *reals_;
   Trace trace_;
   std::vector<Watch> watches_;
 };

@@ -1,4 +1,4 @@
-#include "daemon/search/statistics.h"
+#include "proto/statistics.h"
 
 #include <gtest/gtest.h>
 

@@ -1,15 +1,15 @@
-// The passes by name, for `opt -load-pass-plugin`.
+#include "passes/plugin/named_passes.h"
+
 #include "passes/attach.h"
 #include "passes/fingerprint.h"
 #include "passes/hint/spelling.h"
+#include "passes/identity.h"
 #include "passes/metadata.h"
 #include "passes/trace.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Passes/PassBuilder.h>
-#include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
 
 using namespace llvm;
@@ -78,31 +78,27 @@ void trace(Module &module) {
   instrumentForTrace(module, ids);
 }
 
-struct Step : PassInfoMixin<Step> {
-  void (*body)(Module &) = nullptr;
-
-  PreservedAnalyses run(Module &module, ModuleAnalysisManager & /*analyses*/) const {
-    body(module);
-    return PreservedAnalyses::none();
-  }
-  static bool isRequired() { return true; }
-};
-
-bool addStep(StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement> /*inner*/) {
-  const std::map<StringRef, void (*)(Module &)> steps{{"looptune-attach", attachNumberedHints},
-                                                      {"looptune-trace", trace},
-                                                      {"print<looptune-loops>", printLoops},
-                                                      {"print<looptune-fingerprints>", printFingerprints}};
-  const auto found = steps.find(name);
-  if (found != steps.end())
-    passes.addPass(Step{.body = found->second});
-  return found != steps.end();
+void printIdentities(Module &module) {
+  forEachIdentity(
+      module, "", [](const Function &) { return true; },
+      [](Loop &loop, const LoopIdentity &identity) {
+        outs() << identity.function << ": " << identity.code << " " << identity.ordinal << " for "
+               << targetOf(*loop.getHeader()->getParent(), "O3") << "\n";
+      });
 }
 
 } // namespace
-} // namespace looptune
 
-extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "LoopTune", LOOPTUNE_VERSION,
-          [](PassBuilder &builder) { builder.registerPipelineParsingCallback(looptune::addStep); }};
+bool addNamedPass(StringRef name, ModulePassManager &passes) {
+  const std::map<StringRef, void (*)(Module &)> steps{{"looptune-attach", attachNumberedHints},
+                                                      {"looptune-trace", trace},
+                                                      {"print<looptune-loops>", printLoops},
+                                                      {"print<looptune-identities>", printIdentities},
+                                                      {"print<looptune-fingerprints>", printFingerprints}};
+  const auto found = steps.find(name);
+  if (found != steps.end())
+    passes.addPass(Step<Module>([body = found->second](Module &module, auto &) { body(module); }));
+  return found != steps.end();
 }
+
+} // namespace looptune

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "client/cli/process.h"
+
+namespace looptune {
+
+/// A call of a compiler driver, read just far enough to tell what it makes of what.
+struct CompilerCommand {
+  enum class Kind : std::uint8_t { Compile, Link, Other };
+
+  /// `typed` starts with the compiler. Its response files are read now, since a build deletes them.
+  CompilerCommand(const Words &typed, std::filesystem::path directory);
+
+  std::filesystem::path directory;
+  Words words;
+  Kind kind = Kind::Link;
+  /// Indices into `words`: the C and C++ files, and all else that is to be compiled or linked.
+  std::vector<std::size_t> sources;
+  std::vector<std::size_t> otherInputs;
+  /// The index of -o, or 0.
+  std::size_t outputOption = 0;
+
+  /// Absolute. When compiling, that of the source at this index.
+  [[nodiscard]] std::filesystem::path output(std::size_t source = 0) const;
+  [[nodiscard]] bool usesThinLto() const { return lto() == "thin"; }
+  /// Whether it links with LTO, and with a linker that can load a pass plugin.
+  [[nodiscard]] bool canLoadPluginAtLink() const;
+
+private:
+  [[nodiscard]] std::string lto() const;
+};
+
+std::filesystem::path pluginFile();
+/// What makes clang load the plugin, and gives it `options`, each as `lock=FILE`.
+Words pluginFlags(const Words &options);
+Words pluginLinkFlags();
+
+} // namespace looptune

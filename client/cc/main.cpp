@@ -1,0 +1,19 @@
+// looptune: the front of the command line. Every compile of a build goes through `looptune cc`, which must not
+// wait for gRPC to load, so all other commands are in looptune-cli.
+#include "client/cc/launcher.h"
+#include "proto/installation.h"
+
+#include <cstring>
+#include <iostream>
+#include <unistd.h>
+
+int main(int argc, char **argv) try {
+  if (argc > 1 && std::string_view(argv[1]) == "cc")
+    return looptune::launchCompiler({argv + 2, argv + argc});
+  const std::filesystem::path rest = looptune::siblingExecutable("looptune-cli");
+  execv(rest.c_str(), argv);
+  throw std::runtime_error("cannot run " + rest.string() + ": " + std::strerror(errno));
+} catch (const std::exception &error) {
+  std::cerr << "looptune: error: " << error.what() << "\n";
+  return 1;
+}

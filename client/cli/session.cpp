@@ -1,0 +1,66 @@
+#include "client/cli/session.h"
+
+#include "client/cli/values.h"
+#include "passes/hint/spelling.h"
+#include "proto/hint_codec.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <iostream>
+
+namespace looptune {
+
+absl::StatusOr<Client> connect(const Invocation &invocation, bool start) {
+  return Client::connect({.server = invocation.server, .start = start});
+}
+
+void failWith(const absl::Status &status, const std::string &subject) {
+  const std::string message(status.message());
+  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))
+    throw CommandError(message, ExitStatus::NoDaemon);
+  if (absl::IsCancelled(status))
+    throw CommandError("the daemon was stopped during the job", ExitStatus::NoDaemon);
+  throw CommandError(subject.empty() ? message : subject + ": " + message);
+}
+
+v1::TuneRequest requestFrom(const Invocation &invocation) {
+  v1::TuneRequest request;
+  for (v1::Workload &workload : parseWorkloads(invocation.arguments))
+    *request.add_workloads() = std::move(workload);
+  request.mutable_allow()->set_reassoc(std::ranges::count(invocation.allow, "reassoc") > 0);
+  request.mutable_allow()->set_ivdep(std::ranges::count(invocation.allow, "ivdep") > 0);
+  if (invocation.budget)
+    request.set_budget_seconds(parseSeconds("--budget", *invocation.budget));
+  if (invocation.tolerance)
+    request.set_tolerance(parseFraction("--tolerance", *invocation.tolerance));
+  if (invocation.minGain)
+    request.set_min_gain(parseFraction("--min-gain", *invocation.minGain));
+  request.set_retune(invocation.retune);
+  request.set_exhaustive(invocation.exhaustive);
+  request.set_with_assembly(!invocation.report.empty());
+  try {
+    for (const std::string &hint : invocation.tries)
+      *request.add_tries() = encode(parseHint(hint));
+  } catch (const HintError &error) {
+    throw CommandError(std::string("--try: ") + error.what(), ExitStatus::Usage);
+  }
+  if ((invocation.apply || invocation.diff) && isIr(invocation.file))
+    throw CommandError("--apply and --diff edit C and C++ only; --emit llvm prints the metadata for IR",
+                       ExitStatus::Usage);
+  for (const std::string &output : {invocation.report, invocation.benchmarkOut})
+    if (std::error_code ignored; std::filesystem::equivalent(output, invocation.file, ignored))
+      throw CommandError("writing " + output + " would overwrite the file that is tuned", ExitStatus::Usage);
+  return request;
+}
+
+void printJson(const google::protobuf::Message &message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.always_print_primitive_fields = true;
+  std::string text;
+  if (const auto status = google::protobuf::util::MessageToJsonString(message, &text, options); !status.ok())
+    throw CommandError("cannot write JSON: " + status.ToString());
+  std::cout << text;
+}
+
+} // namespace looptune

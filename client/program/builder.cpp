@@ -1,0 +1,231 @@
+#include "client/program/builder.h"
+
+#include "client/cli/exit.h"
+#include "client/cli/files.h"
+#include "proto/installation.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+
+namespace looptune {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Returns what it wrote to standard error.
+std::string run(Words command, const fs::path &directory, const fs::path &subject) {
+  // The compiler may be a link to ccache, which would not give back the plugin's own files.
+  command.insert(command.begin(), {"env", "CCACHE_DISABLE=1"});
+  Process::Result result = Process(std::move(command), directory).wait();
+  if (result.status != 0)
+    throw CommandError(absl::StrCat("cannot build a copy of ", shortPath(subject), ":\n",
+                                    absl::StripTrailingAsciiWhitespace(result.errors)));
+  return std::move(result.errors);
+}
+
+fs::path sibling(fs::path object, const char *extension) {
+  return object.replace_extension(extension);
+}
+
+/// The note is written last, so a compile that was interrupted has none.
+bool isUpToDate(const fs::path &object, const fs::path &directory) {
+  std::error_code error;
+  const fs::file_time_type built = fs::last_write_time(sibling(object, "lock"), error);
+  if (error || !fs::exists(sibling(object, "note")) || !fs::exists(object))
+    return false;
+  Words inputs = splitCommand(absl::StrReplaceAll(readFile(sibling(object, "d")),
+                                                  {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
+  inputs.at(0) = pluginFile();
+  return std::ranges::all_of(inputs, [&](const std::string &input) {
+    return fs::last_write_time(directory / input, error) < built && !error;
+  });
+}
+
+/// Whether a link flag would take away the line tables.
+bool strips(const std::string &word) {
+  return isAny(word, {"-s", "-Wl,-s", "-Wl,-S", "-Wl,--strip-all", "-Wl,--strip-debug"});
+}
+
+} // namespace
+
+std::string llvmTool(const char *name) {
+  return std::string(LOOPTUNE_LLVM_TOOLS "/") + name;
+}
+
+Builder::Builder(const Project &project, fs::path root, fs::path folder)
+    : project_(project), root_(std::move(root)), folder_(std::move(folder)) {
+  fs::create_directories(folder_);
+  std::vector<Job> jobs;
+  for (std::size_t unit = 0; unit < project.units.size(); ++unit)
+    jobs.push_back({unit});
+  plain_ = compile(jobs);
+  for (const Object &object : plain_)
+    for (const ListedLoop &loop : object.listing.loops) {
+      // An inline function is compiled in many files, and as in one file, the most that was done counts.
+      ListedLoop &known = loops_.try_emplace(loop.mark, loop).first->second;
+      known.width = std::max(known.width, loop.width);
+      known.interleave = std::max(known.interleave, loop.interleave);
+      known.unroll = std::max(known.unroll, loop.unroll);
+      known.fullyUnrolled |= loop.fullyUnrolled;
+    }
+}
+
+Builder::Objects Builder::hinted(const Lock &lock) const {
+  std::vector<Job> jobs;
+  for (std::size_t unit = 0; unit < plain_.size(); ++unit) {
+    Job job{unit};
+    for (const LockEntry &entry : lock)
+      if (lists(plain_[unit].listing, entry))
+        job.lock.push_back({entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep, entry.place});
+    if (!job.lock.empty())
+      jobs.push_back(std::move(job));
+  }
+  return compile(jobs);
+}
+
+Builder::Objects Builder::recording(const RecordingPlan &plan) const {
+  std::vector<Job> jobs;
+  for (std::size_t unit = 0; unit < plain_.size(); ++unit)
+    if (std::ranges::any_of(plain_[unit].listing.loops,
+                            [&](const ListedLoop &loop) { return std::ranges::count(plan.hot, loop.mark) > 0; }))
+      jobs.push_back({.unit = unit, .plan = &plan});
+  return compile(jobs);
+}
+
+Builder::Objects Builder::compile(const std::vector<Job> &jobs) const {
+  Objects objects = plain_;
+  objects.resize(project_.units.size());
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> helpers;
+  for (unsigned core = 0; core < std::max(std::thread::hardware_concurrency(), 1U); ++core)
+    helpers.push_back(std::async(std::launch::async, [&] {
+      for (std::size_t at = next++; at < jobs.size(); at = next++)
+        objects[jobs[at].unit] = compile(jobs[at]);
+    }));
+  for (std::future<void> &helper : helpers)
+    helper.get();
+  return objects;
+}
+
+Builder::Object Builder::compile(const Job &job) const {
+  const Unit &unit = project_.units[job.unit];
+  Compilation compilation = unit.compilation;
+  const std::string lock = formatLock(job.lock);
+  const std::string plan = job.plan ? encodePlan(*job.plan) : "";
+  const fs::path object =
+      folder_ / (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"),
+                                      lock, plan)) + ".o");
+  if (job.plan || !isUpToDate(object, compilation.directory)) {
+    Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
+                  "list=" + sibling(object, "loops").string()};
+    Words more{"-w", "-g0", "-gline-tables-only", "-gcolumn-info", "-gno-split-dwarf", "-MD", "-MT", "object", "-MF",
+               sibling(object, "d"), "-c", "-o", object,
+               // Code that has no place of its own then counts with the code before it.
+               "-mllvm", "-use-unknown-locations=Disable"};
+    fs::remove(sibling(object, "note"));
+    writeFile(sibling(object, "lock"), lock);
+    if (job.plan) {
+      writeFile(sibling(object, "plan"), plan);
+      options.push_back("record=" + sibling(object, "plan").string());
+      more.insert(more.end(), {"-g", "-fno-lto", "-fno-whole-program-vtables"});
+    }
+    std::ranges::copy(pluginFlags(options), std::back_inserter(more));
+    const std::string said = run(compilation.command(more, compilation.file), compilation.directory, compilation.file);
+    constexpr std::string_view lead = " is not applied: ";
+    const std::size_t at = said.find(lead);
+    writeFile(sibling(object, "note"),
+              at == std::string::npos ? "" : said.substr(at + lead.size(), said.find("; tune again", at) - at - lead.size()));
+  }
+  return {object, decodeListing(readFile(sibling(object, "loops"))), readFile(sibling(object, "note"))};
+}
+
+Build Builder::link(const Objects &objects, bool withRuntime) const {
+  Build build;
+  for (const Binary &binary : project_.binaries)
+    build[binary.link.output()] = link(binary, objects, withRuntime);
+  return build;
+}
+
+fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRuntime) const {
+  const CompilerCommand &link = binary.link;
+  std::string contents = absl::StrCat(link.output().string(), withRuntime);
+  for (const auto &[word, input] : binary.inputs)
+    for (const Binary::Member &member : input.members)
+      contents += member.unit ? objects[*member.unit].file.string() : "";
+  const fs::path file = folder_ / (nameFor(contents) + ".binary");
+  if (!linked_.insert(file).second)
+    return file;
+
+  Words words;
+  for (std::size_t at = 0; at < link.words.size(); ++at) {
+    const std::string &word = link.words[at];
+    const auto input = binary.inputs.find(at);
+    if (input != binary.inputs.end())
+      words.push_back(input->second.archive ? archive(input->second, objects, sibling(file, std::to_string(at).c_str()))
+                                            : objects[input->second.members[0].unit.value_or(0)].file);
+    // The last -o counts. The sources are objects now.
+    const bool dropped = input != binary.inputs.end() || word.starts_with("-x") || word.starts_with("-M") ||
+                         strips(word) || startsWithAny(word, {"-Wl,-Map", "-Wl,--dependency-file"});
+    if (!dropped)
+      words.push_back(word);
+    if (!dropped && word.starts_with("-X") && at + 1 < link.words.size())
+      words.push_back(link.words[++at]);
+    else if (dropped && isAny(word, {"-l", "-x", "-MF", "-MT", "-MQ"}))
+      ++at;
+  }
+  if (withRuntime)
+    words.insert(words.end(), {libraryFile("liblooptune-record.a"), "-pthread"});
+  if (link.canLoadPluginAtLink())
+    std::ranges::copy(pluginLinkFlags(), std::back_inserter(words));
+  words.insert(words.end(), {"-Qunused-arguments", "-w", "-o", file});
+  fs::remove(file);
+  run(words, link.directory, link.output());
+  return file;
+}
+
+fs::path Builder::archive(const Binary::Input &input, const Objects &objects, const fs::path &stem) const {
+  const fs::path file = stem.string() + ".a";
+  Words command{llvmTool("llvm-ar"), "qcs", file};
+  for (const Binary::Member &member : input.members) {
+    command.push_back(member.unit ? objects[*member.unit].file : folder_ / (nameFor(member.bytes) + ".member"));
+    if (!member.unit)
+      writeFile(command.back(), member.bytes);
+  }
+  fs::remove(file);
+  run(command, {}, file);
+  return file;
+}
+
+const ListedLoop *Builder::loopOf(const LockEntry &entry) const {
+  for (const auto &[mark, loop] : loops_)
+    if (loop.identity.isMeantBy(entry.loop, loop.internal) && loop.target == entry.target && loop.llvm == entry.llvm)
+      return &loop;
+  return nullptr;
+}
+
+std::string Builder::stamp() const {
+  std::string all;
+  for (const Object &object : plain_)
+    absl::StrAppend(&all, object.file.string(), fs::last_write_time(object.file).time_since_epoch().count());
+  return nameFor(all);
+}
+
+void Builder::tidy() const {
+  std::set<fs::path> kept;
+  for (const Object &object : plain_)
+    kept.insert(object.file);
+  std::error_code ignored;
+  for (const fs::directory_entry &entry : fs::directory_iterator(folder_, ignored))
+    if (!kept.contains(sibling(entry, "o")))
+      fs::remove(entry, ignored);
+  linked_.clear();
+}
+
+} // namespace looptune

@@ -1,0 +1,88 @@
+#include "client/program/group_times.h"
+
+#include "proto/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace looptune {
+namespace {
+
+/// About one sample, which keeps a ratio finite.
+constexpr double grain = 3e-4;
+
+/// By group, and last the time in none.
+std::vector<double> timesOf(const std::map<Mark, std::size_t> &owners, std::size_t groups, const Profile &profile) {
+  std::vector<double> times(groups + 1);
+  for (const auto &[stack, seconds] : profile.stacks) {
+    const auto innermost = std::ranges::find_if(stack, [&](Mark mark) { return owners.contains(mark); });
+    times[innermost == stack.end() ? groups : owners.at(*innermost)] += seconds;
+  }
+  return times;
+}
+
+double spreadOf(LogRatios ratios) {
+  std::ranges::sort(ratios);
+  return ratios[ratios.size() - 1 - (ratios.size() / 4)] - ratios[ratios.size() / 4];
+}
+
+/// The machine's speed drifts from run to run, and the rest of the program shows by how much. Taking that out
+/// helps if the loops run all through the program, and adds noise if they do not.
+LogRatios steadier(const LogRatios &own, const LogRatios &rest) {
+  LogRatios relative = own;
+  for (std::size_t round = 0; round < own.size(); ++round)
+    relative[round] -= rest[round];
+  // If the hints really slow the rest, that must not pass for a gain.
+  return spreadOf(relative) < spreadOf(own) && estimateSpeedup(rest, 1).high() >= 1 ? relative : own;
+}
+
+} // namespace
+
+std::vector<std::optional<GroupSpeedup>> compareGroups(const std::vector<Group> &groups, const Profiles &plain,
+                                                       const Profiles &hinted) {
+  constexpr double fewestSamples = 3;
+  std::map<Mark, std::size_t> owners;
+  for (std::size_t group = 0; group < groups.size(); ++group)
+    for (const Mark mark : groups[group].options.empty() ? std::set<Mark>() : groups[group].marks)
+      owners[mark] = group;
+
+  std::vector<std::optional<GroupSpeedup>> speedups(groups.size());
+  std::vector<LogRatios> sums(groups.size());
+  std::vector<double> weights(groups.size());
+  for (std::size_t workload = 0; workload < plain.size(); ++workload) {
+    const std::size_t rounds = plain[workload].size();
+    std::vector<LogRatios> ratios(groups.size() + 1);
+    std::vector<double> seconds(groups.size() + 1);
+    double total = 0;
+    for (std::size_t round = 0; round < rounds; ++round) {
+      const std::vector<double> before = timesOf(owners, groups.size(), plain[workload][round]);
+      const std::vector<double> after = timesOf(owners, groups.size(), hinted[workload][round]);
+      for (std::size_t group = 0; group <= groups.size(); ++group) {
+        ratios[group].push_back(std::log((before[group] + grain) / (after[group] + grain)));
+        seconds[group] += before[group];
+        total += before[group];
+      }
+    }
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+      if (seconds[group] <= fewestSamples * grain * static_cast<double>(rounds))
+        continue;
+      const LogRatios own = steadier(ratios[group], ratios.back());
+      const double high = estimateSpeedup(own, 1).high();
+      speedups[group] = {.worstAtBest = speedups[group] ? std::min(high, speedups[group].value_or(GroupSpeedup()).worstAtBest) : high};
+      // A workload counts by the share that the group has in it.
+      sums[group].resize(rounds);
+      for (std::size_t round = 0; round < rounds; ++round)
+        sums[group][round] += own[round] * seconds[group] / total;
+      weights[group] += seconds[group] / total;
+    }
+  }
+  for (std::size_t group = 0; group < groups.size(); ++group)
+    if (std::optional<GroupSpeedup> &speedup = speedups[group]) {
+      for (double &ratio : sums[group])
+        ratio /= weights[group];
+      speedup->overall = estimateSpeedup(sums[group], 1);
+    }
+  return speedups;
+}
+
+} // namespace looptune

@@ -1,0 +1,281 @@
+#include "client/program/nominations.h"
+
+#include "client/cli/driver.h"
+#include "client/cli/files.h"
+#include "client/cli/report/progress_bar.h"
+#include "client/cli/report/words.h"
+#include "client/cli/session.h"
+#include "client/program/calls.h"
+#include "proto/hint_codec.h"
+#include "proto/verdicts.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <deque>
+
+namespace looptune {
+namespace {
+
+/// A site with recorded calls.
+struct Source {
+  const RecordedWorkload *workload = nullptr;
+  const RecordingSite *site = nullptr;
+  std::size_t unit = 0;
+  std::vector<Burst> bursts;
+};
+
+struct Kernel {
+  std::set<Mark> marks;
+  std::vector<const Source *> sources;
+  double share = 0;
+};
+
+/// A request, and what is needed to read its answer.
+struct Question {
+  v1::TuneRequest request;
+  /// By workload: the real trip counts of loops whose calls were cut short.
+  std::vector<std::map<Mark, double>> trips;
+  bool effectsKnown = true;
+};
+
+bool compilesAlike(const v1::Effect &lifted, const ListedLoop &inPlace) {
+  return std::max(lifted.width(), 1U) == std::max(inPlace.width, 1U) &&
+         (lifted.width() > 1 ? lifted.interleave() == inPlace.interleave : !lifted.fully_unrolled() || inPlace.fullyUnrolled);
+}
+
+class Nominator {
+public:
+  Nominator(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
+            const std::vector<RecordedWorkload> &workloads, Candidates &candidates)
+      : client_(client), settings_(settings), builder_(builder), workloads_(workloads), candidates_(candidates) {}
+
+  void run(const Deadline &deadline, v1::Machine &machine) {
+    constexpr double leastUseful = 1;
+    constexpr double mostUseful = 20;
+    for (const RecordedWorkload &workload : workloads_)
+      readCalls(workload);
+    const std::vector<Kernel> kernels = gather();
+    double shares = 0;
+    for (const Kernel &kernel : kernels)
+      shares += kernel.share;
+    ProgressBar bar;
+    for (const Kernel &kernel : kernels) {
+      v1::Progress progress;
+      progress.set_function(builder_.loops().at(kernel.sources[0]->site->marks[0]).name);
+      progress.set_phase("replaying");
+      progress.set_fraction(static_cast<double>(&kernel - kernels.data()) / static_cast<double>(kernels.size()));
+      bar.show(progress);
+      // Most kernels need far less than their share.
+      const double seconds = std::clamp(3 * deadline.left() * kernel.share / shares, 2 * leastUseful, mostUseful);
+      shares -= kernel.share;
+      if (deadline.left() < leastUseful)
+        obstruct(kernel.marks, "the budget ran out before its turn");
+      else
+        ask(kernel, std::min(seconds, deadline.left()), machine);
+    }
+    for (auto &[mark, loop] : candidates_.loops) {
+      if (loop.method() == v1::HotLoop::REPLAYED)
+        loop.clear_obstacle();
+      else if (loop.obstacle().empty())
+        loop.set_obstacle(noLoopLeft);
+    }
+  }
+
+private:
+  template <typename Marks>
+  void obstruct(const Marks &marks, const std::string &obstacle) {
+    for (const Mark mark : marks)
+      if (const auto loop = candidates_.loops.find(mark); loop != candidates_.loops.end())
+        loop->second.set_obstacle(obstacle);
+  }
+
+  void readCalls(const RecordedWorkload &workload) {
+    std::map<std::uint64_t, SiteCalls> calls =
+        parseCalls(files_.emplace_back(readFile(workload.folder / recording::fileName)));
+    for (const auto &[mark, reason] : workload.unlifted)
+      obstruct(std::array{mark}, reason);
+    for (const auto &[site, unit] : workload.sites)
+      for (const Mark mark : site.marks)
+        if (const auto loop = candidates_.loops.find(mark); loop != candidates_.loops.end() && loop->second.obstacle().empty())
+          loop->second.set_obstacle("the recording has none of its calls");
+    // Outer sites come first, so the innermost has the last word on a loop.
+    for (const auto &[site, unit] : workload.sites) {
+      SiteCalls &own = calls[site.id];
+      const bool handedDown = std::ranges::any_of(workload.sites, [&](const auto &each) {
+        return each.first.parent == site.id && (!calls[each.first.id].bursts.empty() || calls[each.first.id].obstacle);
+      });
+      if (own.obstacle)
+        obstruct(site.marks, *own.obstacle < site.obstacles.size() ? site.obstacles[*own.obstacle]
+                                                                   : "a few of its iterations are too long to record");
+      if (!own.bursts.empty() && !handedDown && builder_.loops().contains(site.marks.at(0)))
+        sources_.push_back({&workload, &site, unit, own.bursts});
+    }
+  }
+
+  /// Sites that share a loop go together.
+  [[nodiscard]] std::vector<Kernel> gather() const {
+    std::vector<Kernel> kernels;
+    for (const Source &source : sources_) {
+      Kernel joined{{source.site->marks.begin(), source.site->marks.end()}, {&source}};
+      joined.marks.erase(0);
+      std::erase_if(kernels, [&](Kernel &other) {
+        if (std::ranges::none_of(source.site->marks, [&](Mark mark) { return other.marks.contains(mark); }))
+          return false;
+        joined.marks.merge(other.marks);
+        joined.sources.insert(joined.sources.begin(), other.sources.begin(), other.sources.end());
+        return true;
+      });
+      kernels.push_back(std::move(joined));
+    }
+    for (Kernel &kernel : kernels)
+      for (const Mark mark : kernel.marks)
+        kernel.share += candidates_.loops.contains(mark) ? candidates_.loops.at(mark).share() : 0;
+    std::erase_if(kernels, [](const Kernel &each) { return each.share == 0; });
+    std::ranges::sort(kernels, std::greater(), &Kernel::share);
+    return kernels;
+  }
+
+  const v1::CompileOptions &optionsOfUnit(std::size_t unit) {
+    const auto [found, isNew] = options_.try_emplace(unit);
+    if (Words ignored; isNew) {
+      found->second = optionsOf(builder_.project().units.at(unit).compilation, ignored);
+      // The plugin runs it wherever a lock asks.
+      found->second.add_llvm_options("-enable-unroll-and-jam");
+    }
+    return found->second;
+  }
+
+  void addRecording(const Kernel &kernel, const RecordedWorkload &workload, Question &question) {
+    v1::Kernel &code = *question.request.mutable_kernel();
+    std::vector<const Burst *> bursts;
+    std::map<std::uint64_t, const Source *> bySite;
+    std::set<Mark> outermost;
+    for (const Source *source : kernel.sources)
+      if (source->workload == &workload) {
+        bySite[source->site->id] = source;
+        outermost.insert(source->site->marks[0]);
+        for (const Burst &burst : source->bursts)
+          bursts.push_back(&burst);
+      }
+    if (bursts.empty())
+      return;
+    v1::Recording &recording = *question.request.add_workloads()->mutable_recording();
+    recording.set_seconds(workload.profile.within(outermost));
+    std::map<Mark, double> &trips = question.trips.emplace_back();
+    std::map<std::uint64_t, int> nests;
+    for (const auto &[burst, importance] : drawBursts(bursts)) {
+      const Source &source = *bySite.at(burst->site);
+      const auto [nest, isNew] = nests.try_emplace(burst->site, code.nests_size());
+      if (isNew)
+        code.add_nests()->set_module(readFile(nestFile(workload.folder, burst->site)));
+      if (!code.has_options())
+        *code.mutable_options() = optionsOfUnit(source.unit);
+      question.effectsKnown &= builder_.plain().at(source.unit).listing.effectsKnown;
+      for (const Burst::Call &each : burst->calls) {
+        v1::Recording::Call &call = *recording.add_calls() = decodeCall(each);
+        call.set_nest(nest->second);
+        call.set_weight(importance / burst->accesses);
+        if (call.iterations() == 0)
+          continue;
+        code.mutable_nests(nest->second)->set_shortened(true);
+        // If its length is not known, a call that was cut short says nothing of the whole's time.
+        if (each.header.trips == 0)
+          recording.set_seconds(0);
+        else
+          trips[source.site->marks[0]] = static_cast<double>(each.header.trips);
+      }
+    }
+  }
+
+  void ask(const Kernel &kernel, double seconds, v1::Machine &machine) {
+    Question question{settings_};
+    question.request.clear_workloads();
+    question.request.set_budget_seconds(seconds);
+    for (const RecordedWorkload &workload : workloads_)
+      addRecording(kernel, workload, question);
+    absl::StatusOr<v1::Answer> answer = client_.tune(question.request);
+    // Another worker has its own memory elsewhere, and the machine may have calmed down.
+    if (answer.ok() && !answer->functions().empty() &&
+        (answer->functions(0).error().code() == v1::Error::NO_VALID_INPUT || answer->functions(0).noisy()))
+      answer = client_.tune(question.request);
+    if (absl::IsInvalidArgument(answer.status()) || absl::IsInternal(answer.status())) {
+      obstruct(kernel.marks, absl::StrCat("the daemon refuses it: ", answer.status().message()));
+      return;
+    }
+    const v1::Answer answered = valueOf(std::move(answer));
+    machine = answered.machine();
+    for (const v1::FunctionReport &report : answered.functions()) {
+      if (report.has_error())
+        obstruct(kernel.marks, "its replay fails: " + report.error().message());
+      else
+        take(kernel, question, report);
+    }
+  }
+
+  void take(const Kernel &kernel, const Question &question, const v1::FunctionReport &report) {
+    constexpr double veryDifferent = 3;
+    Group group{.marks = kernel.marks};
+    Option option{.origin = Option::Origin::Replay};
+    for (const v1::LoopReport &each : report.loops()) {
+      const Mark mark = each.loop().mark();
+      const v1::Verdict &verdict = each.verdict();
+      if (!builder_.loops().contains(mark) || (!candidates_.loops.contains(mark) && !isFaster(each) && verdict.advice().empty()))
+        continue;
+      const ListedLoop &listed = builder_.loops().at(mark);
+      v1::HotLoop &loop = candidates_.loops[mark];
+      if (verdict.kind() == v1::Verdict::NOT_TUNABLE) {
+        loop.set_obstacle(verdict.reason());
+        continue;
+      }
+      loop.set_method(v1::HotLoop::REPLAYED);
+      loop.set_reason(verdict.reason());
+      *loop.mutable_advice() = verdict.advice();
+      *loop.mutable_notes() = report.notes();
+      for (int index = 0; index < report.workloads_size(); ++index) {
+        const v1::WorkloadReport &workload = report.workloads(index);
+        const auto real = question.trips.at(index).find(mark);
+        loop.add_trip_counts(real == question.trips[index].end() ? workload.trip_counts(static_cast<int>(each.loop().id()))
+                                                                 : real->second);
+        const double ratio = workload.replayed_seconds() / question.request.workloads(index).recording().seconds();
+        if (std::isfinite(ratio) && !report.stored() && (ratio > veryDifferent || ratio < 1 / veryDifferent))
+          loop.add_notes(absl::StrFormat("replayed, its nest takes %.2g times as long as in the program", ratio));
+      }
+      if (question.effectsKnown && each.loop().has_by_default() && !compilesAlike(each.loop().by_default(), listed)) {
+        loop.add_notes(absl::StrCat("lifted, it compiles differently than in place: ", describeEffect(each.loop().by_default())));
+        group.unfaithful.insert(mark);
+      }
+      if (!isFaster(each))
+        continue;
+      LockEntry &entry = option.hints[mark] = entryFor(listed, decode(verdict.annotation().hint()), builder_.root());
+      entry.reassoc = verdict.classes().reassoc();
+      entry.ivdep = verdict.classes().ivdep();
+      option.inReplay = verdict.measurement().speedup();
+      if (anyOf(verdict.classes()))
+        loop.add_notes(describeSafety(each));
+    }
+    if (!option.hints.empty())
+      group.options.push_back(std::move(option));
+    candidates_.groups.push_back(std::move(group));
+  }
+
+  const Client &client_;
+  const v1::TuneRequest &settings_;
+  const Builder &builder_;
+  const std::vector<RecordedWorkload> &workloads_;
+  Candidates &candidates_;
+  std::deque<std::string> files_;
+  std::deque<Source> sources_;
+  std::map<std::size_t, v1::CompileOptions> options_;
+};
+
+} // namespace
+
+void nominateByReplay(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
+                      const std::vector<RecordedWorkload> &workloads, const Deadline &deadline, Candidates &candidates,
+                      v1::Machine &machine) {
+  Nominator(client, settings, builder, workloads, candidates).run(deadline, machine);
+}
+
+} // namespace looptune

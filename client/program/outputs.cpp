@@ -1,0 +1,131 @@
+#include "client/program/outputs.h"
+
+#include "client/cc/notebook.h"
+#include "client/cli/files.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+
+namespace looptune {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char *standardOutput = "standard output";
+
+/// A time that a program reports may be steady from run to run, and is what a hint is meant to change.
+bool reportsTime(absl::string_view line) {
+  constexpr std::size_t longest = 400;
+  if (line.size() > longest || std::ranges::none_of(line, absl::ascii_isdigit))
+    return false;
+  std::string word;
+  bool afterNumber = false;
+  for (const char letter : absl::AsciiStrToLower(line) + " ") {
+    if (absl::ascii_isalpha(letter) || letter == '/') {
+      word += letter;
+      continue;
+    }
+    if (isAny(word, {"time", "elapsed", "took", "sec", "secs", "seconds", "fps"}) || word.ends_with("flops") ||
+        word.ends_with("/s") || word.ends_with("/sec") || (afterNumber && isAny(word, {"s", "ms", "us", "ns"})))
+      return true;
+    afterNumber = absl::ascii_isdigit(letter) || (afterNumber && word.empty() && letter == ' ');
+    word.clear();
+  }
+  return false;
+}
+
+std::vector<std::size_t> digestLines(const std::string &bytes) {
+  const auto digest = [](absl::string_view text) { return std::hash<std::string_view>()({text.data(), text.size()}) | 1; };
+  if (bytes.find('\0') != std::string::npos)
+    return {digest(bytes)};
+  std::vector<std::size_t> digests;
+  for (const absl::string_view line : absl::StrSplit(bytes, '\n'))
+    digests.push_back(reportsTime(line) ? 0 : digest(line));
+  // What follows the last newline is no line, unless something does.
+  if (bytes.empty() || bytes.ends_with('\n'))
+    digests.pop_back();
+  return digests;
+}
+
+} // namespace
+
+Words filesWritten(const WorkloadCommand &command, fs::file_time_type start) {
+  constexpr std::size_t mostVisited = 100'000;
+  constexpr std::size_t mostFiles = 200;
+  // A file's time comes from a coarser clock.
+  start -= std::chrono::milliseconds(10);
+  std::vector<fs::path> places;
+  for (const std::string &word : command.words)
+    for (const std::string &part : splitCommand(word))
+      for (const std::string &name : {word, part, part.substr(part.find_last_of("=>") + 1)})
+        if (!name.empty() && name != "/")
+          places.push_back(fs::path(command.directory) / name);
+  places.emplace_back(command.directory);
+
+  std::set<std::string> files;
+  std::error_code error;
+  for (std::size_t next = 0; next < places.size() && files.size() < mostFiles; ++next) {
+    const fs::path place = places[next];
+    if (fs::is_regular_file(place, error) && fs::last_write_time(place, error) >= start)
+      files.insert(fs::weakly_canonical(place, error));
+    for (const fs::directory_entry &entry : fs::directory_iterator(place, error))
+      // CTest keeps its own logs in Testing.
+      if (places.size() < mostVisited && !entry.is_symlink(error) &&
+          !isAny(entry.path().filename(), {".git", stateName, "Testing"}))
+        places.push_back(entry);
+  }
+  return {files.begin(), files.end()};
+}
+
+ExpectedOutputs::Digests ExpectedOutputs::digestsOf(const Run &run) const {
+  Digests digests;
+  // A benchmark's table is all times and counts.
+  if (run.benchmarks.empty())
+    digests[standardOutput] = digestLines(run.output);
+  for (const std::string &file : files_)
+    if (std::error_code ignored; fs::is_regular_file(file, ignored))
+      digests[shortPath(file)] = digestLines(readFile(file));
+  return digests;
+}
+
+void ExpectedOutputs::learn(const Run &plain) {
+  for (const auto &[name, lines] : digestsOf(plain)) {
+    std::vector<std::size_t> &expected = expected_.try_emplace(name, lines).first->second;
+    if (expected.size() != lines.size())
+      expected = {0};
+    for (std::size_t at = 0; at < std::min(expected.size(), lines.size()); ++at)
+      expected[at] = expected[at] == lines[at] ? lines[at] : 0;
+  }
+}
+
+std::string ExpectedOutputs::differenceIn(const Run &run) const {
+  if (!run.failure.empty())
+    return run.failure;
+  Digests actual = digestsOf(run);
+  for (const auto &[name, expected] : expected_) {
+    const std::vector<std::size_t> &lines = actual[name];
+    if (expected == std::vector<std::size_t>{0})
+      continue;
+    const auto [wanted, got] = std::ranges::mismatch(expected, lines, [](std::size_t left, std::size_t right) {
+      return left == 0 || left == right;
+    });
+    if (wanted != expected.end() || got != lines.end())
+      return absl::StrCat("changes ", name, expected.size() > 1 ? absl::StrCat(", at line ", got - lines.begin() + 1) : "");
+  }
+  return "";
+}
+
+Words ExpectedOutputs::names(bool compared) const {
+  Words names;
+  for (const auto &[name, lines] : expected_) {
+    const auto varying = std::ranges::count(lines, 0U);
+    if (!lines.empty() && compared == (varying < std::ssize(lines)))
+      names.push_back(compared && varying > 0 ? name + " (bar times and lines that vary)" : name);
+  }
+  return names;
+}
+
+} // namespace looptune

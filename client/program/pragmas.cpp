@@ -1,0 +1,137 @@
+#include "client/program/pragmas.h"
+
+#include "client/cli/apply.h"
+#include "client/program/builder.h"
+#include "client/program/candidates.h"
+#include "client/program/staleness.h"
+#include "passes/hint/settings.h"
+#include "proto/hint_codec.h"
+
+#include <algorithm>
+
+namespace looptune {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool samePlace(const ListedLoop &one, const ListedLoop &other) {
+  std::error_code ignored;
+  return one.line == other.line && one.column == other.column && fs::equivalent(one.source, other.source, ignored);
+}
+
+/// Why a pragma would not say what the entry does; empty if it would.
+std::string conflictOf(const LockEntry &entry, const ListedLoop &loop, const Builder &builder, const Lock &lock,
+                       const CompiledFile &compiled) {
+  for (const auto &[mark, other] : builder.loops())
+    if (samePlace(loop, other) && std::ranges::none_of(lock, [&](const LockEntry &each) {
+          return each.hint == entry.hint && other.identity.isMeantBy(each.loop, other.internal);
+        }))
+      return "a pragma would also reach " + other.name + (other.name == loop.name ? " in " + other.identity.file : "") +
+             ", which does not have this hint";
+  for (const LockEntry &other : lock)
+    if (other.target != entry.target && other.place == entry.place && other.hint != entry.hint)
+      return "the loop has another hint for '" + other.target + "'";
+  if (readSettings(entry.hint).jam > 0 && std::ranges::count(compiled.frontend, "-enable-unroll-and-jam") == 0)
+    return "as a pragma, unroll-and-jam needs -mllvm -enable-unroll-and-jam";
+  return "";
+}
+
+/// The entry as if `looptune tune` had just found it. `loop` is from a build that has the hint.
+v1::LoopReport reportOf(const LockEntry &entry, const ListedLoop &loop) {
+  v1::LoopReport report;
+  *report.mutable_loop()->mutable_place() = placeOf(loop);
+  v1::Verdict &verdict = *report.mutable_verdict();
+  verdict.set_kind(v1::Verdict::FASTER);
+  *verdict.mutable_annotation() = annotate(entry.hint);
+  verdict.mutable_measurement()->mutable_speedup()->set_estimate(entry.speedup);
+  verdict.mutable_classes()->set_reassoc(entry.reassoc);
+  verdict.mutable_classes()->set_ivdep(entry.ivdep);
+  if (!entry.tripCounts.empty()) {
+    verdict.set_holds_from(std::ranges::min(entry.tripCounts));
+    verdict.set_holds_to(std::ranges::max(entry.tripCounts));
+  }
+  v1::Effect &effect = *verdict.mutable_effect();
+  effect.set_width(loop.width);
+  effect.set_interleave(loop.interleave);
+  effect.set_unroll(loop.unroll);
+  effect.set_fully_unrolled(loop.fullyUnrolled);
+  effect.set_jam(readSettings(entry.hint).jam);
+  return report;
+}
+
+void refuse(const LockEntry &entry, const std::string &reason, PragmaOutcome &outcome) {
+  v1::SourceEdit &edit = outcome.edits.emplace_back();
+  edit.mutable_place()->set_file(entry.place);
+  edit.set_state(v1::SourceEdit::REFUSED);
+  edit.set_reason(reason);
+}
+
+/// Returns the entries that are pragmas now.
+Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, const Lock &lock, bool diff, bool replaceOwn,
+             PragmaOutcome &outcome) {
+  const CompiledFile compiled(builder.project().units[unit].compilation, {});
+  const Builder::Object hinted = builder.hinted(entries).at(unit);
+  v1::Answer answer;
+  for (const LockEntry &entry : entries) {
+    const ListedLoop &loop = *std::ranges::find(hinted.listing.loops, builder.loopOf(entry)->mark, &ListedLoop::mark);
+    // The hints of one function are applied together, since those of a nest were measured together.
+    if (answer.functions().empty() || answer.functions().rbegin()->linkage_name() != entry.loop.function)
+      answer.add_functions()->set_linkage_name(entry.loop.function);
+    v1::FunctionReport &function = *answer.mutable_functions()->rbegin();
+    function.set_name(loop.name);
+    v1::LoopReport &report = *function.add_loops() = reportOf(entry, loop);
+    report.mutable_verdict()->set_pragma_conflict(
+        hinted.note.empty() ? conflictOf(entry, loop, builder, lock, compiled)
+                            : "the plugin holds a hint of this file back, which no pragma can: " + hinted.note);
+  }
+  const Patch patch(compiled, answer, replaceOwn);
+  if (diff)
+    outcome.patch += patch.diff();
+  else
+    outcome.complete &= patch.write(answer);
+  Lock written;
+  for (int index = 0; index < answer.edits_size(); ++index) {
+    outcome.edits.push_back(answer.edits(index));
+    if (!diff && answer.edits(index).state() == v1::SourceEdit::WRITTEN)
+      written.push_back(entries[index]);
+  }
+  return written;
+}
+
+} // namespace
+
+PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, const fs::path &folder, bool diff,
+                              bool replaceOwn, Lock &lock) {
+  PragmaOutcome outcome;
+  std::optional<Builder> builder(std::in_place, project, root, folder);
+  Lock pending;
+  for (const LockEntry &entry : lock) {
+    if (builder->loopOf(entry))
+      pending.push_back(entry);
+    else if (const Standing standing = standingOf(entry, *builder); standing.stale)
+      refuse(entry, standing.reason, outcome);
+  }
+  std::ranges::sort(pending, {}, [](const LockEntry &each) { return std::tie(each.loop.function, each.place); });
+
+  for (std::size_t unit = 0; unit < project.units.size(); ++unit) {
+    Lock entries;
+    std::erase_if(pending, [&](const LockEntry &entry) {
+      const bool here = builder->loopOf(entry) && lists(builder->plain()[unit].listing, entry);
+      if (here)
+        entries.push_back(entry);
+      return here;
+    });
+    const Lock written = entries.empty() ? Lock() : applyTo(unit, entries, *builder, lock, diff, replaceOwn, outcome);
+    // The loop is another one with its pragma, for every target.
+    std::erase_if(lock, [&](const LockEntry &entry) {
+      return std::ranges::count(written, entry.place, &LockEntry::place) > 0;
+    });
+    // Lines have moved, maybe in a header.
+    if (!written.empty() && !pending.empty())
+      builder.emplace(project, root, folder);
+  }
+  builder->tidy();
+  return outcome;
+}
+
+} // namespace looptune

@@ -1,0 +1,32 @@
+#include "client/program/staleness.h"
+
+#include <algorithm>
+
+namespace looptune {
+
+Standing standingOf(const LockEntry &entry, const Builder &builder) {
+  std::error_code ignored;
+  const std::filesystem::path file = builder.root() / entry.loop.file;
+  const bool built = std::ranges::any_of(builder.project().units, [&](const Unit &unit) {
+    return std::filesystem::equivalent(unit.compilation.file, file, ignored);
+  });
+  std::set<std::string> targets;
+  const ListedLoop *same = nullptr;
+  for (const auto &[mark, loop] : builder.loops()) {
+    targets.insert(loop.target);
+    if (loop.identity.isMeantBy(entry.loop, loop.internal) && (!same || loop.target == entry.target))
+      same = &loop;
+  }
+  if (same && same->target == entry.target)
+    return {true, "it was tuned with LLVM " + entry.llvm + ", and the build has " + same->llvm};
+  if (!same && !std::filesystem::exists(file, ignored))
+    return {true, entry.loop.file + " is gone"};
+  if (!same && !built)
+    return {false, "this build does not compile " + entry.loop.file};
+  // Another target's code may differ by its macros.
+  if (same || (!targets.empty() && !targets.contains(entry.target)))
+    return {false, "it is for '" + entry.target + "', and this build is for '" + (same ? same->target : *targets.begin()) + "'"};
+  return {true, "the loop has changed, or is gone"};
+}
+
+} // namespace looptune

@@ -1,0 +1,240 @@
+#include "client/program/tuning.h"
+
+#include "client/program/contest.h"
+#include "client/program/nominations.h"
+#include "client/program/staleness.h"
+#include "passes/hint/settings.h"
+#include "proto/hint_codec.h"
+#include "proto/installation.h"
+#include "proto/verdicts.h"
+
+#include <algorithm>
+
+namespace looptune {
+namespace {
+
+using Origin = Option::Origin;
+
+/// What most often beats LLVM's choice, for a loop of which nothing else is known. None reorders floating point.
+std::vector<Settings> guessesFor(const ListedLoop &loop) {
+  const Settings rolled{.unroll = Settings::Unroll::Off};
+  if (loop.width > 1)
+    return {rolled, {.vectorize = Settings::Switch::Off, .interleave = 1}};
+  if (loop.fullyUnrolled)
+    return {rolled, {.unrollCount = 2}};
+  return {loop.unroll > 1 ? rolled : Settings{.unrollCount = 4}, {.unrollCount = loop.unroll == 2 ? 8U : 2U}};
+}
+
+class Tuning {
+public:
+  Tuning(const Builder &builder, const std::vector<RecordedWorkload> &workloads, Lock &lock)
+      : builder_(builder), workloads_(workloads), lock_(lock) {
+    for (const RecordedWorkload &workload : workloads) {
+      v1::ProgramWorkload &out = *report_.add_workloads();
+      out.mutable_command()->Add(workload.command.words.begin(), workload.command.words.end());
+      out.set_sampled_seconds(workload.sampledSeconds);
+      out.set_recorded_seconds(workload.recordedSeconds);
+      report_.mutable_notes()->Add(workload.notes.begin(), workload.notes.end());
+      for (const Mark mark : workload.hot)
+        candidates_.loops[mark].set_share(shareOf(mark));
+    }
+  }
+
+  v1::ProgramReport run(const Client &client, const v1::TuneRequest &settings, bool comparesOutputs) {
+    double seconds = 0;
+    for (const RecordedWorkload &workload : workloads_)
+      seconds += workload.sampledSeconds;
+    const Deadline deadline(settings.budget_seconds() > 0 ? settings.budget_seconds() : 120 + (60 * seconds));
+    timed("replay", [&] {
+      nominateByReplay(client, settings, builder_, workloads_, Deadline(deadline.left() / 2), candidates_,
+                       *report_.mutable_machine());
+    });
+    ContestRules rules{settings.has_min_gain() ? settings.min_gain() : defaultMinGain, comparesOutputs};
+    addGuesses();
+    rules.carried = addIncumbents();
+    timed("rebuild and run the program",
+          [&] { holdContest(builder_, workloads_, rules, deadline, candidates_.groups, report_); });
+    conclude();
+    return report_;
+  }
+
+private:
+  void timed(const char *phase, const std::function<void()> &work) {
+    const Stopwatch watch;
+    work();
+    v1::PhaseTime &time = *report_.add_phases();
+    time.set_name(phase);
+    time.set_seconds(watch.seconds());
+  }
+
+  /// The mean over the workloads.
+  [[nodiscard]] double meanShare(const std::function<double(const Profile &)> &seconds) const {
+    double share = 0;
+    for (const RecordedWorkload &workload : workloads_)
+      share += workload.profile.total() > 0 ? seconds(workload.profile) / workload.profile.total() : 0;
+    return share / static_cast<double>(workloads_.size());
+  }
+
+  [[nodiscard]] double shareOf(Mark mark) const {
+    return meanShare([&](const Profile &profile) { return profile.own.contains(mark) ? profile.own.at(mark) : 0; });
+  }
+
+  Group &groupOf(Mark mark) {
+    const auto found = std::ranges::find_if(candidates_.groups, [&](const Group &each) { return each.marks.contains(mark); });
+    return found == candidates_.groups.end() ? candidates_.groups.emplace_back(Group{{mark}}) : *found;
+  }
+
+  void addGuesses() {
+    // The samples of a smaller loop cannot show a gain.
+    constexpr double leastShare = 0.02;
+    for (auto &[mark, loop] : candidates_.loops) {
+      const ListedLoop &listed = builder_.loops().at(mark);
+      if (!listed.isOptimized())
+        loop.set_obstacle("it is compiled without optimisation, and then hints do nothing");
+      else if (listed.innermost && !listed.written && loop.share() >= leastShare &&
+               (loop.obstacle() != noLoopLeft || listed.fullyUnrolled) &&
+               (loop.method() != v1::HotLoop::REPLAYED || groupOf(mark).unfaithful.contains(mark))) {
+        Group &group = groupOf(mark);
+        // Each option costs a build.
+        constexpr std::size_t mostOptions = 2;
+        for (const Settings &guess : guessesFor(listed))
+          if (group.options.size() < mostOptions)
+            group.options.push_back({Origin::Guess, {{mark, entryFor(listed, toHint(guess), builder_.root())}}});
+      }
+    }
+  }
+
+  /// Takes the entries for this build out of the lock. Returns those of loops that are not hot now.
+  Lock addIncumbents() {
+    Lock carried;
+    std::map<Mark, LockEntry> judged;
+    std::erase_if(lock_, [&](LockEntry &entry) {
+      const ListedLoop *loop = builder_.loopOf(entry);
+      if (!loop) {
+        const bool stale = standingOf(entry, builder_).stale;
+        removed_ += stale ? 1 : 0;
+        return stale;
+      }
+      entry.place = entryFor(*loop, {}, builder_.root()).place;
+      const bool isJudged = candidates_.loops.contains(loop->mark) ||
+                            std::ranges::any_of(candidates_.groups, [&](const Group &each) { return each.marks.contains(loop->mark); });
+      (isJudged ? judged[loop->mark] : carried.emplace_back()) = entry;
+      return isJudged;
+    });
+    for (const auto &[mark, entry] : judged) {
+      std::vector<Option> &options = groupOf(mark).options;
+      if (options.empty() || options[0].origin != Origin::Lock)
+        options.insert(options.begin(), {Origin::Lock});
+      options[0].hints[mark] = entry;
+      candidates_.loops.try_emplace(mark);
+    }
+    const auto sameHint = [](const auto &left, const auto &right) {
+      return left.first == right.first && left.second.hint == right.second.hint;
+    };
+    for (Group &group : candidates_.groups)
+      for (std::size_t rank = group.options.size(); rank-- > 1;)
+        if (std::ranges::equal(group.options[0].hints, group.options[rank].hints, sameHint)) {
+          group.options[0].inReplay = group.options[rank].inReplay;
+          group.options.erase(group.options.begin() + static_cast<std::ptrdiff_t>(rank));
+        }
+    removed_ += judged.size();
+    report_.mutable_lock()->set_kept(carried.size());
+    return carried;
+  }
+
+  void crown(const Group &group, const Option &winner) {
+    for (auto [mark, entry] : winner.hints) {
+      v1::HotLoop &loop = candidates_.loops[mark];
+      loop.set_kind(v1::Verdict::FASTER);
+      loop.clear_reason();
+      *loop.mutable_annotation() = annotate(entry.hint);
+      loop.mutable_classes()->set_reassoc(entry.reassoc);
+      loop.mutable_classes()->set_ivdep(entry.ivdep);
+      if (winner.inReplay)
+        *loop.mutable_in_replay() = *winner.inReplay;
+      if (group.inPlace)
+        *loop.mutable_in_place() = *group.inPlace;
+      loop.set_kept(winner.origin == Origin::Lock);
+      v1::LockChange &change = *report_.mutable_lock();
+      if (loop.kept()) {
+        change.set_kept(change.kept() + 1);
+        --removed_;
+      } else {
+        change.set_added(change.added() + 1);
+        entry.speedup = (group.inPlace ? loop.in_place() : loop.in_replay()).estimate();
+        entry.tripCounts.assign(loop.trip_counts().begin(), loop.trip_counts().end());
+        entry.measuredOn = cpuModel();
+      }
+      lock_.push_back(std::move(entry));
+    }
+  }
+
+  void judge(const Group &group) {
+    for (const Option &option : group.options)
+      for (const auto &[mark, entry] : option.hints) {
+        v1::HotLoop &loop = candidates_.loops[mark];
+        if (loop.method() != v1::HotLoop::REPLAYED)
+          loop.set_method(v1::HotLoop::REBUILT);
+        if (group.winner)
+          loop.set_reason("no hint here adds to those on the other loops of its nest");
+        else if (!group.reason.empty())
+          loop.set_reason(group.reason);
+        else if (loop.reason().empty())
+          loop.set_reason("no hint that was tried in the program gains");
+      }
+    if (group.winner)
+      crown(group, *group.winner);
+  }
+
+  void conclude() {
+    for (const Group &group : candidates_.groups)
+      judge(group);
+    report_.mutable_lock()->set_removed(removed_);
+    std::map<v1::HotLoop::Method, double> shares;
+    for (auto &[mark, loop] : candidates_.loops) {
+      const ListedLoop &listed = builder_.loops().at(mark);
+      loop.set_function(listed.name);
+      *loop.mutable_place() = placeOf(listed);
+      loop.set_share(shareOf(mark));
+      if (loop.method() == v1::HotLoop::METHOD_UNSPECIFIED) {
+        loop.set_method(v1::HotLoop::REFUSED);
+        loop.set_kind(v1::Verdict::NOT_TUNABLE);
+        loop.set_reason(loop.obstacle());
+      } else if (loop.kind() != v1::Verdict::FASTER) {
+        loop.set_kind(v1::Verdict::KEEP_DEFAULT);
+      }
+      shares[loop.method()] += loop.share();
+      *report_.add_loops() = loop;
+    }
+    std::ranges::sort(*report_.mutable_loops(), std::greater(), &v1::HotLoop::share);
+
+    v1::Coverage &coverage = *report_.mutable_coverage();
+    coverage.set_replayed(shares[v1::HotLoop::REPLAYED]);
+    coverage.set_rebuilt(shares[v1::HotLoop::REBUILT]);
+    coverage.set_refused(shares[v1::HotLoop::REFUSED]);
+    coverage.set_outside_loops(meanShare(&Profile::outsideLoops));
+    coverage.set_foreign(meanShare(&Profile::foreign));
+    coverage.set_minor(meanShare([&](const Profile &profile) {
+      double seconds = 0;
+      for (const auto &[mark, own] : profile.own)
+        seconds += candidates_.loops.contains(mark) ? 0 : own;
+      return seconds;
+    }));
+  }
+
+  const Builder &builder_;
+  const std::vector<RecordedWorkload> &workloads_;
+  Lock &lock_;
+  Candidates candidates_;
+  std::size_t removed_ = 0;
+  v1::ProgramReport report_;
+};
+
+} // namespace
+
+v1::ProgramReport tuneProgram(const Client &client, const v1::TuneRequest &settings, bool comparesOutputs,
+                              const Builder &builder, const std::vector<RecordedWorkload> &workloads, Lock &lock) {
+  return Tuning(builder, workloads, lock).run(client, settings, comparesOutputs);
+}
+
+} // namespace looptune

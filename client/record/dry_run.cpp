@@ -1,0 +1,180 @@
+// Linked into users' programs, C ones too, so it uses nothing of the C++ library that is not a header.
+#include "client/record/dry_run.h"
+
+#include <algorithm>
+#include <array>
+#include <csetjmp>
+#include <cstring>
+#include <sys/mman.h>
+
+namespace looptune::recording {
+namespace {
+
+/// Past the first pair a call ends at the next good iteration; at the second it ends at once.
+constexpr std::uint64_t enoughAccesses = 1U << 19;
+constexpr std::uint32_t enoughLines = 1U << 16;
+constexpr std::uint64_t mostAccesses = 1U << 23;
+constexpr std::uint32_t mostLines = 1U << 19;
+/// Fewer iterations than this would hide what unroll-and-jam can gain.
+constexpr std::uint64_t fewestIterations = 8;
+constexpr int indexBits = 20;
+
+struct Touched {
+  char *address;
+  std::uint64_t storedBytes;
+  std::uint32_t slot;
+  bool loaded;
+  std::array<char, lineBytes> before;
+};
+
+/// Only what is used of it gets memory.
+struct Room {
+  /// Into `lines`, from 1.
+  std::array<std::uint32_t, std::size_t{1} << indexBits> index;
+  std::array<Touched, mostLines> lines;
+  std::array<char, mostFrameBytes> results;
+  std::array<char, sizeof(Call) + mostFrameBytes + (mostLines * (sizeof(Line) + lineBytes))> output;
+};
+
+Room *room = nullptr;
+std::uint32_t lineCount = 0;
+std::uint64_t accesses = 0;
+std::uint64_t begun = 0;
+std::uint64_t outcome = 0;
+/// The traced code's own frames lie below this.
+std::uintptr_t stackTop = 0;
+std::jmp_buf escape;
+
+[[noreturn]] void stop(std::uint64_t why) {
+  outcome = why;
+  _longjmp(escape, 1);
+}
+
+Touched &touch(std::uintptr_t line) {
+  // Neighbours stay neighbours in the index, which keeps it in the cache.
+  const std::uint64_t number = line / lineBytes;
+  std::uint32_t slot = ((number >> 6) * 0x9E3779B97F4A7C15 >> (64 - indexBits)) + (number & 63);
+  auto *address = reinterpret_cast<char *>(line); // NOLINT(performance-no-int-to-ptr)
+  for (; room->index[slot %= room->index.size()] != 0; slot += 67)
+    if (Touched &known = room->lines[room->index[slot] - 1]; known.address == address)
+      return known;
+  if (lineCount == mostLines)
+    stop(Call::tooLong);
+  Touched &added = room->lines[lineCount] = {.address = address, .slot = slot};
+  std::memcpy(added.before.data(), address, lineBytes);
+  room->index[slot] = ++lineCount;
+  return added;
+}
+
+void access(const char *address, std::uint64_t size, bool stores) {
+  const auto begin = reinterpret_cast<std::uintptr_t>(address);
+  if ((accesses += 1 + (size / 32)) > mostAccesses)
+    stop(Call::tooLong);
+  if ((begin < stackTop && begin > reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))) ||
+      begin - reinterpret_cast<std::uintptr_t>(room->results.data()) < mostFrameBytes)
+    return;
+  for (std::uintptr_t at = begin; at < begin + size;) {
+    const std::uint64_t offset = at % lineBytes;
+    const std::uint64_t count = std::min(lineBytes - offset, begin + size - at);
+    Touched &line = touch(at - offset);
+    if (stores)
+      line.storedBytes |= (~std::uint64_t{0} >> (lineBytes - count)) << offset;
+    else
+      line.loaded = true;
+    at += count;
+  }
+}
+
+void undo() {
+  for (std::uint32_t at = 0; at < lineCount; ++at) {
+    const Touched &line = room->lines[at];
+    room->index[line.slot] = 0;
+    // The rest of a line may be another thread's.
+    if (line.storedBytes == ~std::uint64_t{0})
+      std::memcpy(line.address, line.before.data(), lineBytes);
+    else
+      for (std::uint64_t left = line.storedBytes; left != 0; left &= left - 1)
+        line.address[__builtin_ctzll(left)] = line.before[__builtin_ctzll(left)];
+  }
+}
+
+/// Returns whether the nest ran to its end.
+[[gnu::noinline]] bool runTraced(const Site &site, const char *frame) {
+  stackTop = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (_setjmp(escape) != 0)
+    return false;
+  site.traced(frame, 0, room->results.data());
+  return true;
+}
+
+} // namespace
+
+bool dryRun(const Site &site, const char *frame, Call &call) {
+  if (!room) {
+    void *memory =
+        mmap(nullptr, sizeof(Room), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+      return false;
+    room = static_cast<Room *>(memory);
+  }
+  // Not empty after a fork in the middle of another thread's run.
+  for (std::uint32_t at = 0; begun != 0 && at < lineCount; ++at)
+    room->index[room->lines[at].slot] = 0;
+  lineCount = 0;
+  accesses = begun = 0;
+  const bool whole = runTraced(site, frame);
+  undo();
+
+  const std::uint64_t complete = std::max<std::uint64_t>(begun, 1) - 1;
+  begun = 0;
+  const bool useful =
+      whole || complete >= fewestIterations || (complete > 0 && outcome == Call::tooLong && site.hasChildren == 0);
+  call.outcome = useful ? Call::recorded : outcome;
+  call.iterations = whole ? 0 : complete;
+  call.accesses = accesses;
+  call.frameBytes = useful ? site.frameBytes : 0;
+  call.lines = useful ? lineCount : 0;
+  return true;
+}
+
+const char *serialize(const Call &call, const char *frame, std::size_t &size) {
+  size = 0;
+  const auto append = [&](const void *bytes, std::size_t count) {
+    std::memcpy(room->output.data() + size, bytes, count);
+    size += count;
+  };
+  append(&call, sizeof call);
+  append(frame, call.frameBytes);
+  for (std::uint32_t at = 0; at < call.lines; ++at) {
+    const Line line = reinterpret_cast<std::uintptr_t>(room->lines[at].address) + (room->lines[at].loaded ? 1 : 0);
+    append(&line, sizeof line);
+  }
+  for (std::uint32_t at = 0; at < call.lines; ++at)
+    if (room->lines[at].loaded)
+      append(room->lines[at].before.data(), lineBytes);
+  return room->output.data();
+}
+
+// NOLINTBEGIN(readability-identifier-naming): these are recording::symbols.
+extern "C" void looptune_record_load(const char *address, std::uint64_t size) {
+  access(address, size, false);
+}
+
+extern "C" void looptune_record_store(const char *address, std::uint64_t size) {
+  access(address, size, true);
+}
+
+extern "C" void looptune_record_iterate() {
+  // A round count leaves the outer loop no remainder that the real call would hardly notice.
+  const std::uint64_t complete = begun++;
+  const std::uint64_t round = complete > 1024 ? 256 : 2 * fewestIterations;
+  if ((accesses > enoughAccesses || lineCount > enoughLines) && complete > 0 && complete % round == 0)
+    stop(Call::tooLong);
+}
+
+extern "C" void looptune_record_stop(std::uint32_t obstacle) {
+  stop(obstacle);
+}
+// NOLINTEND(readability-identifier-naming)
+
+} // namespace looptune::recording

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "passes/hint/recording.h"
+
+namespace looptune::recording {
+
+/// Runs a site's traced nest on the program's memory, notes each cache line at its first touch, and undoes every
+/// store. The nest owns the bytes that it writes, since it has nothing that synchronises, so no other thread can
+/// tell. A long call is cut short. Fills in `call` from `outcome` on, bar `burst` to `trips`.
+/// One thread at a time. False if there is no memory for it.
+bool dryRun(const Site &site, const char *frame, Call &call);
+
+/// The call as the file has it, with the lines of the last dry run. Valid until the next one.
+const char *serialize(const Call &call, const char *frame, std::size_t &size);
+
+} // namespace looptune::recording

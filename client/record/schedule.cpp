@@ -1,0 +1,131 @@
+// Which calls a program records. They come in bursts of consecutive calls, ever further apart, since nobody knows
+// how long the program will run. The gaps are measured in work, so a long call is likelier to begin a burst.
+#include "client/record/dry_run.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <ctime>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xmmintrin.h>
+
+namespace looptune::recording {
+namespace {
+
+/// A burst has more branch outcomes than a predictor learns, or this many calls.
+constexpr std::uint64_t burstAccesses = 1U << 17;
+constexpr std::uint64_t burstCalls = 96;
+constexpr std::uint64_t mostFailures = 4;
+constexpr std::uint64_t abandoned = ~std::uint64_t{0};
+
+std::atomic_flag busy;
+std::uint64_t bursts = 0;
+double startedAt = 0;
+double secondsSpent = 0;
+
+double now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
+}
+
+[[gnu::constructor]] void start() {
+  startedAt = now();
+  pthread_atfork(nullptr, nullptr, [] { busy.clear(); });
+}
+
+/// One write, so that the calls of several processes do not mix. No descriptor stays open for the program to find.
+void append(const Site &site, const void *bytes, std::size_t size) {
+  const int file = open(site.file, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (file < 0)
+    return;
+  if (struct stat status{}; size == sizeof(Call) || (fstat(file, &status) == 0 && status.st_size + size <= mostFileBytes))
+    [[maybe_unused]] const ssize_t written = write(file, bytes, size);
+  close(file);
+}
+
+bool isInCharge(const Site &site) {
+  return site.failures != abandoned && (!site.parent || site.parent->failures == abandoned);
+}
+
+void endBurst(Site &site, std::uint64_t total) {
+  site.nextBurstAt = total + std::max(total / 3, 16 * site.burstWork);
+  site.burstCalls = site.burstAccesses = site.burstWork = 0;
+}
+
+void record(Site &site, const char *frame, Call &call, std::uint64_t total) {
+  if (!dryRun(site, frame, call)) {
+    site.failures = abandoned;
+    return;
+  }
+  const bool first = site.burst == 0;
+  if (site.burstCalls++ == 0)
+    site.burst = (static_cast<std::uint64_t>(getpid()) << 32) + ++bursts;
+  call.burst = site.burst;
+  std::size_t size = 0;
+  const char *bytes = serialize(call, frame, size);
+  append(site, bytes, size);
+
+  site.burstAccesses += call.accesses;
+  site.burstWork += call.iterations > 0 && call.trips > 0 ? call.work / call.trips * call.iterations : call.work;
+  site.failures = call.outcome == Call::recorded ? 0 : site.failures + 1;
+  // This may be the site's only call, and the loops inside it are about to run.
+  if (site.failures > 0 && site.hasChildren != 0 && (first || site.failures >= mostFailures))
+    site.failures = abandoned;
+  if (site.burstAccesses >= burstAccesses || site.burstCalls >= burstCalls || site.failures >= mostFailures)
+    endBurst(site, total);
+}
+
+void visit(Site &site, const char *frame, std::uint64_t work, std::uint64_t trips, std::uint64_t total) {
+  const double entered = now();
+  // Recording takes a third of the time at most, beyond each site's first burst.
+  const bool affordable = site.burst == 0 || site.burstCalls > 0 || 3 * secondsSpent < entered - startedAt;
+  const bool due = total >= site.nextBurstAt && isInCharge(site);
+  if (due && !affordable)
+    site.nextBurstAt = total + (total / 16);
+  if (total < site.reportedAt || (!(due && affordable) && total - site.reportedAt <= total / 16))
+    return;
+  Call call{.magic = Call::expectedMagic,
+            .site = site.id,
+            .outcome = Call::tally,
+            .standsFor = total - site.reportedAt,
+            .work = work,
+            .trips = trips};
+  site.reportedAt = total;
+  if (due && affordable)
+    record(site, frame, call, total);
+  else if (isInCharge(site))
+    append(site, &call, sizeof call);
+  secondsSpent += now() - entered;
+}
+
+} // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): one of recording::symbols.
+extern "C" void looptune_record_visit(Site *site, Credit *credit, const char *frame, std::uint64_t work,
+                                      std::uint64_t trips) {
+  const auto spent = static_cast<std::uint64_t>(credit->granted - credit->left);
+  const std::uint64_t total = std::atomic_ref(site->work).fetch_add(spent) + spent;
+  // What a thread has not spent when it ends goes uncounted, so its credit grows slowly.
+  std::uint64_t grant = std::min(total / 16, spent + (spent / 4));
+  if (!busy.test_and_set()) {
+    // The program must not see that anything happened.
+    const int error = errno;
+    const unsigned floatState = _mm_getcsr();
+    int cancelState = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelState);
+    visit(*site, frame, work, trips, total);
+    if (isInCharge(*site))
+      grant = std::min(grant, site->nextBurstAt - std::min(site->nextBurstAt, total));
+    pthread_setcancelstate(cancelState, nullptr);
+    _mm_setcsr(floatState);
+    errno = error;
+    busy.clear();
+  }
+  credit->left = credit->granted = static_cast<std::int64_t>(grant);
+}
+
+} // namespace looptune::recording

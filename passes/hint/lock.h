@@ -1,0 +1,67 @@
+// looptune.lock: the hints that a build applies. docs/build-integration.md describes the format.
+#pragma once
+
+#include "passes/hint/hint.h"
+
+#include <filesystem>
+#include <optional>
+
+namespace looptune {
+
+constexpr const char *lockName = "looptune.lock";
+
+/// Names one loop of one compiled function, in any checkout, whatever is edited around it.
+struct LoopIdentity {
+  /// The linkage name.
+  std::string function;
+  /// The file that was compiled, relative to the lock. It tells functions apart only if they are internal.
+  std::string file;
+  /// A digest of the loop's nest, of all that the nest calls, and of the loop's position in it.
+  std::string code;
+  /// Among the function's loops of the same code.
+  unsigned ordinal = 0;
+
+  auto operator<=>(const LoopIdentity &) const = default;
+
+  /// Whether `entry` means this loop.
+  [[nodiscard]] bool isMeantBy(const LoopIdentity &entry, bool internal) const {
+    return function == entry.function && code == entry.code && ordinal == entry.ordinal &&
+           (!internal || file == entry.file);
+  }
+};
+
+struct LockEntry {
+  LoopIdentity loop;
+  /// The triple, CPU, optimisation level and instruction sets that the loop is compiled for.
+  std::string target;
+  std::string llvm;
+  Hint hint;
+  bool reassoc = false;
+  bool ivdep = false;
+
+  // The rest is for people.
+  std::string place;
+  double speedup = 0;
+  std::vector<double> tripCounts;
+  std::string measuredOn;
+};
+
+struct LockError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using Lock = std::vector<LockEntry>;
+
+/// Throws LockError, which gives `name` and the line.
+Lock parseLock(std::string_view text, const std::string &name);
+/// A file that does not exist is an empty lock.
+Lock readLock(const std::filesystem::path &file);
+/// Sorted, so that equal locks have equal text.
+std::string formatLock(Lock lock);
+
+/// The nearest lock in `folder` or above it.
+std::optional<std::filesystem::path> findLock(const std::filesystem::path &folder);
+/// A path as a lock in `root` has it: relative, unless the two share no folder but the top one.
+std::string pathInLock(const std::filesystem::path &file, const std::filesystem::path &root);
+
+} // namespace looptune

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "passes/hint/lock.h"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/StringRef.h>
+
+namespace llvm {
+class Function;
+class Loop;
+class Module;
+} // namespace llvm
+
+namespace looptune {
+
+/// A function's name in an identity. The bodies of its OpenMP regions share one, since -g renames them.
+llvm::StringRef identityName(const llvm::Function &function);
+
+/// Visits each loop of the functions that are `wanted`, outer before inner. The module must be unoptimised.
+/// `file` is its source, as a lock has it.
+void forEachIdentity(llvm::Module &module, const std::string &file,
+                     llvm::function_ref<bool(const llvm::Function &)> wanted,
+                     llvm::function_ref<void(llvm::Loop &, const LoopIdentity &)> visit);
+
+/// As LockEntry::target. `level` is as in `O3`.
+std::string targetOf(const llvm::Function &function, llvm::StringRef level);
+
+/// A virtual machine hides many features that a CPU's name implies, but no compiler uses those unasked.
+bool compilerMayUse(llvm::StringRef feature);
+
+} // namespace looptune

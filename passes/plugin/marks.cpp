@@ -1,0 +1,87 @@
+#include "passes/plugin/marks.h"
+
+#include "passes/identity.h"
+#include "passes/metadata.h"
+#include "passes/model/source_names.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/xxhash.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+Mark markOf(const LoopIdentity &identity, bool internal) {
+  const std::uint64_t hash = xxh3_64bits(identity.function + " " + (internal ? identity.file : "") + " " +
+                                         identity.code + " " + std::to_string(identity.ordinal));
+  return firstMark + (hash % (markLines - firstMark));
+}
+
+} // namespace
+
+std::vector<ListedLoop> markLoops(Module &module, const std::string &file, StringRef level) {
+  std::vector<ListedLoop> listed;
+  // Inner loops come later, and take their blocks over.
+  DenseMap<BasicBlock *, Mark> marks;
+  const auto hasLines = [](const Function &function) { return function.getSubprogram() != nullptr; };
+  forEachIdentity(module, file, hasLines, [&](Loop &loop, const LoopIdentity &identity) {
+    const Function &function = *loop.getHeader()->getParent();
+    const DILocation *start = loop.getStartLoc();
+    const ListedLoop &added =
+        listed.emplace_back(ListedLoop{.identity = identity,
+                                       .internal = function.hasLocalLinkage(),
+                                       .target = targetOf(function, level),
+                                       .llvm = LLVM_VERSION_STRING,
+.mark = markOf(identity, function.hasLocalLinkage()),
+                                       .name = sourceName(identity.function),
+                                       .source = pathOf(start ? *start->getScope() : *function.getSubprogram()),
+                                       .line = start ? start->getLine() : 0,
+                                       .column = start ? start->getColumn() : 0,
+                                       .written = !readHint(loop.getLoopID()).empty(),
+                                       .innermost = loop.isInnermost()});
+    stampKey(loop, added.mark);
+    for (BasicBlock *block : loop.blocks())
+      marks[block] = added.mark;
+  });
+  for (const auto &[block, mark] : marks) {
+    // One scope and one column, so that instructions which LLVM merges keep their line.
+    const DebugLoc marked =
+        DILocation::get(module.getContext(), markLines + mark, 0, block->getParent()->getSubprogram());
+    for (Instruction &instruction : *block)
+      instruction.setDebugLoc(marked);
+  }
+  return listed;
+}
+
+void spreadMarks(Module &module) {
+  const auto hasLine = [](const Instruction &each) { return each.getDebugLoc() && each.getDebugLoc().getLine(); };
+  for (Function &function : module)
+    for (BasicBlock &block : function) {
+      const auto first = find_if(block, hasLine);
+      if (first == block.end())
+        continue;
+      DebugLoc last = first->getDebugLoc();
+      for (Instruction &instruction : block) {
+        if (hasLine(instruction))
+          last = instruction.getDebugLoc();
+        else
+          instruction.setDebugLoc(last);
+      }
+    }
+}
+
+void noteEffects(const Remarks &remarks, std::vector<ListedLoop> &loops) {
+  for (ListedLoop &loop : loops)
+    if (const auto found = remarks.effects.find(loop.mark); found != remarks.effects.end()) {
+      loop.width = found->second.width;
+      loop.interleave = found->second.interleave;
+      loop.unroll = found->second.unroll;
+      loop.fullyUnrolled = found->second.fullyUnrolled;
+    }
+}
+
+} // namespace looptune

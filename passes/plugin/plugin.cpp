@@ -1,0 +1,230 @@
+// LoopTunePasses.so: where looptune's steps go in the pipeline of clang, flang or lld.
+#include "passes/hint/settings.h"
+#include "passes/lift/recorder.h"
+#include "passes/plugin/locked_hints.h"
+#include "passes/plugin/marks.h"
+#include "passes/plugin/named_passes.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Transforms/Utils/LCSSA.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+// NOLINTBEGIN(bugprone-throwing-static-initialization): LLVM finds options by their constructors.
+cl::opt<std::string> lockOption("looptune-lock", cl::value_desc("FILE"),
+                                cl::desc("The lock to apply. Default: the nearest at or above this folder"));
+cl::opt<std::string> stampOption("looptune-stamp", cl::Hidden,
+                                 cl::desc("Unused; it shows a compiler cache that the lock has changed"));
+cl::opt<std::string> rootOption("looptune-root", cl::Hidden, cl::desc("What the lock's paths are relative to"));
+cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the loops, and list them here"));
+cl::opt<std::string> planOption("looptune-record", cl::Hidden, cl::desc("Record what this plan names"));
+// NOLINTEND(bugprone-throwing-static-initialization)
+
+std::string nameOf(OptimizationLevel level) {
+  if (level.isOptimizingForSize())
+    return level == OptimizationLevel::Os ? "Os" : "Oz";
+  return "O" + std::to_string(level.getSpeedupLevel());
+}
+
+/// Puts LLVM's unroll-and-jam into pipelines that are built from now on. False if the user's flags had.
+bool enableJam() {
+  static const bool byUs = [] {
+    auto &option = *static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup("enable-unroll-and-jam"));
+    return !std::exchange(option.getValue(), true);
+  }();
+  return byUs;
+}
+
+/// What the steps of one pipeline share.
+class Steps : public std::enable_shared_from_this<Steps> {
+public:
+  void start(ModulePassManager &passes, OptimizationLevel level) {
+    level_ = nameOf(level);
+    try {
+      const std::filesystem::path here = std::filesystem::current_path();
+      const std::filesystem::path file =
+          lockOption.empty() ? findLock(here).value_or(here / lockName) : here / lockOption.getValue();
+      root_ = rootOption.empty() ? file.parent_path() : here / rootOption.getValue();
+      lock_ = readLock(file);
+      if (!planOption.empty())
+        plan_ = decodePlan(cantFail(errorOrToExpected(MemoryBuffer::getFile(planOption)))->getBuffer());
+    } catch (const std::exception &error) {
+      error_ = error.what();
+    }
+    if (level == OptimizationLevel::O0)
+      lock_.clear();
+    if (any_of(lock_, [](const LockEntry &each) { return readSettings(each.hint).jam > 0; }))
+      ownsJam_ = enableJam();
+    if (!idle())
+      add(passes, &Steps::begin);
+  }
+
+  /// At link time the hints are in the IR already.
+  void startLink() {
+    linking_ = true;
+    ownsJam_ = enableJam();
+  }
+
+  void beforeOptimizing(ModulePassManager &passes, ThinOrFullLTOPhase phase) {
+    phase_ = phase;
+    if (!plan_)
+      return;
+    passes.addPass(createModuleToFunctionPassAdaptor(LoopSimplifyPass()));
+    passes.addPass(createModuleToFunctionPassAdaptor(LCSSAPass()));
+    add(passes, &Steps::record);
+  }
+
+  void recheckAlone(ModulePassManager &passes) {
+    linking_ = true;
+    add(passes, &Steps::recheckAll);
+  }
+
+  void beforeVectorizing(FunctionPassManager &passes) {
+    if (!idle())
+      passes.addPass(Step<Function>{[self = shared_from_this()](Function &function, auto &analyses) {
+        self->recheck(function, analyses);
+      }});
+  }
+
+  void finish(ModulePassManager &passes) {
+    if (idle())
+      return;
+    if (phase_ == ThinOrFullLTOPhase::ThinLTOPreLink)
+      add(passes, &Steps::recheckAll);
+    add(passes, &Steps::end);
+  }
+
+  /// Where only the lock asks for unroll-and-jam, a pragma of the user's must stay as inert as it was.
+  [[nodiscard]] bool shouldRun(StringRef pass, const Any &unit) const {
+    const Loop *const *nest = any_cast<const Loop *>(&unit);
+    return !ownsJam_ || pass != "LoopUnrollAndJamPass" || !nest || hasLockedHint(**nest);
+  }
+
+private:
+  using Action = void (Steps::*)(Module &, FunctionAnalysisManager &);
+
+  [[nodiscard]] bool idle() const { return lock_.empty() && listOption.empty() && error_.empty() && !linking_; }
+
+  void add(ModulePassManager &passes, Action action) {
+    passes.addPass(Step<Module>{[self = shared_from_this(), action](Module &module, auto &analyses) {
+      (*self.*action)(module, analyses.template getResult<FunctionAnalysisManagerModuleProxy>(module).getManager());
+    }});
+  }
+
+  void begin(Module &module, FunctionAnalysisManager & /*analyses*/) {
+    if (!error_.empty())
+      module.getContext().emitError("looptune: " + error_);
+    const std::string file = pathInLock(module.getSourceFileName(), root_);
+    if (!listOption.empty()) {
+      listing_.loops = markLoops(module, file, level_);
+      remarks_.emplace(module.getContext());
+    }
+    if (plan_)
+      keepRolled(module, *plan_);
+    applyLock(module, lock_, file, level_, notes_);
+  }
+
+  void record(Module &module, FunctionAnalysisManager &analyses) {
+    if (plan_)
+      addRecording(module, analyses, *plan_, listing_);
+  }
+
+  void recheck(Function &function, FunctionAnalysisManager &analyses) {
+    if (none_of(analyses.getResult<LoopAnalysis>(function), [](Loop *nest) { return hasLockedHint(*nest); }))
+      return;
+    if (!remarks_ && !std::exchange(silenced_, true))
+      silenceLockedHints(function.getContext());
+    const bool thin = phase_ == ThinOrFullLTOPhase::ThinLTOPreLink;
+    recheckHints(function, analyses, thin || phase_ == ThinOrFullLTOPhase::FullLTOPreLink, notes_);
+    if (thin)
+      parkJams(function);
+  }
+
+  void recheckAll(Module &module, FunctionAnalysisManager &analyses) {
+    for (Function &function : module)
+      if (!function.isDeclaration())
+        recheck(function, analyses);
+  }
+
+  void end(Module &module, FunctionAnalysisManager & /*analyses*/) {
+    notes_.print(module);
+    if (!remarks_)
+      return;
+    noteEffects(*remarks_, listing_.loops);
+    listing_.effectsKnown = phase_ != ThinOrFullLTOPhase::ThinLTOPreLink;
+    std::string error = remarks_->error;
+    remarks_.reset();
+    spreadMarks(module);
+    if (Error failed = writeToOutput(listOption, [&](raw_ostream &out) {
+          out << encodeListing(listing_);
+          return Error::success();
+        }))
+      error = toString(std::move(failed));
+    if (!error.empty())
+      module.getContext().emitError("looptune: " + error);
+  }
+
+  std::string level_ = "O3";
+  std::filesystem::path root_;
+  Lock lock_;
+  std::string error_;
+  std::optional<RecordingPlan> plan_;
+  ThinOrFullLTOPhase phase_ = ThinOrFullLTOPhase::None;
+  bool linking_ = false;
+  bool ownsJam_ = false;
+  bool silenced_ = false;
+  Notes notes_;
+  Listing listing_;
+  std::optional<Remarks> remarks_;
+};
+
+void registerSteps(PassBuilder &builder) {
+  using Phase = ThinOrFullLTOPhase;
+  const auto steps = std::make_shared<Steps>();
+  builder.registerPipelineStartEPCallback(
+      [steps](ModulePassManager &passes, OptimizationLevel level) { steps->start(passes, level); });
+  builder.registerPipelineEarlySimplificationEPCallback([steps](auto &, auto, Phase phase) {
+    if (phase == Phase::ThinLTOPostLink)
+      steps->startLink();
+  });
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback([steps](auto &, auto) { steps->startLink(); });
+  builder.registerOptimizerEarlyEPCallback(
+      [steps](auto &passes, auto, Phase phase) { steps->beforeOptimizing(passes, phase); });
+  builder.registerVectorizerStartEPCallback([steps](auto &passes, auto) { steps->beforeVectorizing(passes); });
+  builder.registerOptimizerLastEPCallback([steps](auto &passes, auto, auto) { steps->finish(passes); });
+  builder.registerFullLinkTimeOptimizationLastEPCallback([steps](auto &passes, auto) { steps->finish(passes); });
+  if (PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks())
+    callbacks->registerShouldRunOptionalPassCallback(
+        [steps](StringRef pass, const Any &unit) { return steps->shouldRun(pass, unit); });
+
+  builder.registerPipelineParsingCallback([steps](StringRef name, ModulePassManager &passes, auto /*inner*/) {
+    const std::map<StringRef, OptimizationLevel> locks{
+        {"looptune-lock", OptimizationLevel::O3},     {"looptune-lock<O1>", OptimizationLevel::O1},
+        {"looptune-lock<O2>", OptimizationLevel::O2}, {"looptune-lock<O3>", OptimizationLevel::O3},
+        {"looptune-lock<Os>", OptimizationLevel::Os}, {"looptune-lock<Oz>", OptimizationLevel::Oz}};
+    if (const auto found = locks.find(name); found != locks.end())
+      steps->start(passes, found->second);
+    else if (name == "looptune-recheck")
+      steps->recheckAlone(passes);
+    else
+      return addNamedPass(name, passes);
+    steps->finish(passes);
+    return true;
+  });
+}
+
+} // namespace
+} // namespace looptune
+
+extern "C" [[gnu::visibility("default")]] PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "LoopTune", LOOPTUNE_VERSION, looptune::registerSteps};
+}

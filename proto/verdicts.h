@@ -1,0 +1,17 @@
+#pragma once
+
+#include "looptune/v1/tuning.pb.h"
+
+namespace looptune {
+
+constexpr double defaultMinGain = 0.03;
+
+inline bool anyOf(const v1::Classes &classes) {
+  return classes.reassoc() || classes.ivdep();
+}
+
+inline bool isFaster(const v1::LoopReport &loop) {
+  return loop.verdict().kind() == v1::Verdict::FASTER;
+}
+
+} // namespace looptune
