@@ -162,7 +162,8 @@ void forEachIdentity(Module &module, const std::string &file, function_ref<bool(
         nest = nests.digestOf(*loop);
         position = 0;
       }
-      const std::string code = digest(nest + std::to_string(position++) + toLlvm(readHint(loop->getLoopID())));
+      const std::string code =
+          digest(nest + std::to_string(position++) + toLlvm(readHint(loop->getLoopID())));
       LoopIdentity identity{identityName(function).str(), file, code.substr(0, codeDigits)};
       identity.ordinal = counts[identity]++;
       named.emplace_back(loop, std::move(identity));
@@ -183,9 +184,10 @@ std::string targetOf(const Function &function, StringRef level) {
   const StringRef cpu = attribute("target-cpu");
   const StringRef tune = attribute("tune-cpu");
   const Triple &triple = function.getParent()->getTargetTriple();
-  return join_items(" ", triple.getArchName(), cpu.empty() ? "generic" : cpu,
-                    ("-" + level + (tune.empty() || tune == cpu ? "" : " -mtune=" + tune.str())).str(),
-                    digest(join(features, ",") + attribute("prefer-vector-width").str()).substr(0, featureDigits));
+  return join_items(
+      " ", triple.getArchName(), cpu.empty() ? "generic" : cpu,
+      ("-" + level + (tune.empty() || tune == cpu ? "" : " -mtune=" + tune.str())).str(),
+      digest(join(features, ",") + attribute("prefer-vector-width").str()).substr(0, featureDigits));
 }
 
 bool compilerMayUse(StringRef feature) {

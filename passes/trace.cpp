@@ -23,7 +23,9 @@ void traceAccess(IRBuilder<> &ir, Instruction &instruction, bool typedStores) {
              {address, size, ir.getInt32(alignment.valueOrOne().value())});
     if (Type *type = isa<StoreInst>(instruction) ? getLoadStoreType(&instruction) : nullptr;
         typedStores && type && type->isFPOrFPVectorTy())
-      callHook(ir, trace_symbols::storeReal, {address, size, ir.getInt32(instruction.getDataLayout().getTypeAllocSize(type->getScalarType()))});
+      callHook(
+          ir, trace_symbols::storeReal,
+          {address, size, ir.getInt32(instruction.getDataLayout().getTypeAllocSize(type->getScalarType()))});
   });
 }
 
@@ -147,11 +149,13 @@ void callHook(IRBuilder<> &ir, const char *name, ArrayRef<Value *> arguments) {
 
 void forEachAccess(IRBuilder<> &ir, Instruction &instruction, AccessVisitor visit) {
   const auto report = [&](Value *address, Value *size, bool stores, MaybeAlign alignment) {
-    visit(ir.CreateAddrSpaceCast(address, ir.getPtrTy()), ir.CreateZExt(size, ir.getInt64Ty()), stores, alignment);
+    visit(ir.CreateAddrSpaceCast(address, ir.getPtrTy()), ir.CreateZExt(size, ir.getInt64Ty()), stores,
+          alignment);
   };
   if (Value *address = getLoadStorePointerOperand(&instruction)) {
     const TypeSize size = instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction));
-    report(address, ir.getInt64(size.getKnownMinValue()), isa<StoreInst>(instruction), getLoadStoreAlignment(&instruction));
+    report(address, ir.getInt64(size.getKnownMinValue()), isa<StoreInst>(instruction),
+           getLoadStoreAlignment(&instruction));
   } else if (auto *bulk = dyn_cast<MemIntrinsic>(&instruction)) {
     if (auto *copy = dyn_cast<MemTransferInst>(bulk))
       report(copy->getRawSource(), copy->getLength(), false, copy->getSourceAlign());

@@ -28,13 +28,15 @@ constexpr const char *passesBeforeTrace = "function(lower-expect,sroa),always-in
                                           "sroa)),function(loop-simplify),globaldce";
 
 /// Reports loops by the numbers in `ids`; others pass unseen. Memory that has no shapes needs `typedStores`.
-void instrumentForTrace(llvm::Module &module, const std::map<LoopKey, unsigned> &ids, bool typedStores = false);
+void instrumentForTrace(llvm::Module &module, const std::map<LoopKey, unsigned> &ids,
+                        bool typedStores = false);
 
 /// Calls a void function, which is declared if it is new.
 void callHook(llvm::IRBuilder<> &ir, const char *name, llvm::ArrayRef<llvm::Value *> arguments);
 
 /// What a load, a store or a bulk operation touches, with the size as an i64.
-using AccessVisitor = llvm::function_ref<void(llvm::Value *address, llvm::Value *size, bool stores, llvm::MaybeAlign)>;
+using AccessVisitor =
+    llvm::function_ref<void(llvm::Value *address, llvm::Value *size, bool stores, llvm::MaybeAlign)>;
 void forEachAccess(llvm::IRBuilder<> &ir, llvm::Instruction &instruction, AccessVisitor visit);
 
 } // namespace looptune

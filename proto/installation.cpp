@@ -20,7 +20,8 @@ std::string cpuModel() {
   std::ifstream info("/proc/cpuinfo");
   for (std::string line; std::getline(info, line) && !line.empty();)
     if (const std::size_t colon = line.find(": "); colon != std::string::npos)
-      fields[line.substr(0, line.find_first_of("\t:"))] = line.substr(colon + 2, line.find_last_not_of(' ') - colon - 1);
+      fields[line.substr(0, line.find_first_of("\t:"))] =
+          line.substr(colon + 2, line.find_last_not_of(' ') - colon - 1);
   return fields["model name"] + " (family " + fields["cpu family"] + ", model " + fields["model"] + ")";
 }
 

@@ -15,7 +15,7 @@ function(looptune_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-looptune_test(hint-tests SOURCES passes/hint/spelling_test.cpp USES looptune_hint rapidcheck)
+looptune_test(hint-tests SOURCES passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_hint rapidcheck)
 looptune_test(passes-tests SOURCES passes/attach_test.cpp USES looptune_passes looptune_test_support)
 looptune_test(db-tests SOURCES db/store_test.cpp USES looptune_db looptune_test_support)
 looptune_test(search-tests
@@ -24,7 +24,10 @@ looptune_test(search-tests
 looptune_test(worker-tests
   SOURCES daemon/worker/checker_test.cpp daemon/worker/compiler_test.cpp daemon/worker/workload_test.cpp
   USES looptune_worker looptune_test_support)
-looptune_test(client-tests SOURCES client/apply_test.cpp client/options_test.cpp USES looptune_test_support)
+looptune_test(client-tests
+  SOURCES client/apply_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/program/calls_test.cpp
+          client/program/judging_test.cpp
+  USES looptune_program looptune-record looptune_test_support)
 looptune_test(property-tests
   SOURCES properties/generated_loops_test.cpp
   USES looptune_service looptune_test_support rapidcheck)
@@ -33,10 +36,10 @@ add_test(NAME lit
   COMMAND ${LIT} -v --param tools=${LLVM_TOOLS_BINARY_DIR} --param plugin=$<TARGET_FILE:LoopTunePasses>
           --param scratch=${CMAKE_CURRENT_BINARY_DIR}/lit ${CMAKE_CURRENT_SOURCE_DIR}/lit)
 
-foreach(suite apply cases daemon errors explain inputs reports store)
+foreach(suite apply builds cases daemon errors explain inputs launcher programs reports store)
   add_test(NAME e2e.${suite} COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT LOOPTUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 600)
+  set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT LOOPTUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 1200)
 endforeach()
 
 add_subdirectory(bench)

@@ -21,11 +21,37 @@ void expand(const Words &typed, const fs::path &directory, int depth, Words &wor
 }
 
 bool takesNextWord(const std::string &option) {
-  return option.starts_with("-X") ||
-         isAny(option, {"-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-T", "-u", "-e", "-z", "-MF", "-MT", "-MQ", "-MJ",
-                        "-include", "-include-pch", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot",
-                        "-ivfsoverlay", "-mllvm", "-target", "--sysroot", "--config", "--param", "-rpath",
-                        "--serialize-diagnostics"});
+  return option.starts_with("-X") || isAny(option, {"-o",
+                                                    "-x",
+                                                    "-I",
+                                                    "-D",
+                                                    "-U",
+                                                    "-L",
+                                                    "-l",
+                                                    "-B",
+                                                    "-T",
+                                                    "-u",
+                                                    "-e",
+                                                    "-z",
+                                                    "-MF",
+                                                    "-MT",
+                                                    "-MQ",
+                                                    "-MJ",
+                                                    "-include",
+                                                    "-include-pch",
+                                                    "-imacros",
+                                                    "-isystem",
+                                                    "-iquote",
+                                                    "-idirafter",
+                                                    "-isysroot",
+                                                    "-ivfsoverlay",
+                                                    "-mllvm",
+                                                    "-target",
+                                                    "--sysroot",
+                                                    "--config",
+                                                    "--param",
+                                                    "-rpath",
+                                                    "--serialize-diagnostics"});
 }
 
 } // namespace
@@ -43,14 +69,15 @@ CompilerCommand::CompilerCommand(const Words &typed, fs::path directory) : direc
       outputOption = at;
     else if (word == "-c" || word == "-S")
       kind = Kind::Compile;
-    else if (isAny(word, {"-E", "-M", "-MM", "-fsyntax-only", "--version", "-###", "--precompile", "-emit-pch"}))
+    else if (isAny(word,
+                   {"-E", "-M", "-MM", "-fsyntax-only", "--version", "-###", "--precompile", "-emit-pch"}))
       makesCode = false;
     else if (word.starts_with("-l"))
       otherInputs.push_back(at);
     else if (word == "-" || !word.starts_with('-')) {
-      const bool source = language == "none"
-                              ? isAny(fs::path(word).extension(), {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C"})
-                              : isAny(language, {"c", "c++"});
+      const bool source = language == "none" ? isAny(fs::path(word).extension(),
+                                                     {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C"})
+                                             : isAny(language, {"c", "c++"});
       (source ? sources : otherInputs).push_back(at);
       makesCode &= !language.ends_with("-header") && !fs::path(word).extension().native().starts_with(".h");
     }

@@ -22,9 +22,9 @@ namespace {
 namespace fs = std::filesystem;
 using Kind = CompilerCommand::Kind;
 
-constexpr const char *usage =
-    "usage: looptune cc [--lock=FILE] [--state=DIR] [ccache] COMPILER ARGS...\n"
-    "Runs the compiler with the hints of the nearest looptune.lock, and notes the command for `looptune record`.\n";
+constexpr const char *usage = "usage: looptune cc [--lock=FILE] [--state=DIR] [ccache] COMPILER ARGS...\n"
+                              "Runs the compiler with the hints of the nearest looptune.lock, and notes the "
+                              "command for `looptune record`.\n";
 
 struct Ancestor {
   std::string name;
@@ -42,7 +42,8 @@ Ancestor ancestor(pid_t pid) {
   const Words fields = close == std::string::npos ? Words() : splitCommand(status.substr(close + 1));
   if (fields.size() <= startTime)
     return {};
-  return {status.substr(open + 1, close - open - 1), std::stoi(fields[1]), std::to_string(pid) + " " + fields[startTime]};
+  return {status.substr(open + 1, close - open - 1), std::stoi(fields[1]),
+          std::to_string(pid) + " " + fields[startTime]};
 }
 
 /// Once for each run of the outermost build tool, which may start thousands of compilers.
@@ -56,7 +57,8 @@ void noteOnce(const std::string &text) {
   }
   std::error_code ignored;
   const fs::path marker = fs::temp_directory_path(ignored) / ("looptune-note-" + nameFor(build + text));
-  if (build.empty() || close(open(marker.c_str(), O_CREAT | O_EXCL | O_WRONLY, S_IRUSR)) == 0 || !fs::exists(marker, ignored))
+  if (build.empty() || close(open(marker.c_str(), O_CREAT | O_EXCL | O_WRONLY, S_IRUSR)) == 0 ||
+      !fs::exists(marker, ignored))
     std::cerr << "looptune: note: " + text + "\n";
 }
 
@@ -115,8 +117,9 @@ private:
     const fs::path program = onPath(words_[compiler_]);
     std::error_code ignored;
     const fs::path kept =
-        state_ / ("compiler-" + nameFor(program.string() + " " + fs::canonical(program, ignored).string() + " " +
-                                        std::to_string(fs::last_write_time(program, ignored).time_since_epoch().count())));
+        state_ / ("compiler-" +
+                  nameFor(program.string() + " " + fs::canonical(program, ignored).string() + " " +
+                          std::to_string(fs::last_write_time(program, ignored).time_since_epoch().count())));
     std::string version;
     if (attempt([&] { version = readFile(kept); }))
       return version;
@@ -125,7 +128,8 @@ private:
     const std::string text = Process({program, "--version"}).wait().output;
     constexpr std::string_view lead = "clang version ";
     if (const std::size_t at = text.find(lead); at != std::string::npos)
-      version = text.substr(at + lead.size(), text.find_first_not_of("0123456789.", at + lead.size()) - at - lead.size());
+      version = text.substr(at + lead.size(),
+                            text.find_first_not_of("0123456789.", at + lead.size()) - at - lead.size());
     attempt([&] { hasState ? writeAtomically(kept, version) : void(); });
     return version;
   }

@@ -1,5 +1,5 @@
-// looptune: the front of the command line. Every compile of a build goes through `looptune cc`, which must not
-// wait for gRPC to load, so all other commands are in looptune-cli.
+// looptune: the front of the command line. Every compile of a build goes through `looptune cc`, which must
+// not wait for gRPC to load, so all other commands are in looptune-cli.
 #include "client/cc/launcher.h"
 #include "proto/installation.h"
 

@@ -29,7 +29,8 @@ void noteCommand(const fs::path &state, const CompilerCommand &command) {
   std::string note = command.directory.string() + '\0';
   for (const std::string &word : command.words)
     note.append(word).push_back('\0');
-  writeAtomically(state / commandsName / nameFor(command.output(command.sources.empty() ? 0 : command.sources[0]).native()),
+  writeAtomically(state / commandsName /
+                      nameFor(command.output(command.sources.empty() ? 0 : command.sources[0]).native()),
                   note);
 }
 

@@ -121,7 +121,8 @@ Compilation::Compilation(const fs::path &source, const Choices &choices)
 
 Compilation::Compilation(const fs::path &source, const Words &command, fs::path directory)
     : file(directory / source), directory(std::move(directory)), compiler(command.at(0)),
-      flags(keepCodeFlags({command.begin() + 1, command.end()}, this->directory, file)), origin("your build") {}
+      flags(keepCodeFlags({command.begin() + 1, command.end()}, this->directory, file)),
+      origin("your build") {}
 
 bool Compilation::readDatabase(const fs::path &database) try {
   const auto entries = nlohmann::json::parse(readFile(database)).get<std::vector<nlohmann::json>>();

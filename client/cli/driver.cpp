@@ -30,9 +30,9 @@ std::string outputOf(Process &compiler, const fs::path &source, const Compilatio
 
 bool isUnmodelled(std::string_view flag) {
   return startsWithAny(flag, {"-fsanitize=", "-fprofile-instrument", "-fprofile-sample-use", "-fprofile-arcs",
-          "-flto=", "-mcmodel=", "-fpass-plugin=", "-fexperimental-loop-fusion", "-fmerge-functions",
-          "-fsplit-machine-functions", "-fbasic-block-sections", "-fxray-instrument", "-finstrument-function",
-          "-pg"});
+                              "-flto=", "-mcmodel=", "-fpass-plugin=", "-fexperimental-loop-fusion",
+                              "-fmerge-functions", "-fsplit-machine-functions", "-fbasic-block-sections",
+                              "-fxray-instrument", "-finstrument-function", "-pg"});
 }
 
 Words frontendIn(const std::string &plan) {

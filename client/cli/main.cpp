@@ -23,14 +23,18 @@ void addOptional(CLI::App &command, const char *name, std::optional<std::string>
 }
 
 void addBuildOptions(CLI::App &command, Invocation &invocation) {
-  command.add_option("-p", invocation.compile.database, "The build's folder, with compile_commands.json or .looptune")
+  command
+      .add_option("-p", invocation.compile.database,
+                  "The build's folder, with compile_commands.json or .looptune")
       ->type_name("DIR");
 }
 
 void addProgramOptions(CLI::App &command, Invocation &invocation, bool named) {
-  command.add_option("--lock", invocation.lock, "Default: the nearest looptune.lock, or a new one here")->type_name("FILE");
+  command.add_option("--lock", invocation.lock, "Default: the nearest looptune.lock, or a new one here")
+      ->type_name("FILE");
   if (named)
-    command.add_option("--name", invocation.name, "Keeps one program's workloads apart from another's")->type_name("NAME");
+    command.add_option("--name", invocation.name, "Keeps one program's workloads apart from another's")
+        ->type_name("NAME");
 }
 
 void addSourceOptions(CLI::App &command, Invocation &invocation) {
@@ -77,12 +81,14 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
                   "Write the deciding samples as Google Benchmark JSON")
       ->type_name("FILE");
   command.add_flag("--time-report", invocation.timeReport, "Show where the time went");
-  command.add_option_function<std::string>(
-             "--run", [&invocation](const std::string &words) { invocation.run = words; },
-             "Take the inputs from a run of FILE's main, as in --run or --run='in.png 90'")
+  command
+      .add_option_function<std::string>(
+          "--run", [&invocation](const std::string &words) { invocation.run = words; },
+          "Take the inputs from a run of FILE's main, as in --run or --run='in.png 90'")
       ->expected(0, 1)
       ->type_name("[ARGS]");
-  command.add_flag("--ignore-output", invocation.ignoreOutput, "Do not compare what the whole program prints and writes");
+  command.add_flag("--ignore-output", invocation.ignoreOutput,
+                   "Do not compare what the whole program prints and writes");
   addProgramOptions(command, invocation, true);
 }
 
@@ -99,7 +105,8 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
     refuse({"--ignore-output"}, " is for a whole program; add --run");
     return tune(invocation);
   }
-  refuse({"--function", "--line", "--arg", "--report", "--benchmark-out"}, " is for the functions of a FILE, without --run");
+  refuse({"--function", "--line", "--arg", "--report", "--benchmark-out"},
+         " is for the functions of a FILE, without --run");
   if (!invocation.file.empty())
     return tuneOneFile(invocation);
   refuse({"--run", "--link", "--apply", "--diff"}, " needs a FILE");
@@ -108,23 +115,30 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
   return tuneRecorded(invocation);
 }
 
-void addProgramCommands(const std::function<CLI::App &(const char *, Action, const char *)> &add, Invocation &invocation) {
-  CLI::App &record = add("record", recordWorkload, "Run a workload, and keep calls of its hot loops for `tune`");
-  addRepeatable(record, "--program", invocation.programs, "FILE", "An executable that the workload runs. Default: those that it names, or all");
+void addProgramCommands(const std::function<CLI::App &(const char *, Action, const char *)> &add,
+                        Invocation &invocation) {
+  CLI::App &record =
+      add("record", recordWorkload, "Run a workload, and keep calls of its hot loops for `tune`");
+  addRepeatable(record, "--program", invocation.programs, "FILE",
+                "An executable that the workload runs. Default: those that it names, or all");
   record.add_flag("--reset", invocation.reset, "Forget the workloads that were recorded before");
   record.footer("The workload goes after --. It must be one that can be run again and again:\n"
                 "  make CC='looptune cc clang-22'\n  looptune record -- ./app input.png\n  looptune tune\n"
                 "  make CC='looptune cc clang-22'");
   CLI::App &check = add("check", checkLock, "Fail if looptune.lock is stale");
-  CLI::App &apply = add("apply", applyLock, "Turn the entries of looptune.lock into pragmas, where one says the same");
+  CLI::App &apply =
+      add("apply", applyLock, "Turn the entries of looptune.lock into pragmas, where one says the same");
   apply.add_flag("--diff", invocation.diff, "Print a patch instead");
   for (CLI::App *command : {&record, &check, &apply}) {
     addBuildOptions(*command, invocation);
     addProgramOptions(*command, invocation, command == &record);
   }
   // The front takes this one, so it is here only for the help.
-  add("cc", [](const Invocation &) -> ExitStatus { throw CommandError("cc must come first", ExitStatus::Usage); },
-      "Run a compiler with the hints of looptune.lock: looptune cc COMPILER ARGS...").prefix_command();
+  add(
+      "cc",
+      [](const Invocation &) -> ExitStatus { throw CommandError("cc must come first", ExitStatus::Usage); },
+      "Run a compiler with the hints of looptune.lock: looptune cc COMPILER ARGS...")
+      .prefix_command();
 }
 
 ExitStatus run(int argc, char **argv) {
@@ -144,14 +158,16 @@ ExitStatus run(int argc, char **argv) {
     actions[command] = action;
     return *command;
   };
-  CLI::App &tuneCommand = add(app, "tune", [&](const Invocation &typed) { return tuneAnything(*app.get_subcommand("tune"), typed); },
+  CLI::App &tuneCommand = add(
+      app, "tune", [&](const Invocation &typed) { return tuneAnything(*app.get_subcommand("tune"), typed); },
       "Time hints on a file's loops, or with no FILE on a recorded program's, and report the best");
   addSourceOptions(tuneCommand, invocation);
   addTuneOptions(tuneCommand, invocation);
   CLI::App &explainCommand = add(app, "explain", explain, "Describe a file's loops without running them");
   addSourceOptions(explainCommand, invocation);
   explainCommand.get_option("FILE")->required();
-  addProgramCommands([&](const char *name, Action action, const char *help) -> CLI::App & { return add(app, name, std::move(action), help); },
+  addProgramCommands([&](const char *name, Action action,
+                         const char *help) -> CLI::App & { return add(app, name, std::move(action), help); },
                      invocation);
   CLI::App &daemon = *app.add_subcommand("daemon", "Control looptuned")->require_subcommand(1);
   add(daemon, "start", startDaemon, "Start it, unless it runs");

@@ -36,7 +36,8 @@ std::string MemoryFile::contents() const {
 
 Process::Process(Words command, const std::filesystem::path &directory, std::string_view input) {
   const MemoryFile source;
-  int error = writeAll(source.descriptor(), input) && lseek(source.descriptor(), 0, SEEK_SET) == 0 ? 0 : errno;
+  int error =
+      writeAll(source.descriptor(), input) && lseek(source.descriptor(), 0, SEEK_SET) == 0 ? 0 : errno;
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, source.descriptor(), STDIN_FILENO);

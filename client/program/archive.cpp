@@ -19,7 +19,8 @@ std::vector<ArchiveMember> readArchive(const std::filesystem::path &file) {
     if (!condition)
       throw CommandError(shortPath(file) + " is a damaged archive");
   };
-  for (std::size_t at = SARMAG; (thin || bytes.starts_with(ARMAG)) && at + sizeof(ar_hdr) <= bytes.size(); at += at % 2) {
+  for (std::size_t at = SARMAG; (thin || bytes.starts_with(ARMAG)) && at + sizeof(ar_hdr) <= bytes.size();
+       at += at % 2) {
     ar_hdr header{};
     std::memcpy(&header, &bytes[at], sizeof header);
     at += sizeof header;
@@ -35,9 +36,12 @@ std::vector<ArchiveMember> readArchive(const std::filesystem::path &file) {
       longNames = std::move(contents);
     else if (!isTable) {
       std::size_t offset = 0;
-      require(name[0] != '/' || (absl::SimpleAtoi(name.substr(1, name.find(' ') - 1), &offset) && offset < longNames.size()));
-      name = name[0] == '/' ? longNames.substr(offset, longNames.find("/\n", offset) - offset) : name.substr(0, name.find('/'));
-      members.push_back({std::filesystem::path(name).filename(), thin ? readFile(file.parent_path() / name) : std::move(contents)});
+      require(name[0] != '/' ||
+              (absl::SimpleAtoi(name.substr(1, name.find(' ') - 1), &offset) && offset < longNames.size()));
+      name = name[0] == '/' ? longNames.substr(offset, longNames.find("/\n", offset) - offset)
+                            : name.substr(0, name.find('/'));
+      members.push_back({std::filesystem::path(name).filename(),
+                         thin ? readFile(file.parent_path() / name) : std::move(contents)});
     }
   }
   return members;

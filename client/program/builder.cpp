@@ -40,8 +40,8 @@ bool isUpToDate(const fs::path &object, const fs::path &directory) {
   const fs::file_time_type built = fs::last_write_time(sibling(object, "lock"), error);
   if (error || !fs::exists(sibling(object, "note")) || !fs::exists(object))
     return false;
-  Words inputs = splitCommand(absl::StrReplaceAll(readFile(sibling(object, "d")),
-                                                  {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
+  Words inputs = splitCommand(absl::StrReplaceAll(
+      readFile(sibling(object, "d")), {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
   inputs.at(0) = pluginFile();
   return std::ranges::all_of(inputs, [&](const std::string &input) {
     return fs::last_write_time(directory / input, error) < built && !error;
@@ -83,7 +83,8 @@ Builder::Objects Builder::hinted(const Lock &lock) const {
     Job job{unit};
     for (const LockEntry &entry : lock)
       if (lists(plain_[unit].listing, entry))
-        job.lock.push_back({entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep, entry.place});
+        job.lock.push_back(
+            {entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep, entry.place});
     if (!job.lock.empty())
       jobs.push_back(std::move(job));
   }
@@ -93,8 +94,9 @@ Builder::Objects Builder::hinted(const Lock &lock) const {
 Builder::Objects Builder::recording(const RecordingPlan &plan) const {
   std::vector<Job> jobs;
   for (std::size_t unit = 0; unit < plain_.size(); ++unit)
-    if (std::ranges::any_of(plain_[unit].listing.loops,
-                            [&](const ListedLoop &loop) { return std::ranges::count(plan.hot, loop.mark) > 0; }))
+    if (std::ranges::any_of(plain_[unit].listing.loops, [&](const ListedLoop &loop) {
+          return std::ranges::count(plan.hot, loop.mark) > 0;
+        }))
       jobs.push_back({.unit = unit, .plan = &plan});
   return compile(jobs);
 }
@@ -120,13 +122,15 @@ Builder::Object Builder::compile(const Job &job) const {
   const std::string lock = formatLock(job.lock);
   const std::string plan = job.plan ? encodePlan(*job.plan) : "";
   const fs::path object =
-      folder_ / (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"),
-                                      lock, plan)) + ".o");
+      folder_ /
+      (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"),
+                            lock, plan)) +
+       ".o");
   if (job.plan || !isUpToDate(object, compilation.directory)) {
     Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
                   "list=" + sibling(object, "loops").string()};
-    Words more{"-w", "-g0", "-gline-tables-only", "-gcolumn-info", "-gno-split-dwarf", "-MD", "-MT", "object", "-MF",
-               sibling(object, "d"), "-c", "-o", object,
+    Words more{"-w", "-g0", "-gline-tables-only", "-gcolumn-info", "-gno-split-dwarf", "-MD", "-MT", "object",
+               "-MF", sibling(object, "d"), "-c", "-o", object,
                // Code that has no place of its own then counts with the code before it.
                "-mllvm", "-use-unknown-locations=Disable"};
     fs::remove(sibling(object, "note"));
@@ -137,11 +141,14 @@ Builder::Object Builder::compile(const Job &job) const {
       more.insert(more.end(), {"-g", "-fno-lto", "-fno-whole-program-vtables"});
     }
     std::ranges::copy(pluginFlags(options), std::back_inserter(more));
-    const std::string said = run(compilation.command(more, compilation.file), compilation.directory, compilation.file);
+    const std::string said =
+        run(compilation.command(more, compilation.file), compilation.directory, compilation.file);
     constexpr std::string_view lead = " is not applied: ";
     const std::size_t at = said.find(lead);
     writeFile(sibling(object, "note"),
-              at == std::string::npos ? "" : said.substr(at + lead.size(), said.find("; tune again", at) - at - lead.size()));
+              at == std::string::npos
+                  ? ""
+                  : said.substr(at + lead.size(), said.find("; tune again", at) - at - lead.size()));
   }
   return {object, decodeListing(readFile(sibling(object, "loops"))), readFile(sibling(object, "note"))};
 }
@@ -168,8 +175,9 @@ fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRu
     const std::string &word = link.words[at];
     const auto input = binary.inputs.find(at);
     if (input != binary.inputs.end())
-      words.push_back(input->second.archive ? archive(input->second, objects, sibling(file, std::to_string(at).c_str()))
-                                            : objects[input->second.members[0].unit.value_or(0)].file);
+      words.push_back(input->second.archive
+                          ? archive(input->second, objects, sibling(file, std::to_string(at).c_str()))
+                          : objects[input->second.members[0].unit.value_or(0)].file);
     // The last -o counts. The sources are objects now.
     const bool dropped = input != binary.inputs.end() || word.starts_with("-x") || word.starts_with("-M") ||
                          strips(word) || startsWithAny(word, {"-Wl,-Map", "-Wl,--dependency-file"});
@@ -194,7 +202,8 @@ fs::path Builder::archive(const Binary::Input &input, const Objects &objects, co
   const fs::path file = stem.string() + ".a";
   Words command{llvmTool("llvm-ar"), "qcs", file};
   for (const Binary::Member &member : input.members) {
-    command.push_back(member.unit ? objects[*member.unit].file : folder_ / (nameFor(member.bytes) + ".member"));
+    command.push_back(member.unit ? objects[*member.unit].file
+                                  : folder_ / (nameFor(member.bytes) + ".member"));
     if (!member.unit)
       writeFile(command.back(), member.bytes);
   }
@@ -205,7 +214,8 @@ fs::path Builder::archive(const Binary::Input &input, const Objects &objects, co
 
 const ListedLoop *Builder::loopOf(const LockEntry &entry) const {
   for (const auto &[mark, loop] : loops_)
-    if (loop.identity.isMeantBy(entry.loop, loop.internal) && loop.target == entry.target && loop.llvm == entry.llvm)
+    if (loop.identity.isMeantBy(entry.loop, loop.internal) && loop.target == entry.target &&
+        loop.llvm == entry.llvm)
       return &loop;
   return nullptr;
 }

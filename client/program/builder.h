@@ -50,9 +50,10 @@ private:
 
   [[nodiscard]] Objects compile(const std::vector<Job> &jobs) const;
   [[nodiscard]] Object compile(const Job &job) const;
-  [[nodiscard]] std::filesystem::path link(const Binary &binary, const Objects &objects, bool withRuntime) const;
+  [[nodiscard]] std::filesystem::path link(const Binary &binary, const Objects &objects,
+                                           bool withRuntime) const;
   [[nodiscard]] std::filesystem::path archive(const Binary::Input &input, const Objects &objects,
-const std::filesystem::path &stem) const;
+                                              const std::filesystem::path &stem) const;
 
   const Project &project_;
   std::filesystem::path root_;

@@ -25,7 +25,8 @@ std::optional<Burst::Call> takeCall(std::string_view &bytes) {
     return std::nullopt;
   std::memcpy(&header, bytes.data(), sizeof header);
   call.body = bytes.substr(sizeof header);
-  if (header.magic != recording::Call::expectedMagic || header.frameBytes > std::min(recording::mostFrameBytes, call.body.size()) ||
+  if (header.magic != recording::Call::expectedMagic ||
+      header.frameBytes > std::min(recording::mostFrameBytes, call.body.size()) ||
       header.lines > (call.body.size() - header.frameBytes) / sizeof(Line))
     return std::nullopt;
   std::size_t size = header.frameBytes + (header.lines * sizeof(Line));
@@ -52,7 +53,8 @@ std::map<std::uint64_t, SiteCalls> parseCalls(std::string_view bytes) {
       site.obstacle = header.outcome == recording::Call::tally ? site.obstacle : header.outcome;
       continue;
     }
-    auto burst = std::ranges::find(site.bursts, header.burst, [](const Burst &each) { return each.calls[0].header.burst; });
+    auto burst = std::ranges::find(site.bursts, header.burst,
+                                   [](const Burst &each) { return each.calls[0].header.burst; });
     if (burst == site.bursts.end())
       burst = site.bursts.insert(burst, {.site = header.site});
     burst->calls.push_back(*call);
@@ -62,7 +64,8 @@ std::map<std::uint64_t, SiteCalls> parseCalls(std::string_view bytes) {
                             : 1;
     burst->work += std::max(part * static_cast<double>(header.work), 1.0);
     // A nest may compute without touching memory.
-    burst->accesses += std::max({static_cast<double>(header.accesses), part * static_cast<double>(header.work), 1.0});
+    burst->accesses +=
+        std::max({static_cast<double>(header.accesses), part * static_cast<double>(header.work), 1.0});
   }
   for (auto &[id, site] : sites)
     if (!site.bursts.empty())
@@ -105,7 +108,8 @@ v1::Recording::Call decodeCall(const Burst::Call &call) {
   std::string_view contents = call.body.substr(header.frameBytes + (header.lines * sizeof(Line)));
   for (std::size_t index = 0; index < header.lines; ++index) {
     const Line line = lineAt(call, index);
-    contents.remove_prefix(lines.emplace_back(line & ~Line{1}, contents.substr(0, (line & 1) * lineBytes)).second.size());
+    contents.remove_prefix(
+        lines.emplace_back(line & ~Line{1}, contents.substr(0, (line & 1) * lineBytes)).second.size());
   }
   std::ranges::sort(lines, {}, &std::pair<Line, std::string_view>::first);
 

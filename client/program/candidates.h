@@ -36,7 +36,7 @@ struct Candidates {
   std::vector<Group> groups;
 };
 
-constexpr const char *noLoopLeft = "the optimiser leaves no loop of it to lift";
+constexpr const char *noLoopLeft = "the optimiser replaces it, or loses track of it, before it can be lifted";
 
 inline v1::Place placeOf(const ListedLoop &loop) {
   v1::Place place;
@@ -51,7 +51,8 @@ inline LockEntry entryFor(const ListedLoop &loop, const Hint &hint, const std::f
           .target = loop.target,
           .llvm = loop.llvm,
           .hint = hint,
-          .place = pathInLock(loop.source, root) + ":" + std::to_string(loop.line) + ":" + std::to_string(loop.column)};
+          .place = pathInLock(loop.source, root) + ":" + std::to_string(loop.line) + ":" +
+                   std::to_string(loop.column)};
 }
 
 } // namespace looptune

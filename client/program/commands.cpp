@@ -44,7 +44,8 @@ Words programsFor(const Invocation &invocation, const Workspace &workspace) {
     const fs::path file = fs::weakly_canonical(fs::absolute(word, ignored), ignored);
     if (known.contains(file))
       named.push_back(file);
-    else if (!invocation.programs.empty() && std::ranges::none_of(workspace.commands, [&](const CompilerCommand &each) {
+    else if (!invocation.programs.empty() &&
+             std::ranges::none_of(workspace.commands, [&](const CompilerCommand &each) {
                return each.kind == CompilerCommand::Kind::Link && each.output() == file;
              }))
       throw CommandError(word + " was not linked through `looptune cc` with clang " LOOPTUNE_LLVM_SERIES);
@@ -58,21 +59,24 @@ Project projectOf(const Workspace &workspace, const std::vector<RecordedWorkload
     programs.insert(workload.programs.begin(), workload.programs.end());
   Project project(workspace.commands, programs);
   if (project.binaries.empty())
-    throw CommandError("no program below this folder was compiled and linked through `looptune cc` with clang " LOOPTUNE_LLVM_SERIES
+    throw CommandError("no program below this folder was compiled and linked through `looptune cc` with "
+                       "clang " LOOPTUNE_LLVM_SERIES
                        "; rebuild it from the start, as with make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR
                        "', or name the build's folder with -p");
   return project;
 }
 
 void requireOptimization(const Builder &builder) {
-  if (!builder.loops().empty() && std::ranges::all_of(builder.loops(), [](const auto &each) { return !each.second.isOptimized(); }))
-    throw CommandError("the build does not optimise (-O0), and then hints do nothing; add -O2 or -O3, or in CMake set "
-                       "CMAKE_BUILD_TYPE to Release");
+  if (!builder.loops().empty() &&
+      std::ranges::all_of(builder.loops(), [](const auto &each) { return !each.second.isOptimized(); }))
+    throw CommandError(
+        "the build does not optimise (-O0), and then hints do nothing; add -O2 or -O3, or in CMake set "
+        "CMAKE_BUILD_TYPE to Release");
 }
 
 std::string summaryOf(const RecordedWorkload &workload) {
-  return absl::StrFormat("recorded %d hot loop%s of `%s`", workload.hot.size(), workload.hot.size() == 1 ? "" : "s",
-                         quoteCommand(workload.command.words));
+  return absl::StrFormat("recorded %d hot loop%s of `%s`", workload.hot.size(),
+                         workload.hot.size() == 1 ? "" : "s", quoteCommand(workload.command.words));
 }
 
 void printReport(const Invocation &invocation, const v1::ProgramReport &report, double seconds) {
@@ -91,7 +95,9 @@ Project unitsFor(const Invocation &invocation, const Workspace &workspace, const
   for (const LockEntry &entry : lock)
     files.insert(fs::weakly_canonical(workspace.root() / entry.loop.file));
   if (!all)
-    std::erase_if(units, [&](const Unit &each) { return !files.contains(fs::weakly_canonical(each.compilation.file)); });
+    std::erase_if(units, [&](const Unit &each) {
+      return !files.contains(fs::weakly_canonical(each.compilation.file));
+    });
   if (workspace.commands.empty() || invocation.compile.flags)
     for (const fs::path &file : files)
       if (fs::exists(file))
@@ -109,17 +115,20 @@ Lock existingLock(const Workspace &workspace) {
 
 ExitStatus recordWorkload(const Invocation &invocation) {
   if (invocation.workload.empty())
-    throw CommandError("name the workload after --, as in `looptune record -- ./app input.png`", ExitStatus::Usage);
+    throw CommandError("name the workload after --, as in `looptune record -- ./app input.png`",
+                       ExitStatus::Usage);
   Workspace workspace(invocation);
   if (!workspace.commands.empty())
     workspace.claim();
   RecordedWorkload workload{workloadOf(invocation.workload), programsFor(invocation, workspace)};
   workload.folder = folderOf(workload.command, workspace.workloads);
-  std::vector<RecordedWorkload> all = invocation.reset ? std::vector<RecordedWorkload>() : loadWorkloads(workspace.workloads);
+  std::vector<RecordedWorkload> all =
+      invocation.reset ? std::vector<RecordedWorkload>() : loadWorkloads(workspace.workloads);
   std::erase_if(all, [&](const RecordedWorkload &each) { return each.folder == workload.folder; });
   all.push_back(workload);
   if (all.size() > mostWorkloads)
-    throw CommandError(absl::StrCat("there are ", mostWorkloads, " workloads already, which is the limit; --reset forgets them"));
+    throw CommandError(absl::StrCat("there are ", mostWorkloads,
+                                    " workloads already, which is the limit; --reset forgets them"));
 
   const Project project = projectOf(workspace, all);
   const Builder builder(project, workspace.root(), workspace.copies);
@@ -142,7 +151,9 @@ ExitStatus tuneRecorded(const Invocation &invocation) {
   const v1::TuneRequest settings = requestFrom(invocation);
   Workspace workspace(invocation);
   if (!workspace.choices.empty())
-    throw CommandError("several programs have workloads (" + workspace.choices + "); choose with --name or -p", ExitStatus::Usage);
+    throw CommandError("several programs have workloads (" + workspace.choices +
+                           "); choose with --name or -p",
+                       ExitStatus::Usage);
   if (!fs::exists(workspace.workloads))
     throw CommandError("name a FILE to tune, or first run `looptune record -- COMMAND`", ExitStatus::Usage);
   workspace.claim();
@@ -159,7 +170,8 @@ ExitStatus tuneRecorded(const Invocation &invocation) {
     }
 
   Lock lock = before;
-  v1::ProgramReport report = tuneProgram(client, settings, !invocation.ignoreOutput, builder, workloads, lock);
+  v1::ProgramReport report =
+      tuneProgram(client, settings, !invocation.ignoreOutput, builder, workloads, lock);
   builder.tidy();
   report.mutable_lock()->set_file(workspace.lockFile);
   std::string failure;
@@ -194,7 +206,8 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   for (const std::string &file : invocation.links)
     link.push_back(fs::absolute(file));
   // A library counts only after what uses it.
-  std::ranges::copy_if(compilation.flags, std::back_inserter(link), [](const std::string &flag) { return flag.starts_with("-l") && flag.size() > 2; });
+  std::ranges::copy_if(compilation.flags, std::back_inserter(link),
+                       [](const std::string &flag) { return flag.starts_with("-l") && flag.size() > 2; });
   link.insert(link.end(), {"-Wl,--as-needed", "-lstdc++", "-lm"});
   const Project project({CompilerCommand(link, compilation.directory)}, {program});
   const fs::path root = compilation.file.parent_path();
@@ -203,16 +216,19 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
 
   Words command = splitCommand(invocation.run.value_or(""));
   command.insert(command.begin(), program);
-  std::vector<RecordedWorkload> workloads{{.command = workloadOf(command), .folder = scratch.path() / ".workload"}};
+  std::vector<RecordedWorkload> workloads{
+      {.command = workloadOf(command), .folder = scratch.path() / ".workload"}};
   record(workloads[0], builder);
   Lock lock;
-  v1::ProgramReport report = tuneProgram(client, settings, !invocation.ignoreOutput, builder, workloads, lock);
+  v1::ProgramReport report =
+      tuneProgram(client, settings, !invocation.ignoreOutput, builder, workloads, lock);
   report.clear_lock();
   report.mutable_workloads(0)->set_command(0, compilation.file.stem());
   report.mutable_notes()->Add(compilation.notes.begin(), compilation.notes.end());
   PragmaOutcome outcome;
   if (invocation.apply || invocation.diff)
-    outcome = turnIntoPragmas(project, root, scratch.path() / ".copies", invocation.diff, invocation.retune, lock);
+    outcome =
+        turnIntoPragmas(project, root, scratch.path() / ".copies", invocation.diff, invocation.retune, lock);
   report.mutable_edits()->Add(outcome.edits.begin(), outcome.edits.end());
   std::cout << outcome.patch;
   printReport(invocation, report, total.seconds());
@@ -239,9 +255,11 @@ ExitStatus checkLock(const Invocation &invocation) {
     }
   }
   const std::size_t elsewhere = lock.size() - applied - stale;
-  std::cout << printable(absl::StrCat(shortPath(workspace.lockFile), ": ", applied, " of ", lock.size(), " entries apply",
-                                      stale > 0 ? absl::StrCat("; ", stale, " stale") : "",
-                                      elsewhere > 0 ? absl::StrCat("; ", elsewhere, " not checked (", absl::StrJoin(others, "; "), ")") : ""))
+  std::cout << printable(absl::StrCat(shortPath(workspace.lockFile), ": ", applied, " of ", lock.size(),
+                                      " entries apply", stale > 0 ? absl::StrCat("; ", stale, " stale") : "",
+                                      elsewhere > 0 ? absl::StrCat("; ", elsewhere, " not checked (",
+                                                                   absl::StrJoin(others, "; "), ")")
+                                                    : ""))
             << "\n";
   return stale > 0 || (applied == 0 && !lock.empty()) ? ExitStatus::Failed : ExitStatus::Answered;
 }

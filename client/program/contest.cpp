@@ -27,7 +27,8 @@ bool reorders(const Option &option) {
 }
 
 std::string nameOf(const Option &option) {
-  return absl::StrJoin(option.hints, " with ", [](std::string *out, const auto &each) { *out += summarize(each.second.hint); });
+  return absl::StrJoin(option.hints, " with ",
+                       [](std::string *out, const auto &each) { *out += summarize(each.second.hint); });
 }
 
 double logRatioOf(const Run &plain, const Run &hinted) {
@@ -53,9 +54,8 @@ public:
     if (!choice.empty() && isSlower(choice, 0.99)) {
       // What the sampled runs could not vouch for goes first.
       const std::size_t before = choice.size();
-      drop(choice, "with it, the whole program measured slower", [&](std::size_t group) {
-        return groups_[group].inPlace.value_or(v1::Speedup()).low() <= 1;
-      });
+      drop(choice, "with it, the whole program measured slower",
+           [&](std::size_t group) { return groups_[group].inPlace.value_or(v1::Speedup()).low() <= 1; });
       if (!choice.empty() && ((choice.size() == before && wholeIsSurelySlower_) || isSlower(choice, 0.98)))
         drop(choice, "with the hints, the whole program measured slower", [](std::size_t) { return true; });
     }
@@ -116,8 +116,9 @@ private:
       return;
     }
     drop(choice, "with it, " + difference, [](std::size_t) { return true; });
-    report_.add_notes("a hint that should change no result was dropped because it did: LLVM has a fault, a promise of "
-                      "ivdep is untrue, or the program has undefined behaviour or a race");
+    report_.add_notes(
+        "a hint that should change no result was dropped because it did: LLVM has a fault, a promise of "
+        "ivdep is untrue, or the program has undefined behaviour or a race");
   }
 
   /// Hints that may reorder floating point may change the outputs, so the others are judged without them.
@@ -136,7 +137,8 @@ private:
   }
 
   /// By choice and group.
-  std::vector<std::vector<std::optional<GroupSpeedup>>> sample(const std::vector<Choice> &choices, double seconds) {
+  std::vector<std::vector<std::optional<GroupSpeedup>>> sample(const std::vector<Choice> &choices,
+                                                               double seconds) {
     std::vector<Build> builds;
     for (const Choice &choice : choices)
       builds.push_back(buildOf(choice));
@@ -147,7 +149,8 @@ private:
         std::vector<const Samples *> samples;
         for (const Run &each : rounds)
           samples.push_back(&each.samples);
-        profiles[entrant].push_back(profilesOf(samples, entrant == 0 ? track_.plain() : builds[entrant - 1]));
+        profiles[entrant].push_back(
+            profilesOf(samples, entrant == 0 ? track_.plain() : builds[entrant - 1], builder_.loops()));
       }
     std::vector<std::vector<std::optional<GroupSpeedup>>> speedups;
     for (const Profiles &hinted : std::span(profiles).subspan(1))
@@ -176,7 +179,8 @@ private:
   Choice choose() {
     constexpr double incumbency = 1.1;
     const std::vector<Choice> all = heats();
-    if (all.size() == 1 && std::ranges::none_of(all[0], [](const auto &each) { return each.second.origin == Origin::Guess; }))
+    if (all.size() == 1 &&
+        std::ranges::none_of(all[0], [](const auto &each) { return each.second.origin == Origin::Guess; }))
       return all[0];
     tell("choosing among candidates", 0.4);
     const auto speedups = sample(all, (deadline_.left() - (2 * heatSeconds_)) / 3);
@@ -207,7 +211,10 @@ private:
     // An entry goes only on evidence, or noise would keep changing the lock.
     if (option.origin == Origin::Lock)
       return overall.estimate() > 1 - rules_.minGain;
-    return (option.origin == Origin::Guess ? overall.low() : overall.estimate()) > 1 + rules_.minGain;
+    if (!option.inReplay)
+      return overall.low() > 1 + rules_.minGain;
+    // The runs may be too noisy to show a gain that the replay was sure of.
+    return overall.estimate() > 1 + (overall.high() > option.inReplay->estimate() ? 0 : rules_.minGain);
   }
 
   Choice confirm(Choice choice) {
@@ -222,9 +229,14 @@ private:
         groups_[group].inPlace = speedup->overall;
       if (!holds(option, speedup))
         drop(choice,
-             absl::StrCat(speedup ? "in the program it measured " + describeSpeedup(speedup->overall) : "it cannot be timed in place",
-                          speedup && speedup->worstAtBest < 1 && speedup->overall.high() >= 1 ? ", and slows one workload" : "",
-                          option.inReplay ? absl::StrFormat(", though %.2fx replayed", option.inReplay->estimate()) : ""),
+             absl::StrCat(speedup ? "in the program it measured " + describeSpeedup(speedup->overall)
+                                  : "it cannot be timed in place",
+                          speedup && speedup->worstAtBest < 1 && speedup->overall.high() >= 1
+                              ? ", and slows one workload"
+                              : "",
+                          option.inReplay
+                              ? absl::StrFormat(", though %.2fx replayed", option.inReplay->estimate())
+                              : ""),
              [&](std::size_t each) { return each == group; });
     }
     return choice.size() == before ? choice : vetted(std::move(choice));
@@ -250,10 +262,12 @@ private:
   void describeOutputs(const Choice &choice) {
     const Words compared = track_.outputNames(true);
     const Words varying = track_.outputNames(false);
-    const bool mayDiffer = std::ranges::any_of(choice, [](const auto &each) { return reorders(each.second); }) ||
-                           std::ranges::any_of(rules_.carried, &LockEntry::reassoc);
+    const bool mayDiffer =
+        std::ranges::any_of(choice, [](const auto &each) { return reorders(each.second); }) ||
+        std::ranges::any_of(rules_.carried, &LockEntry::reassoc);
     const std::string difference = mayDiffer ? track_.differenceIn(buildOf(choice)) : "";
-    std::string text = compared.empty() ? "none but the exit status could be compared" : "identical: " + absl::StrJoin(compared, ", ");
+    std::string text = compared.empty() ? "none but the exit status could be compared"
+                                        : "identical: " + absl::StrJoin(compared, ", ");
     if (!difference.empty())
       text = "with floating point reordered, as allowed, " + difference;
     if (!varying.empty())
@@ -275,8 +289,9 @@ private:
 
 } // namespace
 
-void holdContest(const Builder &builder, const std::vector<RecordedWorkload> &workloads, const ContestRules &rules,
-                 const Deadline &deadline, std::vector<Group> &groups, v1::ProgramReport &report) {
+void holdContest(const Builder &builder, const std::vector<RecordedWorkload> &workloads,
+                 const ContestRules &rules, const Deadline &deadline, std::vector<Group> &groups,
+                 v1::ProgramReport &report) {
   if (std::ranges::any_of(groups, [](const Group &each) { return !each.options.empty(); }))
     Contest(builder, workloads, rules, deadline, groups, report).run();
 }

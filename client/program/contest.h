@@ -1,6 +1,6 @@
-// The last word belongs to the real program. Builds with the candidates run the workloads in turn with the plain
-// one. Sampled runs judge each group by its own time, which a run's total would drown; a first race chooses, a
-// second confirms, and a third, unsampled, gives the whole program's figure.
+// The last word belongs to the real program. Builds with the candidates run the workloads in turn with the
+// plain one. Sampled runs judge each group by its own time, which a run's total would drown; a first race
+// chooses, a second confirms, and a third, unsampled, gives the whole program's figure.
 #pragma once
 
 #include "client/program/candidates.h"
@@ -17,7 +17,8 @@ struct ContestRules {
 };
 
 /// Gives each group its winner or its reason, and the report its whole-program figures.
-void holdContest(const Builder &builder, const std::vector<RecordedWorkload> &workloads, const ContestRules &rules,
-                 const Deadline &deadline, std::vector<Group> &groups, v1::ProgramReport &report);
+void holdContest(const Builder &builder, const std::vector<RecordedWorkload> &workloads,
+                 const ContestRules &rules, const Deadline &deadline, std::vector<Group> &groups,
+                 v1::ProgramReport &report);
 
 } // namespace looptune

@@ -12,7 +12,8 @@ namespace {
 constexpr double grain = 3e-4;
 
 /// By group, and last the time in none.
-std::vector<double> timesOf(const std::map<Mark, std::size_t> &owners, std::size_t groups, const Profile &profile) {
+std::vector<double> timesOf(const std::map<Mark, std::size_t> &owners, std::size_t groups,
+                            const Profile &profile) {
   std::vector<double> times(groups + 1);
   for (const auto &[stack, seconds] : profile.stacks) {
     const auto innermost = std::ranges::find_if(stack, [&](Mark mark) { return owners.contains(mark); });
@@ -38,8 +39,8 @@ LogRatios steadier(const LogRatios &own, const LogRatios &rest) {
 
 } // namespace
 
-std::vector<std::optional<GroupSpeedup>> compareGroups(const std::vector<Group> &groups, const Profiles &plain,
-                                                       const Profiles &hinted) {
+std::vector<std::optional<GroupSpeedup>> compareGroups(const std::vector<Group> &groups,
+                                                       const Profiles &plain, const Profiles &hinted) {
   constexpr double fewestSamples = 3;
   std::map<Mark, std::size_t> owners;
   for (std::size_t group = 0; group < groups.size(); ++group)
@@ -68,7 +69,9 @@ std::vector<std::optional<GroupSpeedup>> compareGroups(const std::vector<Group> 
         continue;
       const LogRatios own = steadier(ratios[group], ratios.back());
       const double high = estimateSpeedup(own, 1).high();
-      speedups[group] = {.worstAtBest = speedups[group] ? std::min(high, speedups[group].value_or(GroupSpeedup()).worstAtBest) : high};
+      speedups[group] = {
+          .worstAtBest =
+              speedups[group] ? std::min(high, speedups[group].value_or(GroupSpeedup()).worstAtBest) : high};
       // A workload counts by the share that the group has in it.
       sums[group].resize(rounds);
       for (std::size_t round = 0; round < rounds; ++round)

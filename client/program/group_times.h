@@ -16,7 +16,7 @@ struct GroupSpeedup {
 };
 
 /// By group. Nothing for one that was not sampled. Time counts for the innermost group under way.
-std::vector<std::optional<GroupSpeedup>> compareGroups(const std::vector<Group> &groups, const Profiles &plain,
-                                                       const Profiles &hinted);
+std::vector<std::optional<GroupSpeedup>> compareGroups(const std::vector<Group> &groups,
+                                                       const Profiles &plain, const Profiles &hinted);
 
 } // namespace looptune

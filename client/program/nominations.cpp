@@ -42,14 +42,16 @@ struct Question {
 
 bool compilesAlike(const v1::Effect &lifted, const ListedLoop &inPlace) {
   return std::max(lifted.width(), 1U) == std::max(inPlace.width, 1U) &&
-         (lifted.width() > 1 ? lifted.interleave() == inPlace.interleave : !lifted.fully_unrolled() || inPlace.fullyUnrolled);
+         (lifted.width() > 1 ? lifted.interleave() == inPlace.interleave
+                             : !lifted.fully_unrolled() || inPlace.fullyUnrolled);
 }
 
 class Nominator {
 public:
   Nominator(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
             const std::vector<RecordedWorkload> &workloads, Candidates &candidates)
-      : client_(client), settings_(settings), builder_(builder), workloads_(workloads), candidates_(candidates) {}
+      : client_(client), settings_(settings), builder_(builder), workloads_(workloads),
+        candidates_(candidates) {}
 
   void run(const Deadline &deadline, v1::Machine &machine) {
     constexpr double leastUseful = 1;
@@ -65,10 +67,12 @@ public:
       v1::Progress progress;
       progress.set_function(builder_.loops().at(kernel.sources[0]->site->marks[0]).name);
       progress.set_phase("replaying");
-      progress.set_fraction(static_cast<double>(&kernel - kernels.data()) / static_cast<double>(kernels.size()));
+      progress.set_fraction(static_cast<double>(&kernel - kernels.data()) /
+                            static_cast<double>(kernels.size()));
       bar.show(progress);
       // Most kernels need far less than their share.
-      const double seconds = std::clamp(3 * deadline.left() * kernel.share / shares, 2 * leastUseful, mostUseful);
+      const double seconds =
+          std::clamp(3 * deadline.left() * kernel.share / shares, 2 * leastUseful, mostUseful);
       shares -= kernel.share;
       if (deadline.left() < leastUseful)
         obstruct(kernel.marks, "the budget ran out before its turn");
@@ -98,17 +102,20 @@ private:
       obstruct(std::array{mark}, reason);
     for (const auto &[site, unit] : workload.sites)
       for (const Mark mark : site.marks)
-        if (const auto loop = candidates_.loops.find(mark); loop != candidates_.loops.end() && loop->second.obstacle().empty())
+        if (const auto loop = candidates_.loops.find(mark);
+            loop != candidates_.loops.end() && loop->second.obstacle().empty())
           loop->second.set_obstacle("the recording has none of its calls");
     // Outer sites come first, so the innermost has the last word on a loop.
     for (const auto &[site, unit] : workload.sites) {
       SiteCalls &own = calls[site.id];
       const bool handedDown = std::ranges::any_of(workload.sites, [&](const auto &each) {
-        return each.first.parent == site.id && (!calls[each.first.id].bursts.empty() || calls[each.first.id].obstacle);
+        return each.first.parent == site.id &&
+               (!calls[each.first.id].bursts.empty() || calls[each.first.id].obstacle);
       });
       if (own.obstacle)
-        obstruct(site.marks, *own.obstacle < site.obstacles.size() ? site.obstacles[*own.obstacle]
-                                                                   : "a few of its iterations are too long to record");
+        obstruct(site.marks, *own.obstacle < site.obstacles.size()
+                                 ? site.obstacles[*own.obstacle]
+                                 : "a few of its iterations are too long to record");
       if (!own.bursts.empty() && !handedDown && builder_.loops().contains(site.marks.at(0)))
         sources_.push_back({&workload, &site, unit, own.bursts});
     }
@@ -221,7 +228,8 @@ private:
     for (const v1::LoopReport &each : report.loops()) {
       const Mark mark = each.loop().mark();
       const v1::Verdict &verdict = each.verdict();
-      if (!builder_.loops().contains(mark) || (!candidates_.loops.contains(mark) && !isFaster(each) && verdict.advice().empty()))
+      if (!builder_.loops().contains(mark) ||
+          (!candidates_.loops.contains(mark) && !isFaster(each) && verdict.advice().empty()))
         continue;
       const ListedLoop &listed = builder_.loops().at(mark);
       v1::HotLoop &loop = candidates_.loops[mark];
@@ -236,19 +244,25 @@ private:
       for (int index = 0; index < report.workloads_size(); ++index) {
         const v1::WorkloadReport &workload = report.workloads(index);
         const auto real = question.trips.at(index).find(mark);
-        loop.add_trip_counts(real == question.trips[index].end() ? workload.trip_counts(static_cast<int>(each.loop().id()))
-                                                                 : real->second);
-        const double ratio = workload.replayed_seconds() / question.request.workloads(index).recording().seconds();
+        loop.add_trip_counts(real == question.trips[index].end()
+                                 ? workload.trip_counts(static_cast<int>(each.loop().id()))
+                                 : real->second);
+        const double ratio =
+            workload.replayed_seconds() / question.request.workloads(index).recording().seconds();
         if (std::isfinite(ratio) && !report.stored() && (ratio > veryDifferent || ratio < 1 / veryDifferent))
-          loop.add_notes(absl::StrFormat("replayed, its nest takes %.2g times as long as in the program", ratio));
+          loop.add_notes(
+              absl::StrFormat("replayed, its nest takes %.2g times as long as in the program", ratio));
       }
-      if (question.effectsKnown && each.loop().has_by_default() && !compilesAlike(each.loop().by_default(), listed)) {
-        loop.add_notes(absl::StrCat("lifted, it compiles differently than in place: ", describeEffect(each.loop().by_default())));
+      if (question.effectsKnown && each.loop().has_by_default() &&
+          !compilesAlike(each.loop().by_default(), listed)) {
+        loop.add_notes(absl::StrCat("lifted, it compiles differently than in place: ",
+                                    describeEffect(each.loop().by_default())));
         group.unfaithful.insert(mark);
       }
       if (!isFaster(each))
         continue;
-      LockEntry &entry = option.hints[mark] = entryFor(listed, decode(verdict.annotation().hint()), builder_.root());
+      LockEntry &entry = option.hints[mark] =
+          entryFor(listed, decode(verdict.annotation().hint()), builder_.root());
       entry.reassoc = verdict.classes().reassoc();
       entry.ivdep = verdict.classes().ivdep();
       option.inReplay = verdict.measurement().speedup();
@@ -273,8 +287,8 @@ private:
 } // namespace
 
 void nominateByReplay(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
-                      const std::vector<RecordedWorkload> &workloads, const Deadline &deadline, Candidates &candidates,
-                      v1::Machine &machine) {
+                      const std::vector<RecordedWorkload> &workloads, const Deadline &deadline,
+                      Candidates &candidates, v1::Machine &machine) {
   Nominator(client, settings, builder, workloads, candidates).run(deadline, machine);
 }
 

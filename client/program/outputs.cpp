@@ -28,8 +28,9 @@ bool reportsTime(absl::string_view line) {
       word += letter;
       continue;
     }
-    if (isAny(word, {"time", "elapsed", "took", "sec", "secs", "seconds", "fps"}) || word.ends_with("flops") ||
-        word.ends_with("/s") || word.ends_with("/sec") || (afterNumber && isAny(word, {"s", "ms", "us", "ns"})))
+    if (isAny(word, {"time", "elapsed", "took", "sec", "secs", "seconds", "fps"}) ||
+        word.ends_with("flops") || word.ends_with("/s") || word.ends_with("/sec") ||
+        (afterNumber && isAny(word, {"s", "ms", "us", "ns"})))
       return true;
     afterNumber = absl::ascii_isdigit(letter) || (afterNumber && word.empty() && letter == ' ');
     word.clear();
@@ -38,7 +39,9 @@ bool reportsTime(absl::string_view line) {
 }
 
 std::vector<std::size_t> digestLines(const std::string &bytes) {
-  const auto digest = [](absl::string_view text) { return std::hash<std::string_view>()({text.data(), text.size()}) | 1; };
+  const auto digest = [](absl::string_view text) {
+    return std::hash<std::string_view>()({text.data(), text.size()}) | 1;
+  };
   if (bytes.find('\0') != std::string::npos)
     return {digest(bytes)};
   std::vector<std::size_t> digests;
@@ -109,11 +112,11 @@ std::string ExpectedOutputs::differenceIn(const Run &run) const {
     const std::vector<std::size_t> &lines = actual[name];
     if (expected == std::vector<std::size_t>{0})
       continue;
-    const auto [wanted, got] = std::ranges::mismatch(expected, lines, [](std::size_t left, std::size_t right) {
-      return left == 0 || left == right;
-    });
+    const auto [wanted, got] = std::ranges::mismatch(
+        expected, lines, [](std::size_t left, std::size_t right) { return left == 0 || left == right; });
     if (wanted != expected.end() || got != lines.end())
-      return absl::StrCat("changes ", name, expected.size() > 1 ? absl::StrCat(", at line ", got - lines.begin() + 1) : "");
+      return absl::StrCat("changes ", name,
+                          expected.size() > 1 ? absl::StrCat(", at line ", got - lines.begin() + 1) : "");
   }
   return "";
 }

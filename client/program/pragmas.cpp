@@ -16,22 +16,25 @@ namespace fs = std::filesystem;
 
 bool samePlace(const ListedLoop &one, const ListedLoop &other) {
   std::error_code ignored;
-  return one.line == other.line && one.column == other.column && fs::equivalent(one.source, other.source, ignored);
+  return one.line == other.line && one.column == other.column &&
+         fs::equivalent(one.source, other.source, ignored);
 }
 
 /// Why a pragma would not say what the entry does; empty if it would.
-std::string conflictOf(const LockEntry &entry, const ListedLoop &loop, const Builder &builder, const Lock &lock,
-                       const CompiledFile &compiled) {
+std::string conflictOf(const LockEntry &entry, const ListedLoop &loop, const Builder &builder,
+                       const Lock &lock, const CompiledFile &compiled) {
   for (const auto &[mark, other] : builder.loops())
     if (samePlace(loop, other) && std::ranges::none_of(lock, [&](const LockEntry &each) {
           return each.hint == entry.hint && other.identity.isMeantBy(each.loop, other.internal);
         }))
-      return "a pragma would also reach " + other.name + (other.name == loop.name ? " in " + other.identity.file : "") +
+      return "a pragma would also reach " + other.name +
+             (other.name == loop.name ? " in " + other.identity.file : "") +
              ", which does not have this hint";
   for (const LockEntry &other : lock)
     if (other.target != entry.target && other.place == entry.place && other.hint != entry.hint)
       return "the loop has another hint for '" + other.target + "'";
-  if (readSettings(entry.hint).jam > 0 && std::ranges::count(compiled.frontend, "-enable-unroll-and-jam") == 0)
+  if (readSettings(entry.hint).jam > 0 &&
+      std::ranges::count(compiled.frontend, "-enable-unroll-and-jam") == 0)
     return "as a pragma, unroll-and-jam needs -mllvm -enable-unroll-and-jam";
   return "";
 }
@@ -67,13 +70,14 @@ void refuse(const LockEntry &entry, const std::string &reason, PragmaOutcome &ou
 }
 
 /// Returns the entries that are pragmas now.
-Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, const Lock &lock, bool diff, bool replaceOwn,
-             PragmaOutcome &outcome) {
+Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, const Lock &lock, bool diff,
+             bool replaceOwn, PragmaOutcome &outcome) {
   const CompiledFile compiled(builder.project().units[unit].compilation, {});
   const Builder::Object hinted = builder.hinted(entries).at(unit);
   v1::Answer answer;
   for (const LockEntry &entry : entries) {
-    const ListedLoop &loop = *std::ranges::find(hinted.listing.loops, builder.loopOf(entry)->mark, &ListedLoop::mark);
+    const ListedLoop &loop =
+        *std::ranges::find(hinted.listing.loops, builder.loopOf(entry)->mark, &ListedLoop::mark);
     // The hints of one function are applied together, since those of a nest were measured together.
     if (answer.functions().empty() || answer.functions().rbegin()->linkage_name() != entry.loop.function)
       answer.add_functions()->set_linkage_name(entry.loop.function);
@@ -81,8 +85,9 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
     function.set_name(loop.name);
     v1::LoopReport &report = *function.add_loops() = reportOf(entry, loop);
     report.mutable_verdict()->set_pragma_conflict(
-        hinted.note.empty() ? conflictOf(entry, loop, builder, lock, compiled)
-                            : "the plugin holds a hint of this file back, which no pragma can: " + hinted.note);
+        hinted.note.empty()
+            ? conflictOf(entry, loop, builder, lock, compiled)
+            : "the plugin holds a hint of this file back, which no pragma can: " + hinted.note);
   }
   const Patch patch(compiled, answer, replaceOwn);
   if (diff)
@@ -111,7 +116,8 @@ PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, cons
     else if (const Standing standing = standingOf(entry, *builder); standing.stale)
       refuse(entry, standing.reason, outcome);
   }
-  std::ranges::sort(pending, {}, [](const LockEntry &each) { return std::tie(each.loop.function, each.place); });
+  std::ranges::sort(pending, {},
+                    [](const LockEntry &each) { return std::tie(each.loop.function, each.place); });
 
   for (std::size_t unit = 0; unit < project.units.size(); ++unit) {
     Lock entries;
@@ -121,7 +127,8 @@ PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, cons
         entries.push_back(entry);
       return here;
     });
-    const Lock written = entries.empty() ? Lock() : applyTo(unit, entries, *builder, lock, diff, replaceOwn, outcome);
+    const Lock written =
+        entries.empty() ? Lock() : applyTo(unit, entries, *builder, lock, diff, replaceOwn, outcome);
     // The loop is another one with its pragma, for every target.
     std::erase_if(lock, [&](const LockEntry &entry) {
       return std::ranges::count(written, entry.place, &LockEntry::place) > 0;

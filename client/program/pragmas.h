@@ -12,8 +12,8 @@ struct PragmaOutcome {
   bool complete = true;
 };
 
-/// Writes a lock's entries into the sources as pragmas, where one says the same, and takes those out of `lock`.
-/// With `diff`, only makes a patch. `folder` is a Builder's.
+/// Writes a lock's entries into the sources as pragmas, where one says the same, and takes those out of
+/// `lock`. With `diff`, only makes a patch. `folder` is a Builder's.
 PragmaOutcome turnIntoPragmas(const Project &project, const std::filesystem::path &root,
                               const std::filesystem::path &folder, bool diff, bool replaceOwn, Lock &lock);
 

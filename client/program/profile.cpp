@@ -12,23 +12,28 @@ namespace looptune {
 namespace {
 
 /// Gives each frame the loops around it, through inlining.
-void findLoops(std::map<Frame, std::vector<Mark>> &frames, std::size_t binary, const std::filesystem::path &file) {
+void findLoops(std::map<Frame, std::vector<Mark>> &frames, std::size_t binary,
+               const std::filesystem::path &file, const std::map<Mark, ListedLoop> &listed) {
   std::string addresses;
   for (const auto &[frame, marks] : frames)
     if (frame.binary == binary)
       absl::StrAppend(&addresses, "0x", absl::Hex(frame.address), "\n");
   if (addresses.empty())
     return;
-  const Process::Result result = Process({llvmTool("llvm-symbolizer"), "--no-debuginfod", "--output-style=JSON", "--inlines",
-                                          "--functions=none", "--basenames", "--obj=" + file.string()},
-                                         {}, addresses)
-                                     .wait();
+  const Process::Result result =
+      Process({llvmTool("llvm-symbolizer"), "--no-debuginfod", "--output-style=JSON", "--inlines",
+               "--functions=none", "--basenames", "--obj=" + file.string()},
+              {}, addresses)
+          .wait();
   if (result.status != 0)
     throw CommandError("llvm-symbolizer failed: " + result.errors);
   auto next = frames.lower_bound({binary, 0});
   for (const absl::string_view line : absl::StrSplit(result.output, '\n', absl::SkipEmpty())) {
-    for (const nlohmann::json &level : nlohmann::json::parse(line.begin(), line.end()).value("Symbol", nlohmann::json()))
-      if (const Mark mark = markAtLine(level.value("Line", std::uint64_t{0})); mark != 0)
+    for (const nlohmann::json &level :
+         nlohmann::json::parse(line.begin(), line.end()).value("Symbol", nlohmann::json()))
+      for (Mark mark = markAtLine(level.value("Line", std::uint64_t{0}));
+           listed.contains(mark) && std::ranges::count(next->second, mark) == 0;
+           mark = listed.at(mark).parent)
         next->second.push_back(mark);
     ++next;
   }
@@ -50,7 +55,8 @@ double Profile::within(const std::set<Mark> &marks) const {
   return sum;
 }
 
-std::vector<Profile> profilesOf(const std::vector<const Samples *> &runs, const Build &build) {
+std::vector<Profile> profilesOf(const std::vector<const Samples *> &runs, const Build &build,
+                                const std::map<Mark, ListedLoop> &listed) {
   std::map<Frame, std::vector<Mark>> loops;
   for (const Samples *samples : runs)
     for (const auto &[stack, seconds] : *samples)
@@ -58,7 +64,7 @@ std::vector<Profile> profilesOf(const std::vector<const Samples *> &runs, const 
         loops.try_emplace(frame);
   std::size_t binary = 0;
   for (const auto &[original, file] : build)
-    findLoops(loops, binary++, file);
+    findLoops(loops, binary++, file, listed);
 
   std::vector<Profile> profiles;
   for (const Samples *samples : runs) {

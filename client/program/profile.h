@@ -20,6 +20,7 @@ struct Profile {
 };
 
 /// Of several runs of one build.
-std::vector<Profile> profilesOf(const std::vector<const Samples *> &runs, const Build &build);
+std::vector<Profile> profilesOf(const std::vector<const Samples *> &runs, const Build &build,
+                                const std::map<Mark, ListedLoop> &listed);
 
 } // namespace looptune

@@ -46,7 +46,8 @@ fs::path fileOf(const CompilerCommand &link, std::size_t input) {
     const fs::path folder = link.directory / valueAt(at);
     if (isThere(folder / ("lib" + name + ".so")) && !has(link, "-static"))
       return {};
-    if (fs::path file = folder / (name.starts_with(':') ? name.substr(1) : "lib" + name + ".a"); isThere(file))
+    if (fs::path file = folder / (name.starts_with(':') ? name.substr(1) : "lib" + name + ".a");
+        isThere(file))
       return file;
   }
   return {};
@@ -54,7 +55,8 @@ fs::path fileOf(const CompilerCommand &link, std::size_t input) {
 
 class Resolver {
 public:
-  Resolver(const std::vector<CompilerCommand> &commands, std::vector<Unit> &used) : known_(unitsOf(commands)), used_(used) {}
+  Resolver(const std::vector<CompilerCommand> &commands, std::vector<Unit> &used)
+      : known_(unitsOf(commands)), used_(used) {}
 
   Binary resolve(const CompilerCommand &link) {
     Binary binary{.link = link};
@@ -63,11 +65,12 @@ public:
     for (const std::size_t at : link.otherInputs) {
       std::error_code ignored;
       const fs::path file = fs::weakly_canonical(fileOf(link, at), ignored);
-      if (const auto found = std::ranges::find(known_, file, &Unit::output); found != known_.end() && file.extension() != ".so")
+      if (const auto found = std::ranges::find(known_, file, &Unit::output);
+          found != known_.end() && file.extension() != ".so")
         binary.inputs[at].members.push_back({use(*found)});
       else if (file.extension() == ".a" && isThere(file))
-        if (Binary::Input input = archiveOf(file);
-            std::ranges::any_of(input.members, [](const Binary::Member &each) { return each.unit.has_value(); }))
+        if (Binary::Input input = archiveOf(file); std::ranges::any_of(
+                input.members, [](const Binary::Member &each) { return each.unit.has_value(); }))
           binary.inputs[at] = std::move(input);
     }
     return binary;
@@ -130,7 +133,8 @@ std::vector<Unit> unitsOf(const std::vector<CompilerCommand> &commands) {
 std::set<fs::path> programsOf(const std::vector<CompilerCommand> &commands) {
   std::set<fs::path> programs;
   for (const CompilerCommand &command : commands)
-    if (command.kind == Kind::Link && !has(command, "-shared") && !has(command, "-r") && isThere(command.output()))
+    if (command.kind == Kind::Link && !has(command, "-shared") && !has(command, "-r") &&
+        isThere(command.output()))
       programs.insert(command.output());
   return programs;
 }

@@ -1,7 +1,7 @@
 // The way of a whole program. The launcher's notes give a Project, from which a Builder makes copies: plain,
-// recording and hinted. A workload runs on a copy (runs.h). `record` samples the plain copy and has the recording
-// copy keep calls of the hot nests (recordings.h). `tune` has the daemon replay those (nominations.h), lets the
-// real program judge the nominees (contest.h), and writes the lock (tuning.h).
+// recording and hinted. A workload runs on a copy (runs.h). `record` samples the plain copy and has the
+// recording copy keep calls of the hot nests (recordings.h). `tune` has the daemon replay those
+// (nominations.h), lets the real program judge the nominees (contest.h), and writes the lock (tuning.h).
 #pragma once
 
 #include "client/cc/compiler_command.h"

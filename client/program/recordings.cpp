@@ -18,7 +18,8 @@ namespace looptune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkloadCommand, words, directory, input)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, own, outsideLoops, foreign, stacks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedWorkload, stamp, profile, sampledSeconds, recordedSeconds, files, hot, unlifted, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedWorkload, stamp, profile, sampledSeconds, recordedSeconds, files,
+                                   hot, unlifted, notes)
 
 namespace {
 
@@ -46,7 +47,7 @@ RecordingPlan planFor(const RecordedWorkload &workload, const Builder &builder) 
   const double least = std::max(leastShare * (profile.total() - profile.foreign), leastSeconds);
   RecordingPlan plan{.folder = workload.folder};
   for (const auto &[mark, seconds] : profile.own)
-    if (seconds >= least && builder.loops().contains(mark))
+    if (seconds >= least)
       plan.hot.push_back(mark);
   std::ranges::sort(plan.hot, std::greater(), [&](Mark mark) { return profile.own.at(mark); });
   plan.hot.resize(std::min(plan.hot.size(), mostLoops));
@@ -58,9 +59,11 @@ RecordingPlan planFor(const RecordedWorkload &workload, const Builder &builder) 
 
 void requireSuccess(const Run &run, const WorkloadCommand &command) {
   constexpr std::size_t shownBytes = 2000;
-  const absl::string_view said = absl::StripTrailingAsciiWhitespace(run.errors.empty() ? run.output : run.errors);
+  const absl::string_view said =
+      absl::StripTrailingAsciiWhitespace(run.errors.empty() ? run.output : run.errors);
   if (!run.failure.empty())
-    throw CommandError(absl::StrCat("the workload `", quoteCommand(command.words), "` ", run.failure, said.empty() ? "" : ":\n",
+    throw CommandError(absl::StrCat("the workload `", quoteCommand(command.words), "` ", run.failure,
+                                    said.empty() ? "" : ":\n",
                                     said.substr(said.size() - std::min(said.size(), shownBytes))));
 }
 
@@ -73,12 +76,24 @@ Run record(RecordedWorkload &workload, const Builder &builder) {
   const auto start = fs::file_time_type::clock::now();
   Run sampled = runWorkload(command, plain, {.sampled = true});
   requireSuccess(sampled, command);
-  workload = {command, workload.programs, builder.stamp(), profilesOf({&sampled.samples}, plain).at(0), sampled.seconds,
-              0, filesWritten(command, start), {}, {}, {}, {}, workload.folder};
+  workload = {command,
+              workload.programs,
+              builder.stamp(),
+              profilesOf({&sampled.samples}, plain, builder.loops()).at(0),
+              sampled.seconds,
+              0,
+              filesWritten(command, start),
+              {},
+              {},
+              {},
+              {},
+              workload.folder};
   const double own = workload.profile.total() - workload.profile.foreign;
   if (own < fewestSeconds)
-    workload.notes.push_back(absl::StrFormat("`%s` spends only %.0f ms in code that was built through looptune, which is "
-                                             "too little to measure well", quoteCommand(command.words), 1000 * own));
+    workload.notes.push_back(
+        absl::StrFormat("`%s` spends only %.0f ms in code that was built through looptune, which is "
+                        "too little to measure well",
+                        quoteCommand(command.words), 1000 * own));
 
   fs::remove_all(workload.folder);
   fs::create_directories(workload.folder);
@@ -99,12 +114,14 @@ Run record(RecordedWorkload &workload, const Builder &builder) {
       if (!listing.sites.empty())
         writeFile(listingFile(workload.folder, unit), encodeListing({.sites = listing.sites}));
     }
-    Run recorded = runWorkload(command, builder.link(objects, true), {.limitSeconds = 30 + (20 * sampled.seconds)});
+    Run recorded =
+        runWorkload(command, builder.link(objects, true), {.limitSeconds = 30 + (20 * sampled.seconds)});
     workload.recordedSeconds = recorded.seconds;
     if (recorded.failure.empty())
       sampled = std::move(recorded);
     else
-      workload.notes.push_back(absl::StrCat("while it was recorded, `", quoteCommand(command.words), "` ", recorded.failure,
+      workload.notes.push_back(absl::StrCat("while it was recorded, `", quoteCommand(command.words), "` ",
+                                            recorded.failure,
                                             "; a workload must be one that can be run again and again"));
   }
   save(workload.folder / findingsName, workload);
@@ -112,7 +129,8 @@ Run record(RecordedWorkload &workload, const Builder &builder) {
 }
 
 fs::path folderOf(const WorkloadCommand &command, const fs::path &parent) {
-  return parent / nameFor(absl::StrCat(quoteCommand(command.words), "\n", command.directory, "\n", command.input));
+  return parent /
+         nameFor(absl::StrCat(quoteCommand(command.words), "\n", command.directory, "\n", command.input));
 }
 
 std::vector<RecordedWorkload> loadWorkloads(const fs::path &parent) {
@@ -130,7 +148,8 @@ std::vector<RecordedWorkload> loadWorkloads(const fs::path &parent) {
       if (workload.command.words.empty())
         throw std::runtime_error("no command");
     } catch (const std::exception &) {
-      throw CommandError("the workload in " + shortPath(folder) + " is damaged; start afresh with `looptune record --reset`");
+      throw CommandError("the workload in " + shortPath(folder) +
+                         " is damaged; start afresh with `looptune record --reset`");
     }
     try {
       for (const fs::directory_entry &file : fs::directory_iterator(folder))

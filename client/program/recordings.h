@@ -27,8 +27,8 @@ struct RecordedWorkload {
   std::filesystem::path folder;
 };
 
-/// Samples the plain build, then runs one that records the hot nests, and saves the workload. Returns that run.
-/// Throws CommandError if the workload fails.
+/// Samples the plain build, then runs one that records the hot nests, and saves the workload. Returns that
+/// run. Throws CommandError if the workload fails.
 Run record(RecordedWorkload &workload, const Builder &builder);
 
 /// A workload's folder among its fellows in `parent`.

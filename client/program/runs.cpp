@@ -52,7 +52,8 @@ public:
   }
 
 private:
-  std::array<std::pair<int, sighandler_t>, 4> handlers_{{{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}, {SIGQUIT, {}}}};
+  std::array<std::pair<int, sighandler_t>, 4> handlers_{
+      {{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}, {SIGQUIT, {}}}};
 };
 
 void standIn(const fs::path &binary, const fs::path &copy) {
@@ -114,7 +115,8 @@ public:
   /// Once it has ended.
   void requireStarted() const {
     if (int error = 0; read(gate_, &error, sizeof error) == sizeof error)
-      throw CommandError(absl::StrCat("cannot run ", command_.words[0], " in ", command_.directory, ": ", std::strerror(error)));
+      throw CommandError(absl::StrCat("cannot run ", command_.words[0], " in ", command_.directory, ": ",
+                                      std::strerror(error)));
   }
 
   pid_t pid = 0;
@@ -154,12 +156,14 @@ Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOpti
       kill(-child.pid, SIGKILL);
   };
   child.release();
-  const int status = options.sampled ? sampleUntilExit(child.pid, binaries, run.samples, watch) : waitUntilExit(child.pid, watch);
+  const int status = options.sampled ? sampleUntilExit(child.pid, binaries, run.samples, watch)
+                                     : waitUntilExit(child.pid, watch);
   run.seconds = clock.seconds();
   child.requireStarted();
   if (run.failure.empty() && status != 0)
-    run.failure = WIFSIGNALED(status) ? absl::StrCat("was ended by signal SIG", sigabbrev_np(WTERMSIG(status)))
-                                      : absl::StrCat("exited with status ", WEXITSTATUS(status));
+    run.failure = WIFSIGNALED(status)
+                      ? absl::StrCat("was ended by signal SIG", sigabbrev_np(WTERMSIG(status)))
+                      : absl::StrCat("exited with status ", WEXITSTATUS(status));
   run.output = child.output.contents();
   run.errors = child.errors.contents();
   if (fs::exists(benchmarkFile))

@@ -20,7 +20,8 @@ struct Run {
   std::string output;
   std::string errors;
   Samples samples;
-  /// If it is a Google Benchmark binary, which runs for a fixed time: each benchmark's time for one iteration.
+  /// If it is a Google Benchmark binary, which runs for a fixed time: each benchmark's time for one
+  /// iteration.
   std::map<std::string, double> benchmarks;
 };
 
@@ -30,8 +31,8 @@ struct RunOptions {
   double limitSeconds = 0;
 };
 
-/// A command may reach the program by any route, so for as long as it runs, the build's files take the places of
-/// the real ones. Throws CommandError if it cannot be run at all.
+/// A command may reach the program by any route, so for as long as it runs, the build's files take the places
+/// of the real ones. Throws CommandError if it cannot be run at all.
 Run runWorkload(const WorkloadCommand &command, const Build &build, const RunOptions &options = {});
 
 /// Puts back a binary that a killed run left aside.

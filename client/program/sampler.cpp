@@ -54,8 +54,8 @@ private:
     depth_ = 0;
     lost_ = false;
     dwfl_getthread_frames(
-        session_.get(), thread, [](Dwfl_Frame *frame, void *self) { return static_cast<Unwinder *>(self)->add(frame); },
-        this);
+        session_.get(), thread,
+        [](Dwfl_Frame *frame, void *self) { return static_cast<Unwinder *>(self)->add(frame); }, this);
     // Generated code is in no module at all.
     return !lost_ || age_.seconds() < 0.005;
   }
@@ -140,8 +140,9 @@ public:
           thread.pending = thread.unsampled.seconds();
         thread.unsampled = {};
       }
-      while (!status_ && std::ranges::any_of(threads_, [](const auto &each) { return each.second.pending.has_value(); }) &&
-             handleEvent(0)) {
+      while (!status_ && std::ranges::any_of(threads_, [](const auto &each) {
+        return each.second.pending.has_value();
+      }) && handleEvent(0)) {
       }
     }
     return *status_;
@@ -168,7 +169,8 @@ private:
     }
     Thread &thread = threads_.try_emplace(id, id).first->second;
     if (const auto seconds = std::exchange(thread.pending, std::nullopt))
-      samples_[unwinders_.try_emplace(thread.process, thread.process, binaries_).first->second.stackOf(id)] += *seconds;
+      samples_[unwinders_.try_emplace(thread.process, thread.process, binaries_).first->second.stackOf(id)] +=
+          *seconds;
     const bool stoppedByJobControl = event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
     ptrace(stoppedByJobControl ? PTRACE_LISTEN : PTRACE_CONT, id, 0, event == 0 ? WSTOPSIG(status) : 0);
     thread.unsampled = {};
@@ -187,9 +189,10 @@ private:
 } // namespace
 
 void attachSampler(pid_t child) {
-  if (ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC) != 0)
-    throw CommandError(std::string("cannot sample the workload, since ptrace fails: ") + std::strerror(errno) +
-                       "; see kernel.yama.ptrace_scope, and your container's limits");
+  if (ptrace(PTRACE_SEIZE, child, 0,
+             PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC) != 0)
+    throw CommandError(std::string("cannot sample the workload, since ptrace fails: ") +
+                       std::strerror(errno) + "; see kernel.yama.ptrace_scope, and your container's limits");
 }
 
 int sampleUntilExit(pid_t child, const std::vector<fs::path> &binaries, Samples &samples,

@@ -1,5 +1,6 @@
-// Where a program spends its time. Its threads are stopped with ptrace some thousand times a second, which needs no
-// hardware counters and no privileges, and, unlike a timer's signal, interrupts none of its system calls.
+// Where a program spends its time. Its threads are stopped with ptrace some thousand times a second, which
+// needs no hardware counters and no privileges, and, unlike a timer's signal, interrupts none of its system
+// calls.
 #pragma once
 
 #include <filesystem>

@@ -25,7 +25,8 @@ Standing standingOf(const LockEntry &entry, const Builder &builder) {
     return {false, "this build does not compile " + entry.loop.file};
   // Another target's code may differ by its macros.
   if (same || (!targets.empty() && !targets.contains(entry.target)))
-    return {false, "it is for '" + entry.target + "', and this build is for '" + (same ? same->target : *targets.begin()) + "'"};
+    return {false, "it is for '" + entry.target + "', and this build is for '" +
+                       (same ? same->target : *targets.begin()) + "'"};
   return {true, "the loop has changed, or is gone"};
 }
 

@@ -27,8 +27,9 @@ Run Track::run(std::size_t workload, const Build &build, bool sampled) {
   if (build != plain_)
     return run;
   if (!run.failure.empty())
-    throw CommandError("the workload `" + quoteCommand(command.words) + "` " + run.failure +
-                       " on the plain build, on which it ran before; it must be one that can be run again and again");
+    throw CommandError(
+        "the workload `" + quoteCommand(command.words) + "` " + run.failure +
+        " on the plain build, on which it ran before; it must be one that can be run again and again");
   if (comparesOutputs_)
     expected_[workload].learn(run);
   return run;
@@ -51,24 +52,30 @@ std::string Track::differenceIn(const Build &build, bool endsAlone) {
 }
 
 Track::Runs Track::race(const std::vector<Build> &builds, bool sampled, double seconds) {
-  // Six rounds give the first interval. Past these, more time buys little.
+  // Six rounds give the first interval. Past these, more time buys little; and a choice among several needs
+  // none.
   constexpr double fewestRounds = 3;
-  constexpr double goodRounds = 11;
+  constexpr double goodRounds = 21;
   constexpr double mostRounds = 41;
   constexpr double goodSeconds = 8;
   const std::size_t entrants = builds.size() + 1;
-  const double round = std::reduce(seconds_.begin(), seconds_.end()) * static_cast<double>(entrants) * (sampled ? 1.3 : 1);
-  const auto rounds = static_cast<std::size_t>(
-      std::max(std::min(std::clamp(goodSeconds / round, goodRounds, mostRounds), seconds / round), fewestRounds));
+  const double round =
+      std::reduce(seconds_.begin(), seconds_.end()) * static_cast<double>(entrants) * (sampled ? 1.3 : 1);
+  const auto rounds = static_cast<std::size_t>(std::max(
+      std::min(std::clamp(goodSeconds / round, builds.size() > 1 ? goodRounds / 3 : goodRounds, mostRounds),
+               seconds / round),
+      fewestRounds));
 
   Runs runs(entrants, std::vector<std::vector<Run>>(workloads_.size()));
   for (std::size_t turn = 0; turn < rounds; ++turn)
     for (std::size_t workload = 0; workload < workloads_.size(); ++workload)
       for (std::size_t step = 0; step < entrants && !(sampled && timesItself_[workload]); ++step) {
         const std::size_t entrant = (turn + step) % entrants;
-        Run &made = runs[entrant][workload].emplace_back(run(workload, entrant == 0 ? plain_ : builds[entrant - 1], sampled));
+        Run &made = runs[entrant][workload].emplace_back(
+            run(workload, entrant == 0 ? plain_ : builds[entrant - 1], sampled));
         if (!made.failure.empty())
-          throw CommandError("the workload `" + quoteCommand(workloads_[workload].command.words) + "` " + made.failure +
+          throw CommandError("the workload `" + quoteCommand(workloads_[workload].command.words) + "` " +
+                             made.failure +
                              " on a hinted build, on which it ran before; the lock is left as it was");
         made.output = made.errors = {};
       }

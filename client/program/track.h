@@ -13,7 +13,8 @@ public:
 
   Track(const Builder &builder, const std::vector<RecordedWorkload> &workloads, bool comparesOutputs);
 
-  /// What a workload does differently on this build; empty if nothing. With `endsAlone`, only how it ends counts.
+  /// What a workload does differently on this build; empty if nothing. With `endsAlone`, only how it ends
+  /// counts.
   [[nodiscard]] std::string differenceIn(const Build &build, bool endsAlone = false);
   /// In paired rounds, in an order that turns. The count is fixed beforehand, from `seconds`.
   Runs race(const std::vector<Build> &builds, bool sampled, double seconds);

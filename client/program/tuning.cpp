@@ -15,7 +15,8 @@ namespace {
 
 using Origin = Option::Origin;
 
-/// What most often beats LLVM's choice, for a loop of which nothing else is known. None reorders floating point.
+/// What most often beats LLVM's choice, for a loop of which nothing else is known. None reorders floating
+/// point.
 std::vector<Settings> guessesFor(const ListedLoop &loop) {
   const Settings rolled{.unroll = Settings::Unroll::Off};
   if (loop.width > 1)
@@ -76,31 +77,38 @@ private:
   }
 
   [[nodiscard]] double shareOf(Mark mark) const {
-    return meanShare([&](const Profile &profile) { return profile.own.contains(mark) ? profile.own.at(mark) : 0; });
+    return meanShare(
+        [&](const Profile &profile) { return profile.own.contains(mark) ? profile.own.at(mark) : 0; });
   }
 
   Group &groupOf(Mark mark) {
-    const auto found = std::ranges::find_if(candidates_.groups, [&](const Group &each) { return each.marks.contains(mark); });
+    const auto found = std::ranges::find_if(candidates_.groups,
+                                            [&](const Group &each) { return each.marks.contains(mark); });
     return found == candidates_.groups.end() ? candidates_.groups.emplace_back(Group{{mark}}) : *found;
   }
 
   void addGuesses() {
     // The samples of a smaller loop cannot show a gain.
     constexpr double leastShare = 0.02;
-    for (auto &[mark, loop] : candidates_.loops) {
+    std::vector<Mark> marks;
+    for (const auto &[mark, loop] : candidates_.loops)
+      marks.push_back(mark);
+    std::ranges::sort(marks, std::greater(), [&](Mark mark) { return shareOf(mark); });
+    for (const Mark mark : marks) {
+      v1::HotLoop &loop = candidates_.loops[mark];
       const ListedLoop &listed = builder_.loops().at(mark);
       if (!listed.isOptimized())
         loop.set_obstacle("it is compiled without optimisation, and then hints do nothing");
-      else if (listed.innermost && !listed.written && loop.share() >= leastShare &&
-               (loop.obstacle() != noLoopLeft || listed.fullyUnrolled) &&
-               (loop.method() != v1::HotLoop::REPLAYED || groupOf(mark).unfaithful.contains(mark))) {
-        Group &group = groupOf(mark);
-        // Each option costs a build.
-        constexpr std::size_t mostOptions = 2;
+      if (!listed.isOptimized() || !listed.innermost || listed.written || loop.share() < leastShare)
+        continue;
+      // Unrolled, a loop melts into the code around it, which a lifted nest lacks.
+      Group &group = groupOf(mark);
+      const bool replayFallsShort = loop.method() == v1::HotLoop::REPLAYED ? group.unfaithful.contains(mark)
+                                                                           : loop.obstacle() != noLoopLeft;
+      if (listed.fullyUnrolled || replayFallsShort)
         for (const Settings &guess : guessesFor(listed))
-          if (group.options.size() < mostOptions)
-            group.options.push_back({Origin::Guess, {{mark, entryFor(listed, toHint(guess), builder_.root())}}});
-      }
+          group.options.push_back(
+              {Origin::Guess, {{mark, entryFor(listed, toHint(guess), builder_.root())}}});
     }
   }
 
@@ -117,7 +125,9 @@ private:
       }
       entry.place = entryFor(*loop, {}, builder_.root()).place;
       const bool isJudged = candidates_.loops.contains(loop->mark) ||
-                            std::ranges::any_of(candidates_.groups, [&](const Group &each) { return each.marks.contains(loop->mark); });
+                            std::ranges::any_of(candidates_.groups, [&](const Group &each) {
+                              return each.marks.contains(loop->mark);
+                            });
       (isJudged ? judged[loop->mark] : carried.emplace_back()) = entry;
       return isJudged;
     });
@@ -137,6 +147,10 @@ private:
           group.options[0].inReplay = group.options[rank].inReplay;
           group.options.erase(group.options.begin() + static_cast<std::ptrdiff_t>(rank));
         }
+    // Each option costs a build.
+    for (Group &group : candidates_.groups)
+      group.options.resize(std::min<std::size_t>(
+          group.options.size(), !group.options.empty() && group.options[0].origin == Origin::Lock ? 3 : 2));
     removed_ += judged.size();
     report_.mutable_lock()->set_kept(carried.size());
     return carried;
@@ -175,15 +189,18 @@ private:
         v1::HotLoop &loop = candidates_.loops[mark];
         if (loop.method() != v1::HotLoop::REPLAYED)
           loop.set_method(v1::HotLoop::REBUILT);
-        if (group.winner)
-          loop.set_reason("no hint here adds to those on the other loops of its nest");
-        else if (!group.reason.empty())
+        if (!group.reason.empty())
           loop.set_reason(group.reason);
         else if (loop.reason().empty())
           loop.set_reason("no hint that was tried in the program gains");
       }
-    if (group.winner)
-      crown(group, *group.winner);
+    if (!group.winner)
+      return;
+    for (const Mark mark : group.marks)
+      if (candidates_.loops.contains(mark))
+        candidates_.loops[mark].set_reason("its nest has a hint at " +
+                                           group.winner->hints.begin()->second.place);
+    crown(group, *group.winner);
   }
 
   void conclude() {
@@ -191,6 +208,7 @@ private:
       judge(group);
     report_.mutable_lock()->set_removed(removed_);
     std::map<v1::HotLoop::Method, double> shares;
+    std::vector<std::pair<double, const v1::HotLoop *>> ranked;
     for (auto &[mark, loop] : candidates_.loops) {
       const ListedLoop &listed = builder_.loops().at(mark);
       loop.set_function(listed.name);
@@ -204,9 +222,16 @@ private:
         loop.set_kind(v1::Verdict::KEEP_DEFAULT);
       }
       shares[loop.method()] += loop.share();
-      *report_.add_loops() = loop;
+      double nest = 0;
+      for (const Mark each : groupOf(mark).marks)
+        nest += shareOf(each);
+      ranked.emplace_back(nest, &loop);
     }
-    std::ranges::sort(*report_.mutable_loops(), std::greater(), &v1::HotLoop::share);
+    // The loops of a nest stay together.
+    std::ranges::sort(ranked, std::greater(),
+                      [](const auto &each) { return std::pair(each.first, each.second->share()); });
+    for (const auto &[share, loop] : ranked)
+      *report_.add_loops() = *loop;
 
     v1::Coverage &coverage = *report_.mutable_coverage();
     coverage.set_replayed(shares[v1::HotLoop::REPLAYED]);
@@ -233,7 +258,8 @@ private:
 } // namespace
 
 v1::ProgramReport tuneProgram(const Client &client, const v1::TuneRequest &settings, bool comparesOutputs,
-                              const Builder &builder, const std::vector<RecordedWorkload> &workloads, Lock &lock) {
+                              const Builder &builder, const std::vector<RecordedWorkload> &workloads,
+                              Lock &lock) {
   return Tuning(builder, workloads, lock).run(client, settings, comparesOutputs);
 }
 

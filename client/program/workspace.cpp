@@ -8,9 +8,9 @@
 
 #include <array>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <iostream>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace looptune {
@@ -28,7 +28,8 @@ Workspace::Workspace(const Invocation &invocation) {
   const fs::path build = fs::weakly_canonical(here / invocation.compile.database);
   if (!fs::is_directory(build))
     throw CommandError("-p " + invocation.compile.database.string() + " is not a folder");
-  lockFile = invocation.lock.empty() ? findLock(here).value_or(here / lockName) : fs::weakly_canonical(here / invocation.lock);
+  lockFile = invocation.lock.empty() ? findLock(here).value_or(here / lockName)
+                                     : fs::weakly_canonical(here / invocation.lock);
   if (!fs::is_directory(root()))
     throw CommandError("the lock's folder, " + shortPath(root()) + ", does not exist");
   if (invocation.name.find('/') != std::string::npos || invocation.name.starts_with('.'))
@@ -40,14 +41,16 @@ Workspace::Workspace(const Invocation &invocation) {
   std::error_code ignored;
   for (const fs::path &state : states)
     for (const fs::directory_entry &entry : fs::directory_iterator(state / programsName, ignored))
-      if (fs::exists(entry.path() / workloadsName) && (invocation.name.empty() || entry.path().filename() == invocation.name))
+      if (fs::exists(entry.path() / workloadsName) &&
+          (invocation.name.empty() || entry.path().filename() == invocation.name))
         recorded.push_back(entry);
   fs::path folder = (states.empty() ? build / stateName : states[0]) / programsName /
                     (invocation.name.empty() ? "program" : invocation.name);
   if (recorded.size() == 1 && (!invocation.name.empty() || invocation.workload.empty()))
     folder = recorded[0];
   if (recorded.size() > 1 && !fs::exists(folder / workloadsName))
-    choices = absl::StrJoin(recorded, ", ", [](std::string *out, const fs::path &each) { *out += shortPath(each); });
+    choices = absl::StrJoin(recorded, ", ",
+                            [](std::string *out, const fs::path &each) { *out += shortPath(each); });
   state_ = folder.parent_path().parent_path();
   copies = folder / "copies";
   workloads = folder / workloadsName;
@@ -79,7 +82,8 @@ void Workspace::saveLock(const Lock &lock) const {
     replaceFile(lockFile, readFile(lockFile), text);
   else
     return;
-  // No depfile names a lock that was not there, and some builds have none. So the outputs are made to look old.
+  // No depfile names a lock that was not there, and some builds have none. So the outputs are made to look
+  // old.
   constexpr std::array<timespec, 2> longAgo{{{2, 0}, {2, 0}}};
   for (const Unit &unit : unitsOf(commands))
     if (!old.empty() || !lock.empty())

@@ -111,8 +111,8 @@ void undo() {
 
 bool dryRun(const Site &site, const char *frame, Call &call) {
   if (!room) {
-    void *memory =
-        mmap(nullptr, sizeof(Room), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *memory = mmap(nullptr, sizeof(Room), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
       return false;
     room = static_cast<Room *>(memory);
@@ -127,8 +127,8 @@ bool dryRun(const Site &site, const char *frame, Call &call) {
 
   const std::uint64_t complete = std::max<std::uint64_t>(begun, 1) - 1;
   begun = 0;
-  const bool useful =
-      whole || complete >= fewestIterations || (complete > 0 && outcome == Call::tooLong && site.hasChildren == 0);
+  const bool useful = whole || complete >= fewestIterations ||
+                      (complete > 0 && outcome == Call::tooLong && site.hasChildren == 0);
   call.outcome = useful ? Call::recorded : outcome;
   call.iterations = whole ? 0 : complete;
   call.accesses = accesses;
@@ -146,7 +146,8 @@ const char *serialize(const Call &call, const char *frame, std::size_t &size) {
   append(&call, sizeof call);
   append(frame, call.frameBytes);
   for (std::uint32_t at = 0; at < call.lines; ++at) {
-    const Line line = reinterpret_cast<std::uintptr_t>(room->lines[at].address) + (room->lines[at].loaded ? 1 : 0);
+    const Line line =
+        reinterpret_cast<std::uintptr_t>(room->lines[at].address) + (room->lines[at].loaded ? 1 : 0);
     append(&line, sizeof line);
   }
   for (std::uint32_t at = 0; at < call.lines; ++at)
@@ -155,16 +156,15 @@ const char *serialize(const Call &call, const char *frame, std::size_t &size) {
   return room->output.data();
 }
 
-// NOLINTBEGIN(readability-identifier-naming): these are recording::symbols.
-extern "C" void looptune_record_load(const char *address, std::uint64_t size) {
+void looptune_record_load(const char *address, std::uint64_t size) {
   access(address, size, false);
 }
 
-extern "C" void looptune_record_store(const char *address, std::uint64_t size) {
+void looptune_record_store(const char *address, std::uint64_t size) {
   access(address, size, true);
 }
 
-extern "C" void looptune_record_iterate() {
+void looptune_record_iterate() {
   // A round count leaves the outer loop no remainder that the real call would hardly notice.
   const std::uint64_t complete = begun++;
   const std::uint64_t round = complete > 1024 ? 256 : 2 * fewestIterations;
@@ -172,9 +172,8 @@ extern "C" void looptune_record_iterate() {
     stop(Call::tooLong);
 }
 
-extern "C" void looptune_record_stop(std::uint32_t obstacle) {
+void looptune_record_stop(std::uint32_t obstacle) {
   stop(obstacle);
 }
-// NOLINTEND(readability-identifier-naming)
 
 } // namespace looptune::recording

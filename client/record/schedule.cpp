@@ -1,5 +1,6 @@
-// Which calls a program records. They come in bursts of consecutive calls, ever further apart, since nobody knows
-// how long the program will run. The gaps are measured in work, so a long call is likelier to begin a burst.
+// Which calls a program records. They come in bursts of consecutive calls, ever further apart, since nobody
+// knows how long the program will run. The gaps are measured in work, so a long call is likelier to begin a
+// burst.
 #include "client/record/dry_run.h"
 
 #include <algorithm>
@@ -15,9 +16,10 @@
 namespace looptune::recording {
 namespace {
 
-/// A burst has more branch outcomes than a predictor learns, or this many calls.
+/// A burst has more branch outcomes than a predictor learns, or this many calls. A site's first burst is
+/// taken whatever it costs, and seldom stands for much, so it has a quarter of them.
 constexpr std::uint64_t burstAccesses = 1U << 17;
-constexpr std::uint64_t burstCalls = 96;
+constexpr std::uint64_t burstCalls = 256;
 constexpr std::uint64_t mostFailures = 4;
 constexpr std::uint64_t abandoned = ~std::uint64_t{0};
 
@@ -37,13 +39,15 @@ double now() {
   pthread_atfork(nullptr, nullptr, [] { busy.clear(); });
 }
 
-/// One write, so that the calls of several processes do not mix. No descriptor stays open for the program to find.
+/// One write, so that the calls of several processes do not mix. No descriptor stays open for the program to
+/// find.
 void append(const Site &site, const void *bytes, std::size_t size) {
   const int file = open(site.file, O_WRONLY | O_APPEND | O_CLOEXEC);
   if (file < 0)
     return;
-  if (struct stat status{}; size == sizeof(Call) || (fstat(file, &status) == 0 && status.st_size + size <= mostFileBytes))
-    [[maybe_unused]] const ssize_t written = write(file, bytes, size);
+  if (struct stat status{}; size == sizeof(Call) || (fstat(file, &status) == 0 &&
+                                                     status.st_size + size <= mostFileBytes)) [[maybe_unused]]
+    const ssize_t written = write(file, bytes, size);
   close(file);
 }
 
@@ -70,19 +74,22 @@ void record(Site &site, const char *frame, Call &call, std::uint64_t total) {
   append(site, bytes, size);
 
   site.burstAccesses += call.accesses;
-  site.burstWork += call.iterations > 0 && call.trips > 0 ? call.work / call.trips * call.iterations : call.work;
+  site.burstWork +=
+      call.iterations > 0 && call.trips > 0 ? call.work / call.trips * call.iterations : call.work;
   site.failures = call.outcome == Call::recorded ? 0 : site.failures + 1;
   // This may be the site's only call, and the loops inside it are about to run.
   if (site.failures > 0 && site.hasChildren != 0 && (first || site.failures >= mostFailures))
     site.failures = abandoned;
-  if (site.burstAccesses >= burstAccesses || site.burstCalls >= burstCalls || site.failures >= mostFailures)
+  const std::uint64_t scale = site.nextBurstAt == 0 ? 4 : 1;
+  if (scale * site.burstAccesses >= burstAccesses || scale * site.burstCalls >= burstCalls ||
+      site.failures >= mostFailures)
     endBurst(site, total);
 }
 
 void visit(Site &site, const char *frame, std::uint64_t work, std::uint64_t trips, std::uint64_t total) {
   const double entered = now();
-  // Recording takes a third of the time at most, beyond each site's first burst.
-  const bool affordable = site.burst == 0 || site.burstCalls > 0 || 3 * secondsSpent < entered - startedAt;
+  // Recording takes a fifth of the time at most, beyond each site's first burst.
+  const bool affordable = site.burst == 0 || site.burstCalls > 0 || 5 * secondsSpent < entered - startedAt;
   const bool due = total >= site.nextBurstAt && isInCharge(site);
   if (due && !affordable)
     site.nextBurstAt = total + (total / 16);
@@ -104,9 +111,8 @@ void visit(Site &site, const char *frame, std::uint64_t work, std::uint64_t trip
 
 } // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming): one of recording::symbols.
-extern "C" void looptune_record_visit(Site *site, Credit *credit, const char *frame, std::uint64_t work,
-                                      std::uint64_t trips) {
+void looptune_record_visit(Site *site, Credit *credit, const char *frame, std::uint64_t work,
+                           std::uint64_t trips) {
   const auto spent = static_cast<std::uint64_t>(credit->granted - credit->left);
   const std::uint64_t total = std::atomic_ref(site->work).fetch_add(spent) + spent;
   // What a thread has not spent when it ends goes uncounted, so its credit grows slowly.

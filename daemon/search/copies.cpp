@@ -1,7 +1,7 @@
 #include "daemon/search/copies.h"
 
-#include "proto/statistics.h"
 #include "proto/failure.h"
+#include "proto/statistics.h"
 #include "proto/verdicts.h"
 
 #include <absl/strings/str_cat.h>

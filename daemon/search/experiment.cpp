@@ -1,9 +1,9 @@
 #include "daemon/search/experiment.h"
 
-#include "proto/statistics.h"
 #include "passes/hint/spelling.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
+#include "proto/statistics.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -17,7 +17,7 @@ namespace {
 /// In each of four sittings, four data placements meet two groups of code placements.
 constexpr unsigned repeatedRounds = 64;
 constexpr unsigned rotatingRounds = 32;
-/// A noisy experiment is run once more, so each run gets half of the allowed error.
+/// An experiment that is noisy, or too vague, is run once more, so each run gets half of the allowed error.
 constexpr unsigned attempts = 2;
 constexpr double smallGain = 1.35;
 constexpr double pauseSeconds = 0.05;
@@ -83,7 +83,9 @@ Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane,
         counting(estimateSpeedup(same[workload], rivals), onFresh);
     // Users will judge it at 5%, with noise of their own.
     if (onFresh.estimate() < (same.size() == 1 ? 0.98 : slowerBelow) ||
-        anyBelow(mediansBy(fresh[workload], rotating[workload].rounds_per_sitting(), rotating[workload].cores()), slowerBelow))
+        anyBelow(
+            mediansBy(fresh[workload], rotating[workload].rounds_per_sitting(), rotating[workload].cores()),
+            slowerBelow))
       result.slowerOn = "inputs that rotate";
     if (anyBelow(mediansBy(same[workload], 1, repeated[workload].data_placements()), slowerBelow))
       result.slowerOn = "some placements of the data";
@@ -108,7 +110,16 @@ double Experiment::secondsFor(const Subject &subject, std::size_t entrants) {
 
 Experiment::Experiment(const Subject &subject, const Candidates &entrants, double seconds) {
   const Deadline deadline(seconds);
-  for (unsigned attempt = 0; attempt < attempts && (attempt == 0 || noise); ++attempt) {
+  const auto isVague = [&] {
+    const auto promising = [&](const Result &each) {
+      return !each.candidate->isAdvice() && each.slowerOn.empty() &&
+             each.measurement.speedup().estimate() > 1 + (1.5 * subject.goals.minGain);
+    };
+    return std::ranges::any_of(results, promising) && std::ranges::none_of(results, [](const Result &each) {
+             return each.wins && !each.candidate->isAdvice();
+           });
+  };
+  for (unsigned attempt = 0; attempt < attempts && (attempt == 0 || noise || isVague()); ++attempt) {
     // Linking the copies takes time too.
     const double left =
         deadline.left() - (0.006 * static_cast<double>((entrants.size() + 2) * subject.workloads.size()));

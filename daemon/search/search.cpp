@@ -263,6 +263,7 @@ Nominees nominate(const Subject &subject, Trials &trials, const std::vector<unsi
   constexpr std::size_t closeRivals = 3;
   constexpr std::size_t mostFinalists = 5;
   constexpr double closeTo = 0.94;
+  constexpr double farBehind = 0.8;
   constexpr double adviceGain = 1.1;
   Search(subject, trials, seconds).run(loops);
 
@@ -281,11 +282,11 @@ Nominees nominate(const Subject &subject, Trials &trials, const std::vector<unsi
                       each->variant().hints_size());
   };
   for (Candidate *candidate : ranked) {
-    if (candidate->isAdvice() || candidate->score() < threshold - (subject.goals.minGain / 4) ||
-        (!finalists.empty() && candidate->score() < closeTo * finalists[0]->score()))
-      continue;
     const bool simpler = std::ranges::all_of(
         finalists, [&](const Candidate *other) { return demands(candidate) < demands(other); });
+    if (candidate->isAdvice() || candidate->score() < threshold - (subject.goals.minGain / 4) ||
+        (!finalists.empty() && candidate->score() < (simpler ? farBehind : closeTo) * finalists[0]->score()))
+      continue;
     if (finalists.size() < (simpler ? mostFinalists : closeRivals))
       finalists.push_back(candidate);
   }

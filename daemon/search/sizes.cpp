@@ -1,7 +1,7 @@
 #include "daemon/search/sizes.h"
 
-#include "proto/statistics.h"
 #include "proto/failure.h"
+#include "proto/statistics.h"
 
 #include <algorithm>
 #include <array>

@@ -111,6 +111,9 @@ void Space::addVectorOpening(List &list) const {
       continue;
     if (isShort || width >= natural)
       list.push_back(vector(width, 1, isShort || study_.unrolled_early()));
+    // Unrolled at run time, a short loop may be all remainder, or have none.
+    if (isShort && !study_.unrolled_early())
+      list.push_back(vector(width, 1));
     for (const unsigned interleave : {4U, 2U})
       if (const Settings hint = vector(width, interleave);
           isWorthTiming(hint) && (!isShort || std::fmod(trips_, width * interleave) < trips_ / 4)) {

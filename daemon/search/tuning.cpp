@@ -64,9 +64,9 @@ std::vector<unsigned> worthSearching(const Subject &subject, v1::FunctionReport 
     const unsigned id = loop->loop().id();
     if (subject.tripCount(id) <= 1)
       conclude(*loop, v1::Verdict::NOT_TUNABLE,
-               absl::StrCat("on these inputs the loop ",
-                            subject.tripCount(id) == 0 ? "never runs" : "does not repeat",
-                            subject.goals.workloads[0].has_recording() ? "" : "; set what leads to it with --arg"));
+               absl::StrCat(
+                   "on these inputs the loop ", subject.tripCount(id) == 0 ? "never runs" : "does not repeat",
+                   subject.goals.workloads[0].has_recording() ? "" : "; set what leads to it with --arg"));
     else if (shares[id] < leastShare(subject.goals) && subject.goals.tries.empty())
       conclude(*loop, v1::Verdict::KEEP_DEFAULT,
                absl::StrFormat("it does only about %.1f%% of the function's work", 100 * shares[id]));

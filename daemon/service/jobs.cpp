@@ -45,8 +45,7 @@ void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
 }
 
 bool hasWinner(const v1::FunctionReport &report) {
-  return std::ranges::any_of(report.loops(),
-                             isFaster);
+  return std::ranges::any_of(report.loops(), isFaster);
 }
 
 v1::Answer beginAnswer(const wire::Description &description) {

@@ -32,15 +32,16 @@ void validateRecording(const v1::Recording &recording, const v1::Kernel &kernel)
   require(!recording.calls().empty(), "a workload of lifted nests needs recorded calls");
   require(std::isfinite(recording.seconds()) && recording.seconds() >= 0, "a recording's time is not a time");
   for (const v1::Recording::Call &call : recording.calls()) {
-    require(call.nest() < static_cast<unsigned>(kernel.nests_size()), "a recorded call is of no nest of the kernel's");
+    require(call.nest() < static_cast<unsigned>(kernel.nests_size()),
+            "a recorded call is of no nest of the kernel's");
     require(call.iterations() == 0 || kernel.nests(static_cast<int>(call.nest())).shortened(),
             "a recorded call stops early, and its nest is not shortened");
     require(std::isfinite(call.weight()) && call.weight() > 0, "a recorded call's weight is not above 0");
   }
 }
 
-/// What the store keeps of a recording, which is the user's data: for each nest, roughly how much memory a call
-/// touches and what share of the calls it has.
+/// What the store keeps of a recording, which is the user's data: for each nest, roughly how much memory a
+/// call touches and what share of the calls it has.
 v1::Recording shapeOf(const v1::Recording &recording) {
   double total = 0;
   std::map<std::pair<unsigned, int>, double> weights;
@@ -65,7 +66,8 @@ v1::Recording shapeOf(const v1::Recording &recording) {
 
 void validate(const v1::Kernel &kernel) {
   require(!kernel.module().empty() || !kernel.nests().empty(), "the module is empty");
-  require(kernel.nests().empty() || (kernel.module().empty() && kernel.functions().empty() && kernel.line() == 0),
+  require(kernel.nests().empty() ||
+              (kernel.module().empty() && kernel.functions().empty() && kernel.line() == 0),
           "lifted nests go with no module, function or line");
   require(v1::CompileOptions::Level_IsValid(kernel.options().level()), "the optimisation level is unknown");
 }

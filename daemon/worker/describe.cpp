@@ -190,7 +190,8 @@ private:
       const LoopSite &site = *loops[id].site;
       const bool covers = site.line <= line && line <= site.lastLine && entry.getSubprogram() &&
                           site.file == pathOf(*entry.getSubprogram());
-      if (!meant.contains(site.key) || (line != 0 && !covers) || (submission_.isLifted() && site.key < firstMark))
+      if (!meant.contains(site.key) || (line != 0 && !covers) ||
+          (submission_.isLifted() && site.key < firstMark))
         continue;
       // Outer loops come first. One that starts on the line stays.
       if (line != 0)

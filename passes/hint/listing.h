@@ -10,7 +10,8 @@ namespace looptune {
 /// A number that stands for a loop's identity throughout a program. Never 0.
 using Mark = unsigned;
 
-/// Marks lie below this. In a marked build, the line of an instruction is this plus its innermost loop's mark.
+/// Marks lie below this. In a marked build, the line of an instruction is this plus its innermost loop's
+/// mark.
 constexpr unsigned markLines = 1U << 29;
 
 /// 0 for a line that stands for no loop.
@@ -24,6 +25,8 @@ struct ListedLoop {
   std::string target;
   std::string llvm;
   Mark mark = 0;
+  /// The loop around it in its function, or 0.
+  Mark parent = 0;
   /// The function as the source names it.
   std::string name;
   std::string source;

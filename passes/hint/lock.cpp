@@ -203,7 +203,8 @@ std::string formatLock(Lock lock) {
   std::ranges::sort(lock, {}, [](const LockEntry &each) {
     return std::tie(each.loop.file, each.loop, each.target, each.llvm);
   });
-  std::string text = std::string("{\n  \"") + versionKey + "\": " + std::to_string(version) + ",\n  \"loops\": [";
+  std::string text =
+      std::string("{\n  \"") + versionKey + "\": " + std::to_string(version) + ",\n  \"loops\": [";
   for (const LockEntry &entry : lock)
     text.append(&entry == lock.data() ? "\n" : ",\n").append(formatEntry(entry));
   return text + "\n  ]\n}\n";

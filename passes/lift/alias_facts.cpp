@@ -34,13 +34,15 @@ void copyAliasFacts(const Loop &nest, AAResults &aliases, ValueToValueMapTy &cop
     SmallVector<Metadata *> apart;
     // Of two objects that both change, LLVM's answer would hold within one iteration only.
     for (const auto &[otherBase, other] : objects)
-      if ((nest.isLoopInvariant(base) || nest.isLoopInvariant(otherBase)) && aliases.isNoAlias(base, otherBase))
+      if ((nest.isLoopInvariant(base) || nest.isLoopInvariant(otherBase)) &&
+          aliases.isNoAlias(base, otherBase))
         apart.push_back(other.scope);
     if (apart.empty())
       continue;
     for (Instruction *access : object.accesses) {
       const auto extend = [&](unsigned kind, ArrayRef<Metadata *> scopes) {
-        access->setMetadata(kind, MDNode::concatenate(access->getMetadata(kind), MDNode::get(context, scopes)));
+        access->setMetadata(kind,
+                            MDNode::concatenate(access->getMetadata(kind), MDNode::get(context, scopes)));
       };
       extend(LLVMContext::MD_alias_scope, {object.scope});
       extend(LLVMContext::MD_noalias, apart);

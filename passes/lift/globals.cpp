@@ -24,8 +24,8 @@ GlobalVariable *standInFor(const GlobalValue &original, Module &lifted, std::uin
   auto *standIn = new GlobalVariable(
       lifted, variable ? variable->getValueType() : ArrayType::get(Type::getInt8Ty(lifted.getContext()), 0),
       variable && variable->isConstant(), GlobalValue::ExternalLinkage, nullptr,
-      (variable ? sourceName(*variable) : original.getName().str()) + standInMark + std::to_string(site), nullptr,
-      GlobalValue::NotThreadLocal, original.getAddressSpace());
+      (variable ? sourceName(*variable) : original.getName().str()) + standInMark + std::to_string(site),
+      nullptr, GlobalValue::NotThreadLocal, original.getAddressSpace());
   standIn->setAlignment(original.getPointerAlignment(lifted.getDataLayout()));
   // This linkage lets LLVM read the contents, but not raise the alignment.
   if (variable && variable->isConstant() && variable->hasDefinitiveInitializer() &&
@@ -38,8 +38,8 @@ GlobalVariable *standInFor(const GlobalValue &original, Module &lifted, std::uin
 
 } // namespace
 
-std::vector<std::pair<GlobalValue *, GlobalVariable *>> detachGlobals(Module &program, ValueToValueMapTy &copies,
-                                                                      std::uint64_t site) {
+std::vector<std::pair<GlobalValue *, GlobalVariable *>>
+detachGlobals(Module &program, ValueToValueMapTy &copies, std::uint64_t site) {
   std::vector<std::pair<GlobalValue *, GlobalVariable *>> detached;
   for (GlobalValue &original : program.global_values()) {
     auto *copy = cast<GlobalValue>(copies[&original]);
@@ -60,8 +60,9 @@ std::vector<std::pair<GlobalValue *, GlobalVariable *>> detachGlobals(Module &pr
         call->eraseFromParent();
       }
     copy->replaceUsesWithIf(standIn, takesAddress);
-    detached.emplace_back(&original, new GlobalVariable(lifted, original.getType(), false, GlobalValue::ExternalLinkage,
-                                                        nullptr, slotPrefix + standIn->getName()));
+    detached.emplace_back(&original,
+                          new GlobalVariable(lifted, original.getType(), false, GlobalValue::ExternalLinkage,
+                                             nullptr, slotPrefix + standIn->getName()));
   }
   return detached;
 }

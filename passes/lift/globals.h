@@ -1,6 +1,7 @@
-// Recorded memory is replayed at its own addresses, and may point into globals. So a lifted nest must find each
-// global where the recorded process had it. While it is optimised it has a stand-in for each, with all that was
-// known of the original. Afterwards, the stand-in gives way to the address that the nest's entry puts in a slot.
+// Recorded memory is replayed at its own addresses, and may point into globals. So a lifted nest must find
+// each global where the recorded process had it. While it is optimised it has a stand-in for each, with all
+// that was known of the original. Afterwards, the stand-in gives way to the address that the nest's entry
+// puts in a slot.
 #pragma once
 
 #include <llvm/Transforms/Utils/ValueMapper.h>

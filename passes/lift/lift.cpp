@@ -40,7 +40,8 @@ private:
   [[nodiscard]] bool isLocal(const Instruction &instruction) const {
     bool starts = false;
     for (const User *user : instruction.users())
-      if (const auto *call = dyn_cast<IntrinsicInst>(user); call && call->getIntrinsicID() == Intrinsic::lifetime_start) {
+      if (const auto *call = dyn_cast<IntrinsicInst>(user);
+          call && call->getIntrinsicID() == Intrinsic::lifetime_start) {
         if (!nest_.contains(call))
           return false;
         starts = true;
@@ -53,9 +54,11 @@ private:
     auto *instruction = dyn_cast<Instruction>(value);
     if (instruction ? nest_.contains(instruction) || recomputed.contains(instruction) : !isa<Argument>(value))
       return;
-    const bool pure = instruction && !instruction->getType()->isFPOrFPVectorTy() &&
-                      isa<GetElementPtrInst, CastInst, BinaryOperator, ICmpInst, MinMaxIntrinsic>(instruction);
-    if (parameters.contains(value) || !((pure && depth < deepest) || (instruction && isLocal(*instruction)))) {
+    const bool pure =
+        instruction && !instruction->getType()->isFPOrFPVectorTy() &&
+        isa<GetElementPtrInst, CastInst, BinaryOperator, ICmpInst, MinMaxIntrinsic>(instruction);
+    if (parameters.contains(value) ||
+        !((pure && depth < deepest) || (instruction && isLocal(*instruction)))) {
       parameters.insert(value);
       return;
     }
@@ -99,7 +102,8 @@ AttributeSet factsOf(Value &value, ScalarEvolution &evolution, const DataLayout 
     bool mayBeNull = false;
     bool mayBeFreed = false;
     facts.addAlignmentAttr(value.getPointerAlignment(layout));
-    if (const std::uint64_t bytes = value.getPointerDereferenceableBytes(layout, mayBeNull, mayBeFreed); !mayBeNull)
+    if (const std::uint64_t bytes = value.getPointerDereferenceableBytes(layout, mayBeNull, mayBeFreed);
+        !mayBeNull)
       facts.addDereferenceableAttr(bytes);
   } else if (value.getType()->isIntegerTy()) {
     if (const ConstantRange range = evolution.getSignedRange(evolution.getSCEV(&value));
@@ -128,8 +132,8 @@ public:
     for (const Value *parameter : boundary.parameters)
       types.push_back(parameter->getType());
     types.insert(types.end(), {ir_.getInt64Ty(), ir_.getPtrTy()});
-    body = Function::Create(FunctionType::get(ir_.getVoidTy(), types, false), GlobalValue::ExternalLinkage, name,
-                            old_.getParent());
+    body = Function::Create(FunctionType::get(ir_.getVoidTy(), types, false), GlobalValue::ExternalLinkage,
+                            name, old_.getParent());
     copyCodeAttributes(old_, *body);
     body->addFnAttr(Attribute::NoInline);
     body->addParamAttr(types.size() - 1, Attribute::NoAlias);
@@ -148,9 +152,8 @@ public:
     for (const auto &[number, exit] : enumerate(exits))
       addExit(*exit, number);
     for (const auto &[parameter, argument] : zip(boundary.parameters, body->args()))
-      copyOf(parameter)->replaceUsesWithIf(&argument, [&](const Use &use) {
-        return cast<Instruction>(use.getUser())->getFunction() == body;
-      });
+      copyOf(parameter)->replaceUsesWithIf(
+          &argument, [&](const Use &use) { return cast<Instruction>(use.getUser())->getFunction() == body; });
     old_.deleteBody();
   }
 
@@ -184,13 +187,15 @@ private:
       // What comes from outside the nest is known without it.
       PHINode *leaving = ir_.CreatePHI(phi.getType(), phi.getNumIncomingValues());
       for (const auto &[value, from] : zip(phi.incoming_values(), phi.blocks()))
-        leaving->addIncoming(nest_.isLoopInvariant(value) ? Constant::getNullValue(phi.getType()) : copyOf(value.get()),
+        leaving->addIncoming(nest_.isLoopInvariant(value) ? Constant::getNullValue(phi.getType())
+                                                          : copyOf(value.get()),
                              copyOf(from));
       values.push_back(leaving);
     }
     std::uint64_t offset = 0;
     for (Value *value : original.isEHPad() ? std::vector<Value *>() : values) {
-      ir_.CreateAlignedStore(value, ir_.CreatePtrAdd(&*std::prev(body->arg_end()), ir_.getInt64(offset)), Align(1));
+      ir_.CreateAlignedStore(value, ir_.CreatePtrAdd(&*std::prev(body->arg_end()), ir_.getInt64(offset)),
+                             Align(1));
       offset += alignTo(body->getDataLayout().getTypeStoreSize(value->getType()), slot);
     }
     ir_.CreateRetVoid();
@@ -226,16 +231,18 @@ void adoptCallee(Function &callee) {
   forEachKeyedLoop(callee, [](Loop &loop, LoopKey) { stampKey(loop, 0); });
 }
 
-Function *addEntry(Function &body, StructType *frame, ArrayRef<GlobalVariable *> slots, const std::string &name) {
+Function *addEntry(Function &body, StructType *frame, ArrayRef<GlobalVariable *> slots,
+                   const std::string &name) {
   IRBuilder<> ir(body.getContext());
-  Function *entry =
-      Function::Create(FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getInt64Ty(), ir.getPtrTy()}, false),
-                       GlobalValue::ExternalLinkage, name, body.getParent());
+  Function *entry = Function::Create(
+      FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getInt64Ty(), ir.getPtrTy()}, false),
+      GlobalValue::ExternalLinkage, name, body.getParent());
   copyCodeAttributes(body, *entry);
   ir.SetInsertPoint(BasicBlock::Create(body.getContext(), "", entry));
   std::vector<Value *> values;
   for (const auto &[index, type] : enumerate(frame->elements()))
-    values.push_back(ir.CreateAlignedLoad(type, ir.CreateStructGEP(frame, entry->getArg(0), index), Align(1)));
+    values.push_back(
+        ir.CreateAlignedLoad(type, ir.CreateStructGEP(frame, entry->getArg(0), index), Align(1)));
   for (const auto &[slot, address] : zip(slots, ArrayRef(values).take_back(slots.size())))
     ir.CreateStore(address, slot);
   values.resize(values.size() - slots.size());
@@ -249,7 +256,8 @@ void eraseUnused(Module &module) {
   for (bool changed = true; std::exchange(changed, false);)
     for (GlobalValue &global : make_early_inc_range(module.global_values())) {
       global.removeDeadConstantUsers();
-      if (global.use_empty() && (!isa<Function>(global) || global.isDeclaration() || global.hasLocalLinkage())) {
+      if (global.use_empty() &&
+          (!isa<Function>(global) || global.isDeclaration() || global.hasLocalLinkage())) {
         global.eraseFromParent();
         changed = true;
       }
@@ -259,7 +267,8 @@ void eraseUnused(Module &module) {
 
 } // namespace
 
-LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &analyses, const ValueNames &names) {
+LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &analyses,
+                       const ValueNames &names) {
   Function &owner = *nest.getHeader()->getParent();
   if (!nest.isLoopSimplifyForm() || any_of(nest.blocks(), [](const BasicBlock *block) {
         return block->hasAddressTaken() || isa<IndirectBrInst, CallBrInst>(block->getTerminator());
@@ -279,8 +288,9 @@ LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &
   for (const auto &[parameter, argument] : zip(boundary.parameters, body->args())) {
     argument.setName(names.lookup(parameter));
     body->addParamAttrs(argument.getArgNo(),
-                        AttrBuilder(owner.getContext(), factsOf(*parameter, analyses.getResult<ScalarEvolutionAnalysis>(owner),
-                                                                owner.getDataLayout())));
+                        AttrBuilder(owner.getContext(),
+                                    factsOf(*parameter, analyses.getResult<ScalarEvolutionAnalysis>(owner),
+                                            owner.getDataLayout())));
   }
   for (Function &function : *module)
     if (!function.isDeclaration()) {
@@ -295,7 +305,8 @@ LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &
     inputs.push_back(original);
     slots.push_back(slot);
   }
-  frame = StructType::get(owner.getContext(), to_vector(map_range(inputs, std::mem_fn(&Value::getType))), true);
+  frame =
+      StructType::get(owner.getContext(), to_vector(map_range(inputs, std::mem_fn(&Value::getType))), true);
   if (!frame->isSized() || std::max<std::uint64_t>(owner.getDataLayout().getTypeAllocSize(frame),
                                                    carver.resultBytes) > recording::mostFrameBytes) {
     refusal = "it shares too many values with its function";

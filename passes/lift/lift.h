@@ -1,6 +1,6 @@
-// From a program's nest to a kernel. The recording build chooses sites (sites.h) and lifts each into a module of
-// its own. One copy of that is written out. Another is traced and linked back in (recorder.h), where it notes
-// what some calls touch. The worker joins the modules of a loop's copies into one kernel (replay.h).
+// From a program's nest to a kernel. The recording build chooses sites (sites.h) and lifts each into a module
+// of its own. One copy of that is written out. Another is traced and linked back in (recorder.h), where it
+// notes what some calls touch. The worker joins the modules of a loop's copies into one kernel (replay.h).
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
@@ -16,8 +16,8 @@ class Value;
 
 namespace looptune {
 
-/// A lifted module has a recording::Nest of this name and its site's id, which unpacks the frame and calls the
-/// body.
+/// A lifted module has a recording::Nest of this name and its site's id, which unpacks the frame and calls
+/// the body.
 constexpr llvm::StringLiteral nestPrefix = "looptune.nest.";
 constexpr llvm::StringLiteral bodyPrefix = "looptune.body.";
 

@@ -20,7 +20,8 @@ bool isMathematical(const CallBase &call, const TargetLibraryInfo &library) {
 
 bool isHarmless(const IntrinsicInst &call) {
   return call.isAssumeLikeIntrinsic() || isa<MemIntrinsic, ConstrainedFPIntrinsic>(call) ||
-         is_contained({Intrinsic::prefetch, Intrinsic::stacksave, Intrinsic::stackrestore}, call.getIntrinsicID()) ||
+         is_contained({Intrinsic::prefetch, Intrinsic::stacksave, Intrinsic::stackrestore},
+                      call.getIntrinsicID()) ||
          (call.doesNotAccessMemory() && !call.doesNotReturn() && !call.getType()->isPointerTy()) ||
          call.getIntrinsicID() == Intrinsic::ptrmask;
 }

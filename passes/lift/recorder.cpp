@@ -115,12 +115,23 @@ struct Site {
   GlobalVariable *state = nullptr;
 };
 
+/// A trip count may divide by a value that is only known not to be 0 further on.
+struct SafeDivisions : SCEVRewriteVisitor<SafeDivisions> {
+  explicit SafeDivisions(ScalarEvolution &evolution) : SCEVRewriteVisitor(evolution) {}
+
+  const SCEV *
+  visitUDivExpr(const SCEVUDivExpr *division) { // NOLINT(bugprone-derived-method-shadowing-base-method)
+    return SE.getUDivExpr(visit(division->getLHS()),
+                          SE.getUMaxExpr(visit(division->getRHS()), SE.getOne(division->getType())));
+  }
+};
+
 void estimateWork(Site &site, Loop &nest, ScalarEvolution &evolution) {
   Type *count = Type::getInt64Ty(evolution.getContext());
   SCEVExpander expander(evolution, "looptune");
   site.before = nest.getLoopPreheader()->getTerminator();
   const auto tripsOf = [&](const Loop *loop) -> const SCEV * {
-    const SCEV *taken = evolution.getBackedgeTakenCount(loop);
+    const SCEV *taken = SafeDivisions(evolution).visit(evolution.getBackedgeTakenCount(loop));
     if (isa<SCEVCouldNotCompute>(taken) || !evolution.isLoopInvariant(taken, &nest) ||
         !expander.isSafeToExpandAt(taken, site.before))
       return nullptr;
@@ -138,17 +149,22 @@ void estimateWork(Site &site, Loop &nest, ScalarEvolution &evolution) {
   site.work = expander.expandCodeFor(work, count, site.before);
 }
 
-GlobalVariable *addState(Module &program, const Site &site, GlobalVariable *parent, bool hasChildren, const std::string &folder) {
+GlobalVariable *addState(Module &program, const Site &site, GlobalVariable *parent, bool hasChildren,
+                         const std::string &folder) {
   constexpr std::size_t stateWords = (sizeof(recording::Site) - offsetof(recording::Site, work)) / 8;
   IRBuilder<> ir(program.getContext());
   Function *traced = Function::Create(site.lifted.entry->getFunctionType(), GlobalValue::ExternalLinkage,
                                       site.lifted.entry->getName(), program);
-  std::vector<Constant *> fields{ir.getInt64(site.id), parent ? parent : Constant::getNullValue(ir.getPtrTy()), traced,
-      ir.CreateGlobalString(folder + "/" + recording::fileName, "", 0, &program),
-      ir.getInt64(program.getDataLayout().getTypeAllocSize(site.lifted.frame)), ir.getInt64(hasChildren ? 1 : 0)};
+  std::vector<Constant *> fields{ir.getInt64(site.id),
+                                 parent ? parent : Constant::getNullValue(ir.getPtrTy()),
+                                 traced,
+                                 ir.CreateGlobalString(folder + "/" + recording::fileName, "", 0, &program),
+                                 ir.getInt64(program.getDataLayout().getTypeAllocSize(site.lifted.frame)),
+                                 ir.getInt64(hasChildren ? 1 : 0)};
   fields.insert(fields.end(), stateWords, ir.getInt64(0));
   Constant *state = ConstantStruct::getAnon(fields);
-  return new GlobalVariable(program, state->getType(), false, GlobalValue::InternalLinkage, state, "looptune.site");
+  return new GlobalVariable(program, state->getType(), false, GlobalValue::InternalLinkage, state,
+                            "looptune.site");
 }
 
 void addVisit(const Site &site) {
@@ -164,8 +180,9 @@ void addVisit(const Site &site) {
   Value *work = ir.CreateFreeze(site.work);
   Value *left = ir.CreateSub(ir.CreateLoad(ir.getInt64Ty(), credit), work);
   ir.CreateStore(left, credit);
-  ir.SetInsertPoint(SplitBlockAndInsertIfThen(ir.CreateIsNeg(left), site.before, false,
-                                              MDBuilder(function.getContext()).createUnlikelyBranchWeights()));
+  ir.SetInsertPoint(
+      SplitBlockAndInsertIfThen(ir.CreateIsNeg(left), site.before, false,
+                                MDBuilder(function.getContext()).createUnlikelyBranchWeights()));
   for (const auto &[index, input] : enumerate(site.lifted.inputs)) {
     const auto *global = dyn_cast<GlobalValue>(input);
     ir.CreateAlignedStore(global && global->isThreadLocal() ? ir.CreateThreadLocalAddress(input) : input,
@@ -177,7 +194,8 @@ void addVisit(const Site &site) {
 class Recorder {
 public:
   Recorder(Module &program, FunctionAnalysisManager &analyses, const RecordingPlan &plan, Listing &listing)
-      : program_(program), analyses_(analyses), plan_(plan), listing_(listing), names_(namesIn(program, plan)) {}
+      : program_(program), analyses_(analyses), plan_(plan), listing_(listing),
+        names_(namesIn(program, plan)) {}
 
   void run() {
     stripNonLineTableDebugInfo(program_);
@@ -189,10 +207,12 @@ public:
       if (!function.isDeclarationForLinker())
         liftAll(function, nests);
     for (const auto &[site, nest] : zip(sites_, nests))
-      estimateWork(site, *nest, analyses_.getResult<ScalarEvolutionAnalysis>(*nest->getHeader()->getParent()));
+      estimateWork(site, *nest,
+                   analyses_.getResult<ScalarEvolutionAnalysis>(*nest->getHeader()->getParent()));
     for (const auto &[index, site] : enumerate(sites_)) {
-      site.state = addState(program_, site, site.parent ? sites_[*site.parent].state : nullptr,
-                            any_of(sites_, [&](const Site &each) { return each.parent == index; }), plan_.folder);
+      site.state =
+          addState(program_, site, site.parent ? sites_[*site.parent].state : nullptr,
+                   any_of(sites_, [&](const Site &each) { return each.parent == index; }), plan_.folder);
       addVisit(site);
     }
     for (Site &site : sites_)
@@ -202,12 +222,12 @@ public:
 private:
   void liftAll(Function &function, std::vector<Loop *> &nests) {
     const std::vector<ChosenSite> chosen =
-        chooseSites(analyses_.getResult<LoopAnalysis>(function), analyses_.getResult<ScalarEvolutionAnalysis>(function),
-                    plan_.hot, listing_.unlifted);
+        chooseSites(analyses_.getResult<LoopAnalysis>(function),
+                    analyses_.getResult<ScalarEvolutionAnalysis>(function), plan_.hot, listing_.unlifted);
     std::vector<std::optional<std::size_t>> indices;
     for (const auto &[nest, parent] : chosen) {
-      const std::uint64_t id = xxh3_64bits(program_.getSourceFileName() + " " + function.getName().str() + " " +
-                                           std::to_string(indices.size()));
+      const std::uint64_t id = xxh3_64bits(program_.getSourceFileName() + " " + function.getName().str() +
+                                           " " + std::to_string(indices.size()));
       indices.push_back(parent ? indices[*parent] : std::nullopt);
       Site site{.lifted = LiftedNest(*nest, id, analyses_, names_), .id = id, .parent = indices.back()};
       RecordingSite listed{.id = id, .parent = site.parent ? sites_[*site.parent].id : 0};
@@ -241,7 +261,8 @@ private:
   }
 
   void linkTraced(Site &site) {
-    const std::array<std::string, 2> names{site.lifted.entry->getName().str(), site.lifted.body->getName().str()};
+    const std::array<std::string, 2> names{site.lifted.entry->getName().str(),
+                                           site.lifted.body->getName().str()};
     for (NamedMDNode &node : make_early_inc_range(site.lifted.module->named_metadata()))
       node.eraseFromParent();
     if (Linker::linkModules(program_, std::move(site.lifted.module)))
@@ -266,12 +287,14 @@ void keepRolled(Module &module, const RecordingPlan &plan) {
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
       if (!is_contained(plan.keptRolled, key) || !readHint(loop.getLoopID()).empty())
         return;
-      loop.setLoopID(writeHint(context, loop.getLoopID(), toHint({.unroll = Settings::Unroll::Off}), nullptr));
+      loop.setLoopID(
+          writeHint(context, loop.getLoopID(), toHint({.unroll = Settings::Unroll::Off}), nullptr));
       addProperty(loop, MDNode::get(context, MDString::get(context, rolledKey)));
     });
 }
 
-void addRecording(Module &module, FunctionAnalysisManager &analyses, const RecordingPlan &plan, Listing &listing) {
+void addRecording(Module &module, FunctionAnalysisManager &analyses, const RecordingPlan &plan,
+                  Listing &listing) {
   // Names are how a model speaks of a nest's inputs, and how a stand-in's slot is found.
   module.getContext().setDiscardValueNames(false);
   Recorder(module, analyses, plan, listing).run();

@@ -14,8 +14,9 @@ namespace looptune {
 namespace {
 
 Function *definitionOf(Module &module, StringRef prefix) {
-  const auto found = find_if(
-      module, [&](const Function &each) { return !each.isDeclaration() && each.getName().starts_with(prefix); });
+  const auto found = find_if(module, [&](const Function &each) {
+    return !each.isDeclaration() && each.getName().starts_with(prefix);
+  });
   return found == module.end() ? nullptr : &*found;
 }
 
@@ -47,9 +48,11 @@ Error shorten(Module &lifted) {
   Value *done = ir.CreateICmpEQ(next, limit);
 
   // Joined to the loop's own test, the limit leaves a loop with one exit whose trip count is known.
-  if (auto *branch = dyn_cast<BranchInst>(back); branch && branch->isConditional() && loop->isLoopExiting(latch)) {
-    branch->setCondition(branch->getSuccessor(0) == header ? ir.CreateAnd(branch->getCondition(), ir.CreateNot(done))
-                                                           : ir.CreateOr(branch->getCondition(), done));
+  if (auto *branch = dyn_cast<BranchInst>(back);
+      branch && branch->isConditional() && loop->isLoopExiting(latch)) {
+    branch->setCondition(branch->getSuccessor(0) == header
+                             ? ir.CreateAnd(branch->getCondition(), ir.CreateNot(done))
+                             : ir.CreateOr(branch->getCondition(), done));
     return Error::success();
   }
   BasicBlock *test = BasicBlock::Create(body->getContext(), "", body);
@@ -57,7 +60,8 @@ Error shorten(Module &lifted) {
   back->replaceSuccessorWith(header, test);
   header->replacePhiUsesWith(latch, test);
   ir.SetInsertPoint(test);
-  ir.CreateCondBr(done, exit, header)->setMetadata(LLVMContext::MD_loop, back->getMetadata(LLVMContext::MD_loop));
+  ir.CreateCondBr(done, exit, header)
+      ->setMetadata(LLVMContext::MD_loop, back->getMetadata(LLVMContext::MD_loop));
   back->setMetadata(LLVMContext::MD_loop, nullptr);
   ir.SetInsertPoint(exit);
   ir.CreateRetVoid();
@@ -67,7 +71,8 @@ Error shorten(Module &lifted) {
 Expected<std::unique_ptr<Module>> joinNests(std::vector<std::unique_ptr<Module>> nests) {
   LLVMContext &context = nests.front()->getContext();
   IRBuilder<> ir(context);
-  FunctionType *nestType = FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getInt64Ty(), ir.getPtrTy()}, false);
+  FunctionType *nestType =
+      FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getInt64Ty(), ir.getPtrTy()}, false);
   std::unique_ptr<Module> joined;
   std::vector<std::string> entries;
   for (std::unique_ptr<Module> &nest : nests) {
@@ -82,7 +87,8 @@ Expected<std::unique_ptr<Module>> joinNests(std::vector<std::unique_ptr<Module>>
   }
 
   Function *replayer = Function::Create(
-      FunctionType::get(ir.getVoidTy(), {ir.getInt32Ty(), ir.getPtrTy(), ir.getInt64Ty(), ir.getPtrTy()}, false),
+      FunctionType::get(ir.getVoidTy(), {ir.getInt32Ty(), ir.getPtrTy(), ir.getInt64Ty(), ir.getPtrTy()},
+                        false),
       GlobalValue::ExternalLinkage, replayerSymbol, *joined);
   BasicBlock *start = BasicBlock::Create(context, "", replayer);
   BasicBlock *done = BasicBlock::Create(context, "", replayer);

@@ -14,7 +14,8 @@ namespace {
 bool callsOutsideItsChildren(const Loop &loop, const LoopInfo &loops) {
   return any_of(loop.blocks(), [&](const BasicBlock *block) {
     return loops.getLoopFor(block) == &loop && any_of(*block, [](const Instruction &each) {
-             return (isa<CallBase>(each) && !isa<IntrinsicInst>(each)) || each.isVolatile() || each.isAtomic();
+             return (isa<CallBase>(each) && !isa<IntrinsicInst>(each)) || each.isVolatile() ||
+                    each.isAtomic();
            });
   });
 }
@@ -36,9 +37,10 @@ struct Chooser {
       return;
     const std::vector<Loop *> inner = longChildren(*loop, evolution);
     const bool tight = inner.empty() || (inner.size() == 1 && longChildren(*inner[0], evolution).empty());
-    const bool worthIt = isHot(loop) ? tight || none_of(inner, [&](const Loop *each) { return holdsHot(each); })
-                                     : tight && !callsOutsideItsChildren(*loop, loops) &&
-                                           (inner.empty() ? loop->getSubLoops().size() == 1 : holdsHot(inner[0]));
+    const bool worthIt = isHot(loop)
+                             ? tight || none_of(inner, [&](const Loop *each) { return holdsHot(each); })
+                             : tight && !callsOutsideItsChildren(*loop, loops) &&
+                                   (inner.empty() ? loop->getSubLoops().size() == 1 : holdsHot(inner[0]));
     if (worthIt) {
       sites.push_back({loop, parent});
       parent = sites.size() - 1;
@@ -62,8 +64,8 @@ std::vector<Loop *> longChildren(const Loop &loop, ScalarEvolution &evolution) {
   return found;
 }
 
-std::vector<ChosenSite> chooseSites(const LoopInfo &loops, ScalarEvolution &evolution, const std::vector<Mark> &hot,
-                                    std::map<Mark, std::string> &unlifted) {
+std::vector<ChosenSite> chooseSites(const LoopInfo &loops, ScalarEvolution &evolution,
+                                    const std::vector<Mark> &hot, std::map<Mark, std::string> &unlifted) {
   Chooser chooser{loops, evolution, hot, unlifted};
   for (Loop *nest : loops)
     chooser.choose(nest, std::nullopt);

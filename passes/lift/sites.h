@@ -18,8 +18,8 @@ struct ChosenSite {
   std::optional<std::size_t> parent;
 };
 
-/// The nests of one function to lift, outer before inner. Each is as small as serves its hot loops, since a gain
-/// shows best in a small kernel; but it takes in the next loop out, which might be unrolled and jammed.
+/// The nests of one function to lift, outer before inner. Each is as small as serves its hot loops, since a
+/// gain shows best in a small kernel; but it takes in the next loop out, which might be unrolled and jammed.
 std::vector<ChosenSite> chooseSites(const llvm::LoopInfo &loops, llvm::ScalarEvolution &evolution,
                                     const std::vector<Mark> &hot, std::map<Mark, std::string> &unlifted);
 

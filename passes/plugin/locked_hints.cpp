@@ -48,9 +48,10 @@ void setTag(Loop &loop, const std::optional<Tag> &tag) {
   const auto text = [&](StringRef each) { return MDString::get(context, each); };
   removeProperties(loop, [](std::string_view key) { return key == lockedKey; });
   if (tag)
-    addProperty(loop, MDNode::get(context, {text(lockedKey), text(tag->place),
-                                            text(std::string(tag->reassoc ? "r" : "") + (tag->ivdep ? "i" : "")),
-                                            text(toLlvm(tag->written)), text(toLlvm(tag->parked))}));
+    addProperty(loop,
+                MDNode::get(context, {text(lockedKey), text(tag->place),
+                                      text(std::string(tag->reassoc ? "r" : "") + (tag->ivdep ? "i" : "")),
+                                      text(toLlvm(tag->written)), text(toLlvm(tag->parked))}));
 }
 
 bool callsSomething(const Loop &loop) {
@@ -181,7 +182,8 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, String
       }
   });
   for (const auto &[entry, target] : due)
-    if (const std::string reason = applied.contains(entry) ? "" : whyNot(*entry, lock, target); !reason.empty())
+    if (const std::string reason = applied.contains(entry) ? "" : whyNot(*entry, lock, target);
+        !reason.empty())
       notes.add("the hint for " + entry->place + " is not applied: " + reason);
 }
 
@@ -195,7 +197,8 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, bool la
       setTag(*loop, tag);
     }
     // Full LTO comes by a second time.
-    if (getBooleanLoopAttribute(loop, "llvm.loop.isvectorized") && !forcesVectorization(readHint(loop->getLoopID())))
+    if (getBooleanLoopAttribute(loop, "llvm.loop.isvectorized") &&
+        !forcesVectorization(readHint(loop->getLoopID())))
       continue;
     if (const std::string objection = objectionTo(*loop, *tag, analyses, laterInlining); !objection.empty()) {
       notes.add("the hint for " + tag->place + " is not applied: " + objection);
@@ -216,7 +219,8 @@ void parkJams(Function &function) {
 }
 
 bool hasLockedHint(const Loop &nest) {
-  return any_of(nest.getLoopsInPreorder(), [](const Loop *each) { return findOptionMDForLoop(each, lockedKey); });
+  return any_of(nest.getLoopsInPreorder(),
+                [](const Loop *each) { return findOptionMDForLoop(each, lockedKey); });
 }
 
 void silenceLockedHints(LLVMContext &context) {

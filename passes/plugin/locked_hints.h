@@ -1,5 +1,5 @@
-// A lock's hints go on at the start of the pipeline, as pragmas do. Each comes with a tag that says what it may
-// assume, so that whatever runs the vectoriser, compiler or linker, can check it again without the lock.
+// A lock's hints go on at the start of the pipeline, as pragmas do. Each comes with a tag that says what it
+// may assume, so that whatever runs the vectoriser, compiler or linker, can check it again without the lock.
 #pragma once
 
 #include "passes/hint/lock.h"
@@ -32,7 +32,8 @@ void applyLock(llvm::Module &module, const Lock &lock, const std::string &file, 
 void recheckHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses, bool laterInlining,
                   Notes &notes);
 
-/// Hides unroll-and-jam from a ThinLTO link that lacks the plugin, and would only warn. recheckHints undoes it.
+/// Hides unroll-and-jam from a ThinLTO link that lacks the plugin, and would only warn. recheckHints undoes
+/// it.
 void parkJams(llvm::Function &function);
 
 /// Whether the loop's hint, or that of a loop inside it, is from a lock.

@@ -31,18 +31,19 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, Strin
   forEachIdentity(module, file, hasLines, [&](Loop &loop, const LoopIdentity &identity) {
     const Function &function = *loop.getHeader()->getParent();
     const DILocation *start = loop.getStartLoc();
-    const ListedLoop &added =
-        listed.emplace_back(ListedLoop{.identity = identity,
-                                       .internal = function.hasLocalLinkage(),
-                                       .target = targetOf(function, level),
-                                       .llvm = LLVM_VERSION_STRING,
-.mark = markOf(identity, function.hasLocalLinkage()),
-                                       .name = sourceName(identity.function),
-                                       .source = pathOf(start ? *start->getScope() : *function.getSubprogram()),
-                                       .line = start ? start->getLine() : 0,
-                                       .column = start ? start->getColumn() : 0,
-                                       .written = !readHint(loop.getLoopID()).empty(),
-                                       .innermost = loop.isInnermost()});
+    const ListedLoop &added = listed.emplace_back(
+        ListedLoop{.identity = identity,
+                   .internal = function.hasLocalLinkage(),
+                   .target = targetOf(function, level),
+                   .llvm = LLVM_VERSION_STRING,
+                   .mark = markOf(identity, function.hasLocalLinkage()),
+                   .parent = marks.lookup(loop.getHeader()),
+                   .name = sourceName(identity.function),
+                   .source = pathOf(start ? *start->getScope() : *function.getSubprogram()),
+                   .line = start ? start->getLine() : 0,
+                   .column = start ? start->getColumn() : 0,
+                   .written = !readHint(loop.getLoopID()).empty(),
+                   .innermost = loop.isInnermost()});
     stampKey(loop, added.mark);
     for (BasicBlock *block : loop.blocks())
       marks[block] = added.mark;
@@ -58,7 +59,9 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, Strin
 }
 
 void spreadMarks(Module &module) {
-  const auto hasLine = [](const Instruction &each) { return each.getDebugLoc() && each.getDebugLoc().getLine(); };
+  const auto hasLine = [](const Instruction &each) {
+    return each.getDebugLoc() && each.getDebugLoc().getLine();
+  };
   for (Function &function : module)
     for (BasicBlock &block : function) {
       const auto first = find_if(block, hasLine);

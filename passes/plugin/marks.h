@@ -1,5 +1,6 @@
-// A marked build has the code of an ordinary one, and line tables that name loops instead of lines. An address
-// then leads to its loops through any inlining, also where one line holds several, or a loop is unrolled away.
+// A marked build has the code of an ordinary one, and line tables that name loops instead of lines. An
+// address then leads to its loops through any inlining, also where one line holds several, or a loop is
+// unrolled away.
 #pragma once
 
 #include "passes/hint/listing.h"

@@ -15,7 +15,8 @@ struct Step : llvm::PassInfoMixin<Step<Unit>> {
   llvm::PreservedAnalyses run(Unit &unit, llvm::AnalysisManager<Unit> &analyses) const {
     body(unit, analyses);
     // The steps on functions only change metadata, and must leave other loops' code as it would have been.
-    return std::is_same_v<Unit, llvm::Module> ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+    return std::is_same_v<Unit, llvm::Module> ? llvm::PreservedAnalyses::none()
+                                              : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
 

@@ -24,7 +24,8 @@ cl::opt<std::string> lockOption("looptune-lock", cl::value_desc("FILE"),
                                 cl::desc("The lock to apply. Default: the nearest at or above this folder"));
 cl::opt<std::string> stampOption("looptune-stamp", cl::Hidden,
                                  cl::desc("Unused; it shows a compiler cache that the lock has changed"));
-cl::opt<std::string> rootOption("looptune-root", cl::Hidden, cl::desc("What the lock's paths are relative to"));
+cl::opt<std::string> rootOption("looptune-root", cl::Hidden,
+                                cl::desc("What the lock's paths are relative to"));
 cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the loops, and list them here"));
 cl::opt<std::string> planOption("looptune-record", cl::Hidden, cl::desc("Record what this plan names"));
 // NOLINTEND(bugprone-throwing-static-initialization)
@@ -112,11 +113,14 @@ public:
 private:
   using Action = void (Steps::*)(Module &, FunctionAnalysisManager &);
 
-  [[nodiscard]] bool idle() const { return lock_.empty() && listOption.empty() && error_.empty() && !linking_; }
+  [[nodiscard]] bool idle() const {
+    return lock_.empty() && listOption.empty() && error_.empty() && !linking_;
+  }
 
   void add(ModulePassManager &passes, Action action) {
     passes.addPass(Step<Module>{[self = shared_from_this(), action](Module &module, auto &analyses) {
-      (*self.*action)(module, analyses.template getResult<FunctionAnalysisManagerModuleProxy>(module).getManager());
+      (*self.*action)(module,
+                      analyses.template getResult<FunctionAnalysisManagerModuleProxy>(module).getManager());
     }});
   }
 
@@ -199,9 +203,11 @@ void registerSteps(PassBuilder &builder) {
   builder.registerFullLinkTimeOptimizationEarlyEPCallback([steps](auto &, auto) { steps->startLink(); });
   builder.registerOptimizerEarlyEPCallback(
       [steps](auto &passes, auto, Phase phase) { steps->beforeOptimizing(passes, phase); });
-  builder.registerVectorizerStartEPCallback([steps](auto &passes, auto) { steps->beforeVectorizing(passes); });
+  builder.registerVectorizerStartEPCallback(
+      [steps](auto &passes, auto) { steps->beforeVectorizing(passes); });
   builder.registerOptimizerLastEPCallback([steps](auto &passes, auto, auto) { steps->finish(passes); });
-  builder.registerFullLinkTimeOptimizationLastEPCallback([steps](auto &passes, auto) { steps->finish(passes); });
+  builder.registerFullLinkTimeOptimizationLastEPCallback(
+      [steps](auto &passes, auto) { steps->finish(passes); });
   if (PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks())
     callbacks->registerShouldRunOptionalPassCallback(
         [steps](StringRef pass, const Any &unit) { return steps->shouldRun(pass, unit); });

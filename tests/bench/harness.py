@@ -47,9 +47,12 @@ class Looptune:
     binaries: Path
     scratch: Path
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, "LOOPTUNE_HOME": str(self.scratch / "home"), "LOOPTUNE_SERVER": ""}
+
     def run(self, *arguments: str | Path) -> str:
-        environment = {**os.environ, "LOOPTUNE_HOME": str(self.scratch / "home"), "LOOPTUNE_SERVER": ""}
-        return output_of(self.binaries / "looptune", *arguments, env=environment)
+        return output_of(self.binaries / "looptune", *arguments, env=self.environment)
 
     def tune(self, file: Path, sizes: Sequence[str], *options: str) -> tuple[Any, float]:
         """The answer, and the seconds that the whole command took."""

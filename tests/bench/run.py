@@ -1,4 +1,4 @@
-"""usage: run.py BIN [corpus|false-wins|planted|scaling|latency|phases]...; all of them if none is named."""
+"""usage: run.py BIN [corpus|false-wins|planted|scaling|latency|phases|program|images]...; all of them if none is named."""
 
 import json
 import multiprocessing
@@ -13,6 +13,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import corpus
+import programs
 from harness import fresh_looptune, kernels_in, output_of
 
 
@@ -92,6 +93,8 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "scaling": scaling,
     "latency": latency,
     "phases": phases,
+    "program": programs.run,
+    "images": programs.run_images,
 }
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ class Case(unittest.TestCase):
         self.home = self.folder / "home"
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("LOOPTUNE_", "XDG_"))}
         self.env["LOOPTUNE_HOME"] = str(self.home)
+        self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
         self.addCleanup(self.looptune, "daemon", "stop")
 
     def write(self, name, text):
@@ -80,9 +81,9 @@ class Case(unittest.TestCase):
         (function,) = self.answer(file, *arguments, **options)["functions"]
         return function
 
-    def program(self, *command):
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
-        self.assertEqual(done.returncode, 0, done.stderr)
+    def program(self, *command, status=0):
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done
 
     def daemon(self):

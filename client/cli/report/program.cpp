@@ -15,9 +15,10 @@ namespace {
 
 std::string describeCoverage(const v1::Coverage &coverage) {
   const auto percent = [](double share) { return absl::StrFormat("%.0f%%", 100 * share); };
-  return absl::StrCat("coverage: ", percent(coverage.replayed() + coverage.rebuilt()), " of the run was tuned (",
-                      percent(coverage.replayed()), " by replay), ", percent(coverage.refused()), " refused, ",
-                      percent(coverage.minor()), " in minor loops, ", percent(coverage.outside_loops()), " outside loops, ",
+  return absl::StrCat("coverage: ", percent(coverage.replayed() + coverage.rebuilt()),
+                      " of the run was tuned (", percent(coverage.replayed()), " by replay), ",
+                      percent(coverage.refused()), " refused, ", percent(coverage.minor()),
+                      " in minor loops, ", percent(coverage.outside_loops()), " outside loops, ",
                       percent(coverage.foreign()), " in other code\n");
 }
 
@@ -35,19 +36,23 @@ std::string describeGain(const v1::HotLoop &loop) {
   if (!anyOf(loop.classes()))
     parts.emplace_back("bit-identical");
   else if (loop.kept())
-    parts.emplace_back(loop.classes().reassoc() ? "reorders floating point" : "asserts independent iterations");
+    parts.emplace_back(loop.classes().reassoc() ? "reorders floating point"
+                                                : "asserts independent iterations");
   return "faster: " + absl::StrJoin(parts, "; ");
 }
 
 std::string describeLoop(const v1::HotLoop &loop, const std::string &emit) {
   constexpr std::size_t longestName = 60;
-  std::string text = absl::StrFormat("%5.1f%%  %s:%d:%d in %s%s", 100 * loop.share(), shortPath(loop.place().file()),
-                                     loop.place().line(), loop.place().column(), loop.function().substr(0, longestName),
-                                     loop.function().size() > longestName ? "..." : "");
+  std::string text =
+      absl::StrFormat("%5.1f%%  %s:%d:%d in %s%s", 100 * loop.share(), shortPath(loop.place().file()),
+                      loop.place().line(), loop.place().column(), loop.function().substr(0, longestName),
+                      loop.function().size() > longestName ? "..." : "");
   if (!loop.trip_counts().empty())
-    absl::StrAppend(&text, ", ", absl::StrJoin(loop.trip_counts(), "/", [](std::string *out, double trips) {
-                      absl::StrAppendFormat(out, "%.0f", trips);
-                    }), " iterations");
+    absl::StrAppend(
+        &text, ", ",
+        absl::StrJoin(loop.trip_counts(), "/",
+                      [](std::string *out, double trips) { absl::StrAppendFormat(out, "%.0f", trips); }),
+        " iterations");
   const auto line = [&](absl::string_view words) { absl::StrAppend(&text, "\n        ", words); };
   if (loop.method() == v1::HotLoop::REBUILT && !loop.obstacle().empty())
     line("not replayed: " + loop.obstacle());
@@ -68,11 +73,14 @@ std::string describeLoop(const v1::HotLoop &loop, const std::string &emit) {
 std::string describeWhole(const v1::ProgramReport &report) {
   if (!report.has_speedup())
     return "whole program: keep the default\n";
-  const auto worst = std::ranges::min_element(report.workloads(), {}, [](const auto &each) { return each.speedup().estimate(); });
-  std::string text = absl::StrCat("whole program: ", describeSpeedup(report.speedup()), " in ", worst->pairs(), " pairs of runs",
+  const auto worst = std::ranges::min_element(report.workloads(), {},
+                                              [](const auto &each) { return each.speedup().estimate(); });
+  std::string text = absl::StrCat("whole program: ", describeSpeedup(report.speedup()), " in ",
+                                  worst->pairs(), " pairs of runs",
                                   report.speedup().low() > 1 ? "" : ", which is too small to verify", "\n");
   if (report.workloads_size() > 1)
-    absl::StrAppend(&text, "worst workload: ", describeSpeedup(worst->speedup()), " for ", absl::StrJoin(worst->command(), " "), "\n");
+    absl::StrAppend(&text, "worst workload: ", describeSpeedup(worst->speedup()), " for ",
+                    absl::StrJoin(worst->command(), " "), "\n");
   return absl::StrCat(text, "outputs: ", report.outputs(), "\n");
 }
 
@@ -88,7 +96,8 @@ std::string programReport(const v1::ProgramReport &report, const std::string &em
   for (const v1::SourceEdit &edit : report.edits())
     absl::StrAppend(&text, describeEdit(edit), "\n");
   if (const v1::LockChange &lock = report.lock(); report.has_lock())
-    absl::StrAppend(&text, shortPath(lock.file()), ": ", lock.added(), " added, ", lock.kept(), " kept, ", lock.removed(), " removed",
+    absl::StrAppend(&text, shortPath(lock.file()), ": ", lock.added(), " added, ", lock.kept(), " kept, ",
+                    lock.removed(), " removed",
                     lock.added() + lock.removed() > 0 ? "; build again to apply it" : "", "\n");
   return printable(text);
 }

@@ -164,11 +164,15 @@ std::string spell(const v1::Annotation &annotation, const std::string &emit) {
 
 std::string describeEdit(const v1::SourceEdit &edit) {
   const v1::Place &place = edit.place();
-  const std::string where = place.line() == 0 ? place.file() : absl::StrCat(shortPath(place.file()), ":", place.line(), ":", place.column());
+  const std::string where =
+      place.line() == 0 ? place.file()
+                        : absl::StrCat(shortPath(place.file()), ":", place.line(), ":", place.column());
   if (edit.state() == v1::SourceEdit::WRITTEN)
     return where + ": now a pragma";
   return absl::StrCat(where, ": no pragma: ",
-                      edit.state() == v1::SourceEdit::UNCHANGED ? "the function has looptune's already, which --retune replaces" : edit.reason());
+                      edit.state() == v1::SourceEdit::UNCHANGED
+                          ? "the function has looptune's already, which --retune replaces"
+                          : edit.reason());
 }
 
 const char *describeKind(v1::Verdict::Kind kind) {

@@ -14,7 +14,8 @@ namespace {
 class MadeUpWorkload final : public PreparedWorkload {
 public:
   MadeUpWorkload(const Runtime &runtime, const wire::Prepare &request, const MadeUpWorkload *like)
-      : runtime_(runtime), workload_(runtime, request, like ? &like->workload_ : nullptr), sampler_(runtime, workload_) {}
+      : runtime_(runtime), workload_(runtime, request, like ? &like->workload_ : nullptr),
+        sampler_(runtime, workload_) {}
 
   wire::Prepared report() override { return workload_.report(); }
   wire::Size findSize(unsigned loop) override { return workload_.findSize(loop); }
@@ -69,7 +70,8 @@ private:
       made = std::make_unique<Replay>(runtime_, request);
     else
       made = std::make_unique<MadeUpWorkload>(
-          runtime_, request, request.has_like() ? dynamic_cast<MadeUpWorkload *>(prepared_.at(request.like()).get()) : nullptr);
+          runtime_, request,
+          request.has_like() ? dynamic_cast<MadeUpWorkload *>(prepared_.at(request.like()).get()) : nullptr);
     wire::Prepared report = made->report();
     report.mutable_report()->set_nanoseconds_per_call(made->secondsPerCall() * 1e9);
     prepared_[request.number()] = std::move(made);

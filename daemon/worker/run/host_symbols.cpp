@@ -24,7 +24,8 @@ constexpr std::uintptr_t quietAddress = std::uintptr_t{1} << 44;
 
 char *reserve(std::size_t bytes, int protection) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  void *memory = mmap(reinterpret_cast<void *>(quietAddress), bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void *memory = mmap(reinterpret_cast<void *>(quietAddress), bytes, protection,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED)
     throw Failure(v1::Error::INTERNAL, "cannot reserve memory for the program's symbols");
   return static_cast<char *>(memory);

@@ -63,8 +63,7 @@ private:
 };
 
 /// Fewer than would fill a sample if restoring the inputs between them takes far longer than they do.
-std::uint64_t callsPerSample(const Runtime &runtime, PreparedWorkload &workload,
-                             const wire::Race &request) {
+std::uint64_t callsPerSample(const Runtime &runtime, PreparedWorkload &workload, const wire::Race &request) {
   constexpr double mostOverhead = 8;
   const double length = request.deciding() ? decidingSample : screeningSample;
   const auto calls = static_cast<std::uint64_t>(length / workload.secondsPerCall()) + 1;
@@ -72,7 +71,8 @@ std::uint64_t callsPerSample(const Runtime &runtime, PreparedWorkload &workload,
   runGuarded(10 * workload.callLimit(), [&] {
     for (int attempt = 0; attempt < 2 && elapsed > mostOverhead * length; ++attempt) {
       const Stopwatch watch;
-      std::ignore = workload.time(runtime.baseline(), calls, request.rotating() ? std::nullopt : std::optional(0U));
+      std::ignore =
+          workload.time(runtime.baseline(), calls, request.rotating() ? std::nullopt : std::optional(0U));
       elapsed = std::min(elapsed, watch.seconds());
     }
   });
@@ -87,8 +87,8 @@ void prepareRaces() {
   benchmark::SystemInfo::Get();
 }
 
-wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload,
-                    const wire::Race &request, const std::vector<Copies> &entrants) {
+wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wire::Race &request,
+                    const std::vector<Copies> &entrants) {
   static std::mt19937 random(std::mt19937::default_seed); // NOLINT(bugprone-random-generator-seed)
   const Pinned pinned;
   const unsigned placements = workload.getReady(request.rotating());
@@ -111,7 +111,8 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload,
     const unsigned turn = isLong ? round + (round / placements) : round / placements;
     void *code = entrants[lane][((turn * copiesPerRound) + step) % entrants[lane].size()];
     const auto run = [&](std::uint64_t count) {
-      return workload.time(code, count, request.rotating() ? std::nullopt : std::optional(round % placements));
+      return workload.time(code, count,
+                           request.rotating() ? std::nullopt : std::optional(round % placements));
     };
     double seconds = 0;
     if (times.lanes(lane).has_fault())

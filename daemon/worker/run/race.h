@@ -9,8 +9,8 @@ namespace looptune {
 using Copies = std::vector<void *>;
 
 /// Times the entrants in paired rounds, each in a new order, under Google Benchmark.
-wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload,
-                    const wire::Race &request, const std::vector<Copies> &entrants);
+wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wire::Race &request,
+                    const std::vector<Copies> &entrants);
 
 /// Lets Google Benchmark read the files that it wants, before the sandbox closes.
 void prepareRaces();

@@ -30,7 +30,8 @@ std::set<std::uint64_t> pagesOf(const v1::Recording &recording) {
           span.address() + span.size() > highest ||
           (!span.contents().empty() && span.contents().size() != span.size()))
         throw Failure(v1::Error::BAD_REQUEST, "a recorded span has an impossible address or size");
-      for (std::uint64_t each = (span.address() / page) - 1; each <= ((span.address() + span.size()) / page) + 1; ++each)
+      for (std::uint64_t each = (span.address() / page) - 1;
+           each <= ((span.address() + span.size()) / page) + 1; ++each)
         pages.insert(pages.end(), each);
       if (pages.size() > mostBytes / page)
         throw Failure(v1::Error::BAD_REQUEST, "the recording is spread over more than 2 GiB of pages");
@@ -68,7 +69,9 @@ std::vector<std::span<char>> mapRecording(const v1::Recording &recording) {
       mapped.insert(each);
   });
   std::vector<std::span<char>> regions;
-  forEachRun(pages, [&](std::uint64_t first, std::uint64_t count) { regions.emplace_back(at(first * page), count * page); });
+  forEachRun(pages, [&](std::uint64_t first, std::uint64_t count) {
+    regions.emplace_back(at(first * page), count * page);
+  });
   return regions;
 }
 

@@ -8,8 +8,9 @@ namespace looptune {
 
 using RecordedCall = v1::Recording::Call;
 
-/// Gives the pages that a recording touches, and their neighbours, memory at their own addresses for as long as
-/// the process lives. Returns them. Throws Failure if a span is malformed, or lies where the process has something.
+/// Gives the pages that a recording touches, and their neighbours, memory at their own addresses for as long
+/// as the process lives. Returns them. Throws Failure if a span is malformed, or lies where the process has
+/// something.
 std::vector<std::span<char>> mapRecording(const v1::Recording &recording);
 
 std::span<char> bytesOf(const v1::Recording::Span &span);
@@ -23,8 +24,8 @@ struct MemoryPatch {
   char *address = nullptr;
   std::string_view bytes;
 };
-/// The cache lines that the call reads and that are not as it found them. Writing no more than those leaves the
-/// caches as the program's own stores did.
+/// The cache lines that the call reads and that are not as it found them. Writing no more than those leaves
+/// the caches as the program's own stores did.
 std::vector<MemoryPatch> patchesFor(const RecordedCall &call);
 
 } // namespace looptune

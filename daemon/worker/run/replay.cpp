@@ -100,7 +100,9 @@ void Replay::calibrate() {
   clockSeconds_ = secondsToReadClock();
   secondsPerPass_ = medianPass();
   // Calls that follow one another here may have had the rest of the program between them.
-  const auto misfit = [&](double pass) { return std::abs(std::log(pass * meanWeight_ / recording_.seconds())); };
+  const auto misfit = [&](double pass) {
+    return std::abs(std::log(pass * meanWeight_ / recording_.seconds()));
+  };
   if (secondsPerPass_ * meanWeight_ < recording_.seconds() / 2) {
     report.set_cold(true);
     const double cold = medianPass();
@@ -138,7 +140,8 @@ double Replay::time(void *code, std::uint64_t calls, std::optional<unsigned> /*p
         flushMemory(first);
       // The clock is read only where something has to happen between two calls.
       int end = next + 1;
-      while (!cold && end < count && patches_[end].empty() && recording_.calls(end).weight() == first.weight())
+      while (!cold && end < count && patches_[end].empty() &&
+             recording_.calls(end).weight() == first.weight())
         ++end;
       const Stopwatch watch;
       for (; next < end; ++next)
@@ -209,8 +212,8 @@ wire::Checked Replay::compare(void *code, bool reorders) {
   return checked;
 }
 
-std::string Replay::difference(const RecordedCall &call, const std::string &expected, const std::string &actual,
-                               Deviation *deviation) {
+std::string Replay::difference(const RecordedCall &call, const std::string &expected,
+                               const std::string &actual, Deviation *deviation) {
   // Recorded memory has no types, so a trace must tell which bytes are floating-point values.
   Tracer::Reals reals;
   const Tracer tracer(nullptr, runtime_.program().loops, {}, &reals);
@@ -224,7 +227,8 @@ std::string Replay::difference(const RecordedCall &call, const std::string &expe
         continue;
       const auto after = reals.upper_bound(&output[at]);
       const auto [start, size] = after == reals.begin() ? Tracer::Reals::value_type() : *std::prev(after);
-      if (!start || start + size <= &output[at] || start < output.data() || start + size > output.data() + output.size())
+      if (!start || start + size <= &output[at] || start < output.data() ||
+          start + size > output.data() + output.size())
         return "a result differs";
       const std::size_t offset = start - output.data();
       const Shape real{.kind = Shape::Kind::Float, .size = size};

@@ -8,8 +8,8 @@ namespace looptune {
 
 class Deviation;
 
-/// A recording as a workload. One call of the kernel is one pass through the recorded calls, each timed by itself
-/// and weighted. It has one data placement, the program's own, and its inputs always rotate.
+/// A recording as a workload. One call of the kernel is one pass through the recorded calls, each timed by
+/// itself and weighted. It has one data placement, the program's own, and its inputs always rotate.
 class Replay final : public PreparedWorkload {
 public:
   /// Throws Failure.

@@ -18,7 +18,8 @@ void *addressOf(Function function) {
 
 } // namespace
 
-Tracer::Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &watched, Reals *reals) : input_(input), reals_(reals) {
+Tracer::Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &watched, Reals *reals)
+    : input_(input), reals_(reals) {
   trace_.loops.resize(loops);
   for (const unsigned loop : watched)
     watches_.push_back({.loop = loop, .table = std::vector<Shadow>(shadowEntries)});

@@ -1,0 +1,59 @@
+#include "client/cc/compiler_command.h"
+#include "client/cli/compilation.h"
+#include "client/cli/files.h"
+
+#include <gmock/gmock.h>
+
+namespace looptune {
+namespace {
+
+using Kind = CompilerCommand::Kind;
+using testing::ElementsAre;
+
+CompilerCommand commandOf(std::string_view text) {
+  return {splitCommand(text), "/build"};
+}
+
+TEST(CompilerCommand, TheValueOfAnOptionIsNoInput) {
+  const CompilerCommand command = commandOf("cc -include a.c -MT b.c -Xclang c.c -c ../d.cpp -o x/d.o");
+  EXPECT_EQ(command.kind, Kind::Compile);
+  EXPECT_THAT(command.sources, ElementsAre(8));
+  EXPECT_EQ(command.output(8), "/build/x/d.o");
+}
+
+TEST(CompilerCommand, OutputsHaveTheCompilersDefaults) {
+  EXPECT_EQ(commandOf("cc -c src/a.c src/b.c").output(3), "/build/b.o");
+  EXPECT_EQ(commandOf("cc a.c").output(), "/build/a.out");
+  EXPECT_EQ(commandOf("cc a.o -oapp").output(), "/build/app");
+}
+
+TEST(CompilerCommand, ALinkMayCompileToo) {
+  const CompilerCommand command = commandOf("cc a.c -x c++ b.txt -x none c.o -l m -lz");
+  EXPECT_EQ(command.kind, Kind::Link);
+  EXPECT_THAT(command.sources, ElementsAre(1, 4));
+  EXPECT_THAT(command.otherInputs, ElementsAre(7, 8, 10));
+}
+
+TEST(CompilerCommand, WhatMakesNoCodeOfCOrCppIsLeftAlone) {
+  for (const char *text :
+       {"cc --version", "cc -E a.c", "cc -MM a.c", "cc -c a.S", "cc -x c++-header a.cpp -o a.pch",
+        "cc all.h -o all.pch", "cc -Xclang -emit-pch -c a.cxx", "cc -Wl,--version"})
+    EXPECT_EQ(commandOf(text).kind, Kind::Other) << text;
+}
+
+TEST(CompilerCommand, ResponseFilesAreReadAtOnce) {
+  const ScratchFolder folder;
+  writeFile(folder.path() / "outer", "-c @inner\n'my file.c'");
+  writeFile(folder.path() / "inner", "-O2");
+  EXPECT_THAT(CompilerCommand({"cc", "@outer", "@missing"}, folder.path()).words,
+              ElementsAre("cc", "-c", "-O2", "my file.c", "@missing"));
+}
+
+TEST(CompilerCommand, OnlyLldTakesThePluginAndTheLastFlagCounts) {
+  EXPECT_TRUE(commandOf("cc -flto=thin -fuse-ld=lld a.o").canLoadPluginAtLink());
+  EXPECT_FALSE(commandOf("cc -flto=thin -fuse-ld=lld -fuse-ld=gold a.o").canLoadPluginAtLink());
+  EXPECT_FALSE(commandOf("cc -flto -fno-lto -fuse-ld=lld a.o").canLoadPluginAtLink());
+}
+
+} // namespace
+} // namespace looptune

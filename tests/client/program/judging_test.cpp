@@ -1,0 +1,97 @@
+#include "client/cli/files.h"
+#include "client/program/group_times.h"
+#include "client/program/outputs.h"
+
+#include <gmock/gmock.h>
+
+namespace looptune {
+namespace {
+
+using testing::ElementsAre;
+
+ExpectedOutputs expecting(const Words &outputs) {
+  ExpectedOutputs expected({});
+  for (const std::string &output : outputs)
+    expected.learn({.output = output});
+  return expected;
+}
+
+TEST(Outputs, LinesThatVaryOrTellTimesAreLeftOutAndTheRestCount) {
+  const ExpectedOutputs expected =
+      expecting({"pid 1\nsum 42\ntook 2 s\n9ms\n", "pid 2\nsum 42\ntook 2 s\n9ms\n"});
+  EXPECT_EQ(expected.differenceIn({.output = "pid 3\nsum 42\ntook 1 s\n4ms\n"}), "");
+  EXPECT_EQ(expected.differenceIn({.output = "pid 3\nsum 43\ntook 2 s\n9ms\n"}),
+            "changes standard output, at line 2");
+  EXPECT_EQ(expected.differenceIn({.output = "pid 3\nsum 42\n"}), "changes standard output, at line 3");
+  EXPECT_EQ(expected.differenceIn({.failure = "exited with status 1"}), "exited with status 1");
+  EXPECT_THAT(expected.names(true), ElementsAre("standard output (bar times and lines that vary)"));
+  EXPECT_NE(expecting({"3 samples\n"}).differenceIn({.output = "4 samples\n"}), "");
+  EXPECT_NE(expecting({""}).differenceIn({.output = "oops\n"}), "");
+}
+
+TEST(Outputs, WhatNeverRepeatsIsNamedAndNotCompared) {
+  const ExpectedOutputs expected = expecting({"a\n", "b\nc\n"});
+  EXPECT_EQ(expected.differenceIn({.output = "anything"}), "");
+  EXPECT_THAT(expected.names(true), testing::IsEmpty());
+  EXPECT_THAT(expected.names(false), ElementsAre("standard output"));
+}
+
+TEST(Outputs, FilesAreFoundBelowTheFolderAndByName) {
+  const ScratchFolder inside;
+  const ScratchFolder outside;
+  const auto start = std::filesystem::file_time_type::clock::now();
+  const std::string old = inside.path() / "old";
+  const std::string made = std::filesystem::canonical(inside.path()) / "made";
+  const std::string named = std::filesystem::canonical(outside.path()) / "named";
+  for (const std::string &file : {old, made, named})
+    writeFile(file, std::string("\0\1", 2));
+  std::filesystem::last_write_time(old, start - std::chrono::hours(1));
+  const Words files = filesWritten({{"app", "--out=" + named}, inside.path()}, start);
+  ASSERT_THAT(files, testing::UnorderedElementsAre(made, named));
+
+  ExpectedOutputs expected(files);
+  expected.learn({});
+  writeFile(named, std::string("\0\2", 2));
+  EXPECT_EQ(expected.differenceIn({}), "changes " + named);
+}
+
+/// Eleven rounds of one workload. Loop 2 is called from loop 1.
+Profiles runsOf(double outer, double inner, double rest, const std::function<double(int)> &drift) {
+  Profiles profiles(1);
+  for (int round = 0; round < 11; ++round)
+    profiles[0].push_back(
+        {.stacks = {{{1}, outer * drift(round)}, {{2, 1}, inner * drift(round)}, {{}, rest * drift(round)}}});
+  return profiles;
+}
+
+std::vector<v1::Speedup> speedupsOf(const Profiles &plain, const Profiles &hinted) {
+  std::vector<v1::Speedup> speedups;
+  for (const auto &each : compareGroups({{{1}, {{}}}, {{2}, {{}}}}, plain, hinted))
+    speedups.push_back(each.value_or(GroupSpeedup()).overall);
+  return speedups;
+}
+
+double steady(int /*round*/) {
+  return 1;
+}
+
+TEST(GroupTimes, ACalleesGainIsNotItsCallers) {
+  const auto speedups = speedupsOf(runsOf(1, 2, 1, steady), runsOf(1, 1, 1, steady));
+  EXPECT_NEAR(speedups[0].estimate(), 1, 0.001);
+  EXPECT_NEAR(speedups[1].estimate(), 2, 0.001);
+}
+
+TEST(GroupTimes, DriftThatHitsTheWholeRunIsTakenOut) {
+  const auto speedups =
+      speedupsOf(runsOf(1, 1.1, 1, steady), runsOf(1, 1, 1, [](int round) { return 0.75 + (0.05 * round); }));
+  EXPECT_GT(speedups[1].low(), 1.09);
+}
+
+TEST(GroupTimes, TimeThatMovesToTheRestOfTheProgramIsNoGain) {
+  const auto speedups =
+      speedupsOf(runsOf(1, 1, 1, steady), runsOf(1, 1, 2, [](int round) { return 0.75 + (0.05 * round); }));
+  EXPECT_NEAR(speedups[1].estimate(), 1, 0.001);
+}
+
+} // namespace
+} // namespace looptune

@@ -1,0 +1,141 @@
+"""Recording, replay, and the real program's last word."""
+
+import json
+import signal
+
+from support import DOT, SCALAR, Case, wait_until
+
+MAIN = """
+#include <stdio.h>
+#include <stdlib.h>
+signed char a[4096], b[4096];
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), sum = 0;
+  for (int round = 0; round < 100000000 / n; round++) {
+    a[round %% n] = b[round * 7 %% n] = round;
+    sum ^= dot(a, b, n);
+  }
+  %s
+}
+"""
+PRINT = 'printf("%d\\n", sum);'
+
+
+class Programs(Case):
+    def source(self, ending=PRINT):
+        return self.write("app.c", "__attribute__((noinline)) " + DOT + MAIN % ending)
+
+    def build(self, *flags):
+        self.looptune("cc", "clang-22", *SCALAR, *flags, "app.c", "-o", "app")
+
+    def report(self, *arguments, budget="8s"):
+        return json.loads(self.looptune("tune", "--json", "--budget", budget, *arguments).stdout)
+
+    def entries(self):
+        return json.loads((self.folder / "looptune.lock").read_text())["loops"]
+
+    def test_loops_are_replayed_however_they_get_their_data(self):
+        self.copy("habits.cpp")
+        self.looptune("cc", "clang++-22", *SCALAR, "-std=c++20", "-fopenmp", "habits.cpp", "-o", "app")
+        self.assertEqual(self.looptune("record", "--", "./app").stdout, self.program("./app").stdout)
+        report = self.report(budget="60s")
+        loops = {}
+        for loop in sorted(report["loops"], key=lambda each: each["share"]):
+            loops[loop["function"]] = loop
+        for name, trips in (("through_structs", 1000), ("from_globals", 3000), ("in_threads", 3000), ("in_a_child", 3000),
+                            ("very_long", 40000000), ("with_libm", 3000), ("may_throw", 3000), ("in_openmp.omp_outlined", 3000)):
+            with self.subTest(name):
+                self.assertEqual(loops[name]["method"], "REPLAYED", loops[name])
+                self.assertAlmostEqual(loops[name]["tripCounts"][0], trips, delta=1)
+        self.assertEqual(loops["with_callback"]["obstacle"], "it calls through a pointer")
+        self.assertEqual(loops["with_callback"]["method"], "REBUILT")
+        self.assertEqual(loops["from_globals"]["kind"], "FASTER", loops["from_globals"])
+        self.assertAlmostEqual(sum(report["coverage"].values()), 1)
+        self.assertEqual(report["outputs"], "identical: standard output")
+
+    def test_one_file_is_tuned_on_its_own_main(self):
+        file = self.source()
+        text = self.looptune("tune", file, "--run=768", "--budget", "8s", "--apply", "--", *SCALAR).stdout
+        self.assertRegex(text, r"(?s)^coverage: .*app.c:3:3 in dot, 768 iterations\n *faster: .*whole program: .*app.c:3:3: now a pragma")
+        self.assertIn("#pragma clang loop", file.read_text())
+        self.assertEqual(sorted(each.name for each in self.folder.iterdir()), ["app.c", "home"])
+
+    def test_lto_several_workloads_and_a_changed_program(self):
+        self.source()
+        self.build("-flto=thin", "-fuse-ld=lld", "-s")
+        self.write("run.sh", "read n; ./app $n > out.txt\n")
+        self.looptune("record", "--", "./app", "4096")
+        with open(self.write("size.txt", "512\n")) as size, self.start("record", "--", "sh", "run.sh", stdin=size) as record:
+            self.assertEqual(record.wait(), 0)
+        self.source(PRINT + 'puts("more");')
+        report = self.report()
+        self.assertEqual(report["loops"][0]["tripCounts"], [4096, 512])
+        self.assertEqual(report["outputs"], "identical: out.txt, standard output")
+        self.assertEqual([entry["trip_counts"] for entry in self.entries()], [[4096, 512]])
+
+    def test_a_hint_that_changes_the_output_is_dropped(self):
+        self.source('printf("%d %d\\n", sum, (int)((char *)main - (char *)dot));')
+        self.build()
+        self.looptune("record", "--", "./app", "768")
+        report = self.report()
+        self.assertRegex(report["loops"][0]["reason"], "is dropped: with it, `./app 768` changes standard output")
+        self.assertEqual(self.entries(), [])
+        self.assertEqual(self.report("--ignore-output")["loops"][0]["kind"], "FASTER")
+
+    def test_retuning_replaces_what_hurts_drops_what_is_stale_and_keeps_other_targets(self):
+        self.source()
+        self.build()
+        self.looptune("record", "--", "./app", "768")
+        self.report()
+        (good,) = self.entries()
+        other = {**good, "target": "x86_64 other"}
+        self.write("looptune.lock", json.dumps({"looptune_lock": 1, "loops": [
+            {**good, "hint": "vectorize(disable) unroll(disable)"}, other, {**good, "code": "0"}]}))
+        change = self.report()["lock"]
+        self.assertEqual((change["added"], change["kept"], change["removed"]), (1, 0, 2))
+        self.assertIn(other, self.entries())
+        self.assertEqual(len([each for each in self.entries() if "vectorize_width" in each["hint"]]), 2)
+
+    def test_reordering_is_advice_until_it_is_allowed(self):
+        self.write("app.c", self.source().read_text().replace("signed char", "float").replace("int sum = 0;\n  for (int i", "float sum = 0;\n  for (int i"))
+        self.build()
+        self.looptune("record", "--", "./app", "768")
+        self.assertRegex(self.report()["loops"][0]["advice"][0]["text"], "^--allow reassoc")
+        self.assertEqual({entry["class"] for entry in self.entries()} - {"exact"}, set())
+        self.report("--allow", "reassoc")
+        self.assertEqual([entry["class"] for entry in self.entries()], ["reassoc"])
+
+    def test_mistakes_are_named(self):
+        error = lambda *arguments, status=1: self.looptune(*arguments, status=status).stderr
+        self.source('fputs("no good\\n", stderr); return argc - 2;')
+        self.assertIn("first run `looptune record", error("tune", status=2))
+        self.assertIn("name the workload after --", error("record", status=2))
+        self.assertIn("no program below this folder was compiled and linked through `looptune cc`", error("record", "--", "./app"))
+        self.assertIn("--apply needs a FILE", error("tune", "--apply", status=2))
+        self.assertIn("--arg is for the functions of a FILE", error("tune", "app.c", "--run", "--arg", "n=1", status=2))
+        self.build("-O0")
+        self.assertIn("does not optimise", error("record", "--", "./app", "768"))
+        self.build()
+        self.assertIn("`./app 768 more` exited with status 1:\nno good", error("record", "--", "./app", "768", "more"))
+        self.assertIn("cannot run ./nothing", error("record", "--", "./nothing"))
+        self.looptune("record", "--", "./app", "768")
+        self.assertIn("no daemon listens", error("--server", "none.sock", "tune", status=3))
+        self.assertFalse((self.folder / "looptune.lock").exists())
+
+    def test_the_real_program_is_back_after_an_interrupt_and_after_a_kill(self):
+        self.source()
+        self.build()
+        real = (self.folder / "app").read_bytes()
+        started = self.folder / "started"
+        for number in (signal.SIGINT, signal.SIGKILL):
+            started.unlink(missing_ok=True)
+            with self.start("record", "--", "sh", "-c", "touch started; exec sleep 100") as record:
+                wait_until(started.exists, "the workload runs")
+                self.assertNotEqual((self.folder / "app").read_bytes(), real)
+                record.send_signal(number)
+                self.assertEqual(record.wait(), -number)
+            if number == signal.SIGKILL:
+                self.assertLess((self.folder / "app").stat().st_mtime, (self.folder / "app.c").stat().st_mtime)
+                self.looptune("record", "--", "./app", "4096")
+            self.assertEqual((self.folder / "app").read_bytes(), real)
+            self.assertEqual(list(self.folder.glob("app.looptune*")), [])
