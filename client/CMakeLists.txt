@@ -13,7 +13,8 @@ add_executable(looptune cc/main.cpp)
 target_link_libraries(looptune PRIVATE looptune_cc -static-libstdc++ -static-libgcc)
 
 looptune_room(looptune_cli
-  SOURCES cli/apply.cpp cli/commands.cpp cli/driver.cpp cli/session.cpp cli/values.cpp cli/verify.cpp
+  SOURCES cli/apply.cpp cli/commands.cpp cli/driver.cpp cli/fortran_edit.cpp cli/session.cpp cli/values.cpp
+          cli/verify.cpp
           cli/report/benchmark_json.cpp cli/report/explanation.cpp cli/report/html.cpp cli/report/program.cpp
           cli/report/progress_bar.cpp cli/report/text.cpp cli/report/words.cpp
   USES looptune_cc looptune_client absl::time)
@@ -29,8 +30,8 @@ add_executable(looptune-cli cli/main.cpp)
 target_link_libraries(looptune-cli PRIVATE looptune_program CLI11::CLI11)
 
 find_library(CLANG_CPP clang-cpp HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
-add_executable(looptune-edit edit/finder.cpp edit/main.cpp edit/planner.cpp)
-target_link_libraries(looptune-edit PRIVATE looptune_options looptune_llvm ${CLANG_CPP} nlohmann_json::nlohmann_json)
+add_executable(looptune-edit edit/finder.cpp edit/ir.cpp edit/main.cpp edit/planner.cpp)
+target_link_libraries(looptune-edit PRIVATE looptune_ir looptune_llvm ${CLANG_CPP})
 
 # It goes into users' programs, and each binary has a copy of its own.
 looptune_room(looptune-record SOURCES record/dry_run.cpp record/schedule.cpp)
@@ -48,3 +49,4 @@ write_basic_package_version_file(${package_folder}/LoopTuneConfigVersion.cmake C
 install(TARGETS looptune looptune-cli looptune-edit DESTINATION bin)
 install(TARGETS looptune-record DESTINATION lib)
 install(DIRECTORY ${package_folder} DESTINATION lib/cmake)
+install(DIRECTORY julia/ DESTINATION share/looptune/julia PATTERN test EXCLUDE)

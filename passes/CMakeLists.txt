@@ -1,11 +1,13 @@
 looptune_room(looptune_hint
-  SOURCES hint/hint.cpp hint/listing.cpp hint/lock.cpp hint/pragma.cpp hint/settings.cpp hint/tree_notation.cpp
+  SOURCES hint/directives.cpp hint/hint.cpp hint/listing.cpp hint/lock.cpp hint/pragma.cpp hint/settings.cpp
+          hint/tree_notation.cpp
   USES nlohmann_json::nlohmann_json)
 
 # The plugin takes LLVM from the program that loads it, so this room has only LLVM's headers.
 looptune_room(looptune_ir
-  SOURCES attach.cpp catalog.cpp extract.cpp fingerprint.cpp identity.cpp metadata.cpp remarks.cpp shape.cpp
-          signature.cpp trace.cpp
+  SOURCES attach.cpp catalog.cpp extract.cpp fingerprint.cpp fortran_shapes.cpp identity.cpp metadata.cpp remarks.cpp
+          shape.cpp signature.cpp trace.cpp
+          julia/loopinfo.cpp julia/method.cpp
           lift/alias_facts.cpp lift/globals.cpp lift/lift.cpp lift/obstacles.cpp lift/recorder.cpp lift/replay.cpp
           lift/sites.cpp
           model/cost.cpp model/data_flow.cpp model/float_order.cpp model/loop_model.cpp model/memory.cpp

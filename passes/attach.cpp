@@ -11,19 +11,19 @@ using namespace llvm;
 
 namespace looptune {
 
+MDNode *groupAccesses(const Loop &loop) {
+  MDNode *group = MDNode::getDistinct(loop.getHeader()->getContext(), {});
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block)
+      if (instruction.mayReadOrWriteMemory())
+        instruction.setMetadata(LLVMContext::MD_access_group,
+                                uniteAccessGroups(instruction.getMetadata(LLVMContext::MD_access_group), group));
+  return group;
+}
+
 void attachHint(Loop &loop, const Hint &hint) {
-  LLVMContext &context = loop.getHeader()->getContext();
-  MDNode *group = nullptr;
-  if (any_of(hint, [](const HintNode &node) { return isIvdepKey(node.key()); })) {
-    group = MDNode::getDistinct(context, {});
-    for (BasicBlock *block : loop.blocks())
-      for (Instruction &instruction : *block)
-        if (instruction.mayReadOrWriteMemory())
-          instruction.setMetadata(
-              LLVMContext::MD_access_group,
-              uniteAccessGroups(instruction.getMetadata(LLVMContext::MD_access_group), group));
-  }
-  loop.setLoopID(writeHint(context, loop.getLoopID(), hint, group));
+  const bool ivdep = any_of(hint, [](const HintNode &node) { return isIvdepKey(node.key()); });
+  loop.setLoopID(writeHint(loop.getHeader()->getContext(), loop.getLoopID(), hint, ivdep ? groupAccesses(loop) : nullptr));
   if (readSettings(hint).jam > 0)
     for (Loop *inner : loop)
       removeProperties(*inner, isProgressKey);

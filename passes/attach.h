@@ -2,7 +2,14 @@
 
 #include "passes/catalog.h"
 
+namespace llvm {
+class MDNode;
+}
+
 namespace looptune {
+
+/// Puts all the loop's accesses in a new access group.
+llvm::MDNode *groupAccesses(const llvm::Loop &loop);
 
 /// Replaces the loop's hint, as a pragma on it would.
 void attachHint(llvm::Loop &loop, const Hint &hint);

@@ -83,7 +83,7 @@ LoopCatalog::LoopCatalog(Module &module) {
     for (Loop *loop : loops.getLoopsInPreorder()) {
       const Loop::LocRange range = loop->getLocRange();
       const DILocation *start = range.getStart();
-      LoopSite site{.written = readHint(loop->getLoopID())};
+      LoopSite site{.name = function.getName().str() + ":" + std::to_string(sites_[&function].size()), .written = readHint(loop->getLoopID())};
       if (start && start->getLine() > 0 && start->getLine() < markLines) {
         site.file = pathOf(*start->getScope());
         site.line = start->getLine();
@@ -91,7 +91,9 @@ LoopCatalog::LoopCatalog(Module &module) {
         site.lastLine = range.getEnd() ? std::max(site.line, range.getEnd().getLine()) : site.line;
       }
       const Place place{site.file, site.line, site.column};
-      const unsigned count = site.line > 0 ? seen[place]++ : placeless++;
+      // flang has no macros, but makes two versions of a loop that both get its directives.
+      const unsigned atPlace = isFortran(module) ? loop->getLoopDepth() : seen[place]++;
+      const unsigned count = site.line > 0 ? atPlace : placeless++;
       const LoopKey marked = keyOf(*loop).value_or(0);
       site.key = marked >= firstMark ? marked : keys.try_emplace({place, count}, keys.size()).first->second;
       if (const Loop *parent = loop->getParentLoop())
@@ -114,6 +116,13 @@ std::optional<LoopKey> keyAtLine(unsigned line) {
 std::optional<LoopKey> keyOf(const Loop &loop) {
   const DebugLoc start = loop.getStartLoc();
   return start ? keyAtLine(start.getLine()) : std::nullopt;
+}
+
+bool isFortran(const Module &module) {
+  const NamedMDNode *producers = module.getNamedMetadata("llvm.ident");
+  return producers && any_of(producers->operands(), [](const MDNode *each) {
+           return StringRef(propertyKey(each)).contains("flang version");
+         });
 }
 
 std::string pathOf(const DIScope &scope) {

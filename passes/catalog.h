@@ -28,6 +28,8 @@ constexpr LoopKey firstMark = 1U << 20;
 struct LoopSite {
   LoopKey key = 0;
   std::optional<LoopKey> parent;
+  /// As v1::Loop::name.
+  std::string name;
   std::string file;
   unsigned line = 0;
   unsigned column = 0;
@@ -50,6 +52,9 @@ private:
 void stampKey(llvm::Loop &loop, LoopKey key);
 std::optional<LoopKey> keyOf(const llvm::Loop &loop);
 std::optional<LoopKey> keyAtLine(unsigned line);
+
+/// Whether flang made the module, or a part of it.
+bool isFortran(const llvm::Module &module);
 
 /// The path of a scope's file, with its directory.
 std::string pathOf(const llvm::DIScope &scope);

@@ -1,9 +1,11 @@
 #include "passes/identity.h"
 
+#include "passes/catalog.h"
 #include "passes/fingerprint.h"
 #include "passes/hint/spelling.h"
 #include "passes/metadata.h"
 
+#include <llvm-c/Core.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -171,6 +173,16 @@ void forEachIdentity(Module &module, const std::string &file, function_ref<bool(
     for (const auto &[loop, identity] : named)
       visit(*loop, identity);
   }
+}
+
+bool isInternal(const Function &function) {
+  return function.hasLocalLinkage() && !isFortran(*function.getParent());
+}
+
+std::string llvmVersion() {
+  std::array<unsigned, 3> parts{};
+  LLVMGetVersion(parts.data(), &parts[1], &parts[2]);
+  return std::to_string(parts[0]) + "." + std::to_string(parts[1]) + "." + std::to_string(parts[2]);
 }
 
 std::string targetOf(const Function &function, StringRef level) {

@@ -22,6 +22,12 @@ void forEachIdentity(llvm::Module &module, const std::string &file,
                      llvm::function_ref<bool(const llvm::Function &)> wanted,
                      llvm::function_ref<void(llvm::Loop &, const LoopIdentity &)> visit);
 
+/// Whether it takes its file to tell the function from others of its name. Fortran's names are all unique.
+bool isInternal(const llvm::Function &function);
+
+/// Of the LLVM that is running, which may be a later patch than the plugin was built with.
+std::string llvmVersion();
+
 /// As LockEntry::target. `level` is as in `O3`.
 std::string targetOf(const llvm::Function &function, llvm::StringRef level);
 

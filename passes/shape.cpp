@@ -1,5 +1,7 @@
 #include "passes/shape.h"
 
+#include "passes/fortran_shapes.h"
+
 #include <llvm/ADT/SetVector.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -153,6 +155,10 @@ void Shapes::fill(Shape &shape, const DIType &type) {
 }
 
 void Shapes::fillComposite(Shape &shape, const DICompositeType &type) {
+  if (type.getTag() == dwarf::DW_TAG_array_type && type.getRawDataLocation()) {
+    describeArray(shape, of(type.getBaseType()), type.getElements().size(), *this);
+    return;
+  }
   if (type.getTag() == dwarf::DW_TAG_array_type) {
     shape.element = &of(type.getBaseType());
     shape.kind = Kind::Array;

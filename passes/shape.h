@@ -20,7 +20,7 @@ namespace looptune {
 struct Shape;
 
 struct Field {
-  enum class Role : std::uint8_t { Plain, End, Capacity };
+  enum class Role : std::uint8_t { Plain, End, Capacity, Fixed, Stride };
 
   /// Empty for a base class and for the insides of a standard container, which go by their owner's name.
   std::string name;
@@ -29,6 +29,11 @@ struct Field {
   /// An End or a Capacity points into the buffer of the sibling at `beginOffset`.
   Role role = Role::Plain;
   std::uint64_t beginOffset = 0;
+  /// A Fixed number is this. A Stride is this times the Plain numbers before it, bar the last.
+  std::int64_t value = 0;
+
+  [[nodiscard]] bool endsRange() const { return role == Role::End || role == Role::Capacity; }
+  [[nodiscard]] bool isDerived() const { return role == Role::Fixed || role == Role::Stride; }
 };
 
 /// A source type, reduced to what it takes to make up a value and to name its parts.

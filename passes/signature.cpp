@@ -1,5 +1,6 @@
 #include "passes/signature.h"
 
+#include "passes/catalog.h"
 #include "passes/extract.h"
 #include "passes/model/source_names.h"
 
@@ -76,7 +77,7 @@ void collectPaths(const Shape &shape, const std::string &path, std::vector<const
   for (const Field &field : shape.fields) {
     if (field.role == Field::Role::End)
       paths.push_back(joinPath(joinPath(path, field.name), "size"));
-    else
+    else if (!field.isDerived())
       collectPaths(*field.shape, joinPath(path, field.name), open, paths);
   }
   open.pop_back();
@@ -98,12 +99,19 @@ Signature::Signature(const Function &entry, Shapes &shapes) {
       arguments.push_back({.way = Way::Result});
       continue;
     }
-    const Origin origin =
+    Origin origin =
         originOf(argument, layout).value_or(Origin{wholeParameter(argument), 0, argument.hasByValAttr()});
     Type *type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
     const Shape *shape = origin.variable ? &shapes.of(origin.variable->getType()) : nullptr;
     if (!shape || (shape->kind == Shape::Kind::Pointer && shape->element == &shapes.of(nullptr)))
       shape = &shapes.of(*type, layout, &argument);
+    // Fortran passes an explicit-shape array, or a string, as the address of its first element.
+    const bool fortran = isFortran(*entry.getParent());
+    if (fortran && origin.byAddress && origin.variable && (isa<DIStringType>(origin.variable->getType()) ||
+        (shape->kind == Shape::Kind::Array && isa<DICompositeType>(origin.variable->getType())))) {
+      shape = &shapes.make({.kind = Shape::Kind::Pointer, .size = sizeof(void *), .element = shape->element ? shape->element : &shapes.of(nullptr)});
+      origin.byAddress = false;
+    }
     std::string name = (origin.variable ? origin.variable->getName() : argument.getName()).str();
     if (name.empty())
       name = "arg" + std::to_string(argument.getArgNo());
@@ -115,7 +123,7 @@ Signature::Signature(const Function &entry, Shapes &shapes) {
     }
     arguments.push_back({.way = origin.byAddress ? Way::Address : Way::Value,
                          .offset = offsets[origin.variable] + origin.offset,
-                         .pointer = shape->kind == Shape::Kind::Pointer ? name : "",
+                         .pointer = shape->kind == Shape::Kind::Pointer || (fortran && argument.hasNoAliasAttr()) ? name : "",
                          .restricted = argument.hasNoAliasAttr()});
   }
 

@@ -52,6 +52,8 @@ v1::Annotation annotate(const Hint &hint) {
   if (const auto pragma = toPragma(hint))
     out.set_pragma(*pragma);
   out.set_llvm(toLlvm(hint));
+  if (const std::optional<std::string> directives = toDirectives(hint))
+    out.set_fortran(*directives);
   out.set_julia(toJulia(hint));
   return out;
 }

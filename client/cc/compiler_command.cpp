@@ -4,6 +4,9 @@
 #include "client/cli/files.h"
 #include "proto/installation.h"
 
+#include <algorithm>
+#include <sstream>
+
 namespace looptune {
 namespace {
 
@@ -11,10 +14,14 @@ namespace fs = std::filesystem;
 
 void expand(const Words &typed, const fs::path &directory, int depth, Words &words) {
   constexpr int deepest = 16;
+  std::string value;
   for (const std::string &word : typed) {
     std::error_code ignored;
     if (word.starts_with('@') && depth < deepest && fs::is_regular_file(directory / word.substr(1), ignored))
       expand(splitCommand(readFile(directory / word.substr(1))), directory, depth + 1, words);
+    else if (word.starts_with("-Wl,"))
+      for (std::istringstream list(word.substr(4)); std::getline(list, value, ',');)
+        words.insert(words.end(), {"-Xlinker", value});
     else
       words.push_back(word);
   }
@@ -50,7 +57,7 @@ bool takesNextWord(const std::string &option) {
                                                     "--sysroot",
                                                     "--config",
                                                     "--param",
-                                                    "-rpath",
+                                                    "-rpath", "-J", "-module-dir",
                                                     "--serialize-diagnostics"});
 }
 
@@ -75,12 +82,13 @@ CompilerCommand::CompilerCommand(const Words &typed, fs::path directory) : direc
     else if (word.starts_with("-l"))
       otherInputs.push_back(at);
     else if (word == "-" || !word.starts_with('-')) {
-      const bool source = language == "none" ? isAny(fs::path(word).extension(),
-                                                     {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C"})
-                                             : isAny(language, {"c", "c++"});
+      const bool source = language == "none" ? isAny(fs::path(word).extension(), {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C"}) || isFortran(word)
+                                             : isAny(language, {"c", "c++", "f95", "f95-cpp-input"});
       (source ? sources : otherInputs).push_back(at);
       makesCode &= !language.ends_with("-header") && !fs::path(word).extension().native().starts_with(".h");
     }
+    if (paired && word == "-Xlinker" && !words[at + 1].starts_with('-') && isAny(fs::path(words[at + 1]).extension(), {".a", ".o"}))
+      otherInputs.push_back(at + 1);
     if (paired && word == "-Xclang" && words[at + 1] == "-emit-pch")
       makesCode = false;
     at += paired ? 1 : 0;
@@ -106,6 +114,10 @@ std::string CompilerCommand::lto() const {
   return mode;
 }
 
+bool CompilerCommand::compilesFortran() const {
+  return std::ranges::any_of(sources, [&](std::size_t source) { return isFortran(words[source]); });
+}
+
 bool CompilerCommand::canLoadPluginAtLink() const {
   bool lld = false;
   for (const std::string &word : words)
@@ -118,11 +130,15 @@ fs::path pluginFile() {
   return libraryFile("LoopTunePasses.so");
 }
 
-Words pluginFlags(const Words &options) {
-  Words flags{"-Xclang", "-fpass-plugin=" + pluginFile().string()};
+Words pluginFlags(const Words &options, bool fortran) {
+  const char *direct = fortran ? "-Xflang" : "-Xclang";
+  Words flags{direct, "-fpass-plugin=" + pluginFile().string()};
+  // flang would load it only after it has read the options.
+  if (fortran)
+    flags.insert(flags.end(), {direct, "-load", direct, pluginFile()});
   // A bare -mllvm would reach the linker too, under LTO.
   for (const std::string &option : options)
-    flags.insert(flags.end(), {"-Xclang", "-mllvm", "-Xclang", "-looptune-" + option});
+    flags.insert(flags.end(), {direct, "-mllvm", direct, "-looptune-" + option});
   return flags;
 }
 

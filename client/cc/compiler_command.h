@@ -8,13 +8,14 @@ namespace looptune {
 struct CompilerCommand {
   enum class Kind : std::uint8_t { Compile, Link, Other };
 
-  /// `typed` starts with the compiler. Its response files are read now, since a build deletes them.
+  /// `typed` starts with the compiler. Its response files are read now, since a build deletes them. Each
+  /// word for the linker gets an -Xlinker of its own.
   CompilerCommand(const Words &typed, std::filesystem::path directory);
 
   std::filesystem::path directory;
   Words words;
   Kind kind = Kind::Link;
-  /// Indices into `words`: the C and C++ files, and all else that is to be compiled or linked.
+  /// Indices into `words`: the C, C++ and Fortran files, and all else that is to be compiled or linked.
   std::vector<std::size_t> sources;
   std::vector<std::size_t> otherInputs;
   /// The index of -o, or 0.
@@ -22,6 +23,7 @@ struct CompilerCommand {
 
   /// Absolute. When compiling, that of the source at this index.
   [[nodiscard]] std::filesystem::path output(std::size_t source = 0) const;
+  [[nodiscard]] bool compilesFortran() const;
   [[nodiscard]] bool usesThinLto() const { return lto() == "thin"; }
   /// Whether it links with LTO, and with a linker that can load a pass plugin.
   [[nodiscard]] bool canLoadPluginAtLink() const;
@@ -31,8 +33,8 @@ private:
 };
 
 std::filesystem::path pluginFile();
-/// What makes clang load the plugin, and gives it `options`, each as `lock=FILE`.
-Words pluginFlags(const Words &options);
+/// What makes clang or flang load the plugin, and gives it `options`, each as `lock=FILE`.
+Words pluginFlags(const Words &options, bool fortran);
 Words pluginLinkFlags();
 
 } // namespace looptune

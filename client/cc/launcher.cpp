@@ -95,7 +95,7 @@ public:
     const bool hasState = attempt([&] { createState(state_); });
     const std::string version = clangVersion(hasState);
     if (!version.starts_with(LOOPTUNE_LLVM_SERIES ".")) {
-      noteOnce(command.words[0] + " is not clang " LOOPTUNE_LLVM_SERIES ", so this build gets no loop hints");
+      noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES ", so this build gets no loop hints");
       return words_;
     }
     attempt([&] { noteCommand(state_, command); });
@@ -126,7 +126,8 @@ private:
     if (access(program.c_str(), X_OK) != 0)
       throw CommandError("cannot run " + program.string() + ": " + std::strerror(errno));
     const std::string text = Process({program, "--version"}).wait().output;
-    constexpr std::string_view lead = "clang version ";
+    // Both clang and flang.
+    constexpr std::string_view lead = "lang version ";
     if (const std::size_t at = text.find(lead); at != std::string::npos)
       version = text.substr(at + lead.size(),
                             text.find_first_not_of("0123456789.", at + lead.size()) - at - lead.size());
@@ -143,11 +144,13 @@ private:
     if (std::error_code ignored; !fs::exists(lock_, ignored))
       return;
     const Lock lock = readLock(lock_);
+    const bool fortran = command.compilesFortran();
     Words added;
-    if (!command.sources.empty() && std::ranges::any_of(command.words, [](const std::string &word) {
+    // With -MP, make lets the lock go away again.
+    if (command.kind == Kind::Compile && !fortran && std::ranges::any_of(command.words, [](const std::string &word) {
           return startsWithAny(word, {"-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD"});
         }))
-      added = {"-Xclang", "-fdepfile-entry=" + lock_.string()};
+      added = {"-MP", "-Xclang", "-fdepfile-entry=" + lock_.string()};
     if (std::ranges::count(lock, version, &LockEntry::llvm) > 0)
       std::ranges::copy(flagsFor(command, lock), std::back_inserter(added));
     else if (!lock.empty())
@@ -167,7 +170,7 @@ private:
     for (LockEntry &entry : lock)
       entry = {entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep};
     std::ranges::copy(pluginFlags({"lock=" + fs::proximate(lock_).string(),
-                                   "stamp=" + nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))}),
+                                   "stamp=" + nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))}, command.compilesFortran()),
                       std::back_inserter(flags));
     return flags;
   }

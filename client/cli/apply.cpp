@@ -2,6 +2,7 @@
 
 #include "client/cli/exit.h"
 #include "client/cli/files.h"
+#include "client/cli/fortran_edit.h"
 #include "client/cli/report/words.h"
 #include "client/cli/verify.h"
 #include "client/edit/protocol.h"
@@ -28,10 +29,12 @@ struct Patch::Winner {
 
 namespace {
 
-std::string objectionTo(const v1::Verdict &verdict) {
+std::string objectionTo(const v1::Verdict &verdict, const fs::path &file) {
   if (!verdict.pragma_conflict().empty())
     return verdict.pragma_conflict();
-  if (!verdict.annotation().has_pragma())
+  if (isFortran(file) && !verdict.annotation().has_fortran())
+    return "no directive can spell this hint";
+  if (!isFortran(file) && !isIr(file) && !verdict.annotation().has_pragma())
     return "no pragma can spell this hint";
   if (!verdict.needs_argument().empty())
     return absl::StrCat("the size was made up, and the hint is not known to hold at all sizes; give the real "
@@ -40,17 +43,18 @@ std::string objectionTo(const v1::Verdict &verdict) {
   return "";
 }
 
-edit::Wish wishFor(const v1::LoopReport &report) {
+edit::Wish wishFor(const v1::LoopReport &report, const fs::path &file) {
   const v1::Verdict &verdict = report.verdict();
   const v1::Place &place = report.loop().place();
   edit::Wish wish{
       .file = place.file(),
       .line = place.line(),
       .column = place.column(),
-      .pragmas = absl::StrSplit(verdict.annotation().pragma(), '\n', absl::SkipEmpty()),
+      .pragmas = absl::StrSplit(isFortran(file) ? verdict.annotation().fortran() : verdict.annotation().pragma(), '\n', absl::SkipEmpty()),
       .comments = {absl::StrFormat("%.2fx as tuned%s.", verdict.measurement().speedup().estimate(),
                                    verdict.holds_to() > 0 ? "; " + describeRange(verdict) : "")},
-      .silenceWarning = verdict.effect().jam() > 0};
+      .silenceWarning = verdict.effect().jam() > 0,
+ .loop = report.loop().name(), .metadata = verdict.annotation().llvm()};
   if (verdict.classes().reassoc())
     wish.comments.emplace_back("Reorders floating point.");
   if (verdict.classes().ivdep())
@@ -58,6 +62,31 @@ edit::Wish wishFor(const v1::LoopReport &report) {
   if (wish.silenceWarning)
     wish.comments.emplace_back("Needs -mllvm -enable-unroll-and-jam.");
   return wish;
+}
+
+std::string runEditor(const edit::Request &request, const Compilation &compilation) {
+  const std::string input = nlohmann::json(request).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  Process::Result found = Process({siblingExecutable("looptune-edit")}, compilation.directory, input).wait();
+  if (found.status != 0)
+    throw CommandError("cannot find the loops in the source, which was left as it is:\n" + found.errors);
+  return std::move(found.output);
+}
+
+std::vector<edit::Outcome> outcomesOf(const edit::Request &request, const CompiledFile &source) {
+  const fs::path &file = source.compilation.file;
+  if (!isFortran(file) && !isIr(file))
+    return nlohmann::json::parse(runEditor(request, source.compilation)).get<std::vector<edit::Outcome>>();
+  std::vector<edit::Outcome> outcomes;
+  for (const edit::Wish &wish : request.wishes) {
+    // IR is edited as a whole, once it is known which wishes are left.
+    if (isIr(file))
+      outcomes.push_back({.file = file, .edits = {{}}, .offset = std::hash<std::string>()(wish.loop)});
+    else if (std::error_code ignored; fs::equivalent(wish.file, file, ignored))
+      outcomes.push_back(planDirectives(source.bytes, wish, request.replaceOwn));
+    else
+      outcomes.push_back({.refusal = "the loop is in an included file; looptune.lock can hint it"});
+  }
+  return outcomes;
 }
 
 std::ptrdiff_t linesIn(std::string_view text) {
@@ -86,7 +115,7 @@ Patch::Patch(const CompiledFile &source, v1::Answer &answer, bool replaceOwn) : 
         winner.outcome.refusal =
             "its gain was measured together with another loop's hint, which is not applied";
     compose(winners);
-  } while (!after_.empty() && !confirm(winners));
+  } while (!after_.empty() && !isIr(source.compilation.file) && !confirm(winners));
 
   for (const Winner &winner : winners) {
     v1::SourceEdit &edit = *answer.add_edits();
@@ -108,25 +137,19 @@ void Patch::locate(std::vector<Winner> &winners, bool replaceOwn) {
     throw changed(source_.compilation.file);
   edit::Request request{.command = source_.frontend, .replaceOwn = replaceOwn};
   for (const Winner &winner : winners)
-    request.wishes.push_back(wishFor(*winner.loop));
-  const std::string input =
-      nlohmann::json(request).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  const Process::Result found =
-      Process({siblingExecutable("looptune-edit")}, source_.compilation.directory, input).wait();
-  if (found.status != 0)
-    throw CommandError("cannot find the loops in the source, which was left as it is:\n" + found.errors);
-  const auto outcomes = nlohmann::json::parse(found.output).get<std::vector<edit::Outcome>>();
+    request.wishes.push_back(wishFor(*winner.loop, source_.compilation.file));
+  const std::vector<edit::Outcome> outcomes = outcomesOf(request, source_);
 
   for (std::size_t index = 0; index < winners.size(); ++index) {
     edit::Outcome &outcome = winners[index].outcome = outcomes.at(index);
     if (winners[index].pending())
-      outcome.refusal = objectionTo(winners[index].loop->verdict());
+      outcome.refusal = objectionTo(winners[index].loop->verdict(), source_.compilation.file);
     // Two instantiations or callers may each have a winner for one loop. Each was tried on the other.
     for (std::size_t earlier = 0; earlier < index && winners[index].pending(); ++earlier) {
       const Winner &other = winners[earlier];
       if (!other.pending() || other.outcome.file != outcome.file || other.outcome.offset != outcome.offset)
         continue;
-      if (request.wishes[earlier].pragmas == request.wishes[index].pragmas)
+      if (request.wishes[earlier].metadata == request.wishes[index].metadata)
         outcome.edits = other.outcome.edits;
       else
         outcome.refusal = "the loop gets the hint found for " + other.function->name();
@@ -159,6 +182,15 @@ std::multimap<std::size_t, edit::ByteEdit> editsTo(const std::string &file, cons
 
 void Patch::compose(const std::vector<Winner> &winners) {
   after_.clear();
+  if (const fs::path &file = source_.compilation.file; isIr(file)) {
+    edit::Request request{.ir = file};
+    for (const Winner &winner : winners)
+      if (winner.pending())
+        request.wishes.push_back(wishFor(*winner.loop, file));
+    if (!request.wishes.empty())
+      after_[file] = runEditor(request, source_.compilation);
+    return;
+  }
   for (const auto &[file, before] : before_) {
     std::string after;
     std::size_t copied = 0;

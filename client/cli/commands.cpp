@@ -10,6 +10,7 @@
 #include "proto/home.h"
 
 #include <absl/strings/str_format.h>
+#include <google/protobuf/util/json_util.h>
 
 #include <iostream>
 #include <unistd.h>
@@ -20,6 +21,7 @@ namespace {
 CompiledFile compileFile(const Invocation &invocation) {
   CompiledFile compiled({invocation.file, invocation.compile}, invocation.links);
   compiled.kernel.mutable_functions()->Add(invocation.functions.begin(), invocation.functions.end());
+  compiled.kernel.mutable_loops()->Add(invocation.loops.begin(), invocation.loops.end());
   compiled.kernel.set_line(invocation.line);
   return compiled;
 }
@@ -147,6 +149,15 @@ ExitStatus explain(const Invocation &invocation) {
     printJson(answer);
   else
     std::cout << explanation(answer) << std::flush;
+  return reportErrors(answer);
+}
+
+ExitStatus sendRequest(const Invocation &invocation) {
+  v1::TuneRequest request;
+  if (const auto status = google::protobuf::util::JsonStringToMessage(readFile(invocation.file), &request); !status.ok())
+    throw CommandError(invocation.file + " is not a TuneRequest in JSON: " + status.message().as_string().substr(0, 300));
+  const v1::Answer answer = valueOf(valueOf(connect(invocation, true)).tune(request));
+  printJson(answer);
   return reportErrors(answer);
 }
 

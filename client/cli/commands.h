@@ -12,6 +12,7 @@ struct Invocation {
 
   std::string file;
   Words functions;
+  Words loops;
   unsigned line = 0;
   Compilation::Choices compile;
 
@@ -25,7 +26,8 @@ struct Invocation {
   bool retune = false;
   bool exhaustive = false;
 
-  std::string emit = "pragma";
+  /// Empty: as suits the file.
+  std::string emit;
   bool apply = false;
   bool diff = false;
   bool timeReport = false;
@@ -44,6 +46,7 @@ struct Invocation {
 
 ExitStatus tune(const Invocation &invocation);
 ExitStatus explain(const Invocation &invocation);
+ExitStatus sendRequest(const Invocation &invocation);
 ExitStatus startDaemon(const Invocation &invocation);
 ExitStatus stopDaemon(const Invocation &invocation);
 ExitStatus showDaemon(const Invocation &invocation);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace looptune {
@@ -25,8 +26,13 @@ Words keepCodeFlags(const Words &words, const fs::path &directory, const fs::pat
   Words kept;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string &word = words[at];
-    if (isAny(word, {"-Xclang", "-mllvm", "-include", "-Xpreprocessor"}) && at + 1 < words.size())
+    if (isAny(word, {"-Xclang", "-Xflang", "-mllvm", "-include", "-Xpreprocessor"}) && at + 1 < words.size())
       kept.insert(kept.end(), {word, words[++at]});
+    // flang reads modules where it writes them, and is given another place to write.
+    else if (isFortran(file) && isAny(word, {"-J", "-module-dir"}) && at + 1 < words.size())
+      kept.push_back("-I" + words[++at]);
+    else if (isFortran(file) && startsWithAny(word, {"-J", "-module-dir"}))
+      kept.push_back("-I" + word.substr(word.starts_with("-J") ? 2 : std::strlen("-module-dir")));
     else if (isAny(word, {"-o", "--output", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"}))
       ++at;
     else if (!isAny(word, {"-c", "-S", "-E", "--", "-emit-llvm", "-fsyntax-only", "-gsplit-dwarf"}) &&
@@ -52,6 +58,16 @@ bool isAny(const std::string &word, std::initializer_list<std::string_view> word
 
 bool isCompilerWrapper(const fs::path &program) {
   return isAny(program.filename(), {"ccache", "sccache", "distcc", "icecc"});
+}
+
+const char *defaultCompiler(const fs::path &source) {
+  return isFortran(source) ? "flang-22" : "clang-22";
+}
+
+bool isFortran(const fs::path &file) {
+  std::string extension = file.extension();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return isAny(extension, {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"});
 }
 
 bool isIr(const fs::path &file) {
@@ -83,7 +99,7 @@ Words splitCommand(std::string_view command) {
 }
 
 Compilation::Compilation(const fs::path &source, const Choices &choices)
-    : file(fs::absolute(source)), directory(fs::current_path()), compiler(defaultCompiler),
+    : file(fs::absolute(source)), directory(fs::current_path()), compiler(defaultCompiler(source)),
       origin("default") {
   if (choices.flags) {
     flags = keepCodeFlags(*choices.flags, directory, file);
@@ -114,7 +130,8 @@ Compilation::Compilation(const fs::path &source, const Choices &choices)
     if (choices.flags && !choices.flags->empty())
       notes.emplace_back("the flags after -- have no -O, so they were added to the default ones");
   }
-  if (!choices.compiler.empty())
+  // LOOPTUNE_CLANG is not meant for Fortran.
+  if (!choices.compiler.empty() && (!isFortran(file) || fs::path(choices.compiler).filename().native().find("clang") == std::string::npos))
     compiler = choices.compiler.find('/') == std::string::npos ? choices.compiler
                                                                : fs::absolute(choices.compiler).string();
 }

@@ -6,7 +6,8 @@
 
 namespace looptune {
 
-constexpr const char *defaultCompiler = "clang-22";
+/// clang-22, or flang-22 for Fortran.
+const char *defaultCompiler(const std::filesystem::path &source);
 
 /// How the user's build compiles one file.
 struct Compilation {
@@ -39,6 +40,7 @@ private:
 };
 
 bool isIr(const std::filesystem::path &file);
+bool isFortran(const std::filesystem::path &file);
 
 /// Whether the program is one that is put before a compiler, as ccache is.
 bool isCompilerWrapper(const std::filesystem::path &program);

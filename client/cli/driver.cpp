@@ -1,5 +1,6 @@
 #include "client/cli/driver.h"
 
+#include "client/cc/compiler_command.h"
 #include "client/cli/exit.h"
 #include "client/cli/files.h"
 
@@ -38,7 +39,7 @@ bool isUnmodelled(std::string_view flag) {
 Words frontendIn(const std::string &plan) {
   Words frontend;
   for (const absl::string_view line : absl::StrSplit(plan, '\n'))
-    if (line.find(" \"-cc1\" ") != absl::string_view::npos)
+    if (line.find(" \"-cc1\" ") != absl::string_view::npos || line.find(" \"-fc1\" ") != absl::string_view::npos)
       frontend = splitCommand({line.data(), line.size()});
   return frontend;
 }
@@ -102,9 +103,9 @@ CompiledFile::CompiledFile(Compilation compilation, const Words &links)
   Compilation &build = this->compilation;
   if (!compile()) {
     build.notes.push_back(absl::StrCat("your build's compiler, ", build.compiler,
-                                       ", is not clang 22; the answer holds for ", defaultCompiler,
+                                       ", is not ", isFortran(build.file) ? "flang" : "clang", " 22; the answer holds for ", defaultCompiler(build.file),
                                        " with its flags"));
-    build.compiler = defaultCompiler;
+    build.compiler = defaultCompiler(build.file);
     compile();
   }
   *kernel.mutable_options() = optionsOf(frontend, build.notes);
@@ -119,8 +120,13 @@ CompiledFile::CompiledFile(Compilation compilation, const Words &links)
       Compilation other = build;
       if ((file.extension() == ".c") != (build.file.extension() == ".c"))
         std::erase_if(other.flags, [](const std::string &flag) { return flag.starts_with("-std="); });
-      Process compiler(other.command({"-w", "-c", "-fPIC", "-fno-lto", "-g0", "-o", "-"}, file),
-                       build.directory);
+      const ScratchFolder modules;
+      Words more{"-w", "-c", "-fPIC", "-fno-lto", "-g0", "-o", "-"};
+      if (isFortran(file))
+        more.insert(more.end(), {"-module-dir", modules.path()});
+      if (isFortran(file) != isFortran(build.file))
+        other = Compilation(file, {.flags = Words()});
+      Process compiler(other.command(more, file), build.directory);
       contents = outputOf(compiler, file, build);
     }
     kernel.add_objects(std::move(contents));
@@ -129,7 +135,7 @@ CompiledFile::CompiledFile(Compilation compilation, const Words &links)
 
 /// False if the compiler is not clang 22 and another may be tried.
 bool CompiledFile::compile() {
-  const bool isDefault = compilation.compiler == defaultCompiler;
+  const bool isDefault = compilation.compiler == defaultCompiler(compilation.file);
   const bool ir = isIr(compilation.file);
   std::optional<Process> plan;
   try {
@@ -143,8 +149,14 @@ bool CompiledFile::compile() {
   }
   // Most of a compile is the compiler's start, so the two run side by side if it is known to be clang.
   // Warnings are off: -Werror may come with flags that only GCC knows.
+  std::optional<ScratchFolder> modules;
   std::optional<Process> toBitcode;
   const auto startCompile = [&] {
+    if (isFortran(compilation.file) && !toBitcode) {
+      Words more = pluginFlags({"dump=-"}, true);
+      more.insert(more.end(), {"-w", "-g", "-fno-lto", "-module-dir", modules.emplace().path(), "-c", "-o", "/dev/null"});
+      toBitcode.emplace(compilation.command(more, compilation.file), compilation.directory);
+    }
     if (!ir && !toBitcode)
       toBitcode.emplace(
           compilation.command({"-w", "-g", "-gcolumn-info", "-fstandalone-debug", "-fno-lto", "-Xclang",
@@ -155,7 +167,7 @@ bool CompiledFile::compile() {
   if (isDefault)
     startCompile();
   const Process::Result planned = plan->wait();
-  if (!isDefault && planned.errors.find("clang version 22.") == std::string::npos)
+  if (!isDefault && planned.errors.find("lang version 22.") == std::string::npos)
     return false;
   startCompile();
   kernel.set_module(toBitcode ? outputOf(*toBitcode, compilation.file, compilation) : bytes);
@@ -165,7 +177,7 @@ bool CompiledFile::compile() {
     throw CommandError("the compiler refuses the flags:\n" + planned.errors);
   if (frontend.empty())
     throw CommandError(shortPath(compilation.file) +
-                       " is not C, C++, .ll or .bc by its name; name its language after --, as in -x c");
+                       " is not C, C++, Fortran, .ll or .bc by its name; name its language after --, as in -x c");
   return true;
 }
 

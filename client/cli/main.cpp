@@ -38,13 +38,14 @@ void addProgramOptions(CLI::App &command, Invocation &invocation, bool named) {
 }
 
 void addSourceOptions(CLI::App &command, Invocation &invocation) {
-  command.add_option("FILE", invocation.file, "C, C++, .ll or .bc")->type_name("");
+  command.add_option("FILE", invocation.file, "C, C++, Fortran, .ll or .bc")->type_name("");
   addRepeatable(command, "--function", invocation.functions, "NAME", "Only this function; repeatable");
+  addRepeatable(command, "--loop", invocation.loops, "NAME", "Only this loop, as in dot:0; repeatable");
   command.add_option("--line", invocation.line, "Only the innermost loop that covers this line")
       ->check(CLI::Range(1U, 1U << 30).description(""))
       ->type_name("N");
   addBuildOptions(command, invocation);
-  command.add_option("--compiler", invocation.compile.compiler, "The clang 22 to compile with")
+  command.add_option("--compiler", invocation.compile.compiler, "The clang or flang 22 to compile with")
       ->envname("LOOPTUNE_CLANG")
       ->type_name("PATH");
   command.add_flag("--json", invocation.json, "Print the answer as JSON");
@@ -68,10 +69,10 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
                 "Also race this hint: pragma clauses, LLVM metadata or Julia");
   command.add_flag("--exhaustive", invocation.exhaustive, "Try the whole space");
   command.add_flag("--retune", invocation.retune, "Pass over the stored answer");
-  command.add_option("--emit", invocation.emit, "Spell hints as pragma, llvm or julia")
-      ->check(CLI::IsMember({"pragma", "llvm", "julia"}).description(""))
+  command.add_option("--emit", invocation.emit, "Spell hints as pragma, fortran, llvm or julia")
+      ->check(CLI::IsMember({"pragma", "fortran", "llvm", "julia"}).description(""))
       ->type_name("FORM");
-  CLI::Option *apply = command.add_flag("--apply", invocation.apply, "Write the pragmas into the source");
+  CLI::Option *apply = command.add_flag("--apply", invocation.apply, "Write the hints into the file");
   command.add_flag("--diff", invocation.diff, "Print them as a patch instead")
       ->excludes(apply)
       ->excludes("--json");
@@ -105,7 +106,7 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
     refuse({"--ignore-output"}, " is for a whole program; add --run");
     return tune(invocation);
   }
-  refuse({"--function", "--line", "--arg", "--report", "--benchmark-out"},
+  refuse({"--function", "--loop", "--line", "--arg", "--report", "--benchmark-out"},
          " is for the functions of a FILE, without --run");
   if (!invocation.file.empty())
     return tuneOneFile(invocation);
@@ -169,6 +170,7 @@ ExitStatus run(int argc, char **argv) {
   addProgramCommands([&](const char *name, Action action,
                          const char *help) -> CLI::App & { return add(app, name, std::move(action), help); },
                      invocation);
+  add(app, "request", sendRequest, "Send a TuneRequest in JSON, and print the Answer").add_option("FILE", invocation.file)->required()->type_name("");
   CLI::App &daemon = *app.add_subcommand("daemon", "Control looptuned")->require_subcommand(1);
   add(daemon, "start", startDaemon, "Start it, unless it runs");
   add(daemon, "stop", stopDaemon, "Cancel its jobs and stop it");
@@ -179,6 +181,8 @@ ExitStatus run(int argc, char **argv) {
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? ExitStatus::Answered : ExitStatus::Usage;
   }
+  if (invocation.emit.empty() && !invocation.file.empty() && (isIr(invocation.file) || isFortran(invocation.file)))
+    invocation.emit = isIr(invocation.file) ? "llvm" : "fortran";
   if (app.got_subcommand("record"))
     invocation.workload = invocation.compile.flags.value_or(Words());
   const auto chosen = std::ranges::find_if(actions, [](const auto &each) { return each.first->parsed(); });

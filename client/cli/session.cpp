@@ -9,6 +9,17 @@
 #include <iostream>
 
 namespace looptune {
+namespace {
+
+/// Clauses that Fortran's directives can say too are nested as flang nests them.
+Hint inLanguageOf(const std::string &file, const Hint &hint) {
+  const std::optional<Settings> settings = exactSettings(hint);
+  const bool spellable = settings && settings->interleave == 0 && settings->predicate == Settings::Switch::Unset &&
+                         settings->distribute == Settings::Switch::Unset;
+  return isFortran(file) && spellable ? toHint(*settings, Dialect::Fortran) : hint;
+}
+
+} // namespace
 
 absl::StatusOr<Client> connect(const Invocation &invocation, bool start) {
   return Client::connect({.server = invocation.server, .start = start});
@@ -40,13 +51,14 @@ v1::TuneRequest requestFrom(const Invocation &invocation) {
   request.set_with_assembly(!invocation.report.empty());
   try {
     for (const std::string &hint : invocation.tries)
-      *request.add_tries() = encode(parseHint(hint));
+      *request.add_tries() = encode(inLanguageOf(invocation.file, parseHint(hint)));
   } catch (const HintError &error) {
     throw CommandError(std::string("--try: ") + error.what(), ExitStatus::Usage);
   }
-  if ((invocation.apply || invocation.diff) && isIr(invocation.file))
-    throw CommandError("--apply and --diff edit C and C++ only; --emit llvm prints the metadata for IR",
-                       ExitStatus::Usage);
+  if (invocation.diff && invocation.file.ends_with(".bc"))
+    throw CommandError("--diff has no patch for bitcode; use --apply", ExitStatus::Usage);
+  if (isFortran(invocation.file))
+    request.set_language(v1::TuneRequest::FORTRAN);
   for (const std::string &output : {invocation.report, invocation.benchmarkOut})
     if (std::error_code ignored; std::filesystem::equivalent(output, invocation.file, ignored))
       throw CommandError("writing " + output + " would overwrite the file that is tuned", ExitStatus::Usage);

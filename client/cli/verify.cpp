@@ -39,6 +39,10 @@ std::vector<Diagnostic> diagnosticsIn(const std::string &errors, const std::stri
 }
 
 Words compileCommand(const Compilation &compilation, Words more) {
+  if (isFortran(compilation.file)) {
+    more.insert(more.end(), {"-fno-lto", "-fno-color-diagnostics", "-S", "-o", "/dev/null"});
+    return compilation.command(more, compilation.file);
+  }
   more.insert(more.end(),
               {"-Wall", "-Wno-error", "-fno-lto", "-fno-caret-diagnostics", "-fno-color-diagnostics",
                "-fdiagnostics-format=clang", "-fshow-column", "-fmessage-length=0", "-S", "-o", "/dev/null"});
@@ -59,16 +63,24 @@ Verification::Verification(const Compilation &compilation, const std::map<std::s
   const fs::path overlayFile = scratch.path() / "overlay.json";
   writeFile(overlayFile, overlay.dump());
 
+  // flang has no overlays, so it compiles a copy. Its modules must not replace the build's.
+  fortran_ = isFortran(compilation.file);
+  Compilation changed = compilation;
+  const Words apart = fortran_ ? Words{"-module-dir", scratch.path(), "-I", compilation.file.parent_path()} : Words();
+  Words flags = fortran_ ? apart : Words{"-ivfsoverlay", overlayFile};
+  if (fortran_)
+    writeFile(changed.file = scratch.path() / compilation.file.filename(), edited.begin()->second);
+
   // Asking for remarks moves a backend warning from its function to its loop, and so may hide it.
-  Process withRemarks(compileCommand(compilation, {"-ivfsoverlay", overlayFile, "-Rpass=loop-"}),
-                      compilation.directory);
+  const Words withoutRemarks = compileCommand(changed, flags);
+  flags.emplace_back("-Rpass=loop-");
+  Process withRemarks(compileCommand(changed, flags), compilation.directory);
   std::vector<Process::Result> results;
   if (alsoWithoutRemarks)
-    results.push_back(
-        Process(compileCommand(compilation, {"-ivfsoverlay", overlayFile}), compilation.directory).wait());
+    results.push_back(Process(withoutRemarks, compilation.directory).wait());
   results.push_back(withRemarks.wait());
   for (const Diagnostic &remark : diagnosticsIn(results.back().errors, "remark"))
-    remarks_.emplace(std::pair(fs::weakly_canonical(compilation.directory / remark.file), remark.line),
+    remarks_.emplace(std::pair(fortran_ ? "" : fs::weakly_canonical(compilation.directory / remark.file), remark.line),
                      remark.text);
 
   std::optional<std::multiset<std::string>> before;
@@ -83,7 +95,7 @@ Verification::Verification(const Compilation &compilation, const std::map<std::s
       if (!before) {
         before.emplace();
         for (const Diagnostic &old : diagnosticsIn(
-                 Process(compileCommand(compilation, {}), compilation.directory).wait().errors, "warning"))
+                 Process(compileCommand(compilation, apart), compilation.directory).wait().errors, "warning"))
           before->insert(old.text);
       }
       after.insert(warning.text);
@@ -94,7 +106,7 @@ Verification::Verification(const Compilation &compilation, const std::map<std::s
 }
 
 std::string Verification::mismatch(const fs::path &file, unsigned line, const v1::Verdict &verdict) const {
-  const auto [first, last] = remarks_.equal_range({fs::weakly_canonical(file), line});
+  const auto [first, last] = remarks_.equal_range({fortran_ ? "" : fs::weakly_canonical(file), line});
   const auto said = [&](const std::string &words) {
     return std::any_of(first, last, [&](const auto &each) { return absl::StrContains(each.second, words); });
   };

@@ -22,6 +22,7 @@ public:
                                      const v1::Verdict &verdict) const;
 
 private:
+  bool fortran_ = false;
   std::string newComplaint_;
   std::multimap<std::pair<std::filesystem::path, unsigned>, std::string> remarks_;
 };

@@ -1,4 +1,5 @@
-// looptune-edit: finds loops with clang's parser and returns byte edits. It writes no file.
+// looptune-edit: finds loops with clang's parser and returns byte edits, or annotates IR. It writes no file.
+#include "client/edit/ir.h"
 #include "client/edit/planner.h"
 
 #include <iostream>
@@ -6,6 +7,10 @@
 int main() try {
   using namespace looptune::edit;
   const auto request = nlohmann::json::parse(std::cin).get<Request>();
+  if (!request.ir.empty()) {
+    std::cout << annotateIr(request.ir, request.wishes);
+    return 0;
+  }
   const auto loops = findLoops(request);
   if (!loops)
     return 1;

@@ -16,6 +16,9 @@ struct Wish {
   std::vector<std::string> comments;
   /// LLVM will wrongly warn that it did not apply the hint.
   bool silenceWarning = false;
+  /// For IR: the loop's name, and the hint in LLVM's spelling.
+  std::string loop;
+  std::string metadata;
 };
 
 struct Request {
@@ -24,6 +27,8 @@ struct Request {
   std::vector<Wish> wishes;
   /// Whether an earlier pragma of looptune's may be replaced.
   bool replaceOwn = false;
+  /// If set, the file of IR to edit. The output is then that file's new contents.
+  std::string ir;
 };
 
 struct ByteEdit {
@@ -43,8 +48,8 @@ struct Outcome {
   std::size_t offset = 0;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Wish, file, line, column, pragmas, comments, silenceWarning)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, command, wishes, replaceOwn)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Wish, file, line, column, pragmas, comments, silenceWarning, loop, metadata)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, command, wishes, replaceOwn, ir)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ByteEdit, offset, length, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, refusal, file, edits, offset)
 

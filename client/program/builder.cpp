@@ -19,38 +19,44 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Returns what it wrote to standard error.
-std::string run(Words command, const fs::path &directory, const fs::path &subject) {
+void run(Words command, const fs::path &directory, const fs::path &subject) {
   // The compiler may be a link to ccache, which would not give back the plugin's own files.
   command.insert(command.begin(), {"env", "CCACHE_DISABLE=1"});
-  Process::Result result = Process(std::move(command), directory).wait();
+  const Process::Result result = Process(std::move(command), directory).wait();
   if (result.status != 0)
     throw CommandError(absl::StrCat("cannot build a copy of ", shortPath(subject), ":\n",
                                     absl::StripTrailingAsciiWhitespace(result.errors)));
-  return std::move(result.errors);
 }
 
 fs::path sibling(fs::path object, const char *extension) {
   return object.replace_extension(extension);
 }
 
-/// The note is written last, so a compile that was interrupted has none.
+/// The list of inputs is written last, so a compile that was interrupted has none.
 bool isUpToDate(const fs::path &object, const fs::path &directory) {
   std::error_code error;
   const fs::file_time_type built = fs::last_write_time(sibling(object, "lock"), error);
-  if (error || !fs::exists(sibling(object, "note")) || !fs::exists(object))
+  if (error || !fs::exists(sibling(object, "inputs")) || !fs::exists(object))
     return false;
   Words inputs = splitCommand(absl::StrReplaceAll(
-      readFile(sibling(object, "d")), {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
+      readFile(sibling(object, "inputs")), {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
   inputs.at(0) = pluginFile();
   return std::ranges::all_of(inputs, [&](const std::string &input) {
     return fs::last_write_time(directory / input, error) < built && !error;
   });
 }
 
-/// Whether a link flag would take away the line tables.
-bool strips(const std::string &word) {
-  return isAny(word, {"-s", "-Wl,-s", "-Wl,-S", "-Wl,--strip-all", "-Wl,--strip-debug"});
+/// How many words from `at` on would strip the line tables, write a file of the user's, or speak of sources.
+std::size_t unwantedInLink(const Words &words, std::size_t at) {
+  const std::string &word = words[at];
+  const std::string &value = words[std::min(at + 1, words.size() - 1)];
+  if (word == "-Xlinker" && isAny(value, {"-Map", "--Map", "--dependency-file", "--out-implib"}))
+    return 4;
+  if (word == "-Xlinker")
+    return isAny(value, {"-s", "-S", "--strip-all", "--strip-debug"}) || startsWithAny(value, {"-Map=", "--Map=", "--dependency-file="}) ? 2 : 0;
+  if (isAny(word, {"-x", "-MF", "-MT", "-MQ"}))
+    return 2;
+  return word == "-s" || startsWithAny(word, {"-x", "-M"}) ? 1 : 0;
 }
 
 } // namespace
@@ -82,9 +88,8 @@ Builder::Objects Builder::hinted(const Lock &lock) const {
   for (std::size_t unit = 0; unit < plain_.size(); ++unit) {
     Job job{unit};
     for (const LockEntry &entry : lock)
-      if (lists(plain_[unit].listing, entry))
-        job.lock.push_back(
-            {entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep, entry.place});
+      if (const ListedLoop *loop = loopOf(entry); loop && lists(plain_[unit].listing, loop->mark))
+        job.lock.push_back({entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep, std::to_string(loop->mark)});
     if (!job.lock.empty())
       jobs.push_back(std::move(job));
   }
@@ -94,9 +99,7 @@ Builder::Objects Builder::hinted(const Lock &lock) const {
 Builder::Objects Builder::recording(const RecordingPlan &plan) const {
   std::vector<Job> jobs;
   for (std::size_t unit = 0; unit < plain_.size(); ++unit)
-    if (std::ranges::any_of(plain_[unit].listing.loops, [&](const ListedLoop &loop) {
-          return std::ranges::count(plan.hot, loop.mark) > 0;
-        }))
+    if (std::ranges::any_of(plan.hot, [&](Mark mark) { return lists(plain_[unit].listing, mark); }))
       jobs.push_back({.unit = unit, .plan = &plan});
   return compile(jobs);
 }
@@ -118,39 +121,38 @@ Builder::Objects Builder::compile(const std::vector<Job> &jobs) const {
 
 Builder::Object Builder::compile(const Job &job) const {
   const Unit &unit = project_.units[job.unit];
-  Compilation compilation = unit.compilation;
+  const Compilation &compilation = unit.compilation;
+  const bool fortran = isFortran(compilation.file);
   const std::string lock = formatLock(job.lock);
   const std::string plan = job.plan ? encodePlan(*job.plan) : "";
+  std::error_code ignored;
   const fs::path object =
-      folder_ /
-      (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"),
-                            lock, plan)) +
-       ".o");
+      folder_ / (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"), lock, plan,
+                                      fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) + ".o");
   if (job.plan || !isUpToDate(object, compilation.directory)) {
     Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
                   "list=" + sibling(object, "loops").string()};
-    Words more{"-w", "-g0", "-gline-tables-only", "-gcolumn-info", "-gno-split-dwarf", "-MD", "-MT", "object",
-               "-MF", sibling(object, "d"), "-c", "-o", object,
-               // Code that has no place of its own then counts with the code before it.
-               "-mllvm", "-use-unknown-locations=Disable"};
-    fs::remove(sibling(object, "note"));
+    // Code that has no place of its own is to count with the code before it.
+    Words more{"-w", "-g0", "-gline-tables-only", "-gno-split-dwarf", "-mllvm", "-use-unknown-locations=Disable", "-c", "-o", object};
+    const ScratchFolder modules;
+    std::ranges::copy(fortran ? Words{"-module-dir", modules.path()} : Words{"-gcolumn-info", "-MD", "-MT", "object", "-MF", sibling(object, "d")},
+                      std::back_inserter(more));
+    fs::remove(sibling(object, "inputs"));
     writeFile(sibling(object, "lock"), lock);
     if (job.plan) {
       writeFile(sibling(object, "plan"), plan);
       options.push_back("record=" + sibling(object, "plan").string());
-      more.insert(more.end(), {"-g", "-fno-lto", "-fno-whole-program-vtables"});
+      more.insert(more.end(), {"-g", "-fno-lto", fortran ? "-w" : "-fno-whole-program-vtables"});
     }
-    std::ranges::copy(pluginFlags(options), std::back_inserter(more));
-    const std::string said =
-        run(compilation.command(more, compilation.file), compilation.directory, compilation.file);
-    constexpr std::string_view lead = " is not applied: ";
-    const std::size_t at = said.find(lead);
-    writeFile(sibling(object, "note"),
-              at == std::string::npos
-                  ? ""
-                  : said.substr(at + lead.size(), said.find("; tune again", at) - at - lead.size()));
+    std::ranges::copy(pluginFlags(options, fortran), std::back_inserter(more));
+    run(compilation.command(more, compilation.file), compilation.directory, compilation.file);
+    // flang writes no depfile, but the build knows when to make its own object again.
+    writeFile(sibling(object, "inputs"),
+              fortran ? "object: " + absl::StrReplaceAll(compilation.file.string(), {{" ", "\\ "}}) + " " +
+                            (fs::exists(unit.output) ? absl::StrReplaceAll(unit.output.string(), {{" ", "\\ "}}) : "")
+                      : readFile(sibling(object, "d")));
   }
-  return {object, decodeListing(readFile(sibling(object, "loops"))), readFile(sibling(object, "note"))};
+  return {object, decodeListing(readFile(sibling(object, "loops")))};
 }
 
 Build Builder::link(const Objects &objects, bool withRuntime) const {
@@ -172,26 +174,21 @@ fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRu
 
   Words words;
   for (std::size_t at = 0; at < link.words.size(); ++at) {
-    const std::string &word = link.words[at];
-    const auto input = binary.inputs.find(at);
-    if (input != binary.inputs.end())
-      words.push_back(input->second.archive
-                          ? archive(input->second, objects, sibling(file, std::to_string(at).c_str()))
-                          : objects[input->second.members[0].unit.value_or(0)].file);
-    // The last -o counts. The sources are objects now.
-    const bool dropped = input != binary.inputs.end() || word.starts_with("-x") || word.starts_with("-M") ||
-                         strips(word) || startsWithAny(word, {"-Wl,-Map", "-Wl,--dependency-file"});
-    if (!dropped)
-      words.push_back(word);
-    if (!dropped && word.starts_with("-X") && at + 1 < link.words.size())
-      words.push_back(link.words[++at]);
-    else if (dropped && isAny(word, {"-l", "-x", "-MF", "-MT", "-MQ"}))
-      ++at;
+    if (const auto input = binary.inputs.find(at); input != binary.inputs.end()) {
+      words.push_back(!input->second.archive.empty() ? archive(input->second, objects, sibling(file, std::to_string(at).c_str()))
+                                            : objects[input->second.members[0].unit.value_or(0)].file);
+      at += link.words[at] == "-l" ? 1 : 0;
+    } else if (const std::size_t count = at > 0 && link.words[at - 1].starts_with("-X") ? 0 : unwantedInLink(link.words, at); count > 0) {
+      at += count - 1;
+    } else {
+      words.push_back(link.words[at]);
+    }
   }
   if (withRuntime)
     words.insert(words.end(), {libraryFile("liblooptune-record.a"), "-pthread"});
   if (link.canLoadPluginAtLink())
     std::ranges::copy(pluginLinkFlags(), std::back_inserter(words));
+  // The last -o counts.
   words.insert(words.end(), {"-Qunused-arguments", "-w", "-o", file});
   fs::remove(file);
   run(words, link.directory, link.output());
@@ -218,6 +215,14 @@ const ListedLoop *Builder::loopOf(const LockEntry &entry) const {
         loop.llvm == entry.llvm)
       return &loop;
   return nullptr;
+}
+
+std::map<Mark, std::string> Builder::withheldIn(const Objects &objects) {
+  std::map<Mark, std::string> reasons;
+  for (const Object &object : objects)
+    for (const auto &[mark, reason] : object.listing.withheld)
+      reasons[std::stoul(mark)] = reason;
+  return reasons;
 }
 
 std::string Builder::stamp() const {

@@ -15,8 +15,6 @@ public:
   struct Object {
     std::filesystem::path file;
     Listing listing;
-    /// What the plugin said of hints that it did not apply.
-    std::string note;
   };
   /// By unit.
   using Objects = std::vector<Object>;
@@ -28,6 +26,8 @@ public:
   [[nodiscard]] const std::filesystem::path &root() const { return root_; }
   [[nodiscard]] const Objects &plain() const { return plain_; }
   [[nodiscard]] Objects hinted(const Lock &lock) const;
+  /// Why the plugin held hints back from hinted objects.
+  static std::map<Mark, std::string> withheldIn(const Objects &objects);
   [[nodiscard]] Objects recording(const RecordingPlan &plan) const;
   [[nodiscard]] Build link(const Objects &objects, bool withRuntime = false) const;
 

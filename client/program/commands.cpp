@@ -194,7 +194,7 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   const Stopwatch total;
   const v1::TuneRequest settings = requestFrom(invocation);
   if (isIr(invocation.file))
-    throw CommandError("--run takes C or C++", ExitStatus::Usage);
+    throw CommandError("--run takes a source file", ExitStatus::Usage);
   // This settles the compiler, and gives a fault in the source its usual message.
   const CompiledFile compiled({invocation.file, invocation.compile}, {});
   const Compilation &compilation = compiled.compilation;
@@ -208,7 +208,8 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   // A library counts only after what uses it.
   std::ranges::copy_if(compilation.flags, std::back_inserter(link),
                        [](const std::string &flag) { return flag.starts_with("-l") && flag.size() > 2; });
-  link.insert(link.end(), {"-Wl,--as-needed", "-lstdc++", "-lm"});
+  if (!isFortran(compilation.file))
+    link.insert(link.end(), {"-Wl,--as-needed", "-lstdc++", "-lm"});
   const Project project({CompilerCommand(link, compilation.directory)}, {program});
   const fs::path root = compilation.file.parent_path();
   const Builder builder(project, root, scratch.path() / ".copies");
@@ -241,13 +242,15 @@ ExitStatus checkLock(const Invocation &invocation) {
   const Project project = unitsFor(invocation, workspace, lock, false);
   const ScratchFolder scratch;
   const Builder builder(project, workspace.root(), scratch.path());
+  const std::map<Mark, std::string> withheld = Builder::withheldIn(builder.hinted(lock));
   std::size_t applied = 0;
   std::size_t stale = 0;
   std::set<std::string> others;
   for (const LockEntry &entry : lock) {
-    if (builder.loopOf(entry)) {
+    const ListedLoop *loop = builder.loopOf(entry);
+    if (loop && !withheld.contains(loop->mark)) {
       ++applied;
-    } else if (const Standing standing = standingOf(entry, builder); standing.stale) {
+    } else if (const Standing standing = loop ? Standing{true, withheld.at(loop->mark)} : standingOf(entry, builder); standing.stale) {
       ++stale;
       std::cout << printable(entry.place + ": stale: " + standing.reason) << "\n";
     } else {

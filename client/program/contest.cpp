@@ -70,6 +70,7 @@ public:
       groups_[group].winner = option;
     if (!choice.empty())
       describeOutputs(choice);
+    track_.leavePlainOutputs();
   }
 
 private:
@@ -81,12 +82,17 @@ private:
     bar_.show(progress);
   }
 
-  [[nodiscard]] Build buildOf(const Choice &choice) const {
+  [[nodiscard]] Build buildOf(const Choice &choice, bool mayReorder = true) const {
+    return builder_.link(objectsOf(choice, mayReorder));
+  }
+
+  [[nodiscard]] Builder::Objects objectsOf(const Choice &choice, bool mayReorder) const {
     Lock lock = rules_.carried;
+    std::erase_if(lock, [&](const LockEntry &each) { return each.reassoc && !mayReorder; });
     for (const auto &[group, option] : choice)
       for (const auto &[mark, entry] : option.hints)
         lock.push_back(entry);
-    return builder_.link(builder_.hinted(lock));
+    return builder_.hinted(lock);
   }
 
   void drop(Choice &choice, const std::string &reason, const std::function<bool(std::size_t)> &unwanted) {
@@ -100,7 +106,7 @@ private:
 
   /// Takes out the options that change what a workload does, found by halving.
   void vet(Choice &choice, bool endsAlone) {
-    const std::string difference = choice.empty() ? "" : track_.differenceIn(buildOf(choice), endsAlone);
+    const std::string difference = choice.empty() ? "" : track_.differenceIn(buildOf(choice, endsAlone), endsAlone);
     if (difference.empty())
       return;
     Choice half(choice.begin(), std::next(choice.begin(), std::ssize(choice) / 2));
@@ -123,12 +129,14 @@ private:
 
   /// Hints that may reorder floating point may change the outputs, so the others are judged without them.
   Choice vetted(Choice choice) {
+    for (const auto &[mark, reason] : Builder::withheldIn(objectsOf(choice, true)))
+      drop(choice, reason, [&](std::size_t group) { return groups_[group].marks.contains(mark); });
     Choice reordering;
     for (const auto &each : choice)
       if (reorders(each.second))
         reordering.insert(each);
     std::erase_if(choice, [](const auto &each) { return reorders(each.second); });
-    vet(choice, std::ranges::any_of(rules_.carried, &LockEntry::reassoc));
+    vet(choice, false);
     if (!reordering.empty()) {
       choice.merge(reordering);
       vet(choice, true);

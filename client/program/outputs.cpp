@@ -4,10 +4,12 @@
 #include "client/cli/files.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <regex>
 
 namespace looptune {
 namespace {
@@ -16,26 +18,15 @@ namespace fs = std::filesystem;
 
 constexpr const char *standardOutput = "standard output";
 
-/// A time that a program reports may be steady from run to run, and is what a hint is meant to change.
-bool reportsTime(absl::string_view line) {
+/// A time that a program reports may be steady from run to run, and is what a hint is meant to change. So a number
+/// with a unit of time or rate goes, as does one that follows a word for time.
+std::string withoutTimes(absl::string_view line) {
   constexpr std::size_t longest = 400;
-  if (line.size() > longest || std::ranges::none_of(line, absl::ascii_isdigit))
-    return false;
-  std::string word;
-  bool afterNumber = false;
-  for (const char letter : absl::AsciiStrToLower(line) + " ") {
-    if (absl::ascii_isalpha(letter) || letter == '/') {
-      word += letter;
-      continue;
-    }
-    if (isAny(word, {"time", "elapsed", "took", "sec", "secs", "seconds", "fps"}) ||
-        word.ends_with("flops") || word.ends_with("/s") || word.ends_with("/sec") ||
-        (afterNumber && isAny(word, {"s", "ms", "us", "ns"})))
-      return true;
-    afterNumber = absl::ascii_isdigit(letter) || (afterNumber && word.empty() && letter == ' ');
-    word.clear();
-  }
-  return false;
+  static const std::regex time(R"( *[\d.]+(e[-+]?\d+)? *([mun]?s|sec|secs|seconds|fps|\w*flops|\w*(b|ops|items?)/s(ec)?)\b)"
+                               R"(|\b(time|elapsed|took)[ :=]+[\d.:]+(e[-+]?\d+)? *([mun]?s\b)?)", std::regex::icase);
+  const std::string lower = absl::AsciiStrToLower(line);
+  const bool mayHaveOne = line.size() <= longest && (absl::StrContains(lower, 's') || absl::StrContains(lower, 't'));
+  return mayHaveOne ? std::regex_replace(std::string(line), time, "#") : std::string(line);
 }
 
 std::vector<std::size_t> digestLines(const std::string &bytes) {
@@ -44,9 +35,11 @@ std::vector<std::size_t> digestLines(const std::string &bytes) {
   };
   if (bytes.find('\0') != std::string::npos)
     return {digest(bytes)};
+  // A longer text is data.
+  const bool masks = bytes.size() < (1U << 20);
   std::vector<std::size_t> digests;
   for (const absl::string_view line : absl::StrSplit(bytes, '\n'))
-    digests.push_back(reportsTime(line) ? 0 : digest(line));
+    digests.push_back(masks ? digest(withoutTimes(line)) : digest(line));
   // What follows the last newline is no line, unless something does.
   if (bytes.empty() || bytes.ends_with('\n'))
     digests.pop_back();
@@ -58,8 +51,6 @@ std::vector<std::size_t> digestLines(const std::string &bytes) {
 Words filesWritten(const WorkloadCommand &command, fs::file_time_type start) {
   constexpr std::size_t mostVisited = 100'000;
   constexpr std::size_t mostFiles = 200;
-  // A file's time comes from a coarser clock.
-  start -= std::chrono::milliseconds(10);
   std::vector<fs::path> places;
   for (const std::string &word : command.words)
     for (const std::string &part : splitCommand(word))
@@ -89,7 +80,7 @@ ExpectedOutputs::Digests ExpectedOutputs::digestsOf(const Run &run) const {
   if (run.benchmarks.empty())
     digests[standardOutput] = digestLines(run.output);
   for (const std::string &file : files_)
-    if (std::error_code ignored; fs::is_regular_file(file, ignored))
+    if (std::error_code ignored; fs::is_regular_file(file, ignored) && fs::last_write_time(file, ignored) >= run.start)
       digests[shortPath(file)] = digestLines(readFile(file));
   return digests;
 }
@@ -126,7 +117,7 @@ Words ExpectedOutputs::names(bool compared) const {
   for (const auto &[name, lines] : expected_) {
     const auto varying = std::ranges::count(lines, 0U);
     if (!lines.empty() && compared == (varying < std::ssize(lines)))
-      names.push_back(compared && varying > 0 ? name + " (bar times and lines that vary)" : name);
+      names.push_back(compared && varying > 0 ? name + " (bar lines that vary)" : name);
   }
   return names;
 }

@@ -73,7 +73,9 @@ void refuse(const LockEntry &entry, const std::string &reason, PragmaOutcome &ou
 Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, const Lock &lock, bool diff,
              bool replaceOwn, PragmaOutcome &outcome) {
   const CompiledFile compiled(builder.project().units[unit].compilation, {});
-  const Builder::Object hinted = builder.hinted(entries).at(unit);
+  const Builder::Objects objects = builder.hinted(entries);
+  const Builder::Object &hinted = objects.at(unit);
+  const std::map<Mark, std::string> withheld = Builder::withheldIn(objects);
   v1::Answer answer;
   for (const LockEntry &entry : entries) {
     const ListedLoop &loop =
@@ -85,9 +87,8 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
     function.set_name(loop.name);
     v1::LoopReport &report = *function.add_loops() = reportOf(entry, loop);
     report.mutable_verdict()->set_pragma_conflict(
-        hinted.note.empty()
-            ? conflictOf(entry, loop, builder, lock, compiled)
-            : "the plugin holds a hint of this file back, which no pragma can: " + hinted.note);
+        withheld.contains(loop.mark) ? "the plugin holds it back where " + withheld.at(loop.mark) + ", which no pragma can"
+       : conflictOf(entry, loop, builder, lock, compiled));
   }
   const Patch patch(compiled, answer, replaceOwn);
   if (diff)
@@ -122,7 +123,7 @@ PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, cons
   for (std::size_t unit = 0; unit < project.units.size(); ++unit) {
     Lock entries;
     std::erase_if(pending, [&](const LockEntry &entry) {
-      const bool here = builder->loopOf(entry) && lists(builder->plain()[unit].listing, entry);
+      const bool here = builder->loopOf(entry) && lists(builder->plain()[unit].listing, builder->loopOf(entry)->mark);
       if (here)
         entries.push_back(entry);
       return here;

@@ -23,7 +23,9 @@ bool isThere(const fs::path &file) {
 Unit unitOf(const CompilerCommand &command, std::size_t source) {
   Words words;
   for (std::size_t at = 0; at < command.words.size(); ++at) {
-    if (std::ranges::count(command.sources, at) + std::ranges::count(command.otherInputs, at) == 0)
+    if (command.words[at] == "-Xlinker")
+      ++at;
+    else if (std::ranges::count(command.sources, at) + std::ranges::count(command.otherInputs, at) == 0)
       words.push_back(command.words[at]);
     else if (command.words[at] == "-l")
       ++at;
@@ -85,7 +87,7 @@ private:
   }
 
   Binary::Input archiveOf(const fs::path &file) {
-    Binary::Input input{.archive = true};
+    Binary::Input input{.archive = file};
     for (ArchiveMember &member : readArchive(file)) {
       // Make deletes an object that it only needed for an archive.
       const auto isMember = [&](const Unit &unit) {
@@ -117,6 +119,9 @@ Project::Project(const std::vector<CompilerCommand> &commands, const std::set<fs
   for (const auto &[output, link] : links)
     if (Binary binary = resolver.resolve(*link); !binary.inputs.empty())
       binaries.push_back(std::move(binary));
+  for (const Unit &other : unitsOf(commands))
+    if (std::ranges::count(units, other.output, &Unit::output) == 0 && isThere(other.output))
+      sharedSources.insert(fs::weakly_canonical(other.compilation.file));
 }
 
 std::vector<Unit> unitsOf(const std::vector<CompilerCommand> &commands) {

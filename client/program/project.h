@@ -29,7 +29,8 @@ struct Binary {
   /// A source, an object, or a static library with at least one unit in it.
   struct Input {
     std::vector<Member> members;
-    bool archive = false;
+    /// Empty unless it is one.
+    std::filesystem::path archive;
   };
 
   CompilerCommand link;
@@ -46,6 +47,8 @@ struct Project {
 
   std::vector<Unit> units;
   std::vector<Binary> binaries;
+  /// The sources that the build also compiles for other programs.
+  std::set<std::filesystem::path> sharedSources;
 };
 
 /// Those whose sources are still there, and for each output the latest.

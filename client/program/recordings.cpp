@@ -73,7 +73,6 @@ Run record(RecordedWorkload &workload, const Builder &builder) {
   constexpr double fewestSeconds = 0.05;
   const WorkloadCommand &command = workload.command;
   const Build plain = builder.link(builder.plain());
-  const auto start = fs::file_time_type::clock::now();
   Run sampled = runWorkload(command, plain, {.sampled = true});
   requireSuccess(sampled, command);
   workload = {command,
@@ -82,7 +81,7 @@ Run record(RecordedWorkload &workload, const Builder &builder) {
               profilesOf({&sampled.samples}, plain, builder.loops()).at(0),
               sampled.seconds,
               0,
-              filesWritten(command, start),
+              filesWritten(command, sampled.start),
               {},
               {},
               {},

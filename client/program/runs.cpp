@@ -32,6 +32,11 @@ fs::path asideOf(const fs::path &binary) {
   return binary.string() + ".looptune-original";
 }
 
+bool isStandIn(const fs::path &binary) {
+  struct stat now{};
+  return stat(binary.c_str(), &now) == 0 && now.st_mtime == standInTime;
+}
+
 std::atomic<int> caughtSignal = 0;
 
 /// Holds back the signals that end a command, until the real binaries are in their places again.
@@ -148,6 +153,7 @@ Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOpti
     binaries.push_back(binary);
 
   Run run;
+  run.start = fs::file_time_type::clock::now() - std::chrono::milliseconds(10);
   const Stopwatch clock;
   const auto watch = [&] {
     if (options.limitSeconds > 0 && clock.seconds() > options.limitSeconds)
@@ -174,10 +180,8 @@ Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOpti
 } // namespace
 
 void recoverBinary(const fs::path &binary) {
-  struct stat now{};
-  const bool rebuilt = stat(binary.c_str(), &now) == 0 && now.st_mtime != standInTime;
   std::error_code ignored;
-  if (rebuilt)
+  if (fs::exists(binary, ignored) && !isStandIn(binary))
     fs::remove(asideOf(binary), ignored);
   else if (fs::exists(asideOf(binary), ignored))
     fs::rename(asideOf(binary), binary, ignored);
@@ -194,7 +198,15 @@ Run runWorkload(const WorkloadCommand &command, const Build &build, const RunOpt
   for (const auto &[binary, copy] : build)
     standIn(binary, copy);
   // A tracer is a thread. When this one ends, whatever the workload left running is let go.
-  return std::async(std::launch::async, runInPlace, command, build, options).get();
+  Run run = std::async(std::launch::async, runInPlace, command, build, options).get();
+  for (const auto &[binary, copy] : build)
+    if (!isStandIn(binary)) {
+      std::error_code ignored;
+      fs::rename(asideOf(binary), binary, ignored);
+      throw CommandError(shortPath(binary) + " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "
+                         "give a workload that builds nothing, as `meson test --no-rebuild` or a script");
+    }
+  return run;
 }
 
 } // namespace looptune

@@ -16,6 +16,8 @@ struct WorkloadCommand {
 struct Run {
   /// How it ended, in words; empty if it succeeded.
   std::string failure;
+  /// A little before it began, since a file's time comes from a coarser clock.
+  std::filesystem::file_time_type start = std::filesystem::file_time_type::min();
   double seconds = 0;
   std::string output;
   std::string errors;

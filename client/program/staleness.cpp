@@ -23,6 +23,8 @@ Standing standingOf(const LockEntry &entry, const Builder &builder) {
     return {true, entry.loop.file + " is gone"};
   if (!same && !built)
     return {false, "this build does not compile " + entry.loop.file};
+  if (!same && builder.project().sharedSources.contains(std::filesystem::weakly_canonical(file)))
+    return {false, "it may be for another program that compiles " + entry.loop.file};
   // Another target's code may differ by its macros.
   if (same || (!targets.empty() && !targets.contains(entry.target)))
     return {false, "it is for '" + entry.target + "', and this build is for '" +

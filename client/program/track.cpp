@@ -82,6 +82,12 @@ Track::Runs Track::race(const std::vector<Build> &builds, bool sampled, double s
   return runs;
 }
 
+void Track::leavePlainOutputs() {
+  for (std::size_t workload = 0; workload < workloads_.size(); ++workload)
+    if (!workloads_[workload].files.empty())
+      run(workload, plain_, false);
+}
+
 Words Track::outputNames(bool compared) const {
   std::set<std::string> names;
   for (const ExpectedOutputs &outputs : expected_)

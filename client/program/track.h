@@ -19,6 +19,9 @@ public:
   /// In paired rounds, in an order that turns. The count is fixed beforehand, from `seconds`.
   Runs race(const std::vector<Build> &builds, bool sampled, double seconds);
 
+  /// So that no candidate's files are left where the user expects the program's.
+  void leavePlainOutputs();
+
   [[nodiscard]] const Build &plain() const { return plain_; }
   /// Whether the workload runs for a fixed time, and reports its own speed.
   [[nodiscard]] bool timesItself(std::size_t workload) const { return timesItself_.at(workload); }

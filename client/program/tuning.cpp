@@ -52,7 +52,7 @@ public:
     });
     ContestRules rules{settings.has_min_gain() ? settings.min_gain() : defaultMinGain, comparesOutputs};
     addGuesses();
-    rules.carried = addIncumbents();
+    rules.carried = addIncumbents(settings.allow());
     timed("rebuild and run the program",
           [&] { holdContest(builder_, workloads_, rules, deadline, candidates_.groups, report_); });
     conclude();
@@ -108,12 +108,12 @@ private:
       if (listed.fullyUnrolled || replayFallsShort)
         for (const Settings &guess : guessesFor(listed))
           group.options.push_back(
-              {Origin::Guess, {{mark, entryFor(listed, toHint(guess), builder_.root())}}});
+              {Origin::Guess, {{mark, entryFor(listed, toHint(guess, isFortran(listed.source) ? Dialect::Fortran : Dialect::Clang), builder_.root())}}});
     }
   }
 
   /// Takes the entries for this build out of the lock. Returns those of loops that are not hot now.
-  Lock addIncumbents() {
+  Lock addIncumbents(const v1::Classes &allow) {
     Lock carried;
     std::map<Mark, LockEntry> judged;
     std::erase_if(lock_, [&](LockEntry &entry) {
@@ -131,8 +131,18 @@ private:
       (isJudged ? judged[loop->mark] : carried.emplace_back()) = entry;
       return isJudged;
     });
+    const auto isAllowed = [&](const LockEntry &each) { return (!each.reassoc || allow.reassoc()) && (!each.ivdep || allow.ivdep()); };
+    for (const LockEntry &entry : carried)
+      if (!isAllowed(entry))
+        report_.add_notes("the entry for " + entry.place + " is not exact, and stays because its loop is not hot now");
     for (const auto &[mark, entry] : judged) {
       std::vector<Option> &options = groupOf(mark).options;
+      // What is no longer allowed goes, unless the replay shows that the flags allow it.
+      if (!isAllowed(entry) && std::ranges::none_of(options, [&](const Option &each) {
+            const auto found = each.hints.find(mark);
+            return found != each.hints.end() && found->second.reassoc == entry.reassoc && found->second.ivdep == entry.ivdep;
+          }))
+        continue;
       if (options.empty() || options[0].origin != Origin::Lock)
         options.insert(options.begin(), {Origin::Lock});
       options[0].hints[mark] = entry;

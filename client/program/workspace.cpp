@@ -85,9 +85,16 @@ void Workspace::saveLock(const Lock &lock) const {
   // No depfile names a lock that was not there, and some builds have none. So the outputs are made to look
   // old.
   constexpr std::array<timespec, 2> longAgo{{{2, 0}, {2, 0}}};
+  const auto age = [&](const fs::path &file) { utimensat(AT_FDCWD, file.c_str(), longAgo.data(), 0); };
+  if (old.empty() && lock.empty())
+    return;
+  // Make may have deleted the objects that went into an archive.
+  const Project project(commands, programsOf(commands));
+  for (const Binary &binary : project.binaries)
+    for (const auto &[word, input] : binary.inputs)
+      age(input.archive);
   for (const Unit &unit : unitsOf(commands))
-    if (!old.empty() || !lock.empty())
-      utimensat(AT_FDCWD, unit.output.c_str(), longAgo.data(), 0);
+    age(unit.output);
 }
 
 } // namespace looptune

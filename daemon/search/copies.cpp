@@ -77,7 +77,7 @@ Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &cop
     *hint.mutable_hint() = winner->verdict().annotation().hint();
   }
 
-  const bool runnable = copy.linkage_name() != "main";
+  const bool runnable = copy.linkage_name() != "main" && copy.linkage_name() != "_QQmain";
   Subject subject(runner, function, goals, deadline, runnable);
   if (std::ranges::any_of(function.selected(),
                           [&](unsigned id) { return subject.study.loops(static_cast<int>(id)).in_entry(); }))

@@ -19,6 +19,7 @@ struct Goals {
   double tolerance;
   double minGain;
   bool exhaustive;
+  Dialect dialect;
   std::vector<Hint> tries;
 };
 

@@ -25,6 +25,7 @@ void locate(const wire::Function &function, v1::FunctionReport &report) {
     const v1::Loop &present = function.loops(static_cast<int>(each.loop().id()));
     *each.mutable_loop()->mutable_place() = present.place();
     each.mutable_loop()->set_function(present.function());
+    each.mutable_loop()->set_name(present.name());
     each.mutable_loop()->set_mark(present.mark());
   }
 }

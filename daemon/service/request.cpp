@@ -124,6 +124,7 @@ v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &
   v1::TuneRequest narrowed;
   *narrowed.mutable_allow() = request.allow();
   *narrowed.mutable_tries() = request.tries();
+  narrowed.set_language(request.language());
   narrowed.set_exhaustive(request.exhaustive());
   const Goals goals(request);
   narrowed.set_tolerance(goals.tolerance);

@@ -9,7 +9,9 @@ looptune_room(looptune_worker
 
 set(compiler_rt
     ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/lib/linux/libclang_rt.builtins-${CMAKE_SYSTEM_PROCESSOR}.a)
-set_source_files_properties(run/jit.cpp PROPERTIES COMPILE_DEFINITIONS LOOPTUNE_COMPILER_RT="${compiler_rt}")
+set(flang_rt ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/lib/${LLVM_HOST_TRIPLE}/libflang_rt.runtime.a)
+set_property(SOURCE run/jit.cpp PROPERTY COMPILE_DEFINITIONS
+             LOOPTUNE_COMPILER_RT="${compiler_rt}" LOOPTUNE_FLANG_RT="${flang_rt}")
 
 add_executable(looptune-worker main.cpp)
 target_link_libraries(looptune-worker PRIVATE looptune_worker)

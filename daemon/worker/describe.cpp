@@ -24,13 +24,16 @@ namespace looptune {
 namespace {
 
 std::string displayName(const Function &function) {
-  return asText(sourceName(function.getName().str()));
+  const std::string symbol = function.getName().str();
+  // flang gives an external procedure an underscore.
+  return asText(isFortran(*function.getParent()) && symbol.ends_with('_') && !symbol.starts_with("_Q") ? symbol.substr(0, symbol.size() - 1) : sourceName(symbol));
 }
 
-bool isNamed(const Function &function, StringRef wanted) {
+bool isNamed(const Function &function, StringRef typed) {
+  const std::string wanted = isFortran(*function.getParent()) && !typed.starts_with('_') ? typed.lower() : typed.str();
   const std::string name = displayName(function);
   const auto matches = [&](StringRef each) {
-    return each == wanted || each.ends_with(("::" + wanted).str());
+    return each == wanted || each.ends_with("::" + wanted);
   };
   return function.getName() == wanted || matches(name) ||
          (name.ends_with('>') && matches(StringRef(name).split('<').first));
@@ -101,8 +104,13 @@ public:
     for (const Function *entry : entries)
       if (wire::Function function = describeOne(*entry, entries); !function.selected().empty())
         *description.add_functions() = std::move(function);
-      else if (kernel.line() == 0)
+      else if (kernel.line() == 0 && kernel.loops().empty())
         throw Failure(v1::Error::BAD_REQUEST, displayName(*entry) + " has no loop; " + listing());
+    for (const std::string &name : kernel.loops())
+      if (none_of(description.functions(), [&](const wire::Function &each) {
+            return any_of(each.selected(), [&](unsigned id) { return each.loops(static_cast<int>(id)).name() == name; });
+          }))
+        throw Failure(v1::Error::BAD_REQUEST, absl::StrCat("there is no loop named '", name, "'; ", listing()));
     if (description.functions().empty())
       throw Failure(v1::Error::BAD_REQUEST,
                     entries.empty() ? absl::StrCat("the file has no function with a loop", unusedRemark)
@@ -147,7 +155,10 @@ private:
   [[nodiscard]] std::string listing() const {
     std::vector<std::string> names;
     for (const Function *function : withLoops())
-      names.push_back(absl::StrCat(displayName(*function), " (line ", heldBy(*function).front()->line, ")"));
+      if (const LoopSite &first = *heldBy(*function).front(); first.line > 0)
+        names.push_back(absl::StrCat(displayName(*function), " (line ", first.line, ")"));
+      else
+        names.push_back(absl::StrCat(displayName(*function), " (from ", asText(first.name), ")"));
     return names.empty() ? "no function of the file has one" : "loops are in " + absl::StrJoin(names, ", ");
   }
 
@@ -191,7 +202,8 @@ private:
       const bool covers = site.line <= line && line <= site.lastLine && entry.getSubprogram() &&
                           site.file == pathOf(*entry.getSubprogram());
       if (!meant.contains(site.key) || (line != 0 && !covers) ||
-          (submission_.isLifted() && site.key < firstMark))
+          (submission_.isLifted() && site.key < firstMark) ||
+          (!submission_.kernel().loops().empty() && !is_contained(submission_.kernel().loops(), site.name)))
         continue;
       // Outer loops come first. One that starts on the line stays.
       if (line != 0)
@@ -266,6 +278,7 @@ private:
       const LoopSite &site = *reached.site;
       v1::Loop &loop = *out.add_loops();
       loop.set_id(id);
+      loop.set_name(asText(site.name));
       loop.set_mark(site.key < firstMark ? 0 : site.key);
       *loop.mutable_place() = placeOf(site.file, site.line, site.column);
       loop.set_function(displayName(*reached.function));

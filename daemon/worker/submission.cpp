@@ -2,10 +2,14 @@
 
 #include "daemon/worker/target.h"
 #include "passes/extract.h"
+#include "passes/julia/loopinfo.h"
+#include "passes/julia/method.h"
 #include "passes/lift/replay.h"
 #include "passes/remarks.h"
 #include "proto/failure.h"
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/JSON.h>
@@ -18,7 +22,21 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
+/// LLVM reads older IR, but may misread newer without a word.
+void refuseNewer(const std::string &bytes) {
+  std::string producer;
+  if (const auto view = arrayRefFromStringRef(bytes); isBitcode(view.begin(), view.end()))
+    producer = expectedToOptional(getBitcodeProducerString(MemoryBufferRef(bytes, ""))).value_or("");
+  else if (const std::size_t at = bytes.rfind("lang version "); at != std::string::npos && StringRef(bytes).contains("!llvm.ident"))
+    producer = bytes.substr(at, 20);
+  StringRef version = StringRef(producer).drop_until(isDigit);
+  if (unsigned major = 0; !version.consumeInteger(10, major) && major > LLVM_VERSION_MAJOR)
+    throw Failure(v1::Error::BAD_REQUEST, "the IR is from LLVM " + std::to_string(major) +
+                                              ", and looptune reads that of LLVM " + std::to_string(LLVM_VERSION_MAJOR) + " and older");
+}
+
 std::unique_ptr<Module> parse(const std::string &bytes, LLVMContext &context) {
+  refuseNewer(bytes);
   // Without a handler of ours, an error would end the process.
   const Remarks quiet(context);
   SMDiagnostic problem;
@@ -36,6 +54,8 @@ std::unique_ptr<Module> parse(const std::string &bytes, LLVMContext &context) {
   for (GlobalValue &global : module->global_values())
     if (!global.hasName())
       global.setName("unnamed");
+  if (isJuliaMethod(*module) || module->getFunction("julia.loopinfo_marker") || StringRef(bytes).contains("!\"julia."))
+    for_each(*module, lowerLoopinfo);
   return module;
 }
 
@@ -47,6 +67,11 @@ std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &contex
   std::vector<std::unique_ptr<Module>> nests;
   for (const v1::LiftedNest &nest : kernel.nests()) {
     nests.push_back(parse(nest.module(), context));
+    if (Module &module = *nests.back(); isJuliaMethod(module)) {
+      require(liftJuliaMethod(module));
+      const Remarks quiet(context);
+      makePipeline(module, kernel.options()).runPasses(module, passesLikeJulia);
+    }
     require(nest.shortened() ? shorten(*nests.back()) : Error::success());
   }
   const Remarks quiet(context);

@@ -7,7 +7,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
-#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
@@ -64,7 +63,7 @@ v1::Machine thisMachine() {
   v1::Machine machine;
   machine.set_cpu(sys::getHostCPUName().str());
   machine.set_cpu_model(cpuModel());
-  machine.set_llvm_version(LLVM_VERSION_STRING);
+  machine.set_llvm_version(llvmVersion());
   return machine;
 }
 

@@ -8,7 +8,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopIdentity, function, file, code, ordinal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListedLoop, identity, internal, target, llvm, mark, parent, name, source,
                                    line, column, written, innermost, width, interleave, unroll, fullyUnrolled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingSite, id, parent, marks, obstacles)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing, loops, effectsKnown, sites, unlifted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing, loops, effectsKnown, sites, unlifted, withheld)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingPlan, hot, keptRolled, folder)
 
 namespace {
@@ -21,10 +21,8 @@ std::string toCbor(const nlohmann::json &json) {
 
 } // namespace
 
-bool lists(const Listing &listing, const LockEntry &entry) {
-  return std::ranges::any_of(listing.loops, [&](const ListedLoop &loop) {
-    return loop.identity.isMeantBy(entry.loop, loop.internal);
-  });
+bool lists(const Listing &listing, Mark mark) {
+  return std::ranges::count(listing.loops, mark, &ListedLoop::mark) > 0;
 }
 
 std::filesystem::path nestFile(const std::filesystem::path &folder, std::uint64_t site) {

@@ -64,10 +64,11 @@ struct Listing {
   std::vector<RecordingSite> sites;
   /// Why a hot loop has no site.
   std::map<Mark, std::string> unlifted;
+  /// By the place that its entry gives: why a hint was not applied, or not to every copy of its loop.
+  std::map<std::string, std::string> withheld;
 };
 
-/// Whether the file has the entry's loop, for whatever target.
-bool lists(const Listing &listing, const LockEntry &entry);
+bool lists(const Listing &listing, Mark mark);
 
 /// What a recording build is to lift.
 struct RecordingPlan {

@@ -71,7 +71,7 @@ private:
     std::vector<std::set<std::string>> keys(deepest + 2);
     bool inLoops = false;
     const auto note = [&](int depth, Event event, const Json &value) {
-      const auto offset = static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur)) - 1;
+      const auto offset = static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)) - 1;
       if (depth > deepest)
         fail(offset, "it is nested too deeply");
       if (event == Event::object_start)
@@ -91,7 +91,7 @@ private:
       const auto *syntax = dynamic_cast<const Json::parse_error *>(&error);
       // The library quotes what it read last, which may be any bytes.
       const std::string_view cause = what.substr(0, what.find("; last read"));
-      fail(syntax ? syntax->byte - 1 : static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur)),
+      fail(syntax ? syntax->byte - 1 : static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)),
            "it is not JSON: " + std::string(cause.substr(cause.find(syntax ? ": " : "] ") + 2)));
     }
   }
@@ -157,12 +157,13 @@ private:
 };
 
 std::string formatEntry(const LockEntry &entry) {
+  const std::optional<Settings> settings = exactSettings(entry.hint);
   std::vector<std::int64_t> trips;
   for (const double count : entry.tripCounts)
     trips.push_back(std::llround(count));
   const std::initializer_list<std::pair<const char *, Json>> fields{
       {"place", entry.place},
-      {"hint", entry.hint.empty() ? "" : summarize(entry.hint)},
+      {"hint", settings ? toClauses(*settings) : toLlvm(entry.hint)},
       {"class", classNames.at((entry.reassoc ? 1 : 0) + (entry.ivdep ? 2 : 0))},
       {"speedup", std::round(entry.speedup * 100) / 100},
       {"trip_counts", trips},

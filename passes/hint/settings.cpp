@@ -79,6 +79,24 @@ Hint vectorizeStage(const Settings &s, const Hint &carried) {
   return later.empty() ? out : out + done + later;
 }
 
+/// flang nests nothing, so an unroll count stays on the loop through vectorisation.
+Hint flangHint(const Settings &s) {
+  Hint out = s.ivdep ? Hint{property("parallel_accesses")} : Hint{};
+  if (s.vectorize == Switch::Off || s.width == 1)
+    out.push_back(property("vectorize.enable", false));
+  else if (s.vectorize == Switch::On || s.ivdep || s.width > 1)
+    out.push_back(property("vectorize.enable", true));
+  if (s.width > 1 && s.vectorize != Switch::Off)
+    out.push_back(counted("vectorize.width", s.width));
+  if (s.unroll == Unroll::Off || s.unrollCount == 1)
+    out.push_back(property("unroll.disable"));
+  else if (s.unroll == Unroll::Full || s.unrollCount > 1)
+    out = out + Hint{property("unroll.enable"), s.unroll == Unroll::Full ? property("unroll.full") : counted("unroll.count", s.unrollCount)};
+  if (s.jam > 1)
+    out = out + Hint{property("unroll_and_jam.enable"), counted("unroll_and_jam.count", s.jam)};
+  return out;
+}
+
 void read(const HintNode &node, Settings &s) {
   std::string_view key = node.key();
   const auto *tuple = node.as<Hint>();
@@ -126,7 +144,9 @@ void read(const HintNode &node, Settings &s) {
 
 } // namespace
 
-Hint toHint(const Settings &settings) {
+Hint toHint(const Settings &settings, Dialect dialect) {
+  if (dialect == Dialect::Fortran)
+    return flangHint(settings);
   const Hint ivdep = settings.ivdep ? Hint{property("parallel_accesses")} : Hint{};
   if (settings.unroll == Unroll::Full)
     return ivdep + Hint{property("unroll.full")};
@@ -149,15 +169,17 @@ Settings readSettings(const Hint &hint) {
   return settings;
 }
 
-std::optional<Settings> exactSettings(const Hint &hint) {
-  const Settings stated = readSettings(hint);
+std::optional<Settings> exactSettings(const Hint &hint, Dialect dialect) {
+  Settings stated = readSettings(hint);
+  if (dialect == Dialect::Fortran && stated.unroll == Unroll::On)
+    stated.unroll = Unroll::Unset;
   Settings implied = stated;
   implied.vectorize = Switch::Unset;
   Settings disabled = stated;
   disabled.vectorize = Switch::Off;
   disabled.width = 0;
   for (const Settings &candidate : {implied, stated, disabled})
-    if (toHint(candidate) == hint)
+    if (toHint(candidate, dialect) == hint)
       return candidate;
   return std::nullopt;
 }
@@ -173,7 +195,7 @@ bool forcesVectorization(const Hint &hint) {
 }
 
 bool isIvdepKey(std::string_view key) {
-  return key == "llvm.loop.parallel_accesses";
+  return key == ivdepKey;
 }
 
 bool isFollowupKey(std::string_view key) {
@@ -186,7 +208,7 @@ bool isProgressKey(std::string_view key) {
 
 bool isLoopFactKey(std::string_view key) {
   return isProgressKey(key) || key == "llvm.loop.align" || key == "llvm.loop.peeled.count" ||
-         key == "llvm.loop.estimated_trip_count" || key == lockedKey;
+         key == "llvm.loop.estimated_trip_count" || key == lockedKey || key == juliaSimdKey;
 }
 
 } // namespace looptune

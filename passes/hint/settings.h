@@ -25,20 +25,28 @@ struct Settings {
   auto operator<=>(const Settings &) const = default;
 };
 
-/// The tree that clang 22 emits for the matching pragma, less what every loop carries (places, progress).
-Hint toHint(const Settings &settings);
+/// Each front end nests the same settings in its own way.
+enum class Dialect : std::uint8_t { Clang, Fortran };
+
+/// The tree that clang 22 emits for the matching pragma, less what every loop carries (places, progress); or that
+/// flang 22 does for the directives. Those have no word for interleaving, predication or distribution.
+Hint toHint(const Settings &settings, Dialect dialect = Dialect::Clang);
 
 /// What a tree asks for at any depth. Unknown keys are passed over.
 Settings readSettings(const Hint &hint);
 
 /// The settings whose tree is exactly `hint`, if there are any.
-std::optional<Settings> exactSettings(const Hint &hint);
+std::optional<Settings> exactSettings(const Hint &hint, Dialect dialect = Dialect::Clang);
 
 /// Whether LLVM takes the hint as leave to reorder floating point.
 bool forcesVectorization(const Hint &hint);
 
 /// In a hint this key has no operand; attaching gives it the loop's access group.
+constexpr const char *ivdepKey = "llvm.loop.parallel_accesses";
 bool isIvdepKey(std::string_view key);
+/// Julia's own words, which stand in a loop's ID as bare strings.
+constexpr const char *juliaSimdKey = "julia.simdloop";
+constexpr const char *juliaIvdepKey = "julia.ivdep";
 /// A follow-up holds the properties of the loop that a transformation leaves behind.
 bool isFollowupKey(std::string_view key);
 /// Clang leaves this fact off the loops directly inside one that is to be jammed.

@@ -13,11 +13,14 @@ std::optional<std::string> toPragma(const Hint &hint);
 /// Takes whole lines or bare clauses.
 Settings parsePragma(std::string_view text);
 
+/// Whole `!dir$` lines, joined by newlines; nothing if flang gives this tree for none.
+std::optional<std::string> toDirectives(const Hint &hint);
+
 /// The operands of a loop ID, as in `!{!"llvm.loop.unroll.count", i32 4}`.
 std::string toLlvm(const Hint &hint);
 Hint parseLlvm(std::string_view text);
 
-/// `Expr(:loopinfo, (Symbol("llvm.loop.unroll.count"), 4))`.
+/// `Expr(:loopinfo, (Symbol("llvm.loop.unroll.count"), 4))`. ivdep is `Symbol("julia.ivdep")` there.
 std::string toJulia(const Hint &hint);
 Hint parseJulia(std::string_view text);
 

@@ -2,6 +2,7 @@
 #include "passes/hint/scanner.h"
 #include "passes/hint/spelling.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace looptune {
@@ -96,8 +97,20 @@ std::string writeJulia(const HintNode &node) {
 }
 
 HintNode readJulia(Scanner &in, int depth) {
-  if (in.accept("("))
-    return {readList(in, ")", readJulia, depth + 1)};
+  if (in.accept("(")) {
+    if (depth >= maxHintDepth)
+      in.fail("a hint may nest " + std::to_string(maxHintDepth) + " deep at most");
+    if (in.accept(")"))
+      return {Hint()};
+    // Without a comma, Julia's parentheses only group.
+    HintNode first = readJulia(in, depth + 1);
+    if (in.accept(")"))
+      return first;
+    in.expect(",");
+    Hint tuple = readList(in, ")", readJulia, depth + 1);
+    tuple.insert(tuple.begin(), std::move(first));
+    return {std::move(tuple)};
+  }
   if (in.accept(":"))
     return {std::string(in.word())};
   if (in.accept("Symbol")) {
@@ -114,6 +127,10 @@ HintNode readJulia(Scanner &in, int depth) {
   return {in.integer()};
 }
 
+HintNode ivdepNode() {
+  return {Hint{{std::string(ivdepKey)}}};
+}
+
 } // namespace
 
 std::string toLlvm(const Hint &hint) {
@@ -126,7 +143,9 @@ Hint parseLlvm(std::string_view text) {
 }
 
 std::string toJulia(const Hint &hint) {
-  return "Expr(:loopinfo" + std::string(hint.empty() ? "" : ", ") + join(hint, writeJulia) + ")";
+  Hint nodes = hint;
+  std::ranges::replace(nodes, ivdepNode(), HintNode{std::string(juliaIvdepKey)});
+  return "Expr(:loopinfo" + std::string(nodes.empty() ? "" : ", ") + join(nodes, writeJulia) + ")";
 }
 
 Hint parseJulia(std::string_view text) {
@@ -140,6 +159,7 @@ Hint parseJulia(std::string_view text) {
     in.expect(")");
   if (!in.atEnd())
     in.fail("expected the end of the hint");
+  std::ranges::replace(hint, HintNode{std::string(juliaIvdepKey)}, ivdepNode());
   return hint;
 }
 
@@ -156,7 +176,11 @@ std::string summarize(const Hint &hint) {
   if (hint.empty())
     return "no hint";
   const std::optional<Settings> settings = exactSettings(hint);
-  return settings ? toClauses(*settings) : toLlvm(hint);
+  if (settings)
+    return toClauses(*settings);
+  std::string line = toDirectives(hint).value_or(toLlvm(hint));
+  std::ranges::replace(line, '\n', ' ');
+  return line;
 }
 
 } // namespace looptune

@@ -155,6 +155,7 @@ public:
       copyOf(parameter)->replaceUsesWithIf(
           &argument, [&](const Use &use) { return cast<Instruction>(use.getUser())->getFunction() == body; });
     old_.deleteBody();
+    old_.setComdat(nullptr);
   }
 
   Function *body = nullptr;
@@ -282,6 +283,12 @@ LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &
   module = CloneModule(*owner.getParent(), copies, [&](const GlobalValue *global) {
     return global == &owner || (isa<Function>(global) && callees.contains(cast<Function>(global)));
   });
+  for (GlobalIFunc &chosen : make_early_inc_range(module->ifuncs())) {
+    Function *declared = Function::Create(cast<FunctionType>(chosen.getValueType()), GlobalValue::ExternalLinkage, "", *module);
+    declared->takeName(&chosen);
+    chosen.replaceAllUsesWith(declared);
+    chosen.eraseFromParent();
+  }
   copyAliasFacts(nest, analyses.getResult<AAManager>(owner), copies);
   const Carver carver(nest, boundary, copies, bodyPrefix.str() + std::to_string(site));
   body = carver.body;

@@ -1,5 +1,6 @@
 #include "passes/model/float_order.h"
 
+#include "passes/catalog.h"
 #include "passes/hint/settings.h"
 #include "passes/model/data_flow.h"
 
@@ -32,6 +33,13 @@ Instructions cycleThroughMemory(StoreInst &store, const Loop &loop) {
 
 } // namespace
 
+bool isRelaxed(const Instruction &instruction) {
+  const auto *math = dyn_cast<FPMathOperator>(&instruction);
+  // flang allows contraction unasked, so that is no permission. The checks hold such loops to identical bits.
+  return math && (math->hasAllowReassoc() || math->hasAllowReciprocal() || math->hasApproxFunc() ||
+                  (math->hasAllowContract() && !isFortran(*instruction.getModule())));
+}
+
 FloatOrder::FloatOrder(const Loop &loop) {
   const auto note = [&](Value *value, const Instructions &cycle) {
     if (cycle.empty())
@@ -50,9 +58,7 @@ FloatOrder::FloatOrder(const Loop &loop) {
         note(store->getPointerOperand(), cycleThroughMemory(*store, loop));
       if (const auto *call = dyn_cast<CallInst>(&instruction))
         relaxed |= call->hasFnAttr(VFABI::MappingsAttrName);
-      if (const auto *math = dyn_cast<FPMathOperator>(&instruction))
-        relaxed |= math->hasAllowReassoc() || math->hasAllowReciprocal() || math->hasApproxFunc() ||
-                   math->hasAllowContract();
+      relaxed |= isRelaxed(instruction);
     }
 }
 

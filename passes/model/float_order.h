@@ -3,11 +3,15 @@
 #include "passes/hint/hint.h"
 
 namespace llvm {
+class Instruction;
 class Loop;
 class Value;
 } // namespace llvm
 
 namespace looptune {
+
+/// Whether its flags let LLVM compute it in more than one way.
+bool isRelaxed(const llvm::Instruction &instruction);
 
 /// How a loop's floating-point results depend on the way that it is compiled.
 struct FloatOrder {

@@ -17,6 +17,13 @@ struct SourceNames::Sum {
 };
 
 std::string sourceName(const std::string &symbol) {
+  // flang's names are in lower case, after a capital for each module and procedure on the way.
+  if (symbol.starts_with("_QM") || symbol.starts_with("_QF") || symbol.starts_with("_QP")) {
+    std::string name;
+    for (const char letter : symbol.substr(2))
+      name += isUpper(letter) ? (name.empty() ? "" : "::") : std::string(1, letter);
+    return name;
+  }
   ItaniumPartialDemangler demangler;
   // A part that the compiler split off a function has a suffix.
   const std::string stem = symbol.substr(0, symbol.find('.'));

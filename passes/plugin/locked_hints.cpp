@@ -8,10 +8,10 @@
 #include "passes/model/loop_model.h"
 #include "passes/model/source_names.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -60,6 +60,19 @@ bool callsSomething(const Loop &loop) {
       return isa<CallBase>(each) && !isa<IntrinsicInst>(each) && each.mayWriteToMemory();
     });
   });
+}
+
+/// In the loop or in what it calls.
+bool relaxesFloatingPoint(const Loop &loop) {
+  SetVector<const BasicBlock *> blocks(from_range, loop.blocks());
+  for (std::size_t next = 0; next < blocks.size(); ++next)
+    for (const Instruction &instruction : *blocks[next]) {
+      if (isRelaxed(instruction))
+        return true;
+      if (const auto *call = dyn_cast<CallBase>(&instruction); call && call->getCalledFunction() && !call->isNoInline())
+        blocks.insert_range(make_pointer_range(*call->getCalledFunction()));
+    }
+  return false;
 }
 
 /// Why the loop may not keep its hint; empty if it may.
@@ -124,33 +137,28 @@ private:
 
 /// Why an entry for one of the module's functions was not applied; empty if that is no news.
 std::string whyNot(const LockEntry &entry, const Lock &lock, const std::string &target) {
-  if (entry.target == target && entry.llvm == LLVM_VERSION_STRING)
+  if (entry.target == target && entry.llvm == llvmVersion())
     return "the loop has changed";
   if (any_of(lock, [&](const LockEntry &each) {
-        return each.target == target && each.llvm == LLVM_VERSION_STRING;
+        return each.target == target && each.llvm == llvmVersion();
       }))
     return "";
   if (entry.target == target)
-    return "it was tuned with LLVM " + entry.llvm + ", and this is " LLVM_VERSION_STRING;
+    return "it was tuned with LLVM " + entry.llvm + ", and this is " + llvmVersion();
   return "it was tuned for '" + entry.target + "', and this build is for '" + target + "'";
 }
 
 } // namespace
 
-void Notes::add(std::string note) {
-  if (!is_contained(notes_, note))
-    notes_.push_back(std::move(note));
-}
-
-void Notes::print(const Module &module) {
-  if (notes_.empty())
+void Notes::print(const std::string &file) {
+  if (withheld.empty())
     return;
-  std::string line = "looptune: note: " + module.getSourceFileName() + ": " + notes_.front();
-  if (notes_.size() > 1)
-    line += " (and " + std::to_string(notes_.size() - 1) + " more)";
+  std::string line = "looptune: note: " + (file.empty() ? "" : file + ": ") + "the hint for " + withheld.begin()->first + " is not applied: " + withheld.begin()->second;
+  if (withheld.size() > 1)
+    line += " (and " + std::to_string(withheld.size() - 1) + " more)";
   std::ranges::replace_if(line, [](unsigned char byte) { return std::iscntrl(byte); }, '?');
   errs() << line + "; tune again\n";
-  notes_.clear();
+  withheld.clear();
 }
 
 void applyLock(Module &module, const Lock &lock, const std::string &file, StringRef level, Notes &notes) {
@@ -161,30 +169,36 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, String
     return make_second_range(make_range(byFunction.equal_range(identityName(function))));
   };
 
+  // Many programs have a main, so only an inline function is the same one in another file.
   std::map<const LockEntry *, std::string> due;
   const auto wanted = [&](const Function &function) {
     for (const LockEntry *entry : entriesOf(function))
-      if (!function.hasLocalLinkage() || entry->loop.file == file)
+      if (function.isWeakForLinker() || entry->loop.file == file || file.empty())
         due[entry] = targetOf(function, level);
     return !entriesOf(function).empty();
   };
-  std::set<const LockEntry *> applied;
+  // One file may be compiled in several ways, each with an entry of its own for a loop.
+  std::set<std::pair<std::string, std::string>> applied;
   forEachIdentity(module, file, wanted, [&](Loop &loop, const LoopIdentity &identity) {
     const Function &function = *loop.getHeader()->getParent();
-    for (const LockEntry *entry : entriesOf(function))
-      if (identity.isMeantBy(entry->loop, function.hasLocalLinkage()) && entry->target == due[entry] &&
-          entry->llvm == LLVM_VERSION_STRING) {
-        if (!findOptionMDForLoop(&loop, lockedKey)) {
-          setTag(loop, Tag{entry->place, entry->reassoc, entry->ivdep, readHint(loop.getLoopID())});
-          attachHint(loop, entry->hint);
-        }
-        applied.insert(entry);
+    for (const LockEntry *entry : entriesOf(function)) {
+      if (!identity.isMeantBy(entry->loop, isInternal(function)) || entry->target != targetOf(function, level) ||
+          entry->llvm != llvmVersion() || findOptionMDForLoop(&loop, lockedKey))
+        continue;
+      applied.emplace(entry->loop.function, entry->place);
+      // Unrolling can come before the second check, and under such flags it changes results.
+      if (!entry->reassoc && relaxesFloatingPoint(loop)) {
+        notes.withheld[entry->place] = "under these flags it could change floating-point results";
+        continue;
       }
+      setTag(loop, Tag{entry->place, entry->reassoc, entry->ivdep, readHint(loop.getLoopID())});
+      attachHint(loop, entry->hint);
+    }
   });
   for (const auto &[entry, target] : due)
-    if (const std::string reason = applied.contains(entry) ? "" : whyNot(*entry, lock, target);
-        !reason.empty())
-      notes.add("the hint for " + entry->place + " is not applied: " + reason);
+    if (const std::string reason = whyNot(*entry, lock, target);
+        !reason.empty() && !applied.contains({entry->loop.function, entry->place}))
+      notes.withheld[entry->place] = reason;
 }
 
 void recheckHints(Function &function, FunctionAnalysisManager &analyses, bool laterInlining, Notes &notes) {
@@ -201,7 +215,7 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, bool la
         !forcesVectorization(readHint(loop->getLoopID())))
       continue;
     if (const std::string objection = objectionTo(*loop, *tag, analyses, laterInlining); !objection.empty()) {
-      notes.add("the hint for " + tag->place + " is not applied: " + objection);
+      notes.withheld[tag->place] = objection;
       setTag(*loop, std::nullopt);
       attachHint(*loop, tag->written);
     }

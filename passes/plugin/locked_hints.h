@@ -6,6 +6,8 @@
 
 #include <llvm/IR/PassManager.h>
 
+#include <map>
+
 namespace llvm {
 class LLVMContext;
 class Loop;
@@ -14,13 +16,11 @@ class Loop;
 namespace looptune {
 
 /// Says once for each module, on standard error, what was left out. It is no warning, for -Werror's sake.
-class Notes {
-public:
-  void add(std::string note);
-  void print(const llvm::Module &module);
+struct Notes {
+  void print(const std::string &file);
 
-private:
-  std::vector<std::string> notes_;
+  /// As Listing::withheld.
+  std::map<std::string, std::string> withheld;
 };
 
 /// `file` is the module's source as the lock has it, and `level` is as in `O3`.

@@ -5,7 +5,6 @@
 #include "passes/model/source_names.h"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/xxhash.h>
@@ -15,9 +14,9 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-Mark markOf(const LoopIdentity &identity, bool internal) {
+Mark markOf(const LoopIdentity &identity, bool internal, const std::string &target) {
   const std::uint64_t hash = xxh3_64bits(identity.function + " " + (internal ? identity.file : "") + " " +
-                                         identity.code + " " + std::to_string(identity.ordinal));
+                                         identity.code + " " + target + " " + std::to_string(identity.ordinal));
   return firstMark + (hash % (markLines - firstMark));
 }
 
@@ -33,10 +32,10 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, Strin
     const DILocation *start = loop.getStartLoc();
     const ListedLoop &added = listed.emplace_back(
         ListedLoop{.identity = identity,
-                   .internal = function.hasLocalLinkage(),
+                   .internal = isInternal(function),
                    .target = targetOf(function, level),
-                   .llvm = LLVM_VERSION_STRING,
-                   .mark = markOf(identity, function.hasLocalLinkage()),
+                   .llvm = llvmVersion(),
+                   .mark = markOf(identity, isInternal(function), targetOf(function, level)),
                    .parent = marks.lookup(loop.getHeader()),
                    .name = sourceName(identity.function),
                    .source = pathOf(start ? *start->getScope() : *function.getSubprogram()),

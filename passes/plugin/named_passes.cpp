@@ -4,6 +4,7 @@
 #include "passes/fingerprint.h"
 #include "passes/hint/spelling.h"
 #include "passes/identity.h"
+#include "passes/julia/loopinfo.h"
 #include "passes/metadata.h"
 #include "passes/trace.h"
 
@@ -92,6 +93,7 @@ void printIdentities(Module &module) {
 bool addNamedPass(StringRef name, ModulePassManager &passes) {
   const std::map<StringRef, void (*)(Module &)> steps{{"looptune-attach", attachNumberedHints},
                                                       {"looptune-trace", trace},
+{"looptune-lower-loopinfo", [](Module &module) { for_each(module, lowerLoopinfo); }},
                                                       {"print<looptune-loops>", printLoops},
                                                       {"print<looptune-identities>", printIdentities},
                                                       {"print<looptune-fingerprints>", printFingerprints}};

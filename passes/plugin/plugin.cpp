@@ -6,6 +6,8 @@
 #include "passes/plugin/named_passes.h"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
@@ -28,6 +30,7 @@ cl::opt<std::string> rootOption("looptune-root", cl::Hidden,
                                 cl::desc("What the lock's paths are relative to"));
 cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the loops, and list them here"));
 cl::opt<std::string> planOption("looptune-record", cl::Hidden, cl::desc("Record what this plan names"));
+cl::opt<std::string> dumpOption("looptune-dump", cl::Hidden, cl::desc("Write the unoptimised bitcode here, and compile nothing"));
 // NOLINTEND(bugprone-throwing-static-initialization)
 
 std::string nameOf(OptimizationLevel level) {
@@ -45,10 +48,28 @@ bool enableJam() {
   return byUs;
 }
 
+/// flang has no flag that stops before LLVM's passes.
+void dump(Module &module, ModuleAnalysisManager & /*analyses*/) {
+  if (Error failed = writeToOutput(dumpOption, [&](raw_ostream &out) {
+        WriteBitcodeToFile(module, out);
+        return Error::success();
+      }))
+    module.getContext().emitError("looptune: " + toString(std::move(failed)));
+  for (Function &function : module)
+    if (!function.isDeclaration()) {
+      function.deleteBody();
+      function.setComdat(nullptr);
+    }
+}
+
 /// What the steps of one pipeline share.
 class Steps : public std::enable_shared_from_this<Steps> {
 public:
   void start(ModulePassManager &passes, OptimizationLevel level) {
+    if (!dumpOption.empty()) {
+      passes.addPass(Step<Module>(dump));
+      return;
+    }
     level_ = nameOf(level);
     try {
       const std::filesystem::path here = std::filesystem::current_path();
@@ -127,7 +148,11 @@ private:
   void begin(Module &module, FunctionAnalysisManager & /*analyses*/) {
     if (!error_.empty())
       module.getContext().emitError("looptune: " + error_);
-    const std::string file = pathInLock(module.getSourceFileName(), root_);
+    // flang names its file only in debug information.
+    file_ = !isFortran(module) ? module.getSourceFileName() : "";
+    if (file_.empty() && !module.debug_compile_units().empty())
+      file_ = pathOf(**module.debug_compile_units_begin());
+    const std::string file = file_.empty() ? "" : pathInLock(file_, root_);
     if (!listOption.empty()) {
       listing_.loops = markLoops(module, file, level_);
       remarks_.emplace(module.getContext());
@@ -160,7 +185,8 @@ private:
   }
 
   void end(Module &module, FunctionAnalysisManager & /*analyses*/) {
-    notes_.print(module);
+    listing_.withheld = notes_.withheld;
+    notes_.print(file_);
     if (!remarks_)
       return;
     noteEffects(*remarks_, listing_.loops);
@@ -178,6 +204,7 @@ private:
   }
 
   std::string level_ = "O3";
+  std::string file_;
   std::filesystem::path root_;
   Lock lock_;
   std::string error_;

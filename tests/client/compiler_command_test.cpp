@@ -34,6 +34,12 @@ TEST(CompilerCommand, ALinkMayCompileToo) {
   EXPECT_THAT(command.otherInputs, ElementsAre(7, 8, 10));
 }
 
+TEST(CompilerCommand, AnArchiveIsFoundAmongTheLinkersOwnWords) {
+  const CompilerCommand command = commandOf("cc -Wl,--whole-archive,libw.a,--no-whole-archive");
+  ASSERT_THAT(command.otherInputs, ElementsAre(4));
+  EXPECT_EQ(command.words[4], "libw.a");
+}
+
 TEST(CompilerCommand, WhatMakesNoCodeOfCOrCppIsLeftAlone) {
   for (const char *text :
        {"cc --version", "cc -E a.c", "cc -MM a.c", "cc -c a.S", "cc -x c++-header a.cpp -o a.pch",

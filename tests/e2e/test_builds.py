@@ -94,7 +94,7 @@ class Builds(Case):
 
     def test_cmake_with_gcc_builds_and_says_why_it_cannot_tune(self):
         self.start_from(EXAMPLE)
-        self.configure("Ninja", compiler="g++")
+        self.configure("Ninja", "-DCMAKE_CXX_FLAGS=-O2", compiler="g++")
         self.assertEqual(self.cmake_build().count("looptune: note:"), 1)
         self.assertIn("not linked through `looptune cc` with clang 22", self.program("cmake", "--build", "build", "--target", "search-tune", status=1).stdout)
 

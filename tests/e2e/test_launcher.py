@@ -138,6 +138,18 @@ void feeds_back(int *a, int n) { shift(a + 1, a, n); }
         self.lock(self.entry("unsafe.c", "total", WIDE, **{"class": "reassoc"}))
         self.assertIn(REMARK, self.cc(*FLAGS, "-Rpass=loop-vectorize", "-c", "unsafe.c"))
 
+    def test_an_exact_hint_stays_off_a_loop_that_unrolling_could_reorder(self):
+        self.write("short.c", "float total(const float *a) { float s = 0; for (int i = 0; i < 12; i++) s += a[i]; return s; }\n")
+        self.lock(self.entry("short.c", "total", "unroll(disable)", flags=[*FLAGS, "-ffast-math"]))
+        self.assertEqual(self.code("short.c", "-ffast-math"), self.code("short.c", "-ffast-math", launcher=False))
+        self.assertIn("could change floating-point results", self.looptune("check", status=1).stdout)
+
+    def test_another_programs_function_of_the_same_name_gets_no_note(self):
+        self.write("dot.c", DOT)
+        self.write("other.c", "int dot(void) { return 0; }\n")
+        self.lock(self.entry("dot.c", "dot", WIDE))
+        self.assertEqual(self.cc(*FLAGS, "-c", "other.c"), "")
+
     def test_a_forced_hint_that_fails_breaks_no_build(self):
         self.write("chain.c", "int chain(int *a, int x, int n) { for (int i = 0; i < n; i++) x = a[x]; return x; }\n")
         self.lock(self.entry("chain.c", "chain", WIDE))
@@ -192,7 +204,7 @@ class Launcher(Locked):
         self.write("Makefile", "main: main.o dot.o\n")
         for compiler in ("gcc", old):
             (note,) = self.program("make", "-B", "-j2", f"CC={BIN / 'looptune'} cc {compiler}").stderr.splitlines()
-            self.assertRegex(note, "^looptune: note: .* is not clang 22")
+            self.assertRegex(note, "^looptune: note: .* is not clang or flang 22")
 
     def test_ccache_sees_a_changed_hint_and_not_a_changed_figure(self):
         self.env["CCACHE_DIR"] = str(self.folder / "cache")

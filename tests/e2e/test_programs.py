@@ -62,7 +62,8 @@ class Programs(Case):
 
     def test_lto_several_workloads_and_a_changed_program(self):
         self.source()
-        self.build("-flto=thin", "-fuse-ld=lld", "-s")
+        self.build("-flto=thin", "-fuse-ld=lld", "-Wl,-O1,-s,-Map=app.map")
+        linked = (self.folder / "app.map").read_text()
         self.write("run.sh", "read n; ./app $n > out.txt\n")
         self.looptune("record", "--", "./app", "4096")
         with open(self.write("size.txt", "512\n")) as size, self.start("record", "--", "sh", "run.sh", stdin=size) as record:
@@ -72,9 +73,10 @@ class Programs(Case):
         self.assertEqual(report["loops"][0]["tripCounts"], [4096, 512])
         self.assertEqual(report["outputs"], "identical: out.txt, standard output")
         self.assertEqual([entry["trip_counts"] for entry in self.entries()], [[4096, 512]])
+        self.assertEqual((self.folder / "app.map").read_text(), linked)
 
     def test_a_hint_that_changes_the_output_is_dropped(self):
-        self.source('printf("%d %d\\n", sum, (int)((char *)main - (char *)dot));')
+        self.source("for (int at = 0; at < 96; at++) sum = sum * 31u + ((unsigned char *)dot)[at];" + PRINT)
         self.build()
         self.looptune("record", "--", "./app", "768")
         report = self.report()
@@ -104,6 +106,8 @@ class Programs(Case):
         self.assertEqual({entry["class"] for entry in self.entries()} - {"exact"}, set())
         self.report("--allow", "reassoc")
         self.assertEqual([entry["class"] for entry in self.entries()], ["reassoc"])
+        self.report()
+        self.assertEqual({entry["class"] for entry in self.entries()} - {"exact"}, set())
 
     def test_mistakes_are_named(self):
         error = lambda *arguments, status=1: self.looptune(*arguments, status=status).stderr
@@ -118,6 +122,9 @@ class Programs(Case):
         self.build()
         self.assertIn("`./app 768 more` exited with status 1:\nno good", error("record", "--", "./app", "768", "more"))
         self.assertIn("cannot run ./nothing", error("record", "--", "./nothing"))
+        real = (self.folder / "app").read_bytes()
+        self.assertIn("app was rebuilt or removed while the workload ran", error("record", "--", "gcc", "app.c", "-o", "app"))
+        self.assertEqual((self.folder / "app").read_bytes(), real)
         self.looptune("record", "--", "./app", "768")
         self.assertIn("no daemon listens", error("--server", "none.sock", "tune", status=3))
         self.assertFalse((self.folder / "looptune.lock").exists())

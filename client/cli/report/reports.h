@@ -6,7 +6,7 @@
 namespace looptune {
 
 struct TextStyle {
-  /// pragma, llvm or julia.
+  /// As for `spell`.
   std::string emit;
   /// Adds the heat map, and colour unless NO_COLOR is set.
   bool terminal = false;

@@ -37,7 +37,7 @@ std::string describeCompilation(const v1::Answer &answer) {
 std::string describePlace(const v1::FunctionReport &function, const v1::Loop &loop) {
   constexpr std::size_t longestName = 48;
   const v1::Place &place = loop.place();
-  std::string text = place.line() == 0 ? absl::StrCat("loop ", loop.id())
+  std::string text = place.line() == 0 ? "loop " + loop.name()
                                        : absl::StrCat("loop at ", shortPath(place.file()), ":", place.line(),
                                                       ":", place.column());
   if (loop.function() != function.name() && loop.function().find("::operator()") != std::string::npos &&
@@ -159,7 +159,9 @@ std::string spell(const v1::Annotation &annotation, const std::string &emit) {
     return "(remove the loop's hint)";
   if (emit == "julia")
     return annotation.julia();
-  return emit == "pragma" && annotation.has_pragma() ? annotation.pragma() : annotation.llvm();
+  if (emit == "fortran" && annotation.has_fortran())
+    return annotation.fortran();
+  return (emit == "pragma" || emit.empty()) && annotation.has_pragma() ? annotation.pragma() : annotation.llvm();
 }
 
 std::string describeEdit(const v1::SourceEdit &edit) {

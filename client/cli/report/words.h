@@ -24,7 +24,7 @@ std::string describeSafety(const v1::LoopReport &report);
 std::string promiseOf(const v1::Loop &loop);
 /// The hint of the trial's own loop.
 std::string describeHint(const v1::Trial &trial);
-/// `emit` is pragma, llvm or julia.
+/// `emit` is pragma, fortran, llvm or julia. A hint that has no such spelling is given as metadata.
 std::string spell(const v1::Annotation &annotation, const std::string &emit);
 /// With its place.
 std::string describeEdit(const v1::SourceEdit &edit);

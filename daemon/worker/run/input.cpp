@@ -74,7 +74,7 @@ private:
       copy(std::string_view(*plan.given->contents).substr(0, whole.size()), offset);
     } else if (shape.kind == Kind::Struct) {
       for (const Plan &part : plan.parts) {
-        if (part.field.role == Field::Role::Plain)
+        if (!part.field.endsRange())
           fill(part, offset + static_cast<std::int64_t>(part.field.offset), alone);
         else
           fillEnd(plan, part, offset, alone);

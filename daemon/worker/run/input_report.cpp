@@ -49,7 +49,7 @@ void forEachRead(const Input &input, const std::function<void(const Plan &)> &vi
 std::vector<const Plan *> scalars(const Input &input) {
   std::vector<const Plan *> found;
   forEachRead(input, [&](const Plan &plan) {
-    if (plan.shape->isNumber() || plan.field.role == Field::Role::End)
+    if ((plan.shape->isNumber() && !plan.field.isDerived()) || plan.field.role == Field::Role::End)
       found.push_back(&plan);
   });
   return found;

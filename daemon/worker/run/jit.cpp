@@ -146,10 +146,14 @@ Jit::Jit(const Program &program, HostSymbols &host) : state_(std::make_unique<St
     else
       jit.require(jit.linker.add(jit.shared, view(object)));
   }
-  if (auto builtins = StaticLibraryDefinitionGenerator::Load(jit.linker, LOOPTUNE_COMPILER_RT))
-    jit.shared.addGenerator(std::move(*builtins));
-  else
-    consumeError(builtins.takeError()); // libgcc has nearly all of it.
+  // Either may be missing: libgcc has nearly all of the first, and the second is needed only if it is called.
+  const bool needsFlang = program.traced.find("_Fortran") != std::string::npos;
+  for (const char *library : {LOOPTUNE_COMPILER_RT, needsFlang ? LOOPTUNE_FLANG_RT : ""}) {
+    if (auto generator = StaticLibraryDefinitionGenerator::Load(jit.linker, library))
+      jit.shared.addGenerator(std::move(*generator));
+    else
+      consumeError(generator.takeError());
+  }
   jit.shared.addGenerator(std::make_unique<HostGenerator>(host));
 }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <utility>
 
 namespace looptune {
 namespace {
@@ -134,7 +135,10 @@ const Recipe::Plan &Recipe::plan(const Shape &shape, const std::string &path) {
 
 Recipe::Plan Recipe::makePlan(const Shape &shape, const std::string &path, const Field &field) const {
   Plan plan{.shape = &shape, .path = path, .field = field, .given = find(path)};
-  if (field.role != Field::Role::Plain) {
+  if (field.isDerived()) {
+    plan.given = nullptr;
+    plan.scalar = plan.low = plan.high = field.value;
+  } else if (field.endsRange()) {
     plan.path = joinPath(path, "size");
     plan.given = find(plan.path);
     plan.scalar = plan.given ? plan.given->low : guess_.size * (guess_.squared ? guess_.size : 1);
@@ -147,6 +151,14 @@ Recipe::Plan Recipe::makePlan(const Shape &shape, const std::string &path, const
   } else if (shape.kind == Kind::Struct) {
     for (const Field &each : shape.fields)
       plan.parts.push_back(makePlan(*each.shape, joinPath(path, each.name), each));
+    long double elements = 1;
+    long double extent = 1;
+    for (Plan &part : plan.parts) {
+      if (part.field.role == Field::Role::Stride)
+        part.scalar = part.low = part.high = part.scalar * elements;
+      else if (part.field.role == Field::Role::Plain && part.shape->isNumber())
+        elements *= std::exchange(extent, part.scalar);
+    }
   }
   return plan;
 }

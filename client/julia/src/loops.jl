@@ -1,0 +1,52 @@
+# Finding loops in expanded code, and putting loopinfo on them.
+
+"One loop of a method, numbered in the order of the source. `written` is the loopinfo that it has."
+struct Loop
+    number::Int
+    line::Int
+    written::Tuple
+end
+
+isfunction(ex::Expr)::Bool =
+    ex.head in (:function, :->, :quote, :macro) || (ex.head === :(=) && Meta.isexpr(ex.args[1], (:call, :where)))
+
+"`@simd` wraps its loop in another, which runs once for a range."
+issimdwrapper(ex::Expr)::Bool = ex.head === :for && occursin("simd_outer_range", string(ex.args[1]))
+
+"Loopinfo must be the last thing before the jump back, and `continue` would jump past it."
+function redirect_continue(ex::Any, label::Symbol)::Any
+    ex isa Expr || return ex
+    ex.head === :continue && return Expr(:symbolicgoto, label)
+    (ex.head in (:for, :while) || isfunction(ex)) && return ex
+    return Expr(ex.head, (redirect_continue(each, label) for each in ex.args)...)
+end
+
+"The loop with `ending` in the place of its loopinfo."
+function with_ending(loop::Expr, ending::Any)::Expr
+    label = gensym(:next)
+    statements = filter(each -> !Meta.isexpr(each, :loopinfo), Base.blockify(loop.args[2]).args)
+    return Expr(loop.head, loop.args[1],
+                Expr(:block, (redirect_continue(each, label) for each in statements)..., Expr(:symboliclabel, label), ending))
+end
+
+"Ends each loop of `code` with what `ending(::Loop)` gives, unless that is `nothing`. Closures are left alone."
+function rewrite_loops(ending::Function, code::Any)::Any
+    count = Ref(0)
+    line = Ref(0)
+    function visit(ex::Any)::Any
+        ex isa LineNumberNode && ex.file !== Symbol("simdloop.jl") && (line[] = ex.line)
+        (ex isa Expr && !isfunction(ex)) || return ex
+        if !(ex.head in (:for, :while)) || issimdwrapper(ex)
+            return Expr(ex.head, map(visit, ex.args)...)
+        end
+        statements = Base.blockify(ex.args[2]).args
+        at = findlast(each -> Meta.isexpr(each, :loopinfo), statements)
+        loop = Loop(count[] += 1, line[], at === nothing ? () : Tuple(statements[at].args))
+        inner = Expr(ex.head, map(visit, ex.args)...)
+        # A hint that depends on a type parameter is the author's own choice.
+        byparameter = any(each -> Meta.isexpr(each, :call) && each.args[1] === loopinfo_by_parameter, statements)
+        last = byparameter ? nothing : ending(loop)
+        return last === nothing ? inner : with_ending(inner, last)
+    end
+    return visit(code)
+end

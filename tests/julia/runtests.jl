@@ -1,0 +1,154 @@
+# Run by e2e/test_julia.py, in an empty project. No test asserts a time. Where one needs a winner, the loop's own hint
+# keeps LLVM from vectorising, which leaves a gain of several times.
+using InteractiveUtils, LoopTune, Test
+
+ir_of(f, arguments...; optimize=false) =
+    sprint(io -> invokelatest(code_llvm, io, f, Base.typesof(arguments...); raw=true, dump_module=true, optimize))
+tune(arguments...; options...) = invokelatest(LoopTune.tune, arguments...; io=devnull, options...)
+asks_for(hint::Tuple, ir) = all(node -> !(node isa Tuple && node[end] isa Int) || occursin("!{!\"$(node[1])\", i64 $(node[2])}", ir), hint)
+
+"The sum of products."
+@tunable function dot(a, b)
+    sum = widen(widen(zero(eltype(a))))
+    @loopinfo vectorize=false unroll=false @inbounds for i in eachindex(a, b)
+        sum += oftype(sum, a[i]) * b[i]
+    end
+    return sum
+end
+
+@tunable function total(a)
+    sum = zero(eltype(a))
+    @inbounds for x in a
+        sum += x
+    end
+    return sum
+end
+
+@tunable function simd_total(a)
+    sum = zero(eltype(a))
+    @loopinfo vectorize=false @simd for i in eachindex(a)
+        sum += @inbounds a[i]
+    end
+    return sum
+end
+
+struct Image{T}
+    gain::T
+    pixels::Array{T,3}
+end
+const OFFSETS = Int16[1, 2, 3]
+
+@tunable function brighten!(image::Image, (low, high)::Tuple, ::Val{N}; step=Int16(1)) where {N}
+    pixels = image.pixels
+    @inbounds for k in axes(pixels, 3), j in axes(pixels, 2)
+        offset = OFFSETS[k]
+        @loopinfo vectorize=false for i in axes(pixels, 1)
+            pixels[i, j, k] = clamp(pixels[i, j, k] * image.gain + offset + step, low, high) >> N
+        end
+    end
+    return image
+end
+
+@tunable function doubled(a)
+    out = similar(a)
+    @loopinfo vectorize=false @inbounds for i in eachindex(a)
+        out[i] = a[i] + a[i]
+    end
+    return out
+end
+
+@tunable function gathered(a, n)
+    sum = 0x00
+    for i in 1:n
+        sum += a[xor(i - 1, 0)+1+(i>>40)]
+    end
+    return sum
+end
+
+@tunable allocating(n) = (all = Vector{Int}[]; for i in 1:n; push!(all, [i]); end; all)
+@tunable dispatching(a) = (sum = 0; for x in a; sum += x; end; sum)
+@noinline apart(x) = x + 1
+@tunable calling(a) = (sum = 0; for x in a; sum += apart(x); end; sum)
+@tunable waves(a) = (sum = 0.0; for x in a; sum += sin(x); end; sum)
+@tunable loopless(a) = sum(a)
+loopless(a::Vector{Int}) = 0
+
+function by_hand(a, ::Val{N}) where {N}
+    sum = 0
+    @loopinfo unroll=N interleave=2 for x in a
+        x == 3 && continue
+        sum += x
+    end
+    return sum
+end
+
+bytes = rand(Int8, 768)
+
+@testset "LoopTune" begin
+    @testset "a winner is used by its own specialisation alone" begin
+        before = dot(bytes, bytes)
+        printed = IOBuffer()
+        verdict = invokelatest(LoopTune.tune, dot, bytes, bytes; io=printed)
+        @test verdict.kind === :faster && isempty(verdict.classes) && verdict.interval[1] <= verdict.speedup <= verdict.interval[2]
+        @test occursin(r"faster: .* bit-identical\n *line 13: Expr\(:loopinfo, ", String(take!(printed)))
+        @test asks_for(only(verdict.hints).second, ir_of(dot, bytes, bytes))
+        @test occursin(r"<\d+ x i8>", ir_of(dot, bytes, bytes; optimize=true))
+        @test !occursin("vectorize.width", ir_of(dot, Int16[1], Int16[1]))
+        @test invokelatest(dot, bytes, bytes) === before
+        @test tune(dot, bytes, bytes).stored
+        @test occursin("sum of products", string(@doc dot))
+    end
+
+    @testset "floating point is reordered only with leave" begin
+        reals = rand(Float32, 2048)
+        verdict = tune(total, reals)
+        @test isempty(verdict.classes) && any(startswith("allow=(:reassoc,)"), verdict.advice)
+        @test invokelatest(total, reals) === foldl(+, reals)
+        @test tune(total, reals; allow=:reassoc).classes == ["reassoc"]
+        @test tune(total, reals; allow=:reassoc, tolerance=0).classes == []
+        @test tune(simd_total, reals).classes == ["reassoc"]
+        @test occursin("julia.simdloop", ir_of(simd_total, reals))
+    end
+
+    @testset "structs, ranks, tuples, Val, constants and results that are allocated" begin
+        image = Image(Int16(2), rand(Int16(0):Int16(99), 256, 4, 3))
+        before = copy(image.pixels)
+        limits = (Int16(0), Int16(150))
+        verdict = tune(brighten!, image, limits, Val(1))
+        @test verdict.kind === :faster
+        @test image.pixels == before
+        @test asks_for(verdict.hints[end].second, ir_of(Base.bodyfunction(which(brighten!, Base.typesof(image, limits, Val(1)))), Int16(1), brighten!, image, limits, Val(1)))
+        @test !tune(brighten!, image, limits, Val(2)).stored
+        @test tune(doubled, bytes).kind === :faster
+    end
+
+    @testset "what stands in the way is the reason" begin
+        @test occursin(r"line \d+ allocates", tune(allocating, 100).reason)
+        @test occursin(r"line \d+ dispatches dynamically on \+", tune(dispatching, Any[1, 2.0]).reason)
+        @test occursin("calls apart, which Julia does not inline", tune(calling, [1, 2, 3]).reason)
+        @test tune(waves, rand(100)).kind !== :not_tunable
+        @test occursin("no for or while loop", tune(loopless, [1.0]).reason)
+        verdict = tune(gathered, rand(UInt8, 4096), 4096)
+        @test occursin("bounds checks hold it back", verdict.reason * join(verdict.advice))
+    end
+
+    @testset "mistakes" begin
+        @test_throws "not defined with @tunable" tune(sum, bytes)
+        @test_throws "not defined with @tunable" tune(loopless, [1])
+        @test_throws "allow takes" tune(total, bytes; allow=:anything)
+        @test_throws BoundsError tune(gathered, [0x01], 2)
+        @test_throws "needs a method's definition" @macroexpand @tunable x = 1
+        @test_throws "must be a power of two" @macroexpand @loopinfo width=3 for _ in 1:2 end
+        @test_throws "has no option" @macroexpand @loopinfo speed=3 for _ in 1:2 end
+        @test_throws "needs a for or while loop" @macroexpand @loopinfo unroll=3 x = 1
+        @test_throws "not a loop hint" LoopTune.parse_hint("Expr(:loopinfo, exit(3))")
+    end
+
+    @testset "@loopinfo takes type parameters, and survives continue" begin
+        for count in (3, 5)
+            @test asks_for(((Symbol("llvm.loop.unroll.count"), count), (Symbol("llvm.loop.interleave.count"), 2)), ir_of(by_hand, [1], Val(count)))
+        end
+        @test by_hand([1, 3, 5], Val(3)) == 6
+        @test occursin(r"<\d+ x i64>", ir_of(by_hand, [1], Val(3); optimize=true))
+    end
+end
