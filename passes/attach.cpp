@@ -16,14 +16,16 @@ MDNode *groupAccesses(const Loop &loop) {
   for (BasicBlock *block : loop.blocks())
     for (Instruction &instruction : *block)
       if (instruction.mayReadOrWriteMemory())
-        instruction.setMetadata(LLVMContext::MD_access_group,
-                                uniteAccessGroups(instruction.getMetadata(LLVMContext::MD_access_group), group));
+        instruction.setMetadata(
+            LLVMContext::MD_access_group,
+            uniteAccessGroups(instruction.getMetadata(LLVMContext::MD_access_group), group));
   return group;
 }
 
 void attachHint(Loop &loop, const Hint &hint) {
   const bool ivdep = any_of(hint, [](const HintNode &node) { return isIvdepKey(node.key()); });
-  loop.setLoopID(writeHint(loop.getHeader()->getContext(), loop.getLoopID(), hint, ivdep ? groupAccesses(loop) : nullptr));
+  loop.setLoopID(writeHint(loop.getHeader()->getContext(), loop.getLoopID(), hint,
+                           ivdep ? groupAccesses(loop) : nullptr));
   if (readSettings(hint).jam > 0)
     for (Loop *inner : loop)
       removeProperties(*inner, isProgressKey);

@@ -83,7 +83,8 @@ LoopCatalog::LoopCatalog(Module &module) {
     for (Loop *loop : loops.getLoopsInPreorder()) {
       const Loop::LocRange range = loop->getLocRange();
       const DILocation *start = range.getStart();
-      LoopSite site{.name = function.getName().str() + ":" + std::to_string(sites_[&function].size()), .written = readHint(loop->getLoopID())};
+      LoopSite site{.name = function.getName().str() + ":" + std::to_string(sites_[&function].size()),
+                    .written = readHint(loop->getLoopID())};
       if (start && start->getLine() > 0 && start->getLine() < markLines) {
         site.file = pathOf(*start->getScope());
         site.line = start->getLine();

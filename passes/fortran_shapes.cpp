@@ -29,7 +29,9 @@ void describeArray(Shape &shape, const Shape &element, unsigned rank, Shapes &sh
   shape.kind = Kind::Struct;
   shape.size = 0;
   const auto add = [&](const std::string &name, std::uint64_t size, Field::Role role, std::int64_t value) {
-    shape.fields.push_back({name, shape.size, &shapes.make({.kind = Kind::Signed, .size = size, .name = "integer"}), role, 0, value});
+    shape.fields.push_back({name, shape.size,
+                            &shapes.make({.kind = Kind::Signed, .size = size, .name = "integer"}), role, 0,
+                            value});
     shape.size += size;
   };
   const auto bytes = static_cast<std::int64_t>(element.size);

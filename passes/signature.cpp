@@ -25,7 +25,7 @@ struct Origin {
 
 const DbgVariableRecord *parameterAt(const Value &address) {
   for (const DbgVariableRecord *record : findDVRDeclares(const_cast<Value *>(&address)))
-    if (record->getVariable()->isParameter())
+    if (record->getVariable()->isParameter() && !record->getDebugLoc().getInlinedAt())
       return record;
   return nullptr;
 }
@@ -107,9 +107,12 @@ Signature::Signature(const Function &entry, Shapes &shapes) {
       shape = &shapes.of(*type, layout, &argument);
     // Fortran passes an explicit-shape array, or a string, as the address of its first element.
     const bool fortran = isFortran(*entry.getParent());
-    if (fortran && origin.byAddress && origin.variable && (isa<DIStringType>(origin.variable->getType()) ||
-        (shape->kind == Shape::Kind::Array && isa<DICompositeType>(origin.variable->getType())))) {
-      shape = &shapes.make({.kind = Shape::Kind::Pointer, .size = sizeof(void *), .element = shape->element ? shape->element : &shapes.of(nullptr)});
+    if (fortran && origin.byAddress && origin.variable &&
+        (isa<DIStringType>(origin.variable->getType()) ||
+         (shape->kind == Shape::Kind::Array && isa<DICompositeType>(origin.variable->getType())))) {
+      shape = &shapes.make({.kind = Shape::Kind::Pointer,
+                            .size = sizeof(void *),
+                            .element = shape->element ? shape->element : &shapes.of(nullptr)});
       origin.byAddress = false;
     }
     std::string name = (origin.variable ? origin.variable->getName() : argument.getName()).str();
@@ -121,10 +124,11 @@ Signature::Signature(const Function &entry, Shapes &shapes) {
       fields.addField(name, fields.size, *shape);
       fields.size += alignTo(std::max<std::uint64_t>(shape->size, 1), slotAlignment);
     }
-    arguments.push_back({.way = origin.byAddress ? Way::Address : Way::Value,
-                         .offset = offsets[origin.variable] + origin.offset,
-                         .pointer = shape->kind == Shape::Kind::Pointer || (fortran && argument.hasNoAliasAttr()) ? name : "",
-                         .restricted = argument.hasNoAliasAttr()});
+    arguments.push_back(
+        {.way = origin.byAddress ? Way::Address : Way::Value,
+         .offset = offsets[origin.variable] + origin.offset,
+         .pointer = shape->kind == Shape::Kind::Pointer || (fortran && argument.hasNoAliasAttr()) ? name : "",
+         .restricted = argument.hasNoAliasAttr()});
   }
 
   for (const GlobalValue *global : reachableFrom(entry)) {

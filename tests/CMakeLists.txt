@@ -36,10 +36,12 @@ add_test(NAME lit
   COMMAND ${LIT} -v --param tools=${LLVM_TOOLS_BINARY_DIR} --param plugin=$<TARGET_FILE:LoopTunePasses>
           --param scratch=${CMAKE_CURRENT_BINARY_DIR}/lit ${CMAKE_CURRENT_SOURCE_DIR}/lit)
 
-foreach(suite apply builds cases daemon errors explain inputs launcher programs reports store)
+foreach(suite apply builds cases daemon errors explain fortran inputs ir julia launcher programs reports rust store)
   add_test(NAME e2e.${suite} COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT LOOPTUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 1200)
+  # A suite exits with 77 if a language that it needs is not installed.
+  set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT LOOPTUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 1200
+                                               SKIP_RETURN_CODE 77)
 endforeach()
 
 add_subdirectory(bench)

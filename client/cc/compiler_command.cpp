@@ -28,37 +28,17 @@ void expand(const Words &typed, const fs::path &directory, int depth, Words &wor
 }
 
 bool takesNextWord(const std::string &option) {
-  return option.starts_with("-X") || isAny(option, {"-o",
-                                                    "-x",
-                                                    "-I",
-                                                    "-D",
-                                                    "-U",
-                                                    "-L",
-                                                    "-l",
-                                                    "-B",
-                                                    "-T",
-                                                    "-u",
-                                                    "-e",
-                                                    "-z",
-                                                    "-MF",
-                                                    "-MT",
-                                                    "-MQ",
-                                                    "-MJ",
-                                                    "-include",
-                                                    "-include-pch",
-                                                    "-imacros",
-                                                    "-isystem",
-                                                    "-iquote",
-                                                    "-idirafter",
-                                                    "-isysroot",
-                                                    "-ivfsoverlay",
-                                                    "-mllvm",
-                                                    "-target",
-                                                    "--sysroot",
-                                                    "--config",
-                                                    "--param",
-                                                    "-rpath", "-J", "-module-dir",
-                                                    "--serialize-diagnostics"});
+  return option.starts_with("-X") || isAny(option, {"-o",         "-x",          "-I",
+                                                    "-D",         "-U",          "-L",
+                                                    "-l",         "-B",          "-T",
+                                                    "-u",         "-e",          "-z",
+                                                    "-MF",        "-MT",         "-MQ",
+                                                    "-MJ",        "-include",    "-include-pch",
+                                                    "-imacros",   "-isystem",    "-iquote",
+                                                    "-idirafter", "-isysroot",   "-ivfsoverlay",
+                                                    "-mllvm",     "-target",     "--sysroot",
+                                                    "--config",   "--param",     "-rpath",
+                                                    "-J",         "-module-dir", "--serialize-diagnostics"});
 }
 
 } // namespace
@@ -82,12 +62,15 @@ CompilerCommand::CompilerCommand(const Words &typed, fs::path directory) : direc
     else if (word.starts_with("-l"))
       otherInputs.push_back(at);
     else if (word == "-" || !word.starts_with('-')) {
-      const bool source = language == "none" ? isAny(fs::path(word).extension(), {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C"}) || isFortran(word)
+      const bool source = language == "none" ? isAny(fs::path(word).extension(),
+                                                     {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C"}) ||
+                                                   isFortran(word)
                                              : isAny(language, {"c", "c++", "f95", "f95-cpp-input"});
       (source ? sources : otherInputs).push_back(at);
       makesCode &= !language.ends_with("-header") && !fs::path(word).extension().native().starts_with(".h");
     }
-    if (paired && word == "-Xlinker" && !words[at + 1].starts_with('-') && isAny(fs::path(words[at + 1]).extension(), {".a", ".o"}))
+    if (paired && word == "-Xlinker" && !words[at + 1].starts_with('-') &&
+        isAny(fs::path(words[at + 1]).extension(), {".a", ".o"}))
       otherInputs.push_back(at + 1);
     if (paired && word == "-Xclang" && words[at + 1] == "-emit-pch")
       makesCode = false;

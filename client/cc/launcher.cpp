@@ -95,7 +95,8 @@ public:
     const bool hasState = attempt([&] { createState(state_); });
     const std::string version = clangVersion(hasState);
     if (!version.starts_with(LOOPTUNE_LLVM_SERIES ".")) {
-      noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES ", so this build gets no loop hints");
+      noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES
+                                  ", so this build gets no loop hints");
       return words_;
     }
     attempt([&] { noteCommand(state_, command); });
@@ -147,7 +148,8 @@ private:
     const bool fortran = command.compilesFortran();
     Words added;
     // With -MP, make lets the lock go away again.
-    if (command.kind == Kind::Compile && !fortran && std::ranges::any_of(command.words, [](const std::string &word) {
+    if (command.kind == Kind::Compile && !fortran &&
+        std::ranges::any_of(command.words, [](const std::string &word) {
           return startsWithAny(word, {"-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD"});
         }))
       added = {"-MP", "-Xclang", "-fdepfile-entry=" + lock_.string()};
@@ -170,7 +172,8 @@ private:
     for (LockEntry &entry : lock)
       entry = {entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep};
     std::ranges::copy(pluginFlags({"lock=" + fs::proximate(lock_).string(),
-                                   "stamp=" + nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))}, command.compilesFortran()),
+                                   "stamp=" + nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))},
+                                  command.compilesFortran()),
                       std::back_inserter(flags));
     return flags;
   }

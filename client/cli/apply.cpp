@@ -50,11 +50,14 @@ edit::Wish wishFor(const v1::LoopReport &report, const fs::path &file) {
       .file = place.file(),
       .line = place.line(),
       .column = place.column(),
-      .pragmas = absl::StrSplit(isFortran(file) ? verdict.annotation().fortran() : verdict.annotation().pragma(), '\n', absl::SkipEmpty()),
+      .pragmas =
+          absl::StrSplit(isFortran(file) ? verdict.annotation().fortran() : verdict.annotation().pragma(),
+                         '\n', absl::SkipEmpty()),
       .comments = {absl::StrFormat("%.2fx as tuned%s.", verdict.measurement().speedup().estimate(),
                                    verdict.holds_to() > 0 ? "; " + describeRange(verdict) : "")},
       .silenceWarning = verdict.effect().jam() > 0,
- .loop = report.loop().name(), .metadata = verdict.annotation().llvm()};
+      .loop = report.loop().name(),
+      .metadata = verdict.annotation().llvm()};
   if (verdict.classes().reassoc())
     wish.comments.emplace_back("Reorders floating point.");
   if (verdict.classes().ivdep())
@@ -65,7 +68,8 @@ edit::Wish wishFor(const v1::LoopReport &report, const fs::path &file) {
 }
 
 std::string runEditor(const edit::Request &request, const Compilation &compilation) {
-  const std::string input = nlohmann::json(request).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const std::string input =
+      nlohmann::json(request).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   Process::Result found = Process({siblingExecutable("looptune-edit")}, compilation.directory, input).wait();
   if (found.status != 0)
     throw CommandError("cannot find the loops in the source, which was left as it is:\n" + found.errors);
@@ -120,6 +124,10 @@ Patch::Patch(const CompiledFile &source, v1::Answer &answer, bool replaceOwn) : 
   for (const Winner &winner : winners) {
     v1::SourceEdit &edit = *answer.add_edits();
     *edit.mutable_place() = winner.loop->loop().place();
+    if (isIr(source.compilation.file)) {
+      edit.mutable_place()->Clear();
+      edit.mutable_place()->set_file(source.compilation.file);
+    }
     edit.set_reason(winner.outcome.refusal);
     if (!winner.outcome.refusal.empty())
       edit.set_state(v1::SourceEdit::REFUSED);

@@ -154,8 +154,10 @@ ExitStatus explain(const Invocation &invocation) {
 
 ExitStatus sendRequest(const Invocation &invocation) {
   v1::TuneRequest request;
-  if (const auto status = google::protobuf::util::JsonStringToMessage(readFile(invocation.file), &request); !status.ok())
-    throw CommandError(invocation.file + " is not a TuneRequest in JSON: " + status.message().as_string().substr(0, 300));
+  if (const auto status = google::protobuf::util::JsonStringToMessage(readFile(invocation.file), &request);
+      !status.ok())
+    throw CommandError(invocation.file +
+                       " is not a TuneRequest in JSON: " + status.message().as_string().substr(0, 300));
   const v1::Answer answer = valueOf(valueOf(connect(invocation, true)).tune(request));
   printJson(answer);
   return reportErrors(answer);

@@ -66,7 +66,8 @@ const char *defaultCompiler(const fs::path &source) {
 
 bool isFortran(const fs::path &file) {
   std::string extension = file.extension();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
   return isAny(extension, {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"});
 }
 
@@ -131,7 +132,8 @@ Compilation::Compilation(const fs::path &source, const Choices &choices)
       notes.emplace_back("the flags after -- have no -O, so they were added to the default ones");
   }
   // LOOPTUNE_CLANG is not meant for Fortran.
-  if (!choices.compiler.empty() && (!isFortran(file) || fs::path(choices.compiler).filename().native().find("clang") == std::string::npos))
+  if (!choices.compiler.empty() &&
+      (!isFortran(file) || fs::path(choices.compiler).filename().native().find("clang") == std::string::npos))
     compiler = choices.compiler.find('/') == std::string::npos ? choices.compiler
                                                                : fs::absolute(choices.compiler).string();
 }

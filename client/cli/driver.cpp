@@ -39,7 +39,8 @@ bool isUnmodelled(std::string_view flag) {
 Words frontendIn(const std::string &plan) {
   Words frontend;
   for (const absl::string_view line : absl::StrSplit(plan, '\n'))
-    if (line.find(" \"-cc1\" ") != absl::string_view::npos || line.find(" \"-fc1\" ") != absl::string_view::npos)
+    if (line.find(" \"-cc1\" ") != absl::string_view::npos ||
+        line.find(" \"-fc1\" ") != absl::string_view::npos)
       frontend = splitCommand({line.data(), line.size()});
   return frontend;
 }
@@ -102,9 +103,9 @@ CompiledFile::CompiledFile(Compilation compilation, const Words &links)
     : compilation(std::move(compilation)), bytes(readFile(this->compilation.file)) {
   Compilation &build = this->compilation;
   if (!compile()) {
-    build.notes.push_back(absl::StrCat("your build's compiler, ", build.compiler,
-                                       ", is not ", isFortran(build.file) ? "flang" : "clang", " 22; the answer holds for ", defaultCompiler(build.file),
-                                       " with its flags"));
+    build.notes.push_back(absl::StrCat(
+        "your build's compiler, ", build.compiler, ", is not ", isFortran(build.file) ? "flang" : "clang",
+        " 22; the answer holds for ", defaultCompiler(build.file), " with its flags"));
     build.compiler = defaultCompiler(build.file);
     compile();
   }
@@ -154,7 +155,8 @@ bool CompiledFile::compile() {
   const auto startCompile = [&] {
     if (isFortran(compilation.file) && !toBitcode) {
       Words more = pluginFlags({"dump=-"}, true);
-      more.insert(more.end(), {"-w", "-g", "-fno-lto", "-module-dir", modules.emplace().path(), "-c", "-o", "/dev/null"});
+      more.insert(more.end(),
+                  {"-w", "-g", "-fno-lto", "-module-dir", modules.emplace().path(), "-c", "-o", "/dev/null"});
       toBitcode.emplace(compilation.command(more, compilation.file), compilation.directory);
     }
     if (!ir && !toBitcode)
@@ -176,8 +178,9 @@ bool CompiledFile::compile() {
   if (planned.status != 0 || (frontend.empty() && ir))
     throw CommandError("the compiler refuses the flags:\n" + planned.errors);
   if (frontend.empty())
-    throw CommandError(shortPath(compilation.file) +
-                       " is not C, C++, Fortran, .ll or .bc by its name; name its language after --, as in -x c");
+    throw CommandError(
+        shortPath(compilation.file) +
+        " is not C, C++, Fortran, .ll or .bc by its name; name its language after --, as in -x c");
   return true;
 }
 

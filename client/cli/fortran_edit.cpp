@@ -28,9 +28,13 @@ edit::Outcome planDirectives(const std::string &text, const edit::Wish &wish, bo
   for (std::size_t at = 0; (at = text.find('\n', at)) != std::string::npos;)
     starts.push_back(++at);
   starts.push_back(text.size());
-  const auto lineAt = [&](std::size_t number) { return text.substr(starts[number - 1], starts[number] - starts[number - 1]); };
-  if (wish.line == 0 || wish.line >= starts.size() || !matches(lineAt(wish.line), R"(^\s*(\d+\s+)?(\w+\s*:\s*)?do\b(?!\s*[=(%]))"))
-    return {.refusal = "the loop is no `do` statement at the start of a line, so no directive can go on it; looptune.lock can hint it"};
+  const auto lineAt = [&](std::size_t number) {
+    return text.substr(starts[number - 1], starts[number] - starts[number - 1]);
+  };
+  if (wish.line == 0 || wish.line >= starts.size() ||
+      !matches(lineAt(wish.line), R"(^\s*(\d+\s+)?(\w+\s*:\s*)?do\b(?!\s*[=(%]))"))
+    return {.refusal = "the loop is no `do` statement at the start of a line, so no directive can go on it; "
+                       "looptune.lock can hint it"};
 
   edit::Outcome outcome{.file = wish.file, .offset = starts[wish.line - 1]};
   const std::string newline = lineAt(wish.line).ends_with("\r\n") ? "\r\n" : "\n";

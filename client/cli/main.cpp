@@ -170,7 +170,10 @@ ExitStatus run(int argc, char **argv) {
   addProgramCommands([&](const char *name, Action action,
                          const char *help) -> CLI::App & { return add(app, name, std::move(action), help); },
                      invocation);
-  add(app, "request", sendRequest, "Send a TuneRequest in JSON, and print the Answer").add_option("FILE", invocation.file)->required()->type_name("");
+  add(app, "request", sendRequest, "Send a TuneRequest in JSON, and print the Answer")
+      .add_option("FILE", invocation.file)
+      ->required()
+      ->type_name("");
   CLI::App &daemon = *app.add_subcommand("daemon", "Control looptuned")->require_subcommand(1);
   add(daemon, "start", startDaemon, "Start it, unless it runs");
   add(daemon, "stop", stopDaemon, "Cancel its jobs and stop it");
@@ -181,7 +184,8 @@ ExitStatus run(int argc, char **argv) {
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? ExitStatus::Answered : ExitStatus::Usage;
   }
-  if (invocation.emit.empty() && !invocation.file.empty() && (isIr(invocation.file) || isFortran(invocation.file)))
+  if (invocation.emit.empty() && !invocation.file.empty() &&
+      (isIr(invocation.file) || isFortran(invocation.file)))
     invocation.emit = isIr(invocation.file) ? "llvm" : "fortran";
   if (app.got_subcommand("record"))
     invocation.workload = invocation.compile.flags.value_or(Words());

@@ -14,7 +14,8 @@ namespace {
 /// Clauses that Fortran's directives can say too are nested as flang nests them.
 Hint inLanguageOf(const std::string &file, const Hint &hint) {
   const std::optional<Settings> settings = exactSettings(hint);
-  const bool spellable = settings && settings->interleave == 0 && settings->predicate == Settings::Switch::Unset &&
+  const bool spellable = settings && settings->interleave == 0 &&
+                         settings->predicate == Settings::Switch::Unset &&
                          settings->distribute == Settings::Switch::Unset;
   return isFortran(file) && spellable ? toHint(*settings, Dialect::Fortran) : hint;
 }

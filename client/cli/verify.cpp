@@ -66,7 +66,8 @@ Verification::Verification(const Compilation &compilation, const std::map<std::s
   // flang has no overlays, so it compiles a copy. Its modules must not replace the build's.
   fortran_ = isFortran(compilation.file);
   Compilation changed = compilation;
-  const Words apart = fortran_ ? Words{"-module-dir", scratch.path(), "-I", compilation.file.parent_path()} : Words();
+  const Words apart =
+      fortran_ ? Words{"-module-dir", scratch.path(), "-I", compilation.file.parent_path()} : Words();
   Words flags = fortran_ ? apart : Words{"-ivfsoverlay", overlayFile};
   if (fortran_)
     writeFile(changed.file = scratch.path() / compilation.file.filename(), edited.begin()->second);
@@ -80,8 +81,9 @@ Verification::Verification(const Compilation &compilation, const std::map<std::s
     results.push_back(Process(withoutRemarks, compilation.directory).wait());
   results.push_back(withRemarks.wait());
   for (const Diagnostic &remark : diagnosticsIn(results.back().errors, "remark"))
-    remarks_.emplace(std::pair(fortran_ ? "" : fs::weakly_canonical(compilation.directory / remark.file), remark.line),
-                     remark.text);
+    remarks_.emplace(
+        std::pair(fortran_ ? "" : fs::weakly_canonical(compilation.directory / remark.file), remark.line),
+        remark.text);
 
   std::optional<std::multiset<std::string>> before;
   for (const Process::Result &result : results) {

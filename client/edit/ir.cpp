@@ -24,7 +24,8 @@ using namespace llvm;
 namespace looptune::edit {
 namespace {
 
-/// A hint goes on every copy of its loop, as it did when it was timed. The catalog knows those, but leaves stamps.
+/// A hint goes on every copy of its loop, as it did when it was timed. The catalog knows those, but leaves
+/// stamps.
 void attachWishes(Module &module, const std::vector<Wish> &wishes) {
   const std::unique_ptr<Module> stamped = CloneModule(module);
   const LoopCatalog catalog(*stamped);
@@ -114,12 +115,13 @@ std::string annotateText(const MemoryBuffer &buffer, const std::vector<Wish> &wi
           continue;
         const std::optional<FileLocRange> place = places.getInstructionLocation(&instruction);
         if (!place)
-          throw std::runtime_error("an instruction of the loop is of an older form, which cannot be edited in place");
+          throw std::runtime_error(
+              "an instruction of the loop is of an older form, which cannot be edited in place");
         std::string &line = lines.at(place->End.Line);
         const std::size_t end = std::min(line.find(';', place->End.Col), line.find_last_not_of("\r \t") + 1);
         const std::size_t code = line.find_last_not_of(" \t", end - 1) + 1;
-        line = Regex(std::string(", *!") + name + " +![0-9]+").sub("", line.substr(0, code)) + ", !" + name + " " +
-               nodes.nameOf(node) + line.substr(code);
+        line = Regex(std::string(", *!") + name + " +![0-9]+").sub("", line.substr(0, code)) + ", !" + name +
+               " " + nodes.nameOf(node) + line.substr(code);
       }
   std::string text = join(lines, "\n");
   text.append(text.ends_with('\n') ? "" : "\n").append(nodes.text);
@@ -134,7 +136,8 @@ std::string annotateIr(const std::string &file, const std::vector<Wish> &wishes)
   const auto buffer = MemoryBuffer::getFile(file);
   if (!buffer)
     throw std::runtime_error(buffer.getError().message());
-  if (const auto bytes = arrayRefFromStringRef((*buffer)->getBuffer()); !isBitcode(bytes.begin(), bytes.end()))
+  if (const auto bytes = arrayRefFromStringRef((*buffer)->getBuffer());
+      !isBitcode(bytes.begin(), bytes.end()))
     return annotateText(**buffer, wishes);
   LLVMContext context;
   SMDiagnostic problem;

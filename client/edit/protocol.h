@@ -48,7 +48,8 @@ struct Outcome {
   std::size_t offset = 0;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Wish, file, line, column, pragmas, comments, silenceWarning, loop, metadata)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Wish, file, line, column, pragmas, comments, silenceWarning, loop,
+                                   metadata)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, command, wishes, replaceOwn, ir)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ByteEdit, offset, length, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, refusal, file, edits, offset)

@@ -53,7 +53,10 @@ std::size_t unwantedInLink(const Words &words, std::size_t at) {
   if (word == "-Xlinker" && isAny(value, {"-Map", "--Map", "--dependency-file", "--out-implib"}))
     return 4;
   if (word == "-Xlinker")
-    return isAny(value, {"-s", "-S", "--strip-all", "--strip-debug"}) || startsWithAny(value, {"-Map=", "--Map=", "--dependency-file="}) ? 2 : 0;
+    return isAny(value, {"-s", "-S", "--strip-all", "--strip-debug"}) ||
+                   startsWithAny(value, {"-Map=", "--Map=", "--dependency-file="})
+               ? 2
+               : 0;
   if (isAny(word, {"-x", "-MF", "-MT", "-MQ"}))
     return 2;
   return word == "-s" || startsWithAny(word, {"-x", "-M"}) ? 1 : 0;
@@ -89,7 +92,8 @@ Builder::Objects Builder::hinted(const Lock &lock) const {
     Job job{unit};
     for (const LockEntry &entry : lock)
       if (const ListedLoop *loop = loopOf(entry); loop && lists(plain_[unit].listing, loop->mark))
-        job.lock.push_back({entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep, std::to_string(loop->mark)});
+        job.lock.push_back({entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep,
+                            std::to_string(loop->mark)});
     if (!job.lock.empty())
       jobs.push_back(std::move(job));
   }
@@ -127,15 +131,26 @@ Builder::Object Builder::compile(const Job &job) const {
   const std::string plan = job.plan ? encodePlan(*job.plan) : "";
   std::error_code ignored;
   const fs::path object =
-      folder_ / (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"), lock, plan,
-                                      fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) + ".o");
+      folder_ / (nameFor(absl::StrCat(
+                     absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"), lock,
+                     plan, fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
+                 ".o");
   if (job.plan || !isUpToDate(object, compilation.directory)) {
     Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
                   "list=" + sibling(object, "loops").string()};
     // Code that has no place of its own is to count with the code before it.
-    Words more{"-w", "-g0", "-gline-tables-only", "-gno-split-dwarf", "-mllvm", "-use-unknown-locations=Disable", "-c", "-o", object};
+    Words more{"-w",
+               "-g0",
+               "-gline-tables-only",
+               "-gno-split-dwarf",
+               "-mllvm",
+               "-use-unknown-locations=Disable",
+               "-c",
+               "-o",
+               object};
     const ScratchFolder modules;
-    std::ranges::copy(fortran ? Words{"-module-dir", modules.path()} : Words{"-gcolumn-info", "-MD", "-MT", "object", "-MF", sibling(object, "d")},
+    std::ranges::copy(fortran ? Words{"-module-dir", modules.path()}
+                              : Words{"-gcolumn-info", "-MD", "-MT", "object", "-MF", sibling(object, "d")},
                       std::back_inserter(more));
     fs::remove(sibling(object, "inputs"));
     writeFile(sibling(object, "lock"), lock);
@@ -147,10 +162,12 @@ Builder::Object Builder::compile(const Job &job) const {
     std::ranges::copy(pluginFlags(options, fortran), std::back_inserter(more));
     run(compilation.command(more, compilation.file), compilation.directory, compilation.file);
     // flang writes no depfile, but the build knows when to make its own object again.
-    writeFile(sibling(object, "inputs"),
-              fortran ? "object: " + absl::StrReplaceAll(compilation.file.string(), {{" ", "\\ "}}) + " " +
-                            (fs::exists(unit.output) ? absl::StrReplaceAll(unit.output.string(), {{" ", "\\ "}}) : "")
-                      : readFile(sibling(object, "d")));
+    writeFile(
+        sibling(object, "inputs"),
+        fortran
+            ? "object: " + absl::StrReplaceAll(compilation.file.string(), {{" ", "\\ "}}) + " " +
+                  (fs::exists(unit.output) ? absl::StrReplaceAll(unit.output.string(), {{" ", "\\ "}}) : "")
+            : readFile(sibling(object, "d")));
   }
   return {object, decodeListing(readFile(sibling(object, "loops")))};
 }
@@ -175,10 +192,13 @@ fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRu
   Words words;
   for (std::size_t at = 0; at < link.words.size(); ++at) {
     if (const auto input = binary.inputs.find(at); input != binary.inputs.end()) {
-      words.push_back(!input->second.archive.empty() ? archive(input->second, objects, sibling(file, std::to_string(at).c_str()))
-                                            : objects[input->second.members[0].unit.value_or(0)].file);
+      words.push_back(!input->second.archive.empty()
+                          ? archive(input->second, objects, sibling(file, std::to_string(at).c_str()))
+                          : objects[input->second.members[0].unit.value_or(0)].file);
       at += link.words[at] == "-l" ? 1 : 0;
-    } else if (const std::size_t count = at > 0 && link.words[at - 1].starts_with("-X") ? 0 : unwantedInLink(link.words, at); count > 0) {
+    } else if (const std::size_t count =
+                   at > 0 && link.words[at - 1].starts_with("-X") ? 0 : unwantedInLink(link.words, at);
+               count > 0) {
       at += count - 1;
     } else {
       words.push_back(link.words[at]);

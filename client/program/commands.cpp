@@ -250,7 +250,9 @@ ExitStatus checkLock(const Invocation &invocation) {
     const ListedLoop *loop = builder.loopOf(entry);
     if (loop && !withheld.contains(loop->mark)) {
       ++applied;
-    } else if (const Standing standing = loop ? Standing{true, withheld.at(loop->mark)} : standingOf(entry, builder); standing.stale) {
+    } else if (const Standing standing =
+                   loop ? Standing{true, withheld.at(loop->mark)} : standingOf(entry, builder);
+               standing.stale) {
       ++stale;
       std::cout << printable(entry.place + ": stale: " + standing.reason) << "\n";
     } else {

@@ -106,7 +106,8 @@ private:
 
   /// Takes out the options that change what a workload does, found by halving.
   void vet(Choice &choice, bool endsAlone) {
-    const std::string difference = choice.empty() ? "" : track_.differenceIn(buildOf(choice, endsAlone), endsAlone);
+    const std::string difference =
+        choice.empty() ? "" : track_.differenceIn(buildOf(choice, endsAlone), endsAlone);
     if (difference.empty())
       return;
     Choice half(choice.begin(), std::next(choice.begin(), std::ssize(choice) / 2));

@@ -18,14 +18,17 @@ namespace fs = std::filesystem;
 
 constexpr const char *standardOutput = "standard output";
 
-/// A time that a program reports may be steady from run to run, and is what a hint is meant to change. So a number
-/// with a unit of time or rate goes, as does one that follows a word for time.
+/// A time that a program reports may be steady from run to run, and is what a hint is meant to change. So a
+/// number with a unit of time or rate goes, as does one that follows a word for time.
 std::string withoutTimes(absl::string_view line) {
   constexpr std::size_t longest = 400;
-  static const std::regex time(R"( *[\d.]+(e[-+]?\d+)? *([mun]?s|sec|secs|seconds|fps|\w*flops|\w*(b|ops|items?)/s(ec)?)\b)"
-                               R"(|\b(time|elapsed|took)[ :=]+[\d.:]+(e[-+]?\d+)? *([mun]?s\b)?)", std::regex::icase);
+  static const std::regex time(
+      R"( *[\d.]+(e[-+]?\d+)? *([mun]?s|sec|secs|seconds|fps|\w*flops|\w*(b|ops|items?)/s(ec)?)\b)"
+      R"(|\b(time|elapsed|took)[ :=]+[\d.:]+(e[-+]?\d+)? *([mun]?s\b)?)",
+      std::regex::icase);
   const std::string lower = absl::AsciiStrToLower(line);
-  const bool mayHaveOne = line.size() <= longest && (absl::StrContains(lower, 's') || absl::StrContains(lower, 't'));
+  const bool mayHaveOne =
+      line.size() <= longest && (absl::StrContains(lower, 's') || absl::StrContains(lower, 't'));
   return mayHaveOne ? std::regex_replace(std::string(line), time, "#") : std::string(line);
 }
 
@@ -80,7 +83,8 @@ ExpectedOutputs::Digests ExpectedOutputs::digestsOf(const Run &run) const {
   if (run.benchmarks.empty())
     digests[standardOutput] = digestLines(run.output);
   for (const std::string &file : files_)
-    if (std::error_code ignored; fs::is_regular_file(file, ignored) && fs::last_write_time(file, ignored) >= run.start)
+    if (std::error_code ignored;
+        fs::is_regular_file(file, ignored) && fs::last_write_time(file, ignored) >= run.start)
       digests[shortPath(file)] = digestLines(readFile(file));
   return digests;
 }

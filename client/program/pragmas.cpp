@@ -86,9 +86,10 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
     v1::FunctionReport &function = *answer.mutable_functions()->rbegin();
     function.set_name(loop.name);
     v1::LoopReport &report = *function.add_loops() = reportOf(entry, loop);
-    report.mutable_verdict()->set_pragma_conflict(
-        withheld.contains(loop.mark) ? "the plugin holds it back where " + withheld.at(loop.mark) + ", which no pragma can"
-       : conflictOf(entry, loop, builder, lock, compiled));
+    report.mutable_verdict()->set_pragma_conflict(withheld.contains(loop.mark)
+                                                      ? "the plugin holds it back where " +
+                                                            withheld.at(loop.mark) + ", which no pragma can"
+                                                      : conflictOf(entry, loop, builder, lock, compiled));
   }
   const Patch patch(compiled, answer, replaceOwn);
   if (diff)
@@ -123,7 +124,8 @@ PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, cons
   for (std::size_t unit = 0; unit < project.units.size(); ++unit) {
     Lock entries;
     std::erase_if(pending, [&](const LockEntry &entry) {
-      const bool here = builder->loopOf(entry) && lists(builder->plain()[unit].listing, builder->loopOf(entry)->mark);
+      const bool here =
+          builder->loopOf(entry) && lists(builder->plain()[unit].listing, builder->loopOf(entry)->mark);
       if (here)
         entries.push_back(entry);
       return here;

@@ -203,8 +203,10 @@ Run runWorkload(const WorkloadCommand &command, const Build &build, const RunOpt
     if (!isStandIn(binary)) {
       std::error_code ignored;
       fs::rename(asideOf(binary), binary, ignored);
-      throw CommandError(shortPath(binary) + " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "
-                         "give a workload that builds nothing, as `meson test --no-rebuild` or a script");
+      throw CommandError(
+          shortPath(binary) +
+          " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "
+          "give a workload that builds nothing, as `meson test --no-rebuild` or a script");
     }
   return run;
 }

@@ -108,7 +108,10 @@ private:
       if (listed.fullyUnrolled || replayFallsShort)
         for (const Settings &guess : guessesFor(listed))
           group.options.push_back(
-              {Origin::Guess, {{mark, entryFor(listed, toHint(guess, isFortran(listed.source) ? Dialect::Fortran : Dialect::Clang), builder_.root())}}});
+              {Origin::Guess,
+               {{mark,
+                 entryFor(listed, toHint(guess, isFortran(listed.source) ? Dialect::Fortran : Dialect::Clang),
+                          builder_.root())}}});
     }
   }
 
@@ -131,16 +134,20 @@ private:
       (isJudged ? judged[loop->mark] : carried.emplace_back()) = entry;
       return isJudged;
     });
-    const auto isAllowed = [&](const LockEntry &each) { return (!each.reassoc || allow.reassoc()) && (!each.ivdep || allow.ivdep()); };
+    const auto isAllowed = [&](const LockEntry &each) {
+      return (!each.reassoc || allow.reassoc()) && (!each.ivdep || allow.ivdep());
+    };
     for (const LockEntry &entry : carried)
       if (!isAllowed(entry))
-        report_.add_notes("the entry for " + entry.place + " is not exact, and stays because its loop is not hot now");
+        report_.add_notes("the entry for " + entry.place +
+                          " is not exact, and stays because its loop is not hot now");
     for (const auto &[mark, entry] : judged) {
       std::vector<Option> &options = groupOf(mark).options;
       // What is no longer allowed goes, unless the replay shows that the flags allow it.
       if (!isAllowed(entry) && std::ranges::none_of(options, [&](const Option &each) {
             const auto found = each.hints.find(mark);
-            return found != each.hints.end() && found->second.reassoc == entry.reassoc && found->second.ivdep == entry.ivdep;
+            return found != each.hints.end() && found->second.reassoc == entry.reassoc &&
+                   found->second.ivdep == entry.ivdep;
           }))
         continue;
       if (options.empty() || options[0].origin != Origin::Lock)

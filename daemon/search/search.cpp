@@ -68,7 +68,8 @@ public:
 private:
   [[nodiscard]] std::optional<Settings> settingsOn(const v1::Variant &variant, unsigned loop) const {
     const auto found = std::ranges::find(variant.hints(), loop, &v1::LoopHint::loop);
-    return found == variant.hints().end() ? std::nullopt : exactSettings(decode(found->hint()), goals_.dialect);
+    return found == variant.hints().end() ? std::nullopt
+                                          : exactSettings(decode(found->hint()), goals_.dialect);
   }
 
   [[nodiscard]] bool ivdepCanHelp(unsigned loop) const {
@@ -83,10 +84,12 @@ private:
         leave.value_or(Space::Leave{subject_.mayReorder(loop), goals_.allow.ivdep() && ivdepCanHelp(loop)})};
   }
 
-  void add(Variants &variants, const v1::Variant &base, unsigned loop, const std::vector<Settings> &hints) const {
+  void add(Variants &variants, const v1::Variant &base, unsigned loop,
+           const std::vector<Settings> &hints) const {
     for (Settings hint : hints) {
       // Where interleaving has no word, unrolling the vector loop comes closest.
-      if (goals_.dialect == Dialect::Fortran && hint.width > 1 && hint.interleave > 2 && hint.unroll == Settings::Unroll::Unset && hint.unrollCount == 0)
+      if (goals_.dialect == Dialect::Fortran && hint.width > 1 && hint.interleave > 2 &&
+          hint.unroll == Settings::Unroll::Unset && hint.unrollCount == 0)
         hint.unrollCount = hint.interleave / 2;
       variants.push_back(with(base, loop, toHint(hint, goals_.dialect)));
     }
@@ -122,7 +125,8 @@ private:
       if (!isSelected(*inner) || subject_.written(*inner).ivdep || !base.restricted().empty() ||
           !subject_.study.can_jam())
         return;
-      base = with(base, *inner, toHint({.vectorize = Settings::Switch::Off, .interleave = 1}, goals_.dialect));
+      base =
+          with(base, *inner, toHint({.vectorize = Settings::Switch::Off, .interleave = 1}, goals_.dialect));
       jams.resize(std::min<std::size_t>(jams.size(), goals_.exhaustive ? most : 1));
     }
     add(variants, base, outer, jams);

@@ -26,15 +26,16 @@ namespace {
 std::string displayName(const Function &function) {
   const std::string symbol = function.getName().str();
   // flang gives an external procedure an underscore.
-  return asText(isFortran(*function.getParent()) && symbol.ends_with('_') && !symbol.starts_with("_Q") ? symbol.substr(0, symbol.size() - 1) : sourceName(symbol));
+  return asText(isFortran(*function.getParent()) && symbol.ends_with('_') && !symbol.starts_with("_Q")
+                    ? symbol.substr(0, symbol.size() - 1)
+                    : sourceName(symbol));
 }
 
 bool isNamed(const Function &function, StringRef typed) {
-  const std::string wanted = isFortran(*function.getParent()) && !typed.starts_with('_') ? typed.lower() : typed.str();
+  const std::string wanted =
+      isFortran(*function.getParent()) && !typed.starts_with('_') ? typed.lower() : typed.str();
   const std::string name = displayName(function);
-  const auto matches = [&](StringRef each) {
-    return each == wanted || each.ends_with("::" + wanted);
-  };
+  const auto matches = [&](StringRef each) { return each == wanted || each.ends_with("::" + wanted); };
   return function.getName() == wanted || matches(name) ||
          (name.ends_with('>') && matches(StringRef(name).split('<').first));
 }
@@ -108,9 +109,11 @@ public:
         throw Failure(v1::Error::BAD_REQUEST, displayName(*entry) + " has no loop; " + listing());
     for (const std::string &name : kernel.loops())
       if (none_of(description.functions(), [&](const wire::Function &each) {
-            return any_of(each.selected(), [&](unsigned id) { return each.loops(static_cast<int>(id)).name() == name; });
+            return any_of(each.selected(),
+                          [&](unsigned id) { return each.loops(static_cast<int>(id)).name() == name; });
           }))
-        throw Failure(v1::Error::BAD_REQUEST, absl::StrCat("there is no loop named '", name, "'; ", listing()));
+        throw Failure(v1::Error::BAD_REQUEST,
+                      absl::StrCat("there is no loop named '", name, "'; ", listing()));
     if (description.functions().empty())
       throw Failure(v1::Error::BAD_REQUEST,
                     entries.empty() ? absl::StrCat("the file has no function with a loop", unusedRemark)

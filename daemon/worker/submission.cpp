@@ -27,12 +27,14 @@ void refuseNewer(const std::string &bytes) {
   std::string producer;
   if (const auto view = arrayRefFromStringRef(bytes); isBitcode(view.begin(), view.end()))
     producer = expectedToOptional(getBitcodeProducerString(MemoryBufferRef(bytes, ""))).value_or("");
-  else if (const std::size_t at = bytes.rfind("lang version "); at != std::string::npos && StringRef(bytes).contains("!llvm.ident"))
+  else if (const std::size_t at = bytes.rfind("lang version ");
+           at != std::string::npos && StringRef(bytes).contains("!llvm.ident"))
     producer = bytes.substr(at, 20);
   StringRef version = StringRef(producer).drop_until(isDigit);
   if (unsigned major = 0; !version.consumeInteger(10, major) && major > LLVM_VERSION_MAJOR)
     throw Failure(v1::Error::BAD_REQUEST, "the IR is from LLVM " + std::to_string(major) +
-                                              ", and looptune reads that of LLVM " + std::to_string(LLVM_VERSION_MAJOR) + " and older");
+                                              ", and looptune reads that of LLVM " +
+                                              std::to_string(LLVM_VERSION_MAJOR) + " and older");
 }
 
 std::unique_ptr<Module> parse(const std::string &bytes, LLVMContext &context) {
@@ -54,7 +56,8 @@ std::unique_ptr<Module> parse(const std::string &bytes, LLVMContext &context) {
   for (GlobalValue &global : module->global_values())
     if (!global.hasName())
       global.setName("unnamed");
-  if (isJuliaMethod(*module) || module->getFunction("julia.loopinfo_marker") || StringRef(bytes).contains("!\"julia."))
+  if (isJuliaMethod(*module) || module->getFunction("julia.loopinfo_marker") ||
+      StringRef(bytes).contains("!\"julia."))
     for_each(*module, lowerLoopinfo);
   return module;
 }

@@ -13,7 +13,8 @@ std::optional<std::string> toDirectives(const Hint &hint) {
   };
   add(settings->ivdep, "ivdep");
   add(settings->vectorize == Settings::Switch::Off, "novector");
-  add(settings->vectorize == Settings::Switch::On && settings->width == 0 && !settings->ivdep, "vector always");
+  add(settings->vectorize == Settings::Switch::On && settings->width == 0 && !settings->ivdep,
+      "vector always");
   add(settings->width > 0, "vector vectorlength(" + std::to_string(settings->width) + ")");
   add(settings->unroll == Settings::Unroll::Off, "nounroll");
   add(settings->unroll == Settings::Unroll::Full, "unroll");

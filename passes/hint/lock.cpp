@@ -71,7 +71,8 @@ private:
     std::vector<std::set<std::string>> keys(deepest + 2);
     bool inLoops = false;
     const auto note = [&](int depth, Event event, const Json &value) {
-      const auto offset = static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)) - 1;
+      const auto offset =
+          static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)) - 1;
       if (depth > deepest)
         fail(offset, "it is nested too deeply");
       if (event == Event::object_start)
@@ -91,7 +92,8 @@ private:
       const auto *syntax = dynamic_cast<const Json::parse_error *>(&error);
       // The library quotes what it read last, which may be any bytes.
       const std::string_view cause = what.substr(0, what.find("; last read"));
-      fail(syntax ? syntax->byte - 1 : static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)),
+      fail(syntax ? syntax->byte - 1
+                  : static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)),
            "it is not JSON: " + std::string(cause.substr(cause.find(syntax ? ": " : "] ") + 2)));
     }
   }

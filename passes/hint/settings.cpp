@@ -91,7 +91,9 @@ Hint flangHint(const Settings &s) {
   if (s.unroll == Unroll::Off || s.unrollCount == 1)
     out.push_back(property("unroll.disable"));
   else if (s.unroll == Unroll::Full || s.unrollCount > 1)
-    out = out + Hint{property("unroll.enable"), s.unroll == Unroll::Full ? property("unroll.full") : counted("unroll.count", s.unrollCount)};
+    out = out + Hint{property("unroll.enable"), s.unroll == Unroll::Full
+                                                    ? property("unroll.full")
+                                                    : counted("unroll.count", s.unrollCount)};
   if (s.jam > 1)
     out = out + Hint{property("unroll_and_jam.enable"), counted("unroll_and_jam.count", s.jam)};
   return out;
@@ -208,7 +210,7 @@ bool isProgressKey(std::string_view key) {
 
 bool isLoopFactKey(std::string_view key) {
   return isProgressKey(key) || key == "llvm.loop.align" || key == "llvm.loop.peeled.count" ||
-         key == "llvm.loop.estimated_trip_count" || key == lockedKey || key == juliaSimdKey;
+         key == "llvm.loop.estimated_trip_count" || key == lockedKey || key == markKey || key == juliaSimdKey;
 }
 
 } // namespace looptune

@@ -28,8 +28,8 @@ struct Settings {
 /// Each front end nests the same settings in its own way.
 enum class Dialect : std::uint8_t { Clang, Fortran };
 
-/// The tree that clang 22 emits for the matching pragma, less what every loop carries (places, progress); or that
-/// flang 22 does for the directives. Those have no word for interleaving, predication or distribution.
+/// The tree that clang 22 emits for the matching pragma, less what every loop carries (places, progress); or
+/// that flang 22 does for the directives. Those have no word for interleaving, predication or distribution.
 Hint toHint(const Settings &settings, Dialect dialect = Dialect::Clang);
 
 /// What a tree asks for at any depth. Unknown keys are passed over.
@@ -53,6 +53,8 @@ bool isFollowupKey(std::string_view key);
 bool isProgressKey(std::string_view key);
 /// The compiler plugin tags a loop with this when it gives it a hint from a lock.
 constexpr const char *lockedKey = "looptune.locked";
+/// The Julia package numbers its loops with this.
+constexpr const char *markKey = "looptune.mark";
 /// Whether a property states a fact about the loop, and so stays when the loop's hint is replaced.
 bool isLoopFactKey(std::string_view key);
 

@@ -26,7 +26,8 @@ void moveMarkers(Function &function, const LoopInfo &loops) {
     Loop *loop = loops.getLoopFor(call->getParent());
     if (!loop)
       function.getContext().diagnose(DiagnosticInfoGenericWithLoc(
-          "looptune: in " + function.getName() + ", loopinfo that is in no loop is dropped", function, call->getDebugLoc(), DS_Warning));
+          "looptune: in " + function.getName() + ", loopinfo that is in no loop is dropped", function,
+          call->getDebugLoc(), DS_Warning));
     else if (const MDNode *info = call->getMetadata("julia.loopinfo"))
       for (Metadata *node : info->operands())
         addProperty(*loop, node);
@@ -44,10 +45,12 @@ bool isReduction(const PHINode &phi, const Instructions &cycle, const Loop &loop
     sums |= opcode == Instruction::FAdd || opcode == Instruction::FSub;
     products |= opcode == Instruction::FMul;
     const bool arithmetic = is_contained({Instruction::FAdd, Instruction::FSub, Instruction::FMul}, opcode);
-    if (arithmetic ? count_if(step->operand_values(), isOnChain) != 1 || (opcode == Instruction::FSub && !isOnChain(step->getOperand(0)))
+    if (arithmetic ? count_if(step->operand_values(), isOnChain) != 1 ||
+                         (opcode == Instruction::FSub && !isOnChain(step->getOperand(0)))
                    : !isa<PHINode, SelectInst>(step))
       return false;
-    if (any_of(step->users(), [&](const User *user) { return loop.contains(cast<Instruction>(user)) && !isOnChain(user); }))
+    if (any_of(step->users(),
+               [&](const User *user) { return loop.contains(cast<Instruction>(user)) && !isOnChain(user); }))
       return false;
   }
   return sums != products;
@@ -85,7 +88,8 @@ void lowerLoopinfo(Function &function) {
     if (simd)
       relaxReductions(*loop);
     if (ivdep)
-      addProperty(*loop, MDNode::get(function.getContext(), {MDString::get(function.getContext(), ivdepKey), groupAccesses(*loop)}));
+      addProperty(*loop, MDNode::get(function.getContext(),
+                                     {MDString::get(function.getContext(), ivdepKey), groupAccesses(*loop)}));
   }
 }
 

@@ -1,8 +1,8 @@
 #include "passes/julia/method.h"
 
 #include "passes/catalog.h"
+#include "passes/hint/settings.h"
 #include "passes/lift/lift.h"
-#include "passes/metadata.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -17,7 +17,6 @@ namespace looptune {
 namespace {
 
 constexpr StringLiteral signatureAttribute = "julia.fsig";
-constexpr const char *markKey = "looptune.mark";
 
 Function *methodOf(const Module &module) {
   for (const Function &function : module)
@@ -49,20 +48,22 @@ private:
     constexpr std::uint64_t capacity = std::uint64_t{256} << 20;
     constexpr std::uint64_t line = 64;
     const auto global = [&](Type *type, const char *name) {
-      return new GlobalVariable(module_, type, false, GlobalValue::ExternalLinkage, Constant::getNullValue(type), name);
+      return new GlobalVariable(module_, type, false, GlobalValue::ExternalLinkage,
+                                Constant::getNullValue(type), name);
     };
     GlobalVariable *memory = global(ArrayType::get(ir_.getInt8Ty(), capacity), "looptune.julia.heap");
     used_ = global(ir_.getInt64Ty(), "looptune.julia.used");
-    allocator_ = Function::Create(FunctionType::get(ir_.getPtrTy(), {ir_.getInt64Ty()}, false), GlobalValue::ExternalLinkage,
-                                  "looptune.julia.allocate", module_);
+    allocator_ = Function::Create(FunctionType::get(ir_.getPtrTy(), {ir_.getInt64Ty()}, false),
+                                  GlobalValue::ExternalLinkage, "looptune.julia.allocate", module_);
     allocator_->addFnAttr(Attribute::NoInline);
     allocator_->addRetAttr(Attribute::NoAlias);
     ir_.SetInsertPoint(BasicBlock::Create(module_.getContext(), "", allocator_));
     Value *start = ir_.CreateAdd(ir_.CreateLoad(ir_.getInt64Ty(), used_), ir_.getInt64(line));
-    Value *end = ir_.CreateAdd(start, ir_.CreateAnd(ir_.CreateAdd(allocator_->getArg(0), ir_.getInt64(line - 1)), ~(line - 1)));
+    Value *end = ir_.CreateAdd(
+        start, ir_.CreateAnd(ir_.CreateAdd(allocator_->getArg(0), ir_.getInt64(line - 1)), ~(line - 1)));
     ir_.CreateStore(end, used_);
-    ir_.CreateRet(ir_.CreateSelect(ir_.CreateICmpULE(end, ir_.getInt64(capacity)), ir_.CreatePtrAdd(memory, start),
-                                   Constant::getNullValue(ir_.getPtrTy())));
+    ir_.CreateRet(ir_.CreateSelect(ir_.CreateICmpULE(end, ir_.getInt64(capacity)),
+                                   ir_.CreatePtrAdd(memory, start), Constant::getNullValue(ir_.getPtrTy())));
   }
 
   Module &module_;
@@ -74,11 +75,14 @@ private:
 /// The C library's twin of a function such as `sin(Float64)`; empty if it has none.
 std::string libmTwin(const Function &callee) {
   const auto [name, types] = callee.getFnAttribute(signatureAttribute).getValueAsString().split('(');
-  const bool known = is_contained<StringRef>({"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2", "exp10",
-                                   "expm1", "log", "log2", "log10", "log1p", "cbrt"}, name);
+  const bool known =
+      is_contained<StringRef>({"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp",
+                               "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "cbrt"},
+                              name);
   if (name == "^" && types == "Float64, Float64)")
     return "pow";
-  return known && (types == "Float64)" || types == "Float32)") ? name.str() + (types == "Float32)" ? "f" : "") : "";
+  return known && (types == "Float64)" || types == "Float32)") ? name.str() + (types == "Float32)" ? "f" : "")
+                                                               : "";
 }
 
 /// What takes a call's place; null if the call is only to go. Nothing if it stays.
@@ -88,7 +92,8 @@ std::optional<Value *> replacementOf(CallInst &call, Value *task, Heap &heap) {
   IRBuilder<> ir(&call);
   if (name == "julia.get_pgcstack")
     return task;
-  if (name == "julia.safepoint" || name.starts_with("julia.write_barrier") || name.starts_with("llvm.julia.gc_preserve"))
+  if (name == "julia.safepoint" || name.starts_with("julia.write_barrier") ||
+      name.starts_with("llvm.julia.gc_preserve"))
     return nullptr;
   if (name == "julia.gc_loaded" || name == "julia.pointer_from_objref")
     return ir.CreateAddrSpaceCast(call.getArgOperand(call.arg_size() - 1), call.getType());
@@ -103,10 +108,13 @@ std::optional<Value *> replacementOf(CallInst &call, Value *task, Heap &heap) {
   const std::string twin = callee ? libmTwin(*callee) : "";
   if (twin.empty())
     return std::nullopt;
-  SmallVector<Value *> numbers(make_filter_range(call.args(), [&](const Use &each) { return each->getType() == call.getType(); }));
-  CallInst *replaced = ir.CreateCall(
-      call.getModule()->getOrInsertFunction(twin, FunctionType::get(call.getType(), SmallVector<Type *>(numbers.size(), call.getType()), false)),
-      numbers);
+  SmallVector<Value *> numbers(
+      make_filter_range(call.args(), [&](const Use &each) { return each->getType() == call.getType(); }));
+  CallInst *replaced =
+      ir.CreateCall(call.getModule()->getOrInsertFunction(
+                        twin, FunctionType::get(call.getType(),
+                                                SmallVector<Type *>(numbers.size(), call.getType()), false)),
+                    numbers);
   // It must stay as opaque as Julia's is.
   replaced->addFnAttr(Attribute::NoBuiltin);
   return replaced;
@@ -115,14 +123,17 @@ std::optional<Value *> replacementOf(CallInst &call, Value *task, Heap &heap) {
 void replaceRuntime(Function &method, Value *task, Heap &heap) {
   // The end of a preserved region uses its beginning, and so goes first.
   SmallVector<WeakTrackingVH> unused;
-  for (Instruction *instruction : reverse(to_vector(make_pointer_range(instructions(method))))) {
+  const auto all = to_vector(make_pointer_range(instructions(method)));
+  for (Instruction *instruction : reverse(all)) {
     auto *call = dyn_cast<CallInst>(instruction);
     const std::optional<Value *> replacement = call ? replacementOf(*call, task, heap) : std::nullopt;
     const auto *fence = dyn_cast<FenceInst>(instruction);
     if (!replacement && !(fence && fence->getSyncScopeID() == SyncScope::SingleThread))
       continue;
     if (!instruction->use_empty())
-      instruction->replaceAllUsesWith(replacement.value_or(nullptr) ? replacement.value_or(nullptr) : Constant::getNullValue(instruction->getType()));
+      instruction->replaceAllUsesWith(replacement.value_or(nullptr)
+                                          ? replacement.value_or(nullptr)
+                                          : Constant::getNullValue(instruction->getType()));
     append_range(unused, make_filter_range(instruction->operand_values(), IsaPred<Instruction>));
     instruction->eraseFromParent();
   }
@@ -133,7 +144,7 @@ void markLoops(Function &method) {
   const LoopInfo loops{DominatorTree(method)};
   for (Loop *loop : loops.getLoopsInPreorder()) {
     const std::optional<int> number = getOptionalIntLoopAttribute(loop, markKey);
-    removeProperties(*loop, [](std::string_view key) { return key == markKey; });
+    // The mark stays on, since LLVM drops a loop's ID if that holds only a place.
     if (number && *number >= 0 && *number < static_cast<int>(firstMark))
       stampKey(*loop, firstMark + *number);
   }
@@ -150,10 +161,16 @@ Error liftJuliaMethod(Module &module) {
   Function &method = *methodOf(module);
   if (!method.getSubprogram() || !method.getReturnType()->isVoidTy() || method.arg_empty() ||
       !all_of(method.args(), [](const Argument &each) { return each.getType()->isPointerTy(); }))
-    return createStringError("a Julia method must have debug information, take one object and return nothing");
+    return createStringError(
+        "a Julia method must have debug information, take one object and return nothing");
   for (Function &function : make_early_inc_range(module))
     if (function.getName().starts_with("jfptr") && function.use_empty())
       function.eraseFromParent();
+  // Julia names its objects' addresses by aliases of plain numbers, which no object file can hold.
+  for (GlobalAlias &alias : make_early_inc_range(module.aliases())) {
+    alias.replaceAllUsesWith(alias.getAliasee());
+    alias.eraseFromParent();
+  }
 
   IRBuilder<> ir(module.getContext());
   Type *taskType = ArrayType::get(ir.getInt8Ty(), taskBytes);
@@ -167,14 +184,16 @@ Error liftJuliaMethod(Module &module) {
   method.setName(bodyPrefix + "julia");
   method.addFnAttr(Attribute::NoInline);
 
-  Function *entry = Function::Create(FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getInt64Ty(), ir.getPtrTy()}, false),
-                                     GlobalValue::ExternalLinkage, nestPrefix + "julia", module);
+  Function *entry = Function::Create(
+      FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getInt64Ty(), ir.getPtrTy()}, false),
+      GlobalValue::ExternalLinkage, nestPrefix + "julia", module);
   ir.SetInsertPoint(BasicBlock::Create(module.getContext(), "", entry));
   heap.reset(ir);
   Value *object = ir.CreateAlignedLoad(ir.getPtrTy(), entry->getArg(0), Align(1));
   SmallVector<Value *> arguments;
   for (const Argument &argument : method.args())
-    arguments.push_back(ir.CreateAddrSpaceCast(argument.hasAttribute(Attribute::SwiftSelf) ? task : object, argument.getType()));
+    arguments.push_back(ir.CreateAddrSpaceCast(argument.hasAttribute(Attribute::SwiftSelf) ? task : object,
+                                               argument.getType()));
   CallInst *call = ir.CreateCall(&method, arguments);
   call->setCallingConv(method.getCallingConv());
   call->setAttributes(method.getAttributes().removeFnAttributes(module.getContext()));

@@ -284,7 +284,8 @@ LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &
     return global == &owner || (isa<Function>(global) && callees.contains(cast<Function>(global)));
   });
   for (GlobalIFunc &chosen : make_early_inc_range(module->ifuncs())) {
-    Function *declared = Function::Create(cast<FunctionType>(chosen.getValueType()), GlobalValue::ExternalLinkage, "", *module);
+    Function *declared = Function::Create(cast<FunctionType>(chosen.getValueType()),
+                                          GlobalValue::ExternalLinkage, "", *module);
     declared->takeName(&chosen);
     chosen.replaceAllUsesWith(declared);
     chosen.eraseFromParent();

@@ -226,8 +226,8 @@ private:
                     analyses_.getResult<ScalarEvolutionAnalysis>(function), plan_.hot, listing_.unlifted);
     std::vector<std::optional<std::size_t>> indices;
     for (const auto &[nest, parent] : chosen) {
-      const std::uint64_t id = xxh3_64bits(plan_.folder + " " + program_.getSourceFileName() + " " + function.getName().str() +
-                                           " " + std::to_string(indices.size()));
+      const std::uint64_t id = xxh3_64bits(plan_.folder + " " + program_.getSourceFileName() + " " +
+                                           function.getName().str() + " " + std::to_string(indices.size()));
       indices.push_back(parent ? indices[*parent] : std::nullopt);
       Site site{.lifted = LiftedNest(*nest, id, analyses_, names_), .id = id, .parent = indices.back()};
       RecordingSite listed{.id = id, .parent = site.parent ? sites_[*site.parent].id : 0};

@@ -69,7 +69,8 @@ bool relaxesFloatingPoint(const Loop &loop) {
     for (const Instruction &instruction : *blocks[next]) {
       if (isRelaxed(instruction))
         return true;
-      if (const auto *call = dyn_cast<CallBase>(&instruction); call && call->getCalledFunction() && !call->isNoInline())
+      if (const auto *call = dyn_cast<CallBase>(&instruction);
+          call && call->getCalledFunction() && !call->isNoInline())
         blocks.insert_range(make_pointer_range(*call->getCalledFunction()));
     }
   return false;
@@ -139,9 +140,8 @@ private:
 std::string whyNot(const LockEntry &entry, const Lock &lock, const std::string &target) {
   if (entry.target == target && entry.llvm == llvmVersion())
     return "the loop has changed";
-  if (any_of(lock, [&](const LockEntry &each) {
-        return each.target == target && each.llvm == llvmVersion();
-      }))
+  if (any_of(lock,
+             [&](const LockEntry &each) { return each.target == target && each.llvm == llvmVersion(); }))
     return "";
   if (entry.target == target)
     return "it was tuned with LLVM " + entry.llvm + ", and this is " + llvmVersion();
@@ -153,7 +153,8 @@ std::string whyNot(const LockEntry &entry, const Lock &lock, const std::string &
 void Notes::print(const std::string &file) {
   if (withheld.empty())
     return;
-  std::string line = "looptune: note: " + (file.empty() ? "" : file + ": ") + "the hint for " + withheld.begin()->first + " is not applied: " + withheld.begin()->second;
+  std::string line = "looptune: note: " + (file.empty() ? "" : file + ": ") + "the hint for " +
+                     withheld.begin()->first + " is not applied: " + withheld.begin()->second;
   if (withheld.size() > 1)
     line += " (and " + std::to_string(withheld.size() - 1) + " more)";
   std::ranges::replace_if(line, [](unsigned char byte) { return std::iscntrl(byte); }, '?');
@@ -182,8 +183,9 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, String
   forEachIdentity(module, file, wanted, [&](Loop &loop, const LoopIdentity &identity) {
     const Function &function = *loop.getHeader()->getParent();
     for (const LockEntry *entry : entriesOf(function)) {
-      if (!identity.isMeantBy(entry->loop, isInternal(function)) || entry->target != targetOf(function, level) ||
-          entry->llvm != llvmVersion() || findOptionMDForLoop(&loop, lockedKey))
+      if (!identity.isMeantBy(entry->loop, isInternal(function)) ||
+          entry->target != targetOf(function, level) || entry->llvm != llvmVersion() ||
+          findOptionMDForLoop(&loop, lockedKey))
         continue;
       applied.emplace(entry->loop.function, entry->place);
       // Unrolling can come before the second check, and under such flags it changes results.

@@ -15,8 +15,9 @@ namespace looptune {
 namespace {
 
 Mark markOf(const LoopIdentity &identity, bool internal, const std::string &target) {
-  const std::uint64_t hash = xxh3_64bits(identity.function + " " + (internal ? identity.file : "") + " " +
-                                         identity.code + " " + target + " " + std::to_string(identity.ordinal));
+  const std::uint64_t hash =
+      xxh3_64bits(identity.function + " " + (internal ? identity.file : "") + " " + identity.code + " " +
+                  target + " " + std::to_string(identity.ordinal));
   return firstMark + (hash % (markLines - firstMark));
 }
 

@@ -5,6 +5,7 @@
 #include "passes/hint/spelling.h"
 #include "passes/identity.h"
 #include "passes/julia/loopinfo.h"
+#include "passes/julia/method.h"
 #include "passes/metadata.h"
 #include "passes/trace.h"
 
@@ -79,6 +80,12 @@ void trace(Module &module) {
   instrumentForTrace(module, ids);
 }
 
+void liftJulia(Module &module) {
+  if (Error error =
+          isJuliaMethod(module) ? liftJuliaMethod(module) : createStringError("this is no Julia method"))
+    module.getContext().emitError("looptune-lift-julia: " + toString(std::move(error)));
+}
+
 void printIdentities(Module &module) {
   forEachIdentity(
       module, "", [](const Function &) { return true; },
@@ -91,12 +98,14 @@ void printIdentities(Module &module) {
 } // namespace
 
 bool addNamedPass(StringRef name, ModulePassManager &passes) {
-  const std::map<StringRef, void (*)(Module &)> steps{{"looptune-attach", attachNumberedHints},
-                                                      {"looptune-trace", trace},
-{"looptune-lower-loopinfo", [](Module &module) { for_each(module, lowerLoopinfo); }},
-                                                      {"print<looptune-loops>", printLoops},
-                                                      {"print<looptune-identities>", printIdentities},
-                                                      {"print<looptune-fingerprints>", printFingerprints}};
+  const std::map<StringRef, void (*)(Module &)> steps{
+      {"looptune-attach", attachNumberedHints},
+      {"looptune-trace", trace},
+      {"looptune-lift-julia", liftJulia},
+      {"looptune-lower-loopinfo", [](Module &module) { for_each(module, lowerLoopinfo); }},
+      {"print<looptune-loops>", printLoops},
+      {"print<looptune-identities>", printIdentities},
+      {"print<looptune-fingerprints>", printFingerprints}};
   const auto found = steps.find(name);
   if (found != steps.end())
     passes.addPass(Step<Module>([body = found->second](Module &module, auto &) { body(module); }));

@@ -30,7 +30,8 @@ cl::opt<std::string> rootOption("looptune-root", cl::Hidden,
                                 cl::desc("What the lock's paths are relative to"));
 cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the loops, and list them here"));
 cl::opt<std::string> planOption("looptune-record", cl::Hidden, cl::desc("Record what this plan names"));
-cl::opt<std::string> dumpOption("looptune-dump", cl::Hidden, cl::desc("Write the unoptimised bitcode here, and compile nothing"));
+cl::opt<std::string> dumpOption("looptune-dump", cl::Hidden,
+                                cl::desc("Write the unoptimised bitcode here, and compile nothing"));
 // NOLINTEND(bugprone-throwing-static-initialization)
 
 std::string nameOf(OptimizationLevel level) {

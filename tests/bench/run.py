@@ -1,4 +1,4 @@
-"""usage: run.py BIN [corpus|false-wins|planted|scaling|latency|phases|program|images]...; all of them if none is named."""
+"""usage: run.py BIN [corpus|false-wins|planted|scaling|latency|phases|program|images|julia|fortran]...; all of them if none is named."""
 
 import json
 import multiprocessing
@@ -13,6 +13,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import corpus
+import languages
 import programs
 from harness import fresh_looptune, kernels_in, output_of
 
@@ -95,6 +96,8 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "phases": phases,
     "program": programs.run,
     "images": programs.run_images,
+    "julia": languages.julia,
+    "fortran": languages.fortran,
 }
 
 if __name__ == "__main__":

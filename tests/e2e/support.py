@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
@@ -25,6 +26,15 @@ int dot(const signed char *a, const signed char *b, int n) {
   return sum;
 }
 """
+
+
+def require(name):
+    """The path of an optional compiler. Without it the whole suite is skipped, unless nothing may be."""
+    path = shutil.which(name)
+    if not path:
+        print(f"{name} is not installed")
+        sys.exit(1 if os.environ.get("LOOPTUNE_TEST_ALL") else 77)
+    return path
 
 
 def wait_until(condition, what):
@@ -47,7 +57,7 @@ class Case(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
         self.home = self.folder / "home"
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("LOOPTUNE_", "XDG_"))}
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("LOOPTUNE", "XDG_"))}
         self.env["LOOPTUNE_HOME"] = str(self.home)
         self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
         self.addCleanup(self.looptune, "daemon", "stop")

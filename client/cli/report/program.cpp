@@ -59,7 +59,9 @@ std::string describeLoop(const v1::HotLoop &loop, const std::string &emit) {
     line("not replayed: " + loop.obstacle());
   if (loop.kind() == v1::Verdict::FASTER) {
     line(describeGain(loop));
-    for (const absl::string_view each : absl::StrSplit(spell(loop.annotation(), emit.empty() && isFortran(loop.place().file()) ? "fortran" : emit), '\n'))
+    for (const absl::string_view each : absl::StrSplit(
+             spell(loop.annotation(), emit.empty() && isFortran(loop.place().file()) ? "fortran" : emit),
+             '\n'))
       line(absl::StrCat("  ", each));
   } else {
     line(absl::StrCat(describeKind(loop.kind()), ": ", loop.reason()));

@@ -161,7 +161,8 @@ std::string spell(const v1::Annotation &annotation, const std::string &emit) {
     return annotation.julia();
   if (emit == "fortran" && annotation.has_fortran())
     return annotation.fortran();
-  return (emit == "pragma" || emit.empty()) && annotation.has_pragma() ? annotation.pragma() : annotation.llvm();
+  return (emit == "pragma" || emit.empty()) && annotation.has_pragma() ? annotation.pragma()
+                                                                       : annotation.llvm();
 }
 
 std::string describeEdit(const v1::SourceEdit &edit) {

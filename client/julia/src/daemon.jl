@@ -29,8 +29,8 @@ function looptune()::String
     isempty(named) || return named
     # The package lies in an installation's share/looptune, or in a checkout's client.
     above = dirname(dirname(dirname(@__DIR__)))
-    places = (Sys.which("looptune"), joinpath(dirname(above), "bin", "looptune"), joinpath(above, "build", "bin", "looptune"))
-    at = findfirst(each -> each !== nothing && isfile(each), places)
+    places = (something(Sys.which("looptune"), ""), joinpath(dirname(above), "bin", "looptune"), joinpath(above, "build", "bin", "looptune"))
+    at = findfirst(isfile, places)
     at === nothing && error("there is no looptune on the PATH; install it, or name it in the variable LOOPTUNE")
     return places[at]
 end
@@ -84,7 +84,7 @@ function bets_on_branches(trial::Dict{String,Any}, loops::Vector{Any})::Bool
         loop = each["loop"]
         haskey(loop, "model") && loop["byDefault"]["width"] > 1 && trial["effects"][Int(loop["id"])+1]["width"] <= 1 &&
             (any(slice -> slice["conditional"], loop["model"]["slices"]) || any(step -> step["masked"], loop["model"]["recurrences"]))
-    end
+    end::Bool
 end
 
 function explain_failure(error::Dict{String,Any})::String

@@ -7,6 +7,8 @@ struct Loop
     written::Tuple
 end
 
+as_block(ex::Any)::Expr = Meta.isexpr(ex, :block) ? ex : Expr(:block, ex)
+
 isfunction(ex::Expr)::Bool =
     ex.head in (:function, :->, :quote, :macro) || (ex.head === :(=) && Meta.isexpr(ex.args[1], (:call, :where)))
 
@@ -24,7 +26,7 @@ end
 "The loop with `ending` in the place of its loopinfo."
 function with_ending(loop::Expr, ending::Any)::Expr
     label = gensym(:next)
-    statements = filter(each -> !Meta.isexpr(each, :loopinfo), Base.blockify(loop.args[2]).args)
+    statements = filter(each -> !Meta.isexpr(each, :loopinfo), as_block(loop.args[2]).args)
     return Expr(loop.head, loop.args[1],
                 Expr(:block, (redirect_continue(each, label) for each in statements)..., Expr(:symboliclabel, label), ending))
 end
@@ -39,7 +41,7 @@ function rewrite_loops(ending::Function, code::Any)::Any
         if !(ex.head in (:for, :while)) || issimdwrapper(ex)
             return Expr(ex.head, map(visit, ex.args)...)
         end
-        statements = Base.blockify(ex.args[2]).args
+        statements = as_block(ex.args[2]).args
         at = findlast(each -> Meta.isexpr(each, :loopinfo), statements)
         loop = Loop(count[] += 1, line[], at === nothing ? () : Tuple(statements[at].args))
         inner = Expr(ex.head, map(visit, ex.args)...)

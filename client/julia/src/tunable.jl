@@ -60,7 +60,7 @@ function parts_of(mod::Module, written::Any)::Parts
         name = variable isa Symbol ? variable : variable.args[variable.head === :comparison ? 3 : 1]
         push!(types, :($(Expr(:isdefined, name)) ? $Val{$name} : $Nothing))
     end
-    return Parts(signature, call, Base.blockify(method.args[2]), :($Tuple{$(types...)}))
+    return Parts(signature, call, as_block(method.args[2]), :($Tuple{$(types...)}))
 end
 
 "The method's signature under another name, maybe with a parameter before its own."
@@ -115,7 +115,7 @@ macro tunable(written)
     finder = renamed(parts, GlobalRef(@__MODULE__, :definition_of), :(::typeof($name)); typed=false)
     return esc(quote
         Base.@__doc__ $(method_with_hints(definition))
-        $(Expr(:function, finder, :(($definition, $(parts.key)))))
+        $(Expr(:function, finder, as_block(:(($definition, $(parts.key))))))
         $name
     end)
 end

@@ -42,11 +42,11 @@ end
 function subject_of(f::Any, arguments::Tuple)::Subject
     applicable(f, arguments...) || throw(MethodError(f, arguments))
     parameters(method::Method, from::Int) = string(Base.unwrap_unionall(method.sig).parameters[from:end])
-    if !applicable(definition_of, f, arguments...) ||
+    if !invokelatest(applicable, definition_of, f, arguments...) ||
        parameters(which(f, Base.typesof(arguments...)), 2) != parameters(which(definition_of, Base.typesof(f, arguments...)), 3)
         throw(ArgumentError("the method of $f for these arguments was not defined with @tunable"))
     end
-    definition, key = definition_of(f, arguments...)
+    definition, key = invokelatest(definition_of, f, arguments...)::Tuple{Definition,Type}
     parts = parts_of(definition.mod, definition.written)
     loops = Loop[]
     rewrite_loops(loop -> (push!(loops, loop); nothing), parts.body)

@@ -26,7 +26,9 @@ TEST(Outputs, LinesThatVaryOrTellTimesAreLeftOutAndTheRestCount) {
   EXPECT_EQ(expected.differenceIn({.failure = "exited with status 1"}), "exited with status 1");
   EXPECT_THAT(expected.names(true), ElementsAre("standard output (bar lines that vary)"));
   EXPECT_NE(expecting({"3 samples\n"}).differenceIn({.output = "4 samples\n"}), "");
-  EXPECT_EQ(expecting({"time: 0.10 sum 3.1, 5 GB/s\n"}).differenceIn({.output = "time: 0.05 sum 3.1, 10 GB/s\n"}), "");
+  EXPECT_EQ(
+      expecting({"time: 0.10 sum 3.1, 5 GB/s\n"}).differenceIn({.output = "time: 0.05 sum 3.1, 10 GB/s\n"}),
+      "");
   EXPECT_NE(expecting({"sum 3.1, took 5 ms\n"}).differenceIn({.output = "sum 3.2, took 5 ms\n"}), "");
   EXPECT_NE(expecting({"v=3.2 m/s\n"}).differenceIn({.output = "v=3.3 m/s\n"}), "");
   EXPECT_NE(expecting({""}).differenceIn({.output = "oops\n"}), "");

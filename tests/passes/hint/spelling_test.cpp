@@ -48,6 +48,21 @@ TEST(Spelling, NestsAnUnrollCountInTheVectorisersFollowup) {
             R"(!{!"llvm.loop.isvectorized"}, !{!"llvm.loop.unroll.count", i32 2}})");
 }
 
+TEST(Spelling, ReadsParenthesesAndIvdepAsJuliaDoes) {
+  EXPECT_EQ(parseJulia("Expr(:loopinfo, (:a), (:b,), ((1, true),))"),
+            parseLlvm(R"(!"a", !{!"b"}, !{!{i32 1, i1 true}})"));
+  const Hint ivdep = toHint({.ivdep = true});
+  EXPECT_NE(toJulia(ivdep).find(R"(Expr(:loopinfo, Symbol("julia.ivdep"), )"), std::string::npos);
+  EXPECT_EQ(parseJulia(toJulia(ivdep)), ivdep);
+  EXPECT_THROW(parseJulia("Expr(:loopinfo, " + std::string(100000, '(')), HintError);
+}
+
+TEST(Spelling, FortranHasDirectivesOnlyForFlangsOwnTrees) {
+  EXPECT_EQ(toDirectives(toHint({.width = 8, .unrollCount = 2}, Dialect::Fortran)),
+            "!dir$ vector vectorlength(8)\n!dir$ unroll 2");
+  EXPECT_EQ(toDirectives(toHint({.width = 8, .interleave = 2})), std::nullopt);
+}
+
 TEST(Spelling, GivesAJuliaKeyWithNoOperandAOneTuple) {
   const Hint hint = parseHint("unroll(disable)");
   EXPECT_EQ(toJulia(hint), R"(Expr(:loopinfo, (Symbol("llvm.loop.unroll.disable"),)))");

@@ -1,0 +1,109 @@
+"""Fortran through a real flang-22."""
+
+import json
+import re
+import shutil
+
+from support import BIN, INPUTS, SCALAR, Case, inputs_of, require, verdicts
+
+require("flang-22")
+KERNELS = INPUTS.parent.parent / "examples" / "kernels.f90"
+SIZES = ("--arg", "n=768", "--arg", "size1=768", "--arg", "size2=8")
+
+MAIN = """\
+program main
+  use kernels
+  integer(1) :: a(768), b(768)
+  integer :: round, total
+  a = 3
+  b = 5
+  total = 0
+  do round = 1, 200000
+    a(mod(round, 768) + 1) = int(mod(round, 100), 1)
+    total = ieor(total, dot8(768, a, b))
+  end do
+  print *, total
+end program
+"""
+
+
+class Fortran(Case):
+    def test_explicit_and_assumed_shapes_get_directives_that_flang_follows(self):
+        file = self.folder / shutil.copy(KERNELS, self.folder)
+        original = file.read_text()
+        answer = self.answer(file, *SIZES, "--apply", "--", *SCALAR)
+        explicit, assumed = answer["functions"]
+        self.assertEqual((explicit["name"], inputs_of(explicit)["n"]), ("kernels::dot8", "768"))
+        self.assertRegex(inputs_of(assumed)["matrix"], r"\[6144\]")
+        self.assertEqual([edit["state"] for edit in answer["edits"]], ["WRITTEN", "WRITTEN"], answer["edits"])
+        self.assertNotIn("interleave", json.dumps([each["variant"] for each in explicit["trials"]]))
+
+        applied = file.read_text()
+        self.assertEqual(re.sub(r"(?m)^!(dir\$| looptune).*\n", "", applied), original)
+        self.assertEqual(sorted(each.name for each in self.folder.iterdir()), ["home", "kernels.f90"])
+        said = self.program("flang-22", *SCALAR, "-Werror", "-Rpass=loop-vectorize", "-c", file).stderr
+        self.assertIn(f"vectorization width: {verdicts(explicit)[0]['effect']['width']},", said)
+        self.answer(file, *SIZES, "--apply", "--", *SCALAR)
+        self.assertEqual(file.read_text(), applied)
+
+    def test_each_directive_is_the_metadata_that_flang_makes_of_it(self):
+        source = "subroutine s(a, n)\n  integer :: a(n)\n%s\n  do i = 1, n\n    a(i) = a(i) + 1\n  end do\nend\n"
+        for directives in ("unroll", "unroll 4", "nounroll", "novector", "vector always", "ivdep", "unroll_and_jam 4",
+                           "ivdep\n!dir$ vector vectorlength(8)\n!dir$ unroll 2", "novector\n!dir$ nounroll"):
+            with self.subTest(directives):
+                file = self.write("s.f90", source % f"!dir$ {directives}")
+                written = self.only(file, command="explain")["loops"][0]["loop"]["written"]
+                hint = ", ".join("!{%s}" % ", ".join(
+                    f'!"{each["text"]}"' if "text" in each else f'i32 {each["integer"]}' if "integer" in each else f'i1 {int(each["flag"])}'
+                    for each in node["tuple"]["nodes"]) for node in sorted(written["nodes"], key=lambda node: "parallel" not in str(node)))
+                self.write("s.f90", source % "")
+                report = self.looptune("tune", file, "--arg", "n=64", "--budget", "2s", "--try", hint).stdout
+                self.assertRegex(report, re.escape(f"!dir$ {directives}".replace("\n", " ")) + " .*yours")
+
+    def test_a_sum_is_not_reordered_and_an_array_expression_gets_no_directive(self):
+        file = self.write("sums.f90", """\
+real function total(a)
+  real, intent(in) :: a(:)
+  total = 0
+  do i = 1, size(a)
+    total = total + a(i) * a(i)
+  end do
+end function
+subroutine bump(a, n)
+  integer(2) :: a(n)
+  a = a + 1_2
+end subroutine
+""")
+        original = file.read_text()
+        answer = self.answer(file, "--function", "TOTAL", "--function", "bump", "--arg", "size=2000", "--arg", "n=2000", "--apply", "--", *SCALAR)
+        (verdict,) = verdicts(answer["functions"][0])
+        self.assertFalse(verdict.get("classes", {}).get("reassoc"))
+        self.assertRegex(verdict["advice"][0]["text"], "^--allow reassoc")
+        self.assertIn("no `do` statement", answer["edits"][-1]["reason"])
+        self.assertNotIn("vector", file.read_text())
+        self.assertTrue(file.read_text().endswith(original[original.index("subroutine") :]))
+
+    def test_fixed_form_and_a_loop_that_has_a_directive(self):
+        file = self.write("old.f", "      SUBROUTINE ADD(A, N)\r\n      INTEGER*2 A(N)\r\nCDIR$ NOVECTOR\r\n      DO 10 I = 1, N\r\n"
+                                   "        A(I) = A(I) + 1\r\n   10 CONTINUE\r\n      END\r\n")
+        self.assertEqual(self.answer(file, "--arg", "n=2000", "--apply")["edits"][0]["state"], "WRITTEN")
+        text = file.read_bytes()
+        self.assertIn(b"! looptune replaced: CDIR$ NOVECTOR\r\n", text)
+        self.assertEqual(text.count(b"\n"), text.count(b"\r\n"))
+
+    def test_the_build_plugin_works_with_flang_and_is_not_held_to_directives(self):
+        shutil.copy(KERNELS, self.folder)
+        self.write("main.f90", MAIN)
+        self.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(app Fortran)\nadd_executable(app main.f90 kernels.f90)\n"
+                                     "find_package(LoopTune REQUIRED)\nlooptune_target(app BUDGET 10s)\n")
+        self.program("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={BIN.parent}", "-DCMAKE_Fortran_COMPILER=flang-22", f"-DCMAKE_Fortran_FLAGS={' '.join(SCALAR)}")
+        self.program("cmake", "--build", "build")
+        plain, output = (self.folder / "build" / "app").read_bytes(), self.program("build/app").stdout
+        self.assertRegex(self.program("cmake", "--build", "build", "--target", "app-tune").stdout, r"kernels::dot8, 768 iterations\n *faster")
+        (entry,) = json.loads((self.folder / "looptune.lock").read_text())["loops"]
+        self.assertEqual((entry["file"], entry["place"]), ("kernels.f90", "kernels.f90:10:5"))
+        self.assertIn("interleave_count", entry["hint"])
+        self.assertNotIn("note:", self.program("cmake", "--build", "build").stderr)
+        self.assertNotEqual((self.folder / "build" / "app").read_bytes(), plain)
+        self.assertEqual(self.program("build/app").stdout, output)
+        self.looptune("check")
