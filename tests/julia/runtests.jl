@@ -82,6 +82,10 @@ function by_hand(a, ::Val{N}) where {N}
     return sum
 end
 
+wide(a) = (sum = Int32(0); @loopinfo width=16 for x in a; sum += x; end; sum)
+growing(a) = (@loopinfo unroll=2 for x in a; x > 0 && push!(a, x - 1); end; a)
+@tunable counting(n) = (sum = 0; for _ in 1:0; sum += n; end; sum)
+
 bytes = rand(Int8, 768)
 
 @testset "LoopTune" begin
@@ -115,7 +119,7 @@ bytes = rand(Int8, 768)
         before = copy(image.pixels)
         limits = (Int16(0), Int16(150))
         verdict = tune(brighten!, image, limits, Val(1))
-        @test verdict.kind === :faster
+        @test (verdict.kind, verdict.reason) == (:faster, "")
         @test image.pixels == before
         @test asks_for(verdict.hints[end].second, ir_of(Base.bodyfunction(which(brighten!, Base.typesof(image, limits, Val(1)))), Int16(1), brighten!, image, limits, Val(1)))
         @test !tune(brighten!, image, limits, Val(2)).stored
@@ -126,6 +130,7 @@ bytes = rand(Int8, 768)
         @test occursin(r"line \d+ allocates", tune(allocating, 100).reason)
         @test occursin(r"line \d+ dispatches dynamically on \+", tune(dispatching, Any[1, 2.0]).reason)
         @test occursin("calls apart, which Julia does not inline", tune(calling, [1, 2, 3]).reason)
+        @test tune(counting, 3).kind === :not_tunable
         @test tune(waves, rand(100)).kind !== :not_tunable
         @test occursin("no for or while loop", tune(loopless, [1.0]).reason)
         verdict = tune(gathered, rand(UInt8, 4096), 4096)
@@ -136,7 +141,7 @@ bytes = rand(Int8, 768)
         @test_throws "not defined with @tunable" tune(sum, bytes)
         @test_throws "not defined with @tunable" tune(loopless, [1])
         @test_throws "allow takes" tune(total, bytes; allow=:anything)
-        @test_throws BoundsError tune(gathered, [0x01], 2)
+        @test_throws BoundsError tune(gathered, [0x01], 2; retune=true)
         @test_throws "needs a method's definition" @macroexpand @tunable x = 1
         @test_throws "must be a power of two" @macroexpand @loopinfo width=3 for _ in 1:2 end
         @test_throws "has no option" @macroexpand @loopinfo speed=3 for _ in 1:2 end
@@ -149,6 +154,7 @@ bytes = rand(Int8, 768)
             @test asks_for(((Symbol("llvm.loop.unroll.count"), count), (Symbol("llvm.loop.interleave.count"), 2)), ir_of(by_hand, [1], Val(count)))
         end
         @test by_hand([1, 3, 5], Val(3)) == 6
-        @test occursin(r"<\d+ x i64>", ir_of(by_hand, [1], Val(3); optimize=true))
+        @test occursin("<16 x i32>", ir_of(wide, Int32[1]; optimize=true))
+        @test growing([3]) == [3, 2, 1, 0]
     end
 end

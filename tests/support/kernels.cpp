@@ -14,7 +14,7 @@ v1::Kernel kernelOf(const std::string &source, const Words &flags, const std::st
 }
 
 std::string runClang(const std::string &source, Words flags) {
-  flags.insert(flags.begin(), defaultCompiler);
+  flags.insert(flags.begin(), defaultCompiler("input.c"));
   flags.insert(flags.end(), {"-w", "-o", "-", "-x", "c", "-"});
   Process::Result result = Process(flags, {}, source).wait();
   if (result.status != 0)

@@ -35,13 +35,15 @@ function looptune()::String
     return places[at]
 end
 
-"The answer, which may hold an error of the method's."
+"The report on the method, which may hold an error of the method's."
 function send(request::NamedTuple)::Dict{String,Any}
     output, errors = IOBuffer(), IOBuffer()
     run(pipeline(ignorestatus(`$(looptune()) request /dev/stdin`); stdin=IOBuffer(to_json(request)), stdout=output, stderr=errors))
     answer = String(take!(output))
-    isempty(answer) && error(strip(String(take!(errors))))
-    return from_json(answer)
+    isempty(answer) || return only(from_json(answer)["functions"])
+    message = strip(String(take!(errors)))
+    occursin("has no loop", message) || error(message)
+    return Dict{String,Any}("error" => Dict{String,Any}("code" => "NO_LOOP", "message" => message))
 end
 
 function kernel_of(marked::Function, arguments::Tuple, result::Any)::Tuple{String,Call}
@@ -90,6 +92,7 @@ end
 function explain_failure(error::Dict{String,Any})::String
     callee = match(r"needs `j\d*_(.+?)_\d+`", error["message"])
     callee === nothing || return "it calls $(callee[1]), which Julia does not inline; mark it @inline, or tune it by itself"
+    error["code"] == "NO_LOOP" && return "LLVM removes its loops or drops their loopinfo; try a loop over indices"
     error["code"] == "MISSING_SYMBOL" && return "it needs Julia's runtime, for " * split(error["message"], '`')[2]
     return "it cannot be run outside Julia: " * error["message"]
 end
@@ -97,9 +100,9 @@ end
 function nominate(marked::Function, arguments::Tuple, result::Any, options::NamedTuple)::Nominations
     ir, call = kernel_of(marked, arguments, result)
     request = GC.@preserve call (kernel=(nests=[(var"module"=base64encode(ir),)],), workloads=[(recording=recording_of(ir, call),)], options...)
-    report = only(send(request)["functions"])
+    report = send(request)
     # Another worker has its own memory elsewhere.
-    haskey(report, "error") && report["error"]["code"] == "NO_VALID_INPUT" && (report = only(send(request)["functions"]))
+    haskey(report, "error") && report["error"]["code"] == "NO_VALID_INPUT" && (report = send(request))
     haskey(report, "error") && return Nominations([], [], explain_failure(report["error"]))
     loops = report["loops"]
     if all(each -> each["verdict"]["kind"] == "NOT_TUNABLE", loops)

@@ -23,12 +23,34 @@ function redirect_continue(ex::Any, label::Symbol)::Any
     return Expr(ex.head, (redirect_continue(each, label) for each in ex.args)...)
 end
 
+# LLVM drops the loopinfo of `for x in array`, whose next element is loaded before the jump back. These iterate alike, but
+# leave the load to the start of the body.
+struct Positions{A}
+    array::A
+end
+@inline positions_of(iterable::Any)::Any = iterable
+@inline positions_of(array::Array)::Positions = Positions(array)
+@inline Base.iterate(positions::Positions, index::Int=1) =
+    (index - 1) % UInt < length(positions.array) % UInt ? (index, index + 1) : nothing
+@inline element_at(::Any, value::Any)::Any = value
+@inline element_at(array::Array, index::Int)::Any = @inbounds array[index]
+
+function by_position(loop::Expr)::Expr
+    outer..., (variable, iterable) = (each.args for each in as_block(loop.args[1]).args if each isa Expr)
+    (Meta.isexpr(variable, :outer) || (Meta.isexpr(iterable, :call) && iterable.args[1] === positions_of)) && return loop
+    whole, position = gensym(:whole), gensym(:position)
+    header = Expr(:block, (Expr(:(=), each...) for each in outer)..., :($position = $positions_of($(Expr(:(=), whole, iterable)))))
+    body = Expr(:block, :(local $variable = $element_at($whole, $position)), loop.args[2].args...)
+    return Expr(:let, whole, Expr(:block, Expr(:for, header, body)))
+end
+
 "The loop with `ending` in the place of its loopinfo."
 function with_ending(loop::Expr, ending::Any)::Expr
     label = gensym(:next)
     statements = filter(each -> !Meta.isexpr(each, :loopinfo), as_block(loop.args[2]).args)
-    return Expr(loop.head, loop.args[1],
-                Expr(:block, (redirect_continue(each, label) for each in statements)..., Expr(:symboliclabel, label), ending))
+    ended = Expr(loop.head, loop.args[1],
+                 Expr(:block, (redirect_continue(each, label) for each in statements)..., Expr(:symboliclabel, label), ending))
+    return loop.head === :for ? by_position(ended) : ended
 end
 
 "Ends each loop of `code` with what `ending(::Loop)` gives, unless that is `nothing`. Closures are left alone."

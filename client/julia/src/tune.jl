@@ -98,8 +98,9 @@ end
 function search(subject::Subject, options::NamedTuple)::Tuple{Verdict,Union{Winner,Nothing}}
     refuse(reason::String) = (Verdict(; kind=:not_tunable, reason), nothing)
     isempty(subject.loops) && return refuse("it has no for or while loop of its own")
-    marked = define_copy(subject.definition, subject.parts,
-                         rewrite_loops(loop -> Expr(:loopinfo, loop.written..., (MARK, loop.number)), subject.parts.body))
+    body = rewrite_loops(loop -> Expr(:loopinfo, loop.written..., (MARK, loop.number)), subject.parts.body)
+    # With keywords, the body is a function of its own.
+    marked = define_copy(subject.definition, subject.parts, Expr(:block, Expr(:meta, :inline), body))
     expected = outcome_of(marked, subject.arguments)
     obstacle = invokelatest(obstacle_in, marked, deepcopy(subject.arguments), subject.loops)
     isempty(obstacle) || return refuse(obstacle)
