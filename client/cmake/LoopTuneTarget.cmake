@@ -32,7 +32,7 @@ function(_looptune_launch target)
   if("Fortran" IN_LIST languages AND CMAKE_VERSION VERSION_LESS 4.1 AND NOT type MATCHES "STATIC|OBJECT")
     set_property(TARGET ${target} PROPERTY RULE_LAUNCH_LINK
                  "\"${looptune}\" cc \"--lock=${lock}\" \"--state=${CMAKE_BINARY_DIR}/.looptune\"")
-    foreach(language IN ITEMS C CXX)
+    foreach(language IN ITEMS C CXX Fortran)
       get_property(launcher TARGET ${target} PROPERTY ${language}_LINKER_LAUNCHER)
       list(REMOVE_AT launcher 0 1 2 3)
       set_property(TARGET ${target} PROPERTY ${language}_LINKER_LAUNCHER ${launcher})

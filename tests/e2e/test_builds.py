@@ -96,7 +96,7 @@ class Builds(Case):
         self.start_from(EXAMPLE)
         self.configure("Ninja", "-DCMAKE_CXX_FLAGS=-O2", compiler="g++")
         self.assertEqual(self.cmake_build().count("looptune: note:"), 1)
-        self.assertIn("not linked through `looptune cc` with clang 22", self.program("cmake", "--build", "build", "--target", "search-tune", status=1).stdout)
+        self.assertIn("not linked through `looptune cc` with clang 22", self.program("cmake", "--build", "build", "--target", "search-tune", status=1).stderr)
 
     def test_cmake_takes_a_shared_library_ctest_and_google_benchmark_as_workloads(self):
         self.start_from(EXAMPLE)

@@ -58,7 +58,9 @@ class Fortran(Case):
                     for each in node["tuple"]["nodes"]) for node in sorted(written["nodes"], key=lambda node: "parallel" not in str(node)))
                 self.write("s.f90", source % "")
                 report = self.looptune("tune", file, "--arg", "n=64", "--budget", "2s", "--try", hint).stdout
-                self.assertRegex(report, re.escape(f"!dir$ {directives}".replace("\n", " ")) + " .*yours")
+                # Where clang makes the same metadata, a report uses its clause.
+                clauses = {"nounroll": "unroll(disable)", "vector always": "vectorize(enable)", "ivdep": "vectorize(assume_safety)"}
+                self.assertRegex(report, re.escape(clauses.get(directives, f"!dir$ {directives}".replace("\n", " "))) + " .*yours")
 
     def test_a_sum_is_not_reordered_and_an_array_expression_gets_no_directive(self):
         file = self.write("sums.f90", """\
