@@ -39,6 +39,12 @@ target_compile_definitions(looptune_options INTERFACE LOOPTUNE_VERSION="${PROJEC
 # Designated initialisers leave members at their defaults on purpose.
 target_compile_options(looptune_options INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 
+# With sanitisers, clang could not load the plugin, so that is taken from a plain build.
+set(LOOPTUNE_PLAIN_BUILD "" CACHE PATH "For a build with sanitisers: the folder of one without")
+if(LOOPTUNE_PLAIN_BUILD)
+  target_compile_definitions(looptune_options INTERFACE LOOPTUNE_SANITIZED)
+endif()
+
 add_library(looptune_llvm_headers INTERFACE)
 target_include_directories(looptune_llvm_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 add_library(looptune_llvm INTERFACE)
@@ -56,8 +62,10 @@ add_subdirectory(proto)
 add_subdirectory(db)
 add_subdirectory(daemon)
 add_subdirectory(client)
-add_custom_target(tools DEPENDS looptune looptune-cli looptune-edit looptune-record looptune-worker looptuned
-                                LoopTunePasses)
+add_custom_target(tools DEPENDS looptune looptune-cli looptune-client looptune-edit looptune-llvm looptune-record
+                                looptune-worker looptuned LoopTunePasses)
+
+add_subdirectory(packaging)
 
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 if(BUILD_TESTING)

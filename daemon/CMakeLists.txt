@@ -4,11 +4,13 @@ looptune_room(looptune_search
   USES looptune_messages absl::cleanup)
 
 looptune_room(looptune_service
-  SOURCES service/jobs.cpp service/request.cpp service/tuner_service.cpp service/worker_runner.cpp
-  USES looptune_db looptune_search looptune_stubs OpenSSL::Crypto spdlog::spdlog)
+  SOURCES service/answerer.cpp service/calls.cpp service/checked_runner.cpp service/jobs.cpp service/log.cpp
+          service/queue.cpp service/quiet.cpp service/request.cpp service/store_service.cpp service/tuner_service.cpp
+          service/worker_runner.cpp
+  USES looptune_db looptune_search looptune_stubs spdlog::spdlog)
 
-add_executable(looptuned service/main.cpp)
-target_link_libraries(looptuned PRIVATE looptune_service CLI11::CLI11)
+add_executable(looptuned service/main.cpp service/server.cpp)
+target_link_libraries(looptuned PRIVATE looptune_service CLI11::CLI11 grpc++_reflection)
 install(TARGETS looptuned DESTINATION bin)
 
 add_subdirectory(worker)

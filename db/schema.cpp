@@ -1,9 +1,13 @@
 #include "db/schema.h"
 
+#include "proto/digest.h"
+
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <absl/strings/str_cat.h>
 
 #include <array>
+#include <span>
+#include <sqlite3.h>
 
 namespace looptune {
 namespace {
@@ -49,11 +53,56 @@ constexpr std::array migrations{R"sql(
     trial BLOB NOT NULL,         -- looptune.v1.Trial
     PRIMARY KEY (search, ordinal)
   ) STRICT;
+)sql",
+                                R"sql(
+  -- Each client that is not the daemon's own user gets rows of its own. See looptune.v1.StoredAnswer.
+  CREATE TABLE owned_searches (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    fingerprint TEXT NOT NULL,
+    conditions TEXT NOT NULL,
+    cpu_model TEXT NOT NULL,
+    llvm_version TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    question TEXT NOT NULL,
+    function TEXT NOT NULL,
+    settled INTEGER NOT NULL,
+    copies TEXT NOT NULL,
+    updated_at TEXT NOT NULL,
+    request BLOB NOT NULL,
+    report BLOB NOT NULL,
+    UNIQUE (fingerprint, conditions, cpu_model, llvm_version, owner)
+  ) STRICT;
+  INSERT INTO owned_searches
+    SELECT id, key_of(fingerprint, conditions, cpu_model, llvm_version, ''), fingerprint, conditions, cpu_model,
+           llvm_version, '', '', function, settled, copies, updated_at, request, report FROM searches;
+  DROP TABLE searches;
+  ALTER TABLE owned_searches RENAME TO searches;
+  CREATE INDEX searches_by_function ON searches (function);
+  CREATE INDEX searches_by_settled ON searches (settled);
 )sql"};
+
+void keyInSql(sqlite3_context *context, int count, sqlite3_value **values) {
+  std::vector<std::string> parts;
+  for (sqlite3_value *value : std::span(values, count))
+    parts.emplace_back(reinterpret_cast<const char *>(sqlite3_value_text(value)));
+  sqlite3_result_text(context, keyFrom(parts).c_str(), -1, SQLITE_TRANSIENT);
+}
 
 } // namespace
 
+std::string keyFrom(const std::vector<std::string> &parts) {
+  constexpr std::size_t digits = 24;
+  std::string all;
+  for (const std::string &part : parts)
+    absl::StrAppend(&all, part.size(), ":", part);
+  return sha256(all).substr(0, digits);
+}
+
 void migrate(SQLite::Database &database) {
+  // Dropping a table that is rebuilt must not take its children's rows along.
+  database.exec("PRAGMA foreign_keys = OFF");
+  database.createFunction("key_of", -1, true, nullptr, keyInSql);
   SQLite::Transaction transaction(database);
   const int version = database.execAndGet("PRAGMA user_version").getInt();
   const bool empty = database.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() == 0;

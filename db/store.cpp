@@ -1,59 +1,29 @@
 #include "db/store.h"
 
+#include "db/rows.h"
 #include "db/schema.h"
 
-#include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>
+#include <absl/time/clock.h>
 
 namespace looptune {
 namespace {
 
-constexpr const char *keyMatches =
-    " WHERE fingerprint = ? AND conditions = ? AND cpu_model = ? AND llvm_version = ?";
+constexpr int busyMilliseconds = 5000;
+constexpr const char *hasWinner = " EXISTS (SELECT 1 FROM winners WHERE search = searches.id) ";
 
-void bindKey(SQLite::Statement &statement, const SearchKey &key) {
-  SQLite::bind(statement, key.fingerprint, key.conditions, key.machine.cpu_model(),
-               key.machine.llvm_version());
+std::string dateOf(absl::Time time) {
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
 }
 
-void bindMessage(SQLite::Statement &statement, int index, const google::protobuf::Message &message) {
-  const std::string bytes = message.SerializeAsString();
-  statement.bind(index, static_cast<const void *>(bytes.c_str()), static_cast<int>(bytes.size()));
-}
-
-void parse(const SQLite::Column &column, google::protobuf::Message &message) {
-  if (!message.ParseFromString(column.getString()))
-    throw std::runtime_error("a stored answer is damaged; --retune replaces it");
-}
-
-void insertDetails(SQLite::Database &database, std::int64_t id, const v1::FunctionReport &report) {
-  SQLite::Statement winner(database, "INSERT INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
-  for (const v1::LoopReport &loop : report.loops()) {
-    const v1::Verdict &verdict = loop.verdict();
-    if (verdict.kind() != v1::Verdict::FASTER)
-      continue;
-    const v1::Speedup &speedup = verdict.measurement().speedup();
-    SQLite::bind(winner, id, loop.loop().id(), verdict.annotation().llvm(), speedup.estimate(), speedup.low(),
-                 speedup.high(), static_cast<int>(verdict.classes().reassoc()),
-                 static_cast<int>(verdict.classes().ivdep()));
-    winner.exec();
-    winner.reset();
-  }
-  SQLite::Statement trial(database, "INSERT INTO trials VALUES (?, ?, ?, ?, ?)");
-  for (int ordinal = 0; ordinal < report.trials_size(); ++ordinal) {
-    const v1::Trial &each = report.trials(ordinal);
-    SQLite::bind(trial, id, ordinal, v1::Trial::Outcome_Name(each.outcome()), each.search_speedup());
-    bindMessage(trial, 5, each);
-    trial.exec();
-    trial.reset();
-  }
+std::optional<v1::StoredAnswer> firstOf(SQLite::Database &database, SQLite::Statement &query, bool whole) {
+  return query.executeStep() ? std::optional(readAnswer(database, query, whole)) : std::nullopt;
 }
 
 } // namespace
 
 template <typename Action>
-auto Store::locked(Action action) {
-  const std::scoped_lock lock(mutex_);
+auto Store::naming(Action action) {
   try {
     return action();
   } catch (const std::runtime_error &error) {
@@ -61,61 +31,149 @@ auto Store::locked(Action action) {
   }
 }
 
+template <typename Action>
+auto Store::reading(Action action) {
+  constexpr std::size_t mostIdle = 4;
+  return naming([&] {
+    std::unique_ptr<SQLite::Database> reader;
+    if (const std::scoped_lock lock(readersMutex_); !idleReaders_.empty()) {
+      reader = std::move(idleReaders_.back());
+      idleReaders_.pop_back();
+    }
+    if (!reader)
+      reader = std::make_unique<SQLite::Database>(file_.string(), SQLite::OPEN_READONLY, busyMilliseconds);
+    auto result = action(*reader);
+    if (const std::scoped_lock lock(readersMutex_); idleReaders_.size() < mostIdle)
+      idleReaders_.push_back(std::move(reader));
+    return result;
+  });
+}
+
+template <typename Action>
+auto Store::writing(Action action) {
+  const std::scoped_lock lock(writerMutex_);
+  return naming([&] {
+    SQLite::Transaction transaction(*writer_);
+    auto result = action(*writer_);
+    transaction.commit();
+    return result;
+  });
+}
+
 Store::Store(std::filesystem::path file) : file_(std::move(file)) {
-  constexpr int busyMilliseconds = 5000;
-  locked([&] {
-    database_ = std::make_unique<SQLite::Database>(
-        file_.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, busyMilliseconds);
-    migrate(*database_);
-    database_->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+  naming([&] {
+    writer_ = std::make_unique<SQLite::Database>(file_.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE,
+                                                 busyMilliseconds);
+    migrate(*writer_);
+    writer_->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
   });
 }
 
 Store::~Store() = default;
 
-std::optional<StoredSearch> Store::find(const SearchKey &key) {
-  return locked([&]() -> std::optional<StoredSearch> {
-    SQLite::Statement row(*database_, std::string("SELECT id, report, copies FROM searches") + keyMatches);
-    bindKey(row, key);
-    if (!row.executeStep())
-      return std::nullopt;
-    StoredSearch search{.copies = row.getColumn(2).getString()};
-    parse(row.getColumn(1), search.report);
-    SQLite::Statement trials(*database_, "SELECT trial FROM trials WHERE search = ? ORDER BY ordinal");
-    trials.bind(1, row.getColumn(0).getInt64());
-    while (trials.executeStep())
-      parse(trials.getColumn(0), *search.report.add_trials());
-    return search;
+std::optional<v1::StoredAnswer> Store::find(const v1::StoredAnswer &wanted) {
+  return reading([&](SQLite::Database &database) {
+    SQLite::Statement query(database, selectAnswers + R"sql(
+      WHERE fingerprint = ?1 AND conditions = ?2 AND cpu_model = ?3 AND llvm_version = ?4
+        AND (owner = ?5 OR (settled AND (owner = '' OR (question = ?6 AND question != ''))))
+      ORDER BY settled DESC, owner = ?5 DESC, updated_at DESC)sql");
+    SQLite::bind(query, wanted.fingerprint(), wanted.conditions(), wanted.machine().cpu_model(),
+                 wanted.machine().llvm_version(), wanted.owner(), wanted.question());
+    return firstOf(database, query, true);
   });
 }
 
-void Store::save(const SearchKey &key, const v1::TuneRequest &conditions, const StoredSearch &search) {
-  v1::FunctionReport summary = search.report;
-  summary.clear_trials();
-  locked([&] {
-    SQLite::Transaction transaction(*database_);
-    SQLite::Statement erase(*database_, std::string("DELETE FROM searches") + keyMatches);
-    bindKey(erase, key);
-    erase.exec();
-
-    SQLite::Statement insert(
-        *database_, "INSERT INTO searches (fingerprint, conditions, cpu_model, llvm_version, "
-                    "request, function, settled, copies, report) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
-    bindKey(insert, key);
-    bindMessage(insert, 5, conditions);
-    insert.bind(6, summary.name());
-    insert.bind(7, static_cast<int>(summary.settled()));
-    insert.bind(8, search.copies);
-    bindMessage(insert, 9, summary);
-    insert.exec();
-    insertDetails(*database_, database_->getLastInsertRowid(), search.report);
-    transaction.commit();
+std::vector<v1::StoredAnswer> Store::earlierWinners(const v1::StoredAnswer &wanted) {
+  return reading([&](SQLite::Database &database) {
+    // Another clang may give other IR, so there the function's name has to do.
+    SQLite::Statement query(database, selectAnswers + R"sql(
+      WHERE ((fingerprint = ?1 AND (llvm_version != ?4 OR owner != ?5)) OR (function = ?2 AND llvm_version != ?4))
+        AND cpu_model = ?3 AND)sql" + hasWinner +
+                                          "ORDER BY fingerprint = ?1 DESC, updated_at DESC LIMIT 3");
+    SQLite::bind(query, wanted.fingerprint(), wanted.report().name(), wanted.machine().cpu_model(),
+                 wanted.machine().llvm_version(), wanted.owner());
+    std::vector<v1::StoredAnswer> found;
+    while (query.executeStep())
+      found.push_back(readAnswer(database, query, false));
+    return found;
   });
+}
+
+std::string Store::save(v1::StoredAnswer answer) {
+  answer.set_updated_at(dateOf(absl::Now()));
+  return writing([&](SQLite::Database &database) {
+    std::string key = keyOf(answer);
+    writeAnswer(database, std::move(answer));
+    return key;
+  });
+}
+
+std::optional<v1::StoredAnswer> Store::lookUp(const v1::LookUpRequest &request) {
+  return reading([&](SQLite::Database &database) {
+    SQLite::Statement query(database, selectAnswers + "WHERE key = ?");
+    query.bind(1, request.key());
+    return firstOf(database, query, request.whole());
+  });
+}
+
+v1::StoredAnswers Store::list(const v1::ListRequest &request) {
+  constexpr std::size_t pageBytes = std::size_t{1} << 20;
+  return reading([&](SQLite::Database &database) {
+    SQLite::Statement query(database, selectAnswers + "WHERE key > ?1 AND " +
+                                          (request.function().empty() ? "?2 = ''" : "function = ?2") +
+                                          " AND (NOT ?3 OR" + hasWinner + ") ORDER BY key");
+    SQLite::bind(query, request.after(), request.function(), static_cast<int>(request.winners_only()));
+    v1::StoredAnswers page;
+    for (std::size_t bytes = 0; page.next().empty() && query.executeStep();) {
+      const v1::StoredAnswer &answer = *page.add_answers() = readAnswer(database, query, request.whole());
+      bytes += answer.ByteSizeLong();
+      if (bytes > pageBytes)
+        page.set_next(answer.key());
+    }
+    return page;
+  });
+}
+
+v1::Changes Store::merge(const v1::StoredAnswers &incoming) {
+  return writing([&](SQLite::Database &database) {
+    v1::Changes changes;
+    for (const v1::StoredAnswer &answer : incoming.answers()) {
+      SQLite::Statement ours(database, "SELECT (settled, updated_at) >= (?, ?) FROM searches WHERE key = ?");
+      SQLite::bind(ours, static_cast<int>(answer.report().settled()), answer.updated_at(), keyOf(answer));
+      const bool known = ours.executeStep();
+      if (known && ours.getColumn(0).getInt() != 0) {
+        changes.set_kept(changes.kept() + 1);
+        continue;
+      }
+      ours.reset();
+      writeAnswer(database, answer);
+      known ? changes.set_replaced(changes.replaced() + 1) : changes.set_added(changes.added() + 1);
+    }
+    return changes;
+  });
+}
+
+v1::Changes Store::prune(double olderThanSeconds) {
+  constexpr double aThousandYears = 3e10;
+  const v1::Changes changes = writing([&](SQLite::Database &database) {
+    SQLite::Statement erase(database,
+                            std::string("DELETE FROM searches WHERE updated_at <= ? AND NOT") + hasWinner);
+    erase.bind(1, dateOf(absl::Now() - absl::Seconds(std::min(olderThanSeconds, aThousandYears))));
+    v1::Changes counted;
+    counted.set_removed(erase.exec());
+    counted.set_kept(database.execAndGet("SELECT count(*) FROM searches").getInt64());
+    return counted;
+  });
+  // On a full disk the file cannot shrink, but its free pages are used again.
+  if (const std::scoped_lock lock(writerMutex_); changes.removed() > 0)
+    std::ignore = writer_->tryExec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+  return changes;
 }
 
 std::uint64_t Store::countSettled() {
-  return locked(
-      [&] { return database_->execAndGet("SELECT count(*) FROM searches WHERE settled").getInt64(); });
+  return reading([](SQLite::Database &database) {
+    return database.execAndGet("SELECT count(*) FROM searches WHERE settled = 1").getInt64();
+  });
 }
 
 } // namespace looptune

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "looptune/v1/service.pb.h"
+#include "looptune/v1/store.pb.h"
 
 #include <filesystem>
 #include <memory>
@@ -13,39 +13,42 @@ class Database;
 
 namespace looptune {
 
-/// All that an answer depends on.
-struct SearchKey {
-  std::string fingerprint;
-  std::string conditions;
-  v1::Machine machine;
-};
-
-struct StoredSearch {
-  /// With its trials.
-  v1::FunctionReport report;
-  std::string copies;
-};
-
-/// Winners and trials, in SQLite. Thread-safe. Throws std::runtime_error, naming the file.
+/// Winners and trials, in SQLite. Thread-safe, and a read waits for no write. Throws std::runtime_error,
+/// naming the file. A write is on disk when it returns, and changes nothing if it throws.
 class Store {
 public:
   explicit Store(std::filesystem::path file);
   ~Store();
 
-  std::optional<StoredSearch> find(const SearchKey &key);
-  /// Replaces what the key had. It is on disk when this returns.
-  void save(const SearchKey &key, const v1::TuneRequest &conditions, const StoredSearch &search);
+  /// The answer that `wanted`'s owner may have for its fingerprint, conditions and machine: its own, or a
+  /// settled one that no other client's code can have had a part in. With its trials.
+  std::optional<v1::StoredAnswer> find(const v1::StoredAnswer &wanted);
+  /// A few winners on that CPU which cannot be served: of another LLVM, or of another client.
+  std::vector<v1::StoredAnswer> earlierWinners(const v1::StoredAnswer &wanted);
+  /// Dates it, and replaces what its key had. Returns the key.
+  std::string save(v1::StoredAnswer answer);
+
+  std::optional<v1::StoredAnswer> lookUp(const v1::LookUpRequest &request);
+  v1::StoredAnswers list(const v1::ListRequest &request);
+  v1::Changes merge(const v1::StoredAnswers &incoming);
+  v1::Changes prune(double olderThanSeconds);
   std::uint64_t countSettled();
 
   [[nodiscard]] const std::filesystem::path &file() const { return file_; }
 
 private:
   template <typename Action>
-  auto locked(Action action);
+  auto naming(Action action);
+  template <typename Action>
+  auto reading(Action action);
+  template <typename Action>
+  auto writing(Action action);
 
   std::filesystem::path file_;
-  std::mutex mutex_;
-  std::unique_ptr<SQLite::Database> database_;
+  std::mutex writerMutex_;
+  std::unique_ptr<SQLite::Database> writer_;
+  std::mutex readersMutex_;
+  std::vector<std::unique_ptr<SQLite::Database>> idleReaders_;
 };
 
 } // namespace looptune

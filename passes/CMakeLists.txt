@@ -15,6 +15,13 @@ looptune_room(looptune_ir
   USES looptune_hint looptune_llvm_headers)
 looptune_room(looptune_passes SOURCES pipeline.cpp USES looptune_ir looptune_llvm)
 
+if(LOOPTUNE_PLAIN_BUILD)
+  file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  add_custom_target(LoopTunePasses ALL
+    ${CMAKE_COMMAND} -E copy_if_different ${LOOPTUNE_PLAIN_BUILD}/lib/LoopTunePasses.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  return()
+endif()
+
 add_library(LoopTunePasses MODULE plugin/locked_hints.cpp plugin/marks.cpp plugin/named_passes.cpp plugin/plugin.cpp)
 set_target_properties(LoopTunePasses PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(LoopTunePasses PRIVATE looptune_ir)

@@ -7,8 +7,6 @@
 
 namespace looptune {
 
-constexpr int mostWorkloads = 16;
-
 /// Whether an argument's name means the input at `path`: the whole of it, or its last parts.
 bool namesPath(std::string_view name, std::string_view path);
 

@@ -34,12 +34,11 @@ bool Channel::send(const google::protobuf::MessageLite &message) const {
 
 Channel::Result Channel::receive(google::protobuf::MessageLite &message, const Deadline &deadline,
                                  const std::function<void()> &waiting) const {
-  constexpr std::uint32_t largestMessage = 1U << 30;
   std::uint32_t size = 0;
   if (const Result head = read(reinterpret_cast<char *>(&size), sizeof size, deadline, waiting);
       head != Result::Done)
     return head;
-  if (size > largestMessage)
+  if (size > largest_)
     return Result::Closed;
   std::string bytes(size, '\0');
   // A message that has begun to arrive gets time to finish.
@@ -69,13 +68,15 @@ Channel::Result Channel::read(char *bytes, std::size_t size, const Deadline &dea
   return Result::Done;
 }
 
-std::string endChild(pid_t child) {
-  kill(child, SIGKILL);
+std::string reap(pid_t child) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  if (WIFSIGNALED(status))
-    return absl::StrCat("was ended by signal SIG", sigabbrev_np(WTERMSIG(status)));
+  // The sandbox makes a SIGSYS of abort().
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
+    return "aborted";
+  if (const char *name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : nullptr)
+    return absl::StrCat("was ended by signal SIG", name);
   return absl::StrCat("exited with status ", WEXITSTATUS(status));
 }
 

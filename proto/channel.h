@@ -17,7 +17,8 @@ class Channel {
 public:
   enum class Result : std::uint8_t { Done, Closed, TimedOut };
 
-  explicit Channel(int socket) : socket_(socket) {}
+  /// A message of more than `largest` bytes counts as malformed.
+  explicit Channel(int socket, std::uint32_t largest = INT32_MAX) : socket_(socket), largest_(largest) {}
   Channel(const Channel &) = delete;
   Channel &operator=(const Channel &) = delete;
   ~Channel();
@@ -35,9 +36,10 @@ private:
               const std::function<void()> &waiting) const;
 
   int socket_;
+  std::uint32_t largest_;
 };
 
-/// Kills the child at the far end of a channel if it still runs, reaps it, and says how it ended.
-std::string endChild(pid_t child);
+/// Waits for the child at the far end of a channel, and says how it ended.
+std::string reap(pid_t child);
 
 } // namespace looptune

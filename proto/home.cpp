@@ -67,6 +67,10 @@ void Home::create() const {
     throw std::runtime_error(socket.parent_path().string() + " belongs to another user");
 }
 
+fs::path defaultTlsFolder() {
+  return xdgFolder("XDG_CONFIG_HOME", ".config") / "tls";
+}
+
 std::string socketAddress(const fs::path &socket) {
   std::string address = "unix:";
   for (const unsigned char byte : socket.native()) {

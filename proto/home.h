@@ -19,6 +19,9 @@ struct Home {
   void create() const;
 };
 
+/// Where a client's TLS files are, unless it is told.
+std::filesystem::path defaultTlsFolder();
+
 /// looptuned's exit status when another daemon has the home.
 constexpr int alreadyRunningStatus = 75;
 

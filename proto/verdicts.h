@@ -5,6 +5,7 @@
 namespace looptune {
 
 constexpr double defaultMinGain = 0.03;
+constexpr double defaultTolerance = 1e-3;
 
 inline bool anyOf(const v1::Classes &classes) {
   return classes.reassoc() || classes.ivdep();

@@ -10,7 +10,9 @@ function(looptune_test name)
   cmake_parse_arguments(TEST "" "" "SOURCES;USES" ${ARGN})
   add_executable(${name} ${TEST_SOURCES})
   target_link_libraries(${name} PRIVATE ${TEST_USES} GTest::gmock_main)
-  add_dependencies(${name} tools)
+  if(NOT name STREQUAL service-tests)
+    add_dependencies(${name} tools)
+  endif()
   # A fixed seed makes a failure repeat. RC_PARAMS in the environment of a direct run picks another.
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
@@ -18,9 +20,13 @@ endfunction()
 looptune_test(hint-tests SOURCES passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_hint rapidcheck)
 looptune_test(passes-tests SOURCES passes/attach_test.cpp USES looptune_passes looptune_test_support)
 looptune_test(db-tests SOURCES db/store_test.cpp USES looptune_db looptune_test_support)
-looptune_test(search-tests
-  SOURCES daemon/search/simulated_runner.cpp daemon/search/tuning_test.cpp proto/statistics_test.cpp
-  USES looptune_search)
+target_compile_definitions(db-tests PRIVATE LOOPTUNE_STORES="${CMAKE_CURRENT_SOURCE_DIR}/db/stores")
+looptune_room(looptune_simulation SOURCES daemon/search/simulated_runner.cpp USES looptune_search)
+looptune_test(search-tests SOURCES daemon/search/tuning_test.cpp proto/statistics_test.cpp USES looptune_simulation)
+looptune_test(service-tests
+  SOURCES daemon/service/checked_runner_test.cpp daemon/service/jobs_test.cpp daemon/service/queue_test.cpp
+  USES looptune_service looptune_simulation)
+looptune_test(library-tests SOURCES client/lib/client_test.cpp USES looptune_test_support)
 looptune_test(worker-tests
   SOURCES daemon/worker/checker_test.cpp daemon/worker/compiler_test.cpp daemon/worker/workload_test.cpp
   USES looptune_worker looptune_test_support)
@@ -33,15 +39,28 @@ looptune_test(property-tests
   USES looptune_service looptune_test_support rapidcheck)
 
 add_test(NAME lit
-  COMMAND ${LIT} -v --param tools=${LLVM_TOOLS_BINARY_DIR} --param plugin=$<TARGET_FILE:LoopTunePasses>
+  COMMAND ${LIT} -v --param tools=${LLVM_TOOLS_BINARY_DIR} --param plugin=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/LoopTunePasses.so
           --param scratch=${CMAKE_CURRENT_BINARY_DIR}/lit ${CMAKE_CURRENT_SOURCE_DIR}/lit)
 
-foreach(suite apply builds cases daemon errors explain fortran inputs ir julia launcher programs reports rust store)
+foreach(suite apply builds cases daemon errors explain fortran grpcurl inputs ir jobs julia launcher package programs remote
+              reports rust sandbox store)
   add_test(NAME e2e.${suite} COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  # A suite exits with 77 if a language that it needs is not installed.
+  # A suite exits with 77 if a program that it needs is not installed.
   set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT LOOPTUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 1200
-                                               SKIP_RETURN_CODE 77)
+                                               LABELS e2e SKIP_RETURN_CODE 77)
 endforeach()
 
 add_subdirectory(bench)
+foreach(trial kills load)
+  add_test(NAME short.${trial}
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/bench/run.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} short-${trial})
+  set_tests_properties(short.${trial} PROPERTIES TIMEOUT 600)
+endforeach()
+
+add_subdirectory(fuzz)
+
+# e2e.package builds these against an installation. Here they get the compiler's and the linter's checks.
+add_library(client-examples OBJECT ../examples/client/ask.cpp ../examples/client/jit.cpp)
+target_include_directories(client-examples PRIVATE ../client/llvm/include)
+target_link_libraries(client-examples PRIVATE looptune_client looptune_llvm_headers)

@@ -18,8 +18,20 @@
 namespace looptune {
 namespace {
 
-CompiledFile compileFile(const Invocation &invocation) {
-  CompiledFile compiled({invocation.file, invocation.compile}, invocation.links);
+/// For a remote daemon the default flags name its CPU, so it is asked first. Any other is started only if the
+/// file compiles.
+CompiledFile compileFile(const Invocation &invocation, std::optional<Client> &client) {
+  Compilation::Choices choices = invocation.compile;
+  if (isRemote(invocation)) {
+    const v1::Machine &machine = client.emplace(valueOf(connect(invocation, true))).daemon().machine();
+    choices.cpuFlags = {"-march=" + machine.cpu()};
+    for (const std::string &feature : machine.missing_features())
+      choices.cpuFlags.push_back("-mno-" + feature);
+  }
+  CompiledFile compiled({invocation.file, choices}, invocation.links);
+  if (client && std::ranges::count(compiled.compilation.flags, "-march=native") > 0)
+    compiled.compilation.notes.push_back("-march=native names this machine's CPU; the daemon's is " +
+                                         client->daemon().machine().cpu());
   compiled.kernel.mutable_functions()->Add(invocation.functions.begin(), invocation.functions.end());
   compiled.kernel.mutable_loops()->Add(invocation.loops.begin(), invocation.loops.end());
   compiled.kernel.set_line(invocation.line);
@@ -66,15 +78,14 @@ void addPhase(v1::Answer &answer, const char *name, double seconds) {
   phase.set_seconds(seconds);
 }
 
-ExitStatus printStatus(const Invocation &invocation, const Client &client) {
-  const v1::DaemonStatus status = valueOf(client.status());
+ExitStatus detach(const Invocation &invocation, const Client &client, const v1::TuneRequest &request) {
+  const std::string job = valueOf(client.detach(request), invocation.file);
+  v1::JobRequest named;
+  named.set_id(job);
   if (invocation.json)
-    printJson(status);
+    printJson(named);
   else
-    std::cout << absl::StrFormat(
-        "looptuned %s is running: pid %d, up %.0f s, %d jobs\nsocket: %s\nstore: %s (%d answers)\n",
-        status.version(), status.pid(), status.uptime_seconds(), status.jobs(), client.socket(),
-        status.database(), status.stored_answers());
+    std::cout << printable(job) << "\n";
   return ExitStatus::Answered;
 }
 
@@ -83,10 +94,13 @@ ExitStatus printStatus(const Invocation &invocation, const Client &client) {
 ExitStatus tune(const Invocation &invocation) {
   const Stopwatch total;
   v1::TuneRequest request = requestFrom(invocation);
-  const CompiledFile compiled = compileFile(invocation);
+  std::optional<Client> remote;
+  const CompiledFile compiled = compileFile(invocation, remote);
   const double compileSeconds = total.seconds();
-  const Client client = valueOf(connect(invocation, true));
+  const Client client = remote ? *remote : valueOf(connect(invocation, true));
   *request.mutable_kernel() = compiled.kernel;
+  if (invocation.detach)
+    return detach(invocation, client, request);
   // The budget is the whole command's. Applying takes a parse and a full compile.
   const bool edits = invocation.apply || invocation.diff;
   if (invocation.budget)
@@ -96,7 +110,7 @@ ExitStatus tune(const Invocation &invocation) {
   v1::Answer answer;
   {
     ProgressBar bar;
-    answer = valueOf(client.tune(request, [&](const v1::Progress &progress) { bar.show(progress); }),
+    answer = valueOf(client.tune(request, {[&](const v1::Progress &progress) { bar.show(progress); }}),
                      invocation.file);
   }
   noteCompilation(compiled.compilation, answer);
@@ -142,8 +156,10 @@ ExitStatus tune(const Invocation &invocation) {
 }
 
 ExitStatus explain(const Invocation &invocation) {
-  const CompiledFile compiled = compileFile(invocation);
-  v1::Answer answer = valueOf(valueOf(connect(invocation, true)).explain(compiled.kernel), invocation.file);
+  std::optional<Client> remote;
+  const CompiledFile compiled = compileFile(invocation, remote);
+  const Client client = remote ? *remote : valueOf(connect(invocation, true));
+  v1::Answer answer = valueOf(client.explain(compiled.kernel), invocation.file);
   noteCompilation(compiled.compilation, answer);
   if (invocation.json)
     printJson(answer);
@@ -163,20 +179,13 @@ ExitStatus sendRequest(const Invocation &invocation) {
   return reportErrors(answer);
 }
 
-ExitStatus startDaemon(const Invocation &invocation) {
-  return printStatus(invocation, valueOf(connect(invocation, true)));
-}
-
-ExitStatus showDaemon(const Invocation &invocation) {
-  return printStatus(invocation, valueOf(connect(invocation, false)));
-}
-
-ExitStatus stopDaemon(const Invocation &invocation) {
-  const absl::StatusOr<Client> client = connect(invocation, false);
-  if (const absl::Status stopped = client.ok() ? client->stopDaemon() : absl::OkStatus(); !stopped.ok())
-    throw CommandError(std::string(stopped.message()));
-  std::cout << (client.ok() ? "looptuned has stopped\n" : "looptuned is not running\n");
-  return ExitStatus::Answered;
+ExitStatus printAnswer(const Invocation &invocation, const v1::Answer &answer) {
+  if (invocation.json)
+    printJson(answer);
+  else
+    std::cout << textReport(answer, {.emit = invocation.emit, .terminal = isatty(STDOUT_FILENO) != 0})
+              << std::flush;
+  return reportErrors(answer);
 }
 
 } // namespace looptune

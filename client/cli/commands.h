@@ -8,6 +8,7 @@ namespace looptune {
 /// The command line, as typed. Commands throw CommandError.
 struct Invocation {
   std::string server;
+  std::string tls;
   bool json = false;
 
   std::string file;
@@ -25,6 +26,7 @@ struct Invocation {
   std::optional<std::string> minGain;
   bool retune = false;
   bool exhaustive = false;
+  bool detach = false;
 
   /// Empty: as suits the file.
   std::string emit;
@@ -42,13 +44,29 @@ struct Invocation {
   std::string name;
   bool reset = false;
   bool ignoreOutput = false;
+
+  std::string job;
+  std::string key;
+  std::string olderThan = "30d";
+  bool winnersOnly = false;
 };
 
 ExitStatus tune(const Invocation &invocation);
 ExitStatus explain(const Invocation &invocation);
 ExitStatus sendRequest(const Invocation &invocation);
+ExitStatus doctor(const Invocation &invocation);
+
 ExitStatus startDaemon(const Invocation &invocation);
 ExitStatus stopDaemon(const Invocation &invocation);
 ExitStatus showDaemon(const Invocation &invocation);
+ExitStatus listJobs(const Invocation &invocation);
+ExitStatus waitForJob(const Invocation &invocation);
+ExitStatus cancelJob(const Invocation &invocation);
+
+ExitStatus listStore(const Invocation &invocation);
+ExitStatus showStored(const Invocation &invocation);
+ExitStatus exportStore(const Invocation &invocation);
+ExitStatus importStore(const Invocation &invocation);
+ExitStatus pruneStore(const Invocation &invocation);
 
 } // namespace looptune

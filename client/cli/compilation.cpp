@@ -126,7 +126,7 @@ Compilation::Compilation(const fs::path &source, const Choices &choices)
   // `-- -std=c++20` is meant as an addition. A build that does not optimise is not to be tuned as if it did.
   if ((choices.flags || origin == "default") && !has({"-O", "@"})) {
     if (!has({"-march=", "-mcpu=", "--target", "-target"}))
-      flags.insert(flags.begin(), "-march=native");
+      flags.insert(flags.begin(), choices.cpuFlags.begin(), choices.cpuFlags.end());
     flags.insert(flags.begin(), "-O3");
     if (choices.flags && !choices.flags->empty())
       notes.emplace_back("the flags after -- have no -O, so they were added to the default ones");

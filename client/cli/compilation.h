@@ -17,6 +17,8 @@ struct Compilation {
     /// The folder of a compile_commands.json, or the file itself.
     std::filesystem::path database;
     std::string compiler;
+    /// Those of the default flags that name the CPU.
+    Words cpuFlags{"-march=native"};
   };
 
   /// Throws CommandError.

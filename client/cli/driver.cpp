@@ -126,7 +126,7 @@ CompiledFile::CompiledFile(Compilation compilation, const Words &links)
       if (isFortran(file))
         more.insert(more.end(), {"-module-dir", modules.path()});
       if (isFortran(file) != isFortran(build.file))
-        other = Compilation(file, {.flags = Words()});
+        other = Compilation(file, {.flags = Words{"-O3"}});
       Process compiler(other.command(more, file), build.directory);
       contents = outputOf(compiler, file, build);
     }

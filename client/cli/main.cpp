@@ -9,6 +9,8 @@ namespace looptune {
 namespace {
 
 using Action = std::function<ExitStatus(const Invocation &)>;
+using AddCommand =
+    std::function<CLI::App &(CLI::App &parent, const char *name, Action action, const char *help)>;
 
 CLI::Option *addRepeatable(CLI::App &command, const char *name, Words &values, const char *type,
                            const char *help) {
@@ -37,6 +39,12 @@ void addProgramOptions(CLI::App &command, Invocation &invocation, bool named) {
         ->type_name("NAME");
 }
 
+void addCompiler(CLI::App &command, Invocation &invocation) {
+  command.add_option("--compiler", invocation.compile.compiler, "The clang or flang 22 to compile with")
+      ->envname("LOOPTUNE_CLANG")
+      ->type_name("PATH");
+}
+
 void addSourceOptions(CLI::App &command, Invocation &invocation) {
   command.add_option("FILE", invocation.file, "C, C++, Fortran, .ll or .bc")->type_name("");
   addRepeatable(command, "--function", invocation.functions, "NAME", "Only this function; repeatable");
@@ -45,11 +53,15 @@ void addSourceOptions(CLI::App &command, Invocation &invocation) {
       ->check(CLI::Range(1U, 1U << 30).description(""))
       ->type_name("N");
   addBuildOptions(command, invocation);
-  command.add_option("--compiler", invocation.compile.compiler, "The clang or flang 22 to compile with")
-      ->envname("LOOPTUNE_CLANG")
-      ->type_name("PATH");
+  addCompiler(command, invocation);
   command.add_flag("--json", invocation.json, "Print the answer as JSON");
   command.footer("Compiler flags go after --. Without them: compile_commands.json, else -O3 -march=native.");
+}
+
+void addSpelling(CLI::App &command, Invocation &invocation) {
+  command.add_option("--emit", invocation.emit, "Spell hints as pragma, fortran, llvm or julia")
+      ->check(CLI::IsMember({"pragma", "fortran", "llvm", "julia"}).description(""))
+      ->type_name("FORM");
 }
 
 void addTuneOptions(CLI::App &command, Invocation &invocation) {
@@ -69,9 +81,7 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
                 "Also race this hint: pragma clauses, LLVM metadata or Julia");
   command.add_flag("--exhaustive", invocation.exhaustive, "Try the whole space");
   command.add_flag("--retune", invocation.retune, "Pass over the stored answer");
-  command.add_option("--emit", invocation.emit, "Spell hints as pragma, fortran, llvm or julia")
-      ->check(CLI::IsMember({"pragma", "fortran", "llvm", "julia"}).description(""))
-      ->type_name("FORM");
+  addSpelling(command, invocation);
   CLI::Option *apply = command.add_flag("--apply", invocation.apply, "Write the hints into the file");
   command.add_flag("--diff", invocation.diff, "Print them as a patch instead")
       ->excludes(apply)
@@ -81,6 +91,8 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
       .add_option("--benchmark-out", invocation.benchmarkOut,
                   "Write the deciding samples as Google Benchmark JSON")
       ->type_name("FILE");
+  command.add_flag("--detach", invocation.detach, "Print the job's id, and leave it to run; see `wait`")
+      ->excludes(apply, "--diff", "--report", "--benchmark-out");
   command.add_flag("--time-report", invocation.timeReport, "Show where the time went");
   command
       .add_option_function<std::string>(
@@ -106,7 +118,7 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
     refuse({"--ignore-output"}, " is for a whole program; add --run");
     return tune(invocation);
   }
-  refuse({"--function", "--loop", "--line", "--arg", "--report", "--benchmark-out"},
+  refuse({"--function", "--loop", "--line", "--arg", "--report", "--benchmark-out", "--detach"},
          " is for the functions of a FILE, without --run");
   if (!invocation.file.empty())
     return tuneOneFile(invocation);
@@ -116,19 +128,18 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
   return tuneRecorded(invocation);
 }
 
-void addProgramCommands(const std::function<CLI::App &(const char *, Action, const char *)> &add,
-                        Invocation &invocation) {
+void addProgramCommands(CLI::App &app, const AddCommand &add, Invocation &invocation) {
   CLI::App &record =
-      add("record", recordWorkload, "Run a workload, and keep calls of its hot loops for `tune`");
+      add(app, "record", recordWorkload, "Run a workload, and keep calls of its hot loops for `tune`");
   addRepeatable(record, "--program", invocation.programs, "FILE",
                 "An executable that the workload runs. Default: those that it names, or all");
   record.add_flag("--reset", invocation.reset, "Forget the workloads that were recorded before");
   record.footer("The workload goes after --. It must be one that can be run again and again:\n"
                 "  make CC='looptune cc clang-22'\n  looptune record -- ./app input.png\n  looptune tune\n"
                 "  make CC='looptune cc clang-22'");
-  CLI::App &check = add("check", checkLock, "Fail if looptune.lock is stale");
+  CLI::App &check = add(app, "check", checkLock, "Fail if looptune.lock is stale");
   CLI::App &apply =
-      add("apply", applyLock, "Turn the entries of looptune.lock into pragmas, where one says the same");
+      add(app, "apply", applyLock, "Turn the entries of looptune.lock into pragmas, where one says the same");
   apply.add_flag("--diff", invocation.diff, "Print a patch instead");
   for (CLI::App *command : {&record, &check, &apply}) {
     addBuildOptions(*command, invocation);
@@ -136,10 +147,51 @@ void addProgramCommands(const std::function<CLI::App &(const char *, Action, con
   }
   // The front takes this one, so it is here only for the help.
   add(
-      "cc",
+      app, "cc",
       [](const Invocation &) -> ExitStatus { throw CommandError("cc must come first", ExitStatus::Usage); },
       "Run a compiler with the hints of looptune.lock: looptune cc COMPILER ARGS...")
       .prefix_command();
+}
+
+void addDaemonCommands(CLI::App &app, const AddCommand &add, Invocation &invocation) {
+  CLI::App &jobs = add(app, "jobs", listJobs, "List the daemon's jobs");
+  CLI::App &wait = add(app, "wait", waitForJob, "Wait for a job, and print its answer");
+  addSpelling(wait, invocation);
+  for (CLI::App *command : {&wait, &add(app, "cancel", cancelJob, "Cancel a job")})
+    command->add_option("JOB", invocation.job)->required()->type_name("");
+  CLI::App &daemon = *app.add_subcommand("daemon", "Control looptuned")->require_subcommand(1);
+  add(daemon, "start", startDaemon, "Start it, unless it runs");
+  add(daemon, "stop", stopDaemon, "Cancel its jobs and stop it");
+  for (CLI::App *command :
+       {&jobs, &wait, &add(daemon, "status", showDaemon, "Show its queue, hit rate, CPU and versions")})
+    command->add_flag("--json", invocation.json, "Print JSON");
+  addCompiler(add(app, "doctor", doctor, "Check the compiler, the daemon, its sandbox and its timing noise"),
+              invocation);
+}
+
+void addStoreCommands(CLI::App &app, const AddCommand &add, Invocation &invocation) {
+  CLI::App &db =
+      *app.add_subcommand("db", "Look into the daemon's store, merge it and prune it")->require_subcommand(1);
+  CLI::App &list = add(db, "list", listStore, "One line for each stored answer");
+  CLI::App &show = add(db, "show", showStored, "One answer in full");
+  show.add_option("KEY", invocation.key)->required()->type_name("");
+  addSpelling(show, invocation);
+  CLI::App &exporting = add(db, "export", exportStore, "Write the answers to a file, or to standard output");
+  exporting.add_option("FILE", invocation.file)->type_name("");
+  add(db, "import", importStore, "Merge an export into the store")
+      .add_option("FILE", invocation.file)
+      ->required()
+      ->type_name("");
+  add(db, "prune", pruneStore, "Remove old answers that have no winner")
+      .add_option("--older-than", invocation.olderThan, "As in 30d, the default, or 12h, or 0")
+      ->type_name("TIME");
+  for (CLI::App *command : {&list, &exporting}) {
+    addRepeatable(*command, "--function", invocation.functions, "NAME", "Only functions of this name")
+        ->expected(1);
+    command->add_flag("--winners", invocation.winnersOnly, "Only answers with a winner");
+  }
+  for (CLI::App *command : {&list, &show})
+    command->add_flag("--json", invocation.json, "Print JSON");
 }
 
 ExitStatus run(int argc, char **argv) {
@@ -150,13 +202,18 @@ ExitStatus run(int argc, char **argv) {
 
   CLI::App app("Finds the loop hints that make a hot loop fastest on this CPU.", "looptune");
   app.set_version_flag("--version", LOOPTUNE_VERSION);
-  app.add_option("--server", invocation.server, "The socket of another daemon (also LOOPTUNE_SERVER)")
-      ->type_name("PATH");
+  app.add_option("--server", invocation.server, "Another daemon: its socket, or HOST:PORT")
+      ->envname("LOOPTUNE_SERVER")
+      ->type_name("ADDRESS");
+  app.add_option("--tls", invocation.tls, "For HOST:PORT: the folder of ca.pem, cert.pem and key.pem")
+      ->envname("LOOPTUNE_TLS")
+      ->type_name("DIR");
   app.fallthrough()->require_subcommand(1);
   std::map<const CLI::App *, Action> actions;
-  const auto add = [&](CLI::App &parent, const char *name, auto action, const char *help) -> CLI::App & {
+  const AddCommand add = [&](CLI::App &parent, const char *name, Action action,
+                             const char *help) -> CLI::App & {
     CLI::App *command = parent.add_subcommand(name, help);
-    actions[command] = action;
+    actions[command] = std::move(action);
     return *command;
   };
   CLI::App &tuneCommand = add(
@@ -167,17 +224,13 @@ ExitStatus run(int argc, char **argv) {
   CLI::App &explainCommand = add(app, "explain", explain, "Describe a file's loops without running them");
   addSourceOptions(explainCommand, invocation);
   explainCommand.get_option("FILE")->required();
-  addProgramCommands([&](const char *name, Action action,
-                         const char *help) -> CLI::App & { return add(app, name, std::move(action), help); },
-                     invocation);
+  addProgramCommands(app, add, invocation);
   add(app, "request", sendRequest, "Send a TuneRequest in JSON, and print the Answer")
       .add_option("FILE", invocation.file)
       ->required()
       ->type_name("");
-  CLI::App &daemon = *app.add_subcommand("daemon", "Control looptuned")->require_subcommand(1);
-  add(daemon, "start", startDaemon, "Start it, unless it runs");
-  add(daemon, "stop", stopDaemon, "Cancel its jobs and stop it");
-  add(daemon, "status", showDaemon, "Show whether it runs").add_flag("--json", invocation.json, "Print JSON");
+  addDaemonCommands(app, add, invocation);
+  addStoreCommands(app, add, invocation);
 
   try {
     app.parse(static_cast<int>(end - argv), argv);

@@ -1,7 +1,9 @@
 #include "client/cli/session.h"
 
+#include "client/cli/report/words.h"
 #include "client/cli/values.h"
 #include "passes/hint/spelling.h"
+#include "proto/connection.h"
 #include "proto/hint_codec.h"
 
 #include <google/protobuf/util/json_util.h>
@@ -23,15 +25,27 @@ Hint inLanguageOf(const std::string &file, const Hint &hint) {
 } // namespace
 
 absl::StatusOr<Client> connect(const Invocation &invocation, bool start) {
-  return Client::connect({.server = invocation.server, .start = start});
+  // gRPC would log each failure that is reported here anyway.
+  setenv("GRPC_VERBOSITY", "NONE", 0);
+  absl::StatusOr<Client> client =
+      Client::connect({.server = invocation.server, .start = start, .tls = invocation.tls});
+  if (client.ok() && start && client->daemonIsOlder())
+    std::cerr << printable(
+        "looptune: note: the daemon, looptuned " + client->daemon().version() +
+        ", is older than this command, and is used as it is; restart it when it has no job\n");
+  return client;
+}
+
+bool isRemote(const Invocation &invocation) {
+  return isHostAndPort(invocation.server);
 }
 
 void failWith(const absl::Status &status, const std::string &subject) {
-  const std::string message(status.message());
-  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))
+  const std::string message = printable(std::string(status.message()));
+  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) || absl::IsResourceExhausted(status))
     throw CommandError(message, ExitStatus::NoDaemon);
   if (absl::IsCancelled(status))
-    throw CommandError("the daemon was stopped during the job", ExitStatus::NoDaemon);
+    throw CommandError("the job was cancelled, or the daemon was stopped", ExitStatus::NoDaemon);
   throw CommandError(subject.empty() ? message : subject + ": " + message);
 }
 

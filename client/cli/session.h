@@ -7,6 +7,7 @@
 namespace looptune {
 
 absl::StatusOr<Client> connect(const Invocation &invocation, bool start);
+bool isRemote(const Invocation &invocation);
 
 /// Throws CommandError, with `subject` before a message that is about the request.
 [[noreturn]] void failWith(const absl::Status &status, const std::string &subject = "");
@@ -22,5 +23,7 @@ T valueOf(absl::StatusOr<T> result, const std::string &subject = "") {
 v1::TuneRequest requestFrom(const Invocation &invocation);
 
 void printJson(const google::protobuf::Message &message);
+/// And its functions' errors.
+ExitStatus printAnswer(const Invocation &invocation, const v1::Answer &answer);
 
 } // namespace looptune

@@ -3,6 +3,7 @@
 #include "client/cli/exit.h"
 #include "client/cli/files.h"
 #include "proto/arguments.h"
+#include "proto/limits.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
@@ -85,6 +86,15 @@ double parseSeconds(const std::string &option, const std::string &text) {
       duration <= absl::ZeroDuration() || duration == absl::InfiniteDuration())
     refuse(option, text, "expected a time above zero, such as 10s, 500ms or 2m");
   return absl::ToDoubleSeconds(duration);
+}
+
+double parseAge(const std::string &option, const std::string &text) {
+  constexpr double secondsPerDay = 24 * 3600;
+  const std::optional<long double> number =
+      parseNumber(text.ends_with('d') ? text.substr(0, text.size() - 1) : text);
+  if (number && *number >= 0 && (text.ends_with('d') || *number == 0))
+    return static_cast<double>(*number) * secondsPerDay;
+  return parseSeconds(option, text);
 }
 
 double parseFraction(const std::string &option, const std::string &text) {

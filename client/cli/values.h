@@ -12,6 +12,9 @@ std::vector<v1::Workload> parseWorkloads(const Words &options);
 /// `10s`, `500ms`, `2m`, or bare seconds.
 double parseSeconds(const std::string &option, const std::string &text);
 
+/// As that, or zero, or days as in `30d`.
+double parseAge(const std::string &option, const std::string &text);
+
 /// `3%` or `0.03`.
 double parseFraction(const std::string &option, const std::string &text);
 

@@ -1,4 +1,5 @@
-# find_package(LoopTune) defines looptune_target(). See docs/build-integration.md.
+# find_package(LoopTune) defines looptune_target(), and in an installation LoopTune::client and LoopTune::llvm.
+# See docs/build-integration.md and docs/client-library.md.
 if(CMAKE_VERSION VERSION_LESS 3.21)
   set(LoopTune_FOUND FALSE)
   set(LoopTune_NOT_FOUND_MESSAGE "LoopTune needs CMake 3.21 or later")
@@ -12,4 +13,5 @@ if(NOT TARGET LoopTune::looptune)
   unset(_looptune_program)
 endif()
 
+include("${CMAKE_CURRENT_LIST_DIR}/LoopTuneLibraries.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_LIST_DIR}/LoopTuneTarget.cmake")

@@ -1,99 +1,13 @@
 #include "looptune/client.h"
 
-#include "client/lib/launcher.h"
-#include "looptune/v1/service.grpc.pb.h"
-#include "proto/deadline.h"
+#include "client/lib/connection.h"
+#include "looptune/v1/store.grpc.pb.h"
+#include "proto/limits.h"
 
-#include <absl/strings/strip.h>
-#include <grpcpp/create_channel.h>
-
-#include <fcntl.h>
-#include <mutex>
-#include <optional>
-#include <sys/file.h>
-#include <thread>
-#include <unistd.h>
+#include <absl/strings/numbers.h>
 
 namespace looptune {
-
-class Client::Connection {
-public:
-  explicit Connection(Options options) : options_(std::move(options)) {
-    if (const char *named = std::getenv("LOOPTUNE_SERVER"); named && options_.server.empty())
-      options_.server = named;
-    if (options_.server.empty()) {
-      home_ = Home::locate();
-      socket_ = home_->socket;
-    } else {
-      socket_ = std::filesystem::absolute(std::string(absl::StripPrefix(options_.server, "unix:")))
-                    .lexically_normal();
-    }
-  }
-
-  /// A new channel each time, since an old one would back off before it tried a new daemon.
-  absl::Status open() {
-    absl::Status reached = probe(socket_);
-    if (!reached.ok() && home_ && options_.start) {
-      home_->create();
-      reached = ensureDaemon(*home_, options_.daemonExecutable);
-    }
-    grpc::ChannelArguments arguments;
-    arguments.SetMaxReceiveMessageSize(-1);
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-    const std::scoped_lock lock(mutex_);
-    if (reached.ok())
-      channel_ =
-          grpc::CreateCustomChannel(socketAddress(socket_), grpc::InsecureChannelCredentials(), arguments);
-    return reached;
-  }
-
-  /// The daemon may exit for idleness just as a call comes. So one that has not `begun` is made once more.
-  absl::Status
-  call(const std::function<grpc::Status(v1::Tuner::Stub &, grpc::ClientContext &, bool &begun)> &rpc) {
-    using namespace std::chrono_literals;
-    for (int attempt = 0;; ++attempt) {
-      std::unique_lock lock(mutex_);
-      v1::Tuner::Stub stub(channel_);
-      lock.unlock();
-      grpc::ClientContext context;
-      bool begun = false;
-      const grpc::Status status = rpc(stub, context, begun);
-      if (status.error_code() != grpc::StatusCode::UNAVAILABLE)
-        return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
-      if (begun || attempt > 0 || !options_.start)
-        return absl::UnavailableError("lost the daemon on " + socket_ + ": " + status.error_message());
-      std::this_thread::sleep_for(150ms);
-      if (absl::Status reopened = open(); !reopened.ok())
-        return reopened;
-    }
-  }
-
-  /// A daemon closes its socket before it has stored its last trials, and lets go of its lock after.
-  [[nodiscard]] bool daemonIsGone() const {
-    if (!home_)
-      return !probe(socket_).ok();
-    const int lock = ::open(home_->lock.c_str(), O_RDONLY | O_CLOEXEC);
-    const bool free = lock < 0 || flock(lock, LOCK_SH | LOCK_NB) == 0;
-    close(lock);
-    return free;
-  }
-
-  [[nodiscard]] const std::string &socket() const { return socket_; }
-
-private:
-  Options options_;
-  std::optional<Home> home_;
-  std::string socket_;
-  std::mutex mutex_;
-  std::shared_ptr<grpc::Channel> channel_;
-};
-
 namespace {
-
-void limitWait(grpc::ClientContext &context) {
-  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(10));
-}
 
 template <typename T>
 absl::StatusOr<T> resultOf(const absl::Status &status, T value) {
@@ -102,71 +16,188 @@ absl::StatusOr<T> resultOf(const absl::Status &status, T value) {
   return value;
 }
 
+enum class Repeat : std::uint8_t { Safe, Never };
+
+template <typename Stub, typename Request, typename Reply>
+absl::StatusOr<Reply> ask(Client::Connection &connection,
+                          grpc::Status (Stub::*method)(grpc::ClientContext *, const Request &, Reply *),
+                          const Request &request, const CallOptions &call, Repeat repeat = Repeat::Safe) {
+  Reply reply;
+  const absl::Status status =
+      connection.call(call, [&](const auto &channel, auto &context, bool &repeatable) {
+        repeatable = repeat == Repeat::Safe;
+        Stub stub(channel);
+        return (stub.*method)(&context, request, &reply);
+      });
+  return resultOf(status, std::move(reply));
+}
+
+struct Outcome {
+  std::string job;
+  v1::Answer answer;
+};
+
+template <typename Stream>
+grpc::Status follow(Stream &events, const CallOptions &call, Outcome &outcome, bool &repeatable) {
+  for (v1::TuneEvent event; events.Read(&event); repeatable = false) {
+    if (event.has_answer())
+      outcome.answer = std::move(*event.mutable_answer());
+    else if (event.has_job_id())
+      outcome.job = event.job_id();
+    else if (event.has_progress() && call.onProgress)
+      call.onProgress(event.progress());
+  }
+  return events.Finish();
+}
+
+absl::StatusOr<Outcome> submit(Client::Connection &connection, const v1::TuneRequest &request,
+                               const CallOptions &call) {
+  const std::size_t total = request.ByteSizeLong();
+  // One that is too large is only announced, so that the daemon names the limit.
+  const std::string bytes = total > mebibyte && total <= mostRequestBytes ? request.SerializeAsString() : "";
+  Outcome outcome;
+  const absl::Status status =
+      connection.call(call, [&](const auto &channel, auto &context, bool &repeatable) {
+        v1::Tuner::Stub stub(channel);
+        if (total <= mebibyte)
+          return follow(*stub.Tune(&context, request), call, outcome, repeatable);
+        const auto stream = stub.TuneInChunks(&context);
+        v1::Chunk chunk;
+        chunk.set_total_bytes(total);
+        std::size_t sent = 0;
+        do {
+          chunk.set_data(bytes.substr(sent, mebibyte));
+          sent += mebibyte;
+        } while (stream->Write(chunk) && sent < bytes.size());
+        stream->WritesDone();
+        return follow(*stream, call, outcome, repeatable);
+      });
+  return resultOf(status, std::move(outcome));
+}
+
+v1::JobRequest naming(const std::string &job) {
+  v1::JobRequest request;
+  request.set_id(job);
+  return request;
+}
+
 } // namespace
 
 absl::StatusOr<Client> Client::connect(Options options) try {
   auto connection = std::make_shared<Connection>(std::move(options));
-  const absl::Status opened = connection->open();
-  return resultOf(opened, Client(std::move(connection)));
+  const absl::Status greeted = connection->greet();
+  return resultOf(greeted, Client(std::move(connection)));
 } catch (const std::runtime_error &error) {
   return absl::UnavailableError(error.what());
 }
 
-absl::StatusOr<v1::Answer> Client::tune(const v1::TuneRequest &request,
-                                        const std::function<void(const v1::Progress &)> &onProgress,
-                                        const std::stop_token &stop) const {
-  v1::Answer answer;
-  const absl::Status status = connection_->call([&](auto &stub, grpc::ClientContext &context, bool &begun) {
-    const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
-    const auto events = stub.Tune(&context, request);
-    for (v1::TuneEvent event; events->Read(&event); begun = true) {
-      if (event.has_answer())
-        answer = std::move(*event.mutable_answer());
-      else if (event.has_progress() && onProgress)
-        onProgress(event.progress());
-    }
-    return events->Finish();
-  });
-  return resultOf(status, std::move(answer));
+absl::StatusOr<v1::Answer> Client::tune(const v1::TuneRequest &request, const CallOptions &call) const {
+  absl::StatusOr<Outcome> outcome = submit(*connection_, request, call);
+  if (!outcome.ok())
+    return outcome.status();
+  return request.detach() ? wait(outcome->job, call) : std::move(outcome->answer);
 }
 
-absl::StatusOr<v1::Answer> Client::explain(const v1::Kernel &kernel) const {
+absl::StatusOr<v1::Answer> Client::explain(const v1::Kernel &kernel, const CallOptions &call) const {
   v1::ExplainRequest request;
   *request.mutable_kernel() = kernel;
-  v1::Answer answer;
-  const absl::Status status = connection_->call([&](auto &stub, grpc::ClientContext &context, bool &) {
-    return stub.Explain(&context, request, &answer);
-  });
-  return resultOf(status, std::move(answer));
+  return ask(*connection_, &v1::Tuner::Stub::Explain, request, call);
 }
 
-absl::StatusOr<v1::DaemonStatus> Client::status() const {
-  v1::DaemonStatus reply;
-  const absl::Status status = connection_->call([&](auto &stub, grpc::ClientContext &context, bool &) {
-    limitWait(context);
-    return stub.GetStatus(&context, {}, &reply);
-  });
-  return resultOf(status, std::move(reply));
+absl::StatusOr<std::string> Client::detach(v1::TuneRequest request, const CallOptions &call) const {
+  request.set_detach(true);
+  const absl::StatusOr<Outcome> outcome = submit(*connection_, request, call);
+  return resultOf(outcome.status(), outcome.ok() ? outcome->job : "");
 }
 
-absl::Status Client::stopDaemon() const {
-  using namespace std::chrono_literals;
-  v1::ShutdownResponse reply;
-  absl::Status asked = connection_->call([&](auto &stub, grpc::ClientContext &context, bool &begun) {
-    begun = true;
-    limitWait(context);
-    return stub.Shutdown(&context, {}, &reply);
-  });
-  if (!asked.ok() && !absl::IsUnavailable(asked))
-    return asked;
-  for (const Deadline deadline(10); !connection_->daemonIsGone(); std::this_thread::sleep_for(5ms))
-    if (deadline.passed())
-      return absl::DeadlineExceededError("the daemon was told to stop, and is still running");
+absl::StatusOr<v1::Answer> Client::wait(const std::string &job, const CallOptions &call) const {
+  Outcome outcome;
+  const absl::Status status =
+      connection_->call(call, [&](const auto &channel, auto &context, bool &repeatable) {
+        v1::Tuner::Stub stub(channel);
+        return follow(*stub.Wait(&context, naming(job)), call, outcome, repeatable);
+      });
+  return resultOf(status, std::move(outcome.answer));
+}
+
+absl::StatusOr<v1::Job> Client::cancel(const std::string &job) const {
+  return ask(*connection_, &v1::Tuner::Stub::Cancel, naming(job), connection_->briefly());
+}
+
+absl::StatusOr<v1::JobList> Client::jobs() const {
+  return ask(*connection_, &v1::Tuner::Stub::ListJobs, {}, connection_->briefly());
+}
+
+absl::StatusOr<v1::Answer> Client::lookUp(v1::TuneRequest request, const CallOptions &call) const {
+  request.set_stored_only(true);
+  absl::StatusOr<v1::Answer> answer = tune(request, call);
+  if (answer.ok())
+    for (const v1::FunctionReport &function : answer->functions())
+      if (function.error().code() == v1::Error::NOT_STORED)
+        return absl::NotFoundError("the store has no answer for " + function.name());
+  return answer;
+}
+
+absl::StatusOr<v1::StoredAnswer> Client::lookUp(const std::string &key, bool whole) const {
+  v1::LookUpRequest request;
+  request.set_key(key);
+  request.set_whole(whole);
+  return ask(*connection_, &v1::Store::Stub::LookUp, request, connection_->briefly());
+}
+
+absl::Status Client::list(v1::ListRequest request,
+                          const std::function<bool(const v1::StoredAnswer &)> &visit) const {
+  do {
+    const absl::StatusOr<v1::StoredAnswers> page =
+        ask(*connection_, &v1::Store::Stub::List, request, connection_->briefly());
+    if (!page.ok() || !std::ranges::all_of(page->answers(), visit))
+      return page.status();
+    request.set_after(page->next());
+  } while (!request.after().empty());
   return absl::OkStatus();
 }
 
-const std::string &Client::socket() const {
-  return connection_->socket();
+absl::StatusOr<v1::Changes> Client::merge(const v1::StoredAnswers &answers, const CallOptions &call) const {
+  return ask(*connection_, &v1::Store::Stub::Import, answers, call, Repeat::Never);
+}
+
+absl::StatusOr<v1::Changes> Client::prune(std::chrono::duration<double> olderThan,
+                                          const CallOptions &call) const {
+  v1::PruneRequest request;
+  request.set_older_than_seconds(olderThan.count());
+  return ask(*connection_, &v1::Store::Stub::Prune, request, call, Repeat::Never);
+}
+
+absl::StatusOr<v1::DaemonStatus> Client::status() const {
+  return connection_->status(false);
+}
+
+absl::Status Client::stopDaemon() const {
+  return connection_->stopDaemon(false);
+}
+
+const std::string &Client::address() const {
+  return connection_->address();
+}
+
+bool Client::isRemote() const {
+  return connection_->isRemote();
+}
+
+const v1::DaemonStatus &Client::daemon() const {
+  return connection_->daemon();
+}
+
+bool Client::daemonIsOlder() const {
+  return connection_->daemonIsOlder();
+}
+
+std::optional<std::chrono::milliseconds> Client::retryAfter(const absl::Status &status) {
+  const auto hint = status.GetPayload(retryPayload);
+  std::int64_t count = 0;
+  return hint && absl::SimpleAtoi(std::string(*hint), &count)
+             ? std::optional(std::chrono::milliseconds(count))
+             : std::nullopt;
 }
 
 } // namespace looptune

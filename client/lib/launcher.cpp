@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fstream>
 #include <spawn.h>
@@ -52,8 +53,14 @@ std::string lastLineOf(const std::filesystem::path &log) {
 }
 
 std::string defaultExecutable() {
-  const std::filesystem::path sibling = siblingExecutable("looptuned");
-  return std::filesystem::exists(sibling) ? sibling.string() : "looptuned";
+  Dl_info library{};
+  dladdr(reinterpret_cast<void *>(defaultExecutable), &library);
+  for (const std::filesystem::path &file :
+       {siblingExecutable("looptuned"),
+        std::filesystem::path(library.dli_fname ? library.dli_fname : "").parent_path() / "../bin/looptuned"})
+    if (std::error_code ignored; file.is_absolute() && std::filesystem::exists(file, ignored))
+      return file.lexically_normal();
+  return "looptuned";
 }
 
 } // namespace

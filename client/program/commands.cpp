@@ -9,8 +9,8 @@
 #include "client/program/staleness.h"
 #include "client/program/tuning.h"
 #include "client/program/workspace.h"
-#include "proto/arguments.h"
 #include "proto/deadline.h"
+#include "proto/limits.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>

@@ -158,6 +158,9 @@ private:
       candidate->trial.set_requested(true);
 
     Variants wave;
+    for (const auto &[id, hint] : goals_.earlierWinners)
+      if (id == loop)
+        wave.push_back(with(base, loop, toHint(hint, goals_.dialect)));
     const Space space = spaceOf(loop);
     add(wave, base, loop, space.opening());
     if (goals_.exhaustive)

@@ -8,7 +8,7 @@ namespace looptune {
 
 Goals::Goals(const v1::TuneRequest &request)
     : workloads(request.workloads().begin(), request.workloads().end()), allow(request.allow()),
-      tolerance(request.has_tolerance() ? request.tolerance() : 1e-3),
+      tolerance(request.has_tolerance() ? request.tolerance() : defaultTolerance),
       minGain(request.has_min_gain() ? request.min_gain() : defaultMinGain), exhaustive(request.exhaustive()),
       dialect(request.language() == v1::TuneRequest::FORTRAN ? Dialect::Fortran : Dialect::Clang) {
   if (workloads.empty())

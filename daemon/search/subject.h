@@ -21,6 +21,8 @@ struct Goals {
   bool exhaustive;
   Dialect dialect;
   std::vector<Hint> tries;
+  /// By loop: winners that cannot be served as they are. They are tried first.
+  std::multimap<unsigned, Settings> earlierWinners;
 };
 
 /// The function that is open in a runner, and what is known of it. Workload i has the number i.

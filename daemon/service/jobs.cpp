@@ -1,241 +1,243 @@
 #include "daemon/service/jobs.h"
 
-#include "daemon/search/copies.h"
-#include "daemon/search/tuning.h"
+#include "daemon/service/log.h"
+#include "daemon/service/refusal.h"
 #include "daemon/service/request.h"
-#include "daemon/service/worker_runner.h"
-#include "proto/failure.h"
-#include "proto/verdicts.h"
 
-#include <spdlog/spdlog.h>
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_format.h>
 
-#include <algorithm>
+#include <atomic>
+#include <malloc.h>
+#include <random>
+#include <thread>
 
 namespace looptune {
-namespace {
 
-constexpr double defaultSecondsPerFunction = 10;
+using namespace std::chrono_literals;
 
-/// Names and places always come from the present request, never from the store.
-void locate(const wire::Function &function, v1::FunctionReport &report) {
-  report.set_name(function.name());
-  report.set_linkage_name(function.linkage_name());
-  *report.mutable_place() = function.place();
-  for (v1::LoopReport &each : *report.mutable_loops()) {
-    const v1::Loop &present = function.loops(static_cast<int>(each.loop().id()));
-    *each.mutable_loop()->mutable_place() = present.place();
-    each.mutable_loop()->set_function(present.function());
-    each.mutable_loop()->set_name(present.name());
-    each.mutable_loop()->set_mark(present.mark());
-  }
-}
+struct Jobs::Job {
+  [[nodiscard]] bool ended() const { return shown.state() >= v1::Job::DONE; }
 
-/// Library loops that a function happens to reach are left out where there is nothing to say of them.
-void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
-  auto &loops = *report.mutable_loops();
-  const auto isNoise = [&](const v1::LoopReport &each) {
-    const bool idle = !report.workloads().empty() &&
-                      report.workloads(0).trip_counts(static_cast<int>(each.loop().id())) <= 1;
-    return each.loop().mark() == 0 && each.loop().place().file() != function.place().file() &&
-           each.loop().function() != function.name() &&
-           ((idle && each.verdict().kind() == v1::Verdict::NOT_TUNABLE) ||
-            !each.loop().by_default().replaced_by().empty());
-  };
-  if (function.incidental() || !std::ranges::all_of(loops, isNoise))
-    loops.erase(std::remove_if(loops.begin(), loops.end(), isNoise), loops.end());
-}
-
-bool hasWinner(const v1::FunctionReport &report) {
-  return std::ranges::any_of(report.loops(), isFaster);
-}
-
-v1::Answer beginAnswer(const wire::Description &description) {
-  v1::Answer answer;
-  *answer.mutable_machine() = description.machine();
-  *answer.mutable_notes() = description.notes();
-  return answer;
-}
-
-void addReport(v1::Answer &answer, const wire::Function &function, v1::FunctionReport report) {
-  locate(function, report);
-  dropNoise(function, report);
-  std::ranges::sort(*report.mutable_loops(), {}, [&](const v1::LoopReport &each) {
-    const v1::Place &place = each.loop().place();
-    return std::tuple(place.file() != function.place().file(), place.file(), place.line(), place.column(),
-                      each.loop().id());
-  });
-  if (function.incidental() && report.has_error())
-    answer.add_notes(function.name() +
-                     " has no loop of its own, and was passed over: " + report.error().message());
-  else if (report.has_error() || !report.loops().empty())
-    *answer.add_functions() = std::move(report);
-}
-
-} // namespace
-
-class Jobs::Tuning {
-public:
-  Tuning(Jobs &jobs, const v1::TuneRequest &request, const Listener &listener)
-      : jobs_(jobs), request_(request), listener_(listener),
-        runner_(jobs.worker_, request.kernel(), listener.cancelled), turn_(jobs.machine_, std::defer_lock),
-        description_(jobs.describe(request.kernel(), runner_)), answer_(beginAnswer(description_)) {}
-
-  v1::Answer run() {
-    requireKnownArguments(request_, description_);
-    for (const wire::Function &function : description_.functions()) {
-      v1::FunctionReport report;
-      try {
-        report = answerFor(function);
-        if (request_.with_assembly()) {
-          takeTurn(function);
-          addAssembly(runner_, function, report);
-        }
-      } catch (const Failure &failure) {
-        spdlog::info("{}: {}", function.name(), failure.what());
-        *report.mutable_error() = failure.error();
-      }
-      addReport(answer_, function, std::move(report));
-      ++done_;
-    }
-    answer_.mutable_phases()->Add(runner_.phases().begin(), runner_.phases().end());
-    return answer_;
+  [[nodiscard]] bool serves(const std::string &asked, const v1::TuneRequest &request,
+                            const Caller &by) const {
+    // The command line takes the time of its own compile off the budget, so no two are quite equal.
+    return !ended() && !cancelled && asked == question && by.owner == caller.owner &&
+           flags == std::tuple(request.retune(), request.with_assembly(), request.stored_only()) &&
+           std::abs(budget - request.budget_seconds()) <= 0.1 * budget;
   }
 
-private:
-  void tell(const wire::Function &function, const char *phase, double fraction) const {
-    v1::Progress progress;
-    progress.set_function(function.name());
-    progress.set_phase(phase);
-    progress.set_fraction((done_ + fraction) / description_.functions_size());
-    listener_.onProgress(progress);
+  [[nodiscard]] v1::Job describe() const {
+    v1::Job now = shown;
+    now.set_age_seconds(age.seconds());
+    return now;
   }
 
-  /// Returns whether it had to wait for another job.
-  bool takeTurn(const wire::Function &function) {
-    if (turn_.owns_lock() || turn_.try_lock())
-      return false;
-    tell(function, "waiting for another job", 0);
-    const Stopwatch watch;
-    while (!turn_.try_lock_for(std::chrono::milliseconds(50)))
-      if (listener_.cancelled())
-        throw Cancelled();
-    waited_ = watch.seconds();
-    runner_.addTime("wait for other jobs", waited_);
-    return true;
-  }
+  std::string question;
+  std::tuple<bool, bool, bool> flags;
+  double budget = 0;
+  Caller caller;
+  std::atomic<bool> cancelled = false;
 
-  [[nodiscard]] Deadline shareOfBudget() const {
-    if (request_.budget_seconds() == 0)
-      return Deadline(defaultSecondsPerFunction);
-    // Most functions need less than an even share. Under this much none gets an answer, so a few get enough.
-    constexpr double leastUseful = 1;
-    const double left = request_.budget_seconds() - (watch_.seconds() - waited_);
-    return Deadline(std::min(left, std::max(left / (description_.functions_size() - done_), leastUseful)));
-  }
-
-  void save(const SearchKey &key, const v1::TuneRequest &conditions, const StoredSearch &search) {
-    const Stopwatch watch;
-    try {
-      jobs_.store_.save(key, conditions, search);
-    } catch (const std::runtime_error &error) {
-      spdlog::error("{}", error.what());
-      answer_.add_notes(std::string("the answer was not stored: ") + error.what());
-    }
-    runner_.addTime("store", watch.seconds());
-  }
-
-  v1::FunctionReport answerFor(const wire::Function &function) {
-    const v1::TuneRequest narrowed = narrowTo(function, request_);
-    const v1::TuneRequest conditions = conditionsOf(narrowed, request_.kernel());
-    const SearchKey key = keyOf(function, conditions, description_.machine());
-    const std::string copies = digestOfCopies(function);
-
-    StoredSearch search;
-    const auto lookUp = [&] {
-      search = request_.retune() ? StoredSearch() : jobs_.store_.find(key).value_or(StoredSearch());
-      search.report.set_stored(search.report.settled());
-      return search.report.settled() && (search.copies == copies || !hasWinner(search.report));
-    };
-    // The job that this one waited for may have answered the same question.
-    if (lookUp() || (takeTurn(function) && lookUp()))
-      return search.report;
-
-    const Goals goals(narrowed);
-    const Deadline deadline = shareOfBudget();
-    if (!search.report.settled()) {
-      v1::FunctionReport fresh;
-      fresh.set_name(function.name());
-      if (!search.report.noisy())
-        fresh.mutable_trials()->Swap(search.report.mutable_trials());
-      search.report = std::move(fresh);
-      try {
-        // A winner is of no use until the other copies of its loop are checked.
-        tuneFunction(
-            runner_, function, goals, Deadline(deadline.left() * (function.copies().empty() ? 1 : 0.7)),
-            [&](const char *phase, double fraction) { tell(function, phase, fraction); }, search.report);
-      } catch (const Cancelled &) {
-        // An interrupted --retune must not cost the answer that it was to replace.
-        if (!request_.retune() && !search.report.trials().empty())
-          save(key, conditions, search);
-        throw;
-      }
-    }
-    search.copies = checkCopies(runner_, function, goals, deadline, search.report) ? copies : "";
-    spdlog::info("{}: {} trials, {}", function.name(), search.report.trials_size(),
-                 hasWinner(search.report) ? "faster" : "no hint");
-    save(key, conditions, search);
-    return search.report;
-  }
-
-  Jobs &jobs_;
-  const v1::TuneRequest &request_;
-  const Listener &listener_;
-  Stopwatch watch_;
-  double waited_ = 0;
-  int done_ = 0;
-  WorkerRunner runner_;
-  std::unique_lock<std::timed_mutex> turn_;
-  wire::Description description_;
-  v1::Answer answer_;
+  v1::Job shown;
+  Stopwatch age;
+  unsigned updates = 0;
+  unsigned watchers = 0;
+  bool fetched = false;
+  /// Written once, before it has ended.
+  v1::TuneEvent outcome;
+  std::exception_ptr error;
+  Stopwatch sinceEnd;
 };
 
-wire::Description Jobs::describe(const v1::Kernel &kernel, WorkerRunner &runner) {
-  constexpr std::size_t remembered = 32;
-  const std::string digest = sha256(kernel.SerializeAsString());
-  {
-    const std::scoped_lock lock(descriptionsMutex_);
-    for (const auto &[known, description] : descriptions_)
-      if (known == digest)
-        return description;
+Jobs::~Jobs() {
+  close();
+  cancelAll();
+  Lock lock(mutex_);
+  changed_.wait(lock, [&] { return threads_ == 0; });
+}
+
+void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Watcher &watcher,
+                  std::shared_ptr<void> held) {
+  const std::string question = digestOfQuestion(request);
+  const bool detach = request.detach();
+  Lock lock(mutex_);
+  if (closed_)
+    throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
+  const auto twin =
+      std::ranges::find_if(jobs_, [&](const auto &each) { return each->serves(question, request, caller); });
+  const std::shared_ptr<Job> job = twin != jobs_.end() ? *twin : std::make_shared<Job>();
+  if (twin == jobs_.end()) {
+    std::random_device random;
+    job->shown.set_id(absl::StrFormat("%08x%04x", random(), random() & 0xFFFF));
+    job->shown.set_state(v1::Job::READING);
+    job->shown.set_client(caller.name);
+    job->question = question;
+    job->flags = {request.retune(), request.with_assembly(), request.stored_only()};
+    job->budget = request.budget_seconds();
+    job->caller = caller;
+    // A worker ends with the thread that started it, so that thread must be the job's own.
+    std::thread([this, job, request = std::move(request), held = std::move(held)]() mutable {
+      run(job, request);
+      held.reset();
+      malloc_trim(0);
+      const std::scoped_lock last(mutex_);
+      --threads_;
+      changed_.notify_all();
+    }).detach();
+    ++threads_;
+    jobs_.push_back(job);
   }
-  wire::Description description = runner.describe();
-  const std::scoped_lock lock(descriptionsMutex_);
-  descriptions_.emplace_front(digest, description);
-  if (descriptions_.size() > remembered)
-    descriptions_.pop_back();
-  return description;
+  follow(lock, job, watcher, detach);
 }
 
-v1::Answer Jobs::tune(const v1::TuneRequest &request, const Listener &listener) {
-  validate(request);
-  return Tuning(*this, request, listener).run();
+void Jobs::run(const std::shared_ptr<Job> &job, v1::TuneRequest &request) {
+  Lock lock(mutex_);
+  const auto onProgress = [&](v1::Job::State state, const v1::Progress &progress) {
+    const std::scoped_lock briefly(mutex_);
+    job->shown.set_state(state);
+    *job->shown.mutable_progress() = progress;
+    ++job->updates;
+    changed_.notify_all();
+  };
+  const Task task{job->shown.id(), request, job->question, job->caller, [&] { return job->cancelled.load(); },
+                  onProgress};
+  lock.unlock();
+  v1::Job::State end = v1::Job::DONE;
+  try {
+    *job->outcome.mutable_answer() = answer_(task);
+  } catch (const Cancelled &) {
+    end = v1::Job::CANCELLED;
+    job->error = std::current_exception();
+  } catch (...) {
+    end = v1::Job::FAILED;
+    job->error = std::current_exception();
+  }
+  request = {};
+  logEvent("job ended", {{"job", task.id},
+                         {"client", task.caller.name},
+                         {"state", v1::Job::State_Name(end)},
+                         {"seconds", std::round(1000 * job->age.seconds()) / 1000}});
+  lock.lock();
+  job->shown.set_state(end);
+  job->sinceEnd = idle_ = {};
+  forgetOld();
+  changed_.notify_all();
 }
 
-v1::Answer Jobs::explain(const v1::Kernel &kernel, const Listener &listener) {
-  validate(kernel);
-  WorkerRunner runner(worker_, kernel, listener.cancelled);
-  const wire::Description description = describe(kernel, runner);
-  v1::Answer answer = beginAnswer(description);
-  for (const wire::Function &function : description.functions()) {
-    v1::FunctionReport report;
-    try {
-      explainFunction(runner, function, report);
-    } catch (const Failure &failure) {
-      *report.mutable_error() = failure.error();
+void Jobs::follow(Lock &lock, const std::shared_ptr<Job> &job, const Watcher &watcher, bool untilQueued) {
+  ++job->watchers;
+  const absl::Cleanup leave = [&] {
+    if (!lock.owns_lock())
+      lock.lock();
+    if (--job->watchers == 0 && !job->shown.detached())
+      job->cancelled = true;
+    forgetOld();
+  };
+  const auto send = [&](const v1::TuneEvent &event) {
+    lock.unlock();
+    watcher.send(event);
+    lock.lock();
+  };
+  v1::TuneEvent event;
+  event.set_job_id(job->shown.id());
+  send(event);
+  for (unsigned seen = 0; !job->ended() && !(untilQueued && job->shown.state() != v1::Job::READING);) {
+    if (std::exchange(seen, job->updates) != job->updates) {
+      *event.mutable_progress() = job->shown.progress();
+      send(event);
+      continue;
     }
-    addReport(answer, function, std::move(report));
+    changed_.wait_for(lock, 50ms);
+    if (watcher.gone())
+      throw Cancelled();
   }
-  return answer;
+  job->fetched |= job->ended() && !untilQueued;
+  if (job->ended() && job->error)
+    std::rethrow_exception(job->error);
+  if (untilQueued)
+    job->shown.set_detached(true);
+  else
+    send(job->outcome);
+}
+
+void Jobs::forgetOld() {
+  constexpr double keptSeconds = 24 * 3600;
+  constexpr std::ptrdiff_t mostKept = 256;
+  const auto isOver = [](const auto &job) { return job->ended() && job->watchers == 0; };
+  std::erase_if(jobs_, [&](const auto &job) {
+    return isOver(job) && (!job->shown.detached() || job->sinceEnd.seconds() > keptSeconds);
+  });
+  std::ptrdiff_t surplus = std::ranges::count_if(jobs_, isOver) - mostKept;
+  std::erase_if(jobs_, [&](const auto &job) { return isOver(job) && surplus-- > 0; });
+}
+
+std::shared_ptr<Jobs::Job> Jobs::find(const std::string &id, const Caller &caller) {
+  const auto found = std::ranges::find_if(jobs_, [&](const auto &each) { return each->shown.id() == id; });
+  if (found == jobs_.end())
+    throw Refusal(absl::StatusCode::kNotFound,
+                  "there is no job '" + id +
+                      "'; if it has ended, the same request gets its answer from the store");
+  if (!caller.isLocal() && caller.owner != (*found)->caller.owner)
+    throw Refusal(absl::StatusCode::kPermissionDenied, "job " + id + " is another client's");
+  return *found;
+}
+
+void Jobs::wait(const std::string &id, const Caller &caller, const Watcher &watcher) {
+  Lock lock(mutex_);
+  follow(lock, find(id, caller), watcher, false);
+}
+
+v1::Job Jobs::cancel(const std::string &id, const Caller &caller) {
+  Lock lock(mutex_);
+  const std::shared_ptr<Job> job = find(id, caller);
+  job->cancelled = true;
+  job->fetched = true;
+  changed_.wait(lock, [&] { return job->ended(); });
+  return job->describe();
+}
+
+v1::JobList Jobs::list() {
+  const std::scoped_lock lock(mutex_);
+  forgetOld();
+  v1::JobList all;
+  for (const auto &job : jobs_)
+    *all.add_jobs() = job->describe();
+  return all;
+}
+
+bool Jobs::isIdle() {
+  forgetOld();
+  return std::ranges::all_of(
+      jobs_, [](const auto &job) { return job->ended() && job->fetched && job->watchers == 0; });
+}
+
+void Jobs::close(bool onlyIfIdle) {
+  const std::scoped_lock lock(mutex_);
+  if (onlyIfIdle && !isIdle())
+    throw Refusal(absl::StatusCode::kFailedPrecondition, "the daemon has jobs");
+  closed_ = true;
+}
+
+void Jobs::cancelAll() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto &job : jobs_)
+    job->cancelled = true;
+}
+
+bool Jobs::closed() {
+  const std::scoped_lock lock(mutex_);
+  return closed_;
+}
+
+unsigned Jobs::live() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::count_if(jobs_, [](const auto &job) { return !job->ended(); });
+}
+
+double Jobs::idleSeconds() {
+  const std::scoped_lock lock(mutex_);
+  return isIdle() ? idle_.seconds() : 0;
 }
 
 } // namespace looptune

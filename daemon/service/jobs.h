@@ -1,42 +1,62 @@
 #pragma once
 
-#include "db/store.h"
-#include "looptune/worker/worker.pb.h"
+#include "daemon/service/task.h"
+#include "proto/deadline.h"
 
-#include <functional>
+#include <condition_variable>
 #include <list>
+#include <memory>
 
 namespace looptune {
 
-class WorkerRunner;
-
-/// Answers requests: from the store where it can, else by one job at a time. Thread-safe. Throws Failure for
-/// a request that cannot be served at all, and Cancelled.
+/// The jobs that run, each on a thread of its own, and the outcomes of detached ones. Thread-safe. Throws
+/// Refusal, Cancelled, and whatever a job threw.
 class Jobs {
 public:
-  struct Listener {
-    std::function<bool()> cancelled;
-    std::function<void(const v1::Progress &)> onProgress;
+  /// A call that follows a job.
+  struct Watcher {
+    std::function<bool()> gone;
+    std::function<void(const v1::TuneEvent &)> send;
   };
 
-  Jobs(Store &store, std::filesystem::path worker) : store_(store), worker_(std::move(worker)) {}
+  explicit Jobs(std::function<v1::Answer(const Task &)> answer) : answer_(std::move(answer)) {}
+  Jobs(const Jobs &) = delete;
+  Jobs &operator=(const Jobs &) = delete;
+  /// Cancels the jobs, and waits for them.
+  ~Jobs();
 
-  v1::Answer tune(const v1::TuneRequest &request, const Listener &listener);
-  v1::Answer explain(const v1::Kernel &kernel, const Listener &listener);
+  /// Starts a job, or joins an identical one of that owner's. `held` is let go of with the request.
+  void submit(v1::TuneRequest request, const Caller &caller, const Watcher &watcher,
+              std::shared_ptr<void> held = {});
+  void wait(const std::string &id, const Caller &caller, const Watcher &watcher);
+  v1::Job cancel(const std::string &id, const Caller &caller);
+  v1::JobList list();
+
+  /// Takes no more jobs. With `onlyIfIdle`, throws unless idleSeconds is above 0.
+  void close(bool onlyIfIdle = false);
+  void cancelAll();
+  [[nodiscard]] bool closed();
+  [[nodiscard]] unsigned live();
+  /// 0 while a job runs, or an outcome waits to be fetched.
+  [[nodiscard]] double idleSeconds();
 
 private:
-  class Tuning;
+  struct Job;
+  using Lock = std::unique_lock<std::mutex>;
 
-  wire::Description describe(const v1::Kernel &kernel, WorkerRunner &runner);
+  void run(const std::shared_ptr<Job> &job, v1::TuneRequest &request);
+  void follow(Lock &lock, const std::shared_ptr<Job> &job, const Watcher &watcher, bool untilQueued);
+  std::shared_ptr<Job> find(const std::string &id, const Caller &caller);
+  void forgetOld();
+  bool isIdle();
 
-  Store &store_;
-  std::filesystem::path worker_;
-  /// Held by the job that may compile and time.
-  std::timed_mutex machine_;
-
-  std::mutex descriptionsMutex_;
-  /// By the digest of their kernel, the latest first.
-  std::list<std::pair<std::string, wire::Description>> descriptions_;
+  const std::function<v1::Answer(const Task &)> answer_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<std::shared_ptr<Job>> jobs_;
+  unsigned threads_ = 0;
+  bool closed_ = false;
+  Stopwatch idle_;
 };
 
 } // namespace looptune

@@ -1,95 +1,46 @@
-// looptuned: serves looptune.v1 on a Unix socket that only its user can open.
-#include "daemon/service/tuner_service.h"
-#include "proto/home.h"
-#include "proto/installation.h"
+// looptuned: serves looptune.v1 on a Unix socket that only its user can open, and on TCP if asked.
+#include "daemon/service/server.h"
+#include "proto/connection.h"
 
 #include <CLI/CLI.hpp>
-#include <grpcpp/server_builder.h>
-#include <spdlog/sinks/rotating_file_sink.h>
-#include <spdlog/spdlog.h>
-
-#include <csignal>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <thread>
-
-namespace looptune {
-namespace {
-
-/// The descriptor stays open, and the lock held, until the process ends.
-bool takeLock(const Home &home) {
-  const int lock = open(home.lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (lock < 0)
-    throw std::runtime_error("cannot open " + home.lock.string() + ": " + std::strerror(errno));
-  return flock(lock, LOCK_EX | LOCK_NB) == 0;
-}
-
-sigset_t blockStopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
-
-int serve(double idleSeconds) {
-  constexpr std::size_t logBytes = std::size_t{4} << 20;
-  constexpr int largestRequest = 1 << 30;
-  umask(S_IRWXG | S_IRWXO);
-  const sigset_t stopSignals = blockStopSignals();
-  const Home home = Home::locate();
-  home.create();
-  if (!takeLock(home)) {
-    std::cerr << "looptuned: another daemon holds " << home.lock.string() << "\n";
-    return alreadyRunningStatus;
-  }
-  spdlog::set_default_logger(spdlog::rotating_logger_mt("looptuned", home.log.string(), logBytes, 1));
-  spdlog::flush_on(spdlog::level::info);
-
-  Store store(home.database);
-  TunerService service(store, siblingExecutable("looptune-worker"));
-  grpc::ServerBuilder builder;
-  builder.AddListeningPort(socketAddress(home.socket), grpc::InsecureServerCredentials());
-  builder.SetMaxReceiveMessageSize(largestRequest);
-  builder.RegisterService(&service);
-  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (!server)
-    throw std::runtime_error("cannot listen on " + home.socket.string());
-  spdlog::info("looptuned {} listens on {}", LOOPTUNE_VERSION, home.socket.string());
-
-  std::thread signals([&] {
-    int number = 0;
-    sigwait(&stopSignals, &number);
-    service.requestStop();
-  });
-  service.waitUntilDone(idleSeconds);
-  pthread_kill(signals.native_handle(), SIGINT);
-  signals.join();
-  // Long enough for replies on their way. Jobs that still run are cancelled, and store their trials.
-  server->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
-  spdlog::info("stopped");
-  return 0;
-}
-
-} // namespace
-} // namespace looptune
 
 int main(int argc, char **argv) try {
   CLI::App app("The looptune daemon. `looptune` starts it when needed. LOOPTUNE_HOME moves its files.");
-  double idleSeconds = 600;
-  app.add_option("--idle", idleSeconds, "Exit after this many seconds without a job; 0 never does")
-      ->envname("LOOPTUNE_IDLE_SECONDS")
-      ->check(CLI::NonNegativeNumber)
+  looptune::ServerOptions options;
+  CLI::Option *idle =
+      app.add_option("--idle", options.idleSeconds,
+                     "Exit after this long without work; 0, the default with --listen, is never")
+          ->envname("LOOPTUNE_IDLE_SECONDS")
+          ->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("--drain", options.drainSeconds, "After SIGTERM, give the jobs this long to end")
+      ->check(CLI::NonNegativeNumber.description(""));
+  for (const char *name : {"--idle", "--drain"})
+    app.get_option(name)->type_name("SECONDS")->capture_default_str();
+  app.add_option("--queue", options.queueBound,
+                 "How many jobs may wait or run; one client may have a quarter")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->type_name("N")
       ->capture_default_str();
+  CLI::Option *tls =
+      app.add_option("--tls", options.tls, "The folder of ca.pem, cert.pem and key.pem")->type_name("DIR");
+  CLI::Option *listen =
+      app.add_option("--listen", options.listen, "Also serve clients over TCP, with mutual TLS")
+          ->type_name("HOST:PORT")
+          ->check([](const std::string &text) {
+            return looptune::isHostAndPort(text) ? "" : "it must be HOST:PORT";
+          })
+          ->needs(tls);
+  tls->needs(listen);
+  app.add_option("--log", options.log, "The log's file, or - for standard error")->type_name("FILE");
   app.set_version_flag("--version", LOOPTUNE_VERSION);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  return looptune::serve(idleSeconds);
+  if (listen->count() > 0 && idle->count() == 0)
+    options.idleSeconds = 0;
+  return looptune::serve(options);
 } catch (const std::exception &error) {
   std::cerr << "looptuned: " << error.what() << "\n";
   return 1;

@@ -1,19 +1,18 @@
 #include "daemon/service/request.h"
 
-#include "daemon/search/subject.h"
 #include "proto/arguments.h"
+#include "proto/digest.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
+#include "proto/limits.h"
+#include "proto/verdicts.h"
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
-#include <openssl/sha.h>
 
 namespace looptune {
 namespace {
@@ -21,6 +20,10 @@ namespace {
 void require(bool condition, const std::string &problem) {
   if (!condition)
     throw Failure(v1::Error::BAD_REQUEST, problem);
+}
+
+void requireAtMost(int count, int limit, const char *things) {
+  require(count <= limit, absl::StrCat("there are ", count, " ", things, ", and the limit is ", limit));
 }
 
 bool hasInput(const wire::Function &function, const std::string &name) {
@@ -62,9 +65,39 @@ v1::Recording shapeOf(const v1::Recording &recording) {
   return shape;
 }
 
+/// Those that an answer depends on, with the defaults filled in.
+v1::TuneRequest optionsOf(const v1::TuneRequest &request) {
+  v1::TuneRequest options;
+  *options.mutable_allow() = request.allow();
+  *options.mutable_tries() = request.tries();
+  options.set_language(request.language());
+  options.set_exhaustive(request.exhaustive());
+  options.set_tolerance(request.has_tolerance() ? request.tolerance() : defaultTolerance);
+  options.set_min_gain(request.has_min_gain() ? request.min_gain() : defaultMinGain);
+  return options;
+}
+
 } // namespace
 
+void requireSize(const char *what, std::uint64_t bytes, std::uint64_t limit) {
+  require(bytes <= limit,
+          absl::StrCat("the limit on ", what, " is ", limit / mebibyte, " MiB, and this request has ",
+                       (bytes / mebibyte) + (bytes % mebibyte > 0 ? 1 : 0), " MiB"));
+}
+
+void requireUnderstood(google::protobuf::Message &request) {
+  const std::size_t before = request.ByteSizeLong();
+  request.DiscardUnknownFields();
+  require(request.ByteSizeLong() == before,
+          "the request has an option that looptuned " LOOPTUNE_VERSION " does not know; upgrade the daemon");
+}
+
 void validate(const v1::Kernel &kernel) {
+  std::uint64_t ir = kernel.module().size();
+  for (const v1::LiftedNest &nest : kernel.nests())
+    ir += nest.module().size();
+  requireSize("a module", ir, mostModuleBytes);
+  requireSize("a module with what it links", kernel.ByteSizeLong(), mostKernelBytes);
   require(!kernel.module().empty() || !kernel.nests().empty(), "the module is empty");
   require(kernel.nests().empty() ||
               (kernel.module().empty() && kernel.functions().empty() && kernel.line() == 0),
@@ -78,9 +111,15 @@ void validate(const v1::TuneRequest &request) {
        {std::pair("the budget", request.budget_seconds()), std::pair("the tolerance", request.tolerance()),
         std::pair("the least gain", request.min_gain())})
     require(std::isfinite(value) && value >= 0, absl::StrCat(name, " must be a number that is not negative"));
-  require(
-      request.workloads_size() <= mostWorkloads,
-      absl::StrCat("there are ", request.workloads_size(), " workloads, and the limit is ", mostWorkloads));
+  require(v1::TuneRequest::Language_IsValid(request.language()), "the language is unknown");
+  require(!request.stored_only() || (!request.retune() && !request.with_assembly()),
+          "a look-up goes with neither retuning nor assembly");
+  requireAtMost(request.workloads_size(), mostWorkloads, "workloads");
+  requireAtMost(request.tries_size(), mostTries, "hints to try");
+  std::uint64_t bytes = 0;
+  for (const v1::Workload &workload : request.workloads())
+    bytes += workload.ByteSizeLong();
+  requireSize("workloads", bytes, mostWorkloadBytes);
   for (const v1::Workload &workload : request.workloads())
     for (const v1::Argument &argument : workload.arguments())
       require(!argument.name().empty() && argument.value_case() != v1::Argument::VALUE_NOT_SET,
@@ -98,6 +137,13 @@ void validate(const v1::TuneRequest &request) {
   } catch (const HintError &error) {
     require(false, error.what());
   }
+}
+
+void requireFewLoops(const wire::Description &description) {
+  int loops = 0;
+  for (const wire::Function &function : description.functions())
+    loops += function.selected_size();
+  requireAtMost(loops, mostLoops, "loops to tune");
 }
 
 void requireKnownArguments(const v1::TuneRequest &request, const wire::Description &description) {
@@ -121,16 +167,8 @@ void requireKnownArguments(const v1::TuneRequest &request, const wire::Descripti
 }
 
 v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &request) {
-  v1::TuneRequest narrowed;
-  *narrowed.mutable_allow() = request.allow();
-  *narrowed.mutable_tries() = request.tries();
-  narrowed.set_language(request.language());
-  narrowed.set_exhaustive(request.exhaustive());
-  const Goals goals(request);
-  narrowed.set_tolerance(goals.tolerance);
-  narrowed.set_min_gain(goals.minGain);
-
-  for (const v1::Workload &workload : goals.workloads) {
+  v1::TuneRequest narrowed = optionsOf(request);
+  for (const v1::Workload &workload : request.workloads()) {
     std::map<std::string, const v1::Argument *> byName;
     for (const v1::Argument &argument : workload.arguments())
       if (hasInput(function, argument.name()))
@@ -147,6 +185,8 @@ v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &
                              [&](const auto &each) { return each.SerializeAsString() == bytes; }))
       *narrowed.add_workloads() = std::move(own);
   }
+  if (narrowed.workloads().empty())
+    narrowed.add_workloads();
   return narrowed;
 }
 
@@ -165,16 +205,20 @@ v1::TuneRequest conditionsOf(const v1::TuneRequest &narrowed, const v1::Kernel &
   return conditions;
 }
 
-SearchKey keyOf(const wire::Function &function, const v1::TuneRequest &conditions,
-                const v1::Machine &machine) {
+std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions) {
   // Raised when a fix makes earlier answers untrustworthy. They stay in the store, and are not served.
   constexpr int revision = 1;
   // Made-up values follow from the inputs' names, so those are part of the workload's shape.
-  return {
-      function.fingerprint(),
-      sha256(absl::StrCat(revision, function.variable_names(), absl::StrJoin(function.selected(), ","), "\n",
-                          absl::StrJoin(function.arguments(), ","), "\n", conditions.SerializeAsString())),
-      machine};
+  return sha256(absl::StrCat(revision, function.variable_names(), absl::StrJoin(function.selected(), ","),
+                             "\n", absl::StrJoin(function.arguments(), ","), "\n",
+                             conditions.SerializeAsString()));
+}
+
+std::string digestOfQuestion(const v1::TuneRequest &request) {
+  std::string digests = sha256(request.kernel().SerializeAsString());
+  for (const v1::Workload &workload : request.workloads())
+    digests += sha256(workload.SerializeAsString());
+  return sha256(digests + " " + optionsOf(request).SerializeAsString());
 }
 
 std::string digestOfCopies(const wire::Function &function) {
@@ -182,12 +226,6 @@ std::string digestOfCopies(const wire::Function &function) {
   for (const wire::Copy &copy : function.copies())
     absl::StrAppend(&all, copy.name(), " ", copy.fingerprint(), "\n");
   return sha256(all);
-}
-
-std::string sha256(std::string_view bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char *>(bytes.data()), bytes.size(), digest.data());
-  return absl::BytesToHexString(std::string(digest.begin(), digest.end()));
 }
 
 } // namespace looptune

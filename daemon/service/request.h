@@ -1,14 +1,17 @@
 // The boundary at which requests are validated, and what a stored answer is keyed by.
 #pragma once
 
-#include "db/store.h"
 #include "looptune/worker/worker.pb.h"
 
 namespace looptune {
 
 /// These throw Failure.
+void requireSize(const char *what, std::uint64_t bytes, std::uint64_t limit);
+/// A newer client's option must not be dropped in silence.
+void requireUnderstood(google::protobuf::Message &request);
 void validate(const v1::Kernel &kernel);
 void validate(const v1::TuneRequest &request);
+void requireFewLoops(const wire::Description &description);
 void requireKnownArguments(const v1::TuneRequest &request, const wire::Description &description);
 
 /// The request without its kernel's code, and with only those arguments that name an input of `function`.
@@ -17,11 +20,10 @@ v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &
 
 /// The part of a narrowed request that the answer depends on, with digests in the place of files' bytes.
 v1::TuneRequest conditionsOf(const v1::TuneRequest &narrowed, const v1::Kernel &kernel);
-SearchKey keyOf(const wire::Function &function, const v1::TuneRequest &conditions,
-                const v1::Machine &machine);
+std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions);
 std::string digestOfCopies(const wire::Function &function);
-
-/// In hex.
-std::string sha256(std::string_view bytes);
+/// Of the very bytes of the kernel and the workloads, and of the options that the answer depends on. No
+/// worker has a part in it.
+std::string digestOfQuestion(const v1::TuneRequest &request);
 
 } // namespace looptune

@@ -1,104 +1,163 @@
 #include "daemon/service/tuner_service.h"
 
-#include "daemon/service/worker_runner.h"
+#include "daemon/service/calls.h"
+#include "daemon/service/request.h"
 #include "proto/failure.h"
+#include "proto/limits.h"
 
-#include <absl/cleanup/cleanup.h>
-#include <spdlog/spdlog.h>
+#include <absl/strings/str_cat.h>
 
+#include <csignal>
 #include <unistd.h>
 
 namespace looptune {
+namespace {
 
-grpc::Status TunerService::runJob(const std::function<void()> &job) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (stopping_)
-      return {grpc::StatusCode::UNAVAILABLE, "the daemon is stopping"};
-    ++running_;
-  }
-  const absl::Cleanup finish = [&] {
-    const std::scoped_lock lock(mutex_);
-    --running_;
-    idle_ = {};
-    changed_.notify_all();
-  };
-  try {
-    job();
-    return grpc::Status::OK;
-  } catch (const Cancelled &) {
-    spdlog::info("a job was cancelled");
-    return grpc::Status::CANCELLED;
-  } catch (const std::exception &error) {
-    const auto *failure = dynamic_cast<const Failure *>(&error);
-    const bool clientsFault = failure && failure->code() != v1::Error::INTERNAL;
-    spdlog::log(clientsFault ? spdlog::level::info : spdlog::level::err, "{}", error.what());
-    // The message travels in a header, which gRPC caps at 8 KiB once escaped.
-    constexpr std::size_t longestMessage = 2500;
-    return {clientsFault ? grpc::StatusCode::INVALID_ARGUMENT : grpc::StatusCode::INTERNAL,
-            std::string(error.what()).substr(0, longestMessage)};
-  }
+template <typename Stream>
+Jobs::Watcher watcherOn(grpc::ServerContext &context, Stream &stream) {
+  return {[&] { return context.IsCancelled(); }, [&](const v1::TuneEvent &event) { stream.Write(event); }};
+}
+
+} // namespace
+
+TunerService::TunerService(Store &store, unsigned queueBound, const WorkerProgram &worker,
+                           const wire::Host &host)
+    : store_(store), host_(host), queue_(queueBound), answerer_(store, queue_, worker, host.machine()),
+      jobs_([this](const Task &task) { return answerer_.tune(task); }) {}
+
+std::shared_ptr<void> TunerService::hold(std::uint64_t bytes) {
+  constexpr std::uint64_t mostHeld = 2 * mostRequestBytes;
+  constexpr double retrySeconds = 10;
+  const std::uint64_t total = heldBytes_ += bytes;
+  std::shared_ptr<void> held(nullptr, [this, bytes](void *) {
+    heldBytes_ -= bytes;
+    noteUse();
+  });
+  if (total > mostHeld)
+    throw Refusal(absl::StatusCode::kResourceExhausted,
+                  absl::StrCat("the daemon holds at most ", mostHeld / mebibyte,
+                               " MiB of requests; try again in ", retrySeconds, " s"),
+                  retrySeconds);
+  return held;
+}
+
+void TunerService::submit(v1::TuneRequest request, const Caller &caller, const Jobs::Watcher &watcher,
+                          std::shared_ptr<void> held) {
+  requireUnderstood(request);
+  validate(request);
+  jobs_.submit(std::move(request), caller, watcher, std::move(held));
 }
 
 grpc::Status TunerService::Tune(grpc::ServerContext *context, const v1::TuneRequest *request,
                                 grpc::ServerWriter<v1::TuneEvent> *events) {
-  return runJob([&] {
-    v1::TuneEvent event;
-    const auto onProgress = [&](const v1::Progress &progress) {
-      *event.mutable_progress() = progress;
-      events->Write(event);
-    };
-    v1::Answer answer = jobs_.tune(*request, {[&] { return context->IsCancelled(); }, onProgress});
-    *event.mutable_answer() = std::move(answer);
-    events->Write(event);
+  return serveCall(*context, [&](const Caller &caller) {
+    submit(*request, caller, watcherOn(*context, *events), hold(request->ByteSizeLong()));
+  });
+}
+
+grpc::Status TunerService::TuneInChunks(grpc::ServerContext *context,
+                                        grpc::ServerReaderWriter<v1::TuneEvent, v1::Chunk> *stream) {
+  return serveCall(*context, [&](const Caller &caller) {
+    v1::Chunk chunk;
+    stream->Read(&chunk);
+    const std::uint64_t total = chunk.total_bytes();
+    requireSize("a request", total, mostRequestBytes);
+    std::shared_ptr<void> held = hold(total);
+    v1::TuneRequest request;
+    {
+      std::string bytes = chunk.data();
+      bytes.reserve(total);
+      while (bytes.size() < total && stream->Read(&chunk))
+        bytes += chunk.data();
+      if (bytes.size() != total)
+        throw Failure(v1::Error::BAD_REQUEST,
+                      absl::StrCat("the chunks have ", bytes.size(), " bytes, and not ", total));
+      if (!request.ParseFromString(bytes))
+        throw Failure(v1::Error::BAD_REQUEST, "the chunks are not a TuneRequest");
+    }
+    submit(std::move(request), caller, watcherOn(*context, *stream), std::move(held));
   });
 }
 
 grpc::Status TunerService::Explain(grpc::ServerContext *context, const v1::ExplainRequest *request,
                                    v1::Answer *answer) {
-  return runJob(
-      [&] { *answer = jobs_.explain(request->kernel(), {[&] { return context->IsCancelled(); }}); });
+  return serveCall(*context, [&](const Caller &) {
+    const std::shared_ptr<void> held = hold(request->ByteSizeLong());
+    if (jobs_.closed())
+      throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
+    v1::ExplainRequest own = *request;
+    requireUnderstood(own);
+    validate(own.kernel());
+    *answer = answerer_.explain(own.kernel(), [&] { return context->IsCancelled(); });
+  });
 }
 
-grpc::Status TunerService::GetStatus(grpc::ServerContext * /*context*/,
-                                     const v1::GetStatusRequest * /*request*/, v1::DaemonStatus *status) {
-  status->set_version(LOOPTUNE_VERSION);
-  status->set_pid(getpid());
-  status->set_uptime_seconds(uptime_.seconds());
-  status->set_database(store_.file().string());
-  try {
-    status->set_stored_answers(store_.countSettled());
-  } catch (const std::runtime_error &error) {
-    spdlog::error("{}", error.what());
-  }
-  const std::scoped_lock lock(mutex_);
-  status->set_jobs(running_);
-  return grpc::Status::OK;
+grpc::Status TunerService::Wait(grpc::ServerContext *context, const v1::JobRequest *request,
+                                grpc::ServerWriter<v1::TuneEvent> *events) {
+  noteUse();
+  return serveCall(*context, [&](const Caller &caller) {
+    jobs_.wait(request->id(), caller, watcherOn(*context, *events));
+  });
 }
 
-grpc::Status TunerService::Shutdown(grpc::ServerContext * /*context*/,
-                                    const v1::ShutdownRequest * /*request*/,
+grpc::Status TunerService::Cancel(grpc::ServerContext *context, const v1::JobRequest *request, v1::Job *job) {
+  return serveCall(*context, [&](const Caller &caller) { *job = jobs_.cancel(request->id(), caller); });
+}
+
+grpc::Status TunerService::ListJobs(grpc::ServerContext *context, const v1::ListJobsRequest * /*request*/,
+                                    v1::JobList *list) {
+  return serveCall(*context, [&](const Caller &) { *list = jobs_.list(); });
+}
+
+grpc::Status TunerService::GetStatus(grpc::ServerContext *context, const v1::GetStatusRequest *request,
+                                     v1::DaemonStatus *status) {
+  return serveCall(*context, [&](const Caller &) {
+    status->set_version(LOOPTUNE_VERSION);
+    status->set_pid(getpid());
+    status->set_uptime_seconds(uptime_.seconds());
+    status->set_database(store_.file().string());
+    try {
+      status->set_stored_answers(request->brief() ? 0 : store_.countSettled());
+    } catch (const std::runtime_error &error) {
+      status->set_store_error(error.what());
+    }
+    status->set_jobs(jobs_.live());
+    status->set_queued(queue_.waiting());
+    status->set_queue_bound(queue_.bound());
+    status->set_functions_asked(answerer_.asked());
+    status->set_store_hits(answerer_.hits());
+    *status->mutable_machine() = host_.machine();
+    *status->mutable_sandbox() = host_.sandbox();
+    status->set_draining(jobs_.closed());
+    std::error_code ignored;
+    status->set_replaced(
+        std::filesystem::read_symlink("/proc/self/exe", ignored).native().ends_with(" (deleted)"));
+    const std::scoped_lock lock(addressMutex_);
+    status->set_tcp_address(tcpAddress_);
+  });
+}
+
+grpc::Status TunerService::Shutdown(grpc::ServerContext *context, const v1::ShutdownRequest *request,
                                     v1::ShutdownResponse * /*response*/) {
-  requestStop();
-  return grpc::Status::OK;
+  return serveCall(*context, [&](const Caller &caller) {
+    requireLocal(caller, "stopping the daemon");
+    jobs_.close(request->only_if_idle());
+    // The main thread waits for it.
+    kill(getpid(), SIGINT);
+  });
 }
 
-void TunerService::requestStop() {
-  const std::scoped_lock lock(mutex_);
-  stopping_ = true;
-  changed_.notify_all();
+void TunerService::setTcpAddress(const std::string &address) {
+  const std::scoped_lock lock(addressMutex_);
+  tcpAddress_ = address;
 }
 
-void TunerService::waitUntilDone(double idleSeconds) {
-  constexpr double longestWait = 3600;
-  std::unique_lock lock(mutex_);
-  while (!stopping_) {
-    const double left = idleSeconds > 0 && running_ == 0 ? idleSeconds - idle_.seconds() : longestWait;
-    if (left <= 0)
-      stopping_ = true;
-    else
-      changed_.wait_for(lock, std::chrono::duration<double>(std::min(left, longestWait)));
-  }
+void TunerService::noteUse() {
+  lastUse_ = uptime_.seconds();
+}
+
+double TunerService::idleSeconds() {
+  return heldBytes_ > 0 ? 0 : std::min(jobs_.idleSeconds(), uptime_.seconds() - lastUse_);
 }
 
 } // namespace looptune

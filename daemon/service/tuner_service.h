@@ -1,43 +1,55 @@
 #pragma once
 
+#include "daemon/service/answerer.h"
 #include "daemon/service/jobs.h"
 #include "looptune/v1/service.grpc.pb.h"
-#include "proto/deadline.h"
-
-#include <condition_variable>
 
 namespace looptune {
 
 /// looptune.v1.Tuner.
 class TunerService final : public v1::Tuner::Service {
 public:
-  TunerService(Store &store, std::filesystem::path worker) : store_(store), jobs_(store, std::move(worker)) {}
+  TunerService(Store &store, unsigned queueBound, const WorkerProgram &worker, const wire::Host &host);
 
   grpc::Status Tune(grpc::ServerContext *context, const v1::TuneRequest *request,
                     grpc::ServerWriter<v1::TuneEvent> *events) override;
+  grpc::Status TuneInChunks(grpc::ServerContext *context,
+                            grpc::ServerReaderWriter<v1::TuneEvent, v1::Chunk> *stream) override;
   grpc::Status Explain(grpc::ServerContext *context, const v1::ExplainRequest *request,
                        v1::Answer *answer) override;
+  grpc::Status Wait(grpc::ServerContext *context, const v1::JobRequest *request,
+                    grpc::ServerWriter<v1::TuneEvent> *events) override;
+  grpc::Status Cancel(grpc::ServerContext *context, const v1::JobRequest *request, v1::Job *job) override;
+  grpc::Status ListJobs(grpc::ServerContext *context, const v1::ListJobsRequest *request,
+                        v1::JobList *list) override;
   grpc::Status GetStatus(grpc::ServerContext *context, const v1::GetStatusRequest *request,
                          v1::DaemonStatus *status) override;
   grpc::Status Shutdown(grpc::ServerContext *context, const v1::ShutdownRequest *request,
                         v1::ShutdownResponse *response) override;
 
-  void requestStop();
-  /// Returns when a stop is requested, or when there has been no job for `idleSeconds` (0: never).
-  void waitUntilDone(double idleSeconds);
+  Jobs &jobs() { return jobs_; }
+  void setTcpAddress(const std::string &address);
+  /// Puts off an exit for idleness.
+  void noteUse();
+  [[nodiscard]] double idleSeconds();
 
 private:
-  grpc::Status runJob(const std::function<void()> &job);
+  /// Counts a request's bytes against what all requests together may hold, until the result is gone.
+  std::shared_ptr<void> hold(std::uint64_t bytes);
+  void submit(v1::TuneRequest request, const Caller &caller, const Jobs::Watcher &watcher,
+              std::shared_ptr<void> held);
 
   Store &store_;
-  Jobs jobs_;
-  Stopwatch uptime_;
+  const wire::Host host_;
+  const Stopwatch uptime_;
+  std::atomic<std::uint64_t> heldBytes_ = 0;
+  std::atomic<double> lastUse_ = 0;
+  std::mutex addressMutex_;
+  std::string tcpAddress_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  unsigned running_ = 0;
-  Stopwatch idle_;
-  bool stopping_ = false;
+  Queue queue_;
+  Answerer answerer_;
+  Jobs jobs_;
 };
 
 } // namespace looptune

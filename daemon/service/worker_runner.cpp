@@ -15,11 +15,14 @@
 
 namespace looptune {
 
-WorkerRunner::WorkerRunner(std::filesystem::path executable, const v1::Kernel &kernel,
-                           std::function<bool()> cancelled)
-    : executable_(std::move(executable)), kernel_(kernel), cancelled_(std::move(cancelled)) {}
+WorkerRunner::WorkerRunner(WorkerProgram program, const v1::Kernel &kernel, std::function<bool()> cancelled)
+    : program_(std::move(program)), kernel_(kernel), cancelled_(std::move(cancelled)) {}
 
 WorkerRunner::~WorkerRunner() {
+  dismiss();
+}
+
+void WorkerRunner::dismiss() {
   if (pid_ != 0)
     stop();
 }
@@ -28,7 +31,11 @@ void WorkerRunner::start() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw Failure(v1::Error::INTERNAL, absl::StrCat("cannot make a socket: ", std::strerror(errno)));
-  channel_ = std::make_unique<Channel>(ends[0]);
+  constexpr std::uint32_t largestReply = 1U << 27;
+  channel_ = std::make_unique<Channel>(ends[0], largestReply);
+  // A worker that stops reading must not hold its job for ever.
+  const timeval patience{.tv_sec = 30};
+  setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   const Channel theirs(ends[1]);
 
   posix_spawn_file_actions_t files;
@@ -43,8 +50,10 @@ void WorkerRunner::start() {
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 
-  std::string name = executable_.string();
-  const std::array<char *, 2> arguments{name.data(), nullptr};
+  std::string name = program_.executable.string();
+  std::string unconfined = "--unconfined";
+  const std::array<char *, 3> arguments{name.data(), program_.confined ? nullptr : unconfined.data(),
+                                        nullptr};
   const std::array<char *, 1> environment{nullptr};
   const int error =
       posix_spawn(&pid_, name.c_str(), &files, &attributes, arguments.data(), environment.data());
@@ -58,7 +67,7 @@ void WorkerRunner::start() {
 
 std::string WorkerRunner::stop() {
   kill(-pid_, SIGKILL);
-  return endChild(std::exchange(pid_, 0));
+  return reap(std::exchange(pid_, 0));
 }
 
 void WorkerRunner::addTime(const std::string &phase, double seconds) {
@@ -87,13 +96,20 @@ wire::Reply WorkerRunner::ask(const wire::Request &request, const char *phase, d
     if (result == Channel::Result::TimedOut)
       throw Failure(v1::Error::TIMED_OUT,
                     absl::StrCat("the worker ran past its time limit (phase: ", phase, ")"));
-    if (request.has_describe())
+    if (request.has_describe() && end.find("SIGKILL") == std::string::npos)
       throw Failure(v1::Error::BAD_REQUEST, "the IR or bitcode is corrupt: the worker that read it " + end);
     throw Failure(v1::Error::INTERNAL, absl::StrCat("the worker ", end, " (phase: ", phase, ")"));
   }
   if (reply.has_error())
     throw Failure(reply.error());
   return reply;
+}
+
+wire::Host WorkerRunner::probe() {
+  start();
+  wire::Request request;
+  request.mutable_probe();
+  return ask(request, "look at the machine").host();
 }
 
 wire::Description WorkerRunner::describe() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/search/runner.h"
+#include "daemon/service/refusal.h"
 #include "proto/channel.h"
 
 #include <filesystem>
@@ -8,18 +9,25 @@
 
 namespace looptune {
 
-/// Thrown through the search when its client has gone.
-struct Cancelled : std::exception {};
+struct WorkerProgram {
+  std::filesystem::path executable;
+  /// If false, it runs without a sandbox.
+  bool confined = true;
+};
 
 /// A Runner that is a looptune-worker process. One that dies or hangs is replaced at the next open().
 class WorkerRunner : public Runner {
 public:
   /// `cancelled` is polled while the worker works.
-  WorkerRunner(std::filesystem::path executable, const v1::Kernel &kernel, std::function<bool()> cancelled);
+  WorkerRunner(WorkerProgram program, const v1::Kernel &kernel, std::function<bool()> cancelled);
   ~WorkerRunner() override;
 
   /// Runs none of the client's code.
   wire::Description describe();
+  /// Must be all that this runner is asked.
+  wire::Host probe();
+  /// Ends the worker, and gives back its memory.
+  void dismiss();
 
   wire::Study open(const wire::Open &request) override;
   wire::Builds build(const wire::Build &request) override;
@@ -37,7 +45,7 @@ private:
   std::string stop();
   wire::Reply ask(const wire::Request &request, const char *phase, double seconds = 0);
 
-  std::filesystem::path executable_;
+  WorkerProgram program_;
   const v1::Kernel &kernel_;
   std::function<bool()> cancelled_;
   pid_t pid_ = 0;

@@ -1,9 +1,9 @@
 looptune_room(looptune_worker
   SOURCES child.cpp compile_pool.cpp compiler.cpp describe.cpp linkage.cpp loop_studies.cpp make_program.cpp
-          submission.cpp target.cpp worker.cpp
+          sandbox.cpp submission.cpp target.cpp worker.cpp
           run/bench.cpp run/buffer.cpp run/checker.cpp run/guard.cpp run/host_symbols.cpp run/input.cpp
           run/input_report.cpp run/jit.cpp run/numbers.cpp run/outputs.cpp run/race.cpp run/recipe.cpp
-          run/recorded_memory.cpp run/replay.cpp run/runtime.cpp run/sampler.cpp run/sandbox.cpp run/steady_world.cpp
+          run/recorded_memory.cpp run/replay.cpp run/runtime.cpp run/sampler.cpp run/steady_world.cpp
           run/tracer.cpp run/workload.cpp
   USES looptune_passes looptune_messages absl::cleanup benchmark::benchmark PkgConfig::SECCOMP ${CMAKE_DL_LIBS})
 

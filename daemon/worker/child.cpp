@@ -1,5 +1,6 @@
 #include "daemon/worker/child.h"
 
+#include "daemon/worker/sandbox.h"
 #include "proto/failure.h"
 
 #include <array>
@@ -8,6 +9,7 @@
 #include <limits>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <utility>
 
@@ -36,7 +38,8 @@ Child::Child(const Handler &handle) {
     throw Failure(v1::Error::INTERNAL, std::string("cannot make a socket: ") + std::strerror(errno));
   channel_ = std::make_unique<Channel>(ends[0]);
   const Channel theirs(ends[1]);
-  pid_ = fork();
+  // The sandbox has no kill(). A process can signal only what it has a descriptor of, and gets one only here.
+  pid_ = static_cast<pid_t>(syscall(SYS_clone, childFlags, nullptr, &handle_, nullptr, 0));
   if (pid_ < 0)
     throw Failure(v1::Error::INTERNAL, std::string("cannot fork: ") + std::strerror(errno));
   if (pid_ > 0)
@@ -49,7 +52,13 @@ Child::Child(const Handler &handle) {
 
 Child::~Child() {
   if (alive())
-    endChild(pid_);
+    end();
+}
+
+std::string Child::end() {
+  syscall(SYS_pidfd_send_signal, handle_, SIGKILL, nullptr, 0);
+  close(handle_);
+  return reap(std::exchange(pid_, 0));
 }
 
 void Child::send(const wire::Request &request) const {
@@ -62,10 +71,10 @@ wire::Reply Child::receive(const Deadline &deadline) {
   const Channel::Result result = channel_->receive(reply, deadline);
   if (result == Channel::Result::Done)
     return reply;
-  const std::string end = endChild(std::exchange(pid_, 0));
+  const std::string how = end();
   *reply.mutable_error() = result == Channel::Result::TimedOut
                                ? Failure(v1::Error::TIMED_OUT, "the process ran past its time limit").error()
-                               : Failure(v1::Error::CRASHED, "the process " + end).error();
+                               : Failure(v1::Error::CRASHED, "the process " + how).error();
   return reply;
 }
 

@@ -28,7 +28,10 @@ public:
   wire::Reply receive(const Deadline &deadline);
 
 private:
+  std::string end();
+
   pid_t pid_ = 0;
+  int handle_ = -1;
   std::unique_ptr<Channel> channel_;
 };
 

@@ -1,6 +1,5 @@
 // Which functions and loops a request means, and where else those loops are compiled.
 #include "daemon/worker/submission.h"
-#include "daemon/worker/target.h"
 #include "passes/extract.h"
 #include "passes/fingerprint.h"
 #include "passes/model/source_names.h"
@@ -310,7 +309,6 @@ private:
 
 wire::Description describe(const Submission &submission) {
   wire::Description description = Describer(submission).run();
-  *description.mutable_machine() = thisMachine();
   for (const std::string &note : submission.notes())
     description.add_notes(note);
   return description;

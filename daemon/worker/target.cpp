@@ -2,7 +2,6 @@
 
 #include "passes/identity.h"
 #include "proto/failure.h"
-#include "proto/installation.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -57,13 +56,28 @@ PipelineOptions translate(const v1::CompileOptions &options) {
   return out;
 }
 
+std::vector<std::string> lackingOf(const MCSubtargetInfo &wanted) {
+  const StringMap<bool> host = sys::getHostCPUFeatures();
+  std::vector<std::string> lacking;
+  for (const SubtargetFeatureKV &feature : wanted.getEnabledProcessorFeatures())
+    if (const auto found = host.find(feature.Key);
+        found != host.end() && !found->second && compilerMayUse(feature.Key))
+      lacking.emplace_back(feature.Key);
+  return lacking;
+}
+
 } // namespace
 
-v1::Machine thisMachine() {
+v1::Machine thisMachine(const std::string &cpuModel) {
   v1::Machine machine;
   machine.set_cpu(sys::getHostCPUName().str());
-  machine.set_cpu_model(cpuModel());
+  machine.set_cpu_model(cpuModel);
   machine.set_llvm_version(llvmVersion());
+  Expected<Pipeline> named = Pipeline::create(Triple(sys::getProcessTriple()), {.cpu = machine.cpu()});
+  if (!named)
+    throw Failure(v1::Error::UNSUPPORTED_TARGET, toString(named.takeError()));
+  for (const std::string &feature : lackingOf(*named->machine().getMCSubtargetInfo()))
+    machine.add_missing_features(feature);
   return machine;
 }
 
@@ -114,12 +128,7 @@ bool unrollAndJamEnabled() {
 
 void requireRunnable(const Function &function, const Pipeline &pipeline) {
   const TargetSubtargetInfo &wanted = *pipeline.machine().getSubtargetImpl(function);
-  const StringMap<bool> host = sys::getHostCPUFeatures();
-  std::vector<std::string> lacking;
-  for (const SubtargetFeatureKV &feature : wanted.getEnabledProcessorFeatures())
-    if (const auto found = host.find(feature.Key);
-        found != host.end() && !found->second && compilerMayUse(feature.Key))
-      lacking.emplace_back(feature.Key);
+  const std::vector<std::string> lacking = lackingOf(wanted);
   if (!lacking.empty())
     throw Failure(v1::Error::UNSUPPORTED_TARGET,
                   absl::StrCat("this machine (", sys::getHostCPUName().str(), ") cannot run code for ",

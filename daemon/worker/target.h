@@ -6,7 +6,7 @@
 
 namespace looptune {
 
-v1::Machine thisMachine();
+v1::Machine thisMachine(const std::string &cpuModel);
 
 /// Also gives the module this machine's triple and data layout if it has none.
 Pipeline makePipeline(llvm::Module &module, const v1::CompileOptions &options);

@@ -101,8 +101,11 @@ SourceNames::Named SourceNames::derived(Value &value) {
       owner.name += "[]";
     owner.shape = target->leafAt(offset.getZExtValue() % target->size, owner.name);
     // A container's two pointers go by its own name. Its end must differ from its start in an expression.
-    if (target->kind == Shape::Kind::Struct && owner.name == resolve(*base).name && !offset.isZero())
-      owner.name += ".end";
+    if (target->kind == Shape::Kind::Struct && owner.name == resolve(*base).name && !offset.isZero()) {
+      const auto field = std::ranges::find(target->fields, offset.getZExtValue(), &Field::offset);
+      const Field::Role role = field == target->fields.end() ? Field::Role::End : field->role;
+      owner.name += role == Field::Role::Stride ? ".stride" : role == Field::Role::Fixed ? ".lower" : ".end";
+    }
     return owner;
   }
   if (isa<CastInst, FreezeInst, GEPOperator>(value))

@@ -4,5 +4,8 @@ target_link_libraries(bench-phases PRIVATE looptune_worker looptune_test_support
 add_executable(bench-false-wins false_wins.cpp)
 target_link_libraries(bench-false-wins PRIVATE looptune_service looptune_test_support)
 
+add_executable(bench-load load.cpp)
+target_link_libraries(bench-load PRIVATE looptune_test_support)
+
 add_executable(bench-racer racer.cpp)
 target_link_libraries(bench-racer PRIVATE looptune_options ${CMAKE_DL_LIBS})

@@ -16,7 +16,7 @@ namespace {
 class PlaceboRunner : public WorkerRunner {
 public:
   PlaceboRunner(const v1::Kernel &kernel, double gain)
-      : WorkerRunner(siblingExecutable("looptune-worker"), kernel, [] { return false; }), gain_(gain) {}
+      : WorkerRunner({siblingExecutable("looptune-worker")}, kernel, [] { return false; }), gain_(gain) {}
 
   wire::Builds build(const wire::Build &request) override {
     wire::Build unhinted = request;

@@ -19,6 +19,14 @@ def output_of(*command: str | Path, env: dict[str, str] | None = None) -> str:
     return subprocess.run(command, env=env, check=True, text=True, stdout=subprocess.PIPE).stdout
 
 
+def descendants(pid: int) -> list[int]:
+    try:
+        children = [int(word) for task in Path(f"/proc/{pid}/task").iterdir() for word in (task / "children").read_text().split()]
+    except OSError:
+        return []  # It has just ended.
+    return children + [each for child in children for each in descendants(child)]
+
+
 @dataclass(frozen=True)
 class Kernel:
     """A C file with one function of the file's name, and its sizes in a line `// args: n=64 ...`."""

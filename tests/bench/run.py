@@ -1,4 +1,4 @@
-"""usage: run.py BIN [corpus|false-wins|planted|scaling|latency|phases|program|images|julia|fortran]...; all of them if none is named."""
+"""usage: run.py BIN [NAME]...; all the benchmarks of docs/performance.md if none is named."""
 
 import json
 import multiprocessing
@@ -12,10 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 
+import certificates
 import corpus
+import kills
 import languages
 import programs
-from harness import fresh_looptune, kernels_in, output_of
+from harness import descendants, fresh_looptune, kernels_in, output_of
 
 
 def placebo_searches(binaries: Path, gain: float, searches: int) -> dict[str, int]:
@@ -48,8 +50,7 @@ def kibibytes(pid: int, file: str, field: str) -> int:
 def workers_kibibytes(pid: int) -> int:
     """Of all the descendants of a process, with the pages that they share counted once."""
     try:
-        children = [int(word) for task in Path(f"/proc/{pid}/task").iterdir() for word in (task / "children").read_text().split()]
-        return sum(kibibytes(child, "smaps_rollup", "Pss") + workers_kibibytes(child) for child in children)
+        return sum(kibibytes(each, "smaps_rollup", "Pss") for each in descendants(pid))
     except (OSError, IndexError):
         return 0  # One of them has just ended.
 
@@ -83,6 +84,21 @@ def latency(binaries: Path) -> None:
             print(f"--exhaustive --budget {budget}: {seconds:.2f} s")
 
 
+def load(binaries: Path, clients: int, requests: int, winners: int) -> None:
+    with fresh_looptune(binaries) as looptune:
+        tls = looptune.scratch / "tls"
+        certificates.issue(tls, "127.0.0.1", [str(number) for number in range(clients)])
+        command: list[str | Path] = [binaries / "looptuned", "--listen=127.0.0.1:0", "--queue=16", "--log=-", "--tls", tls / "127.0.0.1"]
+        with subprocess.Popen(command, env=looptune.environment, stderr=subprocess.PIPE) as daemon, ThreadPoolExecutor(1) as pool:
+            try:
+                assert daemon.stderr
+                remote = {"LOOPTUNE_SERVER": json.loads(daemon.stderr.readline())["tcp"], "LOOPTUNE_TLS": str(tls)}
+                pool.submit(daemon.stderr.read)
+                subprocess.run([binaries / "bench-load", *map(str, (clients, requests, winners))], env=looptune.environment | remote, check=True)
+            finally:
+                daemon.terminate()
+
+
 def phases(binaries: Path) -> None:
     subprocess.run([binaries / "bench-phases"], check=True)
 
@@ -98,10 +114,18 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "images": programs.run_images,
     "julia": languages.julia,
     "fortran": languages.fortran,
+    "kills": lambda binaries: kills.run(binaries, 200),
+    "load": lambda binaries: load(binaries, 32, 10_000, 100_000),
+}
+# These fail on a fault and never on a time, so the tests run them.
+SHORT_FORMS: dict[str, Callable[[Path], None]] = {
+    "short-kills": lambda binaries: kills.run(binaries, 12),
+    "short-load": lambda binaries: load(binaries, 32, 400, 1000),
 }
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= BENCHMARKS.keys():
-        sys.exit(__doc__)
+    known = BENCHMARKS | SHORT_FORMS
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= known.keys():
+        sys.exit(f"{__doc__}\nNAME is one of {', '.join(known)}.")
     for name in sys.argv[2:] or BENCHMARKS:
-        BENCHMARKS[name](Path(sys.argv[1]))
+        known[name](Path(sys.argv[1]).resolve())

@@ -4,6 +4,7 @@ No test asserts a time or a speed-up. Where one needs a winner, its flags keep L
 which leaves a gain of several times for any forced width.
 """
 
+import contextlib
 import json
 import os
 import shutil
@@ -18,6 +19,9 @@ BIN = Path(os.environ["LOOPTUNE_BIN"])
 INPUTS = Path(__file__).parent.parent / "inputs"
 SCALAR = ["-O2", "-march=native", "-fno-vectorize", "-fno-slp-vectorize"]
 
+SLOW = "void slow(volatile int *a, long n) { for (long i = 0; i < n; i++) a[i & 7] += 1; }"
+FOREVER = ("--arg", "n=1000000000000", "--budget", "200s")
+
 DOT = """\
 int dot(const signed char *a, const signed char *b, int n) {
   int sum = 0;
@@ -29,7 +33,7 @@ int dot(const signed char *a, const signed char *b, int n) {
 
 
 def require(name):
-    """The path of an optional compiler. Without it the whole suite is skipped, unless nothing may be."""
+    """The path of an optional program. Without it the whole suite is skipped, unless nothing may be."""
     path = shutil.which(name)
     if not path:
         print(f"{name} is not installed")
@@ -43,6 +47,25 @@ def wait_until(condition, what):
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting until {what}")
         time.sleep(0.01)
+
+
+def descendants(pid):
+    try:
+        children = [int(word) for task in Path(f"/proc/{pid}/task").iterdir() for word in (task / "children").read_text().split()]
+    except OSError:
+        return []
+    return children + [each for child in children for each in descendants(child)]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def seccomp_filters(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().split("Seccomp_filters:")[1].split()[0])
 
 
 def verdicts(function):
@@ -60,7 +83,12 @@ class Case(unittest.TestCase):
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("LOOPTUNE", "XDG_"))}
         self.env["LOOPTUNE_HOME"] = str(self.home)
         self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
+        self.addCleanup(self.assert_no_sanitiser_spoke)
         self.addCleanup(self.looptune, "daemon", "stop")
+
+    def assert_no_sanitiser_spoke(self):
+        for log in self.folder.rglob("looptuned.log"):
+            self.assertNotRegex(log.read_text(errors="replace"), "Sanitizer:|runtime error:")
 
     def write(self, name, text):
         path = self.folder / name
@@ -98,3 +126,29 @@ class Case(unittest.TestCase):
 
     def daemon(self):
         return json.loads(self.looptune("daemon", "status", "--json").stdout)
+
+    def events(self, name):
+        lines = (self.home / "looptuned.log").read_text().splitlines()
+        return [event for event in map(json.loads, lines) if event["event"] == name]
+
+    def serve(self, *options, before=(), **more):
+        """Starts looptuned by hand, as an administrator would."""
+        daemon = self.enterContext(subprocess.Popen([*before, BIN / "looptuned", *options], env=self.env, stderr=subprocess.PIPE, text=True, **more))
+        self.addCleanup(daemon.kill)
+        ask = lambda: subprocess.run([BIN / "looptune", "daemon", "status"], env=self.env, capture_output=True).returncode
+        wait_until(lambda: daemon.poll() is not None or ask() == 0, "the daemon listens")
+        return daemon
+
+    def start_endless_job(self):
+        """Returns its client, the daemon's pid, and those of its workers."""
+        self.looptune("daemon", "start")
+        pid = self.daemon()["pid"]
+        client = self.enterContext(self.start("tune", self.write("slow.c", SLOW), *FOREVER))
+        self.addCleanup(client.kill)
+
+        def is_bench(worker):
+            with contextlib.suppress(OSError):
+                return seccomp_filters(worker) == seccomp_filters("self") + 2
+
+        wait_until(lambda: any(map(is_bench, descendants(pid))), "the kernel runs")
+        return client, pid, descendants(pid)

@@ -1,45 +1,15 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import stat
-from pathlib import Path
+import subprocess
 
-from support import DOT, Case, wait_until
-
-SLOW = "void slow(volatile int *a, long n) { for (long i = 0; i < n; i++) a[i & 7] += 1; }"
-FOREVER = ("--arg", "n=1000000000000", "--budget", "200s")
-
-
-def descendants(pid):
-    try:
-        children = [int(word) for task in Path(f"/proc/{pid}/task").iterdir() for word in (task / "children").read_text().split()]
-    except OSError:
-        return []
-    return children + [each for child in children for each in descendants(child)]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
-    except OSError:
-        return False
+from support import BIN, DOT, Case, is_running, wait_until
 
 
 class Daemon(Case):
-    def start_endless_job(self):
-        self.looptune("daemon", "start")
-        pid = self.daemon()["pid"]
-        client = self.enterContext(self.start("tune", self.write("slow.c", SLOW), *FOREVER))
-        self.addCleanup(client.kill)
-
-        def sandboxed(worker):
-            return "Seccomp_filters:\t" + str(own_filters + 1) in Path(f"/proc/{worker}/status").read_text()
-
-        own_filters = int(Path("/proc/self/status").read_text().split("Seccomp_filters:")[1].split()[0])
-        wait_until(lambda: any(map(sandboxed, descendants(pid))), "the kernel runs")
-        return client, pid, descendants(pid)
-
     def test_start_status_stop(self):
         self.assertIn("no daemon listens", self.looptune("daemon", "status", status=3).stderr)
         self.assertIn("not running", self.looptune("daemon", "stop").stdout)
@@ -56,8 +26,9 @@ class Daemon(Case):
         file = self.write("dot.c", DOT)
         clients = [self.start("tune", file, "--json", "--min-gain", "900%") for _ in range(6)]
         answers = [json.loads(client.communicate()[0]) for client in clients]
-        self.assertEqual(sorted(answer["functions"][0]["stored"] for answer in answers), [False] + 5 * [True])
-        self.assertEqual((self.home / "looptuned.log").read_text().count("listens on"), 1)
+        (search,) = self.events("tuned")
+        self.assertEqual([answer["functions"][0]["key"] for answer in answers], 6 * [search["key"]])
+        self.assertEqual(len(self.events("listening")), 1)
 
     def test_exits_when_idle(self):
         self.env["LOOPTUNE_IDLE_SECONDS"] = "0.2"
@@ -123,3 +94,49 @@ class Daemon(Case):
         self.assertRegex(screen.decode(), r"\[#+ *\] +\d+% dot: searching")
         self.assertRegex(screen.decode(), r"(?s)width +\d+ +\d+.*interleave 1 .*\* default")
         self.assertNotIn("\033", self.looptune("tune", "dot.c").stdout)
+
+    def test_status_has_the_queue_the_hit_rate_and_the_machine(self):
+        machine = [self.answer(self.write("dot.c", DOT), "--min-gain", "900%") for _ in range(4)][0]["machine"]
+        self.start_endless_job()
+        self.looptune("tune", "dot.c", "--detach")
+        said = self.looptune("daemon", "status").stdout
+        for words in ("jobs: 2, of which 1 queued", "hit rate: 3 of 6 functions (50%)", machine["cpuModel"], machine["llvmVersion"], "sandbox: seccomp"):
+            self.assertIn(words, said)
+
+    def test_a_daemon_whose_files_were_replaced_is_restarted_once_it_is_idle(self):
+        old = self.folder / "old"
+        old.mkdir()
+        for name in ("looptuned", "looptune-worker"):
+            shutil.copy(BIN / name, old)
+        daemon = self.serve(executable=old / "looptuned")
+        client, _, _ = self.start_endless_job()
+        (old / "looptuned").unlink()
+        self.assertIn("is older than this command", self.looptune("explain", "slow.c").stderr)
+        self.assertIsNone(daemon.poll())
+        client.kill()
+        wait_until(lambda: self.daemon()["jobs"] == 0, "the job is gone")
+        self.assertEqual(self.looptune("explain", "slow.c").stderr, "")
+        self.assertEqual(daemon.wait(60), 0)
+
+    def test_an_older_daemon_is_named_when_it_lacks_a_call(self):
+        # It answers GetStatus with a version, and knows nothing else.
+        script = """if True:
+            import concurrent.futures, grpc, sys
+            status = grpc.unary_unary_rpc_method_handler(lambda *_: b"\\n\\x050.0.9")
+            server = grpc.server(concurrent.futures.ThreadPoolExecutor(2), [grpc.method_handlers_generic_handler("looptune.v1.Tuner", {"GetStatus": status})])
+            server.add_insecure_port("unix:old.sock")
+            server.start()
+            print(flush=True)
+            sys.stdin.read()"""
+        with subprocess.Popen(["/usr/bin/python3", "-c", script], cwd=self.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as old:
+            old.stdout.readline()
+            said = self.looptune("--server", "old.sock", "db", "list", status=1).stderr
+        self.assertIn("looptuned 0.0.9, is older than this command", said)
+        self.assertIn("looptuned 0.0.9, which cannot do this; upgrade it", said)
+
+    def test_doctor_tries_each_part_and_names_the_one_that_fails(self):
+        lines = [line.split()[:2] for line in self.looptune("doctor").stdout.splitlines()]
+        self.assertEqual(lines[:-1], [["ok", part] for part in ("compiler", "plugin", "daemon", "store", "sandbox")])
+        self.assertIn(lines[-1], (["ok", "timing"], ["warning", "timing"]))
+        self.assertRegex(self.looptune("doctor", "--compiler", "gcc").stdout, "warning +compiler .*gcc, is not clang")
+        self.assertRegex(self.looptune("doctor", "--server", "none.sock", status=1).stdout, "failed +daemon .*none.sock")

@@ -64,10 +64,10 @@ class Fortran(Case):
 
     def test_a_sum_is_not_reordered_and_an_array_expression_gets_no_directive(self):
         file = self.write("sums.f90", """\
-real function total(a)
-  real, intent(in) :: a(:)
+real function total(a, n)
+  real, intent(in) :: a(n)
   total = 0
-  do i = 1, size(a)
+  do i = 1, n
     total = total + a(i) * a(i)
   end do
 end function
@@ -77,7 +77,7 @@ subroutine bump(a, n)
 end subroutine
 """)
         original = file.read_text()
-        answer = self.answer(file, "--function", "TOTAL", "--function", "bump", "--arg", "size=2000", "--arg", "n=2000", "--apply", "--", *SCALAR)
+        answer = self.answer(file, "--function", "TOTAL", "--function", "bump", "--arg", "n=2000", "--apply", "--", *SCALAR)
         (verdict,) = verdicts(answer["functions"][0])
         self.assertFalse(verdict.get("classes", {}).get("reassoc"))
         self.assertRegex(verdict["advice"][0]["text"], "^--allow reassoc")

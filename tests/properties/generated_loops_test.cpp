@@ -65,7 +65,7 @@ std::string functionOf(int number, const std::string &type, const std::string &b
 void forEachSubject(const std::string &source, const std::function<void(const Subject &)> &visit) {
   RC_LOG() << source;
   const v1::Kernel kernel = kernelOf(source, {"-w"});
-  WorkerRunner runner(siblingExecutable("looptune-worker"), kernel, [] { return false; });
+  WorkerRunner runner({siblingExecutable("looptune-worker")}, kernel, [] { return false; });
   v1::TuneRequest request;
   request.mutable_allow()->set_ivdep(true);
   request.add_tries();

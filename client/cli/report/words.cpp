@@ -19,6 +19,8 @@ std::string printable(std::string text) {
 
 std::string describeCompilation(const v1::Answer &answer) {
   const v1::Compilation &compilation = answer.compilation();
+  if (!answer.has_compilation())
+    return "on " + answer.machine().cpu();
   // A real build's paths, macros and warnings would fill the screen. --json has them.
   constexpr int fewFlags = 10;
   std::vector<std::string> shown{compilation.compiler()};
@@ -176,6 +178,13 @@ std::string describeEdit(const v1::SourceEdit &edit) {
                       edit.state() == v1::SourceEdit::UNCHANGED
                           ? "the function has looptune's already, which --retune replaces"
                           : edit.reason());
+}
+
+std::string describeSandbox(const v1::Sandbox &sandbox) {
+  if (!sandbox.problem().empty())
+    return "none: " + sandbox.problem();
+  return sandbox.landlock() > 0 ? absl::StrCat("seccomp and Landlock ", sandbox.landlock())
+                                : "seccomp; the kernel has no Landlock";
 }
 
 const char *describeKind(v1::Verdict::Kind kind) {

@@ -28,6 +28,7 @@ std::string describeHint(const v1::Trial &trial);
 std::string spell(const v1::Annotation &annotation, const std::string &emit);
 /// With its place.
 std::string describeEdit(const v1::SourceEdit &edit);
+std::string describeSandbox(const v1::Sandbox &sandbox);
 const char *describeKind(v1::Verdict::Kind kind);
 
 /// The loop's trials that the search timed and that need nothing of the user, the best first.

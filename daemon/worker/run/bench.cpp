@@ -4,9 +4,7 @@
 #include "daemon/worker/run/race.h"
 #include "daemon/worker/run/replay.h"
 #include "daemon/worker/run/sampler.h"
-#include "daemon/worker/run/sandbox.h"
-
-#include <unistd.h>
+#include "daemon/worker/sandbox.h"
 
 namespace looptune {
 namespace {
@@ -39,10 +37,8 @@ class Bench {
 public:
   explicit Bench(const Program &program) : runtime_(program) {
     objects_[0] = program.baseline;
-    prepareRaces();
-    // What a kernel prints does not belong in the daemon's log.
-    dup2(STDOUT_FILENO, STDERR_FILENO);
-    restrictSystemCalls();
+    loadWhatBenchesNeed();
+    confineBench();
     runtime_.start();
   }
 
@@ -117,6 +113,12 @@ private:
 };
 
 } // namespace
+
+void loadWhatBenchesNeed() {
+  prepareRaces();
+  HostSymbols::loadLibraries();
+  Jit::loadRuntimes();
+}
 
 Handler serveBench(const Program &program) {
   return [&program, bench = std::shared_ptr<Bench>()](const wire::Request &request) mutable {

@@ -9,4 +9,7 @@ namespace looptune {
 /// and closes the sandbox, so it must run in a process of its own.
 Handler serveBench(const Program &program);
 
+/// Reads the files that a bench needs, once for the process. A worker must, before it gives up its files.
+void loadWhatBenchesNeed();
+
 } // namespace looptune

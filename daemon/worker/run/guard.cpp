@@ -22,8 +22,13 @@ bool (*pageSupplier)(char *) = nullptr;
   siglongjmp(escape, 1);
 }
 
-void onSignal(int number, siginfo_t *info, void * /*context*/) {
+void onSignal(int number, siginfo_t *info, void *context) {
   auto *address = static_cast<char *>(info->si_addr);
+  // The sandbox traps tgkill, by which abort() and raise() would signal the process itself.
+  if (number == SIGSYS) {
+    const auto asked = static_cast<int>(static_cast<ucontext_t *>(context)->uc_mcontext.gregs[REG_RDX]);
+    number = asked > 0 && asked <= SIGSYS ? asked : SIGSYS;
+  }
   if (guarding == 0) {
     // The fault is the bench's own. It comes again on return, and ends the process.
     if (number != SIGALRM)
@@ -45,7 +50,7 @@ bool installHandlers() {
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   // The page supplier allocates, and must not be left halfway.
   sigaddset(&action.sa_mask, SIGALRM);
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM})
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS, SIGALRM})
     sigaction(number, &action, nullptr);
   return true;
 }

@@ -5,8 +5,6 @@
 #include "daemon/worker/run/tracer.h"
 #include "proto/failure.h"
 
-#include <absl/strings/str_cat.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <dlfcn.h>
@@ -45,35 +43,31 @@ void *replacement(std::string_view name) {
   return steady ? steady : Tracer::hook(name);
 }
 
-/// Parallel regions run on the one thread that the bench has.
-void *startOpenMp() {
+std::vector<void *> openLibraries() {
+  // Parallel regions run on the one thread that the bench has.
   setenv("OMP_NUM_THREADS", "1", 1);
   setenv("OMP_THREAD_LIMIT", "1", 1);
   setenv("KMP_AFFINITY", "disabled", 1);
-  void *library = dlopen("libomp.so.5", RTLD_NOW);
-  if (!library)
-    return nullptr;
-  // It opens files when it starts, and would remove this one only at an orderly exit.
-  if (auto *start = reinterpret_cast<int (*)()>(dlsym(library, "omp_get_max_threads")))
-    start();
-  shm_unlink(absl::StrCat("/__KMP_REGISTERED_LIB_", getpid(), "_", getuid()).c_str());
-  return library;
+  std::vector<void *> libraries;
+  for (const char *name :
+       {"libm.so.6", "libstdc++.so.6", "libgcc_s.so.1", "libmvec.so.1", "libatomic.so.1", "libomp.so.5"})
+    if (void *library = dlopen(name, RTLD_LAZY))
+      libraries.push_back(library);
+  return libraries;
 }
 
 } // namespace
 
-HostSymbols::HostSymbols(const Program &program)
-    : program_(program), traps_(reserve(trapBytes * mostTraps, PROT_NONE)) {
-  for (const char *name : {"libm.so.6", "libstdc++.so.6", "libgcc_s.so.1", "libmvec.so.1", "libatomic.so.1"})
-    libraries_.push_back(dlopen(name, RTLD_NOW));
-  if (program.traced.find("__kmpc_") != std::string::npos ||
-      program.traced.find("omp_get_") != std::string::npos)
-    libraries_.push_back(startOpenMp());
-  std::erase(libraries_, nullptr);
+const std::vector<void *> &HostSymbols::loadLibraries() {
+  static const std::vector<void *> libraries = openLibraries();
+  return libraries;
 }
 
-void *HostSymbols::inLibraries(const std::string &name) const {
-  for (void *library : libraries_)
+HostSymbols::HostSymbols(const Program &program)
+    : program_(program), traps_(reserve(trapBytes * mostTraps, PROT_NONE)) {}
+
+void *HostSymbols::inLibraries(const std::string &name) {
+  for (void *library : loadLibraries())
     if (void *address = dlsym(library, name.c_str()))
       return address;
   return nullptr;

@@ -12,6 +12,8 @@ class HostSymbols {
 public:
   /// Loads the runtime libraries, so it must come before the sandbox.
   explicit HostSymbols(const Program &program);
+  /// Once for the process.
+  static const std::vector<void *> &loadLibraries();
 
   /// Null only for a weak reference. A symbol that nobody supplies gets an address that faults, so that it
   /// matters only if it is used.
@@ -30,10 +32,9 @@ public:
   static std::uint64_t sizeOf(const Signature::Global &global);
 
 private:
-  [[nodiscard]] void *inLibraries(const std::string &name) const;
+  static void *inLibraries(const std::string &name);
 
   const Program &program_;
-  std::vector<void *> libraries_;
   char *traps_;
   std::vector<std::string> missing_;
   std::set<std::string> madeUp_;

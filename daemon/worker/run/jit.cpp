@@ -87,7 +87,27 @@ std::unique_ptr<MemoryBuffer> view(const std::string &bytes) {
   return MemoryBuffer::getMemBuffer(bytes, "", false);
 }
 
+/// Either may be missing: libgcc has nearly all of the first, and the second is needed only if it is called.
+struct Runtimes {
+  static std::unique_ptr<MemoryBuffer> map(const char *path) {
+    auto file = MemoryBuffer::getFile(path, false, false);
+    return file ? std::move(*file) : nullptr;
+  }
+
+  std::unique_ptr<MemoryBuffer> builtins = map(LOOPTUNE_COMPILER_RT);
+  std::unique_ptr<MemoryBuffer> flang = map(LOOPTUNE_FLANG_RT);
+};
+
+const Runtimes &runtimes() {
+  static const Runtimes loaded;
+  return loaded;
+}
+
 } // namespace
+
+void Jit::loadRuntimes() {
+  runtimes();
+}
 
 struct Jit::State {
   /// One reservation holds code and data, within reach of each other's 32-bit offsets.
@@ -146,14 +166,12 @@ Jit::Jit(const Program &program, HostSymbols &host) : state_(std::make_unique<St
     else
       jit.require(jit.linker.add(jit.shared, view(object)));
   }
-  // Either may be missing: libgcc has nearly all of the first, and the second is needed only if it is called.
   const bool needsFlang = program.traced.find("_Fortran") != std::string::npos;
-  for (const char *library : {LOOPTUNE_COMPILER_RT, needsFlang ? LOOPTUNE_FLANG_RT : ""}) {
-    if (auto generator = StaticLibraryDefinitionGenerator::Load(jit.linker, library))
-      jit.shared.addGenerator(std::move(*generator));
-    else
-      consumeError(generator.takeError());
-  }
+  for (const MemoryBuffer *library :
+       {runtimes().builtins.get(), needsFlang ? runtimes().flang.get() : nullptr})
+    if (library)
+      jit.shared.addGenerator(jit.take(StaticLibraryDefinitionGenerator::Create(
+          jit.linker, MemoryBuffer::getMemBuffer(library->getMemBufferRef(), false))));
   jit.shared.addGenerator(std::make_unique<HostGenerator>(host));
 }
 

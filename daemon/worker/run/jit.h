@@ -15,6 +15,8 @@ public:
   /// Links the program's data and the user's objects.
   Jit(const Program &program, HostSymbols &host);
   ~Jit();
+  /// Maps the compilers' static libraries, once for the process.
+  static void loadRuntimes();
 
   /// Links a new copy of a variant, and returns its entry.
   void *link(const std::string &object, unsigned codeOffset);

@@ -1,5 +1,6 @@
 #include "tests/daemon/search/simulated_runner.h"
 
+#include "proto/failure.h"
 #include "proto/hint_codec.h"
 
 #include <cmath>
@@ -33,6 +34,8 @@ wire::Study SimulatedRunner::open(const wire::Open & /*request*/) {
 }
 
 SimulatedRunner::Situation SimulatedRunner::situationOf(unsigned number) const {
+  if (number >= built.size())
+    throw Failure(v1::Error::INTERNAL, "there is no such build");
   Situation situation;
   for (const v1::LoopHint &each : built.at(number).variant().hints())
     situation.hints[each.loop()] = readSettings(decode(each.hint()));

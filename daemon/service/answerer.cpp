@@ -1,0 +1,332 @@
+#include "daemon/service/answerer.h"
+
+#include "daemon/search/copies.h"
+#include "daemon/search/tuning.h"
+#include "daemon/service/checked_runner.h"
+#include "daemon/service/log.h"
+#include "daemon/service/request.h"
+#include "proto/digest.h"
+#include "proto/failure.h"
+#include "proto/hint_codec.h"
+#include "proto/verdicts.h"
+
+#include <algorithm>
+
+namespace looptune {
+namespace {
+
+constexpr double defaultSecondsPerFunction = 10;
+
+/// Names and places always come from the present request, never from the store.
+void locate(const wire::Function &function, v1::FunctionReport &report) {
+  report.set_name(function.name());
+  report.set_linkage_name(function.linkage_name());
+  *report.mutable_place() = function.place();
+  for (v1::LoopReport &each : *report.mutable_loops()) {
+    const v1::Loop &present = function.loops(static_cast<int>(each.loop().id()));
+    *each.mutable_loop()->mutable_place() = present.place();
+    each.mutable_loop()->set_function(present.function());
+    each.mutable_loop()->set_name(present.name());
+    each.mutable_loop()->set_mark(present.mark());
+  }
+}
+
+/// Library loops that a function happens to reach are left out where there is nothing to say of them.
+void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
+  auto &loops = *report.mutable_loops();
+  const auto isNoise = [&](const v1::LoopReport &each) {
+    const bool idle = !report.workloads().empty() &&
+                      report.workloads(0).trip_counts(static_cast<int>(each.loop().id())) <= 1;
+    return each.loop().mark() == 0 && each.loop().place().file() != function.place().file() &&
+           each.loop().function() != function.name() &&
+           ((idle && each.verdict().kind() == v1::Verdict::NOT_TUNABLE) ||
+            !each.loop().by_default().replaced_by().empty());
+  };
+  if (function.incidental() || !std::ranges::all_of(loops, isNoise))
+    loops.erase(std::remove_if(loops.begin(), loops.end(), isNoise), loops.end());
+}
+
+bool hasWinner(const v1::FunctionReport &report) {
+  return std::ranges::any_of(report.loops(), isFaster);
+}
+
+v1::Answer beginAnswer(const wire::Description &description, const v1::Machine &machine) {
+  v1::Answer answer;
+  *answer.mutable_machine() = machine;
+  *answer.mutable_notes() = description.notes();
+  return answer;
+}
+
+void addReport(v1::Answer &answer, const wire::Function &function, v1::FunctionReport report) {
+  locate(function, report);
+  dropNoise(function, report);
+  std::ranges::sort(*report.mutable_loops(), {}, [&](const v1::LoopReport &each) {
+    const v1::Place &place = each.loop().place();
+    return std::tuple(place.file() != function.place().file(), place.file(), place.line(), place.column(),
+                      each.loop().id());
+  });
+  if (function.incidental() && report.has_error())
+    answer.add_notes(function.name() +
+                     " has no loop of its own, and was passed over: " + report.error().message());
+  else if (report.has_error() || !report.loops().empty())
+    *answer.add_functions() = std::move(report);
+}
+
+/// Only those that a pragma can say, since another client may have chosen them.
+void addWinners(const v1::FunctionReport &earlier, Goals &goals) {
+  for (const v1::LoopReport &loop : earlier.loops())
+    if (isFaster(loop))
+      if (const auto settings = exactSettings(decode(loop.verdict().annotation().hint()), goals.dialect))
+        goals.earlierWinners.emplace(loop.loop().id(), *settings);
+}
+
+/// Keeps its races apart from the work of other requests.
+class QuietRunner : public WorkerRunner {
+public:
+  QuietRunner(Quiet &quiet, const WorkerProgram &program, const v1::Kernel &kernel,
+              const std::function<bool()> &cancelled)
+      : WorkerRunner(program, kernel, cancelled), quiet_(quiet) {}
+
+  wire::Times race(const wire::Race &request) override {
+    constexpr double tolerableOverlap = 0.05;
+    constexpr int mostRuns = 3;
+    wire::Times times;
+    for (int run = 1;; ++run)
+      if (quiet_.time([&] { times = WorkerRunner::race(request); }) <= tolerableOverlap ||
+          !request.deciding() || run == mostRuns)
+        return times;
+  }
+
+private:
+  Quiet &quiet_;
+};
+
+} // namespace
+
+class Answerer::Tuning {
+public:
+  Tuning(Answerer &daemon, const Task &task)
+      : daemon_(daemon), task_(task), request_(task.request),
+        worker_(daemon.quiet_, daemon.worker_, request_.kernel(), task.cancelled),
+        description_(daemon.describe(request_.kernel(), worker_, task.cancelled)),
+        runner_(worker_, description_), answer_(beginAnswer(description_, daemon.machine_)) {}
+
+  v1::Answer run() {
+    requireFewLoops(description_);
+    requireKnownArguments(request_, description_);
+    for (const wire::Function &function : description_.functions()) {
+      v1::FunctionReport report;
+      try {
+        report = answerFor(function);
+        if (request_.with_assembly()) {
+          takeTurn(function);
+          addAssembly(runner_, function, report);
+        }
+      } catch (const Failure &failure) {
+        logEvent("function failed",
+                 {{"job", task_.id}, {"function", function.name()}, {"error", failure.what()}});
+        *report.mutable_error() = failure.error();
+      }
+      addReport(answer_, function, std::move(report));
+      ++done_;
+    }
+    answer_.mutable_phases()->Add(worker_.phases().begin(), worker_.phases().end());
+    return answer_;
+  }
+
+private:
+  void tell(v1::Job::State state, const wire::Function &function, const char *phase, double fraction) const {
+    v1::Progress progress;
+    progress.set_function(function.name());
+    progress.set_phase(phase);
+    progress.set_fraction((done_ + fraction) / description_.functions_size());
+    task_.onProgress(state, progress);
+  }
+
+  void takeTurn(const wire::Function &function) {
+    if (!place_)
+      place_.emplace(daemon_.queue_, task_.caller.name);
+    const Stopwatch watch;
+    const bool waited = place_->takeTurn(task_.cancelled, [&] {
+      worker_.dismiss();
+      tell(v1::Job::QUEUED, function, "waiting for another job", 0);
+    });
+    if (waited) {
+      waited_ += watch.seconds();
+      worker_.addTime("wait for other jobs", watch.seconds());
+    }
+    tell(v1::Job::RUNNING, function, "starting", 0);
+  }
+
+  [[nodiscard]] Deadline shareOfBudget() const {
+    if (request_.budget_seconds() == 0)
+      return Deadline(defaultSecondsPerFunction);
+    // Most functions need less than an even share. Under this much none gets an answer, so a few get enough.
+    constexpr double leastUseful = 1;
+    const double left = request_.budget_seconds() - (watch_.seconds() - waited_);
+    return Deadline(std::min(left, std::max(left / (description_.functions_size() - done_), leastUseful)));
+  }
+
+  void save(v1::StoredAnswer &search) {
+    const Stopwatch watch;
+    search.mutable_report()->clear_key();
+    try {
+      search.mutable_report()->set_key(daemon_.store_.save(search));
+    } catch (const std::runtime_error &error) {
+      logError("not stored", {{"job", task_.id}, {"error", error.what()}});
+      answer_.add_notes(std::string("the answer was not stored: ") + error.what());
+    }
+    worker_.addTime("store", watch.seconds());
+  }
+
+  /// `blank` with what the store has for it.
+  v1::StoredAnswer recall(v1::StoredAnswer blank, const wire::Function &function) {
+    std::optional<v1::StoredAnswer> found = request_.retune() ? std::nullopt : daemon_.store_.find(blank);
+    if (!found || !fits(found->report(), function))
+      return blank;
+    blank.mutable_report()->Swap(found->mutable_report());
+    blank.mutable_report()->set_stored(blank.report().settled());
+    blank.set_copies(found->copies());
+    // Other code of this client's had a part in it, so no other client may have it.
+    if (found->question() != blank.question() && !found->owner().empty())
+      blank.clear_question();
+    return blank;
+  }
+
+  v1::FunctionReport answerFor(const wire::Function &function) {
+    const v1::TuneRequest narrowed = narrowTo(function, request_);
+    v1::StoredAnswer blank;
+    *blank.mutable_request() = conditionsOf(narrowed, request_.kernel());
+    blank.set_fingerprint(function.fingerprint());
+    blank.set_conditions(digestOfConditions(function, blank.request()));
+    *blank.mutable_machine() = daemon_.machine_;
+    blank.set_owner(task_.caller.owner);
+    blank.set_question(task_.question);
+    const std::string copies = digestOfCopies(function);
+
+    v1::StoredAnswer search;
+    const auto lookUp = [&] {
+      search = recall(blank, function);
+      return search.report().settled() && (search.copies() == copies || !hasWinner(search.report()));
+    };
+    ++daemon_.asked_;
+    bool known = lookUp();
+    if (!known && request_.stored_only())
+      throw Failure(v1::Error::NOT_STORED, "the store has no answer for it");
+    // A job that ran meanwhile may have answered the same question.
+    if (!known) {
+      takeTurn(function);
+      known = lookUp();
+    }
+    if (known) {
+      ++daemon_.hits_;
+      return search.report();
+    }
+
+    Goals goals(narrowed);
+    const Deadline deadline = shareOfBudget();
+    if (!search.report().settled())
+      searchAfresh(function, goals, deadline, search);
+    search.set_copies(checkCopies(runner_, function, goals, deadline, *search.mutable_report()) ? copies
+                                                                                                : "");
+    save(search);
+    logEvent("tuned", {{"job", task_.id},
+                       {"function", function.name()},
+                       {"key", search.report().key()},
+                       {"trials", search.report().trials_size()},
+                       {"faster", hasWinner(search.report())}});
+    return search.report();
+  }
+
+  /// Goes on from the trials that `search` has.
+  void searchAfresh(const wire::Function &function, Goals &goals, const Deadline &deadline,
+                    v1::StoredAnswer &search) {
+    v1::FunctionReport &report = *search.mutable_report();
+    v1::FunctionReport fresh;
+    fresh.set_name(function.name());
+    if (!report.noisy())
+      fresh.mutable_trials()->Swap(report.mutable_trials());
+    report = std::move(fresh);
+    if (!request_.retune())
+      for (const v1::StoredAnswer &earlier : daemon_.store_.earlierWinners(search))
+        if (fits(earlier.report(), function))
+          addWinners(earlier.report(), goals);
+    if (!goals.earlierWinners.empty())
+      report.add_notes(
+          "what won under another LLVM, or for another client, was tried first and measured again");
+    try {
+      // A winner is of no use until the other copies of its loop are checked.
+      tuneFunction(
+          runner_, function, goals, Deadline(deadline.left() * (function.copies().empty() ? 1 : 0.7)),
+          [&](const char *phase, double fraction) { tell(v1::Job::RUNNING, function, phase, fraction); },
+          report);
+    } catch (const Cancelled &) {
+      // An interrupted --retune must not cost the answer that it was to replace.
+      if (!request_.retune() && !report.trials().empty())
+        save(search);
+      throw;
+    }
+  }
+
+  Answerer &daemon_;
+  const Task &task_;
+  const v1::TuneRequest &request_;
+  Stopwatch watch_;
+  double waited_ = 0;
+  int done_ = 0;
+  /// Given up after the worker is gone.
+  std::optional<Queue::Place> place_;
+  QuietRunner worker_;
+  wire::Description description_;
+  CheckedRunner runner_;
+  v1::Answer answer_;
+};
+
+wire::Description Answerer::describe(const v1::Kernel &kernel, WorkerRunner &runner,
+                                     const std::function<bool()> &cancelled) {
+  constexpr std::size_t remembered = 256;
+  constexpr std::size_t largestRemembered = std::size_t{1} << 17;
+  const std::string digest = sha256(kernel.SerializeAsString());
+  {
+    const std::scoped_lock lock(descriptionsMutex_);
+    for (const auto &[known, description] : descriptions_)
+      if (known == digest)
+        return description;
+  }
+  wire::Description description;
+  quiet_.read(cancelled, [&] { description = runner.describe(); });
+  check(description);
+  const std::scoped_lock lock(descriptionsMutex_);
+  if (description.ByteSizeLong() <= largestRemembered)
+    descriptions_.emplace_front(digest, description);
+  if (descriptions_.size() > remembered)
+    descriptions_.pop_back();
+  return description;
+}
+
+v1::Answer Answerer::tune(const Task &task) {
+  return Tuning(*this, task).run();
+}
+
+v1::Answer Answerer::explain(const v1::Kernel &kernel, const std::function<bool()> &cancelled) {
+  v1::Answer answer;
+  WorkerRunner worker(worker_, kernel, cancelled);
+  quiet_.compile(cancelled, [&] {
+    const wire::Description description = describe(kernel, worker, cancelled);
+    requireFewLoops(description);
+    answer = beginAnswer(description, machine_);
+    CheckedRunner runner(worker, description);
+    for (const wire::Function &function : description.functions()) {
+      v1::FunctionReport report;
+      try {
+        explainFunction(runner, function, report);
+      } catch (const Failure &failure) {
+        *report.mutable_error() = failure.error();
+      }
+      addReport(answer, function, std::move(report));
+    }
+  });
+  return answer;
+}
+
+} // namespace looptune

@@ -1,0 +1,16 @@
+// What all RPCs have in common.
+#pragma once
+
+#include "daemon/service/task.h"
+
+#include <grpcpp/server_context.h>
+
+namespace looptune {
+
+/// Runs the body of a call for whoever made it, and turns what it throws into a status.
+grpc::Status serveCall(grpc::ServerContext &context, const std::function<void(const Caller &)> &body);
+
+/// Throws Refusal.
+void requireLocal(const Caller &caller, const std::string &action);
+
+} // namespace looptune

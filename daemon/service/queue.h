@@ -1,0 +1,53 @@
+#pragma once
+
+#include "proto/deadline.h"
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <string>
+
+namespace looptune {
+
+/// The jobs that need the machine. One has it at a time, and clients take turns. Thread-safe.
+class Queue {
+public:
+  /// A job's, from its first need of the machine to its end.
+  class Place {
+  public:
+    /// Throws Refusal if the queue is full, or if the client has its share of it.
+    Place(Queue &queue, std::string client);
+    Place(const Place &) = delete;
+    Place &operator=(const Place &) = delete;
+    ~Place();
+
+    /// Returns with the machine. If this job has it, other clients go first. Calls `beforeWaiting` if it must
+    /// wait, and returns whether it did. Throws Cancelled.
+    bool takeTurn(const std::function<bool()> &cancelled, const std::function<void()> &beforeWaiting);
+
+  private:
+    void endTurn();
+
+    Queue &queue_;
+    std::string client_;
+    bool hadTurn_ = false;
+  };
+
+  /// One client may have a quarter of `bound`.
+  explicit Queue(unsigned bound) : bound_(bound) {}
+
+  [[nodiscard]] unsigned bound() const { return bound_; }
+  [[nodiscard]] unsigned waiting();
+
+private:
+  const unsigned bound_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  /// The first has the machine, or is about to take it.
+  std::list<Place *> places_;
+  Stopwatch turn_;
+  double usualTurnSeconds_ = 1;
+};
+
+} // namespace looptune

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "looptune/v1/service.pb.h"
+
+#include <functional>
+
+namespace looptune {
+
+struct Caller {
+  /// The name in its certificate. Empty for the daemon's own user, who is trusted.
+  std::string owner;
+  /// Whose turn a job takes.
+  std::string name;
+
+  [[nodiscard]] bool isLocal() const { return owner.empty(); }
+};
+
+/// A job, as whatever answers it sees it.
+struct Task {
+  std::string id;
+  const v1::TuneRequest &request;
+  std::string question;
+  Caller caller;
+  std::function<bool()> cancelled;
+  std::function<void(v1::Job::State, const v1::Progress &)> onProgress;
+};
+
+} // namespace looptune
