@@ -6,11 +6,19 @@ looptune_room(looptune_search
 looptune_room(looptune_service
   SOURCES service/answerer.cpp service/calls.cpp service/checked_runner.cpp service/jobs.cpp service/log.cpp
           service/queue.cpp service/quiet.cpp service/request.cpp service/store_service.cpp service/tuner_service.cpp
-          service/worker_runner.cpp
+          service/worker_runner.cpp service/workers.cpp
   USES looptune_db looptune_search looptune_stubs spdlog::spdlog)
 
+# gRPC serves health checks without this message, but then reflection cannot describe them.
+find_path(GRPC_PROTO grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
+set(health ${PROJECT_BINARY_DIR}/generated/grpc/health/v1/health.pb.cc)
+add_custom_command(OUTPUT ${health}
+  COMMAND protobuf::protoc -I${GRPC_PROTO} --cpp_out=${PROJECT_BINARY_DIR}/generated grpc/health/v1/health.proto)
+add_library(looptune_health OBJECT ${health})
+target_link_libraries(looptune_health PRIVATE looptune_generated)
+
 add_executable(looptuned service/main.cpp service/server.cpp)
-target_link_libraries(looptuned PRIVATE looptune_service CLI11::CLI11 grpc++_reflection)
+target_link_libraries(looptuned PRIVATE looptune_health looptune_service CLI11::CLI11 grpc++_reflection)
 install(TARGETS looptuned DESTINATION bin)
 
 add_subdirectory(worker)

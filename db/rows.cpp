@@ -13,11 +13,6 @@ void bindMessage(SQLite::Statement &statement, int index, const google::protobuf
   statement.bind(index, static_cast<const void *>(bytes.c_str()), static_cast<int>(bytes.size()));
 }
 
-void parse(const SQLite::Column &column, const std::string &key, google::protobuf::Message &message) {
-  if (!message.ParseFromString(column.getString()))
-    throw std::runtime_error("the answer " + key + " is damaged; --retune replaces it");
-}
-
 void insertWinners(SQLite::Database &database, std::int64_t id, const v1::FunctionReport &report) {
   SQLite::Statement winner(database, "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
   for (const v1::LoopReport &loop : report.loops()) {
@@ -49,17 +44,23 @@ v1::StoredAnswer readAnswer(SQLite::Database &database, const SQLite::Statement 
         answer.mutable_question(), answer.mutable_copies(), answer.mutable_updated_at()})
     *field = row.getColumn(column++).getString();
   v1::FunctionReport &report = *answer.mutable_report();
-  parse(row.getColumn(column), answer.key(), *answer.mutable_request());
-  parse(row.getColumn(column + 1), answer.key(), report);
-  report.set_key(answer.key());
-  if (!whole) {
+  bool sound = answer.mutable_request()->ParseFromString(row.getColumn(column).getString()) &&
+               report.ParseFromString(row.getColumn(column + 1).getString());
+  if (whole) {
+    SQLite::Statement trials(database, "SELECT trial FROM trials WHERE search = ? ORDER BY ordinal");
+    trials.bind(1, row.getColumn(0).getInt64());
+    while (sound && trials.executeStep())
+      sound = report.add_trials()->ParseFromString(trials.getColumn(0).getString());
+  } else {
     report.clear_samples();
-    return answer;
   }
-  SQLite::Statement trials(database, "SELECT trial FROM trials WHERE search = ? ORDER BY ordinal");
-  trials.bind(1, row.getColumn(0).getInt64());
-  while (trials.executeStep())
-    parse(trials.getColumn(0), answer.key(), *report.add_trials());
+  if (!sound) {
+    answer.clear_request();
+    report.Clear();
+    report.mutable_error()->set_code(v1::Error::INTERNAL);
+    report.mutable_error()->set_message("the answer " + answer.key() + " is damaged; --retune replaces it");
+  }
+  report.set_key(answer.key());
   return answer;
 }
 

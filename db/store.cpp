@@ -17,7 +17,12 @@ std::string dateOf(absl::Time time) {
 }
 
 std::optional<v1::StoredAnswer> firstOf(SQLite::Database &database, SQLite::Statement &query, bool whole) {
-  return query.executeStep() ? std::optional(readAnswer(database, query, whole)) : std::nullopt;
+  if (!query.executeStep())
+    return std::nullopt;
+  v1::StoredAnswer answer = readAnswer(database, query, whole);
+  if (answer.report().has_error())
+    throw std::runtime_error(answer.report().error().message());
+  return answer;
 }
 
 } // namespace
@@ -103,6 +108,10 @@ std::string Store::save(v1::StoredAnswer answer) {
   answer.set_updated_at(dateOf(absl::Now()));
   return writing([&](SQLite::Database &database) {
     std::string key = keyOf(answer);
+    SQLite::Statement settled(database, "SELECT 1 FROM searches WHERE key = ? AND settled");
+    settled.bind(1, key);
+    if (!answer.report().settled() && settled.executeStep())
+      return std::string();
     writeAnswer(database, std::move(answer));
     return key;
   });

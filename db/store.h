@@ -25,7 +25,8 @@ public:
   std::optional<v1::StoredAnswer> find(const v1::StoredAnswer &wanted);
   /// A few winners on that CPU which cannot be served: of another LLVM, or of another client.
   std::vector<v1::StoredAnswer> earlierWinners(const v1::StoredAnswer &wanted);
-  /// Dates it, and replaces what its key had. Returns the key.
+  /// Dates it, and replaces what its key had. Returns the key; or none, if only that was settled and so
+  /// stays.
   std::string save(v1::StoredAnswer answer);
 
   std::optional<v1::StoredAnswer> lookUp(const v1::LookUpRequest &request);

@@ -25,7 +25,7 @@ target_link_libraries(looptune_generated PUBLIC protobuf::libprotobuf)
 
 looptune_room(looptune_installation SOURCES installation.cpp)
 looptune_room(looptune_messages
-  SOURCES arguments.cpp channel.cpp hint_codec.cpp home.cpp statistics.cpp stored.cpp
+  SOURCES arguments.cpp channel.cpp hint_codec.cpp home.cpp statistics.cpp stored.cpp unknown_fields.cpp
   USES looptune_generated looptune_hint looptune_installation absl::strings absl::str_format Boost::headers)
 
 looptune_room(looptune_digest SOURCES digest.cpp USES OpenSSL::Crypto absl::strings)

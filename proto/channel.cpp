@@ -33,12 +33,12 @@ bool Channel::send(const google::protobuf::MessageLite &message) const {
 }
 
 Channel::Result Channel::receive(google::protobuf::MessageLite &message, const Deadline &deadline,
-                                 const std::function<void()> &waiting) const {
+                                 const std::function<void()> &waiting, std::uint32_t largest) const {
   std::uint32_t size = 0;
   if (const Result head = read(reinterpret_cast<char *>(&size), sizeof size, deadline, waiting);
       head != Result::Done)
     return head;
-  if (size > largest_)
+  if (size > largest)
     return Result::Closed;
   std::string bytes(size, '\0');
   // A message that has begun to arrive gets time to finish.

@@ -17,8 +17,7 @@ class Channel {
 public:
   enum class Result : std::uint8_t { Done, Closed, TimedOut };
 
-  /// A message of more than `largest` bytes counts as malformed.
-  explicit Channel(int socket, std::uint32_t largest = INT32_MAX) : socket_(socket), largest_(largest) {}
+  explicit Channel(int socket) : socket_(socket) {}
   Channel(const Channel &) = delete;
   Channel &operator=(const Channel &) = delete;
   ~Channel();
@@ -27,16 +26,16 @@ public:
 
   /// False if the other end is gone.
   [[nodiscard]] bool send(const google::protobuf::MessageLite &message) const;
-  /// Calls `waiting`, which may throw, several times a second. A malformed message counts as Closed.
+  /// Calls `waiting`, which may throw, several times a second. A message that is malformed, or has more than
+  /// `largest` bytes, counts as Closed.
   Result receive(google::protobuf::MessageLite &message, const Deadline &deadline,
-                 const std::function<void()> &waiting = {}) const;
+                 const std::function<void()> &waiting = {}, std::uint32_t largest = INT32_MAX) const;
 
 private:
   Result read(char *bytes, std::size_t size, const Deadline &deadline,
               const std::function<void()> &waiting) const;
 
   int socket_;
-  std::uint32_t largest_;
 };
 
 /// Waits for the child at the far end of a channel, and says how it ended.

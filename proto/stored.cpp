@@ -11,6 +11,8 @@ std::string faultOf(const v1::StoredAnswer &answer) try {
   if (answer.fingerprint().empty() || answer.conditions().empty() || answer.machine().cpu_model().empty() ||
       answer.machine().llvm_version().empty())
     return "it lacks its fingerprint, conditions, CPU model or LLVM version";
+  if (answer.report().has_error())
+    return "it is an error, and no answer";
   // Dates are compared as text.
   if (!std::ranges::equal(
           answer.updated_at(), std::string_view("0000-00-00T00:00:00Z"),

@@ -3,6 +3,7 @@
 #include "client/cli/exit.h"
 #include "proto/limits.h"
 #include "proto/stored.h"
+#include "proto/unknown_fields.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
@@ -23,6 +24,9 @@ nlohmann::json headOf(std::string_view text) {
 } // namespace
 
 void ExportWriter::add(const v1::StoredAnswer &answer) {
+  if (hasUnknownFields(answer))
+    throw CommandError("the daemon is newer than this command, which would not export all that it has; use "
+                       "its own looptune");
   std::string line;
   if (const auto status = google::protobuf::util::MessageToJsonString(answer, &line); !status.ok())
     throw CommandError("cannot write " + answer.key() + " as JSON: " + status.ToString());

@@ -16,19 +16,27 @@
 namespace looptune {
 namespace {
 
-void forEachAnswer(const Invocation &invocation, bool whole,
-                   const std::function<void(const v1::StoredAnswer &)> &visit) {
+/// Names those that it cannot visit.
+ExitStatus forEachAnswer(const Invocation &invocation, bool whole,
+                         const std::function<void(const v1::StoredAnswer &)> &visit) {
   v1::ListRequest request;
   request.set_function(invocation.functions.empty() ? "" : invocation.functions.back());
   request.set_winners_only(invocation.winnersOnly);
   request.set_whole(whole);
+  ExitStatus outcome = ExitStatus::Answered;
   const absl::Status status =
       valueOf(connect(invocation, true)).list(request, [&](const v1::StoredAnswer &answer) {
-        visit(answer);
+        if (answer.report().has_error()) {
+          std::cerr << "looptune: error: " << printable(answer.report().error().message()) << "\n";
+          outcome = ExitStatus::Failed;
+        } else {
+          visit(answer);
+        }
         return std::cout.good();
       });
   if (!status.ok())
     failWith(status);
+  return outcome;
 }
 
 std::string summaryOf(const v1::FunctionReport &report) {
@@ -47,7 +55,7 @@ std::string summaryOf(const v1::FunctionReport &report) {
 
 ExitStatus listStore(const Invocation &invocation) {
   v1::StoredAnswers all;
-  forEachAnswer(invocation, false, [&](const v1::StoredAnswer &answer) {
+  const ExitStatus outcome = forEachAnswer(invocation, false, [&](const v1::StoredAnswer &answer) {
     if (invocation.json)
       *all.add_answers() = answer;
     else
@@ -57,7 +65,7 @@ ExitStatus listStore(const Invocation &invocation) {
   });
   if (invocation.json)
     printJson(all);
-  return ExitStatus::Answered;
+  return outcome;
 }
 
 ExitStatus showStored(const Invocation &invocation) {
@@ -79,17 +87,20 @@ ExitStatus showStored(const Invocation &invocation) {
 
 ExitStatus exportStore(const Invocation &invocation) {
   ExportWriter writer;
-  forEachAnswer(invocation, true, [&](const v1::StoredAnswer &answer) { writer.add(answer); });
+  const ExitStatus outcome =
+      forEachAnswer(invocation, true, [&](const v1::StoredAnswer &answer) { writer.add(answer); });
   if (invocation.file.empty() || invocation.file == "-") {
     std::cout << writer.text();
-    return ExitStatus::Answered;
+    return outcome;
   }
   if (std::error_code ignored;
-      std::filesystem::file_size(invocation.file, ignored) + 1 > 1 && !isExport(readFile(invocation.file)))
+      std::filesystem::exists(invocation.file, ignored) &&
+      (!std::filesystem::is_regular_file(invocation.file, ignored) ||
+       (!std::filesystem::is_empty(invocation.file, ignored) && !isExport(readFile(invocation.file)))))
     throw CommandError(invocation.file + " exists and is not an export, so it is not overwritten");
   writeAtomically(invocation.file, writer.text());
   std::cout << "exported " << writer.count() << " answers to " << invocation.file << "\n";
-  return ExitStatus::Answered;
+  return outcome;
 }
 
 ExitStatus importStore(const Invocation &invocation) {

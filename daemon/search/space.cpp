@@ -31,8 +31,10 @@ Settings unrolled(unsigned count) {
 }
 
 unsigned stepOf(const Settings &hint) {
-  return std::max(hint.width, 1U) * std::max(hint.interleave, 1U) * std::max(hint.unrollCount, 1U) *
-         std::max(hint.jam, 1U);
+  std::uint64_t step = 1;
+  for (const unsigned factor : {hint.width, hint.interleave, hint.unrollCount, hint.jam})
+    step = std::min<std::uint64_t>(step * std::max(factor, 1U), INT32_MAX);
+  return step;
 }
 
 } // namespace
@@ -63,7 +65,7 @@ unsigned Space::naturalWidth() const {
 }
 
 double Space::costPerElement(unsigned width) const {
-  return cost_.at_width(std::countr_zero(width)) / width;
+  return cost_.at_width(std::min(std::countr_zero(width), cost_.at_width_size() - 1)) / width;
 }
 
 bool Space::isWorthTiming(const Settings &hint) const {

@@ -91,11 +91,15 @@ public:
     constexpr double tolerableOverlap = 0.05;
     constexpr int mostRuns = 3;
     wire::Times times;
-    for (int run = 1;; ++run)
+    for (int run = 0; run < mostRuns; ++run)
       if (quiet_.time([&] { times = WorkerRunner::race(request); }) <= tolerableOverlap ||
-          !request.deciding() || run == mostRuns)
+          !request.deciding())
         return times;
+    disturbed = true;
+    return times;
   }
+
+  bool disturbed = false;
 
 private:
   Quiet &quiet_;
@@ -106,10 +110,10 @@ private:
 class Answerer::Tuning {
 public:
   Tuning(Answerer &daemon, const Task &task)
-      : daemon_(daemon), task_(task), request_(task.request),
-        worker_(daemon.quiet_, daemon.worker_, request_.kernel(), task.cancelled),
-        description_(daemon.describe(request_.kernel(), worker_, task.cancelled)),
-        runner_(worker_, description_), answer_(beginAnswer(description_, daemon.machine_)) {}
+      : daemon_(daemon), task_(task), request_(task.request), machine_(daemon.workers_.machine()),
+        worker_(daemon.quiet_, daemon.workers_.program(), request_.kernel(), task.cancelled),
+        description_(daemon.describe(request_.kernel(), machine_, worker_, task.cancelled)),
+        runner_(worker_, description_), answer_(beginAnswer(description_, machine_)) {}
 
   v1::Answer run() {
     requireFewLoops(description_);
@@ -170,8 +174,14 @@ private:
   void save(v1::StoredAnswer &search) {
     const Stopwatch watch;
     search.mutable_report()->clear_key();
+    v1::StoredAnswer kept = search;
+    // A reproducer has the client's data, and every client can read the store.
+    for (v1::Trial &trial : *kept.mutable_report()->mutable_trials())
+      trial.clear_reproducer();
     try {
-      search.mutable_report()->set_key(daemon_.store_.save(search));
+      if (daemon_.workers_.machine().llvm_version() != machine_.llvm_version())
+        throw std::runtime_error("LLVM was upgraded meanwhile");
+      search.mutable_report()->set_key(daemon_.store_.save(std::move(kept)));
     } catch (const std::runtime_error &error) {
       logError("not stored", {{"job", task_.id}, {"error", error.what()}});
       answer_.add_notes(std::string("the answer was not stored: ") + error.what());
@@ -199,7 +209,7 @@ private:
     *blank.mutable_request() = conditionsOf(narrowed, request_.kernel());
     blank.set_fingerprint(function.fingerprint());
     blank.set_conditions(digestOfConditions(function, blank.request()));
-    *blank.mutable_machine() = daemon_.machine_;
+    *blank.mutable_machine() = machine_;
     blank.set_owner(task_.caller.owner);
     blank.set_question(task_.question);
     const std::string copies = digestOfCopies(function);
@@ -225,10 +235,17 @@ private:
 
     Goals goals(narrowed);
     const Deadline deadline = shareOfBudget();
-    if (!search.report().settled())
-      searchAfresh(function, goals, deadline, search);
-    search.set_copies(checkCopies(runner_, function, goals, deadline, *search.mutable_report()) ? copies
-                                                                                                : "");
+    search.clear_copies();
+    try {
+      if (!search.report().settled())
+        searchAfresh(function, goals, deadline, search);
+      if (checkCopies(runner_, function, goals, deadline, *search.mutable_report()))
+        search.set_copies(copies);
+    } catch (const Cancelled &) {
+      if (!search.report().trials().empty())
+        save(search);
+      throw;
+    }
     save(search);
     logEvent("tuned", {{"job", task_.id},
                        {"function", function.name()},
@@ -254,23 +271,22 @@ private:
     if (!goals.earlierWinners.empty())
       report.add_notes(
           "what won under another LLVM, or for another client, was tried first and measured again");
-    try {
-      // A winner is of no use until the other copies of its loop are checked.
-      tuneFunction(
-          runner_, function, goals, Deadline(deadline.left() * (function.copies().empty() ? 1 : 0.7)),
-          [&](const char *phase, double fraction) { tell(v1::Job::RUNNING, function, phase, fraction); },
-          report);
-    } catch (const Cancelled &) {
-      // An interrupted --retune must not cost the answer that it was to replace.
-      if (!request_.retune() && !report.trials().empty())
-        save(search);
-      throw;
+    worker_.disturbed = false;
+    // A winner is of no use until the other copies of its loop are checked.
+    tuneFunction(
+        runner_, function, goals, Deadline(deadline.left() * (function.copies().empty() ? 1 : 0.7)),
+        [&](const char *phase, double fraction) { tell(v1::Job::RUNNING, function, phase, fraction); },
+        report);
+    if (worker_.disturbed) {
+      report.set_settled(false);
+      report.add_notes("the daemon read other kernels while this one was timed; ask again to confirm it");
     }
   }
 
   Answerer &daemon_;
   const Task &task_;
   const v1::TuneRequest &request_;
+  const v1::Machine machine_;
   Stopwatch watch_;
   double waited_ = 0;
   int done_ = 0;
@@ -282,11 +298,11 @@ private:
   v1::Answer answer_;
 };
 
-wire::Description Answerer::describe(const v1::Kernel &kernel, WorkerRunner &runner,
-                                     const std::function<bool()> &cancelled) {
+wire::Description Answerer::describe(const v1::Kernel &kernel, const v1::Machine &machine,
+                                     WorkerRunner &runner, const std::function<bool()> &cancelled) {
   constexpr std::size_t remembered = 256;
   constexpr std::size_t largestRemembered = std::size_t{1} << 17;
-  const std::string digest = sha256(kernel.SerializeAsString());
+  const std::string digest = sha256(kernel.SerializeAsString()) + machine.llvm_version();
   {
     const std::scoped_lock lock(descriptionsMutex_);
     for (const auto &[known, description] : descriptions_)
@@ -309,23 +325,21 @@ v1::Answer Answerer::tune(const Task &task) {
 }
 
 v1::Answer Answerer::explain(const v1::Kernel &kernel, const std::function<bool()> &cancelled) {
-  v1::Answer answer;
-  WorkerRunner worker(worker_, kernel, cancelled);
-  quiet_.compile(cancelled, [&] {
-    const wire::Description description = describe(kernel, worker, cancelled);
-    requireFewLoops(description);
-    answer = beginAnswer(description, machine_);
-    CheckedRunner runner(worker, description);
-    for (const wire::Function &function : description.functions()) {
-      v1::FunctionReport report;
-      try {
-        explainFunction(runner, function, report);
-      } catch (const Failure &failure) {
-        *report.mutable_error() = failure.error();
-      }
-      addReport(answer, function, std::move(report));
+  const v1::Machine machine = workers_.machine();
+  WorkerRunner worker(workers_.program(), kernel, cancelled);
+  const wire::Description description = describe(kernel, machine, worker, cancelled);
+  requireFewLoops(description);
+  v1::Answer answer = beginAnswer(description, machine);
+  CheckedRunner runner(worker, description);
+  for (const wire::Function &function : description.functions()) {
+    v1::FunctionReport report;
+    try {
+      quiet_.compile(cancelled, [&] { explainFunction(runner, function, report); });
+    } catch (const Failure &failure) {
+      *report.mutable_error() = failure.error();
     }
-  });
+    addReport(answer, function, std::move(report));
+  }
   return answer;
 }
 

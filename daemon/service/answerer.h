@@ -3,7 +3,7 @@
 #include "daemon/service/queue.h"
 #include "daemon/service/quiet.h"
 #include "daemon/service/task.h"
-#include "daemon/service/worker_runner.h"
+#include "daemon/service/workers.h"
 #include "db/store.h"
 
 #include <atomic>
@@ -14,8 +14,7 @@ namespace looptune {
 /// Thread-safe. Throws Failure or Refusal for a request that cannot be served at all, and Cancelled.
 class Answerer {
 public:
-  Answerer(Store &store, Queue &queue, WorkerProgram worker, v1::Machine machine)
-      : store_(store), queue_(queue), worker_(std::move(worker)), machine_(std::move(machine)) {}
+  Answerer(Store &store, Queue &queue, Workers &workers) : store_(store), queue_(queue), workers_(workers) {}
 
   v1::Answer tune(const Task &task);
   v1::Answer explain(const v1::Kernel &kernel, const std::function<bool()> &cancelled);
@@ -26,19 +25,18 @@ public:
 private:
   class Tuning;
 
-  wire::Description describe(const v1::Kernel &kernel, WorkerRunner &runner,
+  wire::Description describe(const v1::Kernel &kernel, const v1::Machine &machine, WorkerRunner &runner,
                              const std::function<bool()> &cancelled);
 
   Store &store_;
   Queue &queue_;
-  const WorkerProgram worker_;
-  const v1::Machine machine_;
+  Workers &workers_;
   Quiet quiet_;
   std::atomic<std::uint64_t> asked_ = 0;
   std::atomic<std::uint64_t> hits_ = 0;
 
   std::mutex descriptionsMutex_;
-  /// By the digest of their kernel, the latest first.
+  /// By the digest of their kernel and the LLVM version, the latest first.
   std::list<std::pair<std::string, wire::Description>> descriptions_;
 };
 

@@ -4,6 +4,7 @@
 #include "daemon/service/refusal.h"
 #include "proto/connection.h"
 #include "proto/failure.h"
+#include "proto/unknown_fields.h"
 
 #include <grpc/grpc_security_constants.h>
 
@@ -28,10 +29,12 @@ Caller callerOf(const grpc::ServerContext &context) {
 
 } // namespace
 
-grpc::Status serveCall(grpc::ServerContext &context, const std::function<void(const Caller &)> &body) {
+grpc::Status serveCall(grpc::ServerContext &context, const google::protobuf::Message &request,
+                       const std::function<void(const Caller &)> &body) {
   Caller caller;
   try {
     caller = callerOf(context);
+    requireUnderstood(request);
     body(caller);
     return grpc::Status::OK;
   } catch (const Cancelled &) {
@@ -54,6 +57,13 @@ grpc::Status serveCall(grpc::ServerContext &context, const std::function<void(co
     constexpr std::size_t longestMessage = 2500;
     return {code, std::string(error.what()).substr(0, longestMessage)};
   }
+}
+
+void requireUnderstood(const google::protobuf::Message &request) {
+  if (hasUnknownFields(request))
+    throw Refusal(absl::StatusCode::kInvalidArgument,
+                  "the request has an option that looptuned " LOOPTUNE_VERSION
+                  " does not know; upgrade the daemon");
 }
 
 void requireLocal(const Caller &caller, const std::string &action) {

@@ -8,9 +8,11 @@
 namespace looptune {
 
 /// Runs the body of a call for whoever made it, and turns what it throws into a status.
-grpc::Status serveCall(grpc::ServerContext &context, const std::function<void(const Caller &)> &body);
+grpc::Status serveCall(grpc::ServerContext &context, const google::protobuf::Message &request,
+                       const std::function<void(const Caller &)> &body);
 
-/// Throws Refusal.
+/// These throw Refusal. A newer client's option must not be dropped in silence.
+void requireUnderstood(const google::protobuf::Message &request);
 void requireLocal(const Caller &caller, const std::string &action);
 
 } // namespace looptune

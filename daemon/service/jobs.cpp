@@ -64,6 +64,9 @@ void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Watcher &
   Lock lock(mutex_);
   if (closed_)
     throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
+  // Whoever asks again has no more need of a detached job's outcome.
+  for (const auto &each : jobs_)
+    each->fetched |= each->ended() && each->question == question && each->caller.owner == caller.owner;
   const auto twin =
       std::ranges::find_if(jobs_, [&](const auto &each) { return each->serves(question, request, caller); });
   const std::shared_ptr<Job> job = twin != jobs_.end() ? *twin : std::make_shared<Job>();

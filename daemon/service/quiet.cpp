@@ -15,7 +15,8 @@ double Quiet::busySeconds() const {
 double Quiet::time(const Work &race) {
   std::unique_lock lock(mutex_);
   timing_ = true;
-  changed_.wait_for(lock, 1s, [&] { return reading_ + compiling_ == 0; });
+  // Work that has outlasted one wait would outlast the next, and use up the job's budget.
+  outlasted_ = !changed_.wait_for(lock, outlasted_ ? 0ms : 500ms, [&] { return reading_ + compiling_ == 0; });
   const double before = busySeconds();
   const Stopwatch watch;
   lock.unlock();

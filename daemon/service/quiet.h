@@ -29,6 +29,7 @@ private:
   std::mutex mutex_;
   std::condition_variable changed_;
   bool timing_ = false;
+  bool outlasted_ = false;
   unsigned reading_ = 0;
   unsigned compiling_ = 0;
   Stopwatch busy_;

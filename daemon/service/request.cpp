@@ -85,13 +85,6 @@ void requireSize(const char *what, std::uint64_t bytes, std::uint64_t limit) {
                        (bytes / mebibyte) + (bytes % mebibyte > 0 ? 1 : 0), " MiB"));
 }
 
-void requireUnderstood(google::protobuf::Message &request) {
-  const std::size_t before = request.ByteSizeLong();
-  request.DiscardUnknownFields();
-  require(request.ByteSizeLong() == before,
-          "the request has an option that looptuned " LOOPTUNE_VERSION " does not know; upgrade the daemon");
-}
-
 void validate(const v1::Kernel &kernel) {
   std::uint64_t ir = kernel.module().size();
   for (const v1::LiftedNest &nest : kernel.nests())

@@ -7,8 +7,6 @@ namespace looptune {
 
 /// These throw Failure.
 void requireSize(const char *what, std::uint64_t bytes, std::uint64_t limit);
-/// A newer client's option must not be dropped in silence.
-void requireUnderstood(google::protobuf::Message &request);
 void validate(const v1::Kernel &kernel);
 void validate(const v1::TuneRequest &request);
 void requireFewLoops(const wire::Description &description);

@@ -104,21 +104,22 @@ int serve(const ServerOptions &options) {
   const Home home = Home::locate();
   home.create();
   if (!takeLock(home)) {
-    std::cerr << "looptuned: another daemon holds " << home.lock.string() << "\n";
+    // Clients that race to start one give each the log, which is the winner's.
+    if (struct stat errors{}; fstat(STDERR_FILENO, &errors) != 0 || !S_ISREG(errors.st_mode))
+      std::cerr << "looptuned: another daemon holds " << home.lock.string() << "\n";
     return alreadyRunningStatus;
   }
   openLog(options.log.empty() ? home.log.string() : options.log);
 
-  WorkerProgram worker{siblingExecutable("looptune-worker")};
-  const wire::Host host = WorkerRunner(worker, v1::Kernel::default_instance(), [] { return false; }).probe();
-  worker.confined = host.sandbox().problem().empty();
-  if (!worker.confined && !options.listen.empty())
-    throw std::runtime_error("it serves TCP only with a sandbox: " + host.sandbox().problem());
-  if (!worker.confined)
-    logError("no sandbox", {{"reason", host.sandbox().problem()}});
+  Workers workers(siblingExecutable("looptune-worker"));
+  if (const std::string problem = workers.host().sandbox().problem(); !problem.empty()) {
+    if (!options.listen.empty())
+      throw std::runtime_error("it serves TCP only with a sandbox: " + problem);
+    logError("no sandbox", {{"reason", problem}});
+  }
 
   Store store(home.database);
-  TunerService tuner(store, options.queueBound, worker, host);
+  TunerService tuner(store, options.queueBound, workers);
   StoreService stored(store, [&] { tuner.noteUse(); });
   const std::unique_ptr<grpc::Server> server = listen(options, home, tuner, stored);
 
@@ -137,7 +138,7 @@ int serve(const ServerOptions &options) {
   tuner.jobs().cancelAll();
   // Long enough for replies on their way.
   server->Shutdown(std::chrono::system_clock::now() +
-                   std::chrono::milliseconds(signal == SIGTERM ? 2000 : 300));
+                   std::chrono::milliseconds(signal == SIGTERM ? 2000 : 100));
   logEvent("stopped");
   return 0;
 }

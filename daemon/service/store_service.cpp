@@ -15,7 +15,7 @@ Store &StoreService::use() {
 
 grpc::Status StoreService::LookUp(grpc::ServerContext *context, const v1::LookUpRequest *request,
                                   v1::StoredAnswer *answer) {
-  return serveCall(*context, [&](const Caller &) {
+  return serveCall(*context, *request, [&](const Caller &) {
     std::optional<v1::StoredAnswer> found = use().lookUp(*request);
     if (!found)
       throw Refusal(absl::StatusCode::kNotFound,
@@ -26,14 +26,14 @@ grpc::Status StoreService::LookUp(grpc::ServerContext *context, const v1::LookUp
 
 grpc::Status StoreService::List(grpc::ServerContext *context, const v1::ListRequest *request,
                                 v1::StoredAnswers *page) {
-  return serveCall(*context, [&](const Caller &) { *page = use().list(*request); });
+  return serveCall(*context, *request, [&](const Caller &) { *page = use().list(*request); });
 }
 
-grpc::Status StoreService::Import(grpc::ServerContext *context, const v1::StoredAnswers *incoming,
+grpc::Status StoreService::Import(grpc::ServerContext *context, const v1::StoredAnswers *request,
                                   v1::Changes *changes) {
-  return serveCall(*context, [&](const Caller &caller) {
+  return serveCall(*context, *request, [&](const Caller &caller) {
     requireLocal(caller, "importing");
-    v1::StoredAnswers answers = *incoming;
+    v1::StoredAnswers answers = *request;
     for (v1::StoredAnswer &answer : *answers.mutable_answers()) {
       if (const std::string fault = faultOf(answer); !fault.empty())
         throw Refusal(absl::StatusCode::kInvalidArgument, "an answer cannot be imported: " + fault);
@@ -50,7 +50,7 @@ grpc::Status StoreService::Import(grpc::ServerContext *context, const v1::Stored
 
 grpc::Status StoreService::Prune(grpc::ServerContext *context, const v1::PruneRequest *request,
                                  v1::Changes *changes) {
-  return serveCall(*context, [&](const Caller &caller) {
+  return serveCall(*context, *request, [&](const Caller &caller) {
     requireLocal(caller, "pruning");
     if (std::isnan(request->older_than_seconds()) || request->older_than_seconds() < 0)
       throw Refusal(absl::StatusCode::kInvalidArgument, "the age must be a number that is not negative");

@@ -15,7 +15,7 @@ public:
                       v1::StoredAnswer *answer) override;
   grpc::Status List(grpc::ServerContext *context, const v1::ListRequest *request,
                     v1::StoredAnswers *page) override;
-  grpc::Status Import(grpc::ServerContext *context, const v1::StoredAnswers *incoming,
+  grpc::Status Import(grpc::ServerContext *context, const v1::StoredAnswers *request,
                       v1::Changes *changes) override;
   grpc::Status Prune(grpc::ServerContext *context, const v1::PruneRequest *request,
                      v1::Changes *changes) override;

@@ -5,9 +5,12 @@
 #include "proto/failure.h"
 #include "proto/limits.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 
 #include <csignal>
+#include <future>
+#include <thread>
 #include <unistd.h>
 
 namespace looptune {
@@ -18,11 +21,45 @@ Jobs::Watcher watcherOn(grpc::ServerContext &context, Stream &stream) {
   return {[&] { return context.IsCancelled(); }, [&](const v1::TuneEvent &event) { stream.Write(event); }};
 }
 
+/// An upload that stalls is cancelled, since it holds memory that others need.
+v1::TuneRequest receive(grpc::ServerContext &context,
+                        grpc::ServerReaderWriter<v1::TuneEvent, v1::Chunk> &stream,
+                        const std::function<void(std::uint64_t)> &reserve) {
+  constexpr double graceSeconds = 30;
+  constexpr double slowestBytesPerSecond = 100e3;
+  std::atomic<std::uint64_t> received = 0;
+  std::promise<void> ended;
+  const std::jthread watchdog([&, end = ended.get_future(), watch = Stopwatch()] {
+    while (end.wait_for(std::chrono::seconds(1)) != std::future_status::ready)
+      if (watch.seconds() > graceSeconds + (static_cast<double>(received) / slowestBytesPerSecond))
+        context.TryCancel();
+  });
+  const absl::Cleanup dismiss = [&] { ended.set_value(); };
+
+  v1::Chunk chunk;
+  stream.Read(&chunk);
+  const std::uint64_t total = chunk.total_bytes();
+  requireSize("a request", total, mostRequestBytes);
+  reserve(total);
+  std::string bytes;
+  bytes.reserve(total);
+  do {
+    requireUnderstood(chunk);
+    received = (bytes += chunk.data()).size();
+  } while (bytes.size() < total && stream.Read(&chunk));
+  if (bytes.size() != total)
+    throw Failure(v1::Error::BAD_REQUEST,
+                  absl::StrCat("the chunks have ", bytes.size(), " bytes, and not ", total));
+  v1::TuneRequest request;
+  if (!request.ParseFromString(bytes))
+    throw Failure(v1::Error::BAD_REQUEST, "the chunks are not a TuneRequest");
+  return request;
+}
+
 } // namespace
 
-TunerService::TunerService(Store &store, unsigned queueBound, const WorkerProgram &worker,
-                           const wire::Host &host)
-    : store_(store), host_(host), queue_(queueBound), answerer_(store, queue_, worker, host.machine()),
+TunerService::TunerService(Store &store, unsigned queueBound, Workers &workers)
+    : store_(store), workers_(workers), queue_(queueBound), answerer_(store, queue_, workers),
       jobs_([this](const Task &task) { return answerer_.tune(task); }) {}
 
 std::shared_ptr<void> TunerService::hold(std::uint64_t bytes) {
@@ -43,75 +80,59 @@ std::shared_ptr<void> TunerService::hold(std::uint64_t bytes) {
 
 void TunerService::submit(v1::TuneRequest request, const Caller &caller, const Jobs::Watcher &watcher,
                           std::shared_ptr<void> held) {
-  requireUnderstood(request);
   validate(request);
   jobs_.submit(std::move(request), caller, watcher, std::move(held));
 }
 
 grpc::Status TunerService::Tune(grpc::ServerContext *context, const v1::TuneRequest *request,
                                 grpc::ServerWriter<v1::TuneEvent> *events) {
-  return serveCall(*context, [&](const Caller &caller) {
+  return serveCall(*context, *request, [&](const Caller &caller) {
     submit(*request, caller, watcherOn(*context, *events), hold(request->ByteSizeLong()));
   });
 }
 
 grpc::Status TunerService::TuneInChunks(grpc::ServerContext *context,
                                         grpc::ServerReaderWriter<v1::TuneEvent, v1::Chunk> *stream) {
-  return serveCall(*context, [&](const Caller &caller) {
-    v1::Chunk chunk;
-    stream->Read(&chunk);
-    const std::uint64_t total = chunk.total_bytes();
-    requireSize("a request", total, mostRequestBytes);
-    std::shared_ptr<void> held = hold(total);
-    v1::TuneRequest request;
-    {
-      std::string bytes = chunk.data();
-      bytes.reserve(total);
-      while (bytes.size() < total && stream->Read(&chunk))
-        bytes += chunk.data();
-      if (bytes.size() != total)
-        throw Failure(v1::Error::BAD_REQUEST,
-                      absl::StrCat("the chunks have ", bytes.size(), " bytes, and not ", total));
-      if (!request.ParseFromString(bytes))
-        throw Failure(v1::Error::BAD_REQUEST, "the chunks are not a TuneRequest");
-    }
+  return serveCall(*context, v1::Chunk::default_instance(), [&](const Caller &caller) {
+    std::shared_ptr<void> held;
+    v1::TuneRequest request = receive(*context, *stream, [&](std::uint64_t bytes) { held = hold(bytes); });
+    requireUnderstood(request);
     submit(std::move(request), caller, watcherOn(*context, *stream), std::move(held));
   });
 }
 
 grpc::Status TunerService::Explain(grpc::ServerContext *context, const v1::ExplainRequest *request,
                                    v1::Answer *answer) {
-  return serveCall(*context, [&](const Caller &) {
+  return serveCall(*context, *request, [&](const Caller &) {
     const std::shared_ptr<void> held = hold(request->ByteSizeLong());
     if (jobs_.closed())
       throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
-    v1::ExplainRequest own = *request;
-    requireUnderstood(own);
-    validate(own.kernel());
-    *answer = answerer_.explain(own.kernel(), [&] { return context->IsCancelled(); });
+    validate(request->kernel());
+    *answer = answerer_.explain(request->kernel(), [&] { return context->IsCancelled(); });
   });
 }
 
 grpc::Status TunerService::Wait(grpc::ServerContext *context, const v1::JobRequest *request,
                                 grpc::ServerWriter<v1::TuneEvent> *events) {
   noteUse();
-  return serveCall(*context, [&](const Caller &caller) {
+  return serveCall(*context, *request, [&](const Caller &caller) {
     jobs_.wait(request->id(), caller, watcherOn(*context, *events));
   });
 }
 
 grpc::Status TunerService::Cancel(grpc::ServerContext *context, const v1::JobRequest *request, v1::Job *job) {
-  return serveCall(*context, [&](const Caller &caller) { *job = jobs_.cancel(request->id(), caller); });
+  return serveCall(*context, *request,
+                   [&](const Caller &caller) { *job = jobs_.cancel(request->id(), caller); });
 }
 
-grpc::Status TunerService::ListJobs(grpc::ServerContext *context, const v1::ListJobsRequest * /*request*/,
+grpc::Status TunerService::ListJobs(grpc::ServerContext *context, const v1::ListJobsRequest *request,
                                     v1::JobList *list) {
-  return serveCall(*context, [&](const Caller &) { *list = jobs_.list(); });
+  return serveCall(*context, *request, [&](const Caller &) { *list = jobs_.list(); });
 }
 
 grpc::Status TunerService::GetStatus(grpc::ServerContext *context, const v1::GetStatusRequest *request,
                                      v1::DaemonStatus *status) {
-  return serveCall(*context, [&](const Caller &) {
+  return serveCall(*context, *request, [&](const Caller &) {
     status->set_version(LOOPTUNE_VERSION);
     status->set_pid(getpid());
     status->set_uptime_seconds(uptime_.seconds());
@@ -126,8 +147,9 @@ grpc::Status TunerService::GetStatus(grpc::ServerContext *context, const v1::Get
     status->set_queue_bound(queue_.bound());
     status->set_functions_asked(answerer_.asked());
     status->set_store_hits(answerer_.hits());
-    *status->mutable_machine() = host_.machine();
-    *status->mutable_sandbox() = host_.sandbox();
+    const wire::Host host = workers_.host();
+    *status->mutable_machine() = host.machine();
+    *status->mutable_sandbox() = host.sandbox();
     status->set_draining(jobs_.closed());
     std::error_code ignored;
     status->set_replaced(
@@ -139,7 +161,7 @@ grpc::Status TunerService::GetStatus(grpc::ServerContext *context, const v1::Get
 
 grpc::Status TunerService::Shutdown(grpc::ServerContext *context, const v1::ShutdownRequest *request,
                                     v1::ShutdownResponse * /*response*/) {
-  return serveCall(*context, [&](const Caller &caller) {
+  return serveCall(*context, *request, [&](const Caller &caller) {
     requireLocal(caller, "stopping the daemon");
     jobs_.close(request->only_if_idle());
     // The main thread waits for it.

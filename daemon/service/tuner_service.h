@@ -9,7 +9,7 @@ namespace looptune {
 /// looptune.v1.Tuner.
 class TunerService final : public v1::Tuner::Service {
 public:
-  TunerService(Store &store, unsigned queueBound, const WorkerProgram &worker, const wire::Host &host);
+  TunerService(Store &store, unsigned queueBound, Workers &workers);
 
   grpc::Status Tune(grpc::ServerContext *context, const v1::TuneRequest *request,
                     grpc::ServerWriter<v1::TuneEvent> *events) override;
@@ -40,7 +40,7 @@ private:
               std::shared_ptr<void> held);
 
   Store &store_;
-  const wire::Host host_;
+  Workers &workers_;
   const Stopwatch uptime_;
   std::atomic<std::uint64_t> heldBytes_ = 0;
   std::atomic<double> lastUse_ = 0;

@@ -31,8 +31,7 @@ void WorkerRunner::start() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw Failure(v1::Error::INTERNAL, absl::StrCat("cannot make a socket: ", std::strerror(errno)));
-  constexpr std::uint32_t largestReply = 1U << 27;
-  channel_ = std::make_unique<Channel>(ends[0], largestReply);
+  channel_ = std::make_unique<Channel>(ends[0]);
   // A worker that stops reading must not hold its job for ever.
   const timeval patience{.tv_sec = 30};
   setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
@@ -86,10 +85,15 @@ wire::Reply WorkerRunner::ask(const wire::Request &request, const char *phase, d
   const Stopwatch watch;
   wire::Reply reply;
   std::ignore = channel_->send(request);
-  const Channel::Result result = channel_->receive(reply, Deadline((2 * seconds) + grace), [&] {
-    if (cancelled_())
-      throw Cancelled();
-  });
+  // A reply can grow fiftyfold when it is parsed, and those of the bench are the easiest to forge.
+  const bool fromBench = !request.has_describe() && !request.has_open() && !request.has_build();
+  const Channel::Result result = channel_->receive(
+      reply, Deadline((2 * seconds) + grace),
+      [&] {
+        if (cancelled_())
+          throw Cancelled();
+      },
+      (fromBench ? 4U : 32U) << 20);
   addTime(phase, watch.seconds());
   if (result != Channel::Result::Done) {
     const std::string end = stop();

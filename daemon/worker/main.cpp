@@ -8,7 +8,10 @@
 #include "proto/failure.h"
 #include "proto/installation.h"
 
+#include <llvm-c/Core.h>
+
 #include <csignal>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <iostream>
 #include <sys/prctl.h>
@@ -47,6 +50,9 @@ int main(int argc, char **argv) {
       wire::Reply reply;
       *reply.mutable_host()->mutable_machine() = thisMachine(model);
       *reply.mutable_host()->mutable_sandbox() = sandbox;
+      reply.mutable_host()->set_version(LOOPTUNE_VERSION);
+      if (Dl_info library{}; dladdr(reinterpret_cast<void *>(LLVMGetVersion), &library) != 0)
+        reply.mutable_host()->set_llvm_library(library.dli_fname);
       return reply;
     }
     if (!waived && !sandbox.problem().empty())

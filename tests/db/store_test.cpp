@@ -97,13 +97,15 @@ TEST_F(StoreTest, AClientsAnswerGoesToAnotherOnlyForTheVerySameQuestion) {
   EXPECT_TRUE(store.find(askedBy("two", "other bytes")));
 }
 
-TEST_F(StoreTest, SavingAgainLeavesNothingOfTheOldAnswer) {
+TEST_F(StoreTest, OnlyASettledAnswerReplacesASettledOneAndLeavesNothingOfIt) {
   Store store(file);
   store.save(answer);
   EXPECT_EQ(store.countSettled(), 1U);
   answer.clear_report();
+  EXPECT_EQ(store.save(answer), "");
+  EXPECT_EQ(query("SELECT count(*) FROM winners"), "1");
+  answer.mutable_report()->set_settled(true);
   store.save(answer);
-  EXPECT_EQ(store.countSettled(), 0U);
   EXPECT_EQ(query("SELECT (SELECT count(*) FROM winners) + (SELECT count(*) FROM trials)"), "0");
 }
 
@@ -151,6 +153,21 @@ TEST_F(StoreTest, PagesHaveEveryAnswerOnce) {
   } while (!request.after().empty());
   EXPECT_EQ(listed, saved);
   EXPECT_EQ(pages, 3);
+}
+
+TEST_F(StoreTest, ADamagedAnswerHidesNoOther) {
+  Store store(file);
+  const std::string damaged = store.save(answer);
+  store.save(changed(answer, [](auto &each) { each.set_fingerprint("sound"); }));
+  SQLite::Database(file.string(), SQLite::OPEN_READWRITE)
+      .exec("UPDATE searches SET report = x'ff' WHERE fingerprint = 'code'");
+  const v1::StoredAnswers page = store.list({});
+  ASSERT_EQ(page.answers_size(), 2);
+  for (const v1::StoredAnswer &each : page.answers())
+    EXPECT_EQ(each.report().has_error(), each.key() == damaged);
+  EXPECT_THAT([&] { store.find(answer); },
+              ThrowsMessage<std::runtime_error>(HasSubstr(damaged + " is damaged")));
+  EXPECT_EQ(store.save(answer), damaged);
 }
 
 TEST_F(StoreTest, AWriteThatTheDiskRefusesLosesNothing) {

@@ -118,6 +118,17 @@ class Daemon(Case):
         self.assertEqual(self.looptune("explain", "slow.c").stderr, "")
         self.assertEqual(daemon.wait(60), 0)
 
+    def test_a_daemon_notices_a_worker_of_another_release(self):
+        own = self.folder / "own"
+        own.mkdir()
+        for name in ("looptuned", "looptune-worker"):
+            shutil.copy(BIN / name, own)
+        self.serve(executable=own / "looptuned")
+        self.looptune("explain", self.write("dot.c", DOT))
+        version = self.daemon()["version"].encode()
+        (own / "looptune-worker").write_bytes((BIN / "looptune-worker").read_bytes().replace(version + b"\0", b"9" + version[1:] + b"\0"))
+        self.assertRegex(self.looptune("tune", "dot.c", status=1).stderr, r"its worker is now of 9[\d.]+; restart it")
+
     def test_an_older_daemon_is_named_when_it_lacks_a_call(self):
         # It answers GetStatus with a version, and knows nothing else.
         script = """if True:

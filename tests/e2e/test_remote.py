@@ -29,7 +29,7 @@ class Remote(Shared):
         answer = self.answer(self.write("dot.c", DOT), *self.as_client("one"))
         self.assertEqual(answer["compilation"]["flags"][:2], ["-O3", "-march=" + self.daemon()["machine"]["cpu"]])
         self.assertNotIn("error", answer["functions"][0])
-        self.assertIn("names this machine's CPU", self.answer("dot.c", *self.as_client("one"), *USUAL, command="explain")["notes"][0])
+        self.assertIn("names this machine's CPU", self.answer("dot.c", *self.as_client("one"), "--", *SCALAR, command="explain")["notes"][0])
 
     def test_a_client_needs_a_certificate_of_the_same_authority(self):
         certificates.issue(self.folder / "other", HOST, ["one"])

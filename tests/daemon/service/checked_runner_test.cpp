@@ -42,6 +42,15 @@ TEST(CheckedRunner, RefusesWhatWouldTakeTheSearchOutOfBounds) {
     EXPECT_THAT(outcome, testing::HasSubstr("malformed reply"));
 }
 
+TEST(CheckedRunner, TheSearchTakesAnyEffectThatPasses) {
+  EXPECT_EQ(outcomeOf<wire::Study>([](auto &reply) {
+              v1::Effect &effect = *reply.mutable_baseline()->mutable_trial()->mutable_effects(0);
+              effect.set_width(65536);
+              effect.set_interleave(65536);
+            }),
+            "FASTER");
+}
+
 TEST(CheckedRunner, AStoredReportMustFitItsFunction) {
   TamperingRunner runner([](auto &) {});
   v1::FunctionReport report = runner.tune();
