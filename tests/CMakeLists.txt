@@ -6,24 +6,28 @@ include(GoogleTest)
 
 looptune_room(looptune_test_support SOURCES support/kernels.cpp USES looptune_cli)
 
+# Those that are ALONE need no LLVM and run none of the executables.
+add_custom_target(quick-tests)
 function(looptune_test name)
-  cmake_parse_arguments(TEST "" "" "SOURCES;USES" ${ARGN})
+  cmake_parse_arguments(TEST "ALONE" "" "SOURCES;USES" ${ARGN})
   add_executable(${name} ${TEST_SOURCES})
   target_link_libraries(${name} PRIVATE ${TEST_USES} GTest::gmock_main)
-  if(NOT name STREQUAL service-tests)
+  if(TEST_ALONE)
+    add_dependencies(quick-tests ${name})
+  else()
     add_dependencies(${name} tools)
   endif()
   # A fixed seed makes a failure repeat. RC_PARAMS in the environment of a direct run picks another.
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-looptune_test(hint-tests SOURCES passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_hint rapidcheck)
+looptune_test(hint-tests ALONE SOURCES passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_hint rapidcheck)
 looptune_test(passes-tests SOURCES passes/attach_test.cpp USES looptune_passes looptune_test_support)
-looptune_test(db-tests SOURCES db/store_test.cpp USES looptune_db looptune_test_support)
+looptune_test(db-tests ALONE SOURCES db/store_test.cpp USES looptune_db looptune_test_support)
 target_compile_definitions(db-tests PRIVATE LOOPTUNE_STORES="${CMAKE_CURRENT_SOURCE_DIR}/db/stores")
 looptune_room(looptune_simulation SOURCES daemon/search/simulated_runner.cpp USES looptune_search)
-looptune_test(search-tests SOURCES daemon/search/tuning_test.cpp proto/statistics_test.cpp USES looptune_simulation)
-looptune_test(service-tests
+looptune_test(search-tests ALONE SOURCES daemon/search/tuning_test.cpp proto/statistics_test.cpp USES looptune_simulation)
+looptune_test(service-tests ALONE
   SOURCES daemon/service/checked_runner_test.cpp daemon/service/jobs_test.cpp daemon/service/queue_test.cpp
   USES looptune_service looptune_simulation)
 looptune_test(library-tests SOURCES client/lib/client_test.cpp USES looptune_test_support)

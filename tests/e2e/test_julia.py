@@ -55,13 +55,12 @@ class Julia(Case):
             self.assertIn(words, self.script(SUM, status=1))
 
     def test_a_package_is_precompiled_again_with_its_winners(self):
-        self.write("Project.toml", """name = "Sums"
-uuid = "7e0fd3d4-54a3-4a0e-9d0b-1f6f4d5f0001"
-[deps]
-LoopTune = "%s"
-""" % re.search(r'uuid = "(.*)"', (ROOT / "client" / "julia" / "Project.toml").read_text())[1])
+        self.write("Project.toml", 'name = "Sums"\nuuid = "7e0fd3d4-54a3-4a0e-9d0b-1f6f4d5f0001"\n')
         self.write("src/Sums.jl", f"module Sums\nusing LoopTune\nexport total\n{SUM}\nend\n")
-        self.env["JULIA_DEPOT_PATH"] = f"{self.home / 'depot'}:"
+        # Even offline, Pkg downloads a registry if it has none.
+        self.write("depot/registries/Empty/Registry.toml", 'name = "Empty"\nuuid = "7e0fd3d4-54a3-4a0e-9d0b-1f6f4d5f0002"\n[packages]\n')
+        self.env.update(JULIA_DEPOT_PATH=f"{self.folder / 'depot'}:", JULIA_LOAD_PATH="@:@stdlib", JULIA_PKG_OFFLINE="true")
+        self.julia("-e", "using Pkg; Pkg.develop(path=ARGS[1])", ROOT / "client" / "julia")
         self.assertIn("faster: ", self.script("using Sums; LoopTune.tune(total, rand(Int8, 2048))"))
         self.assertIn('"llvm.loop.vectorize.width", i64', self.script("using Sums; " + SHOW % "Int8"))
 
