@@ -30,9 +30,10 @@ void insertWinners(SQLite::Database &database, std::int64_t id, const v1::Functi
 
 } // namespace
 
-const std::string selectAnswers =
-    "SELECT id, key, fingerprint, conditions, cpu_model, llvm_version, owner, question, "
-    "copies, updated_at, request, report FROM searches ";
+std::string selectAnswers() {
+  return "SELECT id, key, fingerprint, conditions, cpu_model, llvm_version, owner, question, "
+         "copies, updated_at, request, report FROM searches ";
+}
 
 v1::StoredAnswer readAnswer(SQLite::Database &database, const SQLite::Statement &row, bool whole) {
   v1::StoredAnswer answer;

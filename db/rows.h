@@ -8,7 +8,7 @@
 namespace looptune {
 
 /// The start of a query whose rows readAnswer takes.
-extern const std::string selectAnswers;
+std::string selectAnswers();
 
 /// `whole` adds trials and samples. The report of a damaged answer has only an error.
 v1::StoredAnswer readAnswer(SQLite::Database &database, const SQLite::Statement &row, bool whole);

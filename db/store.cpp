@@ -78,7 +78,7 @@ Store::~Store() = default;
 
 std::optional<v1::StoredAnswer> Store::find(const v1::StoredAnswer &wanted) {
   return reading([&](SQLite::Database &database) {
-    SQLite::Statement query(database, selectAnswers + R"sql(
+    SQLite::Statement query(database, selectAnswers() + R"sql(
       WHERE fingerprint = ?1 AND conditions = ?2 AND cpu_model = ?3 AND llvm_version = ?4
         AND (owner = ?5 OR (settled AND (owner = '' OR (question = ?6 AND question != ''))))
       ORDER BY settled DESC, owner = ?5 DESC, updated_at DESC)sql");
@@ -91,7 +91,7 @@ std::optional<v1::StoredAnswer> Store::find(const v1::StoredAnswer &wanted) {
 std::vector<v1::StoredAnswer> Store::earlierWinners(const v1::StoredAnswer &wanted) {
   return reading([&](SQLite::Database &database) {
     // Another clang may give other IR, so there the function's name has to do.
-    SQLite::Statement query(database, selectAnswers + R"sql(
+    SQLite::Statement query(database, selectAnswers() + R"sql(
       WHERE ((fingerprint = ?1 AND (llvm_version != ?4 OR owner != ?5)) OR (function = ?2 AND llvm_version != ?4))
         AND cpu_model = ?3 AND)sql" + hasWinner +
                                           "ORDER BY fingerprint = ?1 DESC, updated_at DESC LIMIT 3");
@@ -119,7 +119,7 @@ std::string Store::save(v1::StoredAnswer answer) {
 
 std::optional<v1::StoredAnswer> Store::lookUp(const v1::LookUpRequest &request) {
   return reading([&](SQLite::Database &database) {
-    SQLite::Statement query(database, selectAnswers + "WHERE key = ?");
+    SQLite::Statement query(database, selectAnswers() + "WHERE key = ?");
     query.bind(1, request.key());
     return firstOf(database, query, request.whole());
   });
@@ -128,7 +128,7 @@ std::optional<v1::StoredAnswer> Store::lookUp(const v1::LookUpRequest &request) 
 v1::StoredAnswers Store::list(const v1::ListRequest &request) {
   constexpr std::size_t pageBytes = std::size_t{1} << 20;
   return reading([&](SQLite::Database &database) {
-    SQLite::Statement query(database, selectAnswers + "WHERE key > ?1 AND " +
+    SQLite::Statement query(database, selectAnswers() + "WHERE key > ?1 AND " +
                                           (request.function().empty() ? "?2 = ''" : "function = ?2") +
                                           " AND (NOT ?3 OR" + hasWinner + ") ORDER BY key");
     SQLite::bind(query, request.after(), request.function(), static_cast<int>(request.winners_only()));

@@ -16,7 +16,7 @@ std::string faultOf(const v1::StoredAnswer &answer) try {
   // Dates are compared as text.
   if (!std::ranges::equal(
           answer.updated_at(), std::string_view("0000-00-00T00:00:00Z"),
-          [](unsigned char got, char form) { return form == '0' ? std::isdigit(got) != 0 : got == form; }))
+          [](char got, char form) { return form == '0' ? got >= '0' && got <= '9' : got == form; }))
     return "its date is not of the form 2026-01-31T12:00:00Z";
   for (const v1::LoopReport &loop : answer.report().loops()) {
     const v1::Speedup &speedup = loop.verdict().measurement().speedup();

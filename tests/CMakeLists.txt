@@ -64,7 +64,9 @@ endforeach()
 
 add_subdirectory(fuzz)
 
-# e2e.package builds these against an installation. Here they get the compiler's and the linter's checks.
+# The end-to-end tests build the examples as users do. Here they get the compiler's and the linter's checks.
+add_library(search-example OBJECT ../examples/search/catalogue.cpp ../examples/search/main.cpp ../examples/search/projection.cpp)
+target_link_libraries(search-example PRIVATE looptune_options)
 add_library(client-examples OBJECT ../examples/client/ask.cpp ../examples/client/jit.cpp)
 target_include_directories(client-examples PRIVATE ../client/llvm/include)
 target_link_libraries(client-examples PRIVATE looptune_client looptune_llvm_headers)

@@ -14,10 +14,9 @@
 namespace looptune {
 namespace {
 
-/// Under these flags it has a finalist, and so a deciding experiment with a control.
+/// Unvectorised, it has a finalist, and so a deciding experiment with a control.
 constexpr const char *sample =
     "void looptune_doctor(short *a) { for (int i = 0; i < 2048; i++) a[i] ^= 3; }\n";
-const Words sampleFlags{"-O2", "-fno-vectorize", "-fno-slp-vectorize"};
 
 struct Finding {
   std::string text;
@@ -75,7 +74,8 @@ ExitStatus doctor(const Invocation &invocation) {
   std::optional<CompiledFile> compiled;
   check("compiler", [&] {
     compiled.emplace(Compilation(folder.path() / "doctor.c",
-                                 {.flags = sampleFlags, .compiler = invocation.compile.compiler}),
+                                 {.flags = Words{"-O2", "-fno-vectorize", "-fno-slp-vectorize"},
+                                  .compiler = invocation.compile.compiler}),
                      Words());
     const Compilation &compilation = compiled->compilation;
     const std::string version = Process({compilation.compiler, "--version"}).wait().output;

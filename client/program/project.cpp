@@ -23,12 +23,13 @@ bool isThere(const fs::path &file) {
 Unit unitOf(const CompilerCommand &command, std::size_t source) {
   Words words;
   for (std::size_t at = 0; at < command.words.size(); ++at) {
-    if (command.words[at] == "-Xlinker")
+    const std::string &word = command.words[at];
+    const bool isInput =
+        std::ranges::count(command.sources, at) + std::ranges::count(command.otherInputs, at) > 0;
+    if (word == "-Xlinker" || (isInput && word == "-l"))
       ++at;
-    else if (std::ranges::count(command.sources, at) + std::ranges::count(command.otherInputs, at) == 0)
-      words.push_back(command.words[at]);
-    else if (command.words[at] == "-l")
-      ++at;
+    else if (!isInput)
+      words.push_back(word);
   }
   return {{command.words[source], words, command.directory}, command.output(source)};
 }

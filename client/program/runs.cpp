@@ -94,7 +94,8 @@ public:
     const std::vector<char *> arguments = argumentsOf(command_.words);
     const std::vector<char *> variables = argumentsOf(environment);
     std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 || (pid = fork()) < 0)
+    pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
+    if (pid < 0)
       throw CommandError(std::string("cannot start the workload: ") + std::strerror(errno));
     if (pid == 0) {
       char go = 0;

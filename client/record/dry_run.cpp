@@ -68,7 +68,8 @@ Touched &touch(std::uintptr_t line) {
 
 void access(const char *address, std::uint64_t size, bool stores) {
   const auto begin = reinterpret_cast<std::uintptr_t>(address);
-  if ((accesses += 1 + (size / 32)) > mostAccesses)
+  accesses += 1 + (size / 32);
+  if (accesses > mostAccesses)
     stop(Call::tooLong);
   if ((begin < stackTop && begin > reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))) ||
       begin - reinterpret_cast<std::uintptr_t>(room->results.data()) < mostFrameBytes)

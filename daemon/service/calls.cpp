@@ -11,7 +11,7 @@
 namespace looptune {
 namespace {
 
-std::string textOf(grpc::string_ref text) {
+std::string textOf(const grpc::string_ref &text) {
   constexpr std::size_t longestName = 200;
   return {text.data(), std::min(text.size(), longestName)};
 }

@@ -55,10 +55,11 @@ bool isHint(const v1::Hint &hint) try {
 
 /// The search follows children to a depth of 16, which must not take for ever.
 bool isShallow(const wire::Study &study, unsigned loop, int depth, int &steps) {
-  return --steps > 0 &&
-         (depth == 16 ||
-          std::ranges::all_of(study.loops(static_cast<int>(loop)).children(),
-                              [&](unsigned child) { return isShallow(study, child, depth + 1, steps); }));
+  --steps;
+  return steps > 0 && (depth == 16 || std::ranges::all_of(study.loops(static_cast<int>(loop)).children(),
+                                                          [&](unsigned child) {
+                                                            return isShallow(study, child, depth + 1, steps);
+                                                          }));
 }
 
 } // namespace

@@ -215,9 +215,14 @@ bool Jobs::isIdle() {
       jobs_, [](const auto &job) { return job->ended() && job->fetched && job->watchers == 0; });
 }
 
-void Jobs::close(bool onlyIfIdle) {
+void Jobs::close() {
   const std::scoped_lock lock(mutex_);
-  if (onlyIfIdle && !isIdle())
+  closed_ = true;
+}
+
+void Jobs::closeIfIdle() {
+  const std::scoped_lock lock(mutex_);
+  if (!isIdle())
     throw Refusal(absl::StatusCode::kFailedPrecondition, "the daemon has jobs");
   closed_ = true;
 }

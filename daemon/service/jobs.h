@@ -32,8 +32,10 @@ public:
   v1::Job cancel(const std::string &id, const Caller &caller);
   v1::JobList list();
 
-  /// Takes no more jobs. With `onlyIfIdle`, throws unless idleSeconds is above 0.
-  void close(bool onlyIfIdle = false);
+  /// Takes no more jobs.
+  void close();
+  /// Throws unless idleSeconds is above 0.
+  void closeIfIdle();
   void cancelAll();
   [[nodiscard]] bool closed();
   [[nodiscard]] unsigned live();

@@ -163,7 +163,10 @@ grpc::Status TunerService::Shutdown(grpc::ServerContext *context, const v1::Shut
                                     v1::ShutdownResponse * /*response*/) {
   return serveCall(*context, *request, [&](const Caller &caller) {
     requireLocal(caller, "stopping the daemon");
-    jobs_.close(request->only_if_idle());
+    if (request->only_if_idle())
+      jobs_.closeIfIdle();
+    else
+      jobs_.close();
     // The main thread waits for it.
     kill(getpid(), SIGINT);
   });

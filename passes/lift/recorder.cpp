@@ -119,8 +119,8 @@ struct Site {
 struct SafeDivisions : SCEVRewriteVisitor<SafeDivisions> {
   explicit SafeDivisions(ScalarEvolution &evolution) : SCEVRewriteVisitor(evolution) {}
 
-  const SCEV *
-  visitUDivExpr(const SCEVUDivExpr *division) { // NOLINT(bugprone-derived-method-shadowing-base-method)
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the visitor dispatches by name.
+  const SCEV *visitUDivExpr(const SCEVUDivExpr *division) {
     return SE.getUDivExpr(visit(division->getLHS()),
                           SE.getUMaxExpr(visit(division->getRHS()), SE.getOne(division->getType())));
   }

@@ -35,7 +35,8 @@ protected:
 
   /// As a recording build does before each call.
   void offer(const Frame &frame, recording::Site &which, recording::Credit &own) {
-    if ((own.left -= static_cast<std::int64_t>(frame.count)) < 0)
+    own.left -= static_cast<std::int64_t>(frame.count);
+    if (own.left < 0)
       recording::looptune_record_visit(&which, &own, reinterpret_cast<const char *>(&frame), frame.count,
                                        frame.count);
   }

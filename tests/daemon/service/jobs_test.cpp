@@ -94,7 +94,7 @@ TEST_F(JobsTest, ADetachedJobKeepsTheDaemonUpUntilItsAnswerIsFetched) {
   while (jobs.live() > 0)
     std::this_thread::sleep_for(1ms);
   EXPECT_EQ(jobs.idleSeconds(), 0);
-  EXPECT_THROW(jobs.close(true), Refusal);
+  EXPECT_THROW(jobs.closeIfIdle(), Refusal);
   jobs.wait(id, {}, watcherOf(two));
   EXPECT_EQ(two.note, "code");
   EXPECT_GT(jobs.idleSeconds(), 0);
