@@ -1,6 +1,6 @@
 looptune_room(looptune_search
   SOURCES search/advice.cpp search/copies.cpp search/decision.cpp search/experiment.cpp search/search.cpp
-          search/sizes.cpp search/space.cpp search/subject.cpp search/trials.cpp search/tuning.cpp
+          search/sizes.cpp search/space.cpp search/subject.cpp search/trials.cpp search/tuning.cpp search/watch.cpp
   USES looptune_messages absl::cleanup)
 
 looptune_room(looptune_service

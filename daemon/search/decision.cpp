@@ -158,6 +158,8 @@ void Decision::crown(Results winners) {
     sweepOf(each.loop());
   if (!winner.measured())
     return;
+  if (winners[chosen].neverAlone)
+    notes.emplace_back("another thread used the core all the time; on a core of its own the gain may differ");
   for (v1::Series &series : samples)
     series.set_winner(series.name() == nameOf(winner.variant()));
   for (const v1::LoopHint &each : winner.variant().hints()) {

@@ -1,15 +1,18 @@
 #include "daemon/search/experiment.h"
 
+#include "daemon/search/watch.h"
 #include "passes/hint/spelling.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
 #include "proto/statistics.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace looptune {
 namespace {
@@ -19,8 +22,10 @@ constexpr unsigned repeatedRounds = 64;
 constexpr unsigned rotatingRounds = 32;
 /// An experiment that is noisy, or too vague, is run once more, so each run gets half of the allowed error.
 constexpr unsigned attempts = 2;
-constexpr double smallGain = 1.35;
-constexpr double pauseSeconds = 0.05;
+/// Only a gain below this can be due to what else uses the core, and is worth the time to watch it.
+constexpr double smallGain = 1.5;
+constexpr double stretchSeconds = 0.12;
+constexpr unsigned mostStretches = 6;
 
 /// The times of one condition, by workload.
 using Condition = std::vector<wire::Times>;
@@ -101,6 +106,47 @@ Experiment::Result judge(const Subject &subject, Candidate &candidate, int lane,
   return result;
 }
 
+/// A win must hold on a core of its own, and be no loss on a shared one.
+void judgeAgain(Experiment::Result &result, const std::vector<Watch> &watches, int lane, double minGain) {
+  LogRatios alone;
+  LogRatios shared;
+  bool placementLoses = false;
+  for (int workload = 0; workload < std::ssize(watches); ++workload) {
+    const Watch::Findings findings = watches[workload].findingsOf(lane);
+    const double before = result.measurement.by_workload(workload).estimate();
+    alone.push_back(std::log(findings.alone.value_or(before)));
+    shared.push_back(std::log(findings.shared.value_or(before)));
+    result.neverAlone |= findings.shared && !findings.alone;
+    placementLoses |= findings.worstPlacement.value_or(1) < slowerBelow;
+  }
+  const auto overall = [](const LogRatios &each) {
+    return std::exp(std::reduce(each.begin(), each.end()) / static_cast<double>(each.size()));
+  };
+  for (v1::Speedup *speedup :
+       {result.measurement.mutable_speedup(), result.measurement.mutable_on_repeated_input()})
+    speedup->set_low(std::min(speedup->low(), overall(alone)));
+  if (overall(alone) < 1)
+    result.slowerOn = absl::StrFormat("a core that no other thread is using (%.2fx)", overall(alone));
+  else if (overall(shared) < 1)
+    result.slowerOn = absl::StrFormat("a core that another thread is using (%.2fx)", overall(shared));
+  else if (placementLoses)
+    result.slowerOn = "some placements of the data";
+  result.wins = result.slowerOn.empty() && overall(alone) > 1 + minGain;
+}
+
+/// The entrants have the last lanes, and copies of the default the others.
+void disqualifyFaulting(const wire::Times &times, const Candidates &entrants) {
+  const int first = times.lanes_size() - static_cast<int>(entrants.size());
+  for (int lane = 0; lane < times.lanes_size(); ++lane) {
+    if (!times.lanes(lane).has_fault())
+      continue;
+    const v1::Error &fault = times.lanes(lane).fault();
+    if (lane < first)
+      throw Failure(fault.code(), "while it was timed, the function " + fault.message());
+    entrants[lane - first]->disqualify(v1::Trial::CRASHED, fault.message());
+  }
+}
+
 } // namespace
 
 double Experiment::secondsFor(const Subject &subject, std::size_t entrants) {
@@ -126,19 +172,45 @@ Experiment::Experiment(const Subject &subject, const Candidates &entrants, doubl
     const double share = std::clamp(left / secondsFor(subject, entrants.size()), 0.0, 1.0);
     const auto rounds = static_cast<unsigned>(share * repeatedRounds);
     if (rounds < 2 * fewestRounds(attempts * entrants.size()))
-      return;
-    // Only a small gain can turn into a loss with the machine's mood, and is worth the wait to see more of
-    // it.
-    const bool small = std::ranges::any_of(
-        entrants, [](const Candidate *each) { return !each->isAdvice() && each->score() < smallGain; });
-    run(subject, entrants, rounds,
-        small && left > secondsFor(subject, entrants.size()) + 1
-            ? pauseSeconds / static_cast<double>(subject.workloads.size())
-            : 0);
+      break;
+    run(subject, entrants, rounds);
   }
+  watchWinners(subject, deadline);
 }
 
-void Experiment::run(const Subject &subject, const Candidates &entrants, unsigned rounds, double pause) {
+void Experiment::watchWinners(const Subject &subject, const Deadline &deadline) {
+  constexpr double fewestWatched = 16;
+  constexpr double mostWatched = 512;
+  std::vector<Result *> watched;
+  Candidates entrants;
+  std::vector<unsigned> numbers{0};
+  for (Result &result : results)
+    if (result.wins && result.measurement.on_repeated_input().estimate() < smallGain) {
+      watched.push_back(&result);
+      entrants.push_back(result.candidate);
+      numbers.push_back(result.candidate->built.number());
+    }
+  std::vector<Watch> watches(subject.workloads.size());
+  const double seconds = stretchSeconds / static_cast<double>(watches.size());
+  for (unsigned stretch = 0; stretch < mostStretches && !watched.empty(); ++stretch)
+    for (unsigned workload = 0; workload < watches.size(); ++workload) {
+      const double rounds =
+          std::min(seconds / (secondsPerRound_[workload] * static_cast<double>(numbers.size())), mostWatched);
+      // Where rounds are that long, the experiment itself lasted longer than a watch.
+      if (rounds < fewestWatched || watches[workload].sawTheCoreAlone() ||
+          deadline.left() < 2 * stretchSeconds)
+        continue;
+      wire::Times times =
+          subject.race(workload, numbers, static_cast<unsigned>(rounds), false, Subject::Purpose::Watching);
+      disqualifyFaulting(times, entrants);
+      watches[workload].add(std::move(times));
+    }
+  for (int index = 0; index < std::ssize(watched); ++index)
+    judgeAgain(*watched[index], watches, index + 1, subject.goals.minGain);
+  std::erase_if(results, [](const Result &each) { return !each.candidate->measured(); });
+}
+
+void Experiment::run(const Subject &subject, const Candidates &entrants, unsigned rounds) {
   constexpr int controlLane = 1;
   std::vector<unsigned> numbers{0, 0};
   std::vector<std::string> names{"default", "control"};
@@ -159,13 +231,9 @@ void Experiment::run(const Subject &subject, const Candidates &entrants, unsigne
           (rotate ? rotating : repeated)
               .emplace_back(subject.race(workload, numbers,
                                          rotate ? rounds * rotatingRounds / repeatedRounds : rounds, rotate,
-                                         rotate ? 0 : pause));
+                                         Subject::Purpose::Deciding));
+      disqualifyFaulting(times, entrants);
       for (int lane = 0; lane < times.lanes_size(); ++lane) {
-        const v1::Error &fault = times.lanes(lane).fault();
-        if (times.lanes(lane).has_fault() && lane <= controlLane)
-          throw Failure(fault.code(), "while it was timed, the function " + fault.message());
-        if (times.lanes(lane).has_fault())
-          entrants[lane - 2]->disqualify(v1::Trial::CRASHED, fault.message());
         v1::Series &series = samples.emplace_back();
         series.set_name(names[lane]);
         series.set_workload(workload);
@@ -174,6 +242,10 @@ void Experiment::run(const Subject &subject, const Candidates &entrants, unsigne
         *series.mutable_nanoseconds_per_call() = times.lanes(lane).nanoseconds_per_call();
       }
     }
+
+  secondsPerRound_.clear();
+  for (const wire::Times &times : repeated)
+    secondsPerRound_.push_back(std::max(times.seconds_per_round(), 1e-6));
 
   // The control disagrees if it strays by the least gain, unless that is small beside the difference found.
   const auto controlOf = [](const Condition &condition) {

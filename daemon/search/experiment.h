@@ -14,6 +14,8 @@ struct Experiment {
     bool wins = false;
     /// The condition under which it is slower, if there is one.
     std::string slowerOn;
+    /// It was watched, and another thread used the core all the time.
+    bool neverAlone = false;
   };
 
   /// Does nothing if `seconds` do not suffice for an interval.
@@ -29,7 +31,12 @@ struct Experiment {
   std::optional<double> noise;
 
 private:
-  void run(const Subject &subject, const Candidates &entrants, unsigned rounds, double pause);
+  void run(const Subject &subject, const Candidates &entrants, unsigned rounds);
+  /// Races the small winners for longer, and takes back a win that depends on what else uses the core.
+  void watchWinners(const Subject &subject, const Deadline &deadline);
+
+  /// By workload, for one entrant.
+  std::vector<double> secondsPerRound_;
 };
 
 /// One line for a report: each hint, and what else the variant assumes.

@@ -146,16 +146,16 @@ std::vector<wire::Built> Subject::build(const std::vector<wire::Job> &jobs, doub
 }
 
 wire::Times Subject::race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
-                          bool rotating, std::optional<double> decidingPause) const {
+                          bool rotating, Purpose purpose) const {
   wire::Race request;
   request.set_workload(workload);
   request.mutable_numbers()->Add(numbers.begin(), numbers.end());
   request.set_rounds(rounds);
   request.set_rotating(rotating);
-  request.set_deciding(decidingPause.has_value());
-  request.set_pause_seconds(decidingPause.value_or(0));
+  request.set_deciding(purpose != Purpose::Screening);
+  request.set_probing(purpose == Purpose::Watching);
   wire::Times times = runner.race(request);
-  if (!decidingPause && workload < workloads.size())
+  if (!request.deciding() && workload < workloads.size())
     observedRound_[{workload, rotating}] = times.seconds_per_round();
   return times;
 }

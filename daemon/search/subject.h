@@ -67,8 +67,9 @@ public:
   [[nodiscard]] wire::Check::Subject toCheck(const v1::Variant &variant, const wire::Built &built) const;
 
   std::vector<wire::Built> build(const std::vector<wire::Job> &jobs, double seconds) const;
+  enum class Purpose : std::uint8_t { Screening, Deciding, Watching };
   [[nodiscard]] wire::Times race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
-                                 bool rotating, std::optional<double> decidingPause = {}) const;
+                                 bool rotating, Purpose purpose = Purpose::Screening) const;
   /// About how long one round takes for one entrant, on all the workloads.
   [[nodiscard]] double secondsPerRound(bool deciding) const;
 

@@ -177,6 +177,9 @@ wire::Times CheckedRunner::race(const wire::Race &request) {
   require(times.lanes_size() == request.numbers_size() && hasSaneNumbers(times) &&
               times.data_placements() - 1 < mostGroups && times.cores() - 1 < mostGroups,
           "a race");
+  require(!request.probing() || (static_cast<unsigned>(times.probe_seconds_size()) == request.rounds() &&
+                                 times.quickest_probe_seconds() > 0),
+          "the probes");
   for (const wire::Times::Lane &lane : times.lanes())
     require(static_cast<unsigned>(lane.nanoseconds_per_call_size()) ==
                     (lane.has_fault() ? 0 : request.rounds()) &&

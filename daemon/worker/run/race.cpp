@@ -8,7 +8,6 @@
 #include <numeric>
 #include <random>
 #include <sched.h>
-#include <thread>
 
 namespace looptune {
 namespace {
@@ -62,6 +61,29 @@ private:
   std::array<int, cores> cores_{};
 };
 
+/// About two microseconds of code that is limited by the width of the core alone, of which a second hardware
+/// thread takes half.
+class Probe {
+public:
+  Probe(wire::Times &times, unsigned rounds, std::size_t perRound) : times_(times), perRound_(perRound) {
+    times.mutable_probe_seconds()->Resize(static_cast<int>(rounds), 0);
+    times.set_quickest_probe_seconds(1);
+  }
+
+  void run(unsigned round) {
+    const Stopwatch watch;
+    for (int step = 0; step < 150; ++step)
+      asm volatile(".rept 256\nnop\n.endr");
+    const double seconds = std::max(watch.seconds(), 1e-9);
+    (*times_.mutable_probe_seconds())[static_cast<int>(round)] += seconds / static_cast<double>(perRound_);
+    times_.set_quickest_probe_seconds(std::min(times_.quickest_probe_seconds(), seconds));
+  }
+
+private:
+  wire::Times &times_;
+  std::size_t perRound_;
+};
+
 /// Fewer than would fill a sample if restoring the inputs between them takes far longer than they do.
 std::uint64_t callsPerSample(const Runtime &runtime, PreparedWorkload &workload, const wire::Race &request) {
   constexpr double mostOverhead = 8;
@@ -105,6 +127,9 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
   times.set_cores(Pinned::cores);
   for (std::size_t lane = 0; lane < entrants.size(); ++lane)
     times.add_lanes();
+  std::optional<Probe> probe;
+  if (request.probing())
+    probe.emplace(times, request.rounds(), entrants.size() * copiesPerRound);
 
   const auto sample = [&](int lane, unsigned round, unsigned step) {
     // Each data placement meets each group of copies.
@@ -137,13 +162,14 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
       schedule.push_back(lane);
       const bool opensSitting = round > 0 && round % perSitting == 0 && lane == order.front();
       const auto body = [&, lane, round, opensSitting](benchmark::State &state) {
-        if (opensSitting) {
+        if (opensSitting)
           pinned.moveFor(round / perSitting);
-          std::this_thread::sleep_for(std::chrono::duration<double>(request.pause_seconds()));
-        }
         unsigned step = 0;
-        for ([[maybe_unused]] const auto iteration : state)
+        for ([[maybe_unused]] const auto iteration : state) {
           state.SetIterationTime(sample(lane, round, step++));
+          if (probe)
+            probe->run(round);
+        }
       };
       benchmark::RegisterBenchmark("sample", body)->Iterations(copiesPerRound)->UseManualTime();
     }

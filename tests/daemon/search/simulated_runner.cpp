@@ -109,10 +109,15 @@ wire::Times SimulatedRunner::race(const wire::Race &request) {
     wire::Times::Lane &samples = *times.add_lanes();
     for (unsigned round = 0; round < request.rounds(); ++round) {
       situation.sitting = round / times.rounds_per_sitting();
+      situation.shared = sharedAt(request.probing() ? probedRounds_ + round : 0);
       const double drift = 1 + (0.3 * std::sin(round));
       samples.add_nanoseconds_per_call(100 * drift * std::exp(jitter(random_)) / speedup(situation));
     }
   }
+  for (unsigned round = 0; request.probing() && round < request.rounds(); ++round)
+    times.add_probe_seconds(sharedAt(probedRounds_++) ? 4e-6 : 2e-6);
+  // A single probe finds the core alone far more often than a whole round does.
+  times.set_quickest_probe_seconds(2e-6);
   return times;
 }
 

@@ -19,6 +19,8 @@ public:
     bool deciding = false;
     int lane = 0;
     unsigned sitting = 0;
+    /// Another hardware thread is using the core.
+    bool shared = false;
 
     [[nodiscard]] Settings on(unsigned loop) const {
       return hints.contains(loop) ? hints.at(loop) : Settings();
@@ -45,6 +47,8 @@ public:
     return each.SerializeAsString();
   };
   std::function<void()> beforeBuild = [] {};
+  /// Whether the core is shared, by the number of probed rounds so far. Other rounds are like round 0.
+  std::function<bool(unsigned)> sharedAt = [](unsigned) { return false; };
   /// The standard deviation of a sample's logarithm.
   double noise = 0.02;
 
@@ -57,6 +61,7 @@ private:
 
   std::mt19937 random_;
   std::map<unsigned, double> trips_;
+  unsigned probedRounds_ = 0;
   bool sizeMadeUp_ = true;
 };
 

@@ -120,6 +120,41 @@ TEST(Tuning, DistrustsAWinThatOneCoreLacksOrOneSittingReverses) {
   EXPECT_THAT(reasonWith({1.2, 1.2, 0.97, 1.2}), HasSubstr("slower on this machine at some moments"));
 }
 
+v1::FunctionReport tuneOnSharedCore(double alone, double shared,
+                                    const std::function<bool(unsigned)> &sharedAt) {
+  SimulatedRunner runner;
+  runner.noise = 1e-3;
+  runner.sharedAt = sharedAt;
+  runner.speedup = [&](const Situation &now) {
+    return now.on(0).width != 32 ? 1 : now.shared ? shared : alone;
+  };
+  return tune(runner);
+}
+
+TEST(Tuning, WaitsForACoreOfItsOwnAndWantsTheWinThere) {
+  const auto seldomAlone = [](unsigned round) { return round < 1200 || round % 25 != 0; };
+  EXPECT_THAT(tuneOnSharedCore(0.9, 1.2, seldomAlone).loops(0).verdict().reason(),
+              HasSubstr("slower on a core that no other thread is using (0.90x)"));
+  EXPECT_THAT(tuneOnSharedCore(1.01, 1.2, seldomAlone).loops(0).verdict().reason(),
+              HasSubstr("measured 1.20x (1.01 to 1.20)"));
+  const v1::FunctionReport both = tuneOnSharedCore(1.1, 1.2, seldomAlone);
+  EXPECT_EQ(both.loops(0).verdict().kind(), v1::Verdict::FASTER);
+  EXPECT_NEAR(both.loops(0).verdict().measurement().speedup().low(), 1.1, 0.01);
+  EXPECT_THAT(both.notes(), testing::IsEmpty());
+}
+
+TEST(Tuning, DistrustsAWinThatASharedCoreReverses) {
+  EXPECT_THAT(
+      tuneOnSharedCore(1.2, 0.9, [](unsigned round) { return round > 400; }).loops(0).verdict().reason(),
+      HasSubstr("slower on a core that another thread is using (0.90x)"));
+}
+
+TEST(Tuning, JudgesACoreThatIsAlwaysSharedAsItIsAndSaysSo) {
+  const v1::FunctionReport report = tuneOnSharedCore(0.9, 1.2, [](unsigned) { return true; });
+  EXPECT_EQ(report.loops(0).verdict().kind(), v1::Verdict::FASTER);
+  EXPECT_THAT(report.notes(), testing::ElementsAre(HasSubstr("another thread used the core all the time")));
+}
+
 TEST(Tuning, DistrustsAWinThatTheBranchPredictorLearned) {
   for (const double whenFresh : {0.2, 1.0}) {
     SimulatedRunner runner;

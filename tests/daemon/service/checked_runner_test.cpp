@@ -36,6 +36,8 @@ TEST(CheckedRunner, RefusesWhatWouldTakeTheSearchOutOfBounds) {
            outcomeOf<wire::Checks>([](auto &reply) { reply.clear_results(); }),
            outcomeOf<wire::Times>([](auto &reply) { reply.add_lanes(); }),
            outcomeOf<wire::Times>([](auto &reply) { reply.set_cores(0); }),
+           outcomeOf<wire::Times>([](auto &reply) { reply.clear_probe_seconds(); }),
+           outcomeOf<wire::Times>([](auto &reply) { reply.clear_quickest_probe_seconds(); }),
            outcomeOf<wire::Times>(
                [](auto &reply) { reply.mutable_lanes(0)->set_nanoseconds_per_call(0, NAN); }),
        })

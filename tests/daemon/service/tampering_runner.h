@@ -12,7 +12,8 @@ class TamperingRunner : public SimulatedRunner {
 public:
   explicit TamperingRunner(std::function<void(google::protobuf::Message &)> tamper, int loops = 1)
       : SimulatedRunner(loops), tamper_(std::move(tamper)) {
-    speedup = [](const Situation &situation) { return situation.on(0).width == 32 ? 2 : 1; };
+    // Small enough to be watched, which takes one more kind of reply.
+    speedup = [](const Situation &situation) { return situation.on(0).width == 32 ? 1.3 : 1; };
     function.set_linkage_name("f");
     wire::Copy &copy = *function.add_copies();
     copy.set_linkage_name("g");
