@@ -19,6 +19,7 @@ if(LOOPTUNE_PLAIN_BUILD)
   file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_custom_target(LoopTunePasses ALL
     ${CMAKE_COMMAND} -E copy_if_different ${LOOPTUNE_PLAIN_BUILD}/lib/LoopTunePasses.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/LoopTunePasses.so DESTINATION lib)
   return()
 endif()
 

@@ -15,4 +15,9 @@ set_property(SOURCE run/jit.cpp PROPERTY COMPILE_DEFINITIONS
 
 add_executable(looptune-worker main.cpp)
 target_link_libraries(looptune-worker PRIVATE looptune_worker)
+add_library(looptune_sanitised OBJECT sanitised.cpp)
+target_link_libraries(looptune_sanitised PRIVATE looptune_options)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
+  target_link_libraries(looptune-worker PRIVATE looptune_sanitised)
+endif()
 install(TARGETS looptune-worker DESTINATION bin)

@@ -141,7 +141,7 @@ def costs(looptune: Looptune, source: Path) -> None:
     launcher: list[str | Path] = [looptune.binaries / "looptune", "cc", f"--state={source / 'state'}"]
     for file in ("encode.c", "main.c"):
         compile_: list[str | Path] = ["clang-22", "-O3", "-march=native", "-c", source / file, "-o", os.devnull]
-        (ratio,) = paired([compile_, launcher + compile_], 11)
+        (ratio,) = paired([compile_, launcher + compile_], 61)
         print(f"compiling {file} with the lock: {1 / ratio - 1:+.1%}")
     print()
 

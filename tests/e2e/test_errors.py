@@ -1,4 +1,6 @@
 import json
+import os
+import unittest
 
 from support import DOT, Case
 
@@ -70,14 +72,17 @@ class Errors(Case):
         source = "int find(const int *a) { int i = 0; while (a[i] != -1) i++; return i; }"
         self.assertRegex(self.refuses("--arg", self.write("find.c", source)).stderr, r"a=int\[")
 
-    def test_an_exception_and_a_runaway_allocation(self):
-        functions = self.functions(self.write("wild.cpp", """
+    def test_an_exception(self):
+        source = "void throws(int *a, int n) { for (int i = 0; i < n; i++) { a[i]++; if (i == 2) throw i; } }"
+        self.assertIn("threw an exception", self.only(self.write("wild.cpp", source), status=1)["error"]["message"])
+
+    @unittest.skipIf(os.environ.get("LOOPTUNE_TEST_ASAN"), "ASan cannot run under a limit on data")
+    def test_a_runaway_allocation(self):
+        function = self.only(self.write("wild.cpp", """
 #include <cstdlib>
-void throws(int *a, int n) { for (int i = 0; i < n; i++) { a[i]++; if (i == 2) throw i; } }
 void hoards(char **a, int n) { for (int i = 0; i < n; i++) if (!(a[i] = (char *)malloc(1ul << 32))) abort(); }
 """), status=1)
-        self.assertIn("threw an exception", functions["throws"]["error"]["message"])
-        self.assertIn("SIGABRT", functions["hoards"]["error"]["message"])
+        self.assertIn("SIGABRT", function["error"]["message"])
 
     def test_a_kernel_can_neither_touch_files_nor_print_into_the_answer(self):
         victim, made = self.write("victim", "precious"), self.folder / "made"
