@@ -57,10 +57,11 @@ end
     return out
 end
 
-@tunable function gathered(a, n)
+# The look-up leaves nothing but its check, which keeps the sum from being vectorised.
+@tunable function looked_up(a, table)
     sum = 0x00
-    for i in 1:n
-        sum += a[xor(i - 1, 0)+1+(i>>40)]
+    for i in eachindex(a)
+        sum += a[i] + 0x00 * table[a[i]+1]
     end
     return sum
 end
@@ -133,15 +134,28 @@ bytes = rand(Int8, 768)
         @test tune(counting, 3).kind === :not_tunable
         @test tune(waves, rand(100)).kind !== :not_tunable
         @test occursin("no for or while loop", tune(loopless, [1.0]).reason)
-        verdict = tune(gathered, rand(UInt8, 4096), 4096)
+        verdict = tune(looked_up, rand(UInt8, 4096), rand(UInt8, 256))
         @test occursin("bounds checks hold it back", verdict.reason * join(verdict.advice))
+    end
+
+    @testset "a small win must hold on a core of its own, and be no loss on a shared one" begin
+        claimed = (1.2, 1.15, 1.25)
+        judged(alone, shared; rounds=40) = LoopTune.widened(claimed, LoopTune.findings_of(
+            [fill(alone, rounds); fill(shared, 100); fill(0.1, 200)], [fill(1.02, rounds); fill(1.9, 100); fill(1.25, 200)]))[2]
+        @test judged(0.92, 1.2) ≈ 0.92
+        @test judged(1.2, 0.9) ≈ 0.9
+        @test judged(1.2, 1.01) == judged(1.3, 1.3) == judged(0.92, 1.2; rounds=4) == 1.15
+
+        once, often = Function[total], Function[a -> foreach(_ -> Base.donotdelete(@noinline total(a)), 1:8)]
+        (ratios,), crowding = LoopTune.probed_race(LoopTune.track_for([often, once], (rand(Float32, 512),), false), [often, once])
+        @test LoopTune.median_of(ratios) > 1 && length(ratios) == length(crowding) && all(>(0.999), crowding)
     end
 
     @testset "mistakes" begin
         @test_throws "not defined with @tunable" tune(sum, bytes)
         @test_throws "not defined with @tunable" tune(loopless, [1])
         @test_throws "allow takes" tune(total, bytes; allow=:anything)
-        @test_throws BoundsError tune(gathered, [0x01], 2; retune=true)
+        @test_throws BoundsError tune(looked_up, [0x01], [0x01]; retune=true)
         @test_throws "needs a method's definition" @macroexpand @tunable x = 1
         @test_throws "must be a power of two" @macroexpand @loopinfo width=3 for _ in 1:2 end
         @test_throws "has no option" @macroexpand @loopinfo speed=3 for _ in 1:2 end

@@ -24,6 +24,7 @@ include("daemon.jl")
 include("obstacles.jl")
 include("comparison.jl")
 include("race.jl")
+include("watch.jl")
 include("tune.jl")
 
 end

@@ -76,8 +76,15 @@ function decide(subject::Subject, found::Nominations, expected::Tuple, min_gain:
     checked = invokelatest(has_bounds_checks, versions[1][1], subject.arguments)
     checked && push!(versions, copies_of(() -> define_copy(subject.definition, subject.parts, Expr(:block, Expr(:inbounds, true), subject.parts.body))))
 
-    control, speedups... = race(versions, subject.arguments, error_between(subject.arguments, expected[2]) > 0, seconds)
+    track = track_for(versions, subject.arguments, error_between(subject.arguments, expected[2]) > 0)
+    control, speedups... = race(track, versions, seconds)
     bar = (1 + min_gain) * max(control[1], 1 / control[1])
+    small = [at for at in eachindex(entrants) if speedups[at][2] > bar && speedups[at][1] < SMALL_GAIN]
+    # Where calls are long, the race itself lasted longer than a watch.
+    if !isempty(small) && track.once < 1e-3
+        ratios, crowding = probed_race(track, versions[[1; small .+ 2]])
+        speedups[small] = widened.(speedups[small], [findings_of(each, crowding) for each in ratios])
+    end
     wins = [at for at in eachindex(entrants) if speedups[at][2] > bar && entrants[at][1] in found.nominees]
     # Of those that tie, the one that assumes least.
     best = maximum(at -> speedups[at][1], wins; init=1.0)
