@@ -32,7 +32,8 @@ looptune_test(service-tests ALONE
   USES looptune_service looptune_simulation)
 looptune_test(library-tests SOURCES client/lib/client_test.cpp USES looptune_test_support)
 looptune_test(worker-tests
-  SOURCES daemon/worker/checker_test.cpp daemon/worker/compiler_test.cpp daemon/worker/workload_test.cpp
+  SOURCES daemon/worker/checker_test.cpp daemon/worker/compile_pool_test.cpp daemon/worker/compiler_test.cpp
+          daemon/worker/workload_test.cpp
   USES looptune_worker looptune_test_support)
 looptune_test(client-tests
   SOURCES client/apply_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/program/calls_test.cpp

@@ -1,10 +1,10 @@
 #include "client/program/builder.h"
 
-#include "client/cli/exit.h"
 #include "client/cli/files.h"
 #include "proto/installation.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
@@ -23,9 +23,14 @@ void run(Words command, const fs::path &directory, const fs::path &subject) {
   // The compiler may be a link to ccache, which would not give back the plugin's own files.
   command.insert(command.begin(), {"env", "CCACHE_DISABLE=1"});
   const Process::Result result = Process(std::move(command), directory).wait();
-  if (result.status != 0)
-    throw CommandError(absl::StrCat("cannot build a copy of ", shortPath(subject), ":\n",
-                                    absl::StripTrailingAsciiWhitespace(result.errors)));
+  if (result.status == 0)
+    return;
+  const std::string message = absl::StrCat("cannot build a copy of ", shortPath(subject), ":\n",
+                                           absl::StripTrailingAsciiWhitespace(result.errors));
+  // LLVM's tools ask for a report on a fault of their own, and not on a full disk.
+  if (absl::StrContains(result.errors, "PLEASE submit a bug report"))
+    throw CompilerCrash(message, shortPath(subject));
+  throw CommandError(message);
 }
 
 fs::path sibling(fs::path object, const char *extension) {
@@ -150,7 +155,8 @@ Builder::Object Builder::compile(const Job &job) const {
                object};
     const ScratchFolder modules;
     std::ranges::copy(fortran ? Words{"-module-dir", modules.path()}
-                              : Words{"-gcolumn-info", "-MD", "-MT", "object", "-MF", sibling(object, "d")},
+                              : Words{"-gcolumn-info", "-fno-crash-diagnostics", "-MD", "-MT", "object",
+                                      "-MF", sibling(object, "d")},
                       std::back_inserter(more));
     fs::remove(sibling(object, "inputs"));
     writeFile(sibling(object, "lock"), lock);
@@ -186,7 +192,7 @@ fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRu
     for (const Binary::Member &member : input.members)
       contents += member.unit ? objects[*member.unit].file.string() : "";
   const fs::path file = folder_ / (nameFor(contents) + ".binary");
-  if (!linked_.insert(file).second)
+  if (linked_.contains(file))
     return file;
 
   Words words;
@@ -212,6 +218,7 @@ fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRu
   words.insert(words.end(), {"-Qunused-arguments", "-w", "-o", file});
   fs::remove(file);
   run(words, link.directory, link.output());
+  linked_.insert(file);
   return file;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/cli/exit.h"
 #include "client/program/project.h"
 #include "passes/hint/listing.h"
 
@@ -7,6 +8,15 @@ namespace looptune {
 
 /// One version of a project: for each of its binaries, the file that can stand in for it.
 using Build = std::map<std::filesystem::path, std::filesystem::path>;
+
+/// Some hints make LLVM crash.
+class CompilerCrash : public CommandError {
+public:
+  CompilerCrash(const std::string &message, std::string file)
+      : CommandError(message), file(std::move(file)) {}
+
+  std::string file;
+};
 
 /// Builds marked copies of a project in a folder of its own, and compiles no file twice in the same way.
 /// Throws CommandError with the compiler's message.

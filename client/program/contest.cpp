@@ -104,32 +104,49 @@ private:
     });
   }
 
-  /// Takes out the options that change what a workload does, found by halving.
-  void vet(Choice &choice, bool endsAlone) {
-    const std::string difference =
-        choice.empty() ? "" : track_.differenceIn(buildOf(choice, endsAlone), endsAlone);
-    if (difference.empty())
-      return;
+  /// Takes out the options that cause a fault, found by halving. Returns whether there were any.
+  bool sift(Choice &choice, const std::function<std::string(const Choice &)> &faultOf) {
+    const std::string fault = choice.empty() ? "" : faultOf(choice);
+    if (fault.empty())
+      return false;
     Choice half(choice.begin(), std::next(choice.begin(), std::ssize(choice) / 2));
     const std::size_t before = choice.size();
     if (before > 1) {
       choice.erase(choice.begin(), std::next(choice.begin(), std::ssize(half)));
-      vet(half, endsAlone);
-      vet(choice, endsAlone);
+      sift(half, faultOf);
+      sift(choice, faultOf);
       choice.merge(half);
     }
-    if (choice.size() < before) {
-      vet(choice, endsAlone);
-      return;
+    if (choice.size() < before)
+      sift(choice, faultOf);
+    else
+      drop(choice, "with it, " + fault, [](std::size_t) { return true; });
+    return true;
+  }
+
+  [[nodiscard]] std::string crashWith(const Choice &choice) const {
+    try {
+      std::ignore = buildOf(choice);
+      return "";
+    } catch (const CompilerCrash &crash) {
+      // If the carried entries alone do it, no option is to blame, and this ends the command.
+      std::ignore = buildOf({});
+      return "the compiler crashes on " + crash.file;
     }
-    drop(choice, "with it, " + difference, [](std::size_t) { return true; });
-    report_.add_notes(
-        "a hint that should change no result was dropped because it did: LLVM has a fault, a promise of "
-        "ivdep is untrue, or the program has undefined behaviour or a race");
+  }
+
+  /// Takes out the options that change what a workload does.
+  void vet(Choice &choice, bool endsAlone) {
+    if (sift(choice,
+             [&](const Choice &part) { return track_.differenceIn(buildOf(part, endsAlone), endsAlone); }))
+      report_.add_notes(
+          "a hint that should change no result was dropped because it did: LLVM has a fault, a promise of "
+          "ivdep is untrue, or the program has undefined behaviour or a race");
   }
 
   /// Hints that may reorder floating point may change the outputs, so the others are judged without them.
   Choice vetted(Choice choice) {
+    sift(choice, [&](const Choice &part) { return crashWith(part); });
     for (const auto &[mark, reason] : Builder::withheldIn(objectsOf(choice, true)))
       drop(choice, reason, [&](std::size_t group) { return groups_[group].marks.contains(mark); });
     Choice reordering;

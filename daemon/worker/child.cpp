@@ -3,6 +3,10 @@
 #include "daemon/worker/sandbox.h"
 #include "proto/failure.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <llvm/Support/ErrorHandling.h>
+
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -14,6 +18,20 @@
 #include <utility>
 
 namespace looptune {
+namespace {
+
+/// LLVM would print its reason, where nobody reads it.
+void sendLastWords(void *channel, const char *reason, bool /*wantsCrashReport*/) {
+  wire::Reply reply;
+  *reply.mutable_error() =
+      Failure(v1::Error::CRASHED, absl::StrCat("the process aborted: ", absl::StripAsciiWhitespace(reason)))
+          .error();
+  reply.set_last(true);
+  std::ignore = static_cast<const Channel *>(channel)->send(reply);
+  _exit(1);
+}
+
+} // namespace
 
 void serve(const Channel &channel, const Handler &handle) {
   const Deadline never(std::numeric_limits<double>::infinity());
@@ -37,7 +55,7 @@ Child::Child(const Handler &handle) {
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
     throw Failure(v1::Error::INTERNAL, std::string("cannot make a socket: ") + std::strerror(errno));
   channel_ = std::make_unique<Channel>(ends[0]);
-  const Channel theirs(ends[1]);
+  Channel theirs(ends[1]);
   // The sandbox has no kill(). A process can signal only what it has a descriptor of, and gets one only here.
   pid_ = static_cast<pid_t>(syscall(SYS_clone, childFlags, nullptr, &handle_, nullptr, 0));
   if (pid_ < 0)
@@ -47,6 +65,7 @@ Child::Child(const Handler &handle) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   close_range(STDERR_FILENO + 1, ends[1] - 1, 0);
   close_range(ends[1] + 1, ~0U, 0);
+  llvm::install_fatal_error_handler(sendLastWords, &theirs);
   serve(theirs, handle);
 }
 
@@ -69,8 +88,11 @@ void Child::send(const wire::Request &request) const {
 wire::Reply Child::receive(const Deadline &deadline) {
   wire::Reply reply;
   const Channel::Result result = channel_->receive(reply, deadline);
-  if (result == Channel::Result::Done)
+  if (result == Channel::Result::Done) {
+    if (reply.last())
+      end();
     return reply;
+  }
   const std::string how = end();
   *reply.mutable_error() = result == Channel::Result::TimedOut
                                ? Failure(v1::Error::TIMED_OUT, "the process ran past its time limit").error()

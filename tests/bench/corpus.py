@@ -58,7 +58,7 @@ class Judge:
             source = self.source[:at] + pragma + self.source[at:]
             try:
                 library = self.build(source, seconds=5)
-            except subprocess.TimeoutExpired:
+            except subprocess.SubprocessError:  # On some pairs clang takes minutes, or crashes.
                 continue
             if width == 1 or not floating_sum:
                 built[source] = library

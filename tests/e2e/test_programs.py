@@ -19,6 +19,13 @@ int main(int argc, char **argv) {
 }
 """
 PRINT = 'printf("%d\\n", sum);'
+# Given a lock with a hint, it adds the flags in the file `failure`.
+FAILING_COMPILER = """#!/bin/sh
+for word; do
+  case $word in *lock=*) grep -qs '"hint"' "${word#*lock=}" && more=$(cat failure 2>/dev/null) ;; esac
+done
+exec clang-22 "$@" $more
+"""
 
 
 class Programs(Case):
@@ -83,6 +90,21 @@ class Programs(Case):
         self.assertRegex(report["loops"][0]["reason"], "is dropped: with it, `./app 768` changes standard output")
         self.assertEqual(self.entries(), [])
         self.assertEqual(self.report("--ignore-output")["loops"][0]["kind"], "FASTER")
+
+    def test_a_hint_on_which_the_compiler_crashes_is_dropped_but_other_failures_cost_nothing(self):
+        compiler = self.write("clang-22", FAILING_COMPILER)
+        compiler.chmod(0o755)
+        self.source()
+        self.looptune("cc", compiler, *SCALAR, "app.c", "-o", "app")
+        self.looptune("record", "--", "./app", "768")
+        self.report()
+        (entry,) = self.entries()
+        self.write("failure", "-include crash.h")
+        self.assertIn("'crash.h' file not found", self.looptune("tune", "--budget", "8s", status=1).stderr)
+        self.assertEqual(self.entries(), [entry])
+        self.write("crash.h", "#pragma clang __debug parser_crash\n")
+        self.assertRegex(self.report()["loops"][0]["reason"], "is dropped: with it, the compiler crashes on app.c")
+        self.assertEqual(self.entries(), [])
 
     def test_retuning_replaces_what_hurts_drops_what_is_stale_and_keeps_other_targets(self):
         self.source()
