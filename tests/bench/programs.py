@@ -131,7 +131,8 @@ def images(looptune: Looptune, steps: Sequence[str]) -> None:
     project = Project(looptune, source, "images", f"-DSTEPS={';'.join(steps)}")
     programs = [*project.tune(), with_known_pragma(source)]
     hinted, known = paired([[each, *steps, source / "out.jpg"] for each in programs])
-    print(f"images {steps[0]}: {hinted:.3f}x, the known pragma {known:.3f}x: {(hinted - 1) / (known - 1):.0%} of its gain")
+    share = f"{(hinted - 1) / (known - 1):.0%} of its gain" if known > 1.01 else "it gains nothing here"
+    print(f"images {steps[0]}: {hinted:.3f}x, the known pragma {known:.3f}x: {share}")
     costs(looptune, source)
 
 
