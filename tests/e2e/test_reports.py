@@ -50,7 +50,7 @@ class Reports(Case):
         self.assertFalse(page.tags & {"script", "img", "link"} or page.attributes & {"src", "href"})
         for words in (attack, "<img src=x>.c:4:3", "#pragma clang loop", "width and interleave", "95% intervals", "against size"):
             self.assertIn(words, page.text)
-        self.assertRegex(page.text, r"(?s)imull.*%[xyz]mm", "the scalar loop, then the vector one")
+        self.assertRegex(page.text, r"(?s)imull.*(pmadd|vpdpwssd)", "the scalar loop, then the vector one, which has vpdpwssd under VNNI")
 
     def test_the_deciding_samples_in_google_benchmarks_form(self):
         function = self.only(self.write("dot.c", DOT), "--benchmark-out", "samples.json", *USUAL)

@@ -16,10 +16,8 @@ const Speedup = NTuple{3,Float64}
     return max(time_ns() - start, 1) * 1e-9
 end
 
-function median_of(ratios::Vector{Float64})::Float64
-    sorted = sort(ratios)
-    return sqrt(sorted[(end+1)÷2] * sorted[end÷2+1])
-end
+middle_of(sorted::Vector{Float64})::Float64 = sqrt(sorted[(end+1)÷2] * sorted[end÷2+1])
+median_of(ratios::Vector{Float64})::Float64 = middle_of(sort(ratios))
 
 "The median with a sign-test interval that holds for all `rivals` together."
 function speedup_of(ratios::Vector{Float64}, rivals::Int)::Speedup
@@ -27,7 +25,8 @@ function speedup_of(ratios::Vector{Float64}, rivals::Int)::Speedup
     count = length(sorted)
     below(k::Int) = sum(each -> binomial(big(count), each), 0:k) / big(2)^count
     outside = something(findlast(k -> below(k - 1) <= 0.025 / rivals, 1:count÷2), 0)
-    return outside == 0 ? (median_of(sorted), 0.0, Inf) : (median_of(sorted), sorted[outside], sorted[end+1-outside])
+    middle = middle_of(sorted)
+    return outside == 0 ? (middle, 0.0, Inf) : (middle, sorted[outside], sorted[end+1-outside])
 end
 
 "How a version is sampled. If a call changes its arguments, every call gets fresh ones, or the data would drift."

@@ -5,7 +5,7 @@ const SMALL_GAIN = 1.5
 "The clock's speed moves a probe by some percent; a second thread about doubles it."
 const ALONE_UP_TO, SHARED_FROM = 1.1, 1.4
 const FEWEST_ALONE, ENOUGH_ALONE, FEWEST_SHARED = 5, 20, 32
-const WATCH_SECONDS = (0.12, 0.72)
+const LEAST_WATCH_SECONDS, MOST_WATCH_SECONDS = 0.12, 0.72
 
 "Seconds for some microseconds of code that is limited by the width of the core alone."
 @noinline function probe()::Float64
@@ -36,7 +36,7 @@ function probed_race(track::Track, versions::Vector{Vector{Function}})::Tuple{Ve
     times, probes = [Float64[] for _ in versions], Float64[]
     quickest, start = probe(), time()
     order, random = collect(eachindex(versions)), Xoshiro(2)
-    while time() - start < WATCH_SECONDS[count(<=(ALONE_UP_TO * quickest), probes) < ENOUGH_ALONE ? 2 : 1]
+    while time() - start < (count(<=(ALONE_UP_TO * quickest), probes) < ENOUGH_ALONE ? MOST_WATCH_SECONDS : LEAST_WATCH_SECONDS)
         taken = map(shuffle!(random, order)) do version
             push!(times[version], sample(track, versions[version], length(probes) + 1))
             return probe()
