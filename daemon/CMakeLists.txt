@@ -3,11 +3,17 @@ looptune_room(looptune_search
           search/sizes.cpp search/space.cpp search/subject.cpp search/trials.cpp search/tuning.cpp search/watch.cpp
   USES looptune_messages absl::cleanup)
 
+# TSan cannot see how the system's library guards its statics, so a sanitised build compiles its own.
+if(LOOPTUNE_PLAIN_BUILD)
+  set(spdlog spdlog::spdlog_header_only)
+else()
+  set(spdlog spdlog::spdlog)
+endif()
 looptune_room(looptune_service
   SOURCES service/answerer.cpp service/calls.cpp service/checked_runner.cpp service/jobs.cpp service/log.cpp
           service/queue.cpp service/quiet.cpp service/request.cpp service/store_service.cpp service/tuner_service.cpp
           service/worker_runner.cpp service/workers.cpp
-  USES looptune_db looptune_search looptune_stubs spdlog::spdlog)
+  USES looptune_db looptune_search looptune_stubs ${spdlog})
 
 # gRPC serves health checks without this message, but then reflection cannot describe them.
 find_path(GRPC_PROTO grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)

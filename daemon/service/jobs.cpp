@@ -16,6 +16,17 @@ namespace looptune {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+void returnFreedMemory() {
+  // If another allocator serves malloc, glibc's sets itself up in this call, and takes no lock to do so.
+  static std::mutex oneAtATime;
+  const std::scoped_lock lock(oneAtATime);
+  malloc_trim(0);
+}
+
+} // namespace
+
 struct Jobs::Job {
   [[nodiscard]] bool ended() const { return shown.state() >= v1::Job::DONE; }
 
@@ -80,10 +91,10 @@ void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Watcher &
     job->budget = request.budget_seconds();
     job->caller = caller;
     // A worker ends with the thread that started it, so that thread must be the job's own.
-    std::thread([this, job, request = std::move(request), held = std::move(held)]() mutable {
-      run(job, request);
+    std::thread([this, own = job, request = std::move(request), held = std::move(held)]() mutable {
+      run(std::move(own), request);
       held.reset();
-      malloc_trim(0);
+      returnFreedMemory();
       const std::scoped_lock last(mutex_);
       --threads_;
       changed_.notify_all();
@@ -94,7 +105,7 @@ void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Watcher &
   follow(lock, job, watcher, detach);
 }
 
-void Jobs::run(const std::shared_ptr<Job> &job, v1::TuneRequest &request) {
+void Jobs::run(std::shared_ptr<Job> job, v1::TuneRequest &request) {
   Lock lock(mutex_);
   const auto onProgress = [&](v1::Job::State state, const v1::Progress &progress) {
     const std::scoped_lock briefly(mutex_);
@@ -124,6 +135,8 @@ void Jobs::run(const std::shared_ptr<Job> &job, v1::TuneRequest &request) {
   lock.lock();
   job->shown.set_state(end);
   job->sinceEnd = idle_ = {};
+  // This thread is detached: it must not be left to free the job once all others have gone on.
+  job.reset();
   forgetOld();
   changed_.notify_all();
 }

@@ -46,7 +46,7 @@ private:
   struct Job;
   using Lock = std::unique_lock<std::mutex>;
 
-  void run(const std::shared_ptr<Job> &job, v1::TuneRequest &request);
+  void run(std::shared_ptr<Job> job, v1::TuneRequest &request);
   void follow(Lock &lock, const std::shared_ptr<Job> &job, const Watcher &watcher, bool untilQueued);
   std::shared_ptr<Job> find(const std::string &id, const Caller &caller);
   void forgetOld();

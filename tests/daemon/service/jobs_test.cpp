@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
 #include <future>
 
 namespace looptune {
@@ -63,6 +64,18 @@ protected:
   Call two;
   Call three;
 };
+
+// The first of the suite: it is the libraries' first use in a process that can race.
+TEST_F(JobsTest, ManyEndAtOnce) {
+  std::array<Call, 16> calls;
+  for (std::size_t at = 0; at < calls.size(); ++at)
+    submit(calls[at], std::to_string(at));
+  released = true;
+  for (std::size_t at = 0; at < calls.size(); ++at) {
+    calls[at].done.get();
+    EXPECT_EQ(calls[at].note, std::to_string(at));
+  }
+}
 
 TEST_F(JobsTest, IdenticalRequestsShareAJobThatOutlivesOneOfThem) {
   const std::string id = submit(one, "code");
