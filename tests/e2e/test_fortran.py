@@ -35,7 +35,9 @@ class Fortran(Case):
         explicit, assumed = answer["functions"]
         self.assertEqual((explicit["name"], inputs_of(explicit)["n"]), ("kernels::dot8", "768"))
         self.assertRegex(inputs_of(assumed)["matrix"], r"\[6144\]")
-        self.assertEqual([edit["state"] for edit in answer["edits"]], ["WRITTEN", "WRITTEN"], answer["edits"])
+        self.assertEqual({edit["state"] for edit in answer["edits"]}, {"WRITTEN"}, answer["edits"])
+        # The loop over columns may win a hint too.
+        self.assertIn([edit["place"]["line"] for edit in answer["edits"]], ([10, 22], [10, 20, 22]))
         self.assertNotIn("interleave", json.dumps([each["variant"] for each in explicit["trials"]]))
 
         applied = file.read_text()

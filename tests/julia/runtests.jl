@@ -1,6 +1,6 @@
 # Run by e2e/test_julia.py, in an empty project. No test asserts a time. Where one needs a winner, the loop's own hint
 # keeps LLVM from vectorising, which leaves a gain of several times.
-using InteractiveUtils, LoopTune, Test
+using InteractiveUtils, LoopTune, Random, Test
 
 ir_of(f, arguments...; optimize=false) =
     sprint(io -> invokelatest(code_llvm, io, f, Base.typesof(arguments...); raw=true, dump_module=true, optimize))
@@ -87,6 +87,7 @@ wide(a) = (sum = Int32(0); @loopinfo width=16 for x in a; sum += x; end; sum)
 growing(a) = (@loopinfo unroll=2 for x in a; x > 0 && push!(a, x - 1); end; a)
 @tunable counting(n) = (sum = 0; for _ in 1:0; sum += n; end; sum)
 
+Random.seed!(1)
 bytes = rand(Int8, 768)
 
 @testset "LoopTune" begin
@@ -105,7 +106,8 @@ bytes = rand(Int8, 768)
     end
 
     @testset "floating point is reordered only with leave" begin
-        reals = rand(Float32, 2048)
+        # In order, every half is rounded away. Random numbers can have the same sum in two orders.
+        reals = [2.0f0^24; fill(0.5f0, 2047)]
         verdict = tune(total, reals)
         @test isempty(verdict.classes) && any(startswith("allow=(:reassoc,)"), verdict.advice)
         @test invokelatest(total, reals) === foldl(+, reals)
