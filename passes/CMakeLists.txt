@@ -10,8 +10,8 @@ looptune_room(looptune_ir
           julia/loopinfo.cpp julia/method.cpp
           lift/alias_facts.cpp lift/globals.cpp lift/lift.cpp lift/obstacles.cpp lift/recorder.cpp lift/replay.cpp
           lift/sites.cpp
-          model/cost.cpp model/data_flow.cpp model/float_order.cpp model/loop_model.cpp model/memory.cpp
-          model/recurrences.cpp model/source_names.cpp
+          model/cost.cpp model/data_flow.cpp model/float_order.cpp model/folding.cpp model/known_values.cpp
+          model/loop_model.cpp model/memory.cpp model/recurrences.cpp model/source_names.cpp
   USES looptune_hint looptune_llvm_headers)
 looptune_room(looptune_passes SOURCES pipeline.cpp USES looptune_ir looptune_llvm)
 
@@ -23,7 +23,8 @@ if(LOOPTUNE_PLAIN_BUILD)
   return()
 endif()
 
-add_library(LoopTunePasses MODULE plugin/locked_hints.cpp plugin/marks.cpp plugin/named_passes.cpp plugin/plugin.cpp)
+add_library(LoopTunePasses MODULE plugin/locked_hints.cpp plugin/marks.cpp plugin/named_passes.cpp plugin/plugin.cpp
+  plugin/silencer.cpp plugin/target.cpp)
 set_target_properties(LoopTunePasses PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(LoopTunePasses PRIVATE looptune_ir)
 # Every compile loads it, and would pay for each symbol that it exports.

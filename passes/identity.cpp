@@ -185,23 +185,6 @@ std::string llvmVersion() {
   return std::to_string(parts[0]) + "." + std::to_string(parts[1]) + "." + std::to_string(parts[2]);
 }
 
-std::string targetOf(const Function &function, StringRef level) {
-  constexpr std::size_t featureDigits = 6;
-  const auto attribute = [&](StringRef name) { return function.getFnAttribute(name).getValueAsString(); };
-  std::vector<StringRef> features;
-  for (StringRef feature : split(attribute("target-features"), ','))
-    if (feature.consume_front("+") && compilerMayUse(feature))
-      features.push_back(feature);
-  sort(features);
-  const StringRef cpu = attribute("target-cpu");
-  const StringRef tune = attribute("tune-cpu");
-  const Triple &triple = function.getParent()->getTargetTriple();
-  return join_items(
-      " ", triple.getArchName(), cpu.empty() ? "generic" : cpu,
-      ("-" + level + (tune.empty() || tune == cpu ? "" : " -mtune=" + tune.str())).str(),
-      digest(join(features, ",") + attribute("prefer-vector-width").str()).substr(0, featureDigits));
-}
-
 bool compilerMayUse(StringRef feature) {
   return any_of(std::initializer_list<StringRef>{"avx", "sse", "ssse", "fma", "bmi", "f16c", "lzcnt",
                                                  "popcnt", "movbe", "gfni", "xop", "tbm", "egpr", "ndd",

@@ -28,9 +28,6 @@ bool isInternal(const llvm::Function &function);
 /// Of the LLVM that is running, which may be a later patch than the plugin was built with.
 std::string llvmVersion();
 
-/// As LockEntry::target. `level` is as in `O3`.
-std::string targetOf(const llvm::Function &function, llvm::StringRef level);
-
 /// A virtual machine hides many features that a CPU's name implies, but no compiler uses those unasked.
 bool compilerMayUse(llvm::StringRef feature);
 

@@ -19,6 +19,11 @@ constexpr Mark markAtLine(std::uint64_t line) {
   return line >= markLines ? line % markLines : 0;
 }
 
+/// What became of the lock in one module.
+enum class LockOutcome : char { Plain = 'p', Hinted = 'h', AwaitsLinker = 'w' };
+/// Names a file to which the plugin adds its LockOutcome. It is no flag, which a compiler cache would hash.
+constexpr const char *outcomeVariable = "LOOPTUNE_OUTCOME_FILE";
+
 struct ListedLoop {
   LoopIdentity identity;
   bool internal = false;
@@ -66,6 +71,8 @@ struct Listing {
   std::map<Mark, std::string> unlifted;
   /// By the place that its entry gives: why a hint was not applied, or not to every copy of its loop.
   std::map<std::string, std::string> withheld;
+  /// Likewise: why copies with constants were left as in a plain build, which a pragma cannot do.
+  std::map<std::string, std::string> spared;
 };
 
 bool lists(const Listing &listing, Mark mark);

@@ -41,7 +41,7 @@ public:
       fail(0, "it has no list of \"loops\"");
     Lock lock;
     std::set<std::tuple<LoopIdentity, std::string, std::string>> seen;
-    for (const Json &each : root["loops"]) {
+    for (const Json &each : entries_) {
       start_ = starts_.at(lock.size());
       const LockEntry &entry = lock.emplace_back(readEntry(each));
       if (!seen.emplace(entry.loop, entry.target, entry.llvm).second)
@@ -63,14 +63,15 @@ private:
           fail(at, "a merge conflict is unresolved; keep either side, then tune again");
   }
 
-  /// Also notes where each entry starts.
+  /// Sets the entries apart, with where each starts. Left in their list, they would cost the library
+  /// quadratic time.
   Json parse() {
     constexpr int deepest = 16;
     using Event = Json::parse_event_t;
     std::istringstream stream{std::string(text_)};
     std::vector<std::set<std::string>> keys(deepest + 2);
     bool inLoops = false;
-    const auto note = [&](int depth, Event event, const Json &value) {
+    const auto note = [&](int depth, Event event, Json &value) {
       const auto offset =
           static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)) - 1;
       if (depth > deepest)
@@ -81,9 +82,14 @@ private:
         fail(offset, value.dump() + " comes twice");
       if (event == Event::key && depth == 1)
         inLoops = value == "loops";
-      if (inLoops && depth == 2 && event != Event::object_end && event != Event::array_end)
+      if (!inLoops || depth != 2 || event == Event::key)
+        return true;
+      if (event != Event::object_end && event != Event::array_end)
         starts_.push_back(offset);
-      return true;
+      if (event == Event::object_start || event == Event::array_start)
+        return true;
+      entries_.push_back(std::move(value));
+      return false;
     };
     try {
       return Json::parse(stream, note);
@@ -154,6 +160,7 @@ private:
 
   std::string_view text_;
   const std::string &name_;
+  std::vector<Json> entries_;
   std::vector<std::size_t> starts_;
   std::size_t start_ = 0;
 };
@@ -198,7 +205,7 @@ Lock readLock(const fs::path &file) {
     return {};
   if (std::error_code ignored; !in || fs::is_directory(file, ignored))
     throw LockError("cannot read " + file.string() + ": " + std::strerror(in ? EISDIR : errno));
-  return parseLock(std::string(std::istreambuf_iterator<char>(in), {}), file.string());
+  return parseLock((std::ostringstream() << in.rdbuf()).str(), file.string());
 }
 
 std::string formatLock(Lock lock) {

@@ -210,7 +210,8 @@ bool isProgressKey(std::string_view key) {
 
 bool isLoopFactKey(std::string_view key) {
   return isProgressKey(key) || key == "llvm.loop.align" || key == "llvm.loop.peeled.count" ||
-         key == "llvm.loop.estimated_trip_count" || key == lockedKey || key == markKey || key == juliaSimdKey;
+         key == "llvm.loop.estimated_trip_count" || key == lockedKey || key == awaitsLinkerPlugin ||
+         key == markKey || key == juliaSimdKey;
 }
 
 } // namespace looptune

@@ -53,6 +53,8 @@ bool isFollowupKey(std::string_view key);
 bool isProgressKey(std::string_view key);
 /// The compiler plugin tags a loop with this when it gives it a hint from a lock.
 constexpr const char *lockedKey = "looptune.locked";
+/// On a loop whose hint takes effect only if the ThinLTO link loads the plugin. Bitcode has it verbatim.
+constexpr const char *awaitsLinkerPlugin = "looptune.awaits_linker_plugin";
 /// The Julia package numbers its loops with this.
 constexpr const char *markKey = "looptune.mark";
 /// Whether a property states a fact about the loop, and so stays when the loop's hint is replaced.

@@ -5,6 +5,7 @@
 #include "passes/model/data_flow.h"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Operator.h>
 #include <llvm/IR/VFABIDemangler.h>
@@ -38,6 +39,13 @@ bool isRelaxed(const Instruction &instruction) {
   // flang allows contraction unasked, so that is no permission. The checks hold such loops to identical bits.
   return math && (math->hasAllowReassoc() || math->hasAllowReciprocal() || math->hasApproxFunc() ||
                   (math->hasAllowContract() && !isFortran(*instruction.getModule())));
+}
+
+bool hasVectorVariant(const Instruction &instruction, const TargetLibraryInfo &library) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  return call && (call->hasFnAttr(VFABI::MappingsAttrName) ||
+                  (call->getCalledFunction() &&
+                   library.isFunctionVectorizable(call->getCalledFunction()->getName())));
 }
 
 FloatOrder::FloatOrder(const Loop &loop) {

@@ -5,6 +5,7 @@
 #include "passes/identity.h"
 #include "passes/metadata.h"
 #include "passes/model/float_order.h"
+#include "passes/model/folding.h"
 #include "passes/model/loop_model.h"
 #include "passes/model/source_names.h"
 
@@ -12,7 +13,7 @@
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -23,6 +24,8 @@ using namespace llvm;
 
 namespace looptune {
 namespace {
+
+constexpr const char *relaxedReason = "under these flags it could change floating-point results";
 
 /// What travels with a hint. It has only strings, which no pass or linker looks into.
 struct Tag {
@@ -54,6 +57,15 @@ void setTag(Loop &loop, const std::optional<Tag> &tag) {
                                       text(toLlvm(tag->written)), text(toLlvm(tag->parked))}));
 }
 
+/// Takes the hint off, so that the loop is optimised as in a plain build.
+void park(Loop &loop, Tag tag) {
+  if (!tag.parked.empty())
+    return;
+  tag.parked = readHint(loop.getLoopID());
+  attachHint(loop, tag.written);
+  setTag(loop, tag);
+}
+
 bool callsSomething(const Loop &loop) {
   return any_of(loop.blocks(), [](const BasicBlock *block) {
     return any_of(*block, [](const Instruction &each) {
@@ -63,11 +75,11 @@ bool callsSomething(const Loop &loop) {
 }
 
 /// In the loop or in what it calls.
-bool relaxesFloatingPoint(const Loop &loop) {
+bool relaxesFloatingPoint(const Loop &loop, const TargetLibraryInfo &library) {
   SetVector<const BasicBlock *> blocks(from_range, loop.blocks());
   for (std::size_t next = 0; next < blocks.size(); ++next)
     for (const Instruction &instruction : *blocks[next]) {
-      if (isRelaxed(instruction))
+      if (isRelaxed(instruction) || hasVectorVariant(instruction, library))
         return true;
       if (const auto *call = dyn_cast<CallBase>(&instruction);
           call && call->getCalledFunction() && !call->isNoInline())
@@ -81,13 +93,16 @@ std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &ana
   const Hint hint = readHint(loop.getLoopID());
   if (!tag.reassoc && FloatOrder(loop).changedBy(hint, tag.written))
     return "it would reorder floating point";
+  Function &function = *loop.getHeader()->getParent();
+  // A call that was indirect at first, or one from another module, may be in the loop by now.
+  if (!tag.reassoc && relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function)))
+    return relaxedReason;
   if (!tag.reassoc && laterInlining && forcesVectorization(hint) && callsSomething(loop))
     return "it might reorder floating point in a function that is inlined at link time";
   if (!readSettings(hint).ivdep || readSettings(tag.written).ivdep)
     return "";
   if (!tag.ivdep)
     return "it asserts that iterations are independent, and its class is not ivdep";
-  Function &function = *loop.getHeader()->getParent();
   Shapes shapes;
   SourceNames names(shapes);
   const MemoryModel memory(loop, analyses.getResult<ScalarEvolutionAnalysis>(function),
@@ -98,50 +113,12 @@ std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &ana
   return callsSomething(loop) ? "the loop calls a function whose accesses cannot be seen" : "";
 }
 
-class Silencer : public DiagnosticHandler {
-public:
-  explicit Silencer(std::unique_ptr<DiagnosticHandler> next) : next_(std::move(next)) {
-    HasErrors = next_->HasErrors;
-  }
-
-  bool handleDiagnostics(const DiagnosticInfo &info) override {
-    next_->HasErrors |= HasErrors;
-    return isComplaintAboutOurs(info) || next_->handleDiagnostics(info);
-  }
-  [[nodiscard]] bool isAnyRemarkEnabled() const override { return next_->isAnyRemarkEnabled(); }
-  [[nodiscard]] bool isAnalysisRemarkEnabled(StringRef pass) const override {
-    return next_->isAnalysisRemarkEnabled(pass);
-  }
-  [[nodiscard]] bool isMissedOptRemarkEnabled(StringRef pass) const override {
-    return next_->isMissedOptRemarkEnabled(pass);
-  }
-  [[nodiscard]] bool isPassedOptRemarkEnabled(StringRef pass) const override {
-    return next_->isPassedOptRemarkEnabled(pass);
-  }
-
-private:
-  static bool isComplaintAboutOurs(const DiagnosticInfo &info) {
-    if (info.getKind() != DK_OptimizationFailure && !isa<DiagnosticInfoIROptimization>(info))
-      return false;
-    // The vectoriser gives its reasons for failing a forced hint no pass name, so that they always print.
-    const auto &remark = static_cast<const DiagnosticInfoIROptimization &>(info);
-    const BasicBlock *block = remark.getCodeRegion();
-    if (!block || (info.getKind() != DK_OptimizationFailure && !remark.getPassName().empty()))
-      return false;
-    const LoopInfo loops{DominatorTree(const_cast<Function &>(*block->getParent()))};
-    const Loop *loop = loops.getLoopFor(block);
-    return loop && findOptionMDForLoop(loop, lockedKey);
-  }
-
-  std::unique_ptr<DiagnosticHandler> next_;
-};
-
-/// Why an entry for one of the module's functions was not applied; empty if that is no news.
-std::string whyNot(const LockEntry &entry, const Lock &lock, const std::string &target) {
+/// Why an entry for one of the module's functions was not applied; empty if that is no news. `tuned` has the
+/// targets that the lock has entries for with this LLVM.
+std::string whyNot(const LockEntry &entry, const std::set<std::string> &tuned, const std::string &target) {
   if (entry.target == target && entry.llvm == llvmVersion())
     return "the loop has changed";
-  if (any_of(lock,
-             [&](const LockEntry &each) { return each.target == target && each.llvm == llvmVersion(); }))
+  if (tuned.contains(target))
     return "";
   if (entry.target == target)
     return "it was tuned with LLVM " + entry.llvm + ", and this is " + llvmVersion();
@@ -149,6 +126,12 @@ std::string whyNot(const LockEntry &entry, const Lock &lock, const std::string &
 }
 
 } // namespace
+
+void Notes::settle() {
+  for (const auto &[place, reason] : spared)
+    if (own.contains(place) && !reached.contains(place))
+      withheld.emplace(place, reason);
+}
 
 void Notes::print(const std::string &file) {
   if (withheld.empty())
@@ -162,10 +145,16 @@ void Notes::print(const std::string &file) {
   withheld.clear();
 }
 
-void applyLock(Module &module, const Lock &lock, const std::string &file, StringRef level, Notes &notes) {
+void applyLock(Module &module, const Lock &lock, const std::string &file, const BuildTarget &target,
+               FunctionAnalysisManager &analyses, Notes &notes) {
+  const std::string llvm = llvmVersion();
   std::multimap<StringRef, const LockEntry *> byFunction;
-  for (const LockEntry &entry : lock)
+  std::set<std::string> tuned;
+  for (const LockEntry &entry : lock) {
     byFunction.emplace(entry.loop.function, &entry);
+    if (entry.llvm == llvm)
+      tuned.insert(entry.target);
+  }
   const auto entriesOf = [&](const Function &function) {
     return make_second_range(make_range(byFunction.equal_range(identityName(function))));
   };
@@ -175,35 +164,68 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, String
   const auto wanted = [&](const Function &function) {
     for (const LockEntry *entry : entriesOf(function))
       if (function.isWeakForLinker() || entry->loop.file == file || file.empty())
-        due[entry] = targetOf(function, level);
+        due[entry] = target.of(function);
     return !entriesOf(function).empty();
   };
   // One file may be compiled in several ways, each with an entry of its own for a loop.
   std::set<std::pair<std::string, std::string>> applied;
   forEachIdentity(module, file, wanted, [&](Loop &loop, const LoopIdentity &identity) {
-    const Function &function = *loop.getHeader()->getParent();
+    Function &function = *loop.getHeader()->getParent();
     for (const LockEntry *entry : entriesOf(function)) {
-      if (!identity.isMeantBy(entry->loop, isInternal(function)) ||
-          entry->target != targetOf(function, level) || entry->llvm != llvmVersion() ||
-          findOptionMDForLoop(&loop, lockedKey))
+      if (!identity.isMeantBy(entry->loop, isInternal(function)) || entry->target != target.of(function) ||
+          entry->llvm != llvm || findOptionMDForLoop(&loop, lockedKey))
         continue;
       applied.emplace(entry->loop.function, entry->place);
       // Unrolling can come before the second check, and under such flags it changes results.
-      if (!entry->reassoc && relaxesFloatingPoint(loop)) {
-        notes.withheld[entry->place] = "under these flags it could change floating-point results";
+      if (!entry->reassoc &&
+          relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function))) {
+        notes.withheld[entry->place] = relaxedReason;
         continue;
       }
+      if (!function.isWeakForLinker() && entry->loop.file == file)
+        notes.own.insert(entry->place);
       setTag(loop, Tag{entry->place, entry->reassoc, entry->ivdep, readHint(loop.getLoopID())});
       attachHint(loop, entry->hint);
     }
   });
-  for (const auto &[entry, target] : due)
-    if (const std::string reason = whyNot(*entry, lock, target);
+  for (const auto &[entry, built] : due)
+    if (const std::string reason = whyNot(*entry, tuned, built);
         !reason.empty() && !applied.contains({entry->loop.function, entry->place}))
       notes.withheld[entry->place] = reason;
 }
 
-void recheckHints(Function &function, FunctionAnalysisManager &analyses, bool laterInlining, Notes &notes) {
+void parkWhereFolded(Module &module, bool links) {
+  EarlyFolding folding(module, links);
+  for (Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    const LoopInfo loops{DominatorTree(function)};
+    if (none_of(loops, [](const Loop *nest) { return hasLockedHint(*nest); }) || !folding.dependsOn(function))
+      continue;
+    for (Loop *loop : loops.getLoopsInPreorder())
+      if (const std::optional<Tag> tag = tagOf(*loop); tag && !tag->reassoc)
+        park(*loop, *tag);
+  }
+}
+
+void noteEarlyUnrolling(const Loop &loop, ScalarEvolution &evolution, Notes &notes) {
+  // The threshold of -O3, for a body of one instruction.
+  constexpr unsigned mostUnrolled = 300;
+  const std::optional<Tag> tag = tagOf(loop);
+  if (!tag || tag->parked.empty()) {
+    // The hint may be used up before it is checked again.
+    if (tag && evolution.getSmallConstantTripCount(&loop) > 0)
+      notes.outcome = LockOutcome::Hinted;
+    return;
+  }
+  const Settings asked = readSettings(tag->parked);
+  const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
+  if ((trips > 0 && trips <= std::max(mostUnrolled, asked.unrollCount)) ||
+      (asked.unroll == Settings::Unroll::Full && evolution.getSmallConstantTripCount(&loop) > 0))
+    notes.spared.emplace(tag->place, foldingReason);
+}
+
+void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link link, Notes &notes) {
   for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder()) {
     std::optional<Tag> tag = tagOf(*loop);
     if (!tag)
@@ -216,31 +238,38 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, bool la
     if (getBooleanLoopAttribute(loop, "llvm.loop.isvectorized") &&
         !forcesVectorization(readHint(loop->getLoopID())))
       continue;
-    if (const std::string objection = objectionTo(*loop, *tag, analyses, laterInlining); !objection.empty()) {
+    const bool foldsLater = link != Link::None && !tag->reassoc && foldsWhenLinked(function);
+    if (const std::string objection = objectionTo(*loop, *tag, analyses, link != Link::None);
+        !objection.empty()) {
       notes.withheld[tag->place] = objection;
-      setTag(*loop, std::nullopt);
-      attachHint(*loop, tag->written);
+    } else if (foldsLater && link == Link::Full) {
+      notes.withheld[tag->place] = std::string("with arguments that full LTO makes constants, ") +
+                                   foldingReason + " (ThinLTO can check)";
+    } else if (!tag->reassoc && foldsByShape(*loop)) {
+      notes.spared[tag->place] = foldingReason;
+    } else {
+      notes.reached.insert(tag->place);
+      if (notes.outcome == LockOutcome::Plain)
+        notes.outcome = LockOutcome::Hinted;
+      if (foldsLater)
+        notes.spared.emplace(tag->place, foldingReason);
+      // A linker that lacks the plugin could not check the one, and would only warn of the other.
+      if (link == Link::Thin && (foldsLater || readSettings(readHint(loop->getLoopID())).jam > 0)) {
+        park(*loop, *tag);
+        notes.outcome = LockOutcome::AwaitsLinker;
+        addProperty(*loop, MDNode::get(function.getContext(),
+                                       MDString::get(function.getContext(), awaitsLinkerPlugin)));
+      }
+      continue;
     }
+    setTag(*loop, std::nullopt);
+    attachHint(*loop, tag->written);
   }
-}
-
-void parkJams(Function &function) {
-  const LoopInfo loops{DominatorTree(function)};
-  for (Loop *loop : loops.getLoopsInPreorder())
-    if (std::optional<Tag> tag = tagOf(*loop); tag && readSettings(readHint(loop->getLoopID())).jam > 0) {
-      tag->parked = readHint(loop->getLoopID());
-      attachHint(*loop, {});
-      setTag(*loop, tag);
-    }
 }
 
 bool hasLockedHint(const Loop &nest) {
   return any_of(nest.getLoopsInPreorder(),
                 [](const Loop *each) { return findOptionMDForLoop(each, lockedKey); });
-}
-
-void silenceLockedHints(LLVMContext &context) {
-  context.setDiagnosticHandler(std::make_unique<Silencer>(context.getDiagnosticHandler()), true);
 }
 
 } // namespace looptune

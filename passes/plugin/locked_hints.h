@@ -2,45 +2,54 @@
 // may assume, so that whatever runs the vectoriser, compiler or linker, can check it again without the lock.
 #pragma once
 
-#include "passes/hint/lock.h"
+#include "passes/hint/listing.h"
+#include "passes/plugin/target.h"
 
 #include <llvm/IR/PassManager.h>
 
 #include <map>
+#include <set>
 
 namespace llvm {
-class LLVMContext;
 class Loop;
+class ScalarEvolution;
 } // namespace llvm
 
 namespace looptune {
 
 /// Says once for each module, on standard error, what was left out. It is no warning, for -Werror's sake.
 struct Notes {
+  /// A hint that every copy of the file's own loop was spared counts as withheld.
+  void settle();
   void print(const std::string &file);
 
-  /// As Listing::withheld.
+  /// As in Listing.
   std::map<std::string, std::string> withheld;
+  std::map<std::string, std::string> spared;
+  /// The places of the hints that were tuned in this file, and of those that some copy has kept.
+  std::set<std::string> own;
+  std::set<std::string> reached;
+  LockOutcome outcome = LockOutcome::Plain;
 };
 
-/// `file` is the module's source as the lock has it, and `level` is as in `O3`.
-void applyLock(llvm::Module &module, const Lock &lock, const std::string &file, llvm::StringRef level,
-               Notes &notes);
+/// The kind of LTO that is still to come, after which a call may turn into anything.
+enum class Link : std::uint8_t { None, Thin, Full };
 
-/// Takes back each hint that would now assume more than its entry allows. `laterInlining` is for the compile
-/// step of LTO, after which a call may turn into anything.
-void recheckHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses, bool laterInlining,
-                  Notes &notes);
+/// `file` is the module's source as the lock has it.
+void applyLock(llvm::Module &module, const Lock &lock, const std::string &file, const BuildTarget &target,
+               llvm::FunctionAnalysisManager &analyses, Notes &notes);
 
-/// Hides unroll-and-jam from a ThinLTO link that lacks the plugin, and would only warn. recheckHints undoes
-/// it.
-void parkJams(llvm::Function &function);
+/// Where unrolling early could change what is folded, takes the hints off until recheckHints. Every copy is
+/// then inlined and simplified as in a plain build, and can be judged by itself.
+void parkWhereFolded(llvm::Module &module, bool links);
+
+/// Notes a copy whose parked hint would have mattered to the first unroller.
+void noteEarlyUnrolling(const llvm::Loop &loop, llvm::ScalarEvolution &evolution, Notes &notes);
+
+/// Takes back each hint that would now assume more than its entry allows.
+void recheckHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses, Link link, Notes &notes);
 
 /// Whether the loop's hint, or that of a loop inside it, is from a lock.
 bool hasLockedHint(const llvm::Loop &nest);
-
-/// From now on, drops LLVM's complaints about hints from a lock. Nobody wrote those, and a hint that suits
-/// the hot copies of a loop may well fail on a cold one.
-void silenceLockedHints(llvm::LLVMContext &context);
 
 } // namespace looptune

@@ -23,7 +23,7 @@ Mark markOf(const LoopIdentity &identity, bool internal, const std::string &targ
 
 } // namespace
 
-std::vector<ListedLoop> markLoops(Module &module, const std::string &file, StringRef level) {
+std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const BuildTarget &target) {
   std::vector<ListedLoop> listed;
   // Inner loops come later, and take their blocks over.
   DenseMap<BasicBlock *, Mark> marks;
@@ -34,9 +34,9 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, Strin
     const ListedLoop &added = listed.emplace_back(
         ListedLoop{.identity = identity,
                    .internal = isInternal(function),
-                   .target = targetOf(function, level),
+                   .target = target.of(function),
                    .llvm = llvmVersion(),
-                   .mark = markOf(identity, isInternal(function), targetOf(function, level)),
+                   .mark = markOf(identity, isInternal(function), target.of(function)),
                    .parent = marks.lookup(loop.getHeader()),
                    .name = sourceName(identity.function),
                    .source = pathOf(start ? *start->getScope() : *function.getSubprogram()),

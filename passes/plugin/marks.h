@@ -4,14 +4,13 @@
 #pragma once
 
 #include "passes/hint/listing.h"
+#include "passes/plugin/target.h"
 #include "passes/remarks.h"
-
-#include <llvm/ADT/StringRef.h>
 
 namespace looptune {
 
 /// Lists the loops of an unoptimised module that has line tables, and marks them. A loop's key is its mark.
-std::vector<ListedLoop> markLoops(llvm::Module &module, const std::string &file, llvm::StringRef level);
+std::vector<ListedLoop> markLoops(llvm::Module &module, const std::string &file, const BuildTarget &target);
 
 /// Gives each instruction that the optimiser left without a line that of its neighbour.
 void spreadMarks(llvm::Module &module);

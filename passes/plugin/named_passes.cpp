@@ -7,6 +7,7 @@
 #include "passes/julia/loopinfo.h"
 #include "passes/julia/method.h"
 #include "passes/metadata.h"
+#include "passes/plugin/target.h"
 #include "passes/trace.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -86,25 +87,30 @@ void liftJulia(Module &module) {
     module.getContext().emitError("looptune-lift-julia: " + toString(std::move(error)));
 }
 
-void printIdentities(Module &module) {
+void printIdentities(Module &module, ModuleAnalysisManager &analyses) {
+  const BuildTarget target(
+      module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(), "O3", "");
   forEachIdentity(
       module, "", [](const Function &) { return true; },
-      [](Loop &loop, const LoopIdentity &identity) {
+      [&](Loop &loop, const LoopIdentity &identity) {
         outs() << identity.function << ": " << identity.code << " " << identity.ordinal << " for "
-               << targetOf(*loop.getHeader()->getParent(), "O3") << "\n";
+               << target.of(*loop.getHeader()->getParent()) << "\n";
       });
 }
 
 } // namespace
 
 bool addNamedPass(StringRef name, ModulePassManager &passes) {
+  if (name == "print<looptune-identities>") {
+    passes.addPass(Step<Module>(printIdentities));
+    return true;
+  }
   const std::map<StringRef, void (*)(Module &)> steps{
       {"looptune-attach", attachNumberedHints},
       {"looptune-trace", trace},
       {"looptune-lift-julia", liftJulia},
       {"looptune-lower-loopinfo", [](Module &module) { for_each(module, lowerLoopinfo); }},
       {"print<looptune-loops>", printLoops},
-      {"print<looptune-identities>", printIdentities},
       {"print<looptune-fingerprints>", printFingerprints}};
   const auto found = steps.find(name);
   if (found != steps.end())

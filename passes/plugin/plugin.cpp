@@ -4,6 +4,7 @@
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/marks.h"
 #include "passes/plugin/named_passes.h"
+#include "passes/plugin/silencer.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -15,6 +16,8 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
+
+#include <fstream>
 
 using namespace llvm;
 
@@ -63,10 +66,33 @@ void dump(Module &module, ModuleAnalysisManager & /*analyses*/) {
     }
 }
 
+/// The passes that optimise loops at this level. They alone show switches such as -fno-vectorize.
+std::string pipelineText(PassBuilder &builder, OptimizationLevel level) {
+  std::string text;
+  raw_string_ostream out(text);
+  builder.buildModuleOptimizationPipeline(level, ThinOrFullLTOPhase::None)
+      .printPipeline(out, [](StringRef name) { return name; });
+  return text;
+}
+
+/// Looks at each loop just before the first unroller does.
+struct LoopWatch : PassInfoMixin<LoopWatch> {
+  explicit LoopWatch(std::shared_ptr<Notes> notes) : notes(std::move(notes)) {}
+
+  PreservedAnalyses run(Loop &loop, LoopAnalysisManager & /*analyses*/, LoopStandardAnalysisResults &results,
+                        LPMUpdater & /*updater*/) const {
+    noteEarlyUnrolling(loop, results.SE, *notes);
+    return PreservedAnalyses::all();
+  }
+
+  std::shared_ptr<Notes> notes;
+};
+
 /// What the steps of one pipeline share.
 class Steps : public std::enable_shared_from_this<Steps> {
 public:
-  void start(ModulePassManager &passes, OptimizationLevel level) {
+  /// `builder` is null if the user spells the pipeline out.
+  void start(ModulePassManager &passes, OptimizationLevel level, PassBuilder *builder) {
     if (!dumpOption.empty()) {
       passes.addPass(Step<Module>(dump));
       return;
@@ -87,8 +113,24 @@ public:
       lock_.clear();
     if (any_of(lock_, [](const LockEntry &each) { return readSettings(each.hint).jam > 0; }))
       ownsJam_ = enableJam();
-    if (!idle())
-      add(passes, &Steps::begin);
+    if (idle())
+      return;
+    if (builder && level != OptimizationLevel::O0)
+      pipeline_ = pipelineText(*builder, level);
+    add(passes, &Steps::begin);
+  }
+
+  void beforeInlining(ModulePassManager &passes, ThinOrFullLTOPhase phase) {
+    phase_ = phase;
+    if (phase == ThinOrFullLTOPhase::ThinLTOPostLink)
+      startLink();
+    if (!lock_.empty() || linking_)
+      add(passes, &Steps::parkHints);
+  }
+
+  void beforeUnrolling(LoopPassManager &passes) {
+    if (!lock_.empty())
+      passes.addPass(LoopWatch({shared_from_this(), &notes_}));
   }
 
   /// At link time the hints are in the IR already.
@@ -146,7 +188,13 @@ private:
     }});
   }
 
-  void begin(Module &module, FunctionAnalysisManager & /*analyses*/) {
+  [[nodiscard]] Link comingLink() const {
+    if (phase_ == ThinOrFullLTOPhase::ThinLTOPreLink)
+      return Link::Thin;
+    return phase_ == ThinOrFullLTOPhase::FullLTOPreLink ? Link::Full : Link::None;
+  }
+
+  void begin(Module &module, FunctionAnalysisManager &analyses) {
     if (!error_.empty())
       module.getContext().emitError("looptune: " + error_);
     // flang names its file only in debug information.
@@ -154,13 +202,18 @@ private:
     if (file_.empty() && !module.debug_compile_units().empty())
       file_ = pathOf(**module.debug_compile_units_begin());
     const std::string file = file_.empty() ? "" : pathInLock(file_, root_);
+    const BuildTarget target(module, analyses, level_, pipeline_);
     if (!listOption.empty()) {
-      listing_.loops = markLoops(module, file, level_);
+      listing_.loops = markLoops(module, file, target);
       remarks_.emplace(module.getContext());
     }
     if (plan_)
       keepRolled(module, *plan_);
-    applyLock(module, lock_, file, level_, notes_);
+    applyLock(module, lock_, file, target, analyses, notes_);
+  }
+
+  void parkHints(Module &module, FunctionAnalysisManager & /*analyses*/) {
+    parkWhereFolded(module, comingLink() != Link::None);
   }
 
   void record(Module &module, FunctionAnalysisManager &analyses) {
@@ -173,10 +226,7 @@ private:
       return;
     if (!remarks_ && !std::exchange(silenced_, true))
       silenceLockedHints(function.getContext());
-    const bool thin = phase_ == ThinOrFullLTOPhase::ThinLTOPreLink;
-    recheckHints(function, analyses, thin || phase_ == ThinOrFullLTOPhase::FullLTOPreLink, notes_);
-    if (thin)
-      parkJams(function);
+    recheckHints(function, analyses, comingLink(), notes_);
   }
 
   void recheckAll(Module &module, FunctionAnalysisManager &analyses) {
@@ -186,8 +236,12 @@ private:
   }
 
   void end(Module &module, FunctionAnalysisManager & /*analyses*/) {
+    notes_.settle();
     listing_.withheld = notes_.withheld;
+    listing_.spared = notes_.spared;
     notes_.print(file_);
+    if (const char *outcome = std::getenv(outcomeVariable); outcome && !linking_)
+      std::ofstream(outcome, std::ios::app) << static_cast<char>(notes_.outcome);
     if (!remarks_)
       return;
     noteEffects(*remarks_, listing_.loops);
@@ -205,6 +259,7 @@ private:
   }
 
   std::string level_ = "O3";
+  std::string pipeline_;
   std::string file_;
   std::filesystem::path root_;
   Lock lock_;
@@ -223,11 +278,11 @@ void registerSteps(PassBuilder &builder) {
   using Phase = ThinOrFullLTOPhase;
   const auto steps = std::make_shared<Steps>();
   builder.registerPipelineStartEPCallback(
-      [steps](ModulePassManager &passes, OptimizationLevel level) { steps->start(passes, level); });
-  builder.registerPipelineEarlySimplificationEPCallback([steps](auto &, auto, Phase phase) {
-    if (phase == Phase::ThinLTOPostLink)
-      steps->startLink();
-  });
+      [steps, &builder](auto &passes, OptimizationLevel level) { steps->start(passes, level, &builder); });
+  builder.registerPipelineEarlySimplificationEPCallback(
+      [steps](auto &passes, auto, Phase phase) { steps->beforeInlining(passes, phase); });
+  builder.registerLateLoopOptimizationsEPCallback(
+      [steps](LoopPassManager &passes, auto) { steps->beforeUnrolling(passes); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback([steps](auto &, auto) { steps->startLink(); });
   builder.registerOptimizerEarlyEPCallback(
       [steps](auto &passes, auto, Phase phase) { steps->beforeOptimizing(passes, phase); });
@@ -246,7 +301,7 @@ void registerSteps(PassBuilder &builder) {
         {"looptune-lock<O2>", OptimizationLevel::O2}, {"looptune-lock<O3>", OptimizationLevel::O3},
         {"looptune-lock<Os>", OptimizationLevel::Os}, {"looptune-lock<Oz>", OptimizationLevel::Oz}};
     if (const auto found = locks.find(name); found != locks.end())
-      steps->start(passes, found->second);
+      steps->start(passes, found->second, nullptr);
     else if (name == "looptune-recheck")
       steps->recheckAlone(passes);
     else
