@@ -16,9 +16,14 @@ foreach(library looptune-client looptune-llvm)
 endforeach()
 
 # All that `looptune cc` needs. It runs for every compile, so it loads no library but C's.
+find_library(CLANG_OPTIONS libclangOptions.a HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 looptune_room(looptune_cc
-  SOURCES cc/compiler_command.cpp cc/launcher.cpp cc/notebook.cpp cli/compilation.cpp cli/files.cpp cli/process.cpp
-  USES looptune_hint looptune_installation absl::cleanup)
+  SOURCES cc/arguments.cpp cc/compiler_command.cpp cc/launcher.cpp cc/notebook.cpp cc/products.cpp cli/compilation.cpp
+          cli/files.cpp cli/process.cpp
+  USES looptune_hint looptune_installation looptune_llvm_headers absl::cleanup)
+# Clang's table of options, and no more of LLVM than reading it takes.
+target_link_libraries(looptune_cc PRIVATE ${CLANG_OPTIONS} ${LLVM_LIBRARY_DIR}/libLLVMOption.a
+                      ${LLVM_LIBRARY_DIR}/libLLVMSupport.a ${LLVM_LIBRARY_DIR}/libLLVMDemangle.a)
 target_compile_definitions(looptune_cc PUBLIC
   LOOPTUNE_LLVM_MAJOR="${LLVM_VERSION_MAJOR}" LOOPTUNE_LLVM_SERIES="${LLVM_VERSION_MAJOR}.${LLVM_VERSION_MINOR}"
   LOOPTUNE_LLVM_TOOLS="${LLVM_TOOLS_BINARY_DIR}")
@@ -39,7 +44,7 @@ looptune_room(looptune_program
   SOURCES program/archive.cpp program/builder.cpp program/calls.cpp program/commands.cpp program/contest.cpp
           program/group_times.cpp program/nominations.cpp program/outputs.cpp program/pragmas.cpp program/profile.cpp
           program/project.cpp program/recordings.cpp program/runs.cpp program/sampler.cpp program/staleness.cpp
-          program/track.cpp program/tuning.cpp program/workspace.cpp
+          program/system_calls.cpp program/track.cpp program/tuning.cpp program/workspace.cpp
   USES looptune_cli PkgConfig::DW)
 
 add_executable(looptune-cli cli/main.cpp)

@@ -1,5 +1,6 @@
 #include "client/cc/compiler_command.h"
 
+#include "client/cc/arguments.h"
 #include "client/cli/compilation.h"
 #include "client/cli/files.h"
 #include "proto/installation.h"
@@ -27,18 +28,14 @@ void expand(const Words &typed, const fs::path &directory, int depth, Words &wor
   }
 }
 
-bool takesNextWord(const std::string &option) {
-  return option.starts_with("-X") || isAny(option, {"-o",         "-x",          "-I",
-                                                    "-D",         "-U",          "-L",
-                                                    "-l",         "-B",          "-T",
-                                                    "-u",         "-e",          "-z",
-                                                    "-MF",        "-MT",         "-MQ",
-                                                    "-MJ",        "-include",    "-include-pch",
-                                                    "-imacros",   "-isystem",    "-iquote",
-                                                    "-idirafter", "-isysroot",   "-ivfsoverlay",
-                                                    "-mllvm",     "-target",     "--sysroot",
-                                                    "--config",   "--param",     "-rpath",
-                                                    "-J",         "-module-dir", "--serialize-diagnostics"});
+/// `language` is what -x gave.
+bool isSource(const fs::path &file, const std::string &language) {
+  if (language != "none")
+    return isAny(language,
+                 {"c", "cpp-output", "c++", "c++-cpp-output", "c++-module", "f95", "f95-cpp-input"});
+  return isFortran(file) ||
+         isAny(file.extension(), {".c", ".i", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CC", ".CPP",
+                                  ".CXX", ".ii", ".cppm", ".ccm", ".cxxm", ".c++m"});
 }
 
 } // namespace
@@ -47,34 +44,28 @@ CompilerCommand::CompilerCommand(const Words &typed, fs::path directory) : direc
   expand(typed, this->directory, 0, words);
   std::string language = "none";
   bool makesCode = true;
-  for (std::size_t at = 1; at < words.size(); ++at) {
-    const std::string &word = words[at];
-    const bool paired = takesNextWord(word) && at + 1 < words.size();
-    if (word.starts_with("-x"))
-      language = paired ? words[at + 1] : word.substr(2);
-    else if (word.starts_with("-o") && !word.starts_with("-obj"))
-      outputOption = at;
-    else if (word == "-c" || word == "-S")
+  for (const Argument &argument : parseArguments(words, 1)) {
+    using namespace option;
+    const std::string value = argument.value();
+    if (argument.is({OPT_x})) {
+      language = value;
+    } else if (argument.is({OPT_o})) {
+      named_ = value;
+    } else if (argument.is({OPT_c, OPT_S})) {
       kind = Kind::Compile;
-    else if (isAny(word,
-                   {"-E", "-M", "-MM", "-fsyntax-only", "--version", "-###", "--precompile", "-emit-pch"}))
+    } else if (argument.is({OPT_E, OPT_M, OPT_MM, OPT_fsyntax_only, OPT__version, OPT__HASH_HASH_HASH,
+                            OPT__precompile}) ||
+               (argument.is({OPT_Xclang}) && value == "-emit-pch")) {
       makesCode = false;
-    else if (word.starts_with("-l"))
-      otherInputs.push_back(at);
-    else if (word == "-" || !word.starts_with('-')) {
-      const bool source = language == "none" ? isAny(fs::path(word).extension(),
-                                                     {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C"}) ||
-                                                   isFortran(word)
-                                             : isAny(language, {"c", "c++", "f95", "f95-cpp-input"});
-      (source ? sources : otherInputs).push_back(at);
-      makesCode &= !language.ends_with("-header") && !fs::path(word).extension().native().starts_with(".h");
+    } else if (argument.is({OPT_l})) {
+      otherInputs.push_back(argument.at);
+    } else if (argument.is({OPT_INPUT})) {
+      (isSource(value, language) ? sources : otherInputs).push_back(argument.at);
+      makesCode &= !language.ends_with("-header") && !fs::path(value).extension().native().starts_with(".h");
+    } else if (argument.is({OPT_Xlinker}) && !value.starts_with('-') &&
+               isAny(fs::path(value).extension(), {".a", ".o"})) {
+      otherInputs.push_back(argument.at + argument.count - 1);
     }
-    if (paired && word == "-Xlinker" && !words[at + 1].starts_with('-') &&
-        isAny(fs::path(words[at + 1]).extension(), {".a", ".o"}))
-      otherInputs.push_back(at + 1);
-    if (paired && word == "-Xclang" && words[at + 1] == "-emit-pch")
-      makesCode = false;
-    at += paired ? 1 : 0;
   }
   if (!makesCode || (sources.empty() && (kind == Kind::Compile || otherInputs.empty())))
     kind = Kind::Other;
@@ -82,11 +73,34 @@ CompilerCommand::CompilerCommand(const Words &typed, fs::path directory) : direc
 
 fs::path CompilerCommand::output(std::size_t source) const {
   fs::path file = kind == Kind::Link ? "a.out" : fs::path(words[source]).filename().replace_extension(".o");
-  if (outputOption != 0)
-    file = words[outputOption] == "-o" && outputOption + 1 < words.size() ? words[outputOption + 1]
-                                                                          : words[outputOption].substr(2);
+  if (!named_.empty())
+    file = named_;
   std::error_code ignored;
   return fs::weakly_canonical(directory / file, ignored);
+}
+
+std::set<fs::path> CompilerCommand::outputs() const {
+  std::set<fs::path> files{output(sources.empty() ? 0 : sources[0])};
+  for (const std::size_t source : sources)
+    files.insert(output(source));
+  return files;
+}
+
+fs::path CompilerCommand::fileOf(std::size_t input) const {
+  const auto valueAt = [&](std::size_t at) {
+    return words[at].size() == 2 && at + 1 < words.size() ? words[at + 1] : words[at].substr(2);
+  };
+  if (!words[input].starts_with("-l"))
+    return directory / words[input];
+  const std::string name = valueAt(input);
+  Words names{name.starts_with(':') ? name.substr(1) : "lib" + name + ".a"};
+  if (std::ranges::count(words, "-static") == 0)
+    names.insert(names.begin(), "lib" + name + ".so");
+  for (std::size_t at = 0; at < words.size(); ++at)
+    for (const std::string &each : words[at].starts_with("-L") ? names : Words())
+      if (std::error_code ignored; fs::is_regular_file(directory / valueAt(at) / each, ignored))
+        return directory / valueAt(at) / each;
+  return {};
 }
 
 std::string CompilerCommand::lto() const {
@@ -114,14 +128,17 @@ fs::path pluginFile() {
 }
 
 Words pluginFlags(const Words &options, bool fortran) {
-  const char *direct = fortran ? "-Xflang" : "-Xclang";
-  Words flags{direct, "-fpass-plugin=" + pluginFile().string()};
+  Words direct{"-fpass-plugin=" + pluginFile().string()};
   // flang would load it only after it has read the options.
   if (fortran)
-    flags.insert(flags.end(), {direct, "-load", direct, pluginFile()});
+    direct.insert(direct.end(), {"-load", pluginFile()});
   // A bare -mllvm would reach the linker too, under LTO.
   for (const std::string &option : options)
-    flags.insert(flags.end(), {direct, "-mllvm", direct, "-looptune-" + option});
+    direct.insert(direct.end(), {"-mllvm", "-looptune-" + option});
+  Words flags;
+  // sccache caches nothing with a word of its own after -Xclang that it does not know.
+  for (const std::string &word : direct)
+    std::ranges::copy(fortran ? Words{"-Xflang", word} : Words{"-Xclang=" + word}, std::back_inserter(flags));
   return flags;
 }
 

@@ -2,6 +2,8 @@
 
 #include "client/cli/process.h"
 
+#include <set>
+
 namespace looptune {
 
 /// A call of a compiler driver, read just far enough to tell what it makes of what.
@@ -18,11 +20,12 @@ struct CompilerCommand {
   /// Indices into `words`: the C, C++ and Fortran files, and all else that is to be compiled or linked.
   std::vector<std::size_t> sources;
   std::vector<std::size_t> otherInputs;
-  /// The index of -o, or 0.
-  std::size_t outputOption = 0;
 
   /// Absolute. When compiling, that of the source at this index.
   [[nodiscard]] std::filesystem::path output(std::size_t source = 0) const;
+  [[nodiscard]] std::set<std::filesystem::path> outputs() const;
+  /// The file that one of the other inputs names. For -lNAME, what the linker will find in the -L folders.
+  [[nodiscard]] std::filesystem::path fileOf(std::size_t input) const;
   [[nodiscard]] bool compilesFortran() const;
   [[nodiscard]] bool usesThinLto() const { return lto() == "thin"; }
   /// Whether it links with LTO, and with a linker that can load a pass plugin.
@@ -30,6 +33,9 @@ struct CompilerCommand {
 
 private:
   [[nodiscard]] std::string lto() const;
+
+  /// What -o gave.
+  std::string named_;
 };
 
 std::filesystem::path pluginFile();

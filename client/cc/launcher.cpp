@@ -1,19 +1,27 @@
 #include "client/cc/launcher.h"
 
+#include "client/cc/arguments.h"
 #include "client/cc/notebook.h"
+#include "client/cc/products.h"
 #include "client/cli/compilation.h"
 #include "client/cli/exit.h"
 #include "client/cli/files.h"
+#include "passes/hint/listing.h"
 #include "passes/hint/lock.h"
 #include "passes/hint/spelling.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <fcntl.h>
 #include <fstream>
 #include <functional>
 #include <iostream>
 #include <sstream>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 namespace looptune {
@@ -22,9 +30,10 @@ namespace {
 namespace fs = std::filesystem;
 using Kind = CompilerCommand::Kind;
 
-constexpr const char *usage = "usage: looptune cc [--lock=FILE] [--state=DIR] [ccache] COMPILER ARGS...\n"
-                              "Runs the compiler with the hints of the nearest looptune.lock, and notes the "
-                              "command for `looptune record`.\n";
+constexpr const char *usage =
+    "usage: looptune cc [--lock=FILE] [--state=DIR] [LAUNCHER...] COMPILER ARGS...\n"
+    "Runs the compiler with the hints of the nearest looptune.lock, and notes the "
+    "command for `looptune record`.\n";
 
 struct Ancestor {
   std::string name;
@@ -71,37 +80,89 @@ fs::path onPath(const std::string &program) {
   return program;
 }
 
+[[noreturn]] void become(Words command) {
+  execvp(command[0].c_str(), argumentsOf(command).data());
+  throw CommandError("cannot run " + command[0] + ": " + std::strerror(errno));
+}
+
+/// Runs the command as if it were this process: each ends by a signal that ends the other.
+int runAsSelf(const Words &command) {
+  // With SIGCHLD ignored, there would be no status to wait for.
+  std::signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork();
+  if (child <= 0) {
+    prctl(PR_SET_PDEATHSIG, child == 0 ? SIGTERM : 0);
+    become(command);
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (WIFSIGNALED(status))
+    std::raise(WTERMSIG(status));
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+/// What the launcher needs of a lock.
+struct LockSummary {
+  /// Figures and places do not change code, and are no part of it.
+  std::string stamp;
+  /// The versions of LLVM that it has entries for.
+  Words versions;
+};
+
 class Launch {
 public:
   explicit Launch(Words arguments) : words_(std::move(arguments)) {
+    std::string compiler;
     for (; !words_.empty() && words_[0].starts_with('-'); words_.erase(words_.begin())) {
-      const std::string value = words_[0].substr(words_[0].find('=') + 1);
-      if (!startsWithAny(words_[0], {"--lock=", "--state="}) || value.empty())
+      const std::string name = words_[0].substr(0, words_[0].find('='));
+      const std::string value = words_[0].substr(std::min(name.size() + 1, words_[0].size()));
+      if (!isAny(name, {"--lock", "--state", "--compiler", "--target"}) ||
+          (value.empty() && name != "--compiler"))
         throw CommandError("there is no option " + words_[0] + "\n" + usage, ExitStatus::Usage);
-      (words_[0].starts_with("--lock=") ? lock_ : state_) = fs::absolute(value);
+      if (isAny(name, {"--lock", "--state"}))
+        (name == "--lock" ? lock_ : state_) = fs::absolute(value);
+      else
+        (name == "--compiler" ? compiler : target_) = value;
     }
-    compiler_ = std::ranges::find_if_not(words_, isCompilerWrapper) - words_.begin();
+    compiler_ = std::ranges::find(words_, compiler) - words_.begin();
+    if (compiler.empty() || compiler_ == std::ssize(words_))
+      compiler_ = static_cast<std::ptrdiff_t>(findCompiler(words_));
     if (compiler_ == std::ssize(words_))
       throw CommandError(std::string("no compiler is named\n") + usage, ExitStatus::Usage);
   }
 
-  Words command() {
+  int run() {
     const CompilerCommand command({words_.begin() + compiler_, words_.end()}, fs::current_path());
     // A cache that calls the launcher would not see the lock. It caches nothing if preprocessing fails.
     if (std::ranges::count(command.words, "-E") > 0 && isAny(ancestor(getppid()).name, {"ccache", "sccache"}))
       throw CommandError("put the cache after the launcher, as in `looptune cc ccache clang-22`");
     if (command.kind == Kind::Other)
-      return words_;
-    const bool hasState = attempt([&] { createState(state_); });
-    const std::string version = clangVersion(hasState);
+      become(words_);
+    hasState_ = attempt([&] { createState(state_); });
+    const std::string version = clangVersion();
     if (!version.starts_with(LOOPTUNE_LLVM_SERIES ".")) {
       noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES
                                   ", so this build gets no loop hints");
-      return words_;
+      become(words_);
     }
-    attempt([&] { noteCommand(state_, command); });
-    addHints(command, version);
-    return words_;
+    const bool applies = addHints(command, version);
+    const fs::path outcome = state_ / ("outcome-" + nameFor(command.outputs().begin()->native()));
+    setenv(outcomeVariable, outcome.c_str(), 1);
+    const int status = runAsSelf(words_);
+    attempt([&] {
+      std::string said;
+      attempt([&] { said = readFile(outcome); });
+      fs::remove(outcome);
+      if (status != 0)
+        return;
+      noteCommand(state_, command);
+      const bool hinted = applies && madeHints(command, said);
+      noteProducts(state_, command, hinted);
+      if (applies && command.kind == Kind::Link)
+        reportLosses(command, hinted, said);
+    });
+    return status;
   }
 
 private:
@@ -114,7 +175,7 @@ private:
   }
 
   /// Empty for another compiler. Asking takes as long as a small compile, so the answer is kept.
-  [[nodiscard]] std::string clangVersion(bool hasState) const {
+  [[nodiscard]] std::string clangVersion() const {
     const fs::path program = onPath(words_[compiler_]);
     std::error_code ignored;
     const fs::path kept =
@@ -132,54 +193,93 @@ private:
     if (const std::size_t at = text.find(lead); at != std::string::npos)
       version = text.substr(at + lead.size(),
                             text.find_first_not_of("0123456789.", at + lead.size()) - at - lead.size());
-    attempt([&] { hasState ? writeAtomically(kept, version) : void(); });
+    attempt([&] { hasState_ ? writeAtomically(kept, version) : void(); });
     return version;
   }
 
-  void addHints(const CompilerCommand &command, const std::string &version) {
+  /// Reading a long lock takes longer than a small compile, so the answer is kept.
+  [[nodiscard]] LockSummary summary() const {
+    const std::string text = readFile(lock_);
+    const fs::path kept = state_ / ("lock-" + nameFor(lock_.native()));
+    Words words;
+    attempt([&] { words = splitCommand(readFile(kept)); });
+    if (const std::string digest = nameFor(LOOPTUNE_VERSION + text); words.size() < 2 || words[0] != digest) {
+      Lock lock = parseLock(text, lock_);
+      std::set<std::string> versions;
+      for (LockEntry &entry : lock) {
+        versions.insert(entry.llvm);
+        entry = {entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep};
+      }
+      words = {digest, nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))};
+      words.insert(words.end(), versions.begin(), versions.end());
+      attempt([&] { hasState_ ? writeAtomically(kept, llvm::join(words, " ")) : void(); });
+    }
+    return {words[1], {words.begin() + 2, words.end()}};
+  }
+
+  /// False if no entry can apply, and all has been said of that.
+  bool addHints(const CompilerCommand &command, const std::string &version) {
     for (const std::size_t source : command.sources)
       if (lock_.empty())
         lock_ = findLock((command.directory / command.words[source]).parent_path()).value_or("");
     if (lock_.empty())
       lock_ = findLock(command.directory).value_or("");
     if (std::error_code ignored; !fs::exists(lock_, ignored))
-      return;
-    const Lock lock = readLock(lock_);
+      return false;
+    const LockSummary lock = summary();
+    const bool applies = std::ranges::count(lock.versions, version) > 0;
     const bool fortran = command.compilesFortran();
     Words added;
     // With -MP, make lets the lock go away again.
     if (command.kind == Kind::Compile && !fortran &&
-        std::ranges::any_of(command.words, [](const std::string &word) {
-          return startsWithAny(word, {"-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD"});
+        std::ranges::any_of(parseArguments(command.words, 1), [](const Argument &each) {
+          return each.is({option::OPT_MD, option::OPT_MMD}) ||
+                 (each.is({option::OPT_Wp_COMMA}) && isAny(each.value(), {"-MD", "-MMD"}));
         }))
-      added = {"-MP", "-Xclang", "-fdepfile-entry=" + lock_.string()};
-    if (std::ranges::count(lock, version, &LockEntry::llvm) > 0)
-      std::ranges::copy(flagsFor(command, lock), std::back_inserter(added));
-    else if (!lock.empty())
-      noteOnce(shortPath(lock_) + " was tuned with LLVM " + lock[0].llvm + ", and this is clang " + version +
-               ", so this build gets no loop hints; tune again");
+      added = {"-MP", "-Xclang=-fdepfile-entry=" + lock_.string()};
+    if (applies && command.canLoadPluginAtLink())
+      std::ranges::copy(pluginLinkFlags(), std::back_inserter(added));
+    // A cache hashes flags, but neither the plugin nor what it reads.
+    if (applies && !command.sources.empty())
+      std::ranges::copy(
+          pluginFlags({"lock=" + fs::proximate(lock_).string(), "stamp=" + lock.stamp}, fortran),
+          std::back_inserter(added));
+    if (!applies && !lock.versions.empty())
+      noteOnce(shortPath(lock_) + " was tuned with LLVM " + lock.versions[0] + ", and this is clang " +
+               version + ", so this build gets no loop hints; tune again");
     words_.insert(words_.begin() + compiler_ + 1, added.begin(), added.end());
+    return applies;
   }
 
-  [[nodiscard]] Words flagsFor(const CompilerCommand &command, Lock lock) const {
-    Words flags = command.canLoadPluginAtLink() ? pluginLinkFlags() : Words();
-    if (command.kind == Kind::Link && command.usesThinLto() && flags.empty() &&
-        std::ranges::any_of(lock, [](const LockEntry &each) { return readSettings(each.hint).jam > 0; }))
-      noteOnce("under ThinLTO, unroll-and-jam needs -fuse-ld=lld, so this build goes without it");
-    if (command.sources.empty())
-      return flags;
-    // A cache hashes flags, but neither the plugin nor what it reads. Figures and places do not change code.
-    for (LockEntry &entry : lock)
-      entry = {entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep};
-    std::ranges::copy(pluginFlags({"lock=" + fs::proximate(lock_).string(),
-                                   "stamp=" + nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))},
-                                  command.compilesFortran()),
-                      std::back_inserter(flags));
-    return flags;
+  [[nodiscard]] bool madeHints(const CompilerCommand &command, const std::string &said) const {
+    if (command.kind == Kind::Link && linksHints(state_, command))
+      return true;
+    if (!said.empty() || command.sources.empty())
+      return said.find_first_not_of(static_cast<char>(LockOutcome::Plain)) != std::string::npos;
+    // A cache gave the object, and the plugin did not run. A file that the lock names is taken to have hints.
+    const std::string text = readFile(lock_);
+    return std::ranges::any_of(command.sources, [&](std::size_t source) {
+      return text.find(pathInLock(command.directory / command.words[source], lock_.parent_path()) + '"') !=
+             std::string::npos;
+    });
+  }
+
+  void reportLosses(const CompilerCommand &link, bool hinted, const std::string &said) const {
+    if (!hinted && !target_.empty())
+      std::cerr << "looptune: warning: no entry of " + shortPath(lock_) + " applies to " + target_ +
+                       ", which is built without loop hints; `looptune check` says why\n";
+    if (hinted && link.usesThinLto() && !link.canLoadPluginAtLink() &&
+        (said.find(static_cast<char>(LockOutcome::AwaitsLinker)) != std::string::npos || awaitsPlugin(link)))
+      noteOnce(
+          "under ThinLTO, unroll-and-jam and hints on floating-point products need -fuse-ld=lld, so this "
+          "build goes without them");
   }
 
   Words words_;
   std::ptrdiff_t compiler_ = 0;
+  bool hasState_ = false;
+  /// The name of a program that asked for the lock, if this is its link.
+  std::string target_;
   fs::path lock_;
   fs::path state_ = fs::current_path() / stateName;
 };
@@ -191,9 +291,7 @@ int launchCompiler(Words arguments) try {
     std::cout << usage << std::flush;
     return 0;
   }
-  Words command = Launch(std::move(arguments)).command();
-  execvp(command[0].c_str(), argumentsOf(command).data());
-  throw CommandError("cannot run " + command[0] + ": " + std::strerror(errno));
+  return Launch(std::move(arguments)).run();
 } catch (const std::exception &error) {
   std::cerr << std::string("looptune: error: ") + error.what() + "\n";
   const auto *known = dynamic_cast<const CommandError *>(&error);

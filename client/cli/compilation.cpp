@@ -1,5 +1,6 @@
 #include "client/cli/compilation.h"
 
+#include "client/cc/arguments.h"
 #include "client/cli/exit.h"
 #include "client/cli/files.h"
 
@@ -24,26 +25,35 @@ bool sameFile(const fs::path &one, const fs::path &other) {
 /// Drops the input, what would write files, and what would hide the true paths in debug information.
 Words keepCodeFlags(const Words &words, const fs::path &directory, const fs::path &file) {
   Words kept;
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    const std::string &word = words[at];
-    if (isAny(word, {"-Xclang", "-Xflang", "-mllvm", "-include", "-Xpreprocessor"}) && at + 1 < words.size())
-      kept.insert(kept.end(), {word, words[++at]});
+  for (const Argument &argument : parseArguments(words, 0)) {
+    using namespace option;
+    const std::string value = argument.value();
+    const bool writesFiles =
+        argument.is({OPT_o, OPT_M_Group, OPT__serialize_diags, OPT_gsplit_dwarf, OPT_gsplit_dwarf_EQ,
+                     OPT_save_temps_EQ, OPT_ftime_trace, OPT_ftime_trace_EQ, OPT_fsave_optimization_record,
+                     OPT_fsave_optimization_record_EQ, OPT_fstack_usage, OPT_fmodule_output,
+                     OPT_fmodule_output_EQ}) ||
+        (argument.is({OPT_Wp_COMMA}) && value.starts_with("-M"));
     // flang reads modules where it writes them, and is given another place to write.
-    else if (isFortran(file) && isAny(word, {"-J", "-module-dir"}) && at + 1 < words.size())
-      kept.push_back("-I" + words[++at]);
-    else if (isFortran(file) && startsWithAny(word, {"-J", "-module-dir"}))
-      kept.push_back("-I" + word.substr(word.starts_with("-J") ? 2 : std::strlen("-module-dir")));
-    else if (isAny(word, {"-o", "--output", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"}))
-      ++at;
-    else if (!isAny(word, {"-c", "-S", "-E", "--", "-emit-llvm", "-fsyntax-only", "-gsplit-dwarf"}) &&
-             !startsWithAny(word, {"-M", "-o", "-Wp,-M", "-save-temps", "--save-temps", "-ftime-trace",
-                                   "-fsave-optimization-record", "-fstack-usage",
-                                   "-ffile-prefix-map=", "-fdebug-prefix-map=", "-fdebug-compilation-dir",
-                                   "-ffile-compilation-dir"}) &&
-             (word.starts_with('-') || !sameFile(directory / word, file)))
-      kept.push_back(word);
+    if (isFortran(file) && argument.is({OPT_module_dir}))
+      kept.push_back("-I" + value);
+    else if (!writesFiles &&
+             !argument.is({OPT_c, OPT_S, OPT_E, OPT__DASH_DASH, OPT_emit_llvm, OPT_fsyntax_only,
+                           OPT_ffile_prefix_map_EQ, OPT_fdebug_prefix_map_EQ, OPT_fdebug_compilation_dir_EQ,
+                           OPT_ffile_compilation_dir_EQ}) &&
+             !(argument.is({OPT_INPUT}) && sameFile(directory / value, file)))
+      std::copy_n(&words[argument.at], argument.count, std::back_inserter(kept));
   }
   return kept;
+}
+
+/// How well hints can do under these flags.
+int rankOf(const Words &flags) {
+  std::string level = "-O0";
+  for (const std::string &flag : flags)
+    if (flag.starts_with("-O"))
+      level = flag;
+  return isAny(level, {"-O2", "-O3", "-Ofast"}) ? 2 : static_cast<int>(level != "-O0");
 }
 
 } // namespace
@@ -54,10 +64,6 @@ bool startsWithAny(std::string_view word, std::initializer_list<std::string_view
 
 bool isAny(const std::string &word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
-}
-
-bool isCompilerWrapper(const fs::path &program) {
-  return isAny(program.filename(), {"ccache", "sccache", "distcc", "icecc"});
 }
 
 const char *defaultCompiler(const fs::path &source) {
@@ -145,6 +151,8 @@ Compilation::Compilation(const fs::path &source, const Words &command, fs::path 
 
 bool Compilation::readDatabase(const fs::path &database) try {
   const auto entries = nlohmann::json::parse(readFile(database)).get<std::vector<nlohmann::json>>();
+  // A build with several configurations lists a file once for each.
+  int best = -1;
   for (const nlohmann::json &entry : entries) {
     const fs::path folder = database.parent_path() / entry.at("directory").get<std::string>();
     if (!sameFile(folder / entry.at("file").get<std::string>(), file))
@@ -154,17 +162,20 @@ bool Compilation::readDatabase(const fs::path &database) try {
     // Meson lists launchers too, looptune's own among them.
     if (words.size() > 1 && fs::path(words[0]).filename() == "looptune" && words[1] == "cc")
       words.erase(words.begin(), words.begin() + 2);
-    while (!words.empty() && (isCompilerWrapper(words[0]) || words[0].starts_with("--")))
+    while (!words.empty() && words[0].starts_with("--"))
       words.erase(words.begin());
+    words.erase(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(findCompiler(words)));
     if (words.empty())
       throw CommandError(shortPath(database) + " has an empty command for " + shortPath(file));
+    if (rankOf(words) <= best)
+      continue;
+    best = rankOf(words);
     compiler = words[0];
     directory = folder;
     flags = keepCodeFlags({words.begin() + 1, words.end()}, folder, file);
     origin = database;
-    return true;
   }
-  return false;
+  return best >= 0;
 } catch (const nlohmann::json::exception &error) {
   throw CommandError(shortPath(database) + " is not a compilation database: " + error.what());
 }

@@ -44,9 +44,6 @@ private:
 bool isIr(const std::filesystem::path &file);
 bool isFortran(const std::filesystem::path &file);
 
-/// Whether the program is one that is put before a compiler, as ccache is.
-bool isCompilerWrapper(const std::filesystem::path &program);
-
 bool startsWithAny(std::string_view word, std::initializer_list<std::string_view> prefixes);
 bool isAny(const std::string &word, std::initializer_list<std::string_view> words);
 

@@ -1,5 +1,6 @@
 #include "client/program/builder.h"
 
+#include "client/cc/arguments.h"
 #include "client/cli/files.h"
 #include "proto/installation.h"
 
@@ -51,20 +52,21 @@ bool isUpToDate(const fs::path &object, const fs::path &directory) {
   });
 }
 
-/// How many words from `at` on would strip the line tables, write a file of the user's, or speak of sources.
-std::size_t unwantedInLink(const Words &words, std::size_t at) {
-  const std::string &word = words[at];
-  const std::string &value = words[std::min(at + 1, words.size() - 1)];
-  if (word == "-Xlinker" && isAny(value, {"-Map", "--Map", "--dependency-file", "--out-implib"}))
-    return 4;
-  if (word == "-Xlinker")
-    return isAny(value, {"-s", "-S", "--strip-all", "--strip-debug"}) ||
-                   startsWithAny(value, {"-Map=", "--Map=", "--dependency-file="})
-               ? 2
-               : 0;
-  if (isAny(word, {"-x", "-MF", "-MT", "-MQ"}))
-    return 2;
-  return word == "-s" || startsWithAny(word, {"-x", "-M"}) ? 1 : 0;
+/// The words that would strip the line tables, write a file of the user's, or speak of sources.
+std::set<std::size_t> unwantedInLink(const Words &words) {
+  std::set<std::size_t> unwanted;
+  bool namesOutput = false;
+  for (const Argument &argument : parseArguments(words, 1)) {
+    const std::string value = argument.is({option::OPT_Xlinker}) ? argument.value() : "";
+    const bool isValue =
+        std::exchange(namesOutput, isAny(value, {"-Map", "--Map", "--dependency-file", "--out-implib"}));
+    if (isValue || namesOutput || argument.is({option::OPT_s, option::OPT_x, option::OPT_M_Group}) ||
+        isAny(value, {"-s", "-S", "--strip-all", "--strip-debug"}) ||
+        startsWithAny(value, {"-Map=", "--Map=", "--dependency-file="}))
+      for (std::size_t word = 0; word < argument.count; ++word)
+        unwanted.insert(argument.at + word);
+  }
+  return unwanted;
 }
 
 } // namespace
@@ -89,6 +91,8 @@ Builder::Builder(const Project &project, fs::path root, fs::path folder)
       known.unroll = std::max(known.unroll, loop.unroll);
       known.fullyUnrolled |= loop.fullyUnrolled;
     }
+  for (const auto &[mark, loop] : loops_)
+    byCode_.emplace(loop.identity.code, mark);
 }
 
 Builder::Objects Builder::hinted(const Lock &lock) const {
@@ -195,6 +199,7 @@ fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRu
   if (linked_.contains(file))
     return file;
 
+  const std::set<std::size_t> unwanted = unwantedInLink(link.words);
   Words words;
   for (std::size_t at = 0; at < link.words.size(); ++at) {
     if (const auto input = binary.inputs.find(at); input != binary.inputs.end()) {
@@ -202,11 +207,7 @@ fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRu
                           ? archive(input->second, objects, sibling(file, std::to_string(at).c_str()))
                           : objects[input->second.members[0].unit.value_or(0)].file);
       at += link.words[at] == "-l" ? 1 : 0;
-    } else if (const std::size_t count =
-                   at > 0 && link.words[at - 1].starts_with("-X") ? 0 : unwantedInLink(link.words, at);
-               count > 0) {
-      at += count - 1;
-    } else {
+    } else if (!unwanted.contains(at)) {
       words.push_back(link.words[at]);
     }
   }
@@ -237,8 +238,9 @@ fs::path Builder::archive(const Binary::Input &input, const Objects &objects, co
 }
 
 const ListedLoop *Builder::loopOf(const LockEntry &entry) const {
-  for (const auto &[mark, loop] : loops_)
-    if (loop.identity.isMeantBy(entry.loop, loop.internal) && loop.target == entry.target &&
+  for (auto [each, last] = byCode_.equal_range(entry.loop.code); each != last; ++each)
+    if (const ListedLoop &loop = loops_.at(each->second);
+        loop.identity.isMeantBy(entry.loop, loop.internal) && loop.target == entry.target &&
         loop.llvm == entry.llvm)
       return &loop;
   return nullptr;
@@ -249,6 +251,14 @@ std::map<Mark, std::string> Builder::withheldIn(const Objects &objects) {
   for (const Object &object : objects)
     for (const auto &[mark, reason] : object.listing.withheld)
       reasons[std::stoul(mark)] = reason;
+  return reasons;
+}
+
+std::map<Mark, std::string> Builder::limitedIn(const Objects &objects) {
+  std::map<Mark, std::string> reasons = withheldIn(objects);
+  for (const Object &object : objects)
+    for (const auto &[mark, reason] : object.listing.spared)
+      reasons.emplace(std::stoul(mark), reason);
   return reasons;
 }
 

@@ -38,6 +38,8 @@ public:
   [[nodiscard]] Objects hinted(const Lock &lock) const;
   /// Why the plugin held hints back from hinted objects.
   static std::map<Mark, std::string> withheldIn(const Objects &objects);
+  /// The same, and also why it left only some copies of a loop without their hint.
+  static std::map<Mark, std::string> limitedIn(const Objects &objects);
   [[nodiscard]] Objects recording(const RecordingPlan &plan) const;
   [[nodiscard]] Build link(const Objects &objects, bool withRuntime = false) const;
 
@@ -70,6 +72,7 @@ private:
   std::filesystem::path folder_;
   Objects plain_;
   std::map<Mark, ListedLoop> loops_;
+  std::multimap<std::string, Mark> byCode_;
   mutable std::set<std::filesystem::path> linked_;
 };
 

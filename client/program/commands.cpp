@@ -63,6 +63,7 @@ Project projectOf(const Workspace &workspace, const std::vector<RecordedWorkload
                        "clang " LOOPTUNE_LLVM_SERIES
                        "; rebuild it from the start, as with make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR
                        "', or name the build's folder with -p");
+  workspace.requireOnDisk(project);
   return project;
 }
 
@@ -102,7 +103,9 @@ Project unitsFor(const Invocation &invocation, const Workspace &workspace, const
     for (const fs::path &file : files)
       if (fs::exists(file))
         units.push_back({{file, invocation.compile}});
-  return Project(std::move(units));
+  Project project(std::move(units));
+  workspace.requireOnDisk(project);
+  return project;
 }
 
 Lock existingLock(const Workspace &workspace) {

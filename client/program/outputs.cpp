@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <regex>
+#include <sys/stat.h>
 
 namespace looptune {
 namespace {
@@ -49,9 +50,19 @@ std::vector<std::size_t> digestLines(const std::string &bytes) {
   return digests;
 }
 
+/// By the time of its last change of any kind, which a program cannot set as it can the time of writing.
+bool changedSince(const fs::path &file, fs::file_time_type start) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+    return false;
+  const std::chrono::sys_time<std::chrono::nanoseconds> changed(
+      std::chrono::seconds(status.st_ctim.tv_sec) + std::chrono::nanoseconds(status.st_ctim.tv_nsec));
+  return std::chrono::file_clock::from_sys(changed) >= start;
+}
+
 } // namespace
 
-Words filesWritten(const WorkloadCommand &command, fs::file_time_type start) {
+Words filesWritten(const WorkloadCommand &command, const Build &build, fs::file_time_type start) {
   constexpr std::size_t mostVisited = 100'000;
   constexpr std::size_t mostFiles = 200;
   std::vector<fs::path> places;
@@ -66,7 +77,7 @@ Words filesWritten(const WorkloadCommand &command, fs::file_time_type start) {
   std::error_code error;
   for (std::size_t next = 0; next < places.size() && files.size() < mostFiles; ++next) {
     const fs::path place = places[next];
-    if (fs::is_regular_file(place, error) && fs::last_write_time(place, error) >= start)
+    if (changedSince(place, start) && !build.contains(fs::weakly_canonical(place, error)))
       files.insert(fs::weakly_canonical(place, error));
     for (const fs::directory_entry &entry : fs::directory_iterator(place, error))
       // CTest keeps its own logs in Testing.
@@ -83,8 +94,7 @@ ExpectedOutputs::Digests ExpectedOutputs::digestsOf(const Run &run) const {
   if (run.benchmarks.empty())
     digests[standardOutput] = digestLines(run.output);
   for (const std::string &file : files_)
-    if (std::error_code ignored;
-        fs::is_regular_file(file, ignored) && fs::last_write_time(file, ignored) >= run.start)
+    if (changedSince(file, run.start))
       digests[shortPath(file)] = digestLines(readFile(file));
   return digests;
 }

@@ -6,7 +6,7 @@ namespace looptune {
 
 /// The files that a run which began at `start` wrote: those that the command names, and those below its
 /// folder.
-Words filesWritten(const WorkloadCommand &command, std::filesystem::file_time_type start);
+Words filesWritten(const WorkloadCommand &command, const Build &build, std::filesystem::file_time_type start);
 
 /// What a workload gives with the plain build, as far as that is the same each time.
 class ExpectedOutputs {

@@ -75,7 +75,7 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
   const CompiledFile compiled(builder.project().units[unit].compilation, {});
   const Builder::Objects objects = builder.hinted(entries);
   const Builder::Object &hinted = objects.at(unit);
-  const std::map<Mark, std::string> withheld = Builder::withheldIn(objects);
+  const std::map<Mark, std::string> withheld = Builder::limitedIn(objects);
   v1::Answer answer;
   for (const LockEntry &entry : entries) {
     const ListedLoop &loop =

@@ -34,28 +34,6 @@ Unit unitOf(const CompilerCommand &command, std::size_t source) {
   return {{command.words[source], words, command.directory}, command.output(source)};
 }
 
-/// The file that an input names. For -lNAME, a static library, if that is what the linker will find.
-fs::path fileOf(const CompilerCommand &link, std::size_t input) {
-  const Words &words = link.words;
-  const auto valueAt = [&](std::size_t at) {
-    return words[at].size() == 2 && at + 1 < words.size() ? words[at + 1] : words[at].substr(2);
-  };
-  if (!words[input].starts_with("-l"))
-    return link.directory / words[input];
-  const std::string name = valueAt(input);
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    if (!words[at].starts_with("-L"))
-      continue;
-    const fs::path folder = link.directory / valueAt(at);
-    if (isThere(folder / ("lib" + name + ".so")) && !has(link, "-static"))
-      return {};
-    if (fs::path file = folder / (name.starts_with(':') ? name.substr(1) : "lib" + name + ".a");
-        isThere(file))
-      return file;
-  }
-  return {};
-}
-
 class Resolver {
 public:
   Resolver(const std::vector<CompilerCommand> &commands, std::vector<Unit> &used)
@@ -67,7 +45,7 @@ public:
       binary.inputs[at].members.push_back({use(unitOf(link, at))});
     for (const std::size_t at : link.otherInputs) {
       std::error_code ignored;
-      const fs::path file = fs::weakly_canonical(fileOf(link, at), ignored);
+      const fs::path file = fs::weakly_canonical(link.fileOf(at), ignored);
       if (const auto found = std::ranges::find(known_, file, &Unit::output);
           found != known_.end() && file.extension() != ".so")
         binary.inputs[at].members.push_back({use(*found)});

@@ -81,7 +81,7 @@ Run record(RecordedWorkload &workload, const Builder &builder) {
               profilesOf({&sampled.samples}, plain, builder.loops()).at(0),
               sampled.seconds,
               0,
-              filesWritten(command, sampled.start),
+              filesWritten(command, plain, sampled.start),
               {},
               {},
               {},

@@ -32,9 +32,19 @@ fs::path asideOf(const fs::path &binary) {
   return binary.string() + ".looptune-original";
 }
 
+/// A twin of the stand-in, there for as long as it is. It alone shows that a binary is ours.
+fs::path witnessOf(const fs::path &binary) {
+  return binary.string() + ".looptune-copy";
+}
+
 bool isStandIn(const fs::path &binary) {
   struct stat now{};
-  return stat(binary.c_str(), &now) == 0 && now.st_mtime == standInTime;
+  std::error_code ignored;
+  // Writing over the stand-in changes a hard link to it too, but also its time.
+  return stat(binary.c_str(), &now) == 0 && now.st_mtime == standInTime &&
+         fs::exists(witnessOf(binary), ignored) &&
+         (fs::equivalent(binary, witnessOf(binary), ignored) ||
+          readFile(binary) == readFile(witnessOf(binary)));
 }
 
 std::atomic<int> caughtSignal = 0;
@@ -61,16 +71,21 @@ private:
       {{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}, {SIGQUIT, {}}}};
 };
 
-void standIn(const fs::path &binary, const fs::path &copy) {
+void makeOldTwin(const fs::path &file, const fs::path &twin) {
   const std::array<timespec, 2> times{{{standInTime, 0}, {standInTime, 0}}};
+  std::error_code error;
+  fs::create_hard_link(file, twin, error);
+  if (error)
+    fs::copy_file(file, twin);
+  utimensat(AT_FDCWD, twin.c_str(), times.data(), 0);
+}
+
+void standIn(const fs::path &binary, const fs::path &copy) {
+  fs::remove(witnessOf(binary));
+  makeOldTwin(copy, witnessOf(binary));
   if (fs::exists(binary))
     fs::rename(binary, asideOf(binary));
-  std::error_code error;
-  utimensat(AT_FDCWD, copy.c_str(), times.data(), 0);
-  fs::create_hard_link(copy, binary, error);
-  if (error)
-    fs::copy_file(copy, binary);
-  utimensat(AT_FDCWD, binary.c_str(), times.data(), 0);
+  makeOldTwin(witnessOf(binary), binary);
 }
 
 std::map<std::string, double> benchmarksIn(const std::string &text) {
@@ -182,12 +197,15 @@ Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOpti
 
 void recoverBinary(const fs::path &binary) {
   std::error_code ignored;
+  if (!fs::exists(witnessOf(binary), ignored))
+    return;
   if (fs::exists(binary, ignored) && !isStandIn(binary))
     fs::remove(asideOf(binary), ignored);
   else if (fs::exists(asideOf(binary), ignored))
     fs::rename(asideOf(binary), binary, ignored);
   else
     fs::remove(binary, ignored);
+  fs::remove(witnessOf(binary), ignored);
 }
 
 Run runWorkload(const WorkloadCommand &command, const Build &build, const RunOptions &options) {
@@ -204,6 +222,7 @@ Run runWorkload(const WorkloadCommand &command, const Build &build, const RunOpt
     if (!isStandIn(binary)) {
       std::error_code ignored;
       fs::rename(asideOf(binary), binary, ignored);
+      fs::remove(witnessOf(binary), ignored);
       throw CommandError(
           shortPath(binary) +
           " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "

@@ -1,6 +1,7 @@
 #include "client/program/sampler.h"
 
 #include "client/cli/exit.h"
+#include "client/program/system_calls.h"
 #include "proto/deadline.h"
 
 #include <algorithm>
@@ -22,6 +23,9 @@ namespace looptune {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// What PTRACE_O_TRACESYSGOOD gives for a stop in a system call.
+constexpr int callStop = SIGTRAP | 0x80;
 
 /// Unwinds the stacks of one process.
 class Unwinder {
@@ -93,12 +97,9 @@ private:
 
 class Thread {
 public:
-  explicit Thread(pid_t id) : folder_("/proc/" + std::to_string(id) + "/task/" + std::to_string(id)) {
-    std::ifstream status(folder_ + "/status");
-    for (std::string word; status >> word && word != "Tgid:";) {
-    }
-    status >> process;
-  }
+  explicit Thread(pid_t id)
+      : process(processOf(id)), call(id),
+        folder_("/proc/" + std::to_string(id) + "/task/" + std::to_string(id)) {}
 
   [[nodiscard]] bool isRunning() const {
     std::array<char, 128> bytes{};
@@ -109,7 +110,10 @@ public:
     return name != std::string_view::npos && text.substr(name).starts_with(") R");
   }
 
-  pid_t process = 0;
+  pid_t process;
+  InterruptedCall call;
+  /// Of its last sample.
+  std::vector<Frame> stack;
   /// Since it was last resumed, or seen to sleep.
   Stopwatch unsampled;
   /// Set while it has been asked to stop: the time that its sample stands for.
@@ -136,7 +140,10 @@ public:
       while (!status_ && handleEvent(WNOHANG)) {
       }
       for (auto &[id, thread] : threads_) {
-        if (!status_ && thread.isRunning() && ptrace(PTRACE_INTERRUPT, id, 0, 0) == 0)
+        const bool running = !status_ && thread.isRunning();
+        if (running && thread.call.isFinishing())
+          samples_[thread.stack] += thread.unsampled.seconds();
+        else if (running && ptrace(PTRACE_INTERRUPT, id, 0, 0) == 0)
           thread.pending = thread.unsampled.seconds();
         thread.unsampled = {};
       }
@@ -168,11 +175,23 @@ private:
       unwinders_.erase(id);
     }
     Thread &thread = threads_.try_emplace(id, id).first->second;
-    if (const auto seconds = std::exchange(thread.pending, std::nullopt))
-      samples_[unwinders_.try_emplace(thread.process, thread.process, binaries_).first->second.stackOf(id)] +=
-          *seconds;
+    if (const auto seconds = std::exchange(thread.pending, std::nullopt)) {
+      thread.stack =
+          unwinders_.try_emplace(thread.process, thread.process, binaries_).first->second.stackOf(id);
+      samples_[thread.stack] += *seconds;
+    }
+    const bool inCall = WSTOPSIG(status) == callStop;
+    const int signal = event == 0 && !inCall ? WSTOPSIG(status) : 0;
     const bool stoppedByJobControl = event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
-    ptrace(stoppedByJobControl ? PTRACE_LISTEN : PTRACE_CONT, id, 0, event == 0 ? WSTOPSIG(status) : 0);
+    if (inCall)
+      thread.call.proceed();
+    else if (signal != 0 ? handles(id, signal) : stoppedByJobControl)
+      thread.call.giveUp();
+    // These two come of the call itself, and would come again.
+    else if (signal != 0 ? signal != SIGPIPE && signal != SIGXFSZ : event == PTRACE_EVENT_STOP)
+      thread.call.repair();
+    const auto resume = thread.call.isFinishing() ? PTRACE_SYSCALL : PTRACE_CONT;
+    ptrace(stoppedByJobControl ? PTRACE_LISTEN : resume, id, 0, signal);
     thread.unsampled = {};
     return true;
   }
@@ -190,7 +209,8 @@ private:
 
 void attachSampler(pid_t child) {
   if (ptrace(PTRACE_SEIZE, child, 0,
-             PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC) != 0)
+             PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+                 PTRACE_O_TRACESYSGOOD) != 0)
     throw CommandError(std::string("cannot sample the workload, since ptrace fails: ") +
                        std::strerror(errno) + "; see kernel.yama.ptrace_scope, and your container's limits");
 }

@@ -1,6 +1,5 @@
 // Where a program spends its time. Its threads are stopped with ptrace some thousand times a second, which
-// needs no hardware counters and no privileges, and, unlike a timer's signal, interrupts none of its system
-// calls.
+// needs no hardware counters and no privileges. system_calls.h hides the stops from the program.
 #pragma once
 
 #include <filesystem>

@@ -1,6 +1,7 @@
 #include "client/program/workspace.h"
 
 #include "client/cc/notebook.h"
+#include "client/cc/products.h"
 #include "client/cli/files.h"
 #include "client/program/runs.h"
 
@@ -21,6 +22,16 @@ namespace fs = std::filesystem;
 constexpr const char *programsName = "programs";
 constexpr const char *workloadsName = "workloads";
 
+/// As " by GCC: (Debian 12.2.0-14) 12.2.0", from what a compiler leaves in the file; empty if it left none.
+std::string makerOf(const fs::path &file) {
+  const std::string bytes = readFile(file);
+  // GCC's name is in every program, from its start-up files.
+  for (const char *name : {"clang version ", "flang version ", "GCC: ("})
+    if (const std::size_t at = bytes.find(name); at != std::string::npos)
+      return " by " + bytes.substr(at, std::min<std::size_t>(bytes.find('\0', at) - at, 60));
+  return "";
+}
+
 } // namespace
 
 Workspace::Workspace(const Invocation &invocation) {
@@ -34,17 +45,17 @@ Workspace::Workspace(const Invocation &invocation) {
     throw CommandError("the lock's folder, " + shortPath(root()) + ", does not exist");
   if (invocation.name.find('/') != std::string::npos || invocation.name.starts_with('.'))
     throw CommandError("--name must have no slash, and not start with a dot", ExitStatus::Usage);
-  const std::vector<fs::path> states = findStates(build);
-  commands = notedCommands(states);
+  states_ = findStates(build);
+  commands = notedCommands(states_);
 
   std::vector<fs::path> recorded;
   std::error_code ignored;
-  for (const fs::path &state : states)
+  for (const fs::path &state : states_)
     for (const fs::directory_entry &entry : fs::directory_iterator(state / programsName, ignored))
       if (fs::exists(entry.path() / workloadsName) &&
           (invocation.name.empty() || entry.path().filename() == invocation.name))
         recorded.push_back(entry);
-  fs::path folder = (states.empty() ? build / stateName : states[0]) / programsName /
+  fs::path folder = (states_.empty() ? build / stateName : states_[0]) / programsName /
                     (invocation.name.empty() ? "program" : invocation.name);
   if (recorded.size() == 1 && (!invocation.name.empty() || invocation.workload.empty()))
     folder = recorded[0];
@@ -71,6 +82,19 @@ void Workspace::claim() {
   for (const CompilerCommand &command : commands)
     if (command.kind == CompilerCommand::Kind::Link)
       recoverBinary(command.output());
+}
+
+void Workspace::requireOnDisk(const Project &project) const {
+  std::set<fs::path> files;
+  for (const Unit &unit : project.units)
+    files.insert(unit.output);
+  for (const Binary &binary : project.binaries)
+    files.insert(binary.link.output());
+  for (const fs::path &file : files)
+    if (isRemade(states_, file))
+      throw CommandError(shortPath(file) + " was last built" + makerOf(file) +
+                         ", and not through `looptune cc` with clang " LOOPTUNE_LLVM_SERIES
+                         ", so it has no hints; rebuild it that way");
 }
 
 void Workspace::saveLock(const Lock &lock) const {

@@ -25,10 +25,13 @@ public:
   [[nodiscard]] std::filesystem::path root() const { return lockFile.parent_path(); }
   /// Waits for any other command on this build, since they swap the same binaries.
   void claim();
+  /// Refuses a project whose files were made again in a way that the launcher did not note.
+  void requireOnDisk(const Project &project) const;
   /// Leaves the file untouched if its text would be the same.
   void saveLock(const Lock &lock) const;
 
 private:
+  std::vector<std::filesystem::path> states_;
   std::filesystem::path state_;
   int claimed_ = -1;
 };

@@ -10,6 +10,7 @@
 #include "passes/lift/lift.h"
 #include "passes/lift/replay.h"
 #include "passes/model/data_flow.h"
+#include "passes/model/folding.h"
 #include "passes/trace.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
@@ -98,14 +99,18 @@ Compiler::Hints Compiler::hintsOf(const v1::Variant &variant) const {
 bool Compiler::canSkipSimplifying(const wire::Job &job, const Hints &hints) const {
   if (job.product() != wire::Job::QUICK || !job.variant().restricted().empty())
     return false;
-  // Simplification unrolls loops of constant length, and heeds the hints that they have.
   return all_of(job.variant().hints(), [&](const v1::LoopHint &each) {
     const LoopSite &site = *loops_[each.loop()].site;
-    const Settings settings = readSettings(hints.at(site.key));
-    const bool unrolls = settings.unrollCount > 0 || settings.unroll == Settings::Unroll::Full;
     return studied_->surviving.contains(site.key) && site.written.empty() &&
-           !(unrolls && studies()[each.loop()].model().constant_trip_count() > 0);
+           !actsEarly(each.loop(), hints.at(site.key));
   });
+}
+
+bool Compiler::actsEarly(unsigned id, const Hint &hint) const {
+  const Settings settings = readSettings(hint);
+  const unsigned trips = studies()[id].model().constant_trip_count();
+  return studied_->unrolledEarly.contains(loops_[id].site->key) ||
+         (trips > 0 && (settings.unrollCount >= trips || settings.unroll == Settings::Unroll::Full));
 }
 
 std::unique_ptr<Module> Compiler::hinted(const Module &from, const v1::Variant &variant) const {
@@ -157,8 +162,13 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
 
   // The class of a hint is settled on the very IR that the vectoriser gets.
   std::multimap<LoopKey, FloatOrder> orders = studied_->floatOrders;
+  std::set<LoopKey> folded;
   const Pipeline::Observer observe = [&](Function &function) {
-    forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) { orders.emplace(key, FloatOrder(loop)); });
+    forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
+      orders.emplace(key, FloatOrder(loop));
+      if (hints.contains(key) && foldsByShape(loop))
+        folded.insert(key);
+    });
   };
   const Remarks remarks(module->getContext());
   if (quick)
@@ -175,6 +185,9 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
     if (any_of(make_range(orders.equal_range(site.key)),
                [&](const auto &order) { return order.second.changedBy(hints.at(site.key), site.written); }))
       built.add_reordered_loops(each.loop());
+    else if (folded.contains(site.key) ||
+             (studied_->nearFolding.contains(site.key) && actsEarly(each.loop(), hints.at(site.key))))
+      fail(trial, v1::Trial::REFUSED, foldingReason);
   }
   // Code generation takes longer than linear time, and no such body is fast.
   const unsigned sizeLimit = 8000 + (20 * studied_->simplified->getInstructionCount());

@@ -23,6 +23,10 @@ struct LoopStudies {
   std::set<LoopKey> surviving;
   /// Of each copy of each loop.
   std::multimap<LoopKey, FloatOrder> floatOrders;
+  /// The loops whose unrolling before the inliner could change some rounding, and those that LLVM unrolls
+  /// then.
+  std::set<LoopKey> nearFolding;
+  std::set<LoopKey> unrolledEarly;
   /// What took the place of loops that are gone, or will if they compute from constants alone.
   std::map<LoopKey, std::string> replacements;
 };
@@ -43,6 +47,8 @@ private:
 
   [[nodiscard]] Hints hintsOf(const v1::Variant &variant) const;
   [[nodiscard]] bool canSkipSimplifying(const wire::Job &job, const Hints &hints) const;
+  /// Whether the hint would matter to the first unroller.
+  [[nodiscard]] bool actsEarly(unsigned id, const Hint &hint) const;
   [[nodiscard]] std::unique_ptr<llvm::Module> hinted(const llvm::Module &from,
                                                      const v1::Variant &variant) const;
   [[nodiscard]] wire::Built compileVariant(const wire::Job &job) const;

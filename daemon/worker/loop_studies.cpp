@@ -1,4 +1,5 @@
 #include "daemon/worker/compiler.h"
+#include "passes/model/folding.h"
 #include "passes/model/loop_model.h"
 #include "passes/model/source_names.h"
 
@@ -106,11 +107,26 @@ void mergeSafety(const v1::LoopModel &copy, v1::LoopModel &first) {
   }
 }
 
+std::set<LoopKey> loopsNearFolding(const Module &kernel, const Pipeline &pipeline) {
+  const std::unique_ptr<Module> module = CloneModule(kernel);
+  pipeline.runPasses(*module, "function(sroa)");
+  EarlyFolding folding(*module, false);
+  std::set<LoopKey> keys;
+  for (Function &function : *module) {
+    std::set<LoopKey> own;
+    forEachKeyedLoop(function, [&](Loop &, LoopKey key) { own.insert(key); });
+    if (!own.empty() && folding.dependsOn(function))
+      keys.merge(own);
+  }
+  return keys;
+}
+
 } // namespace
 
 LoopStudies::LoopStudies(const Module &kernel, StringRef entry, const std::vector<ReachedLoop> &loops,
                          const Pipeline &pipeline, const Signature &signature, Shapes &shapes)
-    : studies(loops.size()), simplified(CloneModule(kernel)) {
+    : studies(loops.size()), simplified(CloneModule(kernel)),
+      nearFolding(loopsNearFolding(kernel, pipeline)) {
   std::map<LoopKey, unsigned> ids;
   for (const auto &[id, loop] : enumerate(loops))
     ids[loop.site->key] = id;
@@ -160,9 +176,10 @@ LoopStudies::LoopStudies(const Module &kernel, StringRef entry, const std::vecto
   surviving = studyAll(*CloneModule(*simplified));
   stripNonLineTableDebugInfo(*simplified);
 
-  if (any_of(remarks.effects, [&](const auto &each) {
-        return each.second.fullyUnrolled && !surviving.contains(each.first);
-      })) {
+  for (const auto &[key, effect] : remarks.effects)
+    if (effect.fullyUnrolled)
+      unrolledEarly.insert(key);
+  if (!std::ranges::includes(surviving, unrolledEarly)) {
     const std::unique_ptr<Module> rolled = CloneModule(kernel);
     pipeline.simplify(*rolled, false);
     for (const LoopKey key : studyAll(*rolled))

@@ -51,7 +51,7 @@ TEST(Outputs, FilesAreFoundBelowTheFolderAndByName) {
   for (const std::string &file : {old, made, named})
     writeFile(file, std::string("\0\1", 2));
   std::filesystem::last_write_time(old, start - std::chrono::hours(1));
-  const Words files = filesWritten({{"app", "--out=" + named}, inside.path()}, start);
+  const Words files = filesWritten({{"app", "--out=" + named}, inside.path()}, {}, start);
   ASSERT_THAT(files, testing::UnorderedElementsAre(made, named));
 
   ExpectedOutputs expected(files);

@@ -1,0 +1,171 @@
+#include "client/program/system_calls.h"
+
+#include <cerrno>
+#include <fstream>
+#include <linux/major.h>
+#include <optional>
+#include <string>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <unistd.h>
+#include <utility>
+
+namespace looptune {
+namespace {
+
+using Registers = user_regs_struct;
+
+/// The kernel's own ERESTARTNOHAND: start again, unless a handler runs, and then fail with EINTR.
+constexpr long restartUnlessHandled = 514;
+constexpr unsigned syscallInstructionBytes = 2;
+
+std::uint64_t statusField(pid_t thread, const std::string &name, std::ios_base &(*base)(std::ios_base &)) {
+  std::ifstream status("/proc/" + std::to_string(thread) + "/status");
+  for (std::string word; status >> word && word != name;) {
+  }
+  std::uint64_t value = 0;
+  status >> base >> value;
+  return value;
+}
+
+std::uint64_t peek(pid_t thread, std::uint64_t address) {
+  return ptrace(PTRACE_PEEKDATA, thread, address, 0);
+}
+
+/// /dev/zero and /dev/urandom fill any buffer. A pipe or terminal gives what it has, and a file ignores
+/// signals.
+bool isEndless(pid_t thread, std::uint64_t descriptor) {
+  struct stat file{};
+  const std::string path =
+      "/proc/" + std::to_string(thread) + "/fd/" + std::to_string(static_cast<int>(descriptor));
+  return stat(path.c_str(), &file) == 0 && S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR;
+}
+
+bool waitsForAll(pid_t thread, std::uint64_t descriptor, std::uint64_t flags) {
+  if ((flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL)
+    return false;
+  const long process = syscall(SYS_pidfd_open, processOf(thread), 0);
+  const auto socket = static_cast<int>(syscall(SYS_pidfd_getfd, process, descriptor, 0));
+  int type = 0;
+  socklen_t size = sizeof type;
+  getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &size);
+  close(socket);
+  close(static_cast<int>(process));
+  return type == SOCK_STREAM;
+}
+
+/// A call with one buffer, for the first part of a vector that is not done yet.
+std::optional<Registers> restOfVector(pid_t thread, Registers next, long number, std::uint64_t vector,
+                                      std::uint64_t parts) {
+  for (std::uint64_t done = next.rax; parts > 0; --parts, vector += sizeof(iovec)) {
+    const std::uint64_t length = peek(thread, vector + offsetof(iovec, iov_len));
+    if (done < length) {
+      next.orig_rax = number;
+      next.rsi = peek(thread, vector) + done;
+      next.rdx = length - done;
+      return next;
+    }
+    done -= length;
+  }
+  return std::nullopt;
+}
+
+std::optional<Registers> restOfMessage(pid_t thread, Registers next, long number) {
+  next.r10 = next.rdx;
+  next.r8 = next.r9 = 0;
+  return restOfVector(thread, next, number, peek(thread, next.rsi + offsetof(msghdr, msg_iov)),
+                      peek(thread, next.rsi + offsetof(msghdr, msg_iovlen)));
+}
+
+/// The call that goes on where `call` stopped, if it would have gone on by itself.
+std::optional<Registers> restOf(pid_t thread, const Registers &call) {
+  Registers next = call;
+  const std::uint64_t done = call.rax;
+  const auto shortened = [&](auto &count, bool goesOn = true) {
+    return goesOn && std::exchange(count, count - done) > done ? std::optional(next) : std::nullopt;
+  };
+  switch (call.orig_rax) {
+  case SYS_pread64:
+  case SYS_read:
+    next.rsi += done;
+    return shortened(next.rdx, isEndless(thread, call.rdi));
+  case SYS_recvfrom:
+    next.rsi += done;
+    return shortened(next.rdx, waitsForAll(thread, call.rdi, call.r10));
+  case SYS_write:
+  case SYS_sendto:
+    next.rsi += done;
+    return shortened(next.rdx);
+  case SYS_getrandom:
+    next.rdi += done;
+    return shortened(next.rsi);
+  case SYS_sendfile:
+    return shortened(next.r10);
+  case SYS_copy_file_range:
+    return shortened(next.r8);
+  case SYS_readv:
+    return isEndless(thread, call.rdi) ? restOfVector(thread, call, SYS_read, call.rsi, call.rdx)
+                                       : std::nullopt;
+  case SYS_writev:
+    return restOfVector(thread, call, SYS_write, call.rsi, call.rdx);
+  case SYS_recvmsg:
+    return waitsForAll(thread, call.rdi, call.rdx) ? restOfMessage(thread, call, SYS_recvfrom) : std::nullopt;
+  case SYS_sendmsg:
+    return restOfMessage(thread, call, SYS_sendto);
+  default:
+    return std::nullopt;
+  }
+}
+
+} // namespace
+
+void InterruptedCall::repair() {
+  if (finishing_ || ptrace(PTRACE_GETREGS, thread_, 0, &call_) != 0 || static_cast<long>(call_.orig_rax) < 0)
+    return;
+  if (const auto result = static_cast<long>(call_.rax); result == -EINTR) {
+    call_.rax = -restartUnlessHandled;
+    ptrace(PTRACE_SETREGS, thread_, 0, &call_);
+  } else if (result > 0) {
+    finishing_ = startNextPart();
+  }
+}
+
+bool InterruptedCall::startNextPart() {
+  std::optional<Registers> next = restOf(thread_, call_);
+  if (!next)
+    return false;
+  next->rax = std::exchange(next->orig_rax, -1);
+  next->rip -= syscallInstructionBytes;
+  entered_ = false;
+  return ptrace(PTRACE_SETREGS, thread_, 0, &*next) == 0;
+}
+
+void InterruptedCall::proceed() {
+  if (!finishing_ || !std::exchange(entered_, true))
+    return;
+  Registers part{};
+  ptrace(PTRACE_GETREGS, thread_, 0, &part);
+  const auto result = static_cast<long>(part.rax);
+  call_.rax += std::max(result, 0L);
+  if (result <= 0 || !startNextPart())
+    giveUp();
+}
+
+void InterruptedCall::giveUp() {
+  if (std::exchange(finishing_, false))
+    ptrace(PTRACE_SETREGS, thread_, 0, &call_);
+}
+
+bool handles(pid_t thread, int signal) {
+  return ((statusField(thread, "SigCgt:", std::hex) >> (signal - 1)) & 1) != 0;
+}
+
+pid_t processOf(pid_t thread) {
+  return static_cast<pid_t>(statusField(thread, "Tgid:", std::dec));
+}
+
+} // namespace looptune
