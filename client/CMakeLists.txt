@@ -41,9 +41,10 @@ looptune_room(looptune_cli
   USES looptune_cc looptune_client absl::time)
 
 looptune_room(looptune_program
-  SOURCES program/archive.cpp program/builder.cpp program/calls.cpp program/commands.cpp program/contest.cpp
+  SOURCES program/advice.cpp program/archive.cpp program/builder.cpp program/calls.cpp program/commands.cpp program/contest.cpp
           program/group_times.cpp program/nominations.cpp program/outputs.cpp program/pragmas.cpp program/profile.cpp
-          program/project.cpp program/recordings.cpp program/runs.cpp program/sampler.cpp program/staleness.cpp
+          program/project.cpp program/recordings.cpp program/rivals.cpp
+          program/runs.cpp program/sampler.cpp program/staleness.cpp
           program/system_calls.cpp program/track.cpp program/tuning.cpp program/workspace.cpp
   USES looptune_cli PkgConfig::DW)
 

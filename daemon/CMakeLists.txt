@@ -1,6 +1,7 @@
 looptune_room(looptune_search
-  SOURCES search/advice.cpp search/copies.cpp search/decision.cpp search/experiment.cpp search/search.cpp
-          search/sizes.cpp search/space.cpp search/subject.cpp search/trials.cpp search/tuning.cpp search/watch.cpp
+  SOURCES search/advice.cpp search/copies.cpp search/decision.cpp search/experiment.cpp search/incumbents.cpp
+          search/search.cpp search/sizes.cpp search/space.cpp search/subject.cpp search/suggestions.cpp
+          search/trials.cpp search/tuning.cpp search/watch.cpp
   USES looptune_messages absl::cleanup)
 
 # TSan cannot see how the system's library guards its statics, so a sanitised build compiles its own.

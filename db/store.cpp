@@ -58,7 +58,8 @@ template <typename Action>
 auto Store::writing(Action action) {
   const std::scoped_lock lock(writerMutex_);
   return naming([&] {
-    SQLite::Transaction transaction(*writer_);
+    // A transaction that reads first is refused at its first write, with no wait for another writer.
+    SQLite::Transaction transaction(*writer_, SQLite::TransactionBehavior::IMMEDIATE);
     auto result = action(*writer_);
     transaction.commit();
     return result;
@@ -88,15 +89,17 @@ std::optional<v1::StoredAnswer> Store::find(const v1::StoredAnswer &wanted) {
   });
 }
 
-std::vector<v1::StoredAnswer> Store::earlierWinners(const v1::StoredAnswer &wanted) {
+std::vector<v1::StoredAnswer> Store::earlierWinners(const v1::StoredAnswer &wanted,
+                                                    const std::string &formerConditions) {
   return reading([&](SQLite::Database &database) {
     // Another clang may give other IR, so there the function's name has to do.
     SQLite::Statement query(database, selectAnswers() + R"sql(
-      WHERE ((fingerprint = ?1 AND (llvm_version != ?4 OR owner != ?5)) OR (function = ?2 AND llvm_version != ?4))
+      WHERE ((fingerprint = ?1 AND (llvm_version != ?4 OR owner != ?5 OR conditions = ?6))
+             OR (function = ?2 AND llvm_version != ?4))
         AND cpu_model = ?3 AND)sql" + hasWinner +
                                           "ORDER BY fingerprint = ?1 DESC, updated_at DESC LIMIT 3");
     SQLite::bind(query, wanted.fingerprint(), wanted.report().name(), wanted.machine().cpu_model(),
-                 wanted.machine().llvm_version(), wanted.owner());
+                 wanted.machine().llvm_version(), wanted.owner(), formerConditions);
     std::vector<v1::StoredAnswer> found;
     while (query.executeStep())
       found.push_back(readAnswer(database, query, false));

@@ -24,7 +24,9 @@ public:
   /// settled one that no other client's code can have had a part in. With its trials.
   std::optional<v1::StoredAnswer> find(const v1::StoredAnswer &wanted);
   /// A few winners on that CPU which cannot be served: of another LLVM, or of another client.
-  std::vector<v1::StoredAnswer> earlierWinners(const v1::StoredAnswer &wanted);
+  /// `formerConditions` is what an earlier release would have had for its conditions.
+  std::vector<v1::StoredAnswer> earlierWinners(const v1::StoredAnswer &wanted,
+                                               const std::string &formerConditions = "");
   /// Dates it, and replaces what its key had. Returns the key; or none, if only that was settled and so
   /// stays.
   std::string save(v1::StoredAnswer answer);

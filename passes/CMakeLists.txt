@@ -5,8 +5,8 @@ looptune_room(looptune_hint
 
 # The plugin takes LLVM from the program that loads it, so this room has only LLVM's headers.
 looptune_room(looptune_ir
-  SOURCES attach.cpp catalog.cpp extract.cpp fingerprint.cpp fortran_shapes.cpp identity.cpp metadata.cpp remarks.cpp
-          shape.cpp signature.cpp trace.cpp
+  SOURCES attach.cpp catalog.cpp extract.cpp fingerprint.cpp fortran_shapes.cpp identity.cpp metadata.cpp
+          pointer_use.cpp remarks.cpp shape.cpp signature.cpp trace.cpp
           julia/loopinfo.cpp julia/method.cpp
           lift/alias_facts.cpp lift/globals.cpp lift/lift.cpp lift/obstacles.cpp lift/recorder.cpp lift/replay.cpp
           lift/sites.cpp
@@ -24,7 +24,7 @@ if(LOOPTUNE_PLAIN_BUILD)
 endif()
 
 add_library(LoopTunePasses MODULE plugin/locked_hints.cpp plugin/marks.cpp plugin/named_passes.cpp plugin/plugin.cpp
-  plugin/silencer.cpp plugin/target.cpp)
+  plugin/restrict.cpp plugin/silencer.cpp plugin/target.cpp plugin/twins.cpp)
 set_target_properties(LoopTunePasses PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(LoopTunePasses PRIVATE looptune_ir)
 # Every compile loads it, and would pay for each symbol that it exports.

@@ -61,6 +61,8 @@ void stampKey(Loop &loop, LoopKey key) {
     properties = restamp(*old, start, stamp);
   if (!is_contained(properties, stamp))
     properties.insert(properties.begin(), stamp);
+  if (all_of(properties, IsaPred<DILocation>))
+    properties.push_back(MDNode::get(function.getContext(), MDString::get(function.getContext(), keyedKey)));
   loop.setLoopID(makeLoopId(function.getContext(), properties));
 }
 

@@ -59,6 +59,79 @@ void addStandIn(Module &module, ArrayRef<GlobalValue *> accessed) {
   builder.CreateRetVoid();
 }
 
+/// Debug information may name a global that is left out.
+struct LeftOut final : ValueMaterializer {
+  Value *materialize(Value *value) override {
+    return isa<GlobalValue>(value) ? Constant::getNullValue(value->getType()) : nullptr;
+  }
+};
+
+GlobalValue *declareLike(const GlobalValue &global, Module &module) {
+  const auto like = [](auto *copy, const auto *original) {
+    copy->copyAttributesFrom(original);
+    return copy;
+  };
+  Type *type = global.getValueType();
+  const unsigned space = global.getAddressSpace();
+  if (const auto *function = dyn_cast<Function>(&global))
+    return like(
+        Function::Create(function->getFunctionType(), global.getLinkage(), space, global.getName(), &module),
+        function);
+  if (const auto *variable = dyn_cast<GlobalVariable>(&global))
+    return like(new GlobalVariable(module, type, variable->isConstant(), global.getLinkage(), nullptr,
+                                   global.getName(), nullptr, global.getThreadLocalMode(), space),
+                variable);
+  if (const auto *alias = dyn_cast<GlobalAlias>(&global))
+    return like(GlobalAlias::create(type, space, global.getLinkage(), global.getName(), &module), alias);
+  return like(GlobalIFunc::create(type, space, global.getLinkage(), global.getName(), nullptr, &module),
+              cast<GlobalIFunc>(&global));
+}
+
+/// CloneModule would declare all the others too, which for each of thousands of functions takes too long.
+std::unique_ptr<Module> cloneOnly(const Module &whole, const Globals &kept, ValueToValueMapTy &clones) {
+  auto part = std::make_unique<Module>(whole.getModuleIdentifier(), whole.getContext());
+  part->setSourceFileName(whole.getSourceFileName());
+  part->setDataLayout(whole.getDataLayout());
+  part->setTargetTriple(whole.getTargetTriple());
+  part->setModuleInlineAsm(whole.getModuleInlineAsm());
+  // In the module's order, which the inliner follows.
+  std::vector<std::pair<const GlobalValue *, GlobalValue *>> pairs;
+  for (const GlobalValue &global : whole.global_values())
+    if (kept.contains(&global))
+      clones[&global] = pairs.emplace_back(&global, declareLike(global, *part)).second;
+  LeftOut leftOut;
+  ValueMapper mapper(clones, RF_None, nullptr, &leftOut);
+  for (const auto &[global, copy] : pairs) {
+    const auto *function = dyn_cast<Function>(global);
+    if (function && !function->isDeclaration()) {
+      for (const auto &[argument, twin] : zip(function->args(), cast<Function>(copy)->args())) {
+        twin.setName(argument.getName());
+        clones[&argument] = &twin;
+      }
+      SmallVector<ReturnInst *> returns;
+      CloneFunctionInto(cast<Function>(copy), function, clones, CloneFunctionChangeType::ClonedModule,
+                        returns, "", nullptr, nullptr, &leftOut);
+    } else if (const auto *object = dyn_cast<GlobalObject>(global)) {
+      SmallVector<std::pair<unsigned, MDNode *>> attached;
+      object->getAllMetadata(attached);
+      for (const auto &[kind, node] : attached)
+        cast<GlobalObject>(copy)->addMetadata(kind, *mapper.mapMDNode(*node));
+    }
+    if (auto *variable = dyn_cast<GlobalVariable>(copy); variable && !global->isDeclaration())
+      variable->setInitializer(mapper.mapConstant(*cast<Constant>(global->getOperand(0))));
+    else if (isa<GlobalAlias, GlobalIFunc>(copy))
+      copy->setOperand(0, mapper.mapValue(*global->getOperand(0)));
+    if (const Comdat *comdat = isa<GlobalObject>(global) ? global->getComdat() : nullptr) {
+      cast<GlobalObject>(copy)->setComdat(part->getOrInsertComdat(comdat->getName()));
+      copy->getComdat()->setSelectionKind(comdat->getSelectionKind());
+    }
+  }
+  for (const NamedMDNode &list : whole.named_metadata())
+    for (const MDNode *node : list.operands())
+      part->getOrInsertNamedMetadata(list.getName())->addOperand(mapper.mapMDNode(*node));
+  return part;
+}
+
 } // namespace
 
 std::vector<const GlobalValue *> reachableFrom(const GlobalValue &root,
@@ -92,11 +165,7 @@ std::unique_ptr<Module> extractKernel(const Function &entry) {
   addConstructorsIfNeeded(whole, kept);
 
   ValueToValueMapTy clones;
-  std::unique_ptr<Module> kernel =
-      CloneModule(whole, clones, [&](const GlobalValue *global) { return kept.contains(global); });
-  for (const GlobalValue &global : whole.global_values())
-    if (!kept.contains(&global))
-      cast<GlobalValue>(clones[&global])->eraseFromParent();
+  std::unique_ptr<Module> kernel = cloneOnly(whole, kept, clones);
 
   auto *root = cast<Function>(clones[&entry]);
   root->setLinkage(GlobalValue::ExternalLinkage);

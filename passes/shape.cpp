@@ -1,10 +1,12 @@
 #include "passes/shape.h"
 
 #include "passes/fortran_shapes.h"
+#include "passes/pointer_use.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
@@ -56,31 +58,13 @@ Kind kindOf(const DIBasicType &type) {
   }
 }
 
-/// The first load or store through a pointer, followed through its stack slot and its offsets.
-const Instruction *firstAccess(const Value &pointer) {
-  SetVector<const Value *> derived;
-  derived.insert(&pointer);
-  for (std::size_t next = 0; next < derived.size(); ++next)
-    for (const User *user : derived[next]->users()) {
-      if (getLoadStorePointerOperand(user) == derived[next])
-        return cast<Instruction>(user);
-      if (isa<GEPOperator, PHINode, SelectInst, AddrSpaceCastInst>(user))
-        derived.insert(user);
-      else if (const auto *slot = dyn_cast_or_null<AllocaInst>(getLoadStorePointerOperand(user)))
-        for (const User *reload : slot->users())
-          if (isa<LoadInst>(reload))
-            derived.insert(reload);
-    }
-  return nullptr;
-}
-
 } // namespace
 
 std::string joinPath(const std::string &owner, const std::string &field) {
   return owner.empty() || field.empty() ? owner + field : owner + "." + field;
 }
 
-void Shape::addField(const std::string &sourceName, std::uint64_t offset, const Shape &shape) {
+void Shape::addField(const std::string &sourceName, std::uint64_t offset, const Shape &shape, Use use) {
   const StringRef source = sourceName;
   Field field{.name = sourceName, .offset = offset, .shape = &shape};
   if (isAnyOf(source, {"_M_extent_value", "_M_len", "_M_size", "_M_string_length", "__size_"}))
@@ -92,7 +76,8 @@ void Shape::addField(const std::string &sourceName, std::uint64_t offset, const 
   const bool capacity = isAnyOf(word, {"m_end_of_storage", "cap"});
   const bool end = isAnyOf(word, {"m_finish", "end", "last", "limit", "stop"}) || word.ends_with("_end") ||
                    source.ends_with("End");
-  if (shape.kind == Kind::Pointer && shape.element && (capacity || end) && !fields.empty()) {
+  if (shape.kind == Kind::Pointer && shape.element && !fields.empty() &&
+      (use == Use::Unknown ? capacity || end : use == Use::AsEnd)) {
     const Field &before = fields.back();
     if (before.shape->kind == Kind::Pointer && before.shape->element == shape.element) {
       field.role = capacity ? Field::Role::Capacity : Field::Role::End;
@@ -117,6 +102,26 @@ const Shape *Shape::leafAt(std::uint64_t offset, std::string &path) const {
     }
   }
   return nullptr;
+}
+
+void Shapes::noteUsesIn(ArrayRef<const Function *> functions) {
+  std::set<Member> bounding;
+  for (const Function *function : functions)
+    for (const Instruction &instruction : instructions(*function)) {
+      const auto *field =
+          isa<LoadInst>(instruction) ? dyn_cast<GEPOperator>(instruction.getOperand(0)) : nullptr;
+      const DataLayout &layout = function->getDataLayout();
+      APInt offset(layout.getIndexSizeInBits(0), 0);
+      if (!field || !instruction.getType()->isPointerTy() || !field->getSourceElementType()->isStructTy() ||
+          !field->accumulateConstantOffset(layout, offset))
+        continue;
+      const Member member{layout.getTypeAllocSize(field->getSourceElementType()), offset.getZExtValue()};
+      if (const PointerUse use(instruction); !use.bounds.empty())
+        bounding.insert(member);
+      else if (use.isArray())
+        arrays_.insert(member);
+    }
+  std::erase_if(arrays_, [&](const Member &each) { return bounding.contains(each); });
 }
 
 const Shape &Shapes::of(const DIType *type) {
@@ -177,7 +182,11 @@ void Shapes::fillComposite(Shape &shape, const DICompositeType &type) {
       shape.addField("(virtual table)", member->getOffsetInBits() / 8,
                      make({.kind = Kind::Pointer, .size = sizeof(void *)}));
     else
-      shape.addField(member->getName().str(), member->getOffsetInBits() / 8, of(member->getBaseType()));
+      shape.addField(member->getName().str(), member->getOffsetInBits() / 8, of(member->getBaseType()),
+                     arrays_.contains({type.getSizeInBits() / 8, member->getOffsetInBits() / 8}) &&
+                             !member->getName().starts_with("_")
+                         ? Shape::Use::AsArray
+                         : Shape::Use::Unknown);
     if (type.getTag() == dwarf::DW_TAG_union_type)
       break;
   }
@@ -194,7 +203,7 @@ const Shape &Shapes::of(Type &type, const DataLayout &layout, const Value *value
   } else if (type.isFloatingPointTy()) {
     shape.kind = Kind::Float;
   } else if (type.isPointerTy()) {
-    const Instruction *access = value && depth < deepestGuess ? firstAccess(*value) : nullptr;
+    const Instruction *access = value && depth < deepestGuess ? PointerUse(*value).firstAccess : nullptr;
     shape.kind = Kind::Pointer;
     shape.element = access ? &of(*getLoadStoreType(access), layout, access, depth + 1) : &bytes();
   } else if (type.isArrayTy() || type.isVectorTy()) {

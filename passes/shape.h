@@ -1,8 +1,11 @@
 #pragma once
 
+#include <llvm/ADT/ArrayRef.h>
+
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +13,7 @@ namespace llvm {
 class DataLayout;
 class DICompositeType;
 class DIType;
+class Function;
 class GlobalVariable;
 class Type;
 class Value;
@@ -60,8 +64,12 @@ struct Shape {
   std::vector<std::int64_t> enumerators;
 
   [[nodiscard]] bool isNumber() const { return kind >= Kind::Signed && kind <= Kind::Float; }
-  /// Adds a field, and pairs it with the pointer before it if its name marks the end of a range.
-  void addField(const std::string &sourceName, std::uint64_t offset, const Shape &shape);
+  /// What the code does with a pointer.
+  enum class Use : std::uint8_t { Unknown, AsArray, AsEnd };
+  /// Adds a field, and pairs it with the pointer before it if it ends that one's range. Its name decides only
+  /// where its use does not.
+  void addField(const std::string &sourceName, std::uint64_t offset, const Shape &shape,
+                Use use = Use::Unknown);
   /// The number, pointer or opaque part at `offset`, if any. Its field names are appended to `path`.
   const Shape *leafAt(std::uint64_t offset, std::string &path) const;
 };
@@ -72,6 +80,8 @@ std::string joinPath(const std::string &owner, const std::string &field);
 /// Makes and owns shapes.
 class Shapes {
 public:
+  /// For the shapes that are made from now on.
+  void noteUsesIn(llvm::ArrayRef<const llvm::Function *> functions);
   const Shape &of(const llvm::DIType *type);
   /// For IR without debug information. A pointer's target is guessed from the accesses through `value`.
   const Shape &of(llvm::Type &type, const llvm::DataLayout &layout, const llvm::Value *value = nullptr,
@@ -83,6 +93,10 @@ private:
   void fill(Shape &shape, const llvm::DIType &type);
   void fillComposite(Shape &shape, const llvm::DICompositeType &type);
 
+  /// By the size of its struct and its offset, which IR and debug information agree on.
+  using Member = std::pair<std::uint64_t, std::uint64_t>;
+
+  std::set<Member> arrays_;
   std::deque<Shape> shapes_;
   std::map<const llvm::DIType *, const Shape *> known_;
 };

@@ -3,6 +3,7 @@
 #include "passes/catalog.h"
 #include "passes/extract.h"
 #include "passes/model/source_names.h"
+#include "passes/pointer_use.h"
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
@@ -63,6 +64,17 @@ const DILocalVariable *wholeParameter(const Argument &argument) {
   return nullptr;
 }
 
+Shape::Use useOf(const Argument &argument) {
+  if (!argument.getType()->isPointerTy() || argument.getArgNo() == 0)
+    return Shape::Use::Unknown;
+  const PointerUse own(argument);
+  const bool meets = own.meets(PointerUse(*argument.getParent()->getArg(argument.getArgNo() - 1)));
+  if (own.firstAccess)
+    // Two arrays may be compared to tell whether they overlap, and a range may be read from its end.
+    return meets ? Shape::Use::Unknown : Shape::Use::AsArray;
+  return meets ? Shape::Use::AsEnd : Shape::Use::Unknown;
+}
+
 void collectPaths(const Shape &shape, const std::string &path, std::vector<const Shape *> &open,
                   std::vector<std::string> &paths) {
   constexpr std::size_t deepest = 16;
@@ -88,6 +100,11 @@ void collectPaths(const Shape &shape, const std::string &path, std::vector<const
 Signature::Signature(const Function &entry, Shapes &shapes) {
   constexpr std::uint64_t slotAlignment = 64;
   const DataLayout &layout = entry.getDataLayout();
+  const std::vector<const GlobalValue *> reached = reachableFrom(entry);
+  std::vector<const Function *> functions;
+  for (const GlobalValue *global : make_filter_range(reached, IsaPred<Function>))
+    functions.push_back(cast<Function>(global));
+  shapes.noteUsesIn(functions);
   Shape &fields = shapes.make({.kind = Shape::Kind::Struct});
   frame = &fields;
   result = &shapes.of(*entry.getReturnType(), layout);
@@ -121,7 +138,7 @@ Signature::Signature(const Function &entry, Shapes &shapes) {
 
     if (!origin.variable || !offsets.contains(origin.variable)) {
       offsets[origin.variable] = fields.size;
-      fields.addField(name, fields.size, *shape);
+      fields.addField(name, fields.size, *shape, useOf(argument));
       fields.size += alignTo(std::max<std::uint64_t>(shape->size, 1), slotAlignment);
     }
     arguments.push_back(
@@ -131,7 +148,7 @@ Signature::Signature(const Function &entry, Shapes &shapes) {
          .restricted = argument.hasNoAliasAttr()});
   }
 
-  for (const GlobalValue *global : reachableFrom(entry)) {
+  for (const GlobalValue *global : reached) {
     const auto *variable = dyn_cast<GlobalVariable>(global);
     // The prefixes are those of the C++ runtime's own data: guards, type information, virtual tables.
     if (!variable || (variable->isConstant() && !variable->isDeclaration()) || !variable->hasName() ||

@@ -17,15 +17,16 @@ Module &moduleOf(const IRBuilder<> &ir) {
   return *ir.GetInsertBlock()->getModule();
 }
 
-void traceAccess(IRBuilder<> &ir, Instruction &instruction, bool typedStores) {
+void traceAccess(IRBuilder<> &ir, Instruction &instruction, bool typedStores, unsigned number) {
   forEachAccess(ir, instruction, [&](Value *address, Value *size, bool stores, MaybeAlign alignment) {
     callHook(ir, stores ? trace_symbols::store : trace_symbols::load,
              {address, size, ir.getInt32(alignment.valueOrOne().value())});
     if (Type *type = isa<StoreInst>(instruction) ? getLoadStoreType(&instruction) : nullptr;
         typedStores && type && type->isFPOrFPVectorTy())
-      callHook(
-          ir, trace_symbols::storeReal,
-          {address, size, ir.getInt32(instruction.getDataLayout().getTypeAllocSize(type->getScalarType()))});
+      callHook(ir, trace_symbols::storeReal,
+               {address, size,
+                ir.getInt32(instruction.getDataLayout().getTypeAllocSize(type->getScalarType())),
+                ir.getInt32(number)});
   });
 }
 
@@ -164,12 +165,13 @@ void forEachAccess(IRBuilder<> &ir, Instruction &instruction, AccessVisitor visi
 }
 
 void instrumentForTrace(Module &module, const std::map<LoopKey, unsigned> &ids, bool typedStores) {
+  unsigned number = 0;
   for (Function &function : module) {
     for (Instruction *instruction : to_vector(make_pointer_range(instructions(function)))) {
       if (isa<PHINode>(instruction) || instruction->isEHPad())
         continue;
       IRBuilder<> ir(instruction);
-      traceAccess(ir, *instruction, typedStores);
+      traceAccess(ir, *instruction, typedStores, number++);
       traceUndefined(ir, *instruction);
     }
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {

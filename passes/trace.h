@@ -11,7 +11,8 @@ namespace trace_symbols {
 /// void(const char *address, uint64_t size, uint32_t alignment)
 constexpr const char *load = "looptune.trace.load";
 constexpr const char *store = "looptune.trace.store";
-/// void(const char *address, uint64_t size, uint32_t elementBytes), beside the store of floating-point values
+/// void(const char *address, uint64_t size, uint32_t elementBytes, uint32_t store), beside each store of
+/// floating-point values, with a number that no other has
 constexpr const char *storeReal = "looptune.trace.store_real";
 /// void(uint32_t loop)
 constexpr const char *enter = "looptune.trace.enter";

@@ -18,5 +18,6 @@ constexpr std::uint64_t mostMessageBytes = 256 * mebibyte;
 constexpr int mostWorkloads = 16;
 constexpr int mostTries = 64;
 constexpr int mostLoops = 4096;
+constexpr unsigned deepestNest = 64;
 
 } // namespace looptune

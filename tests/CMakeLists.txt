@@ -40,15 +40,15 @@ looptune_test(client-tests
           client/program/judging_test.cpp
   USES looptune_program looptune-record looptune_test_support)
 looptune_test(property-tests
-  SOURCES properties/generated_loops_test.cpp
-  USES looptune_service looptune_test_support rapidcheck)
+  SOURCES properties/generated_loops_test.cpp properties/generated_programs_test.cpp support/loop_generator.cpp
+  USES looptune_program looptune_service looptune_test_support rapidcheck)
 
 add_test(NAME lit
   COMMAND ${LIT} -v --param tools=${LLVM_TOOLS_BINARY_DIR} --param plugin=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/LoopTunePasses.so
           --param scratch=${CMAKE_CURRENT_BINARY_DIR}/lit ${CMAKE_CURRENT_SOURCE_DIR}/lit)
 
-foreach(suite apply builds cases daemon errors explain fortran grpcurl inputs ir jobs julia launcher package programs remote
-              reports rust sandbox store)
+foreach(suite apply builds cases daemon errors exactness explain fortran grpcurl inputs ir jobs julia launcher limits package
+              programs recorded remote reports rust sandbox sccache store targets)
   add_test(NAME e2e.${suite} COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   # A suite exits with 77 if a program that it needs is not installed.

@@ -27,13 +27,12 @@ struct CompilerCommand {
   /// The file that one of the other inputs names. For -lNAME, what the linker will find in the -L folders.
   [[nodiscard]] std::filesystem::path fileOf(std::size_t input) const;
   [[nodiscard]] bool compilesFortran() const;
-  [[nodiscard]] bool usesThinLto() const { return lto() == "thin"; }
+  /// "thin", "full" or empty.
+  [[nodiscard]] std::string lto() const;
   /// Whether it links with LTO, and with a linker that can load a pass plugin.
   [[nodiscard]] bool canLoadPluginAtLink() const;
 
 private:
-  [[nodiscard]] std::string lto() const;
-
   /// What -o gave.
   std::string named_;
 };

@@ -268,11 +268,11 @@ private:
     if (!hinted && !target_.empty())
       std::cerr << "looptune: warning: no entry of " + shortPath(lock_) + " applies to " + target_ +
                        ", which is built without loop hints; `looptune check` says why\n";
-    if (hinted && link.usesThinLto() && !link.canLoadPluginAtLink() &&
+    if (hinted && !link.lto().empty() && !link.canLoadPluginAtLink() &&
         (said.find(static_cast<char>(LockOutcome::AwaitsLinker)) != std::string::npos || awaitsPlugin(link)))
-      noteOnce(
-          "under ThinLTO, unroll-and-jam and hints on floating-point products need -fuse-ld=lld, so this "
-          "build goes without them");
+      noteOnce(std::string(link.lto() == "thin" ? "under ThinLTO" : "under LTO") +
+               ", unroll-and-jam and hints on floating-point products need -fuse-ld=lld, so this "
+               "build goes without them");
   }
 
   Words words_;

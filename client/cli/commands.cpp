@@ -8,6 +8,7 @@
 #include "client/cli/session.h"
 #include "proto/deadline.h"
 #include "proto/home.h"
+#include "proto/verdicts.h"
 
 #include <absl/strings/str_format.h>
 #include <google/protobuf/util/json_util.h>
@@ -72,6 +73,25 @@ void saveReproducers(v1::Answer &answer) {
     }
 }
 
+/// The daemon has checked the callers in this file. A header and LTO let a pragma reach those of others.
+void noteUnseenCallers(const CompiledFile &compiled, v1::Answer &answer) {
+  const std::filesystem::path &file = compiled.compilation.file;
+  const bool linked = std::ranges::any_of(compiled.frontend,
+                                          [](const std::string &flag) { return flag.starts_with("-flto="); });
+  for (v1::FunctionReport &function : *answer.mutable_functions())
+    for (v1::LoopReport &loop : *function.mutable_loops()) {
+      std::error_code ignored;
+      const bool included =
+          file.extension().native().starts_with(".h") ||
+          !(isIr(file) || std::filesystem::equivalent(loop.loop().place().file(), file, ignored));
+      if ((linked || included) && isFaster(loop) && loop.loop().model().folds_with_constants() &&
+          !loop.verdict().classes().reassoc() && loop.verdict().pragma_conflict().empty())
+        loop.mutable_verdict()->set_pragma_conflict("a pragma would also reach callers in other files, where "
+                                                    "constant arguments could make it change some "
+                                                    "rounding; looptune.lock checks each of them");
+    }
+}
+
 void addPhase(v1::Answer &answer, const char *name, double seconds) {
   v1::PhaseTime &phase = *answer.add_phases();
   phase.set_name(name);
@@ -114,6 +134,7 @@ ExitStatus tune(const Invocation &invocation) {
                      invocation.file);
   }
   noteCompilation(compiled.compilation, answer);
+  noteUnseenCallers(compiled, answer);
   addPhase(answer, "compile the source", compileSeconds);
   saveReproducers(answer);
 
@@ -127,9 +148,9 @@ ExitStatus tune(const Invocation &invocation) {
       failures.emplace_back(error.what());
     }
   };
-  attempt(!invocation.report.empty(), [&] { writeFile(invocation.report, htmlReport(answer)); });
+  attempt(!invocation.report.empty(), [&] { writeOutput(invocation.report, htmlReport(answer)); });
   attempt(!invocation.benchmarkOut.empty(),
-          [&] { writeFile(invocation.benchmarkOut, benchmarkJson(answer)); });
+          [&] { writeOutput(invocation.benchmarkOut, benchmarkJson(answer)); });
   attempt(edits, [&] {
     const Stopwatch watch;
     const Patch patch(compiled, answer, invocation.retune);

@@ -64,6 +64,19 @@ void writeAtomically(const fs::path &path, std::string_view bytes) {
     failOn("replace", path);
 }
 
+void writeOutput(const fs::path &path, std::string_view bytes) {
+  std::error_code ignored;
+  if (fs::is_regular_file(path, ignored) && fs::hard_link_count(path, ignored) == 1 &&
+      !path.native().starts_with("/dev/")) {
+    replaceFile(path, readFile(path), bytes);
+    return;
+  }
+  const bool isNew = !fs::exists(fs::symlink_status(path, ignored));
+  absl::Cleanup undo = [&] { isNew ? void(unlink(path.c_str())) : void(); };
+  writeFile(path, bytes);
+  std::move(undo).Cancel();
+}
+
 std::string nameFor(std::string_view text) {
   return std::to_string(std::hash<std::string_view>()(text));
 }

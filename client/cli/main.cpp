@@ -1,6 +1,7 @@
 #include "client/program/commands.h"
 
 #include <CLI/CLI.hpp>
+#include <llvm/ADT/StringRef.h>
 
 #include <cstdlib>
 #include <iostream>
@@ -194,6 +195,25 @@ void addStoreCommands(CLI::App &app, const AddCommand &add, Invocation &invocati
     command->add_flag("--json", invocation.json, "Print JSON");
 }
 
+/// Throws if a word that is left over stands where a command should, and suggests the nearest.
+void refuseUnknownCommand(const CLI::App &app) {
+  const CLI::App *parent = &app;
+  while (!parent->get_subcommands().empty())
+    parent = parent->get_subcommands().front();
+  const Words left = app.remaining(true);
+  const std::vector<const CLI::App *> commands = parent->get_subcommands({});
+  if (commands.empty() || left.empty() || left[0].starts_with('-'))
+    return;
+  const auto distance = [&](const CLI::App *each) {
+    return llvm::StringRef(left[0]).edit_distance(each->get_name());
+  };
+  const CLI::App *nearest = std::ranges::min(commands, {}, distance);
+  throw CommandError(
+      "there is no command '" + left[0] + "'; " +
+          (distance(nearest) <= 2 ? "did you mean '" + nearest->get_name() + "'?" : "--help lists them"),
+      ExitStatus::Usage);
+}
+
 ExitStatus run(int argc, char **argv) {
   Invocation invocation;
   char **end = std::find(argv, argv + argc, std::string_view("--"));
@@ -235,6 +255,8 @@ ExitStatus run(int argc, char **argv) {
   try {
     app.parse(static_cast<int>(end - argv), argv);
   } catch (const CLI::ParseError &error) {
+    if (error.get_exit_code() != 0)
+      refuseUnknownCommand(app);
     return app.exit(error) == 0 ? ExitStatus::Answered : ExitStatus::Usage;
   }
   if (invocation.emit.empty() && !invocation.file.empty() &&

@@ -95,7 +95,7 @@ Builder::Builder(const Project &project, fs::path root, fs::path folder)
     byCode_.emplace(loop.identity.code, mark);
 }
 
-Builder::Objects Builder::hinted(const Lock &lock) const {
+Builder::Objects Builder::hinted(const Lock &lock, const std::set<Mark> &restricted) const {
   std::vector<Job> jobs;
   for (std::size_t unit = 0; unit < plain_.size(); ++unit) {
     Job job{unit};
@@ -103,7 +103,10 @@ Builder::Objects Builder::hinted(const Lock &lock) const {
       if (const ListedLoop *loop = loopOf(entry); loop && lists(plain_[unit].listing, loop->mark))
         job.lock.push_back({entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep,
                             std::to_string(loop->mark)});
-    if (!job.lock.empty())
+    for (const Mark mark : restricted)
+      if (lists(plain_[unit].listing, mark))
+        job.options.push_back("restrict=" + std::to_string(mark));
+    if (!job.lock.empty() || !job.options.empty())
       jobs.push_back(std::move(job));
   }
   return compile(jobs);
@@ -140,13 +143,15 @@ Builder::Object Builder::compile(const Job &job) const {
   const std::string plan = job.plan ? encodePlan(*job.plan) : "";
   std::error_code ignored;
   const fs::path object =
-      folder_ / (nameFor(absl::StrCat(
-                     absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"), lock,
-                     plan, fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
-                 ".o");
+      folder_ /
+      (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"),
+                            lock, plan, absl::StrJoin(job.options, " "),
+                            fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
+       ".o");
   if (job.plan || !isUpToDate(object, compilation.directory)) {
     Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
                   "list=" + sibling(object, "loops").string()};
+    options.insert(options.end(), job.options.begin(), job.options.end());
     // Code that has no place of its own is to count with the code before it.
     Words more{"-w",
                "-g0",
@@ -159,8 +164,8 @@ Builder::Object Builder::compile(const Job &job) const {
                object};
     const ScratchFolder modules;
     std::ranges::copy(fortran ? Words{"-module-dir", modules.path()}
-                              : Words{"-gcolumn-info", "-fno-crash-diagnostics", "-MD", "-MT", "object",
-                                      "-MF", sibling(object, "d")},
+                              : Words{"-gcolumn-info", "-fno-discard-value-names", "-fno-crash-diagnostics",
+                                      "-MD", "-MT", "object", "-MF", sibling(object, "d")},
                       std::back_inserter(more));
     fs::remove(sibling(object, "inputs"));
     writeFile(sibling(object, "lock"), lock);

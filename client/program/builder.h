@@ -35,7 +35,8 @@ public:
   [[nodiscard]] const Project &project() const { return project_; }
   [[nodiscard]] const std::filesystem::path &root() const { return root_; }
   [[nodiscard]] const Objects &plain() const { return plain_; }
-  [[nodiscard]] Objects hinted(const Lock &lock) const;
+  /// The loops that are `restricted` are compiled as if their restrictable parameters were.
+  [[nodiscard]] Objects hinted(const Lock &lock, const std::set<Mark> &restricted = {}) const;
   /// Why the plugin held hints back from hinted objects.
   static std::map<Mark, std::string> withheldIn(const Objects &objects);
   /// The same, and also why it left only some copies of a loop without their hint.
@@ -58,6 +59,8 @@ private:
     std::size_t unit;
     Lock lock;
     const RecordingPlan *plan = nullptr;
+    /// More options for the plugin.
+    Words options;
   };
 
   [[nodiscard]] Objects compile(const std::vector<Job> &jobs) const;

@@ -116,6 +116,7 @@ v1::Recording::Call decodeCall(const Burst::Call &call) {
   v1::Recording::Call decoded;
   decoded.set_frame(std::string(call.body.substr(0, header.frameBytes)));
   decoded.set_iterations(header.iterations);
+  decoded.set_float_modes(header.floatModes);
   v1::Recording::Span *span = nullptr;
   for (const auto &[address, bytes] : lines) {
     if (!span || span->address() + span->size() != address || span->contents().empty() != bytes.empty()) {

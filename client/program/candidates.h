@@ -14,13 +14,28 @@ struct Option {
   Origin origin = Origin::Guess;
   std::map<Mark, LockEntry> hints;
   std::optional<v1::Speedup> inReplay;
+  /// The loops whose restrictable parameters are taken as `restrict`. Only advice has any.
+  std::set<Mark> restricted;
+};
+
+/// An option that needs something of the user.
+struct Proposal {
+  Option option;
+  /// The loop that it is told at.
+  Mark mark = 0;
+  /// All but the figures and the text.
+  v1::Advice advice;
+  /// What the user must do, and what that assumes.
+  std::string action;
+  std::string proviso;
 };
 
 /// Some loops that are timed as one, and the hints that they might get.
 struct Group {
   std::set<Mark> marks;
   std::vector<Option> options;
-  /// The loops that compile differently when they are lifted.
+  std::vector<Proposal> proposals;
+  /// The loops that compile differently when they are lifted, or whose replay does not match their time.
   std::set<Mark> unfaithful;
 
   /// What the real program made of them.
@@ -34,6 +49,8 @@ struct Group {
 struct Candidates {
   std::map<Mark, v1::HotLoop> loops;
   std::vector<Group> groups;
+  /// Why the lock's entry for a loop is unsafe on the recorded data.
+  std::map<Mark, std::string> objections;
 };
 
 constexpr const char *noLoopLeft = "the optimiser replaces it, or loses track of it, before it can be lifted";

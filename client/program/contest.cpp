@@ -2,9 +2,6 @@
 
 #include "client/cli/report/progress_bar.h"
 #include "client/cli/report/words.h"
-#include "client/program/group_times.h"
-#include "client/program/track.h"
-#include "passes/hint/spelling.h"
 #include "proto/statistics.h"
 
 #include <absl/strings/str_cat.h>
@@ -19,35 +16,12 @@ namespace looptune {
 namespace {
 
 using Origin = Option::Origin;
-/// By group: the option that a build has.
-using Choice = std::map<std::size_t, Option>;
-
-bool reorders(const Option &option) {
-  return std::ranges::any_of(option.hints, [](const auto &each) { return each.second.reassoc; });
-}
-
-std::string nameOf(const Option &option) {
-  return absl::StrJoin(option.hints, " with ",
-                       [](std::string *out, const auto &each) { *out += summarize(each.second.hint); });
-}
-
-double logRatioOf(const Run &plain, const Run &hinted) {
-  double sum = 0;
-  double count = 0;
-  for (const auto &[name, time] : plain.benchmarks)
-    if (const auto other = hinted.benchmarks.find(name); other != hinted.benchmarks.end()) {
-      sum += std::log(time / other->second);
-      ++count;
-    }
-  return count > 0 ? sum / count : std::log(plain.seconds / hinted.seconds);
-}
-
 class Contest {
 public:
-  Contest(const Builder &builder, const std::vector<RecordedWorkload> &workloads, const ContestRules &rules,
-          const Deadline &deadline, std::vector<Group> &groups, v1::ProgramReport &report)
-      : builder_(builder), rules_(rules), deadline_(deadline), groups_(groups), report_(report),
-        track_(builder, workloads, rules.comparesOutputs) {}
+  Contest(Rivals &rivals, double minGain, const Deadline &deadline, std::vector<Group> &groups,
+          v1::ProgramReport &report)
+      : rivals_(rivals), track_(rivals.track), minGain_(minGain), deadline_(deadline), groups_(groups),
+        report_(report) {}
 
   void run() {
     Choice choice = confirm(choose());
@@ -70,7 +44,6 @@ public:
       groups_[group].winner = option;
     if (!choice.empty())
       describeOutputs(choice);
-    track_.leavePlainOutputs();
   }
 
 private:
@@ -80,19 +53,6 @@ private:
     progress.set_phase(phase);
     progress.set_fraction(fraction);
     bar_.show(progress);
-  }
-
-  [[nodiscard]] Build buildOf(const Choice &choice, bool mayReorder = true) const {
-    return builder_.link(objectsOf(choice, mayReorder));
-  }
-
-  [[nodiscard]] Builder::Objects objectsOf(const Choice &choice, bool mayReorder) const {
-    Lock lock = rules_.carried;
-    std::erase_if(lock, [&](const LockEntry &each) { return each.reassoc && !mayReorder; });
-    for (const auto &[group, option] : choice)
-      for (const auto &[mark, entry] : option.hints)
-        lock.push_back(entry);
-    return builder_.hinted(lock);
   }
 
   void drop(Choice &choice, const std::string &reason, const std::function<bool(std::size_t)> &unwanted) {
@@ -126,19 +86,20 @@ private:
 
   [[nodiscard]] std::string crashWith(const Choice &choice) const {
     try {
-      std::ignore = buildOf(choice);
+      std::ignore = rivals_.buildOf(choice);
       return "";
     } catch (const CompilerCrash &crash) {
       // If the carried entries alone do it, no option is to blame, and this ends the command.
-      std::ignore = buildOf({});
+      std::ignore = rivals_.buildOf({});
       return "the compiler crashes on " + crash.file;
     }
   }
 
   /// Takes out the options that change what a workload does.
   void vet(Choice &choice, bool endsAlone) {
-    if (sift(choice,
-             [&](const Choice &part) { return track_.differenceIn(buildOf(part, endsAlone), endsAlone); }))
+    if (sift(choice, [&](const Choice &part) {
+          return track_.differenceIn(rivals_.buildOf(part, endsAlone), endsAlone);
+        }))
       report_.add_notes(
           "a hint that should change no result was dropped because it did: LLVM has a fault, a promise of "
           "ivdep is untrue, or the program has undefined behaviour or a race");
@@ -147,7 +108,7 @@ private:
   /// Hints that may reorder floating point may change the outputs, so the others are judged without them.
   Choice vetted(Choice choice) {
     sift(choice, [&](const Choice &part) { return crashWith(part); });
-    for (const auto &[mark, reason] : Builder::withheldIn(objectsOf(choice, true)))
+    for (const auto &[mark, reason] : Builder::withheldIn(rivals_.objectsOf(choice)))
       drop(choice, reason, [&](std::size_t group) { return groups_[group].marks.contains(mark); });
     Choice reordering;
     for (const auto &each : choice)
@@ -160,28 +121,6 @@ private:
       vet(choice, true);
     }
     return choice;
-  }
-
-  /// By choice and group.
-  std::vector<std::vector<std::optional<GroupSpeedup>>> sample(const std::vector<Choice> &choices,
-                                                               double seconds) {
-    std::vector<Build> builds;
-    for (const Choice &choice : choices)
-      builds.push_back(buildOf(choice));
-    const Track::Runs runs = track_.race(builds, true, seconds);
-    std::vector<Profiles> profiles(runs.size());
-    for (std::size_t entrant = 0; entrant < runs.size(); ++entrant)
-      for (const std::vector<Run> &rounds : runs[entrant]) {
-        std::vector<const Samples *> samples;
-        for (const Run &each : rounds)
-          samples.push_back(&each.samples);
-        profiles[entrant].push_back(
-            profilesOf(samples, entrant == 0 ? track_.plain() : builds[entrant - 1], builder_.loops()));
-      }
-    std::vector<std::vector<std::optional<GroupSpeedup>>> speedups;
-    for (const Profiles &hinted : std::span(profiles).subspan(1))
-      speedups.push_back(compareGroups(groups_, profiles[0], hinted));
-    return speedups;
   }
 
   /// One build has every group's first option, the next its second, and so on.
@@ -205,11 +144,13 @@ private:
   Choice choose() {
     constexpr double incumbency = 1.1;
     const std::vector<Choice> all = heats();
+    if (all.empty())
+      return {};
     if (all.size() == 1 &&
         std::ranges::none_of(all[0], [](const auto &each) { return each.second.origin == Origin::Guess; }))
       return all[0];
     tell("choosing among candidates", 0.4);
-    const auto speedups = sample(all, (deadline_.left() - (2 * heatSeconds_)) / 3);
+    const auto speedups = rivals_.sample(all, (deadline_.left() - (2 * heatSeconds_)) / 3);
     Choice best;
     std::map<std::size_t, double> scores;
     for (std::size_t heat = 0; heat < all.size(); ++heat)
@@ -217,7 +158,7 @@ private:
         // Only a guess has to prove itself here. The others go on, and are judged afresh.
         const std::optional<GroupSpeedup> &speedup = speedups[heat][group];
         const double estimate = speedup ? speedup->overall.estimate() : 1;
-        if (option.origin == Origin::Guess && estimate < 1 + (2 * rules_.minGain))
+        if (option.origin == Origin::Guess && estimate < 1 + (2 * minGain_))
           continue;
         const double score = estimate * (option.origin == Origin::Lock ? incumbency : 1);
         if (score > scores[group]) {
@@ -228,54 +169,65 @@ private:
     return vetted(std::move(best));
   }
 
-  [[nodiscard]] bool holds(const Option &option, const std::optional<GroupSpeedup> &speedup) const {
-    if (!speedup)
-      return option.origin != Origin::Guess;
-    const v1::Speedup &overall = speedup->overall;
-    if (speedup->worstAtBest < 1)
-      return false;
-    // An entry goes only on evidence, or noise would keep changing the lock.
-    if (option.origin == Origin::Lock)
-      return overall.estimate() > 1 - rules_.minGain;
-    if (!option.inReplay)
-      return overall.low() > 1 + rules_.minGain;
-    // The runs may be too noisy to show a gain that the replay was sure of.
-    return overall.estimate() > 1 + (overall.high() > option.inReplay->estimate() ? 0 : rules_.minGain);
+  /// A guess has no replay behind it, and must clear a higher bar.
+  [[nodiscard]] bool confirms(const v1::Speedup &speedup, const Option &option) const {
+    return speedup.low() > (option.origin == Origin::Guess ? 1 + minGain_ : 1) &&
+           speedup.estimate() > 1 + minGain_;
+  }
+
+  /// An entry goes only on evidence, or noise would keep changing the lock.
+  [[nodiscard]] bool stands(const Option &entry, const v1::Speedup &speedup) const {
+    return speedup.estimate() > 1 - minGain_ &&
+           speedup.high() > std::min(entry.hints.begin()->second.speedup, 1 + minGain_);
+  }
+
+  /// Drops those of the groups that the program's own time does not confirm, each in a build by itself.
+  void confirmAlone(Choice &choice, const std::vector<std::size_t> &groups) {
+    std::vector<Choice> singles;
+    for (const std::size_t group : groups)
+      singles.push_back({{group, choice.at(group)}});
+    const auto ratios = rivals_.time(singles, (deadline_.left() - heatSeconds_) / 2);
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+      const v1::Speedup whole = estimateSpeedup(meanOf(ratios[index]), groups.size());
+      if (!confirms(whole, choice.at(groups[index])))
+        drop(choice, "with it, the whole program measured " + describeSpeedup(whole),
+             [&](std::size_t each) { return each == groups[index]; });
+    }
   }
 
   Choice confirm(Choice choice) {
     if (choice.empty())
       return choice;
     tell("confirming each hint in place", 0.6);
-    const auto speedups = sample({choice}, (deadline_.left() - heatSeconds_) / 2).at(0);
+    const auto speedups = rivals_.sample({choice}, (deadline_.left() - heatSeconds_) / 2).at(0);
     const std::size_t before = choice.size();
+    std::vector<std::size_t> unsampled;
     for (const auto &[group, option] : Choice(choice)) {
       const std::optional<GroupSpeedup> &speedup = speedups[group];
-      if (speedup)
-        groups_[group].inPlace = speedup->overall;
-      if (!holds(option, speedup))
+      if (!speedup) {
+        if (option.origin != Origin::Lock)
+          unsampled.push_back(group);
+        continue;
+      }
+      groups_[group].inPlace = speedup->overall;
+      const bool slowsOne = speedup->worstAtBest < 1;
+      if (slowsOne || !(option.origin == Origin::Lock ? stands(option, speedup->overall)
+                                                      : confirms(speedup->overall, option)))
         drop(choice,
-             absl::StrCat(speedup ? "in the program it measured " + describeSpeedup(speedup->overall)
-                                  : "it cannot be timed in place",
-                          speedup && speedup->worstAtBest < 1 && speedup->overall.high() >= 1
-                              ? ", and slows one workload"
-                              : "",
-                          option.inReplay
-                              ? absl::StrFormat(", though %.2fx replayed", option.inReplay->estimate())
-                              : ""),
+             absl::StrCat("in the program it measured ", describeSpeedup(speedup->overall),
+                          slowsOne && speedup->overall.high() >= 1 ? ", and slows one workload" : ""),
              [&](std::size_t each) { return each == group; });
     }
+    if (!unsampled.empty())
+      confirmAlone(choice, unsampled);
     return choice.size() == before ? choice : vetted(std::move(choice));
   }
 
   bool isSlower(const Choice &choice, double floor) {
     tell("timing the whole program", 0.8);
-    const Track::Runs runs = track_.race({buildOf(choice)}, false, deadline_.left());
-    std::vector<LogRatios> ratios(runs[0].size());
+    const std::vector<LogRatios> ratios = rivals_.time({choice}, deadline_.left()).at(0);
     wholeIsSurelySlower_ = false;
     for (std::size_t workload = 0; workload < ratios.size(); ++workload) {
-      for (std::size_t round = 0; round < runs[0][workload].size(); ++round)
-        ratios[workload].push_back(logRatioOf(runs[0][workload][round], runs[1][workload][round]));
       v1::ProgramWorkload &out = *report_.mutable_workloads(static_cast<int>(workload));
       *out.mutable_speedup() = estimateSpeedup(ratios[workload], ratios.size());
       out.set_pairs(ratios[workload].size());
@@ -290,8 +242,8 @@ private:
     const Words varying = track_.outputNames(false);
     const bool mayDiffer =
         std::ranges::any_of(choice, [](const auto &each) { return reorders(each.second); }) ||
-        std::ranges::any_of(rules_.carried, &LockEntry::reassoc);
-    const std::string difference = mayDiffer ? track_.differenceIn(buildOf(choice)) : "";
+        std::ranges::any_of(rivals_.carried, &LockEntry::reassoc);
+    const std::string difference = mayDiffer ? track_.differenceIn(rivals_.buildOf(choice)) : "";
     std::string text = compared.empty() ? "none but the exit status could be compared"
                                         : "identical: " + absl::StrJoin(compared, ", ");
     if (!difference.empty())
@@ -301,12 +253,12 @@ private:
     report_.set_outputs(text);
   }
 
-  const Builder &builder_;
-  const ContestRules &rules_;
+  Rivals &rivals_;
+  Track &track_;
+  double minGain_;
   const Deadline &deadline_;
   std::vector<Group> &groups_;
   v1::ProgramReport &report_;
-  Track track_;
   ProgressBar bar_;
   /// What it takes to build and check one choice.
   double heatSeconds_ = 0;
@@ -315,11 +267,9 @@ private:
 
 } // namespace
 
-void holdContest(const Builder &builder, const std::vector<RecordedWorkload> &workloads,
-                 const ContestRules &rules, const Deadline &deadline, std::vector<Group> &groups,
+void holdContest(Rivals &rivals, double minGain, const Deadline &deadline, std::vector<Group> &groups,
                  v1::ProgramReport &report) {
-  if (std::ranges::any_of(groups, [](const Group &each) { return !each.options.empty(); }))
-    Contest(builder, workloads, rules, deadline, groups, report).run();
+  Contest(rivals, minGain, deadline, groups, report).run();
 }
 
 } // namespace looptune

@@ -3,22 +3,13 @@
 // chooses, a second confirms, and a third, unsampled, gives the whole program's figure.
 #pragma once
 
-#include "client/program/candidates.h"
-#include "client/program/recordings.h"
+#include "client/program/rivals.h"
 #include "proto/deadline.h"
 
 namespace looptune {
 
-struct ContestRules {
-  double minGain = 0;
-  bool comparesOutputs = true;
-  /// Entries for loops in no group, which go into every hinted build as they are.
-  Lock carried;
-};
-
 /// Gives each group its winner or its reason, and the report its whole-program figures.
-void holdContest(const Builder &builder, const std::vector<RecordedWorkload> &workloads,
-                 const ContestRules &rules, const Deadline &deadline, std::vector<Group> &groups,
+void holdContest(Rivals &rivals, double minGain, const Deadline &deadline, std::vector<Group> &groups,
                  v1::ProgramReport &report);
 
 } // namespace looptune

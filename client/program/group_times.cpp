@@ -44,7 +44,9 @@ std::vector<std::optional<GroupSpeedup>> compareGroups(const std::vector<Group> 
   constexpr double fewestSamples = 3;
   std::map<Mark, std::size_t> owners;
   for (std::size_t group = 0; group < groups.size(); ++group)
-    for (const Mark mark : groups[group].options.empty() ? std::set<Mark>() : groups[group].marks)
+    for (const Mark mark : groups[group].options.empty() && groups[group].proposals.empty()
+                               ? std::set<Mark>()
+                               : groups[group].marks)
       owners[mark] = group;
 
   std::vector<std::optional<GroupSpeedup>> speedups(groups.size());

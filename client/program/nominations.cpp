@@ -46,14 +46,28 @@ bool compilesAlike(const v1::Effect &lifted, const ListedLoop &inPlace) {
                              : !lifted.fully_unrolled() || inPlace.fullyUnrolled);
 }
 
+/// Past this factor, either way, a replay is not of what the program does.
+constexpr double mostMisfit = 2;
+
+/// The replay's time over the program's, on the workload where they are furthest apart. 1 if that is not
+/// known.
+double misfitOf(const v1::FunctionReport &report) {
+  double worst = 1;
+  for (const v1::WorkloadReport &workload : report.workloads())
+    if (const double ratio = workload.replayed_seconds() / workload.program_seconds();
+        std::isfinite(ratio) && std::abs(std::log(ratio)) > std::abs(std::log(worst)))
+      worst = ratio;
+  return worst;
+}
+
 class Nominator {
 public:
   Nominator(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
-            const std::vector<RecordedWorkload> &workloads, Candidates &candidates)
-      : client_(client), settings_(settings), builder_(builder), workloads_(workloads),
+            const std::vector<RecordedWorkload> &workloads, const Lock &lock, Candidates &candidates)
+      : client_(client), settings_(settings), builder_(builder), workloads_(workloads), lock_(lock),
         candidates_(candidates) {}
 
-  void run(const Deadline &deadline, v1::Machine &machine) {
+  void run(const Deadline &deadline) {
     constexpr double leastUseful = 1;
     constexpr double mostUseful = 20;
     for (const RecordedWorkload &workload : workloads_)
@@ -74,10 +88,11 @@ public:
       const double seconds =
           std::clamp(3 * deadline.left() * kernel.share / shares, 2 * leastUseful, mostUseful);
       shares -= kernel.share;
-      if (deadline.left() < leastUseful)
+      // An entry that rests on data is checked whatever the budget.
+      if (deadline.left() < leastUseful && incumbentsOf(kernel).empty())
         obstruct(kernel.marks, "the budget ran out before its turn");
       else
-        ask(kernel, std::min(seconds, deadline.left()), machine);
+        ask(kernel, std::clamp(deadline.left(), 1e-3, seconds));
     }
     for (auto &[mark, loop] : candidates_.loops) {
       if (loop.method() == v1::HotLoop::REPLAYED)
@@ -196,8 +211,23 @@ private:
     }
   }
 
-  void ask(const Kernel &kernel, double seconds, v1::Machine &machine) {
+  [[nodiscard]] std::vector<v1::TuneRequest::Incumbent> incumbentsOf(const Kernel &kernel) const {
+    std::vector<v1::TuneRequest::Incumbent> incumbents;
+    for (const LockEntry &entry : lock_)
+      if (const ListedLoop *loop = entry.reassoc || entry.ivdep ? builder_.loopOf(entry) : nullptr;
+          loop && kernel.marks.contains(loop->mark)) {
+        v1::TuneRequest::Incumbent &incumbent = incumbents.emplace_back();
+        incumbent.set_mark(loop->mark);
+        *incumbent.mutable_hint() = encode(entry.hint);
+        incumbent.set_tolerance(settings_.has_tolerance() ? 0 : entry.tolerance);
+      }
+    return incumbents;
+  }
+
+  void ask(const Kernel &kernel, double seconds) {
     Question question{settings_};
+    for (const v1::TuneRequest::Incumbent &incumbent : incumbentsOf(kernel))
+      *question.request.add_incumbents() = incumbent;
     question.request.clear_workloads();
     question.request.set_budget_seconds(seconds);
     for (const RecordedWorkload &workload : workloads_)
@@ -212,7 +242,6 @@ private:
       return;
     }
     const v1::Answer answered = valueOf(std::move(answer));
-    machine = answered.machine();
     for (const v1::FunctionReport &report : answered.functions()) {
       if (report.has_error())
         obstruct(kernel.marks, "its replay fails: " + report.error().message());
@@ -221,8 +250,39 @@ private:
     }
   }
 
+  [[nodiscard]] LockEntry entryOf(Mark mark, const v1::Hint &hint, const v1::Classes &classes) const {
+    LockEntry entry = entryFor(builder_.loops().at(mark), decode(hint), builder_.root());
+    entry.reassoc = classes.reassoc();
+    entry.ivdep = classes.ivdep();
+    entry.tolerance = entry.reassoc && settings_.tolerance() != defaultTolerance ? settings_.tolerance() : 0;
+    return entry;
+  }
+
+  void propose(const v1::FunctionReport &report, const v1::LoopReport &loop, Group &group) const {
+    for (const v1::Advice &advice : loop.verdict().advice()) {
+      if (!anyOf(advice.permissions()) || !advice.variant().restricted().empty())
+        continue;
+      Proposal proposal{
+          .mark = loop.loop().mark(), .advice = advice, .action = allowOption(advice.permissions())};
+      for (const v1::LoopHint &each : advice.variant().hints()) {
+        const auto hinted =
+            std::ranges::find(report.loops(), each.loop(), [](const auto &one) { return one.loop().id(); });
+        if (hinted != report.loops().end() && builder_.loops().contains(hinted->loop().mark()))
+          proposal.option.hints[hinted->loop().mark()] =
+              entryOf(hinted->loop().mark(), each.hint(), advice.measurement().classes());
+      }
+      v1::LoopReport followed = loop;
+      *followed.mutable_verdict()->mutable_classes() = advice.measurement().classes();
+      *followed.mutable_verdict()->mutable_measurement() = advice.measurement();
+      proposal.proviso = describeSafety(followed);
+      group.proposals.push_back(std::move(proposal));
+    }
+  }
+
   void take(const Kernel &kernel, const Question &question, const v1::FunctionReport &report) {
-    constexpr double veryDifferent = 3;
+    candidates_.objections.insert(report.objections().begin(), report.objections().end());
+    const double misfit = misfitOf(report);
+    const bool matches = std::abs(std::log(misfit)) < std::log(mostMisfit);
     Group group{.marks = kernel.marks};
     Option option{.origin = Option::Origin::Replay};
     for (const v1::LoopReport &each : report.loops()) {
@@ -231,41 +291,39 @@ private:
       if (!builder_.loops().contains(mark) ||
           (!candidates_.loops.contains(mark) && !isFaster(each) && verdict.advice().empty()))
         continue;
-      const ListedLoop &listed = builder_.loops().at(mark);
       v1::HotLoop &loop = candidates_.loops[mark];
       if (verdict.kind() == v1::Verdict::NOT_TUNABLE) {
         loop.set_obstacle(verdict.reason());
         continue;
       }
       loop.set_method(v1::HotLoop::REPLAYED);
-      loop.set_reason(verdict.reason());
-      *loop.mutable_advice() = verdict.advice();
+      loop.set_reason(matches ? verdict.reason() : "no hint that was tried gains");
       *loop.mutable_notes() = report.notes();
       for (int index = 0; index < report.workloads_size(); ++index) {
-        const v1::WorkloadReport &workload = report.workloads(index);
         const auto real = question.trips.at(index).find(mark);
         loop.add_trip_counts(real == question.trips[index].end()
-                                 ? workload.trip_counts(static_cast<int>(each.loop().id()))
+                                 ? report.workloads(index).trip_counts(static_cast<int>(each.loop().id()))
                                  : real->second);
-        const double ratio =
-            workload.replayed_seconds() / question.request.workloads(index).recording().seconds();
-        if (std::isfinite(ratio) && !report.stored() && (ratio > veryDifferent || ratio < 1 / veryDifferent))
-          loop.add_notes(
-              absl::StrFormat("replayed, its nest takes %.2g times as long as in the program", ratio));
+      }
+      if (!matches) {
+        loop.add_notes(
+            absl::StrFormat("replayed, its nest takes %.2g times as long as in the program, so only "
+                            "the program's own times count",
+                            misfit));
+        group.unfaithful.insert(mark);
       }
       if (question.effectsKnown && each.loop().has_by_default() &&
-          !compilesAlike(each.loop().by_default(), listed)) {
+          !compilesAlike(each.loop().by_default(), builder_.loops().at(mark))) {
         loop.add_notes(absl::StrCat("lifted, it compiles differently than in place: ",
                                     describeEffect(each.loop().by_default())));
         group.unfaithful.insert(mark);
       }
+      propose(report, each, group);
       if (!isFaster(each))
         continue;
-      LockEntry &entry = option.hints[mark] =
-          entryFor(listed, decode(verdict.annotation().hint()), builder_.root());
-      entry.reassoc = verdict.classes().reassoc();
-      entry.ivdep = verdict.classes().ivdep();
-      option.inReplay = verdict.measurement().speedup();
+      option.hints[mark] = entryOf(mark, verdict.annotation().hint(), verdict.classes());
+      if (matches)
+        option.inReplay = verdict.measurement().speedup();
       if (anyOf(verdict.classes()))
         loop.add_notes(describeSafety(each));
     }
@@ -278,6 +336,7 @@ private:
   const v1::TuneRequest &settings_;
   const Builder &builder_;
   const std::vector<RecordedWorkload> &workloads_;
+  const Lock &lock_;
   Candidates &candidates_;
   std::deque<std::string> files_;
   std::deque<Source> sources_;
@@ -287,9 +346,9 @@ private:
 } // namespace
 
 void nominateByReplay(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
-                      const std::vector<RecordedWorkload> &workloads, const Deadline &deadline,
-                      Candidates &candidates, v1::Machine &machine) {
-  Nominator(client, settings, builder, workloads, candidates).run(deadline, machine);
+                      const std::vector<RecordedWorkload> &workloads, const Lock &lock,
+                      const Deadline &deadline, Candidates &candidates) {
+  Nominator(client, settings, builder, workloads, lock, candidates).run(deadline);
 }
 
 } // namespace looptune

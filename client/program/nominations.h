@@ -11,7 +11,7 @@ namespace looptune {
 /// that a hint is judged on their sum. Gives each loop of `candidates` its method or its obstacle, and adds a
 /// group for each kernel. `settings` has the permissions and the least gain.
 void nominateByReplay(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
-                      const std::vector<RecordedWorkload> &workloads, const Deadline &deadline,
-                      Candidates &candidates, v1::Machine &machine);
+                      const std::vector<RecordedWorkload> &workloads, const Lock &lock,
+                      const Deadline &deadline, Candidates &candidates);
 
 } // namespace looptune

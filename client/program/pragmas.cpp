@@ -75,7 +75,8 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
   const CompiledFile compiled(builder.project().units[unit].compilation, {});
   const Builder::Objects objects = builder.hinted(entries);
   const Builder::Object &hinted = objects.at(unit);
-  const std::map<Mark, std::string> withheld = Builder::limitedIn(objects);
+  // A pragma reaches the loop in every file that includes it.
+  const std::map<Mark, std::string> limited = Builder::limitedIn(builder.hinted(lock));
   v1::Answer answer;
   for (const LockEntry &entry : entries) {
     const ListedLoop &loop =
@@ -86,10 +87,11 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
     v1::FunctionReport &function = *answer.mutable_functions()->rbegin();
     function.set_name(loop.name);
     v1::LoopReport &report = *function.add_loops() = reportOf(entry, loop);
-    report.mutable_verdict()->set_pragma_conflict(withheld.contains(loop.mark)
-                                                      ? "the plugin holds it back where " +
-                                                            withheld.at(loop.mark) + ", which no pragma can"
-                                                      : conflictOf(entry, loop, builder, lock, compiled));
+    const auto held = std::ranges::find_if(
+        limited, [&](const auto &each) { return samePlace(loop, builder.loops().at(each.first)); });
+    report.mutable_verdict()->set_pragma_conflict(
+        held != limited.end() ? "the plugin holds it back where " + held->second + ", which no pragma can"
+                              : conflictOf(entry, loop, builder, lock, compiled));
   }
   const Patch patch(compiled, answer, replaceOwn);
   if (diff)

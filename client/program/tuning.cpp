@@ -1,9 +1,11 @@
 #include "client/program/tuning.h"
 
+#include "client/program/advice.h"
 #include "client/program/contest.h"
 #include "client/program/nominations.h"
 #include "client/program/staleness.h"
 #include "passes/hint/settings.h"
+#include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
 #include "proto/installation.h"
 #include "proto/verdicts.h"
@@ -47,14 +49,26 @@ public:
       seconds += workload.sampledSeconds;
     const Deadline deadline(settings.budget_seconds() > 0 ? settings.budget_seconds() : 120 + (60 * seconds));
     timed("replay", [&] {
-      nominateByReplay(client, settings, builder_, workloads_, Deadline(deadline.left() / 2), candidates_,
-                       *report_.mutable_machine());
+      nominateByReplay(client, settings, builder_, workloads_, lock_, Deadline(deadline.left() / 2),
+                       candidates_);
     });
-    ContestRules rules{settings.has_min_gain() ? settings.min_gain() : defaultMinGain, comparesOutputs};
+    *report_.mutable_machine() = client.daemon().machine();
+    const double minGain = settings.has_min_gain() ? settings.min_gain() : defaultMinGain;
     addGuesses();
-    rules.carried = addIncumbents(settings.allow());
-    timed("rebuild and run the program",
-          [&] { holdContest(builder_, workloads_, rules, deadline, candidates_.groups, report_); });
+    Lock carried = addIncumbents(settings.allow());
+    reviewProposals(builder_, minGain, candidates_);
+    timed("rebuild and run the program", [&] {
+      if (std::ranges::all_of(candidates_.groups, [](const Group &each) {
+            return each.options.empty() && each.proposals.empty();
+          }))
+        return;
+      Rivals rivals(builder_, workloads_, comparesOutputs, candidates_.groups, std::move(carried));
+      holdContest(rivals, minGain, deadline, candidates_.groups, report_);
+      advise(rivals, minGain, report_.has_speedup() ? report_.speedup().estimate() : 1, deadline,
+             candidates_);
+      rivals.track.leavePlainOutputs();
+    });
+    noteCompilations();
     conclude();
     return report_;
   }
@@ -66,6 +80,32 @@ private:
     v1::PhaseTime &time = *report_.add_phases();
     time.set_name(phase);
     time.set_seconds(watch.seconds());
+  }
+
+  void noteCompilations() {
+    for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit) {
+      const Compilation &compilation = builder_.project().units[unit].compilation;
+      const auto isHere = [&](const auto &each) { return lists(builder_.plain()[unit].listing, each.first); };
+      const auto isSame = [&](const v1::Compilation &known) {
+        return known.compiler() == compilation.compiler &&
+               std::ranges::equal(known.flags(), compilation.flags);
+      };
+      if ((candidates_.loops.empty() ? unit > 0 : std::ranges::none_of(candidates_.loops, isHere)) ||
+          std::ranges::any_of(report_.compilations(), isSame))
+        continue;
+      v1::Compilation &out = *report_.add_compilations();
+      out.set_compiler(compilation.compiler);
+      out.mutable_flags()->Add(compilation.flags.begin(), compilation.flags.end());
+      out.set_origin(compilation.origin);
+    }
+  }
+
+  void noteRemoval(const LockEntry &entry, const std::string &reason) {
+    v1::LockChange::Removal &removal = *report_.mutable_lock()->add_removals();
+    removal.set_place(entry.place);
+    removal.set_hint(summarize(entry.hint));
+    removal.set_reason(reason);
+    report_.mutable_lock()->set_removed(report_.lock().removals_size());
   }
 
   /// The mean over the workloads.
@@ -118,20 +158,25 @@ private:
   /// Takes the entries for this build out of the lock. Returns those of loops that are not hot now.
   Lock addIncumbents(const v1::Classes &allow) {
     Lock carried;
-    std::map<Mark, LockEntry> judged;
     std::erase_if(lock_, [&](LockEntry &entry) {
       const ListedLoop *loop = builder_.loopOf(entry);
       if (!loop) {
-        const bool stale = standingOf(entry, builder_).stale;
-        removed_ += stale ? 1 : 0;
-        return stale;
+        const Standing standing = standingOf(entry, builder_);
+        if (standing.stale)
+          noteRemoval(entry, standing.reason);
+        return standing.stale;
       }
       entry.place = entryFor(*loop, {}, builder_.root()).place;
+      if (const auto objection = candidates_.objections.find(loop->mark);
+          objection != candidates_.objections.end()) {
+        noteRemoval(entry, objection->second);
+        return true;
+      }
       const bool isJudged = candidates_.loops.contains(loop->mark) ||
                             std::ranges::any_of(candidates_.groups, [&](const Group &each) {
                               return each.marks.contains(loop->mark);
                             });
-      (isJudged ? judged[loop->mark] : carried.emplace_back()) = entry;
+      (isJudged ? judged_[loop->mark] : carried.emplace_back()) = entry;
       return isJudged;
     });
     const auto isAllowed = [&](const LockEntry &each) {
@@ -141,15 +186,8 @@ private:
       if (!isAllowed(entry))
         report_.add_notes("the entry for " + entry.place +
                           " is not exact, and stays because its loop is not hot now");
-    for (const auto &[mark, entry] : judged) {
+    for (const auto &[mark, entry] : judged_) {
       std::vector<Option> &options = groupOf(mark).options;
-      // What is no longer allowed goes, unless the replay shows that the flags allow it.
-      if (!isAllowed(entry) && std::ranges::none_of(options, [&](const Option &each) {
-            const auto found = each.hints.find(mark);
-            return found != each.hints.end() && found->second.reassoc == entry.reassoc &&
-                   found->second.ivdep == entry.ivdep;
-          }))
-        continue;
       if (options.empty() || options[0].origin != Origin::Lock)
         options.insert(options.begin(), {Origin::Lock});
       options[0].hints[mark] = entry;
@@ -168,7 +206,6 @@ private:
     for (Group &group : candidates_.groups)
       group.options.resize(std::min<std::size_t>(
           group.options.size(), !group.options.empty() && group.options[0].origin == Origin::Lock ? 3 : 2));
-    removed_ += judged.size();
     report_.mutable_lock()->set_kept(carried.size());
     return carried;
   }
@@ -189,10 +226,10 @@ private:
       v1::LockChange &change = *report_.mutable_lock();
       if (loop.kept()) {
         change.set_kept(change.kept() + 1);
-        --removed_;
+        judged_.erase(mark);
       } else {
         change.set_added(change.added() + 1);
-        entry.speedup = (group.inPlace ? loop.in_place() : loop.in_replay()).estimate();
+        entry.speedup = group.inPlace.value_or(report_.speedup()).estimate();
         entry.tripCounts.assign(loop.trip_counts().begin(), loop.trip_counts().end());
         entry.measuredOn = cpuModel();
       }
@@ -223,7 +260,11 @@ private:
   void conclude() {
     for (const Group &group : candidates_.groups)
       judge(group);
-    report_.mutable_lock()->set_removed(removed_);
+    for (const auto &[mark, entry] : judged_) {
+      const Group &group = groupOf(mark);
+      noteRemoval(entry, group.winner ? nameOf(*group.winner) + " takes its place"
+                                      : candidates_.loops[mark].reason());
+    }
     std::map<v1::HotLoop::Method, double> shares;
     std::vector<std::pair<double, const v1::HotLoop *>> ranked;
     for (auto &[mark, loop] : candidates_.loops) {
@@ -268,7 +309,8 @@ private:
   const std::vector<RecordedWorkload> &workloads_;
   Lock &lock_;
   Candidates candidates_;
-  std::size_t removed_ = 0;
+  /// The lock's entries for hot loops, until they win again.
+  std::map<Mark, LockEntry> judged_;
   v1::ProgramReport report_;
 };
 

@@ -100,7 +100,8 @@ void visit(Site &site, const char *frame, std::uint64_t work, std::uint64_t trip
             .outcome = Call::tally,
             .standsFor = total - site.reportedAt,
             .work = work,
-            .trips = trips};
+            .trips = trips,
+            .floatModes = _mm_getcsr() & floatModeBits};
   site.reportedAt = total;
   if (due && affordable)
     record(site, frame, call, total);

@@ -17,9 +17,8 @@ v1::Advice adviceFrom(const Subject &subject, const Experiment::Result &result) 
   for (const std::string &option : variant.llvm_options())
     needs.push_back("compile with -mllvm " + option);
   if (anyOf(candidate.missing))
-    needs.push_back(absl::StrCat("--allow ", candidate.missing.reassoc() ? "reassoc" : "",
-                                 candidate.missing.reassoc() && candidate.missing.ivdep() ? "," : "",
-                                 candidate.missing.ivdep() ? "ivdep" : ""));
+    needs.push_back(allowOption(candidate.missing));
+
   std::string text =
       absl::StrFormat("%s: %.2fx", absl::StrJoin(needs, " and "), result.measurement.speedup().estimate());
 

@@ -44,12 +44,15 @@ Decision::Decision(const Subject &subject, Trials &trials, const Nominees &nomin
   if (entrants.empty())
     return;
 
-  Experiment experiment(subject, entrants, 0.6 * subject.deadline.left());
+  Experiment experiment(subject, entrants, 0.7 * subject.deadline.left());
   if (!experiment.ran) {
     trials.noteCutShort();
     return;
   }
   samples = std::move(experiment.samples);
+  shortened = experiment.shortened;
+  if (experiment.unwatched)
+    trials.noteCutShort();
   if (experiment.noise) {
     noisy = true;
     reason =
@@ -59,6 +62,13 @@ Decision::Decision(const Subject &subject, Trials &trials, const Nominees &nomin
     return;
   }
 
+  for (const Result &result : experiment.results) {
+    result.candidate->setSpeedup(estimateOf(result), subject);
+    result.candidate->trial.set_decided(true);
+    if (!result.wins && estimateOf(result) > 1 + subject.goals.minGain)
+      result.candidate->trial.set_detail(result.slowerOn.empty() ? "not confirmed"
+                                                                 : "slower on " + result.slowerOn);
+  }
   Results winners;
   std::ranges::copy_if(experiment.results, std::back_inserter(winners), &Result::wins);
   check(winners);
@@ -68,7 +78,8 @@ Decision::Decision(const Subject &subject, Trials &trials, const Nominees &nomin
   if (!winners.empty())
     crown(std::move(winners));
   if (verdicts.empty()) {
-    explainLoss(experiment.results, nominees);
+    if (!experiment.unwatched)
+      explainLoss(experiment.results, nominees);
     return;
   }
   reason = "no hint here adds to those on the function's other loops";

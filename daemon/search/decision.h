@@ -23,6 +23,8 @@ public:
   std::vector<v1::Series> samples;
   std::vector<std::string> notes;
   bool noisy = false;
+  /// As Experiment::shortened.
+  bool shortened = false;
 
 private:
   using Results = std::vector<Experiment::Result>;

@@ -154,6 +154,10 @@ double Experiment::secondsFor(const Subject &subject, std::size_t entrants) {
          static_cast<double>(entrants + 2);
 }
 
+double Experiment::secondsToWatch() {
+  return (mostStretches + 2) * stretchSeconds;
+}
+
 Experiment::Experiment(const Subject &subject, const Candidates &entrants, double seconds) {
   const Deadline deadline(seconds);
   const auto isVague = [&] {
@@ -171,6 +175,7 @@ Experiment::Experiment(const Subject &subject, const Candidates &entrants, doubl
         deadline.left() - (0.006 * static_cast<double>((entrants.size() + 2) * subject.workloads.size()));
     const double share = std::clamp(left / secondsFor(subject, entrants.size()), 0.0, 1.0);
     const auto rounds = static_cast<unsigned>(share * repeatedRounds);
+    shortened |= rounds < repeatedRounds;
     if (rounds < 2 * fewestRounds(attempts * entrants.size()))
       break;
     run(subject, entrants, rounds);
@@ -197,16 +202,21 @@ void Experiment::watchWinners(const Subject &subject, const Deadline &deadline) 
       const double rounds =
           std::min(seconds / (secondsPerRound_[workload] * static_cast<double>(numbers.size())), mostWatched);
       // Where rounds are that long, the experiment itself lasted longer than a watch.
-      if (rounds < fewestWatched || watches[workload].sawTheCoreAlone() ||
-          deadline.left() < 2 * stretchSeconds)
+      if (rounds < fewestWatched || watches[workload].sawTheCoreAlone())
         continue;
+      if (deadline.left() < 2 * seconds) {
+        unwatched = true;
+        continue;
+      }
       wire::Times times =
           subject.race(workload, numbers, static_cast<unsigned>(rounds), false, Subject::Purpose::Watching);
       disqualifyFaulting(times, entrants);
       watches[workload].add(std::move(times));
     }
-  for (int index = 0; index < std::ssize(watched); ++index)
+  for (int index = 0; index < std::ssize(watched); ++index) {
     judgeAgain(*watched[index], watches, index + 1, subject.goals.minGain);
+    watched[index]->wins &= !unwatched;
+  }
   std::erase_if(results, [](const Result &each) { return !each.candidate->measured(); });
 }
 

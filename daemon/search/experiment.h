@@ -24,7 +24,14 @@ struct Experiment {
   /// About how long it takes with its full number of rounds.
   static double secondsFor(const Subject &subject, std::size_t entrants);
 
+  /// The longest that small winners are watched.
+  static double secondsToWatch();
+
   bool ran = false;
+  /// For want of time, it had fewer rounds or no second attempt.
+  bool shortened = false;
+  /// For want of time, a small win could not be watched, and is not claimed.
+  bool unwatched = false;
   std::vector<Result> results;
   std::vector<v1::Series> samples;
   /// The control's speed-up, if it disagreed with the default.

@@ -129,9 +129,10 @@ void Space::addVectorOpening(List &list) const {
 
 void Space::addScalarOpening(List &list) const {
   if (byDefault_.width() > 1) {
-    // Vector code loses to scalar where it gathers, masks or barely starts.
+    // Vector code loses to scalar where it gathers, scatters, masks or barely starts.
     const bool awkward = std::ranges::any_of(model_.slices(), [](const v1::LoopModel::Slice &slice) {
-      return slice.conditional() || slice.pattern() == v1::LoopModel::Slice::INDEXED;
+      return slice.conditional() || slice.pattern() == v1::LoopModel::Slice::INDEXED ||
+             (slice.pattern() == v1::LoopModel::Slice::STRIDED && slice.stride() != "1");
     });
     if (awkward || trips_ < 2 * byDefault_.width() ||
         costPerElement(1) < 2 * costPerElement(byDefault_.width()))

@@ -29,12 +29,12 @@ Subject::Subject(Runner &runner, const wire::Function &function, const Goals &go
   openSeconds = watch.seconds();
 }
 
-void Subject::prepare(double secondsPerCall) {
+void Subject::prepare(double secondsPerCall, bool watchesAll) {
   wire::Prepare request;
   request.set_seconds(secondsPerCall);
   for (const unsigned loop : function.selected())
     if (model(loop).innermost() && model(loop).ivdep_refusal().empty() &&
-        (!model(loop).ivdep_promise().empty() || !goals.tries.empty()))
+        (!model(loop).ivdep_promise().empty() || !goals.tries.empty() || watchesAll))
       request.add_watch(loop);
   for (const v1::Workload &workload : goals.workloads) {
     request.set_number(workloads.size());

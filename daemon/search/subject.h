@@ -31,8 +31,9 @@ public:
   /// Opens the function. Only the loops' written hints and the selection are taken from `function`.
   Subject(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline,
           bool toRun = true);
-  /// Makes the workloads. Throws Failure if the function does not run.
-  void prepare(double secondsPerCall);
+  /// Makes the workloads. Throws Failure if the function does not run. Dependences are looked for where the
+  /// search might try ivdep, or in every loop.
+  void prepare(double secondsPerCall, bool watchesAll = false);
 
   Runner &runner;
   const wire::Function &function;

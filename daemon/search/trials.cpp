@@ -1,5 +1,6 @@
 #include "daemon/search/trials.h"
 
+#include "proto/hint_codec.h"
 #include "proto/statistics.h"
 
 #include <algorithm>
@@ -31,10 +32,28 @@ void score(Candidate &candidate, const Record &record, const Subject &subject) {
     candidate.peak = std::max(candidate.peak, speedup);
   }
   candidate.unguarded = std::exp(logSum / static_cast<double>(record.repeated.size()));
-  candidate.trial.set_search_speedup(worst < slowerBelow ? std::min(worst, candidate.unguarded)
-                                                         : candidate.unguarded);
-  candidate.trial.set_nanoseconds_per_call(subject.workloads[0].report().nanoseconds_per_call() /
-                                           medianSpeedup(record.repeated[0]));
+  candidate.setSpeedup(worst < slowerBelow ? std::min(worst, candidate.unguarded) : candidate.unguarded,
+                       subject);
+}
+
+/// The variant with the widths and interleave counts that LLVM took in place of those asked for, if any
+/// differ.
+std::optional<v1::Variant> asApplied(const v1::Trial &trial, Dialect dialect) {
+  if (trial.outcome() != v1::Trial::NOT_APPLIED)
+    return std::nullopt;
+  v1::Variant variant = trial.variant();
+  for (v1::LoopHint &each : *variant.mutable_hints()) {
+    std::optional<Settings> settings = exactSettings(decode(each.hint()), dialect);
+    if (!settings || settings->width <= 1 || static_cast<int>(each.loop()) >= trial.effects_size())
+      continue;
+    if (const v1::Effect &effect = trial.effects(static_cast<int>(each.loop())); effect.width() > 1) {
+      settings->width = effect.width();
+      settings->interleave = settings->interleave > 0 ? std::max(effect.interleave(), 1U) : 0;
+      *each.mutable_hint() = encode(toHint(*settings, dialect));
+    }
+  }
+  return variant.SerializeAsString() == trial.variant().SerializeAsString() ? std::nullopt
+                                                                            : std::optional(variant);
 }
 
 } // namespace
@@ -46,12 +65,22 @@ bool Candidate::isAdvice() const {
 void Candidate::disqualify(v1::Trial::Outcome outcome, const std::string &detail) {
   trial.set_outcome(outcome);
   trial.set_detail(detail);
+  trial.clear_search_speedup();
+  trial.clear_nanoseconds_per_call();
+}
+
+void Candidate::setSpeedup(double speedup, const Subject &subject) {
+  trial.set_search_speedup(speedup);
+  trial.set_nanoseconds_per_call(subject.workloads[0].report().nanoseconds_per_call() / speedup);
 }
 
 Trials::Trials(const Subject &subject, const std::vector<v1::Trial> &earlier) : subject_(subject) {
   for (const v1::Trial &trial : earlier) {
     Candidate &candidate =
         candidates_.emplace_back(Candidate{.trial = trial, .unguarded = trial.search_speedup()});
+    // The experiment is held afresh.
+    if (candidate.trial.set_decided(false); candidate.measured())
+      candidate.trial.clear_detail();
     wire::Built assumed;
     for (const v1::LoopHint &each : trial.variant().hints())
       if (trial.classes().reassoc() && !subject.model(each.loop()).reorders().empty())
@@ -63,7 +92,11 @@ Trials::Trials(const Subject &subject, const std::vector<v1::Trial> &earlier) : 
 
 void Trials::admit(Candidate &candidate, wire::Built built) const {
   v1::Trial &trial = candidate.trial;
-  candidate.disqualify(built.trial().outcome(), built.trial().detail());
+  if (built.trial().outcome() == v1::Trial::MEASURED)
+    trial.set_outcome(v1::Trial::MEASURED);
+  else
+    candidate.disqualify(built.trial().outcome(), built.trial().detail());
+  trial.set_detail(built.trial().detail());
   *trial.mutable_effects() = built.trial().effects();
   trial.set_code_hash(built.trial().code_hash());
   trial.set_code_bytes(built.trial().code_bytes());
@@ -73,8 +106,7 @@ void Trials::admit(Candidate &candidate, wire::Built built) const {
   trial.set_advice_only(candidate.isAdvice());
   if (candidate.measured() && trial.code_hash() == subject_.study.baseline().trial().code_hash()) {
     candidate.disqualify(v1::Trial::DUPLICATE, "the same code as the default");
-    trial.set_search_speedup(1);
-    trial.set_nanoseconds_per_call(subject_.workloads[0].report().nanoseconds_per_call());
+    candidate.setSpeedup(1, subject_);
   }
 }
 
@@ -93,13 +125,20 @@ const Candidate *Trials::twinOf(const Candidate &candidate) const {
 
 Candidates Trials::evaluate(const std::vector<v1::Variant> &variants, unsigned loop, double seconds) {
   const Deadline deadline(seconds);
-  const auto add = [&](const v1::Variant &variant) -> Candidate & {
-    Candidate &candidate = candidates_.emplace_back();
-    *candidate.trial.mutable_variant() = variant;
-    candidate.trial.set_loop(loop);
-    byVariant_[variant.SerializeAsString()] = &candidate;
-    return candidate;
-  };
+  Candidates found = evaluateAsAsked(variants, loop, seconds);
+  std::vector<v1::Variant> applied;
+  for (const Candidate *candidate : found)
+    if (std::optional<v1::Variant> variant = asApplied(candidate->trial, subject_.goals.dialect))
+      applied.push_back(std::move(*variant));
+  for (Candidate *candidate :
+       applied.empty() ? Candidates() : evaluateAsAsked(applied, loop, deadline.left()))
+    if (std::ranges::count(found, candidate) == 0)
+      found.push_back(candidate);
+  return found;
+}
+
+Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, unsigned loop, double seconds) {
+  const Deadline deadline(seconds);
   std::vector<wire::Job> jobs;
   std::set<std::string> queued;
   for (const v1::Variant &variant : variants) {
@@ -107,7 +146,7 @@ Candidates Trials::evaluate(const std::vector<v1::Variant> &variants, unsigned l
         byVariant_.contains(key) || !queued.insert(key).second)
       continue;
     if (const std::string refusal = subject_.refusalOf(variant); !refusal.empty())
-      add(variant).disqualify(v1::Trial::REFUSED, refusal);
+      candidateFor(variant, loop).disqualify(v1::Trial::REFUSED, refusal);
     else
       jobs.push_back(jobOf(variant, wire::Job::QUICK));
   }
@@ -127,7 +166,7 @@ Candidates Trials::evaluate(const std::vector<v1::Variant> &variants, unsigned l
       cutShort_ = true;
       continue;
     }
-    Candidate &candidate = add(jobs[index].variant());
+    Candidate &candidate = candidateFor(jobs[index].variant(), loop);
     admit(candidate, std::move(builds[index]));
     if (const Candidate *twin = candidate.measured() ? twinOf(candidate) : nullptr) {
       candidate.disqualify(v1::Trial::DUPLICATE, "the same code as another trial");
@@ -208,18 +247,42 @@ void Trials::rebuildExactly(Candidates &candidates, double seconds) {
   std::vector<wire::Job> jobs;
   for (const Candidate *candidate : candidates)
     jobs.push_back(jobOf(candidate->variant(), wire::Job::EXACT));
+  const Deadline deadline(seconds);
   std::vector<wire::Built> builds = subject_.build(jobs, seconds);
   Candidates fit;
   for (std::size_t index = 0; index < builds.size(); ++index) {
+    Candidate *candidate = candidates[index];
+    const double score = candidate->score();
     if (builds[index].trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED) {
       cutShort_ = true;
       continue;
     }
-    admit(*candidates[index], std::move(builds[index]));
-    if (candidates[index]->measured())
-      fit.push_back(candidates[index]);
+    admit(*candidate, std::move(builds[index]));
+    // What was timed goes on under the hint that LLVM really uses.
+    if (const std::optional<v1::Variant> applied = asApplied(candidate->trial, subject_.goals.dialect)) {
+      wire::Built built = subject_.build({jobOf(*applied, wire::Job::EXACT)}, deadline.left()).at(0);
+      if (built.trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED) {
+        cutShort_ = true;
+        continue;
+      }
+      candidate = &candidateFor(*applied, candidate->trial.loop());
+      candidate->setSpeedup(score, subject_);
+      admit(*candidate, std::move(built));
+    }
+    if (candidate->measured() && std::ranges::count(fit, candidate) == 0)
+      fit.push_back(candidate);
   }
   candidates = std::move(fit);
+}
+
+Candidate &Trials::candidateFor(const v1::Variant &variant, unsigned loop) {
+  Candidate *&known = byVariant_[variant.SerializeAsString()];
+  if (!known) {
+    known = &candidates_.emplace_back();
+    *known->trial.mutable_variant() = variant;
+    known->trial.set_loop(loop);
+  }
+  return *known;
 }
 
 } // namespace looptune

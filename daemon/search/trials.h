@@ -23,6 +23,8 @@ struct Candidate {
   [[nodiscard]] double score() const { return measured() ? trial.search_speedup() : 0; }
   /// Whether it needs something of the user, and so can only be advice.
   [[nodiscard]] bool isAdvice() const;
+  /// The time that goes with it is the default's over it, so that a table cannot disagree with itself.
+  void setSpeedup(double speedup, const Subject &subject);
   void disqualify(v1::Trial::Outcome outcome, const std::string &detail);
 };
 
@@ -35,6 +37,7 @@ public:
   Trials(const Subject &subject, const std::vector<v1::Trial> &earlier);
 
   /// The candidates for `variants`, new or known. Those that `seconds` did not suffice for are left out.
+  /// Where LLVM takes another width than was asked for, the hint that says so is evaluated too.
   Candidates evaluate(const std::vector<v1::Variant> &variants, unsigned loop, double seconds);
   /// Builds them again as their pragmas would be, and drops those that this shows to be unfit.
   void rebuildExactly(Candidates &candidates, double seconds);
@@ -45,6 +48,8 @@ public:
   void noteCutShort() { cutShort_ = true; }
 
 private:
+  Candidate &candidateFor(const v1::Variant &variant, unsigned loop);
+  Candidates evaluateAsAsked(const std::vector<v1::Variant> &variants, unsigned loop, double seconds);
   void admit(Candidate &candidate, wire::Built built) const;
   [[nodiscard]] const Candidate *twinOf(const Candidate &candidate) const;
   void screen(Candidates field, const Deadline &deadline);

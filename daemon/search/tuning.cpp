@@ -2,6 +2,7 @@
 
 #include "daemon/search/advice.h"
 #include "daemon/search/decision.h"
+#include "daemon/search/suggestions.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
@@ -104,17 +105,32 @@ bool prepare(Subject &subject) {
   return true;
 }
 
-void recordDecision(const Subject &subject, const Decision &decision, bool cutShort,
+/// Why the loop's hints were refused, if all were.
+std::optional<std::string> refusalOf(unsigned loop, Trials &trials) {
+  std::optional<std::string> reason;
+  for (const Candidate &candidate : trials.all())
+    if (candidate.trial.loop() == loop && !candidate.isAdvice()) {
+      if (candidate.measured())
+        return std::nullopt;
+      if (candidate.trial.outcome() == v1::Trial::REFUSED && !candidate.trial.effects().empty())
+        reason = "no hint is safe: " + candidate.trial.detail();
+    }
+  return reason;
+}
+
+void recordDecision(const Subject &subject, const Decision &decision, Trials &trials,
                     v1::FunctionReport &report) {
   const std::string usual =
-      cutShort ? outOfBudget : absl::StrFormat("no hint gains %.3g%%", 100 * subject.goals.minGain);
+      trials.cutShort() ? outOfBudget : absl::StrFormat("no hint gains %.3g%%", 100 * subject.goals.minGain);
   for (v1::LoopReport *loop : undecided(report)) {
     const unsigned id = loop->loop().id();
     if (const auto won = decision.verdicts.find(id); won != decision.verdicts.end())
       *loop->mutable_verdict() = won->second;
     else
       conclude(*loop, v1::Verdict::KEEP_DEFAULT,
-               decision.reason.empty() || decision.reasonLoop.value_or(id) != id ? usual : decision.reason);
+               decision.reason.empty() || decision.reasonLoop.value_or(id) != id
+                   ? refusalOf(id, trials).value_or(usual)
+                   : decision.reason);
     for (const Experiment::Result &result : decision.advice)
       if (result.candidate->trial.loop() == id)
         *loop->mutable_verdict()->add_advice() = adviceFrom(subject, result);
@@ -150,16 +166,11 @@ std::string loopsOnly(const std::string &assembly) {
   return loops.empty() ? all : loops;
 }
 
-wire::Study openToRead(Runner &runner, const wire::Function &function) {
-  wire::Open open;
-  open.set_linkage_name(function.linkage_name());
-  return runner.open(open);
-}
-
 } // namespace
 
 void tuneFunction(Runner &runner, const wire::Function &function, const Goals &goals,
                   const Deadline &deadline, const PhaseListener &onPhase, v1::FunctionReport &report) {
+  const double budget = deadline.left();
   onPhase("compiling the default", 0);
   std::optional<Subject> opened = openInTime(runner, function, goals, deadline);
   if (!opened) {
@@ -197,21 +208,32 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
         *report.add_trials() = candidate.trial;
   };
   onPhase("searching", 0.2);
-  const double reserve = std::min(Decision::secondsFor(subject), 0.6 * deadline.left());
+  const double reserve =
+      std::min(Decision::secondsFor(subject) + std::min(Experiment::secondsToWatch(), 0.15 * deadline.left()),
+               0.6 * deadline.left());
   Nominees nominees = nominate(subject, trials, loops, deadline.left() - reserve);
   // With nothing to decide, the reserve goes to the search.
   if (trials.cutShort() && nominees.finalists.empty() && nominees.advice.empty())
     nominees = nominate(subject, trials, loops, deadline.left());
   onPhase("confirming", 0.75);
   const Decision decision(subject, trials, nominees);
-  recordDecision(subject, decision, trials.cutShort(), report);
+  recordDecision(subject, decision, trials, report);
   report.set_noisy(decision.noisy);
-  report.set_settled(!trials.cutShort() && !decision.noisy);
+  const bool complete = !trials.cutShort() && !decision.noisy;
+  report.set_settled(complete && !decision.shortened);
+  if (complete && decision.shortened)
+    report.set_limited_to_seconds(budget);
 }
 
 void explainFunction(Runner &runner, const wire::Function &function, v1::FunctionReport &report) {
-  const wire::Study study = openToRead(runner, function);
-  listLoops(function, &study, report);
+  constexpr double patience = 60;
+  const Goals goals((v1::TuneRequest()));
+  const Deadline deadline(patience);
+  const Subject subject(runner, function, goals, deadline, false);
+  listLoops(function, &subject.study, report);
+  for (v1::LoopReport &loop : *report.mutable_loops())
+    for (const std::string &suggestion : suggestionsFor(subject, loop.loop().id()))
+      loop.mutable_loop()->mutable_model()->add_suggestions(suggestion);
 }
 
 void addAssembly(Runner &runner, const wire::Function &function, v1::FunctionReport &report) {
@@ -223,7 +245,9 @@ void addAssembly(Runner &runner, const wire::Function &function, v1::FunctionRep
       hint.set_loop(loop.loop().id());
       *hint.mutable_hint() = loop.verdict().annotation().hint();
     }
-  openToRead(runner, function);
+  wire::Open open;
+  open.set_linkage_name(function.linkage_name());
+  runner.open(open);
   wire::Build build;
   build.set_seconds_each(patience);
   build.set_seconds_in_all(patience);

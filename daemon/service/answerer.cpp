@@ -1,6 +1,7 @@
 #include "daemon/service/answerer.h"
 
 #include "daemon/search/copies.h"
+#include "daemon/search/incumbents.h"
 #include "daemon/search/tuning.h"
 #include "daemon/service/checked_runner.h"
 #include "daemon/service/log.h"
@@ -48,6 +49,15 @@ void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
 
 bool hasWinner(const v1::FunctionReport &report) {
   return std::ranges::any_of(report.loops(), isFaster);
+}
+
+/// Whether other data of the same shape could overturn it: a dependence or an error shows on some data only.
+bool restsOnData(const v1::StoredAnswer &answer) {
+  return std::ranges::any_of(answer.request().workloads(), &v1::Workload::has_recording) &&
+         (anyOf(answer.request().allow()) ||
+          std::ranges::any_of(answer.report().loops(), [](const auto &loop) {
+            return anyOf(loop.verdict().classes()) || !loop.verdict().advice().empty();
+          }));
 }
 
 v1::Answer beginAnswer(const wire::Description &description, const v1::Machine &machine) {
@@ -116,12 +126,16 @@ public:
         runner_(worker_, description_), answer_(beginAnswer(description_, machine_)) {}
 
   v1::Answer run() {
-    requireFewLoops(description_);
     requireKnownArguments(request_, description_);
     for (const wire::Function &function : description_.functions()) {
       v1::FunctionReport report;
       try {
         report = answerFor(function);
+        if (!request_.incumbents().empty()) {
+          takeTurn(function);
+          checkIncumbents(runner_, function, Goals(narrowTo(function, request_)), request_.incumbents(),
+                          report);
+        }
         if (request_.with_assembly()) {
           takeTurn(function);
           addAssembly(runner_, function, report);
@@ -171,6 +185,11 @@ private:
     return Deadline(std::min(left, std::max(left / (description_.functions_size() - done_), leastUseful)));
   }
 
+  /// A winner is of no use until the other copies of its loop are checked.
+  [[nodiscard]] double secondsToSearch(const wire::Function &function) const {
+    return shareOfBudget().left() * (function.copies().empty() ? 1 : 0.7);
+  }
+
   void save(v1::StoredAnswer &search) {
     const Stopwatch watch;
     search.mutable_report()->clear_key();
@@ -194,8 +213,14 @@ private:
     std::optional<v1::StoredAnswer> found = request_.retune() ? std::nullopt : daemon_.store_.find(blank);
     if (!found || !fits(found->report(), function))
       return blank;
+    if (found->question() != blank.question() && restsOnData(*found))
+      return blank;
+    // The client takes its own time off the budget, so an equal one varies a little.
+    constexpr double slack = 1.2;
+    const double limit = found->report().limited_to_seconds();
     blank.mutable_report()->Swap(found->mutable_report());
-    blank.mutable_report()->set_stored(blank.report().settled());
+    blank.mutable_report()->set_stored(blank.report().settled() ||
+                                       (limit > 0 && secondsToSearch(function) < slack * limit));
     blank.set_copies(found->copies());
     // Other code of this client's had a part in it, so no other client may have it.
     if (found->question() != blank.question() && !found->owner().empty())
@@ -217,7 +242,7 @@ private:
     v1::StoredAnswer search;
     const auto lookUp = [&] {
       search = recall(blank, function);
-      return search.report().settled() && (search.copies() == copies || !hasWinner(search.report()));
+      return search.report().stored() && (search.copies() == copies || !hasWinner(search.report()));
     };
     ++daemon_.asked_;
     bool known = lookUp();
@@ -237,14 +262,20 @@ private:
     const Deadline deadline = shareOfBudget();
     search.clear_copies();
     try {
-      if (!search.report().settled())
-        searchAfresh(function, goals, deadline, search);
+      if (!search.report().stored())
+        searchAfresh(function, goals, search);
       if (checkCopies(runner_, function, goals, deadline, *search.mutable_report()))
         search.set_copies(copies);
     } catch (const Cancelled &) {
       if (!search.report().trials().empty())
         save(search);
       throw;
+    }
+    // The budget ended before its turn. What the store has stays, and the trials in it are no part of this
+    // answer.
+    if (!search.report().settled() && search.report().workloads().empty()) {
+      search.mutable_report()->clear_trials();
+      return search.report();
     }
     save(search);
     logEvent("tuned", {{"job", task_.id},
@@ -256,29 +287,29 @@ private:
   }
 
   /// Goes on from the trials that `search` has.
-  void searchAfresh(const wire::Function &function, Goals &goals, const Deadline &deadline,
-                    v1::StoredAnswer &search) {
+  void searchAfresh(const wire::Function &function, Goals &goals, v1::StoredAnswer &search) {
     v1::FunctionReport &report = *search.mutable_report();
     v1::FunctionReport fresh;
     fresh.set_name(function.name());
     if (!report.noisy())
       fresh.mutable_trials()->Swap(report.mutable_trials());
     report = std::move(fresh);
-    if (!request_.retune())
-      for (const v1::StoredAnswer &earlier : daemon_.store_.earlierWinners(search))
+    if (!request_.retune() && !shareOfBudget().passed())
+      for (const v1::StoredAnswer &earlier : daemon_.store_.earlierWinners(
+               search, digestOfConditions(function, search.request(), answerRevision - 1)))
         if (fits(earlier.report(), function))
           addWinners(earlier.report(), goals);
     if (!goals.earlierWinners.empty())
-      report.add_notes(
-          "what won under another LLVM, or for another client, was tried first and measured again");
+      report.add_notes("what won under another LLVM or looptune, or for another client, was tried first and "
+                       "measured again");
     worker_.disturbed = false;
-    // A winner is of no use until the other copies of its loop are checked.
     tuneFunction(
-        runner_, function, goals, Deadline(deadline.left() * (function.copies().empty() ? 1 : 0.7)),
+        runner_, function, goals, Deadline(secondsToSearch(function)),
         [&](const char *phase, double fraction) { tell(v1::Job::RUNNING, function, phase, fraction); },
         report);
     if (worker_.disturbed) {
       report.set_settled(false);
+      report.clear_limited_to_seconds();
       report.add_notes("the daemon read other kernels while this one was timed; ask again to confirm it");
     }
   }
@@ -328,7 +359,6 @@ v1::Answer Answerer::explain(const v1::Kernel &kernel, const std::function<bool(
   const v1::Machine machine = workers_.machine();
   WorkerRunner worker(workers_.program(), kernel, cancelled);
   const wire::Description description = describe(kernel, machine, worker, cancelled);
-  requireFewLoops(description);
   v1::Answer answer = beginAnswer(description, machine);
   CheckedRunner runner(worker, description);
   for (const wire::Function &function : description.functions()) {

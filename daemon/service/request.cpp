@@ -118,6 +118,9 @@ void validate(const v1::TuneRequest &request) {
       require(!argument.name().empty() && argument.value_case() != v1::Argument::VALUE_NOT_SET,
               "an argument needs a name and a value");
   const bool lifted = !request.kernel().nests().empty();
+  requireAtMost(request.incumbents_size(), mostTries, "incumbents");
+  require(request.incumbents().empty() || (lifted && !request.stored_only()),
+          "incumbents go with lifted nests, and with no look-up");
   require(!lifted || !request.workloads().empty(), "lifted nests need a recording");
   for (const v1::Workload &workload : request.workloads()) {
     require(lifted ? workload.arguments().empty() : !workload.has_recording(),
@@ -127,16 +130,10 @@ void validate(const v1::TuneRequest &request) {
   }
   try {
     std::ranges::for_each(request.tries(), decode);
+    std::ranges::for_each(request.incumbents(), decode, &v1::TuneRequest::Incumbent::hint);
   } catch (const HintError &error) {
     require(false, error.what());
   }
-}
-
-void requireFewLoops(const wire::Description &description) {
-  int loops = 0;
-  for (const wire::Function &function : description.functions())
-    loops += function.selected_size();
-  requireAtMost(loops, mostLoops, "loops to tune");
 }
 
 void requireKnownArguments(const v1::TuneRequest &request, const wire::Description &description) {
@@ -198,9 +195,8 @@ v1::TuneRequest conditionsOf(const v1::TuneRequest &narrowed, const v1::Kernel &
   return conditions;
 }
 
-std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions) {
-  // Raised when a fix makes earlier answers untrustworthy. They stay in the store, and are not served.
-  constexpr int revision = 1;
+std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions,
+                               int revision) {
   // Made-up values follow from the inputs' names, so those are part of the workload's shape.
   return sha256(absl::StrCat(revision, function.variable_names(), absl::StrJoin(function.selected(), ","),
                              "\n", absl::StrJoin(function.arguments(), ","), "\n",
@@ -211,6 +207,8 @@ std::string digestOfQuestion(const v1::TuneRequest &request) {
   std::string digests = sha256(request.kernel().SerializeAsString());
   for (const v1::Workload &workload : request.workloads())
     digests += sha256(workload.SerializeAsString());
+  for (const v1::TuneRequest::Incumbent &incumbent : request.incumbents())
+    digests += sha256(incumbent.SerializeAsString());
   return sha256(digests + " " + optionsOf(request).SerializeAsString());
 }
 

@@ -9,7 +9,6 @@ namespace looptune {
 void requireSize(const char *what, std::uint64_t bytes, std::uint64_t limit);
 void validate(const v1::Kernel &kernel);
 void validate(const v1::TuneRequest &request);
-void requireFewLoops(const wire::Description &description);
 void requireKnownArguments(const v1::TuneRequest &request, const wire::Description &description);
 
 /// The request without its kernel's code, and with only those arguments that name an input of `function`.
@@ -18,7 +17,11 @@ v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &
 
 /// The part of a narrowed request that the answer depends on, with digests in the place of files' bytes.
 v1::TuneRequest conditionsOf(const v1::TuneRequest &narrowed, const v1::Kernel &kernel);
-std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions);
+/// Raised when a fix makes earlier answers untrustworthy. They stay in the store and are not served, but
+/// their winners are tried first.
+constexpr int answerRevision = 2;
+std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions,
+                               int revision = answerRevision);
 std::string digestOfCopies(const wire::Function &function);
 /// Of the very bytes of the kernel and the workloads, and of the options that the answer depends on. No
 /// worker has a part in it.

@@ -78,8 +78,8 @@ void WorkerRunner::addTime(const std::string &phase, double seconds) {
 }
 
 wire::Reply WorkerRunner::ask(const wire::Request &request, const char *phase, double seconds) {
-  // Only a backstop: the worker limits each compile and each call itself.
-  constexpr double grace = 120;
+  // Only a backstop, since the worker limits each compile and each call. But it cannot stop modelling loops.
+  const double limit = request.has_open() && seconds > 0 ? seconds + 0.5 : (2 * seconds) + 120;
   if (pid_ == 0)
     throw Failure(v1::Error::INTERNAL, "the worker is gone");
   const Stopwatch watch;
@@ -88,7 +88,7 @@ wire::Reply WorkerRunner::ask(const wire::Request &request, const char *phase, d
   // A reply can grow fiftyfold when it is parsed, and those of the bench are the easiest to forge.
   const bool fromBench = !request.has_describe() && !request.has_open() && !request.has_build();
   const Channel::Result result = channel_->receive(
-      reply, Deadline((2 * seconds) + grace),
+      reply, Deadline(limit),
       [&] {
         if (cancelled_())
           throw Cancelled();

@@ -6,9 +6,11 @@
 #include "passes/signature.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
+#include "proto/limits.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstrTypes.h>
@@ -39,9 +41,14 @@ bool isNamed(const Function &function, StringRef typed) {
          (name.ends_with('>') && matches(StringRef(name).split('<').first));
 }
 
+/// It chooses among the clones of a function, and runs none of their loops.
+bool isResolver(const Function &function) {
+  return any_of(function.users(), IsaPred<GlobalIFunc>);
+}
+
 /// Whether the user wrote the function, with a name, in the file that was compiled.
 bool isOwn(const Function &function) {
-  if (function.isDeclaration() || function.hasAvailableExternallyLinkage())
+  if (function.isDeclaration() || function.hasAvailableExternallyLinkage() || isResolver(function))
     return false;
   const DISubprogram *source = function.getSubprogram();
   if (!source || source->getLine() == 0)
@@ -87,7 +94,8 @@ public:
     // A header may define functions for other files to call, as a single-file library does.
     std::vector<const Function *> roots = own_;
     for (const Function &function : submission.module())
-      if (!function.isDeclaration() && !function.isDiscardableIfUnused() && !isOwn(function))
+      if (!function.isDeclaration() && !function.isDiscardableIfUnused() && !isOwn(function) &&
+          !isResolver(function))
         roots.push_back(&function);
     for (const Function *function : roots) {
       for (const LoopSite *site : heldBy(*function))
@@ -100,6 +108,12 @@ public:
   wire::Description run() {
     const v1::Kernel &kernel = submission_.kernel();
     const std::vector<const Function *> entries = kernel.functions().empty() ? withLoops() : named();
+    std::size_t loops = 0;
+    for (const Function *entry : entries)
+      loops += select(*entry, submission_.loopsOf(*entry), entries).size();
+    if (loops > mostLoops)
+      throw Failure(v1::Error::BAD_REQUEST,
+                    absl::StrCat("there are ", loops, " loops to tune, and the limit is ", mostLoops));
     wire::Description description;
     for (const Function *entry : entries)
       if (wire::Function function = describeOne(*entry, entries); !function.selected().empty())
@@ -138,14 +152,14 @@ private:
   }
 
   static std::vector<const Function *> ownCallees(const Function &function) {
-    std::vector<const Function *> callees;
+    SetVector<const Function *> callees;
     std::ignore = reachableFrom(function, [&](const Function &each) {
       const bool own = isOwn(each);
-      if (own && &each != &function && !is_contained(callees, &each))
-        callees.push_back(&each);
+      if (own && &each != &function)
+        callees.insert(&each);
       return own;
     });
-    return callees;
+    return {callees.begin(), callees.end()};
   }
 
   [[nodiscard]] std::vector<const Function *> withLoops() const {
@@ -250,10 +264,13 @@ private:
       copy.set_name(displayName(*function));
       copy.set_linkage_name(asText(function->getName()));
       copy.set_fingerprint(fingerprintOf(*function));
-      for (const auto &[theirs, loop] : enumerate(submission_.loopsOf(*function)))
-        for (const unsigned ours : out.selected())
-          if (loops[ours].site->key == loop.site->key)
-            (*copy.mutable_loop_ids())[ours] = theirs;
+      const auto [ids, isNew] = loopIds_.try_emplace(function);
+      if (isNew)
+        for (const auto &[id, loop] : enumerate(submission_.loopsOf(*function)))
+          ids->second[loop.site->key] = id;
+      for (const unsigned ours : out.selected())
+        if (const auto theirs = ids->second.find(loops[ours].site->key); theirs != ids->second.end())
+          (*copy.mutable_loop_ids())[ours] = theirs->second;
     }
   }
 
@@ -274,7 +291,8 @@ private:
     out.set_incidental(submission_.kernel().functions().empty() && none_of(out.selected(), [&](unsigned id) {
                          return loops[id].site->file == out.place().file();
                        }));
-    for (const std::string &path : Signature(entry, shapes_).paths())
+    Shapes shapes;
+    for (const std::string &path : Signature(entry, shapes).paths())
       out.add_arguments(asText(path));
     for (const auto &[id, reached] : enumerate(loops)) {
       const LoopSite &site = *reached.site;
@@ -302,7 +320,7 @@ private:
   std::map<LoopKey, std::vector<const Function *>> holders_;
   std::map<const Function *, std::vector<const Function *>> callers_;
   std::map<const Function *, std::string> fingerprints_;
-  Shapes shapes_;
+  std::map<const Function *, std::map<LoopKey, unsigned>> loopIds_;
 };
 
 } // namespace

@@ -66,7 +66,6 @@ v1::LoopModel encodeModel(const LoopModel &model, const Signature &signature) {
   addAll(*out.mutable_calls(), model.calls);
   out.set_reorders(asText(model.reorders));
   out.set_reassoc_permitted_by(model.reassocPermittedBy);
-  addAll(*out.mutable_suggestions(), model.suggestions());
 
   // `restrict` on either pointer parts them; the one stored to parts it from all the others at once.
   for (const Dependence &pair : model.memory.dependences)
@@ -107,12 +106,11 @@ void mergeSafety(const v1::LoopModel &copy, v1::LoopModel &first) {
   }
 }
 
-std::set<LoopKey> loopsNearFolding(const Module &kernel, const Pipeline &pipeline) {
-  const std::unique_ptr<Module> module = CloneModule(kernel);
-  pipeline.runPasses(*module, "function(sroa)");
-  EarlyFolding folding(*module, false);
+/// With the callers that the kernel has, or with any.
+std::set<LoopKey> loopsNearFolding(Module &module, bool anyCaller) {
+  EarlyFolding folding(module, anyCaller);
   std::set<LoopKey> keys;
-  for (Function &function : *module) {
+  for (Function &function : module) {
     std::set<LoopKey> own;
     forEachKeyedLoop(function, [&](Loop &, LoopKey key) { own.insert(key); });
     if (!own.empty() && folding.dependsOn(function))
@@ -125,8 +123,7 @@ std::set<LoopKey> loopsNearFolding(const Module &kernel, const Pipeline &pipelin
 
 LoopStudies::LoopStudies(const Module &kernel, StringRef entry, const std::vector<ReachedLoop> &loops,
                          const Pipeline &pipeline, const Signature &signature, Shapes &shapes)
-    : studies(loops.size()), simplified(CloneModule(kernel)),
-      nearFolding(loopsNearFolding(kernel, pipeline)) {
+    : studies(loops.size()), simplified(CloneModule(kernel)) {
   std::map<LoopKey, unsigned> ids;
   for (const auto &[id, loop] : enumerate(loops))
     ids[loop.site->key] = id;
@@ -185,6 +182,12 @@ LoopStudies::LoopStudies(const Module &kernel, StringRef entry, const std::vecto
     for (const LoopKey key : studyAll(*rolled))
       studies[ids[key]].set_unrolled_early(true);
   }
+  const std::unique_ptr<Module> promoted = CloneModule(kernel);
+  pipeline.runPasses(*promoted, "function(sroa)");
+  nearFolding = loopsNearFolding(*promoted, false);
+  for (const LoopKey key : loopsNearFolding(*promoted, true))
+    if (ids.contains(key) && studies[ids[key]].has_model())
+      studies[ids[key]].mutable_model()->set_folds_with_constants(true);
   for (const auto &[key, id] : ids) {
     const std::string &idiom = remarks.effects[key].idiom;
     if (!studies[id].has_model())

@@ -5,11 +5,15 @@
 #include "passes/julia/loopinfo.h"
 #include "passes/julia/method.h"
 #include "passes/lift/replay.h"
+#include "passes/model/source_names.h"
 #include "passes/remarks.h"
 #include "proto/failure.h"
+#include "proto/limits.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/JSON.h>
@@ -37,6 +41,23 @@ void refuseNewer(const std::string &bytes) {
                                               std::to_string(LLVM_VERSION_MAJOR) + " and older");
 }
 
+/// LLVM's loop passes take far longer than linear time in the depth.
+void refuseDeepNests(Module &module) {
+  for (Function &function : module) {
+    if (function.size() <= deepestNest)
+      continue;
+    const LoopInfo loops{DominatorTree(function)};
+    unsigned depth = 0;
+    for (std::vector<Loop *> level = loops.getTopLevelLoops(); !level.empty(); ++depth)
+      for (const Loop *loop : std::exchange(level, {}))
+        append_range(level, *loop);
+    if (depth > deepestNest)
+      throw Failure(v1::Error::BAD_REQUEST, asText(sourceName(function.getName().str())) +
+                                                " has loops nested " + std::to_string(depth) +
+                                                " deep, and the limit is " + std::to_string(deepestNest));
+  }
+}
+
 std::unique_ptr<Module> parse(const std::string &bytes, LLVMContext &context) {
   refuseNewer(bytes);
   // Without a handler of ours, an error would end the process.
@@ -52,6 +73,7 @@ std::unique_ptr<Module> parse(const std::string &bytes, LLVMContext &context) {
   std::string faults;
   if (raw_string_ostream stream(faults); verifyModule(*module, &stream))
     throw Failure(v1::Error::BAD_REQUEST, "the IR is broken: " + asText(StringRef(faults).split('\n').first));
+  refuseDeepNests(*module);
   // Data is shared between variants by name.
   for (GlobalValue &global : module->global_values())
     if (!global.hasName())

@@ -6,7 +6,8 @@ namespace looptune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopIdentity, function, file, code, ordinal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListedLoop, identity, internal, target, llvm, mark, parent, name, source,
-                                   line, column, written, innermost, width, interleave, unroll, fullyUnrolled)
+                                   line, column, written, innermost, restrictable, width, interleave, unroll,
+                                   fullyUnrolled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingSite, id, parent, marks, obstacles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing, loops, effectsKnown, sites, unlifted, withheld, spared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingPlan, hot, keptRolled, folder)

@@ -20,7 +20,7 @@ constexpr Mark markAtLine(std::uint64_t line) {
 }
 
 /// What became of the lock in one module.
-enum class LockOutcome : char { Plain = 'p', Hinted = 'h', AwaitsLinker = 'w' };
+enum class LockOutcome : char { Plain = '0', Hinted = '1', AwaitsLinker = '2' };
 /// Names a file to which the plugin adds its LockOutcome. It is no flag, which a compiler cache would hash.
 constexpr const char *outcomeVariable = "LOOPTUNE_OUTCOME_FILE";
 
@@ -40,6 +40,8 @@ struct ListedLoop {
   /// The source gives it a hint.
   bool written = false;
   bool innermost = false;
+  /// The parameters of its function on which `restrict` would part its stores from its other accesses.
+  std::vector<std::string> restrictable;
 
   /// What LLVM did to it, as in v1::Effect.
   unsigned width = 0;

@@ -145,6 +145,7 @@ private:
     read(json, "speedup", entry.speedup, false);
     read(json, "trip_counts", entry.tripCounts, false);
     read(json, "measured_on", entry.measuredOn, false);
+    read(json, "tolerance", entry.tolerance, false);
     try {
       entry.hint = parseHint(hint);
     } catch (const HintError &error) {
@@ -170,7 +171,7 @@ std::string formatEntry(const LockEntry &entry) {
   std::vector<std::int64_t> trips;
   for (const double count : entry.tripCounts)
     trips.push_back(std::llround(count));
-  const std::initializer_list<std::pair<const char *, Json>> fields{
+  std::vector<std::pair<const char *, Json>> fields{
       {"place", entry.place},
       {"hint", settings ? toClauses(*settings) : toLlvm(entry.hint)},
       {"class", classNames.at((entry.reassoc ? 1 : 0) + (entry.ivdep ? 2 : 0))},
@@ -183,6 +184,8 @@ std::string formatEntry(const LockEntry &entry) {
       {"function", entry.loop.function},
       {"code", entry.loop.code},
       {"ordinal", entry.loop.ordinal}};
+  if (entry.tolerance > 0)
+    fields.emplace_back("tolerance", entry.tolerance);
   std::string text;
   for (const auto &[key, value] : fields)
     text.append(text.empty() ? "    {\n" : ",\n")

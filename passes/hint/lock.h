@@ -39,11 +39,13 @@ struct LockEntry {
   bool reassoc = false;
   bool ivdep = false;
 
-  // The rest is for people.
+  // The rest does not change what is built.
   std::string place;
   double speedup = 0;
   std::vector<double> tripCounts;
   std::string measuredOn;
+  /// The error that the user accepted of a reassoc entry, if it was not the default. Tuning again goes by it.
+  double tolerance = 0;
 };
 
 struct LockError : std::runtime_error {

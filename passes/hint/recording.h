@@ -14,6 +14,8 @@ constexpr std::uint64_t mostFileBytes = std::uint64_t{512} << 20;
 /// The room for a nest's frame, and for its results.
 constexpr std::size_t mostFrameBytes = 4096;
 constexpr std::size_t lineBytes = 64;
+/// Of MXCSR: denormals as zero, the rounding mode, and flush to zero. All are 0 by default.
+constexpr unsigned floatModeBits = 0xE040;
 
 /// A lifted nest. It runs its outermost loop `limit` times at most, if it is shortened and that is not 0.
 using Nest = void(const char *frame, std::uint64_t limit, char *results);
@@ -58,7 +60,7 @@ constexpr const char *stop = "looptune_record_stop";
 
 /// The file is a sequence of these, each followed by its frame, its Lines, and the bytes of those it loaded.
 struct Call {
-  static constexpr std::uint64_t expectedMagic = 0x314C4C4143544C;
+  static constexpr std::uint64_t expectedMagic = 0x324C4C4143544C;
   /// Any other outcome is the number of the obstacle that the call met. A tally only accounts for work.
   static constexpr std::uint64_t recorded = ~std::uint64_t{0};
   static constexpr std::uint64_t tooLong = recorded - 1;
@@ -78,6 +80,7 @@ struct Call {
   std::uint64_t accesses;
   std::uint64_t frameBytes;
   std::uint64_t lines;
+  std::uint64_t floatModes;
 };
 
 /// A cache line's address, plus 1 if the call loaded from it.

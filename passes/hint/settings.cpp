@@ -211,7 +211,7 @@ bool isProgressKey(std::string_view key) {
 bool isLoopFactKey(std::string_view key) {
   return isProgressKey(key) || key == "llvm.loop.align" || key == "llvm.loop.peeled.count" ||
          key == "llvm.loop.estimated_trip_count" || key == lockedKey || key == awaitsLinkerPlugin ||
-         key == markKey || key == juliaSimdKey;
+         key == keyedKey || key == markKey || key == juliaSimdKey;
 }
 
 } // namespace looptune

@@ -53,8 +53,10 @@ bool isFollowupKey(std::string_view key);
 bool isProgressKey(std::string_view key);
 /// The compiler plugin tags a loop with this when it gives it a hint from a lock.
 constexpr const char *lockedKey = "looptune.locked";
-/// On a loop whose hint takes effect only if the ThinLTO link loads the plugin. Bitcode has it verbatim.
+/// On a loop, or in the name of a function, whose hint takes effect only if the link loads the plugin.
 constexpr const char *awaitsLinkerPlugin = "looptune.awaits_linker_plugin";
+/// LLVM drops a loop ID that has nothing but places, so one with a key in its place gets this too.
+constexpr const char *keyedKey = "looptune.keyed";
 /// The Julia package numbers its loops with this.
 constexpr const char *markKey = "looptune.mark";
 /// Whether a property states a fact about the loop, and so stays when the loop's hint is replaced.

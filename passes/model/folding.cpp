@@ -156,13 +156,15 @@ SetVector<const Instruction *> reachOf(const Loop &loop, const KnownValues &valu
 } // namespace
 
 bool EarlyFolding::dependsOn(const Function &function) {
-  return any_of(neighboursOf(function), [&](const Function *each) {
-    if (!hasTwoWays(*each))
-      return false;
-    if (!values_)
-      values_.emplace(to_vector(make_pointer_range(module_)), KnownValues::Future{.links = links_});
-    return mayFoldIn(*each, *values_);
-  });
+  return any_of(neighboursOf(function), [&](const Function *each) { return happensIn(*each); });
+}
+
+bool EarlyFolding::happensIn(const Function &function) {
+  if (!hasTwoWays(function))
+    return false;
+  if (!values_)
+    values_.emplace(to_vector(make_pointer_range(module_)), KnownValues::Future{.links = links_});
+  return mayFoldIn(function, *values_);
 }
 
 bool foldsByShape(Loop &loop) {

@@ -29,6 +29,8 @@ public:
 
   /// Whether a change to the function could change some rounding, in it or around it.
   [[nodiscard]] bool dependsOn(const llvm::Function &function);
+  /// The same, in the function alone.
+  [[nodiscard]] bool happensIn(const llvm::Function &function);
 
 private:
   const llvm::Module &module_;

@@ -86,33 +86,4 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
     reassocPermittedBy = "your floating-point flags or pragmas";
 }
 
-std::vector<std::string> LoopModel::suggestions() const {
-  std::vector<std::string> out;
-  if (!innermost)
-    return out;
-  for (const Recurrence &each : recurrences) {
-    if (each.kind == Recurrence::Kind::Chain)
-      addOnce(out, "each `" + each.name + "` needs the one before, which only another algorithm can change");
-    else if (each.floatingPoint && each.kind != Recurrence::Kind::Delayed && reassocPermittedBy.empty())
-      addOnce(out, "--allow reassoc lets `" + each.name + "` be computed in another order");
-  }
-  for (const Dependence &each : memory.dependences) {
-    if (each.distance)
-      addOnce(out,
-              "write the results to another array than `" + each.stored + "`, if they need not feed back");
-    else if (each.stored != each.other)
-      addOnce(out, "declare `" + each.stored + "` restrict, if nothing else reaches its elements");
-  }
-  if (!memory.ivdepPromise.empty() && memory.ivdepRefusal.empty())
-    addOnce(out, "--allow ivdep, if " + memory.ivdepPromise);
-  for (const std::string &call : calls)
-    addOnce(out,
-            "let " + call + " be inlined, or move it out of the loop (for libm: -fno-math-errno, -fveclib)");
-  if (earlyExits > 0)
-    addOnce(out, "take the early exit out of the loop, or test for it once a block");
-  else if (tripCount.empty())
-    addOnce(out, "give the loop a bound that is known before it starts, in a local variable");
-  return out;
-}
-
 } // namespace looptune

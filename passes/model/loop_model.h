@@ -98,9 +98,6 @@ struct LoopModel {
   std::string reorders;
   std::string reassocPermittedBy;
   CostEstimate cost;
-
-  /// What might let LLVM vectorise the loop.
-  [[nodiscard]] std::vector<std::string> suggestions() const;
 };
 
 /// The passes that bring loops into the form that the model needs.

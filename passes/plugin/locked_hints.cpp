@@ -8,6 +8,7 @@
 #include "passes/model/folding.h"
 #include "passes/model/loop_model.h"
 #include "passes/model/source_names.h"
+#include "passes/plugin/twins.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -242,15 +243,14 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
     if (const std::string objection = objectionTo(*loop, *tag, analyses, link != Link::None);
         !objection.empty()) {
       notes.withheld[tag->place] = objection;
-    } else if (foldsLater && link == Link::Full) {
-      notes.withheld[tag->place] = std::string("with arguments that full LTO makes constants, ") +
-                                   foldingReason + " (ThinLTO can check)";
+    } else if (foldsLater && link == Link::Full && !isTwin(function)) {
+      notes.withheld[tag->place] = std::string("under full LTO ") + foldingReason;
     } else if (!tag->reassoc && foldsByShape(*loop)) {
       notes.spared[tag->place] = foldingReason;
     } else {
       notes.reached.insert(tag->place);
-      if (notes.outcome == LockOutcome::Plain)
-        notes.outcome = LockOutcome::Hinted;
+      notes.outcome =
+          std::max(notes.outcome, isTwin(function) ? LockOutcome::AwaitsLinker : LockOutcome::Hinted);
       if (foldsLater)
         notes.spared.emplace(tag->place, foldingReason);
       // A linker that lacks the plugin could not check the one, and would only warn of the other.
@@ -265,6 +265,26 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
     setTag(*loop, std::nullopt);
     attachHint(*loop, tag->written);
   }
+}
+
+bool hasExactHint(Function &function) {
+  const LoopInfo loops{DominatorTree(function)};
+  return any_of(loops.getLoopsInPreorder(), [](const Loop *loop) {
+    const std::optional<Tag> tag = tagOf(*loop);
+    return tag && !tag->reassoc;
+  });
+}
+
+std::vector<std::string> takeBackExactHints(Function &function) {
+  std::vector<std::string> places;
+  const LoopInfo loops{DominatorTree(function)};
+  for (Loop *loop : loops.getLoopsInPreorder())
+    if (const std::optional<Tag> tag = tagOf(*loop); tag && !tag->reassoc) {
+      places.push_back(tag->place);
+      setTag(*loop, std::nullopt);
+      attachHint(*loop, tag->written);
+    }
+  return places;
 }
 
 bool hasLockedHint(const Loop &nest) {

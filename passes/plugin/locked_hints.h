@@ -49,6 +49,10 @@ void noteEarlyUnrolling(const llvm::Loop &loop, llvm::ScalarEvolution &evolution
 /// Takes back each hint that would now assume more than its entry allows.
 void recheckHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses, Link link, Notes &notes);
 
+/// Exact in floating point, that is. The second returns their places.
+bool hasExactHint(llvm::Function &function);
+std::vector<std::string> takeBackExactHints(llvm::Function &function);
+
 /// Whether the loop's hint, or that of a loop inside it, is from a lock.
 bool hasLockedHint(const llvm::Loop &nest);
 

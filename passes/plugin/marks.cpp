@@ -1,8 +1,10 @@
 #include "passes/plugin/marks.h"
 
+#include "passes/catalog.h"
 #include "passes/identity.h"
 #include "passes/metadata.h"
 #include "passes/model/source_names.h"
+#include "passes/plugin/restrict.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -31,7 +33,7 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
   forEachIdentity(module, file, hasLines, [&](Loop &loop, const LoopIdentity &identity) {
     const Function &function = *loop.getHeader()->getParent();
     const DILocation *start = loop.getStartLoc();
-    const ListedLoop &added = listed.emplace_back(
+    ListedLoop &added = listed.emplace_back(
         ListedLoop{.identity = identity,
                    .internal = isInternal(function),
                    .target = target.of(function),
@@ -44,6 +46,9 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
                    .column = start ? start->getColumn() : 0,
                    .written = !readHint(loop.getLoopID()).empty(),
                    .innermost = loop.isInnermost()});
+    // Fortran has no such word, and assumes as much.
+    for (const Argument *parameter : isFortran(module) ? SetVector<Argument *>() : restrictableIn(loop))
+      added.restrictable.push_back(parameter->getName().str());
     stampKey(loop, added.mark);
     for (BasicBlock *block : loop.blocks())
       marks[block] = added.mark;

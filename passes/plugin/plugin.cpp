@@ -4,7 +4,9 @@
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/marks.h"
 #include "passes/plugin/named_passes.h"
+#include "passes/plugin/restrict.h"
 #include "passes/plugin/silencer.h"
+#include "passes/plugin/twins.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -33,6 +35,8 @@ cl::opt<std::string> rootOption("looptune-root", cl::Hidden,
                                 cl::desc("What the lock's paths are relative to"));
 cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the loops, and list them here"));
 cl::opt<std::string> planOption("looptune-record", cl::Hidden, cl::desc("Record what this plan names"));
+cl::list<unsigned> restrictOption("looptune-restrict", cl::Hidden,
+                                  cl::desc("The mark of a loop whose parameters are taken as restrict"));
 cl::opt<std::string> dumpOption("looptune-dump", cl::Hidden,
                                 cl::desc("Write the unoptimised bitcode here, and compile nothing"));
 // NOLINTEND(bugprone-throwing-static-initialization)
@@ -139,8 +143,16 @@ public:
     ownsJam_ = enableJam();
   }
 
+  void startFullLink(ModulePassManager &passes) {
+    startLink();
+    passes.addPass(Step<Module>(
+        [self = shared_from_this()](Module &module, auto &) { resolveTwins(module, self->notes_); }));
+  }
+
   void beforeOptimizing(ModulePassManager &passes, ThinOrFullLTOPhase phase) {
     phase_ = phase;
+    if (comingLink() == Link::Full && !lock_.empty())
+      passes.addPass(Step<Module>([](Module &module, auto &) { makeTwins(module); }));
     if (!plan_)
       return;
     passes.addPass(createModuleToFunctionPassAdaptor(LoopSimplifyPass()));
@@ -210,6 +222,8 @@ private:
     if (plan_)
       keepRolled(module, *plan_);
     applyLock(module, lock_, file, target, analyses, notes_);
+    if (!restrictOption.empty())
+      assumeRestrict(module, restrictOption);
   }
 
   void parkHints(Module &module, FunctionAnalysisManager & /*analyses*/) {
@@ -283,7 +297,8 @@ void registerSteps(PassBuilder &builder) {
       [steps](auto &passes, auto, Phase phase) { steps->beforeInlining(passes, phase); });
   builder.registerLateLoopOptimizationsEPCallback(
       [steps](LoopPassManager &passes, auto) { steps->beforeUnrolling(passes); });
-  builder.registerFullLinkTimeOptimizationEarlyEPCallback([steps](auto &, auto) { steps->startLink(); });
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [steps](auto &passes, auto) { steps->startFullLink(passes); });
   builder.registerOptimizerEarlyEPCallback(
       [steps](auto &passes, auto, Phase phase) { steps->beforeOptimizing(passes, phase); });
   builder.registerVectorizerStartEPCallback(

@@ -1,3 +1,4 @@
+#include "client/cc/arguments.h"
 #include "client/cc/compiler_command.h"
 #include "client/cli/compilation.h"
 #include "client/cli/files.h"
@@ -19,6 +20,36 @@ TEST(CompilerCommand, TheValueOfAnOptionIsNoInput) {
   EXPECT_EQ(command.kind, Kind::Compile);
   EXPECT_THAT(command.sources, ElementsAre(8));
   EXPECT_EQ(command.output(8), "/build/x/d.o");
+}
+
+TEST(CompilerCommand, EverySpellingThatClangKnowsIsRead) {
+  for (const char *flags :
+       {"--include pre.h", "--imacros m.h", "-isystem-after x.c", "--define-macro A.c", "-Xarch_x86 a.c",
+        "-iwithprefix p.c", "-dependency-file d.c", "-sectalign a.c b.c c.c"}) {
+    const CompilerCommand command = commandOf(std::string("cc --compile m.cppm --output=x.o ") + flags);
+    EXPECT_EQ(command.kind, Kind::Compile) << flags;
+    EXPECT_THAT(command.sources, ElementsAre(2)) << flags;
+    EXPECT_THAT(command.otherInputs, testing::IsEmpty()) << flags;
+    EXPECT_EQ(command.output(2), "/build/x.o");
+  }
+}
+
+TEST(CompilerCommand, TheCompilerIsFoundBehindAnyLauncher) {
+  for (const auto &[text, index] :
+       {std::pair("cmake -E env CC=clang /usr/bin/clang-22 -c a.c", 4U),
+        std::pair("ccache max_size=1G x86_64-linux-gnu-g++-12 a.cpp", 2U),
+        std::pair("taskset -c 0 clang++ a.cpp", 3U), std::pair("env X=Y ccache mycc -o gcc a.c", 3U)})
+    EXPECT_EQ(findCompiler(splitCommand(text)), index) << text;
+}
+
+TEST(Compilation, AnOptimisedEntryOfTheDatabaseIsPreferred) {
+  const ScratchFolder folder;
+  writeFile(folder.path() / "a.c", "");
+  writeFile(folder.path() / "compile_commands.json", R"([
+    {"directory": ".", "file": "a.c", "command": "cc -g -c a.c"},
+    {"directory": ".", "file": "a.c", "command": "env X=1 cc -O3 --include a.c --output a.o -c a.c"},
+    {"directory": ".", "file": "a.c", "command": "cc -Os -c a.c"}])");
+  EXPECT_THAT(Compilation(folder.path() / "a.c", {}).flags, ElementsAre("-O3", "--include", "a.c"));
 }
 
 TEST(CompilerCommand, OutputsHaveTheCompilersDefaults) {

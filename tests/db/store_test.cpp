@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <sys/resource.h>
+#include <thread>
 
 namespace looptune {
 namespace {
@@ -52,6 +53,27 @@ protected:
 v1::StoredAnswer changed(v1::StoredAnswer answer, const std::function<void(v1::StoredAnswer &)> &change) {
   change(answer);
   return answer;
+}
+
+TEST_F(StoreTest, AMergeWaitsForAnotherWriter) {
+  Store store(file);
+  SQLite::Database other(file.string(), SQLite::OPEN_READWRITE);
+  other.exec("BEGIN IMMEDIATE");
+  const std::jthread writer([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    other.exec("COMMIT");
+  });
+  v1::StoredAnswers incoming;
+  *incoming.add_answers() = answer;
+  EXPECT_EQ(store.merge(incoming).added(), 1U);
+}
+
+TEST_F(StoreTest, AWinnerOfAFormerRevisionIsAnEarlierWinner) {
+  Store store(file);
+  store.save(answer);
+  answer.set_conditions("revised");
+  EXPECT_TRUE(store.earlierWinners(answer).empty());
+  EXPECT_EQ(store.earlierWinners(answer, "conditions").size(), 1U);
 }
 
 TEST_F(StoreTest, KeepsWinnersAndAllTrialsAcrossOpenings) {

@@ -31,13 +31,24 @@ class Explain(Case):
 
     def test_early_exits_and_calls(self):
         self.says(self.explain("for (int i = 0; i < n; i++) { if (!b[i]) break; a[i] = opaque(i); } return 0;"),
-                  "early exits 1", "calls opaque", "not vectorised", "because", "let opaque be inlined")
+                  "early exits 1", "calls opaque", "not vectorised", "because")
 
     def test_why_llvm_does_not_vectorise_and_what_would_help(self):
         self.says(self.looptune("explain", INPUTS / "float_sum.c").stdout, "`sum` is accumulated in floating point",
                   "cannot prove it is safe to reorder floating-point operations", "--allow reassoc")
         self.says(self.looptune("explain", INPUTS / "float_ramp.c").stdout, "level: floating-point induction")
         self.says(self.looptune("explain", INPUTS / "gather_may_alias.c").stdout, "declare `out` restrict", "--allow ivdep, if `out` overlaps neither")
+
+    def test_advice_is_given_only_if_it_was_tried_and_worked(self):
+        self.assertNotIn("would help", self.explain("for (int i = 0; i < n; i++) a[i] = opaque(i); return 0;"))
+        for body, parameters in (("float top = 0; for (int i = 0; i < n; i++) if (x[i] > top) top = x[i]; return top;", "const float *x, int n"),
+                                 ("for (int i = 0; i < box->n; i++) a[i] += 1; return 0;", "int *a, struct box { int n; } *box")):
+            with self.subTest(body):
+                text = self.explain(body, parameters)
+                self.assertNotRegex(text, "local variable|would help --allow reassoc")
+                if "restrict" in text:
+                    self.says(self.explain(body, parameters.replace("*a", "*restrict a")), "by default width")
+        self.assertIn("declare `a` restrict", text)
 
     def test_runs_nothing(self):
         functions = self.functions(INPUTS / "misbehaving.c", command="explain")

@@ -47,6 +47,8 @@ class Julia(Case):
 
         store = self.folder / "LoopTune.toml"
         text = store.read_text()
+        store.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
+        self.assertIn(hinted, self.script(SUM + SHOW % "Int8"))
         store.write_text(re.sub(r'cpu = ".*"', 'cpu = "another"', text))
         self.assertNotIn(hinted, self.script(SUM + SHOW % "Int8"))
         for damaged, words in ((text.replace("version = 1", "version = 2"), "from a newer LoopTune"),
@@ -63,6 +65,16 @@ class Julia(Case):
         self.julia("-e", "using Pkg; Pkg.develop(path=ARGS[1])", ROOT / "client" / "julia")
         self.assertIn("faster: ", self.script("using Sums; LoopTune.tune(total, rand(Int8, 2048))"))
         self.assertIn('"llvm.loop.vectorize.width", i64', self.script("using Sums; " + SHOW % "Int8"))
+        self.env["JULIA_CPU_TARGET"] = "generic"
+        self.write("src/Sums.jl", (self.folder / "src" / "Sums.jl").read_text() + "# Precompile it again.\n")
+        self.assertIn('"llvm.loop.vectorize.width", i64', self.script("using Sums; " + SHOW % "Int8"))
+
+    def test_a_retune_that_cannot_tell_keeps_the_winner(self):
+        self.script(SUM + "LoopTune.tune(total, rand(Int8, 2048))")
+        before = (self.folder / "LoopTune.toml").read_text()
+        noisy = "@eval LoopTune race(track::Track, versions::Vector{Vector{Function}}, seconds::Float64) = [(1.5, 0.5, 1.6) for _ in versions[2:end]]\n"
+        self.assertIn("(stored)", self.script(SUM + noisy + "LoopTune.tune(total, rand(Int8, 2048); retune=true)"))
+        self.assertEqual((self.folder / "LoopTune.toml").read_text(), before)
 
     def test_emitted_loopinfo_is_pasted_into_julia(self):
         file = self.write("dot.c", DOT)

@@ -6,12 +6,8 @@ import pty
 import re
 import subprocess
 
-from support import BIN, DOT, Case
-
-PLUGIN = BIN.parent / "lib" / "LoopTunePasses.so"
-FLAGS = ["-O3", "-march=x86-64-v2"]
-WIDE = "vectorize_width(32) interleave_count(2)"
-REMARK = "vectorization width: 32, interleaved count: 2"
+from locked import FLAGS, PLUGIN, REMARK, WIDE, Locked
+from support import BIN, DOT
 
 NEST = """\
 void matvec(const float *restrict m, const float *restrict x, float *restrict y, int rows, int n) {
@@ -23,27 +19,6 @@ void matvec(const float *restrict m, const float *restrict x, float *restrict y,
   }
 }
 """
-
-
-class Locked(Case):
-    def entry(self, file, function, hint, index=0, flags=FLAGS, **changes):
-        self.program("clang-22", *flags, "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", file, "-o", "ids.bc")
-        listed = self.program("opt-22", f"-load-pass-plugin={PLUGIN}", "-passes=print<looptune-identities>", "-disable-output", "ids.bc")
-        name, code, ordinal, target = re.findall(rf"^(\S*{function}\S*): (\w+) (\d+) for (.*)", listed.stdout, re.M)[index]
-        return {"place": f"{file}:{function}", "hint": hint, "class": "exact", "speedup": 2, "target": target, "file": file, "function": name,
-                "llvm": self.program("llvm-config-22", "--version").stdout.strip(), "code": code, "ordinal": int(ordinal), **changes}
-
-    def lock(self, *entries):
-        return self.write("looptune.lock", json.dumps({"looptune_lock": 1, "loops": entries}, indent=2))
-
-    def cc(self, *arguments, compiler=("clang-22",), status=0):
-        done = self.looptune("cc", *compiler, *arguments, status=status)
-        return done.stderr + done.stdout  # The linker's remarks go to the second.
-
-    def code(self, file, *flags, launcher=True):
-        command = ["clang-22", *FLAGS, *flags, "-c", file, "-o", "code.o"]
-        self.program(*([BIN / "looptune", "cc"] if launcher else []), *command)
-        return (self.folder / "code.o").read_bytes()
 
 
 class Plugin(Locked):

@@ -63,7 +63,7 @@ class Programs(Case):
     def test_one_file_is_tuned_on_its_own_main(self):
         file = self.source()
         text = self.looptune("tune", file, "--run=768", "--budget", "8s", "--apply", "--", *SCALAR).stdout
-        self.assertRegex(text, r"(?s)^coverage: .*app.c:3:3 in dot, 768 iterations\n *faster: .*whole program: .*app.c:3:3: now a pragma")
+        self.assertRegex(text, r"(?s)^clang-22 -O2 -march=native [^\n]*, on \w+\ncoverage: .*app.c:3:3 in dot, 768 iterations\n *faster: .*whole program: .*app.c:3:3: now a pragma")
         self.assertIn("#pragma clang loop", file.read_text())
         self.assertEqual(sorted(each.name for each in self.folder.iterdir()), ["app.c", "home"])
 
@@ -117,6 +117,7 @@ class Programs(Case):
             {**good, "hint": "vectorize(disable) unroll(disable)"}, other, {**good, "code": "0"}]}))
         change = self.report()["lock"]
         self.assertEqual((change["added"], change["kept"], change["removed"]), (1, 0, 2))
+        self.assertRegex(" | ".join(each["reason"] for each in change["removals"]), r"the loop has changed.* \| .* takes its place")
         self.assertIn(other, self.entries())
         self.assertEqual(len([each for each in self.entries() if "vectorize_width" in each["hint"]]), 2)
 
@@ -124,12 +125,14 @@ class Programs(Case):
         self.write("app.c", self.source().read_text().replace("signed char", "float").replace("int sum = 0;\n  for (int i", "float sum = 0;\n  for (int i"))
         self.build()
         self.looptune("record", "--", "./app", "768")
-        self.assertRegex(self.report()["loops"][0]["advice"][0]["text"], "^--allow reassoc")
+        advice = self.report(budget="20s")["loops"][0]["advice"][0]
+        self.assertRegex(advice["text"], rf"^--allow reassoc: {advice['wholeProgram']['estimate']:.2f}x .* for the whole program")
         self.assertEqual({entry["class"] for entry in self.entries()} - {"exact"}, set())
         self.report("--allow", "reassoc")
         self.assertEqual([entry["class"] for entry in self.entries()], ["reassoc"])
+        allowed = self.entries()
         self.report()
-        self.assertEqual({entry["class"] for entry in self.entries()} - {"exact"}, set())
+        self.assertEqual(self.entries(), allowed)
 
     def test_mistakes_are_named(self):
         error = lambda *arguments, status=1: self.looptune(*arguments, status=status).stderr

@@ -38,7 +38,8 @@ std::string describe(const Model::Recurrence &each) {
   case Model::Recurrence::DELAYED:
     return each.name() + ": a value of the iteration before";
   default:
-    return absl::StrCat(each.name(), ": a ", type, "chain, each value needing the one before");
+    return absl::StrCat(each.name(), ": a ", type,
+                        "chain, each value needing the one before, which only another algorithm can change");
   }
 }
 
@@ -103,9 +104,7 @@ void explainLoop(const v1::Loop &loop, Table &table) {
     return;
   }
   table.rows("because", effect.obstacles(), std::identity());
-  table.rows("might help", loop.model().suggestions(), std::identity());
-  if (loop.model().suggestions().empty())
-    table.row("might help", "`looptune tune`, which times what LLVM only estimates");
+  table.rows("would help", loop.model().suggestions(), std::identity());
 }
 
 } // namespace

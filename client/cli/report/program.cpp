@@ -10,6 +10,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <set>
 
 namespace looptune {
 namespace {
@@ -25,13 +26,11 @@ std::string describeCoverage(const v1::Coverage &coverage) {
 
 std::string describeGain(const v1::HotLoop &loop) {
   std::vector<std::string> parts;
+  const bool confirmed = !loop.kept() || loop.in_place().low() > 1;
   if (loop.has_in_place())
-    parts.push_back(absl::StrCat(describeSpeedup(loop.in_place()), " in the program",
-                                 loop.in_place().low() > 1 ? "" : ", which is too small to verify there"));
-  if (loop.has_in_replay())
-    parts.push_back(describeSpeedup(loop.in_replay()) + " replayed");
-  if (!loop.has_in_place())
-    parts.emplace_back("it could not be timed in the program");
+    parts.push_back(describeSpeedup(loop.in_place()) + " in the program");
+  else
+    parts.emplace_back("its nest could not be timed apart from the program");
   if (loop.kept())
     parts.emplace_back("as in the lock");
   if (!anyOf(loop.classes()))
@@ -39,7 +38,8 @@ std::string describeGain(const v1::HotLoop &loop) {
   else if (loop.kept())
     parts.emplace_back(loop.classes().reassoc() ? "reorders floating point"
                                                 : "asserts independent iterations");
-  return "faster: " + absl::StrJoin(parts, "; ");
+  return (confirmed ? "faster: " : "kept, though these runs cannot confirm it: ") +
+         absl::StrJoin(parts, "; ");
 }
 
 std::string describeLoop(const v1::HotLoop &loop, const std::string &emit) {
@@ -90,7 +90,12 @@ std::string describeWhole(const v1::ProgramReport &report) {
 } // namespace
 
 std::string programReport(const v1::ProgramReport &report, const std::string &emit) {
-  std::string text = describeCoverage(report.coverage()) + "\n";
+  std::string text;
+  std::set<std::string> said;
+  for (const v1::Compilation &compilation : report.compilations())
+    if (const std::string line = describeCompilation(compilation, report.machine()); said.insert(line).second)
+      text += line + "\n";
+  text += describeCoverage(report.coverage()) + "\n";
   for (const v1::HotLoop &loop : report.loops())
     text += describeLoop(loop, emit);
   absl::StrAppend(&text, report.loops().empty() ? "no loop is hot\n" : "", "\n", describeWhole(report));
@@ -98,6 +103,8 @@ std::string programReport(const v1::ProgramReport &report, const std::string &em
     absl::StrAppend(&text, "note: ", note, "\n");
   for (const v1::SourceEdit &edit : report.edits())
     absl::StrAppend(&text, describeEdit(edit), "\n");
+  for (const v1::LockChange::Removal &removal : report.lock().removals())
+    absl::StrAppend(&text, "removed ", removal.hint(), " at ", removal.place(), ": ", removal.reason(), "\n");
   if (const v1::LockChange &lock = report.lock(); report.has_lock())
     absl::StrAppend(&text, shortPath(lock.file()), ": ", lock.added(), " added, ", lock.kept(), " kept, ",
                     lock.removed(), " removed",

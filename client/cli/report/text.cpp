@@ -78,7 +78,8 @@ private:
     }
     for (const std::string &note : function.notes())
       line(2, "note: " + note);
-    if (!function.settled() && std::ranges::any_of(function.loops(), isFaster))
+    if (!function.settled() && function.limited_to_seconds() == 0 &&
+        std::ranges::any_of(function.loops(), isFaster))
       line(2, "note: the budget cut the search short; ask again to go on");
   }
 
@@ -113,11 +114,15 @@ private:
     // Fewer when there are many loops, so that the answer still fits a screen.
     const bool won = isFaster(report);
     std::vector<const v1::Trial *> shown = rankedTrials(function, report);
+    // The search's few samples may flatter a hint, so where an experiment was run, none ranks above its best.
+    shown.erase(shown.begin(), std::ranges::any_of(shown, &v1::Trial::decided)
+                                   ? std::ranges::find_if(shown, &v1::Trial::decided)
+                                   : shown.begin());
     shown.resize(std::min<std::size_t>(shown.size(), loops_ <= 3 ? 3 : (won ? 2 : 1)));
     for (const v1::Trial &trial : function.trials())
       if (trial.requested() && trial.loop() == report.loop().id() && std::ranges::count(shown, &trial) == 0)
         shown.push_back(&trial);
-    if (shown.empty())
+    if (shown.empty() || function.workloads().empty())
       return;
     int width = 0;
     for (const v1::Trial *trial : shown)
@@ -135,6 +140,10 @@ private:
       if (trial->requested())
         absl::StrAppend(&text, "  yours", trial->detail().empty() ? "" : ": ", trial->detail(),
                         trial->advice_only() ? " (needs --allow)" : "");
+      else if (!trial->detail().empty())
+        absl::StrAppend(&text, "  ", trial->detail());
+      else if (!won && !trial->decided() && trial->search_speedup() > 1 + defaultMinGain)
+        text += "  not confirmed";
       line(4, text, dim);
     }
   }

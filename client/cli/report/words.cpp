@@ -18,9 +18,11 @@ std::string printable(std::string text) {
 }
 
 std::string describeCompilation(const v1::Answer &answer) {
-  const v1::Compilation &compilation = answer.compilation();
-  if (!answer.has_compilation())
-    return "on " + answer.machine().cpu();
+  return answer.has_compilation() ? describeCompilation(answer.compilation(), answer.machine())
+                                  : "on " + answer.machine().cpu();
+}
+
+std::string describeCompilation(const v1::Compilation &compilation, const v1::Machine &machine) {
   // A real build's paths, macros and warnings would fill the screen. --json has them.
   constexpr int fewFlags = 10;
   std::vector<std::string> shown{compilation.compiler()};
@@ -33,7 +35,7 @@ std::string describeCompilation(const v1::Answer &answer) {
   const std::string &origin = compilation.origin();
   return absl::StrCat(absl::StrJoin(shown, " "),
                       " (flags: ", origin.starts_with('/') ? shortPath(origin) : origin, "), on ",
-                      answer.machine().cpu());
+                      machine.cpu());
 }
 
 std::string describePlace(const v1::FunctionReport &function, const v1::Loop &loop) {

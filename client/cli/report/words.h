@@ -12,6 +12,7 @@ namespace looptune {
 std::string printable(std::string text);
 
 std::string describeCompilation(const v1::Answer &answer);
+std::string describeCompilation(const v1::Compilation &compilation, const v1::Machine &machine);
 std::string describePlace(const v1::FunctionReport &function, const v1::Loop &loop);
 std::string describeTime(double nanoseconds);
 /// Its scalars, or its buffers.

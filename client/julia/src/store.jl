@@ -19,7 +19,9 @@ this_julia()::String = "$(VERSION.major).$(VERSION.minor), LLVM $(Base.libllvm_v
 "The compile target, if one is given, and otherwise this machine's CPU."
 function this_cpu()::String
     target = unsafe_string(Base.JLOptions().cpu_target)
-    return target == "native" ? Sys.CPU_NAME : target
+    # JULIA_CPU_TARGET reaches only the process that precompiles, whose code the tuning Julia then loads.
+    for_image = Base.generating_output() && target == get(ENV, "JULIA_CPU_TARGET", nothing)
+    return target == "native" || for_image ? Sys.CPU_NAME : target
 end
 
 applies(winner::Winner, method::String, code::String)::Bool =
@@ -33,7 +35,11 @@ end
 
 function read_store(file::String)::Vector{Winner}
     isfile(file) || return Winner[]
-    table = TOML.parsefile(file)
+    table = TOML.tryparse(String(chopprefix(read(file, String), "\ufeff")))
+    if table isa TOML.ParserError
+        table.filepath = file
+        throw(table)
+    end
     version = get(table, "version", nothing)
     version isa Int && version >= 1 || error("$file does not begin with a version")
     version <= STORE_VERSION || error("$file has version $version, from a newer LoopTune; this one reads up to $STORE_VERSION")

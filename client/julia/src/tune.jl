@@ -63,13 +63,22 @@ function verdict_of(subject::Subject, winner::Winner; options...)::Verdict
     return Verdict(; kind=:faster, speedup=winner.speedup[1], interval=winner.speedup[2:3], hints, classes=winner.classes, options...)
 end
 
-"Compiles, checks and times the nominees in Julia itself. Returns the verdict, and any winner."
-function decide(subject::Subject, found::Nominations, expected::Tuple, min_gain::Float64, tolerance::Float64, seconds::Float64)::Tuple{Verdict,Union{Winner,Nothing}}
+"Whether a known winner that did not win again stays: it passed its check, and the race does not rule out its gain."
+stands(at::Union{Int,Nothing}, speedups::Vector{NTuple{3,Float64}}, noisy::Bool, min_gain::Float64)::Bool =
+    at !== nothing && (noisy || speedups[at][3] > 1 + min_gain)
+
+"""
+Compiles, checks and times the nominees in Julia itself. Returns the verdict, and any winner. The `known` one takes
+part whatever is allowed now, and goes only if it fails its check, is beaten, or is measured to gain nothing.
+"""
+function decide(subject::Subject, found::Nominations, known::Union{Winner,Nothing}, expected::Tuple, min_gain::Float64, tolerance::Float64, seconds::Float64)::Tuple{Verdict,Union{Winner,Nothing}}
     copies_of(make::Function) = Function[make() for _ in 1:COPIES]
     hinted(hints::Dict{Int,Tuple}) = copies_of(() -> copy_with(subject, hints))
     passes(f::Function, nominee::Nominee) =
         error_between(expected, outcome_of(f, subject.arguments)) <= ("reassoc" in nominee.classes ? tolerance : 0.0)
-    entrants = [(nominee, hinted(nominee.hints)) for nominee in [found.nominees; found.advice]]
+    incumbents = known === nothing ? Nominee[] : [Nominee(known.hints, known.classes)]
+    nominees = unique(each -> each.hints, [incumbents; found.nominees])
+    entrants = [(nominee, hinted(nominee.hints)) for nominee in unique(each -> each.hints, [nominees; found.advice])]
     filter!(each -> passes(each[2][1], each[1]), entrants)
     versions = Vector{Function}[hinted(Dict{Int,Tuple}()), hinted(Dict{Int,Tuple}()), last.(entrants)...]
     # The checked call has shown that these arguments are in bounds.
@@ -85,7 +94,7 @@ function decide(subject::Subject, found::Nominations, expected::Tuple, min_gain:
         ratios, crowding = probed_race(track, versions[[1; small .+ 2]])
         speedups[small] = widened.(speedups[small], [findings_of(each, crowding) for each in ratios])
     end
-    wins = [at for at in eachindex(entrants) if speedups[at][2] > bar && entrants[at][1] in found.nominees]
+    wins = [at for at in eachindex(entrants) if speedups[at][2] > bar && entrants[at][1] in nominees]
     # Of those that tie, the one that assumes least.
     best = maximum(at -> speedups[at][1], wins; init=1.0)
     sort!(filter!(at -> speedups[at][1] > best / (1 + min_gain), wins); by=at -> (length(entrants[at][1].classes), -speedups[at][1]))
@@ -93,7 +102,11 @@ function decide(subject::Subject, found::Nominations, expected::Tuple, min_gain:
               for at in eachindex(entrants) if entrants[at][1] in found.advice && speedups[at][2] > bar * best]
     held_back = checked && speedups[end][2] > 1.1 * best ? @sprintf("bounds checks hold it back: with @inbounds it is %.2fx as fast", speedups[end][1]) : ""
     if isempty(wins)
-        reason = abs(log(control[1])) > max(min_gain, 0.02) ? "the machine was too noisy to tell" : @sprintf("no hint gains %.3g%%", 100 * min_gain)
+        noisy = abs(log(control[1])) > max(min_gain, 0.02)
+        if known !== nothing && stands(findfirst(each -> each[1] in incumbents, entrants), speedups, noisy, min_gain)
+            return verdict_of(subject, known; advice, stored=true), known
+        end
+        reason = noisy ? "the machine was too noisy to tell" : @sprintf("no hint gains %.3g%%", 100 * min_gain)
         isempty(found.failure) || (reason = found.failure)
         return Verdict(; kind=isempty(found.failure) ? :keep_default : :not_tunable, reason=isempty(held_back) ? reason : held_back, advice), nothing
     end
@@ -102,7 +115,7 @@ function decide(subject::Subject, found::Nominations, expected::Tuple, min_gain:
     return verdict_of(subject, winner; advice=filter(!isempty, [advice; held_back])), winner
 end
 
-function search(subject::Subject, options::NamedTuple)::Tuple{Verdict,Union{Winner,Nothing}}
+function search(subject::Subject, known::Union{Winner,Nothing}, options::NamedTuple)::Tuple{Verdict,Union{Winner,Nothing}}
     refuse(reason::String) = (Verdict(; kind=:not_tunable, reason), nothing)
     isempty(subject.loops) && return refuse("it has no for or while loop of its own")
     body = rewrite_loops(loop -> Expr(:loopinfo, loop.written..., (MARK, loop.number)), subject.parts.body)
@@ -114,7 +127,7 @@ function search(subject::Subject, options::NamedTuple)::Tuple{Verdict,Union{Winn
     error_between(expected, outcome_of(marked, subject.arguments)) == 0 ||
         return refuse("two calls on the same arguments give different results, so no variant can be checked")
     found = nominate(marked, deepcopy(subject.arguments), expected[1], options)
-    return decide(subject, found, expected, options.minGain, options.tolerance, options.budgetSeconds / 2)
+    return decide(subject, found, known, expected, options.minGain, options.tolerance, options.budgetSeconds / 2)
 end
 
 """
@@ -143,7 +156,10 @@ function tune(f::Any, arguments::Any...; allow::Any=(), budget::Real=10, min_gai
     else
         options = (allow=(reassoc=:reassoc in allowed, ivdep=:ivdep in allowed), budgetSeconds=Float64(budget),
                    minGain=Float64(min_gain), tolerance=Float64(tolerance), retune=retune)
-        verdict, winner = search(subject, options)
+        verdict, winner = search(subject, isempty(known) ? nothing : known[1], options)
+        # Arguments on which nothing can be tuned say nothing against a winner.
+        winner === nothing && verdict.kind === :not_tunable && !isempty(known) && (winner = known[1])
+        winner === nothing && !isempty(known) && println(io, "the winner in $file is removed: on these arguments it fails its check, or gains nothing")
         # Those for an earlier text of the method go too.
         stored = read_store(file)
         kept = filter(each -> !is_this(each) && !(each.method == definition.name && each.types == subject.types && each.code != definition.code), stored)

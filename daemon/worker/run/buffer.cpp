@@ -1,7 +1,6 @@
 #include "daemon/worker/run/buffer.h"
 
-#include "proto/failure.h"
-
+#include <cerrno>
 #include <sys/mman.h>
 
 namespace looptune {
@@ -20,17 +19,16 @@ const Shape *Buffer::leafAt(std::int64_t offset, std::string &path) const {
 namespace arena {
 namespace {
 
-constexpr int reserveOnly = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+/// Linux maps nothing between 48 and 80 TiB unasked, in any of its layouts, and nor do the sanitisers.
+constexpr std::uintptr_t wingBytes = std::uintptr_t{1} << 44;
+constexpr std::uintptr_t firstWing = 3 * wingBytes;
 
-/// Rooms of one size.
+/// Rooms of one size. Nothing reserves them, which `ulimit -v` would forbid.
 class Wing {
 public:
-  Wing(int roomBits, std::size_t rooms) : roomBits_(roomBits), rooms_(rooms) {
-    void *reserved = mmap(nullptr, rooms << roomBits, PROT_NONE, reserveOnly, -1, 0);
-    if (reserved == MAP_FAILED)
-      throw Failure(v1::Error::INTERNAL, "cannot reserve address space for inputs; is `ulimit -v` set?");
-    start_ = static_cast<char *>(reserved);
-  }
+  Wing(std::uintptr_t start, int roomBits)
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      : roomBits_(roomBits), rooms_(wingBytes >> roomBits), start_(reinterpret_cast<char *>(start)) {}
 
   char *claim(Buffer &buffer) {
     if (vacant_.empty()) {
@@ -50,8 +48,7 @@ public:
   void release(const Buffer &buffer) {
     const std::size_t room = roomOf(buffer.base);
     if (!buffer.pages.empty())
-      std::ignore = mmap(start_ + (room << roomBits_), std::size_t{1} << roomBits_, PROT_NONE,
-                         reserveOnly | MAP_FIXED, -1, 0);
+      munmap(start_ + (room << roomBits_), std::size_t{1} << roomBits_);
     tenants_[room] = nullptr;
     vacant_.push_back(room);
   }
@@ -74,10 +71,12 @@ private:
   std::vector<std::size_t> vacant_;
 };
 
+const char *refused = nullptr;
+
 /// Every pointer on a touched page gets a buffer, so there may be very many repeated ones.
 Wing &wingFor(bool repeated) {
-  static Wing large(30, std::size_t{1} << 14);
-  static Wing small(24, std::size_t{1} << 21);
+  static Wing large(firstWing, 30);
+  static Wing small(firstWing + wingBytes, 24);
   return repeated ? small : large;
 }
 
@@ -85,6 +84,18 @@ Wing &wingFor(bool repeated) {
 
 char *claim(Buffer &buffer) {
   return wingFor(buffer.repeated).claim(buffer);
+}
+
+bool map(char *page) {
+  if (mmap(page, pageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+           0) != MAP_FAILED)
+    return true;
+  refused = errno == ENOMEM ? page : nullptr;
+  return false;
+}
+
+bool wasRefused(const char *address) {
+  return refused && static_cast<std::uintptr_t>(address - refused) < pageBytes;
 }
 
 void release(const Buffer &buffer) {

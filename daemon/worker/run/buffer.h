@@ -64,6 +64,10 @@ namespace arena {
 
 /// Returns a page boundary with room on both sides. Null if there is no room left.
 char *claim(Buffer &buffer);
+/// Gives memory to a page of some buffer's room.
+bool map(char *page);
+/// Whether a limit of the system's kept the page of this address from being mapped.
+bool wasRefused(const char *address);
 void release(const Buffer &buffer);
 /// The buffer whose room holds `address`, or null.
 Buffer *find(const char *address);

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstring>
-#include <sys/mman.h>
 
 namespace looptune {
 namespace {
@@ -224,8 +223,7 @@ bool Input::addPage(Buffer &buffer, const char *address) {
   const std::int64_t inPage =
       static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % pageBytes);
   const std::int64_t offset = address - inPage - buffer.base;
-  if (buffer.pages.contains(offset) || bytes_ >= byteLimit ||
-      mprotect(buffer.base + offset, pageBytes, PROT_READ | PROT_WRITE) != 0)
+  if (buffer.pages.contains(offset) || bytes_ >= byteLimit || !arena::map(buffer.base + offset))
     return false;
   bytes_ += pageBytes;
   std::string &before = buffer.pages[offset];

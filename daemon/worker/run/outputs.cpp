@@ -8,6 +8,16 @@
 #include <cstring>
 
 namespace looptune {
+namespace {
+
+/// `points[3].x` is a part of the output `points[].x`.
+std::string withoutIndex(std::string path) {
+  if (const std::size_t open = path.rfind('['); open != std::string::npos)
+    path.erase(open + 1, path.find(']', open) - open - 1);
+  return path;
+}
+
+} // namespace
 
 void Deviation::note(const std::string &output, long double expected, long double actual) {
   Seen &seen = outputs_[output];
@@ -15,11 +25,22 @@ void Deviation::note(const std::string &output, long double expected, long doubl
   seen.magnitude = std::max({seen.magnitude, std::abs(expected), std::abs(actual)});
 }
 
+void Deviation::noteUnrelated(const std::string &output, long double expected, long double actual) {
+  unrelated_[output].push_back({std::abs(expected - actual), std::max(std::abs(expected), std::abs(actual))});
+}
+
 double Deviation::largest() const {
   long double largest = 0;
   for (const auto &[name, seen] : outputs_)
     if (seen.magnitude > 0)
       largest = std::max(largest, seen.difference / seen.magnitude);
+  for (auto [name, results] : unrelated_) {
+    std::ranges::sort(results, {}, &Seen::magnitude);
+    for (const Seen &seen : results)
+      if (const long double scale = std::max(seen.magnitude, results[results.size() / 10].magnitude);
+          scale > 0)
+        largest = std::max(largest, seen.difference / scale);
+  }
   return static_cast<double>(largest);
 }
 
@@ -59,7 +80,7 @@ std::string Outputs::firstDifference(Deviation *deviation) const {
       const bool same = (std::isnan(wanted) && std::isnan(got)) ||
                         (real && wanted == got && std::signbit(wanted) == std::signbit(got));
       if (real && deviation && std::isfinite(wanted) && std::isfinite(got))
-        deviation->note(buffer->name(), wanted, got);
+        deviation->note(withoutIndex(path), wanted, got);
       else if (!same)
         return absl::StrFormat("%s is %.19Lg, not %.19Lg", path, got, wanted);
       at = start + size - 1;

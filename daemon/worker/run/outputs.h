@@ -9,6 +9,9 @@ namespace looptune {
 class Deviation {
 public:
   void note(const std::string &output, long double expected, long double actual);
+  /// For a result of calls that may be on data of any scale. A small one of them sets the magnitude: the
+  /// tenth part from the bottom.
+  void noteUnrelated(const std::string &output, long double expected, long double actual);
   /// The largest difference in any output, relative to that output's largest magnitude. A sum that happens to
   /// cancel on one input does not then look like a large error.
   [[nodiscard]] double largest() const;
@@ -19,6 +22,7 @@ private:
     long double magnitude = 0;
   };
   std::map<std::string, Seen> outputs_;
+  std::map<std::string, std::vector<Seen>> unrelated_;
 };
 
 /// Fails a check that passed with too large an error.

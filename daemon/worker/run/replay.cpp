@@ -11,6 +11,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <xmmintrin.h>
 
 namespace looptune {
 namespace {
@@ -29,6 +30,21 @@ double secondsToReadClock() {
       mean += Stopwatch().seconds() / readings;
   return medianOf(means);
 }
+
+/// A program that is linked with -ffast-math flushes denormals, on which the same code may be 50 times
+/// slower.
+class FloatModes {
+public:
+  explicit FloatModes(const RecordedCall &call) {
+    _mm_setcsr(before_ | (call.float_modes() & recording::floatModeBits));
+  }
+  FloatModes(const FloatModes &) = delete;
+  FloatModes &operator=(const FloatModes &) = delete;
+  ~FloatModes() { _mm_setcsr(before_); }
+
+private:
+  unsigned before_ = _mm_getcsr() & ~recording::floatModeBits;
+};
 
 } // namespace
 
@@ -49,6 +65,11 @@ Replay::Replay(const Runtime &runtime, const wire::Prepare &request)
 }
 
 void Replay::run(void *code, const RecordedCall &call) {
+  const FloatModes modes(call);
+  enter(code, call);
+}
+
+void Replay::enter(void *code, const RecordedCall &call) {
   reinterpret_cast<Replayer *>(code)(call.nest(), call.frame().data(), call.iterations(), results_.data());
 }
 
@@ -109,6 +130,7 @@ void Replay::calibrate() {
     report.set_cold(misfit(cold) < misfit(secondsPerPass_));
     secondsPerPass_ = report.cold() ? cold : secondsPerPass_;
   }
+  report.set_program_seconds(recording_.seconds());
   report.set_replayed_seconds(secondsPerPass_ * meanWeight_);
 }
 
@@ -143,9 +165,10 @@ double Replay::time(void *code, std::uint64_t calls, std::optional<unsigned> /*p
       while (!cold && end < count && patches_[end].empty() &&
              recording_.calls(end).weight() == first.weight())
         ++end;
+      const FloatModes modes(first);
       const Stopwatch watch;
       for (; next < end; ++next)
-        run(code, recording_.calls(next));
+        enter(code, recording_.calls(next));
       seconds += (watch.seconds() - clockSeconds_) * first.weight() / meanWeight_;
     }
   return std::max(seconds, 1e-9 * static_cast<double>(calls * count));
@@ -226,7 +249,8 @@ std::string Replay::difference(const RecordedCall &call, const std::string &expe
       if (expected[base + at] == actual[base + at])
         continue;
       const auto after = reals.upper_bound(&output[at]);
-      const auto [start, size] = after == reals.begin() ? Tracer::Reals::value_type() : *std::prev(after);
+      const auto [start, stored] = after == reals.begin() ? Tracer::Reals::value_type() : *std::prev(after);
+      const std::size_t size = stored.size;
       if (!start || start + size <= &output[at] || start < output.data() ||
           start + size > output.data() + output.size())
         return "a result differs";
@@ -234,8 +258,13 @@ std::string Replay::difference(const RecordedCall &call, const std::string &expe
       const Shape real{.kind = Shape::Kind::Float, .size = size};
       const long double wanted = readNumber(&expected[base + offset], real);
       const long double got = readNumber(&actual[base + offset], real);
-      if (deviation && std::isfinite(wanted) && std::isfinite(got))
-        deviation->note(base == 0 ? absl::StrCat(call.nest(), " ", offset) : "memory", wanted, got);
+      const bool mayDiffer = deviation && std::isfinite(wanted) && std::isfinite(got);
+      // An array is what one store writes in one span. Neighbours share a span, and callers share a store.
+      if (mayDiffer && base > 0)
+        deviation->note(absl::StrCat(stored.store, " ", reinterpret_cast<std::uintptr_t>(output.data())),
+                        wanted, got);
+      else if (mayDiffer)
+        deviation->noteUnrelated(absl::StrCat(call.nest(), " ", offset), wanted, got);
       else if (!std::isnan(wanted) || !std::isnan(got))
         return absl::StrFormat("a result is off by %.2Lg of its value", std::abs((got - wanted) / wanted));
       at = offset + size - 1;

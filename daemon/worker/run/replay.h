@@ -26,6 +26,8 @@ public:
 
 private:
   void run(void *code, const RecordedCall &call);
+  /// Without setting the call's floating-point modes.
+  void enter(void *code, const RecordedCall &call);
   /// Throws Failure on a fault.
   void guarded(const std::function<void()> &body) const;
   void trace(const std::vector<unsigned> &watched);

@@ -8,7 +8,8 @@ namespace {
 Tracer *current = nullptr;
 bool undefinedFlag = false;
 
-/// A watch stops taking in new bytes when its table is half full, and goes on watching those that it has.
+/// A watch starts a new table when its own is half full, so it sees a dependence across 32 KiB or more
+/// anywhere in a call.
 constexpr std::size_t shadowEntries = std::size_t{1} << 16;
 
 template <typename Function>
@@ -22,7 +23,9 @@ Tracer::Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &wat
     : input_(input), reals_(reals) {
   trace_.loops.resize(loops);
   for (const unsigned loop : watched)
-    watches_.push_back({.loop = loop, .table = std::vector<Shadow>(shadowEntries)});
+    watches_.push_back({.loop = loop,
+                        .table = std::vector<Shadow>(shadowEntries),
+                        .older = std::vector<Shadow>(shadowEntries)});
   undefinedFlag = false;
   current = this;
   if (!input)
@@ -67,17 +70,25 @@ void Tracer::access(const char *address, std::uint64_t size, std::uint32_t align
         shadow(watch, address + byte, store);
 }
 
-void Tracer::shadow(Watch &watch, const char *address, bool store) {
+Tracer::Shadow &Tracer::slotOf(std::vector<Shadow> &table, const char *address) {
   // Neighbours stay neighbours in the table, which keeps it in the cache.
   const auto bits = reinterpret_cast<std::uintptr_t>(address);
   std::size_t slot = (((bits >> 6) * 0x9E3779B97F4A7C15) >> 40) + (bits & 63);
-  while (watch.table[slot %= shadowEntries].address && watch.table[slot].address != address)
+  while (table[slot %= shadowEntries].address && table[slot].address != address)
     slot += 67;
-  Shadow &seen = watch.table[slot];
+  return table[slot];
+}
+
+void Tracer::shadow(Watch &watch, const char *address, bool store) {
+  if (watch.used == shadowEntries / 2) {
+    watch.older.swap(watch.table);
+    std::ranges::fill(watch.table, Shadow());
+    watch.used = 0;
+  }
+  Shadow &seen = slotOf(watch.table, address);
   if (!seen.address) {
-    if (watch.used == shadowEntries / 2)
-      return;
     ++watch.used;
+    seen = slotOf(watch.older, address);
     seen.address = address;
   }
   for (const std::uint64_t earlier : {seen.stored, store ? seen.loaded : 0})
@@ -105,10 +116,11 @@ void *Tracer::hook(std::string_view name) {
       current->access(address, size, alignment, true);
     });
   if (name == trace_symbols::storeReal)
-    return addressOf([](const char *address, std::uint64_t size, std::uint32_t elementBytes) {
-      for (std::uint64_t offset = 0; current->reals_ && offset < size; offset += elementBytes)
-        (*current->reals_)[address + offset] = elementBytes;
-    });
+    return addressOf(
+        [](const char *address, std::uint64_t size, std::uint32_t elementBytes, std::uint32_t store) {
+          for (std::uint64_t offset = 0; current->reals_ && offset < size; offset += elementBytes)
+            (*current->reals_)[address + offset] = {elementBytes, store};
+        });
   if (name == trace_symbols::enter)
     return addressOf([](std::uint32_t loop) {
       ++current->trace_.loops[loop].entries;

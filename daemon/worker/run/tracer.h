@@ -28,8 +28,13 @@ struct Trace {
 /// runs, so a time-out can strike anywhere.
 class Tracer {
 public:
-  /// The size of each floating-point value that was stored, by its address.
-  using Reals = std::map<const char *, std::size_t>;
+  /// A floating-point value that was stored, and the number of the store that did it last.
+  struct Real {
+    std::size_t size = 0;
+    unsigned store = 0;
+  };
+  /// By address.
+  using Reals = std::map<const char *, Real>;
 
   /// `input` is null for recorded memory. Filling `reals` does allocate.
   Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &watched, Reals *reals = nullptr);
@@ -55,10 +60,13 @@ private:
     /// The first iteration of the present entry; 0 outside the loop.
     std::uint64_t first = 0;
     std::vector<Shadow> table;
+    /// The table before it filled up.
+    std::vector<Shadow> older;
     std::size_t used = 0;
   };
 
   void access(const char *address, std::uint64_t size, std::uint32_t alignment, bool store);
+  static Shadow &slotOf(std::vector<Shadow> &table, const char *address);
   void shadow(Watch &watch, const char *address, bool store);
   Watch *watchOf(unsigned loop);
 

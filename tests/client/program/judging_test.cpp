@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include <thread>
+
 namespace looptune {
 namespace {
 
@@ -44,18 +46,26 @@ TEST(Outputs, WhatNeverRepeatsIsNamedAndNotCompared) {
 TEST(Outputs, FilesAreFoundBelowTheFolderAndByName) {
   const ScratchFolder inside;
   const ScratchFolder outside;
-  const auto start = std::filesystem::file_time_type::clock::now() - std::chrono::seconds(1);
-  const std::string old = inside.path() / "old";
+  // A file's times come from a coarse clock.
+  constexpr std::chrono::milliseconds tick(20);
+  writeFile(inside.path() / "old", "");
+  std::this_thread::sleep_for(2 * tick);
+  const auto start = std::filesystem::file_time_type::clock::now() - tick;
   const std::string made = std::filesystem::canonical(inside.path()) / "made";
   const std::string named = std::filesystem::canonical(outside.path()) / "named";
-  for (const std::string &file : {old, made, named})
+  for (const std::string &file : {made, named})
     writeFile(file, std::string("\0\1", 2));
-  std::filesystem::last_write_time(old, start - std::chrono::hours(1));
+  // As a compressor gives its output the time of its input.
+  std::filesystem::last_write_time(made, start - std::chrono::hours(1));
   const Words files = filesWritten({{"app", "--out=" + named}, inside.path()}, {}, start);
   ASSERT_THAT(files, testing::UnorderedElementsAre(made, named));
 
   ExpectedOutputs expected(files);
-  expected.learn({});
+  expected.learn({.start = start});
+  writeFile(made, std::string("\0\3", 2));
+  std::filesystem::last_write_time(made, start - std::chrono::hours(1));
+  EXPECT_EQ(expected.differenceIn({.start = start}), "changes " + made);
+  writeFile(made, std::string("\0\1", 2));
   writeFile(named, std::string("\0\2", 2));
   EXPECT_EQ(expected.differenceIn({}), "changes " + named);
 }

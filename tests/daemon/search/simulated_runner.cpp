@@ -56,6 +56,14 @@ wire::Builds SimulatedRunner::build(const wire::Build &request) {
     for (const v1::LoopHint &hint : job.variant().hints())
       if (forcesVectorization(decode(hint.hint())) && !study.loops(hint.loop()).model().reorders().empty())
         each.add_reordered_loops(hint.loop());
+    for (const v1::LoopHint &hint : job.variant().hints())
+      if (const Settings asked = readSettings(decode(hint.hint()));
+          asked.width > widest && (job.product() == clampsFrom || job.product() == wire::Job::EXACT)) {
+        each.mutable_trial()->set_outcome(v1::Trial::NOT_APPLIED);
+        v1::Effect &effect = *each.mutable_trial()->mutable_effects(static_cast<int>(hint.loop()));
+        effect.set_width(widest);
+        effect.set_interleave(asked.interleave);
+      }
   }
   return builds;
 }
@@ -95,6 +103,7 @@ wire::Checks SimulatedRunner::check(const wire::Check &request) {
 
 wire::Times SimulatedRunner::race(const wire::Race &request) {
   wire::Times times;
+  times.set_seconds_per_round(secondsPerRound);
   times.set_data_placements(4);
   times.set_rounds_per_sitting(request.rounds() / 4);
   times.set_cores(2);

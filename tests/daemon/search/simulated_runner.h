@@ -46,6 +46,11 @@ public:
   std::function<std::string(const v1::Variant &)> code = [](const v1::Variant &each) {
     return each.SerializeAsString();
   };
+  /// LLVM takes this width in place of a greater one, in the builds of this kind and the more exact ones.
+  unsigned widest = 64;
+  wire::Job::Product clampsFrom = wire::Job::QUICK;
+  /// What the search is told that a round takes.
+  double secondsPerRound = 0;
   std::function<void()> beforeBuild = [] {};
   /// Whether the core is shared, by the number of probed rounds so far. Other rounds are like round 0.
   std::function<bool(unsigned)> sharedAt = [](unsigned) { return false; };

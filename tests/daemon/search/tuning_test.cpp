@@ -76,6 +76,63 @@ TEST(Tuning, ReportsTheExperimentsFigureAndNeverTheSearchs) {
   EXPECT_THAT(verdictOf(runner).reason(), HasSubstr("no hint is sure to gain 3%"));
 }
 
+TEST(Tuning, ShowsEachEntrantWithTheExperimentsFigureAndATimeToMatch) {
+  SimulatedRunner runner;
+  runner.speedup = [](const Situation &now) { return now.on(0).width == 32 && !now.deciding ? 2 : 1; };
+  const v1::FunctionReport report = tune(runner);
+  ASSERT_TRUE(std::ranges::any_of(report.trials(), &v1::Trial::decided));
+  for (const v1::Trial &trial : report.trials()) {
+    EXPECT_NEAR(trial.nanoseconds_per_call() * trial.search_speedup(),
+                report.workloads(0).nanoseconds_per_call(), 1e-6);
+    EXPECT_LT(trial.decided() ? trial.search_speedup() : 1, 1.1);
+  }
+}
+
+TEST(Tuning, CountsAWinAtAClampedWidthUnderTheWidthThatLlvmUsed) {
+  for (const wire::Job::Product product : {wire::Job::QUICK, wire::Job::EXACT}) {
+    SimulatedRunner runner;
+    runner.widest = 2;
+    runner.clampsFrom = product;
+    runner.speedup = [](const Situation &now) { return now.on(0).width > 1 ? 1.4 : 1; };
+    const v1::Verdict verdict = verdictOf(runner);
+    EXPECT_EQ(verdict.kind(), v1::Verdict::FASTER);
+    EXPECT_EQ(winnerOf(verdict).width, 2U);
+  }
+}
+
+TEST(Tuning, SettlesNoExperimentThatTheBudgetShortened) {
+  SimulatedRunner runner;
+  runner.speedup = wideBet;
+  runner.secondsPerRound = 1;
+  v1::FunctionReport report;
+  tune(runner, {}, report, 500);
+  EXPECT_TRUE(isFaster(report.loops(0)));
+  EXPECT_FALSE(report.settled());
+  EXPECT_NEAR(report.limited_to_seconds(), 500, 10);
+  report.Clear();
+  tune(runner, {}, report, 5000);
+  EXPECT_TRUE(report.settled());
+}
+
+TEST(Tuning, ClaimsNoSmallWinThatThereWasNoTimeToWatch) {
+  SimulatedRunner runner;
+  runner.speedup = [](const Situation &now) { return now.on(0).width == 32 ? 1.15 : 1; };
+  v1::FunctionReport report;
+  tune(runner, {}, report, 0.3);
+  EXPECT_THAT(report.loops(0).verdict().reason(), HasSubstr("the budget ran out"));
+  EXPECT_FALSE(report.settled());
+  EXPECT_EQ(report.limited_to_seconds(), 0);
+}
+
+TEST(Tuning, TriesScalarCodeWhereVectorCodeScatters) {
+  SimulatedRunner runner;
+  v1::LoopModel::Slice &slice = *runner.study.mutable_loops(0)->mutable_model()->add_slices();
+  slice.set_pattern(v1::LoopModel::Slice::STRIDED);
+  slice.set_stride("9");
+  runner.speedup = [](const Situation &now) { return now.on(0).width == 1 ? 1.6 : 1; };
+  EXPECT_EQ(winnerOf(verdictOf(runner)).width, 1U);
+}
+
 TEST(Tuning, HeedsTheLeastGain) {
   SimulatedRunner runner;
   runner.speedup = [](const Situation &now) { return now.on(0).width == 32 ? 1.1 : 1; };

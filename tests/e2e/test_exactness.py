@@ -1,0 +1,77 @@
+"""An exact hint changes no bit in any copy of its loop, under any flags."""
+
+import itertools
+
+from locked import Locked
+from support import SCALAR
+
+VOLTS = """\
+static inline void to_volts(float *restrict out, const unsigned char *restrict raw, int n, float gain, float bias) {
+  for (int i = 0; i < n; i++)
+    out[i] = raw[i] * gain + bias;
+}
+"""
+CALLERS = """
+#include <stdio.h>
+__attribute__((noinline)) void convert(float *out, const unsigned char *raw, int n, float gain, float bias) {
+  to_volts(out, raw, n, gain, bias);
+}
+int main(void) {
+  static const unsigned char ticks[8] = {3, 7, 11, 19, 23, 101, 157, 251};
+  float volts[8];
+  to_volts(volts, ticks, 8, 0.1f, -0.7f);
+  for (int i = 0; i < 8; i++) printf("%a\\n", volts[i]);
+}
+"""
+WAVE = """\
+#include <math.h>
+void wave(float *restrict out, const float *restrict in, int n) {
+  for (int i = 0; i < n; i++)
+    out[i] = expf(in[i]);
+}
+"""
+
+
+class Exactness(Locked):
+    def output(self, *command):
+        self.program(*command, "-o", "app")
+        return self.program("./app").stdout
+
+    def test_a_copy_with_constant_arguments_is_left_as_it_was_and_the_others_get_the_hint(self):
+        self.write("app.c", VOLTS + CALLERS)
+        flags = ["-O3", "-march=x86-64"]
+        self.lock(self.entry("app.c", "to_volts", "vectorize_width(16) unroll(disable)", flags=flags))
+        self.assertEqual(self.output("looptune", "cc", "clang-22", *flags, "app.c"), self.output("clang-22", *flags, "app.c"))
+        said = self.cc(*flags, "-Rpass=loop-vectorize", "-c", "app.c")
+        self.assertEqual((said.count("vectorization width: 16"), said.count("looptune:")), (1, 0), said)
+        self.assertIn("folds", self.looptune("apply").stdout)
+        self.assertNotIn("pragma", (self.folder / "app.c").read_text())
+
+    def test_so_is_a_copy_that_lto_makes_in_another_file(self):
+        self.write("volts.c", VOLTS.replace("static inline ", ""))
+        self.write("app.c", "void to_volts(float *, const unsigned char *, int, float, float);\n" + CALLERS)
+        for lto, cpu in itertools.product(("-flto", "-flto=thin"), ("-march=x86-64", "-march=x86-64-v3")):
+            with self.subTest(lto=lto, cpu=cpu):
+                command = ["clang-22", "-O3", cpu, lto, "-fuse-ld=lld", "app.c", "volts.c"]
+                self.lock(self.entry("volts.c", "to_volts", "vectorize(disable) unroll(disable)", flags=["-O3", cpu]))
+                self.assertEqual(self.output("looptune", "cc", *command), self.output(*command))
+
+    def test_no_pragma_is_written_that_would_reach_constants(self):
+        tune = lambda file: self.looptune("tune", file, "--function", "to_volts", "--arg", "n=1024", "--apply", "--", *SCALAR).stdout
+        self.assertRegex(tune(self.write("app.c", VOLTS + CALLERS)), "not applied: a pragma would also reach main, where .* folds")
+        self.write("volts.h", VOLTS)
+        self.assertIn("not applied: a pragma would also reach callers in other files",
+                      tune(self.write("user.c", '#include "volts.h"\n' + CALLERS.partition("int main")[0])))
+
+    def test_an_option_that_changes_code_is_part_of_the_target(self):
+        self.write("wave.c", WAVE)
+        flags = ["-O3", "-march=x86-64-v3", "-fno-math-errno"]
+        entry = self.entry("wave.c", "wave", "vectorize(disable)", flags=flags)
+        self.lock(entry)
+        self.assertEqual(self.cc(*flags, "-c", "wave.c"), "")
+        for option in ("-fveclib=libmvec", "-fdenormal-fp-math=preserve-sign", "-mrecip=all", "-mno-gather", "-fno-vectorize",
+                       "-fno-slp-vectorize", "-fsanitize=address", "-mllvm -force-vector-width=2"):
+            with self.subTest(option):
+                self.assertRegex(self.cc(*flags, *option.split(), "-c", "wave.c"), f"this build is for '.* {option.partition('=')[0]}")
+        self.lock({**entry, "target": entry["target"] + " -fveclib=libmvec"})
+        self.assertIn("it could change floating-point results", self.cc(*flags, "-fveclib=libmvec", "-c", "wave.c"))
