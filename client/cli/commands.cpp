@@ -56,6 +56,7 @@ ExitStatus reportErrors(const v1::Answer &answer) {
                 << "\n";
       status = ExitStatus::Failed;
     }
+  std::cerr << (status == ExitStatus::Failed ? addressLimitNote() : "");
   return status;
 }
 

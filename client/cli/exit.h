@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <stdexcept>
+#include <string>
+#include <sys/resource.h>
 
 namespace looptune {
 
@@ -15,5 +17,14 @@ public:
 
   ExitStatus status;
 };
+
+/// To follow an error, whose cause may be `ulimit -v` wherever it shows. Empty if there is no such limit.
+inline std::string addressLimitNote() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    return "";
+  return "looptune: note: `ulimit -v` limits the address space to " + std::to_string(limit.rlim_cur >> 20) +
+         " MiB; tuning takes 1,500 MiB and the function's data\n";
+}
 
 } // namespace looptune

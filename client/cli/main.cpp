@@ -277,7 +277,7 @@ int main(int argc, char **argv) {
   try {
     status = looptune::run(argc, argv);
   } catch (const std::exception &error) {
-    std::cerr << "looptune: error: " << error.what() << "\n";
+    std::cerr << "looptune: error: " << error.what() << "\n" << looptune::addressLimitNote();
     if (const auto *known = dynamic_cast<const looptune::CommandError *>(&error))
       status = known->status;
   }

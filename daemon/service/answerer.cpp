@@ -249,7 +249,7 @@ private:
     if (!known && request_.stored_only())
       throw Failure(v1::Error::NOT_STORED, "the store has no answer for it");
     // A job that ran meanwhile may have answered the same question.
-    if (!known) {
+    if (!known && (!place_ || !shareOfBudget().passed())) {
       takeTurn(function);
       known = lookUp();
     }

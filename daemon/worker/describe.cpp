@@ -82,9 +82,7 @@ v1::Place placeOf(const std::string &file, unsigned line, unsigned column) {
 
 class Describer {
 public:
-  explicit Describer(const Submission &submission)
-      : submission_(submission), bare_(CloneModule(submission.module())) {
-    StripDebugInfo(*bare_);
+  explicit Describer(const Submission &submission) : submission_(submission) {
     for (const Function &function : submission.module())
       if (isOwn(function))
         own_.push_back(&function);
@@ -114,6 +112,8 @@ public:
     if (loops > mostLoops)
       throw Failure(v1::Error::BAD_REQUEST,
                     absl::StrCat("there are ", loops, " loops to tune, and the limit is ", mostLoops));
+    bare_ = CloneModule(submission_.module());
+    StripDebugInfo(*bare_);
     wire::Description description;
     for (const Function *entry : entries)
       if (wire::Function function = describeOne(*entry, entries); !function.selected().empty())

@@ -41,7 +41,7 @@ class Exactness(Locked):
         self.write("app.c", VOLTS + CALLERS)
         flags = ["-O3", "-march=x86-64"]
         self.lock(self.entry("app.c", "to_volts", "vectorize_width(16) unroll(disable)", flags=flags))
-        self.assertEqual(self.output("looptune", "cc", "clang-22", *flags, "app.c"), self.output("clang-22", *flags, "app.c"))
+        self.assertEqual(self.output("clang-22", *flags, "app.c"), self.output("looptune", "cc", "clang-22", *flags, "app.c"))
         said = self.cc(*flags, "-Rpass=loop-vectorize", "-c", "app.c")
         self.assertEqual((said.count("vectorization width: 16"), said.count("looptune:")), (1, 0), said)
         self.assertIn("folds", self.looptune("apply").stdout)

@@ -5,7 +5,6 @@ import os
 import resource
 import subprocess
 import unittest
-from pathlib import Path
 
 from support import BIN, DOT, SCALAR, Case, inputs_of, verdicts
 
@@ -42,19 +41,18 @@ long by_range(const int *from, const int *to) {{ long sum = 0; while (from != to
 
 class Limits(Case):
     def test_too_many_mappings_are_no_crash(self):
-        count = int(Path("/proc/sys/vm/max_map_count").read_text())
-        if count > 65530:
-            self.skipTest("the limit on memory comes first")
         file = self.write("column.c", "long f(const int *a, long n) { long sum = 0; for (long i = 0; i < n; i++) sum += a[i * 4096]; return sum; }")
-        done = self.looptune("tune", file, "--arg", "n=65400", "--budget", "20s", status=1)
-        self.assertIn("vm.max_map_count", done.stderr)
+        done = self.looptune("tune", file, "--arg", "n=34000", "--budget", "20s", status=1)
+        self.assertIn("than can be mapped: the limit is 16000", done.stderr)
         self.assertNotIn("SIGSEGV", done.stderr)
 
     @unittest.skipIf(os.environ.get("LOOPTUNE_TEST_ASAN"), "ASan reserves terabytes")
     def test_under_a_limit_on_address_space(self):
-        limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
-        with self.start("tune", self.write("dot.c", DOT), "--", *SCALAR, preexec_fn=limit) as tuning:
-            self.assertIn("faster: ", "".join(tuning.communicate()))
+        for mebibytes, words in ((4096, "faster: "), (900, "`ulimit -v` limits the address space to 900 MiB")):
+            limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
+            with self.start("tune", self.write("dot.c", DOT), "--retune", "--", *SCALAR, preexec_fn=limit) as tuning:
+                self.assertIn(words, "".join(tuning.communicate()))
+            self.looptune("daemon", "stop")
 
     def test_too_much_is_refused_with_its_limit(self):
         self.assertIn("there are 5000 loops to tune, and the limit is 4096", self.looptune("tune", self.write("many.c", functions(5000)), status=1).stderr)

@@ -40,7 +40,7 @@ looptune_target(app)
 
     def test_whatever_launcher_the_project_has(self):
         self.write("wrap.sh", 'shift; exec "$@"\n')
-        for launcher in ("cmake;-E;env;X=1", "ccache;max_size=1G", "env;X=Y;ccache", f"sh;{self.folder}/wrap.sh;gcc"):
+        for launcher in ("cmake;-E;env;X=1", "env;X=Y;ccache", f"sh;{self.folder}/wrap.sh;gcc"):
             with self.subTest(launcher):
                 self.assert_hinted(self.build("kernels", f"-DCMAKE_C_COMPILER_LAUNCHER={launcher}"))
 

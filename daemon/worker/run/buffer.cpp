@@ -1,6 +1,5 @@
 #include "daemon/worker/run/buffer.h"
 
-#include <cerrno>
 #include <sys/mman.h>
 
 namespace looptune {
@@ -19,9 +18,7 @@ const Shape *Buffer::leafAt(std::int64_t offset, std::string &path) const {
 namespace arena {
 namespace {
 
-/// Linux maps nothing between 48 and 80 TiB unasked, in any of its layouts, and nor do the sanitisers.
 constexpr std::uintptr_t wingBytes = std::uintptr_t{1} << 44;
-constexpr std::uintptr_t firstWing = 3 * wingBytes;
 
 /// Rooms of one size. Nothing reserves them, which `ulimit -v` would forbid.
 class Wing {
@@ -71,12 +68,10 @@ private:
   std::vector<std::size_t> vacant_;
 };
 
-const char *refused = nullptr;
-
 /// Every pointer on a touched page gets a buffer, so there may be very many repeated ones.
 Wing &wingFor(bool repeated) {
-  static Wing large(firstWing, 30);
-  static Wing small(firstWing + wingBytes, 24);
+  static Wing large(start, 30);
+  static Wing small(start + wingBytes, 24);
   return repeated ? small : large;
 }
 
@@ -87,15 +82,8 @@ char *claim(Buffer &buffer) {
 }
 
 bool map(char *page) {
-  if (mmap(page, pageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
-           0) != MAP_FAILED)
-    return true;
-  refused = errno == ENOMEM ? page : nullptr;
-  return false;
-}
-
-bool wasRefused(const char *address) {
-  return refused && static_cast<std::uintptr_t>(address - refused) < pageBytes;
+  return mmap(page, pageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+              0) != MAP_FAILED;
 }
 
 void release(const Buffer &buffer) {

@@ -39,6 +39,8 @@ struct Buffer {
   std::uint64_t identity = 0;
   /// One of many with the same name, as the rows of a `float **` are.
   bool repeated = false;
+  /// A page was denied it, by a limit on mappings or on address space.
+  bool starved = false;
   /// False for a global that has values of its own.
   bool madeUp = true;
 
@@ -62,12 +64,13 @@ struct Buffer {
 /// Address space for buffers, a gigabyte each or 16 MiB for a repeated one. Only what is touched gets memory.
 namespace arena {
 
+/// Linux maps nothing from 47 to 80 TiB unasked, in any of its layouts, and nor do the sanitisers.
+constexpr std::uintptr_t start = std::uintptr_t{48} << 40;
+
 /// Returns a page boundary with room on both sides. Null if there is no room left.
 char *claim(Buffer &buffer);
 /// Gives memory to a page of some buffer's room.
 bool map(char *page);
-/// Whether a limit of the system's kept the page of this address from being mapped.
-bool wasRefused(const char *address);
 void release(const Buffer &buffer);
 /// The buffer whose room holds `address`, or null.
 Buffer *find(const char *address);

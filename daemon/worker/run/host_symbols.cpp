@@ -1,5 +1,6 @@
 #include "daemon/worker/run/host_symbols.h"
 
+#include "daemon/worker/run/buffer.h"
 #include "daemon/worker/run/guard.h"
 #include "daemon/worker/run/steady_world.h"
 #include "daemon/worker/run/tracer.h"
@@ -20,9 +21,9 @@ constexpr std::size_t mostTraps = std::size_t{1} << 16;
 /// Far from where a recorded program can have had its data.
 constexpr std::uintptr_t quietAddress = std::uintptr_t{1} << 44;
 
-char *reserve(std::size_t bytes, int protection) {
+char *reserve(std::size_t bytes) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  void *memory = mmap(reinterpret_cast<void *>(quietAddress), bytes, protection,
+  void *memory = mmap(reinterpret_cast<void *>(quietAddress), bytes, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED)
     throw Failure(v1::Error::INTERNAL, "cannot reserve memory for the program's symbols");
@@ -64,7 +65,9 @@ const std::vector<void *> &HostSymbols::loadLibraries() {
 }
 
 HostSymbols::HostSymbols(const Program &program)
-    : program_(program), traps_(reserve(trapBytes * mostTraps, PROT_NONE)) {}
+    : program_(program),
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is mapped just below the arena.
+      traps_(reinterpret_cast<char *>(arena::start - (trapBytes * mostTraps))) {}
 
 void *HostSymbols::inLibraries(const std::string &name) {
   for (void *library : loadLibraries())
@@ -92,7 +95,7 @@ void *HostSymbols::resolve(const std::string &name, bool weak) {
   const auto global = std::ranges::find(globals, name, &Signature::Global::symbol);
   if (global != globals.end() && !isLibraryData(*global)) {
     madeUp_.insert(name);
-    return reserve(sizeOf(*global), PROT_READ | PROT_WRITE);
+    return reserve(sizeOf(*global));
   }
   if (void *address = inLibraries(name); address || weak)
     return address;

@@ -223,8 +223,15 @@ bool Input::addPage(Buffer &buffer, const char *address) {
   const std::int64_t inPage =
       static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % pageBytes);
   const std::int64_t offset = address - inPage - buffer.base;
-  if (buffer.pages.contains(offset) || bytes_ >= byteLimit || !arena::map(buffer.base + offset))
+  if (buffer.pages.contains(offset) || bytes_ >= byteLimit)
     return false;
+  const int added =
+      1 - static_cast<int>(buffer.pages.count(offset - pageBytes) + buffer.pages.count(offset + pageBytes));
+  if (pieces_ + added > mostPieces || !arena::map(buffer.base + offset)) {
+    buffer.starved = true;
+    return false;
+  }
+  pieces_ += added;
   bytes_ += pageBytes;
   std::string &before = buffer.pages[offset];
   if (buffer.madeUp)

@@ -42,6 +42,8 @@ class Input {
 public:
   /// One input may grow to this.
   static constexpr std::int64_t byteLimit = std::int64_t{256} << 20;
+  /// Each stretch of pages is a mapping. Linux allows 65,530, and a race needs several inputs.
+  static constexpr int mostPieces = 16000;
 
   Input(const Shape &frame, const Shape &result, const std::vector<GlobalImage> &globals,
         std::shared_ptr<Recipe> recipe, Variation variation);
@@ -84,6 +86,7 @@ private:
   std::vector<std::pair<Buffer *, std::int64_t>> globals_;
   std::int64_t bytes_ = 0;
   bool frozen_ = false;
+  int pieces_ = 0;
   std::string complaint_;
 };
 

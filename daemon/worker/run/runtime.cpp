@@ -65,10 +65,11 @@ Failure Runtime::explain(const Fault &fault, const Input *input) const {
             absl::StrCat("needs `", llvm::demangle(symbol),
                          "`, which the file does not define; supply it with --link FILE (a source file, an "
                          "object or a static library)")};
-  if (fault.code == SIGSEGV && arena::wasRefused(fault.address))
-    return {v1::Error::NO_VALID_INPUT, "touches more separate pages than the system lets looptune map (see "
-                                       "vm.max_map_count and `ulimit -v`); "
-                                       "give a smaller size with --arg"};
+  if (const Buffer *buffer = fault.code == SIGSEGV ? arena::find(fault.address) : nullptr;
+      buffer && buffer->starved)
+    return {v1::Error::NO_VALID_INPUT, absl::StrCat("touches more separate pages of `", buffer->name(),
+                                                    "` than can be mapped: the limit is ", Input::mostPieces,
+                                                    ", or less under vm.max_map_count or `ulimit -v`")};
   if (input && !input->complaint().empty())
     return {v1::Error::BAD_REQUEST, input->complaint()};
   if (input && input->bytes() >= Input::byteLimit) {
