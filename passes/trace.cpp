@@ -1,6 +1,8 @@
 #include "passes/trace.h"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -121,6 +123,44 @@ void traceUndefined(IRBuilder<> &ir, Instruction &instruction) {
                  flag);
 }
 
+/// The value as computed at the top of the loop's body, as a vectoriser could. Null if it cannot be.
+Value *speculate(IRBuilder<> &ir, Value *value, const Loop &loop, int depth) {
+  constexpr int deepest = 12;
+  auto *instruction = dyn_cast<Instruction>(value);
+  if (!instruction || !loop.contains(instruction) ||
+      (isa<PHINode>(instruction) && instruction->getParent() == loop.getHeader()))
+    return value;
+  if (depth == deepest || !isSafeToSpeculativelyExecute(instruction))
+    return nullptr;
+  SmallVector<Value *> operands;
+  for (Value *operand : instruction->operand_values())
+    if (!operands.emplace_back(speculate(ir, operand, loop, depth + 1)))
+      return nullptr;
+  Instruction *copy = ir.Insert(instruction->clone());
+  copy->dropPoisonGeneratingAnnotations();
+  for (const auto &[use, operand] : zip(copy->operands(), operands))
+    use.set(operand);
+  return copy;
+}
+
+void traceConditionalAccesses(Function &function) {
+  if (function.isDeclaration())
+    return;
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  for (BasicBlock &block : function) {
+    const Loop *loop = loops.getLoopFor(&block);
+    if (!loop || !loop->getLoopLatch() || dominators.dominates(&block, loop->getLoopLatch()))
+      continue;
+    IRBuilder<> ir(&*loop->getHeader()->getFirstInsertionPt());
+    for (Instruction &instruction : block)
+      if (Value *address = getLoadStorePointerOperand(&instruction);
+          address && !loop->isLoopInvariant(address))
+        if (Value *early = speculate(ir, address, *loop, 0))
+          callHook(ir, trace_symbols::pass, {ir.CreateAddrSpaceCast(early, ir.getPtrTy())});
+  }
+}
+
 void traceLoop(Loop &loop, unsigned id) {
   BasicBlock *preheader = loop.getLoopPreheader();
   if (!preheader || !loop.hasDedicatedExits())
@@ -167,7 +207,9 @@ void forEachAccess(IRBuilder<> &ir, Instruction &instruction, AccessVisitor visi
 void instrumentForTrace(Module &module, const std::map<LoopKey, unsigned> &ids, bool typedStores) {
   unsigned number = 0;
   for (Function &function : module) {
-    for (Instruction *instruction : to_vector(make_pointer_range(instructions(function)))) {
+    const auto own = to_vector(make_pointer_range(instructions(function)));
+    traceConditionalAccesses(function);
+    for (Instruction *instruction : own) {
       if (isa<PHINode>(instruction) || instruction->isEHPad())
         continue;
       IRBuilder<> ir(instruction);

@@ -14,6 +14,9 @@ constexpr const char *store = "looptune.trace.store";
 /// void(const char *address, uint64_t size, uint32_t elementBytes, uint32_t store), beside each store of
 /// floating-point values, with a number that no other has
 constexpr const char *storeReal = "looptune.trace.store_real";
+/// void(const char *address), in each iteration, of an access that is under a condition. Vector code masks
+/// it, and is some 30 times slower if its page has no memory.
+constexpr const char *pass = "looptune.trace.pass";
 /// void(uint32_t loop)
 constexpr const char *enter = "looptune.trace.enter";
 constexpr const char *iterate = "looptune.trace.iterate";

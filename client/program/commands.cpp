@@ -206,6 +206,7 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   const ScratchFolder scratch;
   const fs::path program = fs::canonical(scratch.path()) / compilation.file.stem();
   Words link = compilation.command({"-o", program}, compilation.file);
+  std::erase(link, "-Qunused-arguments");
   for (const std::string &file : invocation.links)
     link.push_back(fs::absolute(file));
   // A library counts only after what uses it.

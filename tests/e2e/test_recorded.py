@@ -125,6 +125,14 @@ class Recorded(Locked):
         self.cc(*FLAGS, "-fno-strict-aliasing", "app.c", "-o", "app")
         self.assertAlmostEqual(self.retune()["loops"][0]["tripCounts"][0], 2048, delta=1)
 
+    def test_a_replay_has_memory_where_a_masked_store_would_go(self):
+        self.write("app.c", TINY.replace("if (x[i] * 0.5f != 0) break;\n    y[i] += 1;", "if (x[i] > 100) y[i] += 1;")
+                   .replace("x[2048], y[2048]", "x[2048], y[1 << 20]").replace("step(y,", "step(y + (1 << 19),")
+                   .replace("  for (int round", "  for (int i = 0; i < 1 << 20; i++) y[i] = i;\n  for (int round").replace("50000", "300000"))
+        self.cc(*FLAGS, "app.c", "-o", "app")
+        # A hole makes it 25 times slower or more, far beyond any noise.
+        self.assertNotRegex(str(self.retune()["loops"][0]["notes"]), r"its nest takes (\d\d|\S*e\+)")
+
     def test_restrict_is_advised_as_measured_in_the_program(self):
         self.write("app.cpp", FILL)
         self.cc(*FLAGS, "app.cpp", "-o", "app", compiler=("clang++-22",))

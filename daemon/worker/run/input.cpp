@@ -274,6 +274,21 @@ void Input::addMargins() {
   }
 }
 
+void Input::addPassed(const Input &traced, const std::vector<char *> &addresses) {
+  std::map<std::uint64_t, Buffer *> own;
+  for (Buffer &buffer : buffers_)
+    own[buffer.identity] = &buffer;
+  for (const char *address : addresses)
+    if (const Buffer *seen = arena::find(address);
+        seen && seen->owner == &traced && own.contains(seen->identity)) {
+      Buffer &buffer = *own[seen->identity];
+      // Buffers start elsewhere in their pages from one input to the next.
+      for (const std::int64_t shift : {-pageBytes, std::int64_t{0}, pageBytes})
+        if (const char *place = buffer.base + (address - seen->base) + shift; arena::find(place) == &buffer)
+          addPage(buffer, place);
+    }
+}
+
 void Input::restore() const {
   for (const Buffer &buffer : buffers_)
     for (const auto &[offset, bytes] : buffer.pages)

@@ -67,6 +67,8 @@ public:
   void freeze() { frozen_ = true; }
   /// Maps the page after each buffer's last. A masked access that reaches into a hole is very slow.
   void addMargins();
+  /// The same for the pages that a trace of `traced`, which is of the same recipe, passed.
+  void addPassed(const Input &traced, const std::vector<char *> &addresses);
   void restore() const;
   /// Writes new values over `extent`, until the next restore.
   static void refill(Buffer &buffer, const Extent &extent, std::uint64_t seed);

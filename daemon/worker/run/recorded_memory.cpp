@@ -12,7 +12,15 @@ namespace looptune {
 namespace {
 
 constexpr std::uint64_t page = 4096;
+constexpr std::uint64_t lowest = 1U << 17;
+constexpr std::uint64_t highest = (std::uint64_t{1} << 47) - (2 * page);
 using recording::lineBytes;
+
+/// Two workloads may share addresses.
+std::set<std::uint64_t> &mappedPages() {
+  static std::set<std::uint64_t> pages;
+  return pages;
+}
 
 char *at(std::uint64_t address) {
   return reinterpret_cast<char *>(address); // NOLINT(performance-no-int-to-ptr)
@@ -20,8 +28,6 @@ char *at(std::uint64_t address) {
 
 /// A variant may load what the source only might have, so each span has a margin.
 std::set<std::uint64_t> pagesOf(const v1::Recording &recording) {
-  constexpr std::uint64_t lowest = 1U << 17;
-  constexpr std::uint64_t highest = (std::uint64_t{1} << 47) - (2 * page);
   constexpr std::uint64_t mostBytes = std::uint64_t{2} << 30;
   std::set<std::uint64_t> pages;
   for (const RecordedCall &call : recording.calls())
@@ -51,28 +57,44 @@ void forEachRun(const std::set<std::uint64_t> &pages, Visit visit) {
   }
 }
 
+bool mapRun(std::uint64_t first, std::uint64_t count) {
+  if (mmap(at(first * page), count * page, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+    return false;
+  for (std::uint64_t each = first; each < first + count; ++each)
+    mappedPages().insert(each);
+  return true;
+}
+
 } // namespace
 
 std::vector<std::span<char>> mapRecording(const v1::Recording &recording) {
-  // Two workloads may share addresses.
-  static std::set<std::uint64_t> mapped;
   const std::set<std::uint64_t> pages = pagesOf(recording);
   std::set<std::uint64_t> missing;
-  std::ranges::set_difference(pages, mapped, std::inserter(missing, missing.end()));
+  std::ranges::set_difference(pages, mappedPages(), std::inserter(missing, missing.end()));
   forEachRun(missing, [](std::uint64_t first, std::uint64_t count) {
-    if (mmap(at(first * page), count * page, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+    if (!mapRun(first, count))
       throw Failure(v1::Error::NO_VALID_INPUT,
                     errno == EEXIST ? "the worker has memory of its own where the program had its data"
                                     : std::string("cannot map the recording: ") + std::strerror(errno));
-    for (std::uint64_t each = first; each < first + count; ++each)
-      mapped.insert(each);
   });
   std::vector<std::span<char>> regions;
   forEachRun(pages, [&](std::uint64_t first, std::uint64_t count) {
     regions.emplace_back(at(first * page), count * page);
   });
   return regions;
+}
+
+std::vector<std::span<char>> mapPassed(const std::vector<char *> &addresses) {
+  std::vector<std::span<char>> added;
+  for (const char *address : addresses)
+    // The last masked access may reach into the next page.
+    for (const std::uint64_t each : {0, 1}) {
+      const std::uint64_t number = (reinterpret_cast<std::uintptr_t>(address) / page) + each;
+      if (number * page >= lowest && number * page < highest && mapRun(number, 1))
+        std::ranges::fill(added.emplace_back(at(number * page), page), 0);
+    }
+  return added;
 }
 
 std::span<char> bytesOf(const v1::Recording::Span &span) {

@@ -13,6 +13,9 @@ using RecordedCall = v1::Recording::Call;
 /// something.
 std::vector<std::span<char>> mapRecording(const v1::Recording &recording);
 
+/// Gives memory to those of a trace's passed pages that have none, as the program had there. Returns them.
+std::vector<std::span<char>> mapPassed(const std::vector<char *> &addresses);
+
 std::span<char> bytesOf(const v1::Recording::Span &span);
 /// Puts back all that the call reads.
 void restoreMemory(const RecordedCall &call);

@@ -100,6 +100,7 @@ void Replay::trace(const std::vector<unsigned> &watched) {
     before = after;
   }
   callLimit_ = 0.05 + (20 * watch.seconds());
+  std::ranges::copy(mapPassed(before.passed), std::back_inserter(regions_));
   for (std::size_t id = 0; id < loops; ++id) {
     report_.mutable_report()->add_trip_counts(entries[id] > 0 ? report_.iterations(id) / entries[id] : 0);
     if (before.loops[id].dependenceAt)

@@ -34,6 +34,7 @@ Sampler::Sampler(const Runtime &runtime, const Workload &workload) : runtime_(ru
   sets_.push_back(setOf(first, false));
   shared_ = setOf(first, true);
   first.addMargins();
+  first.addPassed(first, workload.trace().passed);
   steadyCalls_ = countSteadyCalls();
 
   constexpr double enough = 10e-6;
@@ -148,6 +149,7 @@ void Sampler::addSets(std::size_t count) {
       continue;
     sets_.push_back(setOf(*input, false));
     input->addMargins();
+    input->addPassed(workload_.first(), workload_.trace().passed);
     owned_.push_back(std::move(input));
   }
 }

@@ -2,6 +2,8 @@
 
 #include "passes/trace.h"
 
+#include <utility>
+
 namespace looptune {
 namespace {
 
@@ -21,7 +23,9 @@ void *addressOf(Function function) {
 
 Tracer::Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &watched, Reals *reals)
     : input_(input), reals_(reals) {
+  constexpr std::size_t mostPassed = 8192;
   trace_.loops.resize(loops);
+  trace_.passed.reserve(mostPassed);
   for (const unsigned loop : watched)
     watches_.push_back({.loop = loop,
                         .table = std::vector<Shadow>(shadowEntries),
@@ -68,6 +72,13 @@ void Tracer::access(const char *address, std::uint64_t size, std::uint32_t align
     if (watch.first != 0 && !trace_.loops[watch.loop].dependenceAt)
       for (std::uint64_t byte = 0; byte < std::min(size, widestWatched); ++byte)
         shadow(watch, address + byte, store);
+}
+
+void Tracer::pass(char *address) {
+  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(address) / pageBytes;
+  if (std::exchange(latePages_[(page * 0x9E3779B97F4A7C15 >> 40) % latePages_.size()], page) != page &&
+      trace_.passed.size() < trace_.passed.capacity())
+    trace_.passed.push_back(address);
 }
 
 Tracer::Shadow &Tracer::slotOf(std::vector<Shadow> &table, const char *address) {
@@ -121,6 +132,8 @@ void *Tracer::hook(std::string_view name) {
           for (std::uint64_t offset = 0; current->reals_ && offset < size; offset += elementBytes)
             (*current->reals_)[address + offset] = {elementBytes, store};
         });
+  if (name == trace_symbols::pass)
+    return addressOf([](char *address) { current->pass(address); });
   if (name == trace_symbols::enter)
     return addressOf([](std::uint32_t loop) {
       ++current->trace_.loops[loop].entries;

@@ -2,6 +2,7 @@
 
 #include "daemon/worker/run/input.h"
 
+#include <array>
 #include <string_view>
 
 namespace looptune {
@@ -20,6 +21,8 @@ struct Trace {
     }
   };
   std::vector<Loop> loops;
+  /// An address in each page that an access under a condition would have touched, whether it did or not.
+  std::vector<char *> passed;
   /// The call overflowed, shifted too far, broke an assumption or an alignment, or the like.
   bool undefined = false;
 };
@@ -66,6 +69,7 @@ private:
   };
 
   void access(const char *address, std::uint64_t size, std::uint32_t alignment, bool store);
+  void pass(char *address);
   static Shadow &slotOf(std::vector<Shadow> &table, const char *address);
   void shadow(Watch &watch, const char *address, bool store);
   Watch *watchOf(unsigned loop);
@@ -74,6 +78,8 @@ private:
   Reals *reals_;
   Trace trace_;
   std::vector<Watch> watches_;
+  /// The pages that were passed lately, by their low bits.
+  std::array<std::uintptr_t, 4096> latePages_{};
 };
 
 } // namespace looptune

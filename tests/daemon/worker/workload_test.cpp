@@ -95,5 +95,16 @@ TEST(Workload, SteadiesClocksAndRandAndNoticesWhatStillDoesNotRepeat) {
   EXPECT_FALSE(repeats("__builtin_readcyclecounter()"));
 }
 
+TEST(Workload, APageThatOnlyAnUntakenBranchWouldTouchHasMemoryWhenItIsTimed) {
+  const Opened opened(
+      "void f(double *y, const double *x, int n) { for (int i = 0; i < n; i++) if (x[i] > 100) y[i] = 0; }",
+      {{"n", "4000"}});
+  const Sampler sampler(opened.runtime, *opened.workload);
+  const auto &buffers = opened.workload->first().buffers();
+  const Buffer &untouched = *std::ranges::find(buffers, "y", &Buffer::name);
+  EXPECT_TRUE(untouched.touched().empty());
+  EXPECT_GE(untouched.pages.size() * pageBytes, 4000 * sizeof(double));
+}
+
 } // namespace
 } // namespace looptune
