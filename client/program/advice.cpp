@@ -34,17 +34,10 @@ std::optional<Proposal> restrictFor(const Group &group, const Builder &builder,
   const auto &trips = candidates.loops.at(hottest).trip_counts();
   if (!loop->isOptimized() || (loop->width > 1 && !trips.empty() && std::ranges::min(trips) >= shortLoop))
     return std::nullopt;
-  while (builder.loops().contains(loop->parent))
-    loop = &builder.loops().at(loop->parent);
-  if (loop->restrictable.empty())
+  Proposal proposal{.mark = hottest, .proviso = "the same output"};
+  const auto isProposed = [](const Proposal &each) { return !each.option.restricted.empty(); };
+  if (std::ranges::any_of(group.proposals, isProposed) || !addRestrict(proposal, builder))
     return std::nullopt;
-  Proposal proposal{.option = {.restricted = {loop->mark}},
-                    .mark = hottest,
-                    .action =
-                        "add restrict to " + absl::StrJoin(loop->restrictable, " and ") + " of " + loop->name,
-                    .proviso = "the same output; correct only if nothing else reaches what that points to"};
-  proposal.advice.mutable_variant()->mutable_restricted()->Add(loop->restrictable.begin(),
-                                                               loop->restrictable.end());
   return proposal;
 }
 
@@ -149,6 +142,20 @@ private:
 };
 
 } // namespace
+
+bool addRestrict(Proposal &proposal, const Builder &builder) {
+  const ListedLoop *nest = &builder.loops().at(proposal.mark);
+  while (builder.loops().contains(nest->parent))
+    nest = &builder.loops().at(nest->parent);
+  proposal.option.restricted = {nest->mark};
+  proposal.action = absl::StrCat("add restrict to ", absl::StrJoin(nest->restrictable, " and "), " of ",
+                                 nest->name, proposal.option.hints.empty() ? "" : " and tune again",
+                                 proposal.action.empty() ? "" : " with ", proposal.action);
+  proposal.proviso += "; correct only if nothing else reaches what that points to";
+  proposal.advice.mutable_variant()->mutable_restricted()->Assign(nest->restrictable.begin(),
+                                                                  nest->restrictable.end());
+  return !nest->restrictable.empty();
+}
 
 void reviewProposals(const Builder &builder, double minGain, Candidates &candidates) {
   // Each costs a build and a lane in a race.

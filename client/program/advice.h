@@ -7,6 +7,10 @@
 
 namespace looptune {
 
+/// Makes the proposal one to put `restrict` on the parameters that its nest goes through. False if it has
+/// none.
+bool addRestrict(Proposal &proposal, const Builder &builder);
+
 /// Proposes `restrict` for the hottest nests that it might help, and takes out the proposals that could not
 /// gain the program `minGain`.
 void reviewProposals(const Builder &builder, double minGain, Candidates &candidates);

@@ -5,6 +5,7 @@
 #include "client/cli/report/progress_bar.h"
 #include "client/cli/report/words.h"
 #include "client/cli/session.h"
+#include "client/program/advice.h"
 #include "client/program/calls.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
@@ -260,10 +261,9 @@ private:
 
   void propose(const v1::FunctionReport &report, const v1::LoopReport &loop, Group &group) const {
     for (const v1::Advice &advice : loop.verdict().advice()) {
-      if (!anyOf(advice.permissions()) || !advice.variant().restricted().empty())
-        continue;
-      Proposal proposal{
-          .mark = loop.loop().mark(), .advice = advice, .action = allowOption(advice.permissions())};
+      Proposal proposal{.mark = loop.loop().mark(),
+                        .advice = advice,
+                        .action = anyOf(advice.permissions()) ? allowOption(advice.permissions()) : ""};
       for (const v1::LoopHint &each : advice.variant().hints()) {
         const auto hinted =
             std::ranges::find(report.loops(), each.loop(), [](const auto &one) { return one.loop().id(); });
@@ -275,7 +275,8 @@ private:
       *followed.mutable_verdict()->mutable_classes() = advice.measurement().classes();
       *followed.mutable_verdict()->mutable_measurement() = advice.measurement();
       proposal.proviso = describeSafety(followed);
-      group.proposals.push_back(std::move(proposal));
+      if (advice.variant().restricted().empty() || addRestrict(proposal, builder_))
+        group.proposals.push_back(std::move(proposal));
     }
   }
 

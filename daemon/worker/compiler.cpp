@@ -17,7 +17,9 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -58,6 +60,15 @@ std::string shortfall(const Hint &hint, const LoopEffect &effect, bool lenient) 
   if (asked.jam > 1 && effect.jam == 0)
     return "not unrolled and jammed";
   return "";
+}
+
+void restrictStoredArrays(Function &function) {
+  if (!function.getName().starts_with(bodyPrefix))
+    return;
+  for (Instruction &instruction : instructions(function))
+    if (auto *store = dyn_cast<StoreInst>(&instruction))
+      if (const auto *array = dyn_cast<Argument>(getUnderlyingObjectAggressive(store->getPointerOperand())))
+        function.addParamAttr(array->getArgNo(), Attribute::NoAlias);
 }
 
 void fail(v1::Trial &trial, v1::Trial::Outcome outcome, const std::string &detail) {
@@ -120,6 +131,8 @@ std::unique_ptr<Module> Compiler::hinted(const Module &from, const v1::Variant &
        zip(module->getFunction(entry_.getName())->args(), signature_.arguments))
     if (is_contained(variant.restricted(), passing.pointer))
       argument.addAttr(Attribute::NoAlias);
+  if (is_contained(variant.restricted(), storedArrays))
+    for_each(*module, restrictStoredArrays);
   return module;
 }
 

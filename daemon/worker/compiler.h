@@ -9,6 +9,9 @@
 
 namespace looptune {
 
+/// In Variant.restricted: all that a lifted nest stores to.
+constexpr const char *storedArrays = "what it stores to";
+
 /// What the optimiser makes of one function's loops, with no hint added.
 struct LoopStudies {
   /// Takes `kernel` with its debug information, from which the models get their names.

@@ -1,4 +1,5 @@
 #include "daemon/worker/compiler.h"
+#include "passes/lift/lift.h"
 #include "passes/model/folding.h"
 #include "passes/model/loop_model.h"
 #include "passes/model/source_names.h"
@@ -45,7 +46,7 @@ void encodeMemory(const MemoryModel &memory, v1::LoopModel &out) {
   out.set_ivdep_promise(asText(memory.ivdepPromise));
 }
 
-v1::LoopModel encodeModel(const LoopModel &model, const Signature &signature) {
+v1::LoopModel encodeModel(const LoopModel &model, const Signature &signature, bool lifted) {
   v1::LoopModel out;
   out.set_trip_count(asText(model.tripCount));
   out.set_constant_trip_count(model.constantTripCount);
@@ -67,6 +68,10 @@ v1::LoopModel encodeModel(const LoopModel &model, const Signature &signature) {
   out.set_reorders(asText(model.reorders));
   out.set_reassoc_permitted_by(model.reassocPermittedBy);
 
+  // A lifted nest has no parameters of the source's. The client tries `restrict` on those, in the program.
+  if (lifted &&
+      any_of(model.memory.dependences, [](const Dependence &pair) { return pair.stored != pair.other; }))
+    out.add_restrict_candidates(storedArrays);
   // `restrict` on either pointer parts them; the one stored to parts it from all the others at once.
   for (const Dependence &pair : model.memory.dependences)
     for (const std::string &name : {pair.stored, pair.other}) {
@@ -135,16 +140,18 @@ LoopStudies::LoopStudies(const Module &kernel, StringRef entry, const std::vecto
   const auto study = [&](Loop &loop, unsigned id, FunctionAnalysisManager &analyses, SourceNames &names) {
     const LoopSite &site = *loops[id].site;
     const LoopModel model(loop, site.written, analyses, names);
+    const bool lifted =
+        site.key >= firstMark && loop.getHeader()->getParent()->getName().starts_with(bodyPrefix);
     floatOrders.emplace(site.key, FloatOrder(loop));
     if (loop.getHeader()->getParent()->getName() == entry)
       studies[id].set_in_entry(true);
     if (model.closed)
       replacements[site.key] = "a constant";
     if (studies[id].has_model()) {
-      mergeSafety(encodeModel(model, signature), *studies[id].mutable_model());
+      mergeSafety(encodeModel(model, signature, lifted), *studies[id].mutable_model());
       return;
     }
-    *studies[id].mutable_model() = encodeModel(model, signature);
+    *studies[id].mutable_model() = encodeModel(model, signature, lifted);
     *studies[id].mutable_cost() = encodeCost(model.cost);
     for (const Loop *inner : loop)
       if (const auto innerId = idOf(inner);

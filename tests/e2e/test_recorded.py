@@ -61,6 +61,21 @@ int main(int argc, char **argv) {
   printf("%g\\n", y[9]);
 }
 """
+MATVEC = """\
+#include <stdio.h>
+void apply(float *out, const float *w, const float *x, int rows, int n) {
+  for (int r = 0; r < rows; r++) {
+    float sum = 0;
+    for (int i = 0; i < n; i++) sum += w[r * n + i] * x[i];
+    out[r] = sum;
+  }
+}
+float w[32 * 500], x[500], y[32], *volatile weights = w, *volatile from = x, *volatile to = y;
+int main(int argc, char **argv) {
+  for (int round = 0; round < 5000; round++) apply(to, weights, from, 31 + argc, 499 + argc);
+  printf("%g\\n", y[3]);
+}
+"""
 FILL = """\
 #include <cstdio>
 struct Image {
@@ -138,6 +153,12 @@ class Recorded(Locked):
         self.cc(*FLAGS, "app.cpp", "-o", "app", compiler=("clang++-22",))
         self.looptune("record", "--", "./app")
         self.assertRegex(self.looptune("tune", "--budget", "20s").stdout, r"advice: add restrict to this of Image::brighten: [\d.]+x .* for the whole program")
+
+    def test_restrict_is_advised_with_the_hint_that_it_makes_possible(self):
+        self.write("app.c", MATVEC)
+        self.cc(*FLAGS, "app.c", "-o", "app")
+        self.looptune("record", "--", "./app")
+        self.assertRegex(self.looptune("tune", "--budget", "30s").stdout, r"advice: add restrict to out of apply and tune again: .* with .*jam")
 
     def test_a_hint_that_gains_only_in_replay_is_not_locked(self):
         # The compiler leaves the hints out of the real program, which the replay cannot know.
