@@ -47,6 +47,8 @@ public:
       : rivals_(rivals), candidates_(candidates), groups_(candidates.groups) {}
 
   void run(double minGain, double won, const Deadline &deadline) {
+    // Advice is for large gains, which few rounds show.
+    constexpr double secondsPerRace = 6;
     std::map<std::string, Step> byAction;
     for (std::size_t group = 0; group < groups_.size(); ++group)
       for (const Proposal &proposal : groups_[group].proposals)
@@ -55,10 +57,10 @@ public:
       if (!deadline.passed() && isSound(step))
         steps_.push_back(step);
     if (!steps_.empty())
-      keepWhatGainsInPlace(deadline.left() / 2);
+      keepWhatGainsInPlace(std::min(deadline.left() / 2, secondsPerRace));
     if (steps_.empty())
       return;
-    const auto ratios = rivals_.time(choices(), deadline.left());
+    const auto ratios = rivals_.time(choices(), std::min(deadline.left(), 2 * secondsPerRace), true);
     for (std::size_t index = 0; index < steps_.size(); ++index)
       if (const v1::Speedup whole = estimateSpeedup(meanOf(ratios[index]), steps_.size());
           whole.low() > won && whole.estimate() > won * (1 + minGain))
@@ -100,7 +102,7 @@ private:
 
   void keepWhatGainsInPlace(double seconds) {
     constexpr double worthTelling = 1.1;
-    const auto speedups = rivals_.sample(choices(), seconds);
+    const auto speedups = rivals_.sample(choices(), seconds, true);
     for (std::size_t index = 0; index < steps_.size(); ++index)
       std::erase_if(steps_[index], [&](const auto &each) {
         const Group &group = groups_[each.first];

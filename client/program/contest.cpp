@@ -150,7 +150,7 @@ private:
         std::ranges::none_of(all[0], [](const auto &each) { return each.second.origin == Origin::Guess; }))
       return all[0];
     tell("choosing among candidates", 0.4);
-    const auto speedups = rivals_.sample(all, (deadline_.left() - (2 * heatSeconds_)) / 3);
+    const auto speedups = rivals_.sample(all, (deadline_.left() - (2 * heatSeconds_)) / 3, false);
     Choice best;
     std::map<std::size_t, double> scores;
     for (std::size_t heat = 0; heat < all.size(); ++heat)
@@ -186,7 +186,7 @@ private:
     std::vector<Choice> singles;
     for (const std::size_t group : groups)
       singles.push_back({{group, choice.at(group)}});
-    const auto ratios = rivals_.time(singles, (deadline_.left() - heatSeconds_) / 2);
+    const auto ratios = rivals_.time(singles, (deadline_.left() - heatSeconds_) / 2, true);
     for (std::size_t index = 0; index < groups.size(); ++index) {
       const v1::Speedup whole = estimateSpeedup(meanOf(ratios[index]), groups.size());
       if (!confirms(whole, choice.at(groups[index])))
@@ -199,7 +199,7 @@ private:
     if (choice.empty())
       return choice;
     tell("confirming each hint in place", 0.6);
-    const auto speedups = rivals_.sample({choice}, (deadline_.left() - heatSeconds_) / 2).at(0);
+    const auto speedups = rivals_.sample({choice}, (deadline_.left() - heatSeconds_) / 2, true).at(0);
     const std::size_t before = choice.size();
     std::vector<std::size_t> unsampled;
     for (const auto &[group, option] : Choice(choice)) {
@@ -225,7 +225,7 @@ private:
 
   bool isSlower(const Choice &choice, double floor) {
     tell("timing the whole program", 0.8);
-    const std::vector<LogRatios> ratios = rivals_.time({choice}, deadline_.left()).at(0);
+    const std::vector<LogRatios> ratios = rivals_.time({choice}, deadline_.left(), false).at(0);
     wholeIsSurelySlower_ = false;
     for (std::size_t workload = 0; workload < ratios.size(); ++workload) {
       v1::ProgramWorkload &out = *report_.mutable_workloads(static_cast<int>(workload));

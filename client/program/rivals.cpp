@@ -61,9 +61,9 @@ std::vector<Build> Rivals::buildsOf(const std::vector<Choice> &choices) const {
 }
 
 std::vector<std::vector<std::optional<GroupSpeedup>>> Rivals::sample(const std::vector<Choice> &choices,
-                                                                     double seconds) {
+                                                                     double seconds, bool confirms) {
   const std::vector<Build> builds = buildsOf(choices);
-  const Track::Runs runs = track.race(builds, true, seconds);
+  const Track::Runs runs = track.race(builds, true, seconds, confirms);
   std::vector<Profiles> profiles(runs.size());
   for (std::size_t entrant = 0; entrant < runs.size(); ++entrant)
     for (const std::vector<Run> &rounds : runs[entrant]) {
@@ -79,8 +79,9 @@ std::vector<std::vector<std::optional<GroupSpeedup>>> Rivals::sample(const std::
   return speedups;
 }
 
-std::vector<std::vector<LogRatios>> Rivals::time(const std::vector<Choice> &choices, double seconds) {
-  const Track::Runs runs = track.race(buildsOf(choices), false, seconds);
+std::vector<std::vector<LogRatios>> Rivals::time(const std::vector<Choice> &choices, double seconds,
+                                                 bool confirms) {
+  const Track::Runs runs = track.race(buildsOf(choices), false, seconds, confirms);
   std::vector<std::vector<LogRatios>> ratios(choices.size(), std::vector<LogRatios>(runs[0].size()));
   for (std::size_t choice = 0; choice < choices.size(); ++choice)
     for (std::size_t workload = 0; workload < runs[0].size(); ++workload)

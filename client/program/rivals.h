@@ -23,11 +23,11 @@ public:
   [[nodiscard]] Builder::Objects objectsOf(const Choice &choice, bool mayReorder = true) const;
   [[nodiscard]] Build buildOf(const Choice &choice, bool mayReorder = true) const;
 
-  /// Each group's own speed-up, by choice and group.
+  /// Each group's own speed-up, by choice and group. What `confirms` gets enough rounds for an interval.
   std::vector<std::vector<std::optional<GroupSpeedup>>> sample(const std::vector<Choice> &choices,
-                                                               double seconds);
+                                                               double seconds, bool confirms);
   /// The whole program's, by choice and workload.
-  std::vector<std::vector<LogRatios>> time(const std::vector<Choice> &choices, double seconds);
+  std::vector<std::vector<LogRatios>> time(const std::vector<Choice> &choices, double seconds, bool confirms);
 
   Track track;
   const Lock carried;

@@ -1,6 +1,7 @@
 #include "client/program/track.h"
 
 #include "client/cli/exit.h"
+#include "proto/statistics.h"
 
 #include <algorithm>
 #include <numeric>
@@ -51,10 +52,10 @@ std::string Track::differenceIn(const Build &build, bool endsAlone) {
   return "";
 }
 
-Track::Runs Track::race(const std::vector<Build> &builds, bool sampled, double seconds) {
-  // Six rounds give the first interval. Past these, more time buys little; and a choice among several needs
-  // none.
-  constexpr double fewestRounds = 3;
+Track::Runs Track::race(const std::vector<Build> &builds, bool sampled, double seconds, bool confirms) {
+  // What is to be confirmed needs an interval, whatever the budget.
+  const double least = confirms ? fewestRounds(builds.size()) : 3;
+  // Past these, more time buys little.
   constexpr double goodRounds = 21;
   constexpr double mostRounds = 41;
   constexpr double goodSeconds = 8;
@@ -64,7 +65,7 @@ Track::Runs Track::race(const std::vector<Build> &builds, bool sampled, double s
   const auto rounds = static_cast<std::size_t>(std::max(
       std::min(std::clamp(goodSeconds / round, builds.size() > 1 ? goodRounds / 3 : goodRounds, mostRounds),
                seconds / round),
-      fewestRounds));
+      least));
 
   Runs runs(entrants, std::vector<std::vector<Run>>(workloads_.size()));
   for (std::size_t turn = 0; turn < rounds; ++turn)

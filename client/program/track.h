@@ -17,7 +17,7 @@ public:
   /// counts.
   [[nodiscard]] std::string differenceIn(const Build &build, bool endsAlone = false);
   /// In paired rounds, in an order that turns. The count is fixed beforehand, from `seconds`.
-  Runs race(const std::vector<Build> &builds, bool sampled, double seconds);
+  Runs race(const std::vector<Build> &builds, bool sampled, double seconds, bool confirms);
 
   /// So that no candidate's files are left where the user expects the program's.
   void leavePlainOutputs();
