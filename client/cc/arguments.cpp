@@ -54,9 +54,9 @@ std::vector<Argument> parseArguments(const Words &words, std::size_t first) {
 }
 
 std::size_t findCompiler(const Words &words) {
-  for (std::size_t at = 0; at < words.size() && words[at] != "-o"; ++at)
-    if (isNamedLikeCompiler(words[at]))
-      return at;
+  for (const Argument &argument : parseArguments(words, 0))
+    if (argument.is({option::OPT_INPUT}) && isNamedLikeCompiler(argument.value()))
+      return argument.at;
   return std::ranges::find_if(words,
                               [](const std::filesystem::path &word) {
                                 return !isAny(word.filename(),

@@ -67,7 +67,7 @@ void writeAtomically(const fs::path &path, std::string_view bytes) {
 void writeOutput(const fs::path &path, std::string_view bytes) {
   std::error_code ignored;
   if (fs::is_regular_file(path, ignored) && fs::hard_link_count(path, ignored) == 1 &&
-      !path.native().starts_with("/dev/")) {
+      access(fs::canonical(path).parent_path().c_str(), W_OK) == 0 && !path.native().starts_with("/dev/")) {
     replaceFile(path, readFile(path), bytes);
     return;
   }

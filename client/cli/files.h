@@ -11,7 +11,7 @@ bool writeAll(int descriptor, std::string_view bytes);
 
 /// So that a reader, or a crash, finds either the old bytes or the new.
 void writeAtomically(const std::filesystem::path &path, std::string_view bytes);
-/// For a file that the user names. A failure leaves it as it was, unless it is a device or a pipe.
+/// For a file that the user names. A failure leaves it as it was, if it can be replaced.
 void writeOutput(const std::filesystem::path &path, std::string_view bytes);
 /// A short name that stands for some text, for as long as looptune is not rebuilt.
 std::string nameFor(std::string_view text);

@@ -24,7 +24,15 @@ public:
         report_(report) {}
 
   void run() {
-    Choice choice = confirm(choose());
+    const Choice chosen = choose();
+    Choice choice = confirm(chosen);
+    // An entry must not be lost to a challenger that then fails.
+    const std::size_t confirmed = choice.size();
+    for (const auto &[group, option] : chosen)
+      if (option.origin != Origin::Lock && groups_[group].options[0].origin == Origin::Lock)
+        choice.try_emplace(group, groups_[group].options[0]);
+    if (choice.size() > confirmed)
+      choice = confirm(vetted(std::move(choice)));
     if (!choice.empty() && isSlower(choice, 0.99)) {
       // What the sampled runs could not vouch for goes first.
       const std::size_t before = choice.size();

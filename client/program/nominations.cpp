@@ -244,8 +244,11 @@ private:
     }
     const v1::Answer answered = valueOf(std::move(answer));
     for (const v1::FunctionReport &report : answered.functions()) {
+      candidates_.objections.insert(report.objections().begin(), report.objections().end());
       if (report.has_error())
         obstruct(kernel.marks, "its replay fails: " + report.error().message());
+      else if (report.workloads().empty() && !report.settled())
+        obstruct(kernel.marks, "the budget ran out before its turn");
       else
         take(kernel, question, report);
     }
@@ -281,7 +284,6 @@ private:
   }
 
   void take(const Kernel &kernel, const Question &question, const v1::FunctionReport &report) {
-    candidates_.objections.insert(report.objections().begin(), report.objections().end());
     const double misfit = misfitOf(report);
     const bool matches = std::abs(std::log(misfit)) < std::log(mostMisfit);
     Group group{.marks = kernel.marks};

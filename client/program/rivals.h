@@ -30,7 +30,7 @@ public:
   std::vector<std::vector<LogRatios>> time(const std::vector<Choice> &choices, double seconds, bool confirms);
 
   Track track;
-  const Lock carried;
+  Lock carried;
 
 private:
   [[nodiscard]] std::vector<Build> buildsOf(const std::vector<Choice> &choices) const;

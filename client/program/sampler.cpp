@@ -189,7 +189,7 @@ private:
       thread.call.giveUp();
     // These two come of the call itself, and would come again.
     else if (signal != 0 ? signal != SIGPIPE && signal != SIGXFSZ : event == PTRACE_EVENT_STOP)
-      thread.call.repair();
+      thread.call.repair(signal != 0);
     const auto resume = thread.call.isFinishing() ? PTRACE_SYSCALL : PTRACE_CONT;
     ptrace(stoppedByJobControl ? PTRACE_LISTEN : resume, id, 0, signal);
     thread.unsampled = {};

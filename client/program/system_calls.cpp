@@ -121,13 +121,53 @@ std::optional<Registers> restOf(pid_t thread, const Registers &call) {
   }
 }
 
+/// How long a call waits, and what it returns when that is over.
+struct Timeout {
+  double seconds = 0;
+  long result = 0;
+};
+
+std::optional<Timeout> timeoutOf(pid_t thread, const Registers &call) {
+  const auto at = [&](std::uint64_t time, long result) -> std::optional<Timeout> {
+    if (time == 0)
+      return std::nullopt;
+    return Timeout{static_cast<double>(peek(thread, time)) +
+                       (1e-9 * static_cast<double>(peek(thread, time + offsetof(timespec, tv_nsec)))),
+                   result};
+  };
+  switch (call.orig_rax) {
+  case SYS_epoll_wait:
+  case SYS_epoll_pwait:
+    return static_cast<int>(call.r10) < 0 ? std::nullopt
+                                          : std::optional(Timeout{1e-3 * static_cast<int>(call.r10), 0});
+  case SYS_epoll_pwait2:
+    return at(call.r10, 0);
+  case SYS_rt_sigtimedwait:
+    return at(call.rdx, -EAGAIN);
+  case SYS_semtimedop:
+    return at(call.r10, -EAGAIN);
+  default:
+    return std::nullopt;
+  }
+}
+
 } // namespace
 
-void InterruptedCall::repair() {
+void InterruptedCall::repair(bool bySignal) {
+  const Registers before = call_;
+  const std::optional<Stopwatch> waiting = std::exchange(waiting_, std::nullopt);
   if (finishing_ || ptrace(PTRACE_GETREGS, thread_, 0, &call_) != 0 || static_cast<long>(call_.orig_rax) < 0)
     return;
   if (const auto result = static_cast<long>(call_.rax); result == -EINTR) {
-    call_.rax = -restartUnlessHandled;
+    // A call that starts again waits its whole time again, which frequent signals would make endless.
+    const bool again = waiting && call_.orig_rax == before.orig_rax && call_.rsp == before.rsp;
+    const std::optional<Timeout> timeout = timeoutOf(thread_, call_);
+    if (again && bySignal && timeout && waiting->seconds() >= timeout->seconds) {
+      call_.rax = timeout->result;
+    } else {
+      call_.rax = -restartUnlessHandled;
+      waiting_ = again ? waiting : Stopwatch();
+    }
     ptrace(PTRACE_SETREGS, thread_, 0, &call_);
   } else if (result > 0) {
     finishing_ = startNextPart();

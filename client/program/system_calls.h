@@ -3,7 +3,10 @@
 // and are put right here. All of this is for a thread that is stopped under ptrace.
 #pragma once
 
+#include "proto/deadline.h"
+
 #include <cstdint>
+#include <optional>
 #include <sys/types.h>
 #include <sys/user.h>
 
@@ -14,7 +17,7 @@ public:
   explicit InterruptedCall(pid_t thread) : thread_(thread) {}
 
   /// After a stop that the program would not have had.
-  void repair();
+  void repair(bool bySignal);
   /// Whether the thread is doing the rest of a transfer, and must be resumed with PTRACE_SYSCALL.
   [[nodiscard]] bool isFinishing() const { return finishing_; }
   /// At each stop in a system call meanwhile.
@@ -29,6 +32,8 @@ private:
   pid_t thread_;
   /// As the call returned. `rax` counts the bytes so far.
   user_regs_struct call_{};
+  /// Since the call was first started again.
+  std::optional<Stopwatch> waiting_;
   bool finishing_ = false;
   bool entered_ = false;
 };

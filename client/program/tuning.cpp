@@ -55,17 +55,25 @@ public:
     *report_.mutable_machine() = client.daemon().machine();
     const double minGain = settings.has_min_gain() ? settings.min_gain() : defaultMinGain;
     addGuesses();
-    Lock carried = addIncumbents(settings.allow());
+    Lock carried = addIncumbents(settings);
     reviewProposals(builder_, minGain, candidates_);
     timed("rebuild and run the program", [&] {
-      if (std::ranges::all_of(candidates_.groups, [](const Group &each) {
+      if (std::ranges::none_of(carried, &LockEntry::ivdep) &&
+          std::ranges::all_of(candidates_.groups, [](const Group &each) {
             return each.options.empty() && each.proposals.empty();
           }))
         return;
       Rivals rivals(builder_, workloads_, comparesOutputs, candidates_.groups, std::move(carried));
+      checkCarried(rivals);
       holdContest(rivals, minGain, deadline, candidates_.groups, report_);
-      advise(rivals, minGain, report_.has_speedup() ? report_.speedup().estimate() : 1, deadline,
-             candidates_);
+      // The winners are confirmed, and must not be lost to a build that only tries advice.
+      try {
+        advise(rivals, minGain, report_.has_speedup() ? report_.speedup().estimate() : 1, deadline,
+               candidates_);
+      } catch (const CommandError &) {
+        report_.add_notes(
+            "no advice is given, since a copy of the program that followed some failed to build or run");
+      }
       rivals.track.leavePlainOutputs();
     });
     noteCompilations();
@@ -80,6 +88,22 @@ private:
     v1::PhaseTime &time = *report_.add_phases();
     time.set_name(phase);
     time.set_seconds(watch.seconds());
+  }
+
+  /// A loop that is not hot has no recording, so only the outputs can show that its ivdep no longer holds.
+  void checkCarried(Rivals &rivals) {
+    const std::string difference = std::ranges::any_of(rivals.carried, &LockEntry::ivdep)
+                                       ? rivals.track.differenceIn(rivals.buildOf({}, false))
+                                       : "";
+    std::erase_if(rivals.carried, [&](const LockEntry &entry) {
+      if (difference.empty() || !entry.ivdep)
+        return false;
+      noteRemoval(entry, "with the ivdep entries of the loops that are not hot, " + difference);
+      std::erase_if(lock_,
+                    [&](const LockEntry &each) { return builder_.loopOf(each) == builder_.loopOf(entry); });
+      report_.mutable_lock()->set_kept(report_.lock().kept() - 1);
+      return true;
+    });
   }
 
   void noteCompilations() {
@@ -156,7 +180,8 @@ private:
   }
 
   /// Takes the entries for this build out of the lock. Returns those of loops that are not hot now.
-  Lock addIncumbents(const v1::Classes &allow) {
+  Lock addIncumbents(const v1::TuneRequest &settings) {
+    const v1::Classes &allow = settings.allow();
     Lock carried;
     std::erase_if(lock_, [&](LockEntry &entry) {
       const ListedLoop *loop = builder_.loopOf(entry);
@@ -172,6 +197,8 @@ private:
         noteRemoval(entry, objection->second);
         return true;
       }
+      if (entry.reassoc && settings.has_tolerance())
+        entry.tolerance = settings.tolerance();
       const bool isJudged = candidates_.loops.contains(loop->mark) ||
                             std::ranges::any_of(candidates_.groups, [&](const Group &each) {
                               return each.marks.contains(loop->mark);
@@ -191,7 +218,10 @@ private:
       if (options.empty() || options[0].origin != Origin::Lock)
         options.insert(options.begin(), {Origin::Lock});
       options[0].hints[mark] = entry;
-      candidates_.loops.try_emplace(mark);
+      if (v1::HotLoop &loop = candidates_.loops[mark];
+          (entry.reassoc || entry.ivdep) && loop.method() != v1::HotLoop::REPLAYED)
+        loop.add_notes(
+            "its entry is not exact, and with no replay only the program's outputs could check it");
     }
     const auto sameHint = [](const auto &left, const auto &right) {
       return left.first == right.first && left.second.hint == right.second.hint;

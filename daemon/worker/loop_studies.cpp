@@ -190,7 +190,7 @@ LoopStudies::LoopStudies(const Module &kernel, StringRef entry, const std::vecto
       studies[ids[key]].set_unrolled_early(true);
   }
   const std::unique_ptr<Module> promoted = CloneModule(kernel);
-  pipeline.runPasses(*promoted, "function(sroa)");
+  pipeline.runPasses(*promoted, "function(sroa,inject-tli-mappings)");
   nearFolding = loopsNearFolding(*promoted, false);
   for (const LoopKey key : loopsNearFolding(*promoted, true))
     if (ids.contains(key) && studies[ids[key]].has_model())

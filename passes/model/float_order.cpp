@@ -41,11 +41,11 @@ bool isRelaxed(const Instruction &instruction) {
                   (math->hasAllowContract() && !isFortran(*instruction.getModule())));
 }
 
-bool hasVectorVariant(const Instruction &instruction, const TargetLibraryInfo &library) {
+bool hasVectorVariant(const Instruction &instruction, const TargetLibraryInfo *library) {
   const auto *call = dyn_cast<CallBase>(&instruction);
   return call && (call->hasFnAttr(VFABI::MappingsAttrName) ||
-                  (call->getCalledFunction() &&
-                   library.isFunctionVectorizable(call->getCalledFunction()->getName())));
+                  (library && call->getCalledFunction() &&
+                   library->isFunctionVectorizable(call->getCalledFunction()->getName())));
 }
 
 FloatOrder::FloatOrder(const Loop &loop) {
@@ -64,9 +64,7 @@ FloatOrder::FloatOrder(const Loop &loop) {
     for (Instruction &instruction : *block) {
       if (auto *store = dyn_cast<StoreInst>(&instruction))
         note(store->getPointerOperand(), cycleThroughMemory(*store, loop));
-      if (const auto *call = dyn_cast<CallInst>(&instruction))
-        relaxed |= call->hasFnAttr(VFABI::MappingsAttrName);
-      relaxed |= isRelaxed(instruction);
+      relaxed |= isRelaxed(instruction) || hasVectorVariant(instruction, nullptr);
     }
 }
 

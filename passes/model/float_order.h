@@ -14,8 +14,9 @@ namespace looptune {
 /// Whether its flags let LLVM compute it in more than one way.
 bool isRelaxed(const llvm::Instruction &instruction);
 
-/// Whether it calls a function that a vector maths library would compute with other bits.
-bool hasVectorVariant(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo &library);
+/// Whether it calls a function that a vector maths library would compute with other bits. Without
+/// `library`, only the variants that are attached to the call count.
+bool hasVectorVariant(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo *library);
 
 /// How a loop's floating-point results depend on the way that it is compiled.
 struct FloatOrder {

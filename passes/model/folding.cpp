@@ -1,5 +1,9 @@
 #include "passes/model/folding.h"
 
+#include "passes/hint/settings.h"
+#include "passes/metadata.h"
+#include "passes/model/float_order.h"
+
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/ConstantFolding.h>
@@ -24,10 +28,9 @@ bool isFusibleProduct(const Instruction &instruction) {
   if (intrinsic ? intrinsic->getIntrinsicID() != Intrinsic::fmuladd
                 : instruction.getOpcode() != Instruction::FMul || !instruction.hasAllowContract())
     return false;
-  // A power of two leaves nothing to round.
   return none_of(ArrayRef{instruction.getOperand(0), instruction.getOperand(1)}, [](const Value *factor) {
     const auto *constant = dyn_cast<ConstantFP>(factor);
-    return constant && constant->getValue().getExactLog2Abs() != INT_MIN;
+    return constant && constant->getValue().getExactLog2Abs() == 0;
   });
 }
 
@@ -61,6 +64,16 @@ bool hasTwoWays(const Function &function) {
 
 bool mayFoldIn(const Function &function, const KnownValues &values) {
   return any_of(instructions(function), [&](const Instruction &each) { return mayFold(each, values); });
+}
+
+/// Whether its bits depend on whether a loop is vectorised, or it lets its own loop's sums be reordered.
+bool isFreeToReorder(const Instruction &instruction, const TargetLibraryInfo *library) {
+  MDNode *id = instruction.getMetadata(LLVMContext::MD_loop);
+  return isRelaxed(instruction) || hasVectorVariant(instruction, library) ||
+         (id && !findOptionMDForLoopID(id, lockedKey) && forcesVectorization(readHint(id)) &&
+          any_of(instructions(*instruction.getFunction()), [](const Instruction &each) {
+            return isa<PHINode>(each) && each.getType()->isFloatingPointTy();
+          }));
 }
 
 /// The functions whose code may end up in one body with that of `function`.
@@ -155,8 +168,11 @@ SetVector<const Instruction *> reachOf(const Loop &loop, const KnownValues &valu
 
 } // namespace
 
-bool EarlyFolding::dependsOn(const Function &function) {
-  return any_of(neighboursOf(function), [&](const Function *each) { return happensIn(*each); });
+bool EarlyFolding::dependsOn(const Function &function, const TargetLibraryInfo *library) {
+  return any_of(neighboursOf(function), [&](const Function *each) {
+    return happensIn(*each) ||
+           any_of(instructions(*each), [&](const Instruction &one) { return isFreeToReorder(one, library); });
+  });
 }
 
 bool EarlyFolding::happensIn(const Function &function) {
@@ -167,9 +183,9 @@ bool EarlyFolding::happensIn(const Function &function) {
   return mayFoldIn(function, *values_);
 }
 
-bool foldsByShape(Loop &loop) {
+bool foldsByShape(Loop &loop, const TargetLibraryInfo *library) {
   Function &function = *loop.getHeader()->getParent();
-  if (!hasTwoWays(function))
+  if (!hasTwoWays(function) && loop.isOutermost())
     return false;
   LoopShapes shapes(function);
   const auto resolves = [&](const PHINode &phi) {
@@ -186,7 +202,10 @@ bool foldsByShape(Loop &loop) {
   const Loop *changed = shapes.loopOf(loop.getHeader());
   while (changed->getParentLoop() && shapes.isShort(*changed))
     changed = changed->getParentLoop();
-  return any_of(reachOf(*changed, values), [&](const Instruction *each) { return mayFold(*each, values); });
+  return any_of(reachOf(*changed, values), [&](const Instruction *each) {
+    return mayFold(*each, values) ||
+           (changed->contains(each) && !loop.contains(each) && isFreeToReorder(*each, library));
+  });
 }
 
 bool foldsWhenLinked(const Function &function) {

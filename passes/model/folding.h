@@ -14,6 +14,7 @@
 namespace llvm {
 class Loop;
 class Module;
+class TargetLibraryInfo;
 } // namespace llvm
 
 namespace looptune {
@@ -27,9 +28,11 @@ public:
   /// The module has its variables in registers. `links` is for the compile step of LTO.
   EarlyFolding(const llvm::Module &module, bool links) : module_(module), links_(links) {}
 
-  /// Whether a change to the function could change some rounding, in it or around it.
-  [[nodiscard]] bool dependsOn(const llvm::Function &function);
-  /// The same, in the function alone.
+  /// Whether a change to the function could change some rounding, in it or around it. That is also so
+  /// where a loop around it, once it is unrolled away, would be vectorised with other bits.
+  [[nodiscard]] bool dependsOn(const llvm::Function &function,
+                               const llvm::TargetLibraryInfo *library = nullptr);
+  /// Whether the function itself has an operation that may fold.
   [[nodiscard]] bool happensIn(const llvm::Function &function);
 
 private:
@@ -39,7 +42,7 @@ private:
 };
 
 /// For a loop that the vectoriser is about to see: whether its shape could change some rounding.
-bool foldsByShape(llvm::Loop &loop);
+bool foldsByShape(llvm::Loop &loop, const llvm::TargetLibraryInfo *library = nullptr);
 
 /// Whether arguments that become constants at link time could change some rounding in the function.
 bool foldsWhenLinked(const llvm::Function &function);

@@ -27,6 +27,8 @@ KnownValues::KnownValues(ArrayRef<const Function *> functions, Future future) : 
     if (future_.links && function->getName() != "main")
       for (const Argument &argument : function->args())
         learn(&argument);
+  copy_if(functions, std::back_inserter(pointedTo_),
+          [](const Function *each) { return each->hasAddressTaken(); });
   const auto facts = [&] { return known_.size() + filled_.size() + giving_.size(); };
   for (std::size_t before = ~facts(); std::exchange(before, facts()) != facts();)
     for (const Function *function : functions)
@@ -53,6 +55,10 @@ bool KnownValues::isFilled(const Value *pointer) const {
   });
 }
 
+bool KnownValues::wasStoredTo(const Value *pointer) const {
+  return any_of(objectsOf(pointer), [&](const Value *object) { return filled_.contains(object); });
+}
+
 bool KnownValues::carries(const Value *value) const {
   return isPointer(value) ? isFilled(value) : isKnown(value);
 }
@@ -76,7 +82,7 @@ void KnownValues::visit(const Instruction &instruction) {
     const Value *address = load->getPointerOperand();
     const bool followed = !isPointer(load) || future_.inlines ||
                           isa<AllocaInst, GlobalVariable>(getUnderlyingObject(address, 0));
-    if (followed && !load->isVolatile() && isKnown(address) && isFilled(address))
+    if (followed && !load->isVolatile() && (isKnown(address) ? isFilled(address) : wasStoredTo(address)))
       learn(load);
     // The same pointer may be loaded again.
     else if (future_.inlines && filled_.contains(load))
@@ -113,17 +119,24 @@ void KnownValues::visitCall(const CallBase &call) {
     if ((callee->isIntrinsic() || canConstantFoldCallTo(&call, callee)) && !call.getType()->isVoidTy() &&
         all_of(call.args(), [&](const Value *argument) { return isKnown(argument); }))
       known_.insert(&call);
-  } else if (callee && future_.inlines) {
-    for (const auto &[formal, actual] : zip(callee->args(), call.args())) {
-      if (carries(actual))
-        learn(&formal);
-      // What is written through a parameter, or through the result, is written to the argument.
-      if (isPointer(actual) && (filled_.contains(&formal) || filled_.contains(&call)))
-        fill(actual);
-    }
-    if (giving_.contains(callee))
-      learn(&call);
+  } else if (future_.inlines) {
+    // A call through a pointer may become a direct one.
+    for (const Function *each : callee ? ArrayRef(callee) : ArrayRef(pointedTo_))
+      if (callee || each->getFunctionType() == call.getFunctionType())
+        enter(call, *each);
   }
+}
+
+void KnownValues::enter(const CallBase &call, const Function &callee) {
+  for (const auto &[formal, actual] : zip(callee.args(), call.args())) {
+    if (carries(actual))
+      learn(&formal);
+    // What is written through a parameter, or through the result, is written to the argument.
+    if (isPointer(actual) && (filled_.contains(&formal) || filled_.contains(&call)))
+      fill(actual);
+  }
+  if (giving_.contains(&callee))
+    learn(&call);
 }
 
 } // namespace looptune

@@ -4,6 +4,7 @@
 #include <llvm/ADT/DenseSet.h>
 
 #include <functional>
+#include <vector>
 
 namespace llvm {
 class CallBase;
@@ -36,14 +37,18 @@ public:
 
 private:
   [[nodiscard]] bool isFilled(const llvm::Value *pointer) const;
+  /// A store is forwarded to a load at the same offset, whatever that is.
+  [[nodiscard]] bool wasStoredTo(const llvm::Value *pointer) const;
   /// Known, or for a pointer, leading to something known.
   [[nodiscard]] bool carries(const llvm::Value *value) const;
   void fill(const llvm::Value *pointer);
   void learn(const llvm::Value *value);
   void visit(const llvm::Instruction &instruction);
   void visitCall(const llvm::CallBase &call);
+  void enter(const llvm::CallBase &call, const llvm::Function &callee);
 
   Future future_;
+  std::vector<const llvm::Function *> pointedTo_;
   llvm::DenseSet<const llvm::Value *> known_;
   llvm::DenseSet<const llvm::Value *> filled_;
   /// The functions that may return something known.

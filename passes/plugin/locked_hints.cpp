@@ -80,7 +80,7 @@ bool relaxesFloatingPoint(const Loop &loop, const TargetLibraryInfo &library) {
   SetVector<const BasicBlock *> blocks(from_range, loop.blocks());
   for (std::size_t next = 0; next < blocks.size(); ++next)
     for (const Instruction &instruction : *blocks[next]) {
-      if (isRelaxed(instruction) || hasVectorVariant(instruction, library))
+      if (isRelaxed(instruction) || hasVectorVariant(instruction, &library))
         return true;
       if (const auto *call = dyn_cast<CallBase>(&instruction);
           call && call->getCalledFunction() && !call->isNoInline())
@@ -195,13 +195,14 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, const 
       notes.withheld[entry->place] = reason;
 }
 
-void parkWhereFolded(Module &module, bool links) {
+void parkWhereFolded(Module &module, FunctionAnalysisManager &analyses, bool links) {
   EarlyFolding folding(module, links);
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
     const LoopInfo loops{DominatorTree(function)};
-    if (none_of(loops, [](const Loop *nest) { return hasLockedHint(*nest); }) || !folding.dependsOn(function))
+    if (none_of(loops, [](const Loop *nest) { return hasLockedHint(*nest); }) ||
+        !folding.dependsOn(function, &analyses.getResult<TargetLibraryAnalysis>(function)))
       continue;
     for (Loop *loop : loops.getLoopsInPreorder())
       if (const std::optional<Tag> tag = tagOf(*loop); tag && !tag->reassoc)
@@ -245,7 +246,7 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
       notes.withheld[tag->place] = objection;
     } else if (foldsLater && link == Link::Full && !isTwin(function)) {
       notes.withheld[tag->place] = std::string("under full LTO ") + foldingReason;
-    } else if (!tag->reassoc && foldsByShape(*loop)) {
+    } else if (!tag->reassoc && foldsByShape(*loop, &analyses.getResult<TargetLibraryAnalysis>(function))) {
       notes.spared[tag->place] = foldingReason;
     } else {
       notes.reached.insert(tag->place);

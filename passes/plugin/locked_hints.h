@@ -41,7 +41,7 @@ void applyLock(llvm::Module &module, const Lock &lock, const std::string &file, 
 
 /// Where unrolling early could change what is folded, takes the hints off until recheckHints. Every copy is
 /// then inlined and simplified as in a plain build, and can be judged by itself.
-void parkWhereFolded(llvm::Module &module, bool links);
+void parkWhereFolded(llvm::Module &module, llvm::FunctionAnalysisManager &analyses, bool links);
 
 /// Notes a copy whose parked hint would have mattered to the first unroller.
 void noteEarlyUnrolling(const llvm::Loop &loop, llvm::ScalarEvolution &evolution, Notes &notes);

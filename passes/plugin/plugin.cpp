@@ -226,8 +226,8 @@ private:
       assumeRestrict(module, restrictOption);
   }
 
-  void parkHints(Module &module, FunctionAnalysisManager & /*analyses*/) {
-    parkWhereFolded(module, comingLink() != Link::None);
+  void parkHints(Module &module, FunctionAnalysisManager &analyses) {
+    parkWhereFolded(module, analyses, comingLink() != Link::None);
   }
 
   void record(Module &module, FunctionAnalysisManager &analyses) {

@@ -39,6 +39,9 @@ void makeTwins(Module &module) {
     if (function->isDeclarationForLinker() || function->isInterposable() || !hasExactHint(*function) ||
         !foldsWhenLinked(*function))
       continue;
+    // A table of labels would still lead into the original.
+    if (any_of(*function, std::mem_fn(&BasicBlock::hasAddressTaken)))
+      continue;
     ValueToValueMapTy copies;
     Function *twin = CloneFunction(function, copies);
     twin->setName(function->getName() + "." + awaitsLinkerPlugin);

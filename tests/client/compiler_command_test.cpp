@@ -35,10 +35,10 @@ TEST(CompilerCommand, EverySpellingThatClangKnowsIsRead) {
 }
 
 TEST(CompilerCommand, TheCompilerIsFoundBehindAnyLauncher) {
-  for (const auto &[text, index] :
-       {std::pair("cmake -E env CC=clang /usr/bin/clang-22 -c a.c", 4U),
-        std::pair("ccache max_size=1G x86_64-linux-gnu-g++-12 a.cpp", 2U),
-        std::pair("taskset -c 0 clang++ a.cpp", 3U), std::pair("env X=Y ccache mycc -o gcc a.c", 3U)})
+  for (const auto &[text, index] : {std::pair("cmake -E env CC=clang /usr/bin/clang-22 -c a.c", 4U),
+                                    std::pair("ccache max_size=1G x86_64-linux-gnu-g++-12 a.cpp", 2U),
+                                    std::pair("taskset -c 0 clang++ a.cpp", 3U),
+                                    std::pair("env X=Y ccache mycc -x c++ -I flang -o gcc a.c", 3U)})
     EXPECT_EQ(findCompiler(splitCommand(text)), index) << text;
 }
 

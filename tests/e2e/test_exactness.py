@@ -56,6 +56,21 @@ class Exactness(Locked):
                 self.lock(self.entry("volts.c", "to_volts", "vectorize(disable) unroll(disable)", flags=["-O3", cpu]))
                 self.assertEqual(self.output("looptune", "cc", *command), self.output(*command))
 
+    def test_so_is_a_copy_that_is_reached_through_a_pointer(self):
+        self.write("app.c", VOLTS + "static void run(__typeof__(to_volts) *f, float *out, const unsigned char *raw) { f(out, raw, 8, 0.1f, -0.7f); }"
+                   + CALLERS.replace("to_volts(volts, ticks, 8, 0.1f, -0.7f)", "run(to_volts, volts, ticks)"))
+        flags = ["-O3", "-march=x86-64"]
+        self.lock(self.entry("app.c", "to_volts", "unroll(disable)", flags=flags))
+        self.assertEqual(self.output("looptune", "cc", "clang-22", *flags, "app.c"), self.output("clang-22", *flags, "app.c"))
+
+    def test_so_is_a_copy_in_a_loop_that_a_vector_library_would_take_over(self):
+        self.write("wave.c", "static inline int total(const int *p, int n) { int sum = 0; for (int k = 0; k < n; k++) sum += p[k]; return sum; }\n"
+                   + WAVE.replace("int n)", "const int *p, int n)").replace("expf(in[i])", "expf(in[i]) * total(p + 4 * i, 4)"))
+        flags = ["-O3", "-march=x86-64-v3", "-fno-math-errno"]
+        entry = self.entry("wave.c", "total", "unroll(disable)", flags=flags)
+        self.lock({**entry, "target": entry["target"] + " -fveclib=libmvec"})
+        self.assertIn("_ZGV", self.cc(*flags, "-fveclib=libmvec", "-S", "wave.c", "-o", "-"))
+
     def test_no_pragma_is_written_that_would_reach_constants(self):
         tune = lambda file: self.looptune("tune", file, "--function", "to_volts", "--arg", "n=1024", "--apply", "--", *SCALAR).stdout
         self.assertRegex(tune(self.write("app.c", VOLTS + CALLERS)), "not applied: a pragma would also reach main, where .* folds")

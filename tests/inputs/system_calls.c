@@ -23,8 +23,6 @@ static void stir(int n) {
 
 static int waits(void) {
   struct epoll_event event;
-  sigset_t none;
-  sigemptyset(&none);
   int poller = epoll_create1(0);
   for (int call = 0; call < 400; call++) {
     stir(20000 + call * 7919 % 200000);
@@ -32,7 +30,11 @@ static int waits(void) {
   }
   // The child's end sends a signal that only a traced process would notice.
   if (fork() == 0) _exit(usleep(10000));
-  return epoll_wait(poller, &event, 1, 50) == 0 && wait(0) > 0;
+  if (epoll_wait(poller, &event, 1, 50) != 0 || wait(0) < 0) return 0;
+  // These come more often than the wait lasts.
+  signal(SIGALRM, SIG_IGN);
+  ualarm(5000, 5000);
+  return epoll_wait(poller, &event, 1, 50) == 0 && (ualarm(0, 0), 1);
 }
 
 static int reads(void) {

@@ -12,6 +12,8 @@ struct Winner
     hints::Dict{Int,Tuple}
     classes::Vector{String}
     speedup::NTuple{3,Float64}
+    "The error that was accepted of it, if it reorders floating point."
+    tolerance::Float64
 end
 
 this_julia()::String = "$(VERSION.major).$(VERSION.minor), LLVM $(Base.libllvm_version.major)"
@@ -47,7 +49,7 @@ function read_store(file::String)::Vector{Winner}
         try
             hints = Dict{Int,Tuple}(parse(Int, loop) => parse_hint(text) for (loop, text) in entry["loops"])
             Winner(entry["method"], entry["code"], entry["types"], entry["cpu"], entry["julia"], hints, entry["classes"],
-                   (entry["speedup"], entry["interval"]...))
+                   (entry["speedup"], entry["interval"]...), get(entry, "tolerance", 0.0))
         catch problem
             error("$file: winner $number is damaged: $(first(split(sprint(showerror, problem), '\n')))")
         end
@@ -57,7 +59,8 @@ end
 function write_store(file::String, winners::Vector{Winner})::Nothing
     entries = map(sort(winners; by=each -> (each.method, each.code, each.types, each.cpu, each.julia))) do each::Winner
         figures = round.(each.speedup; digits=2)
-        Dict("method" => each.method, "code" => each.code, "types" => each.types, "cpu" => each.cpu, "julia" => each.julia,
+        Dict((each.tolerance > 0 ? ["tolerance" => each.tolerance] : [])...,
+             "method" => each.method, "code" => each.code, "types" => each.types, "cpu" => each.cpu, "julia" => each.julia,
              "classes" => each.classes, "speedup" => figures[1], "interval" => [figures[2], figures[3]],
              "loops" => Dict(string(loop) => spell(hint) for (loop, hint) in each.hints))
     end

@@ -74,8 +74,9 @@ part whatever is allowed now, and goes only if it fails its check, is beaten, or
 function decide(subject::Subject, found::Nominations, known::Union{Winner,Nothing}, expected::Tuple, min_gain::Float64, tolerance::Float64, seconds::Float64)::Tuple{Verdict,Union{Winner,Nothing}}
     copies_of(make::Function) = Function[make() for _ in 1:COPIES]
     hinted(hints::Dict{Int,Tuple}) = copies_of(() -> copy_with(subject, hints))
+    tolerance_of(nominee::Nominee) = known !== nothing && nominee.hints == known.hints ? max(tolerance, known.tolerance) : tolerance
     passes(f::Function, nominee::Nominee) =
-        error_between(expected, outcome_of(f, subject.arguments)) <= ("reassoc" in nominee.classes ? tolerance : 0.0)
+        error_between(expected, outcome_of(f, subject.arguments)) <= ("reassoc" in nominee.classes ? tolerance_of(nominee) : 0.0)
     incumbents = known === nothing ? Nominee[] : [Nominee(known.hints, known.classes)]
     nominees = unique(each -> each.hints, [incumbents; found.nominees])
     entrants = [(nominee, hinted(nominee.hints)) for nominee in unique(each -> each.hints, [nominees; found.advice])]
@@ -111,12 +112,14 @@ function decide(subject::Subject, found::Nominations, known::Union{Winner,Nothin
         return Verdict(; kind=isempty(found.failure) ? :keep_default : :not_tunable, reason=isempty(held_back) ? reason : held_back, advice), nothing
     end
     nominee = entrants[wins[1]][1]
-    winner = Winner(subject.definition.name, subject.definition.code, subject.types, this_cpu(), this_julia(), nominee.hints, nominee.classes, speedups[wins[1]])
+    winner = Winner(subject.definition.name, subject.definition.code, subject.types, this_cpu(), this_julia(), nominee.hints, nominee.classes, speedups[wins[1]],
+                    "reassoc" in nominee.classes ? tolerance_of(nominee) : 0.0)
     return verdict_of(subject, winner; advice=filter(!isempty, [advice; held_back])), winner
 end
 
 function search(subject::Subject, known::Union{Winner,Nothing}, options::NamedTuple)::Tuple{Verdict,Union{Winner,Nothing}}
-    refuse(reason::String) = (Verdict(; kind=:not_tunable, reason), nothing)
+    # Arguments on which nothing can be tuned say nothing against a winner.
+    refuse(reason::String) = (Verdict(; kind=:not_tunable, reason), known)
     isempty(subject.loops) && return refuse("it has no for or while loop of its own")
     body = rewrite_loops(loop -> Expr(:loopinfo, loop.written..., (MARK, loop.number)), subject.parts.body)
     # With keywords, the body is a function of its own.
@@ -157,8 +160,6 @@ function tune(f::Any, arguments::Any...; allow::Any=(), budget::Real=10, min_gai
         options = (allow=(reassoc=:reassoc in allowed, ivdep=:ivdep in allowed), budgetSeconds=Float64(budget),
                    minGain=Float64(min_gain), tolerance=Float64(tolerance), retune=retune)
         verdict, winner = search(subject, isempty(known) ? nothing : known[1], options)
-        # Arguments on which nothing can be tuned say nothing against a winner.
-        winner === nothing && verdict.kind === :not_tunable && !isempty(known) && (winner = known[1])
         winner === nothing && !isempty(known) && println(io, "the winner in $file is removed: on these arguments it fails its check, or gains nothing")
         # Those for an earlier text of the method go too.
         stored = read_store(file)
