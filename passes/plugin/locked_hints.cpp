@@ -228,21 +228,23 @@ void noteEarlyUnrolling(const Loop &loop, ScalarEvolution &evolution, Notes &not
 }
 
 void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link link, Notes &notes) {
+  const bool linksLater = link == Link::Thin || link == Link::Full;
   for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder()) {
     std::optional<Tag> tag = tagOf(*loop);
     if (!tag)
       continue;
     if (!tag->parked.empty()) {
-      attachHint(*loop, std::exchange(tag->parked, {}));
+      // The tag comes first, since the hint's follow-ups repeat it.
+      const Hint hint = std::exchange(tag->parked, {});
       setTag(*loop, tag);
+      attachHint(*loop, hint);
     }
-    // Full LTO comes by a second time.
-    if (getBooleanLoopAttribute(loop, "llvm.loop.isvectorized") &&
+    // The mark alone would not show that it was checked, since some hints have it themselves.
+    if (link == Link::Done && getBooleanLoopAttribute(loop, "llvm.loop.isvectorized") &&
         !forcesVectorization(readHint(loop->getLoopID())))
       continue;
-    const bool foldsLater = link != Link::None && !tag->reassoc && foldsWhenLinked(function);
-    if (const std::string objection = objectionTo(*loop, *tag, analyses, link != Link::None);
-        !objection.empty()) {
+    const bool foldsLater = linksLater && !tag->reassoc && foldsWhenLinked(function);
+    if (const std::string objection = objectionTo(*loop, *tag, analyses, linksLater); !objection.empty()) {
       notes.withheld[tag->place] = objection;
     } else if (foldsLater && link == Link::Full && !isTwin(function)) {
       notes.withheld[tag->place] = std::string("under full LTO ") + foldingReason;

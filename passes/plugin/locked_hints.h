@@ -32,8 +32,9 @@ struct Notes {
   LockOutcome outcome = LockOutcome::Plain;
 };
 
-/// The kind of LTO that is still to come, after which a call may turn into anything.
-enum class Link : std::uint8_t { None, Thin, Full };
+/// The kind of LTO that is still to come, after which a call may turn into anything. Done is for the link of
+/// full LTO, where loops come by the vectoriser a second time.
+enum class Link : std::uint8_t { None, Thin, Full, Done };
 
 /// `file` is the module's source as the lock has it.
 void applyLock(llvm::Module &module, const Lock &lock, const std::string &file, const BuildTarget &target,

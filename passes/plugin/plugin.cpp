@@ -144,6 +144,7 @@ public:
   }
 
   void startFullLink(ModulePassManager &passes) {
+    fullLink_ = true;
     startLink();
     passes.addPass(Step<Module>(
         [self = shared_from_this()](Module &module, auto &) { resolveTwins(module, self->notes_); }));
@@ -240,7 +241,7 @@ private:
       return;
     if (!remarks_ && !std::exchange(silenced_, true))
       silenceLockedHints(function.getContext());
-    recheckHints(function, analyses, comingLink(), notes_);
+    recheckHints(function, analyses, fullLink_ ? Link::Done : comingLink(), notes_);
   }
 
   void recheckAll(Module &module, FunctionAnalysisManager &analyses) {
@@ -281,6 +282,7 @@ private:
   std::optional<RecordingPlan> plan_;
   ThinOrFullLTOPhase phase_ = ThinOrFullLTOPhase::None;
   bool linking_ = false;
+  bool fullLink_ = false;
   bool ownsJam_ = false;
   bool silenced_ = false;
   Notes notes_;

@@ -2,7 +2,7 @@
 
 import itertools
 
-from locked import Locked
+from locked import FLAGS, Locked
 from support import SCALAR
 
 VOLTS = """\
@@ -46,6 +46,19 @@ class Exactness(Locked):
         self.assertEqual((said.count("vectorization width: 16"), said.count("looptune:")), (1, 0), said)
         self.assertIn("folds", self.looptune("apply").stdout)
         self.assertNotIn("pragma", (self.folder / "app.c").read_text())
+
+    def test_so_it_is_under_a_hint_that_calls_its_loop_vectorised(self):
+        self.write("wave.c", """
+static void wave(signed char *restrict out, const signed char *in, const unsigned char *index) {
+  for (int i = 0; i < 40; i++) out[40 - i] = in[i] * in[index[i]];
+}
+static const signed char table[40] = {3, 7, 11, [39] = 5};
+static const unsigned char picks[40] = {1, 2, 1, 2};
+float scaled(float bias) { signed char out[48] = {0}; wave(out, table, picks); return out[1] * 0.1f + bias; }
+""")
+        flags = ["-march=x86-64-v3"]
+        self.lock(self.entry("wave.c", "wave", "vectorize_width(1) interleave_count(4) unroll_count(5)", flags=[*FLAGS, *flags]))
+        self.assertEqual(self.code("wave.c", *flags), self.code("wave.c", *flags, launcher=False))
 
     def test_so_is_a_copy_that_lto_makes_in_another_file(self):
         self.write("volts.c", VOLTS.replace("static inline ", ""))

@@ -48,8 +48,7 @@ TYPE open@(TYPE *a, const TYPE *b, const TYPE *c, const unsigned char *index, TY
 }
 __attribute__((noinline)) void constant@(float x) {
   TYPE a[96] = {0}, sum = loop@(a + 2, one@, two@, picks, 1.7, 1, COUNT);
-  float scaled[] = {a[3] * 0.1f + x, a[5] * 0.7f - 0.3f, sum * 1.3f + x, sinf(a[4])};
-  SHOW(@, scaled, 4);
+  AFTER
   SHOW(@, &sum, 1);
   KEEP
 }
@@ -107,6 +106,9 @@ Program anyProgram(int index) {
   const std::vector<std::pair<std::string, std::string>> holes{
       {"TYPE", type},
       {"COUNT", oneOf({"2", "5", "8", "16", "33", "40"})},
+      {"AFTER", oneOf({"SHOW(@, a, 8);", "SHOW(@, a, 8);",
+                       "float scaled[] = {a[3] * 0.1f + x, a[5] * 0.7f - 0.3f, sum * 1.3f + x, sinf(a[4])}; "
+                       "SHOW(@, scaled, 4);"})},
       {"KEEP", oneOf({"", "SHOW(@, a, 96);"})},
       {"MIXED", oneOf({"one@, two@, picks, 1.7, 1, n", "b, two@, picks, 1.7, 1, 8",
                        "one@, b, picks, gain, 1, 12", "b, b, picks, gain, 1, 16"})},
@@ -117,6 +119,10 @@ Program anyProgram(int index) {
   };
   return {number, "static inline " + functionOf("loop" + number, type, body) + fill(callers), fill(driver),
           anyModestSettings()};
+}
+
+int indexOf(const std::string &function) {
+  return std::stoi(function.substr(std::strlen("loop"))) - 100;
 }
 
 Words flagsOf(int batch) {
@@ -158,17 +164,19 @@ public:
     const Builder builder(project, folder_.path(), folder_.path() / "copies");
     Lock lock;
     for (const auto &[mark, loop] : builder.loops())
-      lock.push_back(
-          entryFor(loop, toHint(programs_.at(std::stoi(loop.name.substr(4)) - 100).hint), folder_.path()));
+      lock.push_back(entryFor(loop, toHint(programs_.at(indexOf(loop.name)).hint), folder_.path()));
     ASSERT_EQ(lock.size(), programs_.size());
     writeFile(folder_.path() / lockName, formatLock(lock));
   }
 
-  /// Returns how many entries became pragmas.
+  /// For all but the first few. Returns how many entries became pragmas.
   std::size_t apply() {
+    Lock lock = readLock(folder_.path() / lockName);
+    std::erase_if(lock, [](const LockEntry &each) { return indexOf(each.loop.function) < pragmasPerBatch; });
+    writeFile(folder_.path() / lockName, formatLock(lock));
     Words command{siblingExecutable("looptune"), "apply", "--"};
     run(withFlags(command));
-    return programs_.size() - readLock(folder_.path() / lockName).size();
+    return lock.size() - readLock(folder_.path() / lockName).size();
   }
 
   /// Writes those of the first few pragmas that the daemon finds exact in every caller, and returns how many.
@@ -191,8 +199,6 @@ public:
                     << *right;
     }
   }
-
-  [[nodiscard]] bool usesLto() const { return flags_.back().starts_with("-flto"); }
 
 private:
   [[nodiscard]] Words withFlags(Words words) const {
@@ -248,10 +254,9 @@ TEST_P(GeneratedPrograms, AnExactHintChangesNoBitInAnyCaller) {
   ASSERT_GT(plain.size(), 4 * programsPerBatch);
   batch.writeLock();
   batch.expectSame(plain, batch.build({siblingExecutable("looptune"), "cc", "clang-22"}), "through the lock");
-  RecordProperty("applied", static_cast<int>(batch.apply()));
-  batch.expectSame(plain, batch.build({"clang-22"}), "through looptune apply");
   RecordProperty("accepted", static_cast<int>(batch.writeAcceptedPragmas()));
-  batch.expectSame(plain, batch.build({"clang-22"}), "through tune --apply");
+  RecordProperty("applied", static_cast<int>(batch.apply()));
+  batch.expectSame(plain, batch.build({"clang-22"}), "through pragmas");
 }
 
 auto batches() {
