@@ -164,13 +164,16 @@ void reviewProposals(const Builder &builder, double minGain, Candidates &candida
   constexpr double leastShareToRestrict = 0.1;
   constexpr int mostRestricted = 3;
   std::vector<Group *> ranked;
+  // One permission frees every nest at once, so it is their sum that must be worth it.
+  std::map<std::string, double> saved;
   for (Group &group : candidates.groups) {
     ranked.push_back(&group);
-    std::erase_if(group.proposals, [&](const Proposal &each) {
-      return shareOf(group, candidates) * (1 - (1 / each.advice.measurement().speedup().estimate())) <
-             minGain;
-    });
+    for (const Proposal &each : group.proposals)
+      saved[each.action] +=
+          shareOf(group, candidates) * (1 - (1 / each.advice.measurement().speedup().estimate()));
   }
+  for (Group &group : candidates.groups)
+    std::erase_if(group.proposals, [&](const Proposal &each) { return saved[each.action] < minGain; });
   std::ranges::sort(ranked, std::greater(), [&](const Group *each) { return shareOf(*each, candidates); });
   int restricted = 0;
   for (Group *group : ranked)

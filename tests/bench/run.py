@@ -73,6 +73,26 @@ def scaling(binaries: Path) -> None:
             print(f"{functions} loops: {tuning.result()[1]:.1f} s, workers {peak >> 10} MiB, idle daemon {idle >> 10} MiB")
 
 
+def sizes(binaries: Path) -> None:
+    template = "int f{0}(const short *a, int n) {{ int s = 0; for (int i = 0; i < n; i++) s += a[i] ^ {0}; return s; }}\n"
+    llvm = output_of("llvm-config-22", "--version").strip()
+    with fresh_looptune(binaries) as looptune:
+        file, lock = looptune.scratch / "many.c", looptune.scratch / "looptune.lock"
+        file.write_text(template.format(0))
+        for count in (0, 1000, 10_000, 30_000):
+            entries = [{"hint": "unroll_count(2)", "class": "exact", "target": "other", "llvm": llvm, "file": f"{number}.c",
+                        "function": f"g{number}", "code": f"{number:016x}", "ordinal": 0} for number in range(count)]
+            lock.write_text(json.dumps({"looptune_lock": 1, "loops": entries}, indent=2))
+            times = []
+            for _ in range(5):
+                start = time.monotonic()
+                looptune.run("cc", f"--state={looptune.scratch / 'state'}", "clang-22", "-O2", "-c", file, "-o", file.with_suffix(".o"))
+                times.append(time.monotonic() - start)
+            print(f"a compile with {count} entries: {statistics.median(times):.2f} s")
+        file.write_text("".join(template.format(number) for number in range(2000)))
+        print(f"2000 functions under --budget 1s: {looptune.tune(file, [], '--budget=1s')[1]:.1f} s")
+
+
 def latency(binaries: Path) -> None:
     kernel = next(each for each in kernels_in("kernels") if each.name == "dot_int8")
     with fresh_looptune(binaries) as looptune:
@@ -108,6 +128,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "false-wins": false_wins,
     "planted": planted,
     "scaling": scaling,
+    "sizes": sizes,
     "latency": latency,
     "phases": phases,
     "program": programs.run,
