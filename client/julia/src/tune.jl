@@ -71,10 +71,10 @@ stands(at::Union{Int,Nothing}, speedups::Vector{NTuple{3,Float64}}, noisy::Bool,
 Compiles, checks and times the nominees in Julia itself. Returns the verdict, and any winner. The `known` one takes
 part whatever is allowed now, and goes only if it fails its check, is beaten, or is measured to gain nothing.
 """
-function decide(subject::Subject, found::Nominations, known::Union{Winner,Nothing}, expected::Tuple, min_gain::Float64, tolerance::Float64, seconds::Float64)::Tuple{Verdict,Union{Winner,Nothing}}
+function decide(subject::Subject, found::Nominations, known::Union{Winner,Nothing}, expected::Tuple, min_gain::Float64, tolerance::Float64, known_tolerance::Float64, seconds::Float64)::Tuple{Verdict,Union{Winner,Nothing}}
     copies_of(make::Function) = Function[make() for _ in 1:COPIES]
     hinted(hints::Dict{Int,Tuple}) = copies_of(() -> copy_with(subject, hints))
-    tolerance_of(nominee::Nominee) = known !== nothing && nominee.hints == known.hints ? max(tolerance, known.tolerance) : tolerance
+    tolerance_of(nominee::Nominee) = known !== nothing && nominee.hints == known.hints ? known_tolerance : tolerance
     passes(f::Function, nominee::Nominee) =
         error_between(expected, outcome_of(f, subject.arguments)) <= ("reassoc" in nominee.classes ? tolerance_of(nominee) : 0.0)
     incumbents = known === nothing ? Nominee[] : [Nominee(known.hints, known.classes)]
@@ -117,7 +117,7 @@ function decide(subject::Subject, found::Nominations, known::Union{Winner,Nothin
     return verdict_of(subject, winner; advice=filter(!isempty, [advice; held_back])), winner
 end
 
-function search(subject::Subject, known::Union{Winner,Nothing}, options::NamedTuple)::Tuple{Verdict,Union{Winner,Nothing}}
+function search(subject::Subject, known::Union{Winner,Nothing}, options::NamedTuple, known_tolerance::Float64)::Tuple{Verdict,Union{Winner,Nothing}}
     # Arguments on which nothing can be tuned say nothing against a winner.
     refuse(reason::String) = (Verdict(; kind=:not_tunable, reason), known)
     isempty(subject.loops) && return refuse("it has no for or while loop of its own")
@@ -130,7 +130,7 @@ function search(subject::Subject, known::Union{Winner,Nothing}, options::NamedTu
     error_between(expected, outcome_of(marked, subject.arguments)) == 0 ||
         return refuse("two calls on the same arguments give different results, so no variant can be checked")
     found = nominate(marked, deepcopy(subject.arguments), expected[1], options)
-    return decide(subject, found, known, expected, options.minGain, options.tolerance, options.budgetSeconds / 2)
+    return decide(subject, found, known, expected, options.minGain, options.tolerance, known_tolerance, options.budgetSeconds / 2)
 end
 
 """
@@ -142,10 +142,12 @@ Tunes the [`@tunable`](@ref) method of `f` on copies of `args`, prints a report 
 Results stay bit-identical unless `@simd` or `allow` says otherwise: `:reassoc` lets floating point be reordered, within
 `tolerance`, and `:ivdep` is your promise that iterations are independent. `budget` is in seconds.
 """
-function tune(f::Any, arguments::Any...; allow::Any=(), budget::Real=10, min_gain::Real=0.03, tolerance::Real=1e-3,
+function tune(f::Any, arguments::Any...; allow::Any=(), budget::Real=10, min_gain::Real=0.03, tolerance::Union{Real,Nothing}=nothing,
               retune::Bool=false, io::IO=stdout)::Verdict
     allowed = allow isa Symbol ? (allow,) : Tuple(allow)
     allowed ⊆ (:reassoc, :ivdep) || throw(ArgumentError("allow takes :reassoc and :ivdep, not $(repr(allow))"))
+    inherits_tolerance = tolerance === nothing
+    tolerance = Float64(something(tolerance, 1e-3))
     (0 < budget < Inf && 0 <= min_gain < 1 && 0 <= tolerance < 1) ||
         throw(ArgumentError("budget must be above 0, and min_gain and tolerance from 0 to below 1"))
     subject = subject_of(f, arguments)
@@ -159,7 +161,9 @@ function tune(f::Any, arguments::Any...; allow::Any=(), budget::Real=10, min_gai
     else
         options = (allow=(reassoc=:reassoc in allowed, ivdep=:ivdep in allowed), budgetSeconds=Float64(budget),
                    minGain=Float64(min_gain), tolerance=Float64(tolerance), retune=retune)
-        verdict, winner = search(subject, isempty(known) ? nothing : known[1], options)
+        # A stored winner is held to the tolerance that it was accepted with, unless the caller gives one.
+        known_tolerance = inherits_tolerance && !isempty(known) ? max(tolerance, known[1].tolerance) : tolerance
+        verdict, winner = search(subject, isempty(known) ? nothing : known[1], options, known_tolerance)
         winner === nothing && !isempty(known) && println(io, "the winner in $file is removed: on these arguments it fails its check, or gains nothing")
         # Those for an earlier text of the method go too.
         stored = read_store(file)
