@@ -14,7 +14,9 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+file(READ support/llvm_release.h release)
+string(REGEX MATCH "LLVM_MAJOR \"([0-9]+)\".*LLVM_MAJOR \"(\\.[0-9]+)\"" _ "${release}")
+find_package(LLVM ${CMAKE_MATCH_1}${CMAKE_MATCH_2} REQUIRED CONFIG HINTS /usr/lib/llvm-${CMAKE_MATCH_1})
 find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(absl REQUIRED)
@@ -50,19 +52,28 @@ target_include_directories(looptune_llvm_headers SYSTEM INTERFACE ${LLVM_INCLUDE
 add_library(looptune_llvm INTERFACE)
 target_link_libraries(looptune_llvm INTERFACE looptune_llvm_headers LLVM)
 
-# One target a room, so that a wrong dependency fails to link.
-function(looptune_room name)
-  cmake_parse_arguments(ROOM "" "" "SOURCES;USES" ${ARGN})
-  add_library(${name} STATIC ${ROOM_SOURCES})
-  target_link_libraries(${name} PUBLIC looptune_options ${ROOM_USES})
+# A room is a folder with one job. Its sources but main.cpp make one library, named after the folder. It may include
+# only from its ROOMS and theirs, which tests/architecture_test.py checks against rooms.txt.
+file(WRITE ${PROJECT_BINARY_DIR}/rooms.txt "")
+function(looptune_room folder)
+  cmake_parse_arguments(ROOM "" "" "ROOMS;USES" ${ARGN})
+  file(APPEND ${PROJECT_BINARY_DIR}/rooms.txt "${folder};${ROOM_ROOMS}\n")
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(main|sanitised)\\.cpp$")
+  string(REPLACE / _ target looptune_${folder})
+  list(TRANSFORM ROOM_ROOMS REPLACE / _)
+  list(TRANSFORM ROOM_ROOMS PREPEND looptune_)
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} PUBLIC looptune_options ${ROOM_ROOMS} ${ROOM_USES})
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(passes)
 add_subdirectory(proto)
 add_subdirectory(db)
 add_subdirectory(daemon)
 add_subdirectory(client)
-add_custom_target(tools DEPENDS looptune looptune-cli looptune-client looptune-edit looptune-llvm looptune-record
+add_custom_target(tools DEPENDS looptune looptune-cli looptune-client looptune-edit looptune-llvm looptune_client_record
                                 looptune-worker looptuned LoopTunePasses)
 
 add_subdirectory(packaging)

@@ -1,8 +1,6 @@
-looptune_room(looptune_search
-  SOURCES search/advice.cpp search/copies.cpp search/decision.cpp search/experiment.cpp search/incumbents.cpp
-          search/search.cpp search/sizes.cpp search/space.cpp search/subject.cpp search/suggestions.cpp
-          search/trials.cpp search/tuning.cpp search/watch.cpp
-  USES looptune_messages absl::cleanup)
+looptune_room(daemon/search ROOMS proto)
+looptune_room(daemon/measure ROOMS daemon/search)
+looptune_room(daemon/verdicts ROOMS daemon/measure)
 
 # TSan cannot see how the system's library guards its statics, so a sanitised build compiles its own.
 if(LOOPTUNE_PLAIN_BUILD)
@@ -10,11 +8,7 @@ if(LOOPTUNE_PLAIN_BUILD)
 else()
   set(spdlog spdlog::spdlog)
 endif()
-looptune_room(looptune_service
-  SOURCES service/answerer.cpp service/calls.cpp service/checked_runner.cpp service/jobs.cpp service/log.cpp
-          service/queue.cpp service/quiet.cpp service/request.cpp service/store_service.cpp service/tuner_service.cpp
-          service/worker_runner.cpp service/workers.cpp
-  USES looptune_db looptune_search looptune_stubs ${spdlog})
+looptune_room(daemon/service ROOMS daemon/verdicts db USES looptune_stubs nlohmann_json::nlohmann_json ${spdlog})
 
 # gRPC serves health checks without this message, but then reflection cannot describe them.
 find_path(GRPC_PROTO grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
@@ -24,8 +18,28 @@ add_custom_command(OUTPUT ${health}
 add_library(looptune_health OBJECT ${health})
 target_link_libraries(looptune_health PRIVATE looptune_generated)
 
-add_executable(looptuned service/main.cpp service/server.cpp)
-target_link_libraries(looptuned PRIVATE looptune_health looptune_service CLI11::CLI11 grpc++_reflection)
-install(TARGETS looptuned DESTINATION bin)
+add_executable(looptuned service/main.cpp)
+target_link_libraries(looptuned PRIVATE looptune_health looptune_daemon_service CLI11::CLI11 grpc++_reflection)
 
-add_subdirectory(worker)
+looptune_room(daemon/worker/sandbox ROOMS proto USES looptune_llvm PkgConfig::SECCOMP)
+looptune_room(daemon/worker/compile ROOMS daemon/worker/sandbox passes/julia passes/transform)
+looptune_room(daemon/worker/inputs ROOMS daemon/worker/sandbox passes/extract)
+looptune_room(daemon/worker/execute ROOMS daemon/worker/inputs USES ${CMAKE_DL_LIBS})
+looptune_room(daemon/worker/verify ROOMS daemon/worker/execute)
+looptune_room(daemon/worker/timing ROOMS daemon/worker/verify USES benchmark::benchmark)
+looptune_room(daemon/worker ROOMS daemon/worker/compile daemon/worker/timing)
+
+set(clang_libraries ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/lib)
+set_property(SOURCE worker/execute/jit.cpp PROPERTY COMPILE_DEFINITIONS
+             LOOPTUNE_COMPILER_RT="${clang_libraries}/linux/libclang_rt.builtins-${CMAKE_SYSTEM_PROCESSOR}.a"
+             LOOPTUNE_FLANG_RT="${clang_libraries}/${LLVM_HOST_TRIPLE}/libflang_rt.runtime.a")
+
+add_library(looptune_sanitised OBJECT worker/sanitised.cpp)
+target_link_libraries(looptune_sanitised PRIVATE looptune_options)
+add_library(looptune_worker_startup INTERFACE)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
+  target_sources(looptune_worker_startup INTERFACE $<TARGET_OBJECTS:looptune_sanitised>)
+endif()
+add_executable(looptune-worker worker/main.cpp)
+target_link_libraries(looptune-worker PRIVATE looptune_daemon_worker looptune_worker_startup)
+install(TARGETS looptuned looptune-worker DESTINATION bin)

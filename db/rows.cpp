@@ -1,5 +1,3 @@
-#include "db/rows.h"
-
 #include "db/schema.h"
 #include "proto/verdicts.h"
 

@@ -1,8 +1,7 @@
 #include "db/schema.h"
 
-#include "proto/digest.h"
+#include "support/digest.h"
 
-#include <SQLiteCpp/SQLiteCpp.h>
 #include <absl/strings/str_cat.h>
 
 #include <array>
@@ -12,7 +11,7 @@
 namespace looptune {
 namespace {
 
-/// "LOOP".
+/// The letters "LOOP" in ASCII.
 constexpr int applicationId = 0x4C4F4F50;
 
 /// Entry i leads from version i to version i + 1. A released entry never changes.
@@ -100,7 +99,7 @@ std::string keyFrom(const std::vector<std::string> &parts) {
 }
 
 void migrate(SQLite::Database &database) {
-  // Dropping a table that is rebuilt must not take its children's rows along.
+  // A migration may drop a table to rebuild it, which must not delete the rows that refer to it.
   database.exec("PRAGMA foreign_keys = OFF");
   database.createFunction("key_of", -1, true, nullptr, keyInSql);
   SQLite::Transaction transaction(database);

@@ -1,6 +1,5 @@
 #include "db/store.h"
 
-#include "db/rows.h"
 #include "db/schema.h"
 
 #include <SQLiteCpp/VariadicBind.h>
@@ -25,21 +24,22 @@ std::optional<v1::StoredAnswer> firstOf(SQLite::Database &database, SQLite::Stat
   return answer;
 }
 
-} // namespace
-
+/// Runs `action`, and adds the file's name to any error that it throws.
 template <typename Action>
-auto Store::naming(Action action) {
+auto namingFile(const std::filesystem::path &file, Action action) {
   try {
     return action();
   } catch (const std::runtime_error &error) {
-    throw std::runtime_error("cannot use the store " + file_.string() + ": " + error.what());
+    throw std::runtime_error("cannot use the store " + file.string() + ": " + error.what());
   }
 }
+
+} // namespace
 
 template <typename Action>
 auto Store::reading(Action action) {
   constexpr std::size_t mostIdle = 4;
-  return naming([&] {
+  return namingFile(file_, [&] {
     std::unique_ptr<SQLite::Database> reader;
     if (const std::scoped_lock lock(readersMutex_); !idleReaders_.empty()) {
       reader = std::move(idleReaders_.back());
@@ -57,8 +57,8 @@ auto Store::reading(Action action) {
 template <typename Action>
 auto Store::writing(Action action) {
   const std::scoped_lock lock(writerMutex_);
-  return naming([&] {
-    // A transaction that reads first is refused at its first write, with no wait for another writer.
+  return namingFile(file_, [&] {
+    // Lock now: a deferred transaction would fail at its first write instead of waiting for another writer.
     SQLite::Transaction transaction(*writer_, SQLite::TransactionBehavior::IMMEDIATE);
     auto result = action(*writer_);
     transaction.commit();
@@ -66,14 +66,18 @@ auto Store::writing(Action action) {
   });
 }
 
-Store::Store(std::filesystem::path file) : file_(std::move(file)) {
-  naming([&] {
-    writer_ = std::make_unique<SQLite::Database>(file_.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE,
-                                                 busyMilliseconds);
-    migrate(*writer_);
-    writer_->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+Store Store::open(const std::filesystem::path &file) {
+  return namingFile(file, [&] {
+    auto writer = std::make_unique<SQLite::Database>(
+        file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, busyMilliseconds);
+    migrate(*writer);
+    writer->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+    return Store(file, std::move(writer));
   });
 }
+
+Store::Store(std::filesystem::path file, std::unique_ptr<SQLite::Database> writer)
+    : file_(std::move(file)), writer_(std::move(writer)) {}
 
 Store::~Store() = default;
 
@@ -92,7 +96,7 @@ std::optional<v1::StoredAnswer> Store::find(const v1::StoredAnswer &wanted) {
 std::vector<v1::StoredAnswer> Store::earlierWinners(const v1::StoredAnswer &wanted,
                                                     const std::string &formerConditions) {
   return reading([&](SQLite::Database &database) {
-    // Another clang may give other IR, so there the function's name has to do.
+    // Another release of clang may give other IR, so those answers are matched by the function's name.
     SQLite::Statement query(database, selectAnswers() + R"sql(
       WHERE ((fingerprint = ?1 AND (llvm_version != ?4 OR owner != ?5 OR conditions = ?6))
              OR (function = ?2 AND llvm_version != ?4))

@@ -13,22 +13,23 @@ class Database;
 
 namespace looptune {
 
-/// Winners and trials, in SQLite. Thread-safe, and a read waits for no write. Throws std::runtime_error,
-/// naming the file. A write is on disk when it returns, and changes nothing if it throws.
+/// Keeps winners and trials in SQLite. Thread-safe, and reads never wait for writes. Throws
+/// std::runtime_error, naming the file. A write is on disk when it returns, and changes nothing if it throws.
 class Store {
 public:
-  explicit Store(std::filesystem::path file);
+  /// Creates or migrates the file if necessary.
+  static Store open(const std::filesystem::path &file);
   ~Store();
 
-  /// The answer that `wanted`'s owner may have for its fingerprint, conditions and machine: its own, or a
-  /// settled one that no other client's code can have had a part in. With its trials.
+  /// Returns the answer, with its trials, for `wanted`'s fingerprint, conditions and machine. That is either
+  /// the owner's own answer, or a settled one that no other client's code can have influenced.
   std::optional<v1::StoredAnswer> find(const v1::StoredAnswer &wanted);
-  /// A few winners on that CPU which cannot be served: of another LLVM, or of another client.
-  /// `formerConditions` is what an earlier release would have had for its conditions.
+  /// Returns a few winners on the same CPU that cannot be served, since they come from another LLVM or
+  /// another client. `formerConditions` is the digest of the conditions as an earlier release computed it.
   std::vector<v1::StoredAnswer> earlierWinners(const v1::StoredAnswer &wanted,
                                                const std::string &formerConditions = "");
-  /// Dates it, and replaces what its key had. Returns the key; or none, if only that was settled and so
-  /// stays.
+  /// Dates the answer, stores it in place of any with the same key, and returns the key. An unsettled answer
+  /// does not replace a settled one; the result is then empty.
   std::string save(v1::StoredAnswer answer);
 
   std::optional<v1::StoredAnswer> lookUp(const v1::LookUpRequest &request);
@@ -40,8 +41,8 @@ public:
   [[nodiscard]] const std::filesystem::path &file() const { return file_; }
 
 private:
-  template <typename Action>
-  auto naming(Action action);
+  Store(std::filesystem::path file, std::unique_ptr<SQLite::Database> writer);
+
   template <typename Action>
   auto reading(Action action);
   template <typename Action>

@@ -23,15 +23,10 @@ add_library(looptune_generated STATIC ${sources})
 target_include_directories(looptune_generated SYSTEM PUBLIC ${generated})
 target_link_libraries(looptune_generated PUBLIC protobuf::libprotobuf)
 
-looptune_room(looptune_installation SOURCES installation.cpp)
-looptune_room(looptune_messages
-  SOURCES arguments.cpp channel.cpp hint_codec.cpp home.cpp statistics.cpp stored.cpp unknown_fields.cpp
-  USES looptune_generated looptune_hint looptune_installation absl::strings absl::str_format Boost::headers)
+looptune_room(proto ROOMS passes/hint USES looptune_generated)
 
-looptune_room(looptune_digest SOURCES digest.cpp USES OpenSSL::Crypto absl::strings)
-
-add_library(looptune_stubs STATIC ${stubs} connection.cpp)
-target_link_libraries(looptune_stubs PUBLIC looptune_messages PkgConfig::GRPC OpenSSL::Crypto)
+add_library(looptune_stubs STATIC ${stubs})
+target_link_libraries(looptune_stubs PUBLIC looptune_proto PkgConfig::GRPC)
 
 install(DIRECTORY looptune/v1 DESTINATION include/looptune)
 install(DIRECTORY ${generated}/looptune/v1 DESTINATION include/looptune

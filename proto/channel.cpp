@@ -1,6 +1,7 @@
 #include "proto/channel.h"
 
-#include <absl/strings/str_cat.h>
+#include "support/process.h"
+
 #include <google/protobuf/message_lite.h>
 
 #include <algorithm>
@@ -10,13 +11,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 namespace looptune {
-
-Channel::~Channel() {
-  close(socket_);
-}
 
 bool Channel::send(const google::protobuf::MessageLite &message) const {
   const auto size = static_cast<std::uint32_t>(message.ByteSizeLong());
@@ -24,7 +20,7 @@ bool Channel::send(const google::protobuf::MessageLite &message) const {
   std::memcpy(bytes.data(), &size, sizeof size);
   message.AppendToString(&bytes);
   for (std::string_view rest = bytes; !rest.empty();) {
-    const ssize_t sent = ::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
+    const ssize_t sent = ::send(socket(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR)
       return false;
     rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
@@ -51,13 +47,13 @@ Channel::Result Channel::read(char *bytes, std::size_t size, const Deadline &dea
   while (size > 0) {
     if (waiting)
       waiting();
-    pollfd ready{.fd = socket_, .events = POLLIN};
+    pollfd ready{.fd = socket(), .events = POLLIN};
     if (poll(&ready, 1, static_cast<int>(std::clamp(deadline.left() * 1000, 0.0, 100.0))) <= 0) {
       if (deadline.passed())
         return Result::TimedOut;
       continue;
     }
-    const ssize_t got = recv(socket_, bytes, size, 0);
+    const ssize_t got = recv(socket(), bytes, size, 0);
     if (got < 0 && errno == EINTR)
       continue;
     if (got <= 0)
@@ -68,16 +64,9 @@ Channel::Result Channel::read(char *bytes, std::size_t size, const Deadline &dea
   return Result::Done;
 }
 
-std::string reap(pid_t child) {
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  // The sandbox makes a SIGSYS of abort().
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
-    return "aborted";
-  if (const char *name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : nullptr)
-    return absl::StrCat("was ended by signal SIG", name);
-  return absl::StrCat("exited with status ", WEXITSTATUS(status));
+std::string describeWorkersEnd(int status) {
+  // The sandbox turns abort() into a SIGSYS.
+  return WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS ? "aborted" : describeEnd(status);
 }
 
 } // namespace looptune

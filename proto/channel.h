@@ -1,10 +1,10 @@
 #pragma once
 
-#include "proto/deadline.h"
+#include "support/deadline.h"
+#include "support/files.h"
 
 #include <functional>
 #include <string>
-#include <sys/types.h>
 
 namespace google::protobuf {
 class MessageLite;
@@ -12,17 +12,14 @@ class MessageLite;
 
 namespace looptune {
 
-/// Length-prefixed messages over a socket that it owns.
+/// Sends and receives length-prefixed messages over a socket that it owns.
 class Channel {
 public:
   enum class Result : std::uint8_t { Done, Closed, TimedOut };
 
   explicit Channel(int socket) : socket_(socket) {}
-  Channel(const Channel &) = delete;
-  Channel &operator=(const Channel &) = delete;
-  ~Channel();
 
-  [[nodiscard]] int socket() const { return socket_; }
+  [[nodiscard]] int socket() const { return socket_.get(); }
 
   /// False if the other end is gone.
   [[nodiscard]] bool send(const google::protobuf::MessageLite &message) const;
@@ -35,10 +32,10 @@ private:
   Result read(char *bytes, std::size_t size, const Deadline &deadline,
               const std::function<void()> &waiting) const;
 
-  int socket_;
+  Descriptor socket_;
 };
 
-/// Waits for the child at the far end of a channel, and says how it ended.
-std::string reap(pid_t child);
+/// The wait status of the process at the far end of a channel, in words.
+std::string describeWorkersEnd(int status);
 
 } // namespace looptune

@@ -4,7 +4,10 @@ find_package(rapidcheck REQUIRED)
 find_program(LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 include(GoogleTest)
 
-looptune_room(looptune_test_support SOURCES support/kernels.cpp USES looptune_cli)
+add_library(looptune_test_support STATIC support/kernels.cpp)
+target_link_libraries(looptune_test_support PUBLIC looptune_client_toolchain)
+
+add_subdirectory(scripted)
 
 # Those that are ALONE need no LLVM and run none of the executables.
 add_custom_target(quick-tests)
@@ -21,40 +24,50 @@ function(looptune_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-looptune_test(hint-tests ALONE SOURCES passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_hint rapidcheck)
-looptune_test(passes-tests SOURCES passes/attach_test.cpp USES looptune_passes looptune_test_support)
-looptune_test(db-tests ALONE SOURCES db/store_test.cpp USES looptune_db looptune_test_support)
+looptune_test(hint-tests ALONE SOURCES passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_passes_formats rapidcheck)
+looptune_test(passes-tests SOURCES passes/attach_test.cpp USES looptune_passes_extract looptune_llvm looptune_test_support)
+looptune_test(db-tests ALONE SOURCES db/store_test.cpp USES looptune_db looptune_client_cli looptune_test_support)
 target_compile_definitions(db-tests PRIVATE LOOPTUNE_STORES="${CMAKE_CURRENT_SOURCE_DIR}/db/stores")
-looptune_room(looptune_simulation SOURCES daemon/search/simulated_runner.cpp USES looptune_search)
-looptune_test(search-tests ALONE SOURCES daemon/search/tuning_test.cpp proto/statistics_test.cpp USES looptune_simulation)
+add_library(looptune_simulation STATIC daemon/search/simulated_runner.cpp)
+target_link_libraries(looptune_simulation PUBLIC looptune_daemon_verdicts)
+looptune_test(search-tests ALONE SOURCES daemon/search/tuning_test.cpp support/mechanisms_test.cpp support/statistics_test.cpp USES looptune_simulation)
 looptune_test(service-tests ALONE
   SOURCES daemon/service/checked_runner_test.cpp daemon/service/jobs_test.cpp daemon/service/queue_test.cpp
-  USES looptune_service looptune_simulation)
-looptune_test(library-tests SOURCES client/lib/client_test.cpp USES looptune_test_support)
+  USES looptune_daemon_service looptune_simulation)
+looptune_test(library-tests SOURCES client/lib/client_test.cpp USES looptune_client_lib looptune_test_support)
+set_target_properties(library-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/scripted/bin)
+add_dependencies(library-tests scripted-tools)
 looptune_test(worker-tests
   SOURCES daemon/worker/checker_test.cpp daemon/worker/compile_pool_test.cpp daemon/worker/compiler_test.cpp
           daemon/worker/workload_test.cpp
-  USES looptune_worker looptune_test_support)
+  USES looptune_daemon_worker looptune_test_support)
 looptune_test(client-tests
   SOURCES client/apply_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/program/calls_test.cpp
           client/program/judging_test.cpp
-  USES looptune_program looptune-record looptune_test_support)
+  USES looptune_client_cli looptune_client_record looptune_test_support)
 looptune_test(property-tests
   SOURCES properties/generated_loops_test.cpp properties/generated_programs_test.cpp support/loop_generator.cpp
-  USES looptune_program looptune_service looptune_test_support rapidcheck)
+  USES looptune_client_program looptune_daemon_service looptune_test_support rapidcheck)
 
 add_test(NAME lit
   COMMAND ${LIT} -v --param tools=${LLVM_TOOLS_BINARY_DIR} --param plugin=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/LoopTunePasses.so
           --param scratch=${CMAKE_CURRENT_BINARY_DIR}/lit ${CMAKE_CURRENT_SOURCE_DIR}/lit)
 
-foreach(suite apply builds cases daemon errors exactness explain fortran grpcurl inputs ir jobs julia launcher limits package
-              programs recorded remote reports rust sandbox sccache store targets)
+add_test(NAME architecture
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/architecture_test.py ${PROJECT_BINARY_DIR}/rooms.txt)
+
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/test_*.py)
+list(TRANSFORM suites REPLACE "^test_|\\.py$" "")
+foreach(suite ${suites})
   add_test(NAME e2e.${suite} COMMAND Python3::Interpreter -B -m unittest -v test_${suite}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   # A suite exits with 77 if a program that it needs is not installed.
   set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT LOOPTUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 1200
                                                LABELS e2e SKIP_RETURN_CODE 77)
 endforeach()
+# The longest suites start first, and nothing runs beside the one that needs real wins.
+set_tests_properties(e2e.builds e2e.julia PROPERTIES COST 1000)
+set_tests_properties(e2e.real_clock PROPERTIES RUN_SERIAL ON)
 
 add_subdirectory(bench)
 foreach(trial kills load)
@@ -70,4 +83,4 @@ add_library(search-example OBJECT ../examples/search/catalogue.cpp ../examples/s
 target_link_libraries(search-example PRIVATE looptune_options)
 add_library(client-examples OBJECT ../examples/client/ask.cpp ../examples/client/jit.cpp)
 target_include_directories(client-examples PRIVATE ../client/llvm/include)
-target_link_libraries(client-examples PRIVATE looptune_client looptune_llvm_headers)
+target_link_libraries(client-examples PRIVATE looptune_client_lib looptune_llvm_headers)

@@ -1,14 +1,13 @@
 #include "client/cc/launcher.h"
 
-#include "client/cc/arguments.h"
-#include "client/cc/notebook.h"
+#include "client/cc/command_log.h"
 #include "client/cc/products.h"
-#include "client/cli/compilation.h"
-#include "client/cli/exit.h"
-#include "client/cli/files.h"
-#include "passes/hint/listing.h"
-#include "passes/hint/lock.h"
-#include "passes/hint/spelling.h"
+#include "client/toolchain/compilation.h"
+#include "client/toolchain/flags.h"
+#include "passes/formats/listing.h"
+#include "passes/formats/lock.h"
+#include "support/command_error.h"
+#include "support/llvm_release.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -17,17 +16,13 @@
 #include <cstring>
 #include <fcntl.h>
 #include <fstream>
-#include <functional>
 #include <iostream>
 #include <sstream>
-#include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 namespace looptune {
 namespace {
 
-namespace fs = std::filesystem;
 using Kind = CompilerCommand::Kind;
 
 constexpr const char *usage =
@@ -38,7 +33,7 @@ constexpr const char *usage =
 struct Ancestor {
   std::string name;
   pid_t parent = 0;
-  /// Tells it from any earlier process of its number.
+  /// The pid and the start time, which tell the process from an earlier one with the same pid.
   std::string identity;
 };
 
@@ -55,7 +50,7 @@ Ancestor ancestor(pid_t pid) {
           std::to_string(pid) + " " + fields[startTime]};
 }
 
-/// Once for each run of the outermost build tool, which may start thousands of compilers.
+/// Prints a note only once in a run of the outermost build tool, which may start thousands of compilers.
 void noteOnce(const std::string &text) {
   std::string build;
   for (Ancestor each = ancestor(getppid()); !each.name.empty(); each = ancestor(each.parent)) {
@@ -80,23 +75,11 @@ fs::path onPath(const std::string &program) {
   return program;
 }
 
-[[noreturn]] void become(Words command) {
-  execvp(command[0].c_str(), argumentsOf(command).data());
-  throw CommandError("cannot run " + command[0] + ": " + std::strerror(errno));
-}
-
-/// Runs the command as if it were this process: each ends by a signal that ends the other.
+/// Runs the command as a child that shares this process's fate: a signal that ends one ends the other.
 int runAsSelf(const Words &command) {
   // With SIGCHLD ignored, there would be no status to wait for.
   std::signal(SIGCHLD, SIG_DFL);
-  const pid_t child = fork();
-  if (child <= 0) {
-    prctl(PR_SET_PDEATHSIG, child == 0 ? SIGTERM : 0);
-    become(command);
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
+  const int status = waitFor(startProcess({.command = command, .signalIfOrphaned = SIGTERM}));
   if (WIFSIGNALED(status))
     std::raise(WTERMSIG(status));
   return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
@@ -104,15 +87,17 @@ int runAsSelf(const Words &command) {
 
 /// What the launcher needs of a lock.
 struct LockSummary {
-  /// Figures and places do not change code, and are no part of it.
+  /// A digest of the entries. It leaves out their speed-ups and places, which do not change the code.
   std::string stamp;
-  /// The versions of LLVM that it has entries for.
+  /// The versions of LLVM that the lock has entries for.
   Words versions;
 };
 
-class Launch {
+class Launcher {
 public:
-  explicit Launch(Words arguments) : words_(std::move(arguments)) {
+  explicit Launcher(Words arguments) : words_(std::move(arguments)) {}
+
+  void readOptions() {
     std::string compiler;
     for (; !words_.empty() && words_[0].starts_with('-'); words_.erase(words_.begin())) {
       const std::string name = words_[0].substr(0, words_[0].find('='));
@@ -133,18 +118,22 @@ public:
   }
 
   int run() {
-    const CompilerCommand command({words_.begin() + compiler_, words_.end()}, fs::current_path());
-    // A cache that calls the launcher would not see the lock. It caches nothing if preprocessing fails.
+    readOptions();
+    const CompilerCommand command =
+        CompilerCommand::parse({words_.begin() + compiler_, words_.end()}, fs::current_path());
+    // A compiler cache that runs the launcher would miss changes to the lock. Failing its preprocessing step
+    // stops it from caching anything.
     if (std::ranges::count(command.words, "-E") > 0 && isAny(ancestor(getppid()).name, {"ccache", "sccache"}))
-      throw CommandError("put the cache after the launcher, as in `looptune cc ccache clang-22`");
+      throw CommandError(
+          "put the cache after the launcher, as in `looptune cc ccache clang-" LOOPTUNE_LLVM_MAJOR "`");
     if (command.kind == Kind::Other)
-      become(words_);
+      becomeProcess(words_);
     hasState_ = attempt([&] { createState(state_); });
     const std::string version = clangVersion();
     if (!version.starts_with(LOOPTUNE_LLVM_SERIES ".")) {
       noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES
                                   ", so this build gets no loop hints");
-      become(words_);
+      becomeProcess(words_);
     }
     const bool applies = addHints(command, version);
     const fs::path outcome = state_ / ("outcome-" + nameFor(command.outputs().begin()->native()));
@@ -166,7 +155,7 @@ public:
   }
 
 private:
-  /// What the launcher keeps for itself must never fail a build.
+  /// Returns whether the step succeeded. The launcher's own bookkeeping must never fail a build.
   static bool attempt(const std::function<void()> &step) try {
     step();
     return true;
@@ -174,7 +163,7 @@ private:
     return false;
   }
 
-  /// Empty for another compiler. Asking takes as long as a small compile, so the answer is kept.
+  /// Empty unless the compiler is clang or flang. The result is cached, since asking costs a small compile.
   [[nodiscard]] std::string clangVersion() const {
     const fs::path program = onPath(words_[compiler_]);
     std::error_code ignored;
@@ -187,9 +176,8 @@ private:
       return version;
     if (access(program.c_str(), X_OK) != 0)
       throw CommandError("cannot run " + program.string() + ": " + std::strerror(errno));
-    const std::string text = Process({program, "--version"}).wait().output;
-    // Both clang and flang.
-    constexpr std::string_view lead = "lang version ";
+    const std::string text = runProcess({{program, "--version"}}).output;
+    constexpr std::string_view lead = release::versionLead;
     if (const std::size_t at = text.find(lead); at != std::string::npos)
       version = text.substr(at + lead.size(),
                             text.find_first_not_of("0123456789.", at + lead.size()) - at - lead.size());
@@ -197,7 +185,7 @@ private:
     return version;
   }
 
-  /// Reading a long lock takes longer than a small compile, so the answer is kept.
+  /// The summary is cached, since parsing a long lock takes longer than a small compile.
   [[nodiscard]] LockSummary summary() const {
     const std::string text = readFile(lock_);
     const fs::path kept = state_ / ("lock-" + nameFor(lock_.native()));
@@ -208,7 +196,9 @@ private:
       std::set<std::string> versions;
       for (LockEntry &entry : lock) {
         versions.insert(entry.llvm);
-        entry = {entry.loop, entry.target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep};
+        entry.place = entry.measuredOn = "";
+        entry.speedup = entry.tolerance = 0;
+        entry.tripCounts.clear();
       }
       words = {digest, nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))};
       words.insert(words.end(), versions.begin(), versions.end());
@@ -217,7 +207,7 @@ private:
     return {words[1], {words.begin() + 2, words.end()}};
   }
 
-  /// False if no entry can apply, and all has been said of that.
+  /// Adds the flags that apply the lock. Returns false, after any note to the user, if no entry can apply.
   bool addHints(const CompilerCommand &command, const std::string &version) {
     for (const std::size_t source : command.sources)
       if (lock_.empty())
@@ -230,16 +220,14 @@ private:
     const bool applies = std::ranges::count(lock.versions, version) > 0;
     const bool fortran = command.compilesFortran();
     Words added;
-    // With -MP, make lets the lock go away again.
+    // The output depends on the lock. -MP keeps make from failing if the lock is deleted later.
     if (command.kind == Kind::Compile && !fortran &&
-        std::ranges::any_of(parseArguments(command.words, 1), [](const Argument &each) {
-          return each.is({option::OPT_MD, option::OPT_MMD}) ||
-                 (each.is({option::OPT_Wp_COMMA}) && isAny(each.value(), {"-MD", "-MMD"}));
-        }))
+        std::ranges::any_of(parseArguments(command.words, 1),
+                            [](const Argument &each) { return each.has(WritesDepfile); }))
       added = {"-MP", "-Xclang=-fdepfile-entry=" + lock_.string()};
     if (applies && command.canLoadPluginAtLink())
       std::ranges::copy(pluginLinkFlags(), std::back_inserter(added));
-    // A cache hashes flags, but neither the plugin nor what it reads.
+    // A compiler cache hashes flags, but not the plugin or the lock, so the lock's stamp goes into a flag.
     if (applies && !command.sources.empty())
       std::ranges::copy(
           pluginFlags({"lock=" + fs::proximate(lock_).string(), "stamp=" + lock.stamp}, fortran),
@@ -278,7 +266,7 @@ private:
   Words words_;
   std::ptrdiff_t compiler_ = 0;
   bool hasState_ = false;
-  /// The name of a program that asked for the lock, if this is its link.
+  /// From --target: the name of the program being linked, if its build expects the lock to apply.
   std::string target_;
   fs::path lock_;
   fs::path state_ = fs::current_path() / stateName;
@@ -291,7 +279,7 @@ int launchCompiler(Words arguments) try {
     std::cout << usage << std::flush;
     return 0;
   }
-  return Launch(std::move(arguments)).run();
+  return Launcher(std::move(arguments)).run();
 } catch (const std::exception &error) {
   std::cerr << std::string("looptune: error: ") + error.what() + "\n";
   const auto *known = dynamic_cast<const CommandError *>(&error);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "client/cli/process.h"
+#include "support/process.h"
 
 namespace looptune {
 
-/// `looptune cc`: notes the command, adds what applies the lock, and becomes the compiler. Returns an exit
-/// status only if it cannot.
+/// `looptune cc`: runs the compiler with the lock's hints and notes the command. Returns the exit status.
 int launchCompiler(Words arguments);
 
 } // namespace looptune

@@ -1,11 +1,10 @@
 // looptune: the front of the command line. Every compile of a build goes through `looptune cc`, which must
 // not wait for gRPC to load, so all other commands are in looptune-cli.
 #include "client/cc/launcher.h"
-#include "proto/installation.h"
+#include "support/installation.h"
 
 #include <cstring>
 #include <iostream>
-#include <unistd.h>
 
 int main(int argc, char **argv) try {
   if (argc > 1 && std::string_view(argv[1]) == "cc")

@@ -1,6 +1,5 @@
 #include "client/cc/products.h"
 
-#include "client/cli/files.h"
 #include "passes/hint/settings.h"
 
 #include <llvm/Support/MemoryBuffer.h>
@@ -12,23 +11,21 @@
 namespace looptune {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr const char *madeName = "made";
 constexpr const char *hintedName = "hinted";
 
-/// A file's bytes, mapped if they are many. Empty if it cannot be read.
+/// A file's bytes, memory-mapped if the file is large. They are empty if it cannot be read.
 class Bytes {
 public:
   explicit Bytes(const fs::path &file) {
-    if (std::error_code ignored; fs::is_regular_file(file, ignored))
+    if (isRegularFile(file))
       if (auto opened = llvm::MemoryBuffer::getFile(file.native(), false, false))
         buffer_ = std::move(*opened);
   }
 
   [[nodiscard]] std::string_view all() const { return buffer_ ? buffer_->getBuffer() : ""; }
 
-  /// All zeros past the end.
+  /// Reads a T at the offset. The result is all zeros if it would reach past the end.
   template <typename T>
   [[nodiscard]] T at(std::size_t offset) const {
     T value{};
@@ -41,7 +38,7 @@ private:
   std::unique_ptr<llvm::MemoryBuffer> buffer_;
 };
 
-/// Of a binary only the code counts, since builds strip and patch the rest.
+/// For a linked binary the digest covers only the code, since builds strip and patch the rest.
 std::string digestOf(const fs::path &file) {
   const Bytes bytes(file);
   const auto header = bytes.all().starts_with(ELFMAG) ? bytes.at<Elf64_Ehdr>(0) : Elf64_Ehdr();
@@ -83,7 +80,7 @@ bool isRemade(const std::vector<fs::path> &states, const fs::path &file) {
   for (const fs::path &state : states)
     if (const fs::path note = state / madeName / nameFor(file.native()); fs::exists(note, ignored))
       seen.push_back(readFile(note));
-  return !seen.empty() && fs::is_regular_file(file, ignored) && std::ranges::count(seen, digestOf(file)) == 0;
+  return !seen.empty() && isRegularFile(file) && std::ranges::count(seen, digestOf(file)) == 0;
 }
 
 bool linksHints(const fs::path &state, const CompilerCommand &link) {

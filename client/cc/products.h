@@ -1,15 +1,15 @@
-// What the launcher saw each command make. A note alone cannot tell whether its file was made again since,
-// in another way.
+// The launcher keeps a digest of each file that it saw a command make. The command's note alone cannot tell
+// whether the file has been rebuilt in another way since.
 #pragma once
 
-#include "client/cc/compiler_command.h"
+#include "client/toolchain/compiler_command.h"
 
 namespace looptune {
 
-/// Throws std::exception.
+/// Saves a digest of each of the command's outputs, and whether they have hints. Throws std::exception.
 void noteProducts(const std::filesystem::path &state, const CompilerCommand &command, bool hinted);
 
-/// Whether the file is there, and is not what the launcher last saw made.
+/// Whether the file exists and differs from what the launcher last saw a command make.
 bool isRemade(const std::vector<std::filesystem::path> &states, const std::filesystem::path &file);
 
 /// Whether some object, archive or shared library of the link has a hint in it.

@@ -1,26 +1,24 @@
 #include "client/cli/commands.h"
 
-#include "client/cli/apply.h"
-#include "client/cli/files.h"
-#include "client/cli/report/progress_bar.h"
 #include "client/cli/report/reports.h"
-#include "client/cli/report/words.h"
 #include "client/cli/session.h"
-#include "proto/deadline.h"
-#include "proto/home.h"
+#include "client/display/phrases.h"
+#include "client/display/status.h"
+#include "client/rewrite/patch.h"
 #include "proto/verdicts.h"
+#include "support/deadline.h"
+#include "support/home.h"
 
 #include <absl/strings/str_format.h>
 #include <google/protobuf/util/json_util.h>
 
 #include <iostream>
-#include <unistd.h>
 
 namespace looptune {
 namespace {
 
-/// For a remote daemon the default flags name its CPU, so it is asked first. Any other is started only if the
-/// file compiles.
+/// A remote daemon is connected to first, since the default flags must name its CPU. A local one is left for
+/// the caller to connect to, so that it is started only if the file compiles.
 CompiledFile compileFile(const Invocation &invocation, std::optional<Client> &client) {
   Compilation::Choices choices = invocation.compile;
   if (isRemote(invocation)) {
@@ -29,7 +27,7 @@ CompiledFile compileFile(const Invocation &invocation, std::optional<Client> &cl
     for (const std::string &feature : machine.missing_features())
       choices.cpuFlags.push_back("-mno-" + feature);
   }
-  CompiledFile compiled({invocation.file, choices}, invocation.links);
+  CompiledFile compiled = CompiledFile::make(Compilation::find(invocation.file, choices), invocation.links);
   if (client && std::ranges::count(compiled.compilation.flags, "-march=native") > 0)
     compiled.compilation.notes.push_back("-march=native names this machine's CPU; the daemon's is " +
                                          client->daemon().machine().cpu());
@@ -40,10 +38,7 @@ CompiledFile compileFile(const Invocation &invocation, std::optional<Client> &cl
 }
 
 void noteCompilation(const Compilation &compilation, v1::Answer &answer) {
-  v1::Compilation &out = *answer.mutable_compilation();
-  out.set_compiler(compilation.compiler);
-  out.mutable_flags()->Add(compilation.flags.begin(), compilation.flags.end());
-  out.set_origin(compilation.origin);
+  *answer.mutable_compilation() = encode(compilation);
   answer.mutable_notes()->Add(compilation.notes.begin(), compilation.notes.end());
 }
 
@@ -74,29 +69,21 @@ void saveReproducers(v1::Answer &answer) {
     }
 }
 
-/// The daemon has checked the callers in this file. A header and LTO let a pragma reach those of others.
+/// The daemon has checked only the callers in this file. In a header or under LTO, a pragma reaches more.
 void noteUnseenCallers(const CompiledFile &compiled, v1::Answer &answer) {
   const std::filesystem::path &file = compiled.compilation.file;
   const bool linked = std::ranges::any_of(compiled.frontend,
                                           [](const std::string &flag) { return flag.starts_with("-flto="); });
   for (v1::FunctionReport &function : *answer.mutable_functions())
     for (v1::LoopReport &loop : *function.mutable_loops()) {
-      std::error_code ignored;
-      const bool included =
-          file.extension().native().starts_with(".h") ||
-          !(isIr(file) || std::filesystem::equivalent(loop.loop().place().file(), file, ignored));
+      const bool included = file.extension().native().starts_with(".h") ||
+                            !(isIr(file) || isSameFile(loop.loop().place().file(), file));
       if ((linked || included) && isFaster(loop) && loop.loop().model().folds_with_constants() &&
           !loop.verdict().classes().reassoc() && loop.verdict().pragma_conflict().empty())
         loop.mutable_verdict()->set_pragma_conflict("a pragma would also reach callers in other files, where "
                                                     "constant arguments could make it change some "
                                                     "rounding; looptune.lock checks each of them");
     }
-}
-
-void addPhase(v1::Answer &answer, const char *name, double seconds) {
-  v1::PhaseTime &phase = *answer.add_phases();
-  phase.set_name(name);
-  phase.set_seconds(seconds);
 }
 
 ExitStatus detach(const Invocation &invocation, const Client &client, const v1::TuneRequest &request) {
@@ -122,7 +109,7 @@ ExitStatus tune(const Invocation &invocation) {
   *request.mutable_kernel() = compiled.kernel;
   if (invocation.detach)
     return detach(invocation, client, request);
-  // The budget is the whole command's. Applying takes a parse and a full compile.
+  // The budget covers the whole command. Time is kept back for editing, which takes a parse and a compile.
   const bool edits = invocation.apply || invocation.diff;
   if (invocation.budget)
     request.set_budget_seconds(
@@ -134,6 +121,7 @@ ExitStatus tune(const Invocation &invocation) {
     answer = valueOf(client.tune(request, {[&](const v1::Progress &progress) { bar.show(progress); }}),
                      invocation.file);
   }
+  printTrace(answer);
   noteCompilation(compiled.compilation, answer);
   noteUnseenCallers(compiled, answer);
   addPhase(answer, "compile the source", compileSeconds);
@@ -153,13 +141,13 @@ ExitStatus tune(const Invocation &invocation) {
   attempt(!invocation.benchmarkOut.empty(),
           [&] { writeOutput(invocation.benchmarkOut, benchmarkJson(answer)); });
   attempt(edits, [&] {
-    const Stopwatch watch;
-    const Patch patch(compiled, answer, invocation.retune);
+    const Stopwatch stopwatch;
+    const Patch patch = Patch::plan(compiled, answer, invocation.retune);
     if (invocation.diff)
       std::cout << patch.diff();
     else if (!patch.write(answer))
       failures.emplace_back("not every file could be written");
-    addPhase(answer, "edit and confirm the source", watch.seconds());
+    addPhase(answer, "edit and confirm the source", stopwatch.seconds());
   });
 
   const int stream = invocation.diff ? STDERR_FILENO : STDOUT_FILENO;
@@ -202,6 +190,7 @@ ExitStatus sendRequest(const Invocation &invocation) {
 }
 
 ExitStatus printAnswer(const Invocation &invocation, const v1::Answer &answer) {
+  printTrace(answer);
   if (invocation.json)
     printJson(answer);
   else

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/cli/compilation.h"
-#include "client/cli/exit.h"
+#include "client/toolchain/compilation.h"
+#include "support/command_error.h"
 
 namespace looptune {
 
@@ -28,15 +28,16 @@ struct Invocation {
   bool exhaustive = false;
   bool detach = false;
 
-  /// Empty: as suits the file.
+  /// How hints are spelled. If empty, the spelling suits the file's language.
   std::string emit;
   bool apply = false;
   bool diff = false;
   bool timeReport = false;
+  Words trace;
   std::string report;
   std::string benchmarkOut;
 
-  /// The arguments of a one-file program.
+  /// From --run: the arguments for the main function of a one-file program.
   std::optional<std::string> run;
   Words workload;
   Words programs;
@@ -54,6 +55,7 @@ struct Invocation {
 ExitStatus tune(const Invocation &invocation);
 ExitStatus explain(const Invocation &invocation);
 ExitStatus sendRequest(const Invocation &invocation);
+ExitStatus serveJudge(const Invocation &invocation);
 ExitStatus doctor(const Invocation &invocation);
 
 ExitStatus startDaemon(const Invocation &invocation);
@@ -68,5 +70,13 @@ ExitStatus showStored(const Invocation &invocation);
 ExitStatus exportStore(const Invocation &invocation);
 ExitStatus importStore(const Invocation &invocation);
 ExitStatus pruneStore(const Invocation &invocation);
+
+// The commands on a whole program.
+ExitStatus recordWorkload(const Invocation &invocation);
+ExitStatus tuneRecorded(const Invocation &invocation);
+/// `looptune tune FILE --run`.
+ExitStatus tuneOneFile(const Invocation &invocation);
+ExitStatus checkLock(const Invocation &invocation);
+ExitStatus applyLock(const Invocation &invocation);
 
 } // namespace looptune

@@ -1,7 +1,6 @@
 // The commands about the daemon and its jobs.
-#include "client/cli/report/progress_bar.h"
-#include "client/cli/report/words.h"
 #include "client/cli/session.h"
+#include "client/display/phrases.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
@@ -51,8 +50,8 @@ ExitStatus stopDaemon(const Invocation &invocation) {
   const absl::StatusOr<Client> client = connect(invocation, false);
   if (const absl::Status stopped = client.ok() ? client->stopDaemon() : absl::OkStatus(); !stopped.ok())
     throw CommandError(std::string(stopped.message()));
-  if (!client.ok() && client.status().message().find("no daemon listens") == absl::string_view::npos &&
-      client.status().message().find("lost the daemon") == absl::string_view::npos)
+  // A remote daemon that cannot be reached may well be running.
+  if (!client.ok() && (isRemote(invocation) || !absl::IsUnavailable(client.status())))
     failWith(client.status());
   std::cout << (client.ok() ? "looptuned has stopped\n" : "looptuned is not running\n");
   return ExitStatus::Answered;

@@ -1,11 +1,10 @@
 // looptune doctor: tries each part that tuning depends on.
-#include "client/cli/driver.h"
-#include "client/cli/files.h"
-#include "client/cli/report/words.h"
 #include "client/cli/session.h"
-#include "proto/installation.h"
-#include "proto/statistics.h"
+#include "client/display/phrases.h"
+#include "client/toolchain/driver.h"
 #include "proto/verdicts.h"
+#include "support/installation.h"
+#include "support/statistics.h"
 
 #include <absl/strings/str_format.h>
 
@@ -14,7 +13,7 @@
 namespace looptune {
 namespace {
 
-/// Unvectorised, it has a finalist, and so a deciding experiment with a control.
+/// Compiled without vectorisation, this loop always has a finalist, so an experiment with a control is run.
 constexpr const char *sample =
     "void looptune_doctor(short *a) { for (int i = 0; i < 2048; i++) a[i] ^= 3; }\n";
 
@@ -26,9 +25,7 @@ struct Finding {
 Finding checkPlugin(const Compilation &compilation) {
   const std::filesystem::path plugin = libraryFile("LoopTunePasses.so");
   const Process::Result result =
-      Process(compilation.command({"-fpass-plugin=" + plugin.string(), "-c", "-o", "/dev/null"},
-                                  compilation.file))
-          .wait();
+      compilation.start({"-fpass-plugin=" + plugin.string(), "-c", "-o", "/dev/null"}).wait();
   if (result.status != 0)
     throw CommandError(compilation.compiler + " cannot load " + plugin.string() + ": " + result.errors);
   return {plugin.string() + " loads"};
@@ -43,10 +40,10 @@ Finding checkNoise(const Client &client, const v1::Kernel &kernel) {
     throw CommandError("a sample loop could not be timed" +
                        (answer.functions().empty() ? "" : ": " + answer.functions(0).error().message()));
   const auto &series = answer.functions(0).samples();
-  const v1::Speedup control =
+  const Speedup control =
       estimateSpeedup(logRatios(series[0].nanoseconds_per_call(), series[1].nanoseconds_per_call()), 1);
-  const bool noisy = std::max(control.high(), 1 / control.low()) > 1 + defaultMinGain;
-  return {absl::StrFormat("the same code, timed against itself, gives %s%s", describeSpeedup(control),
+  const bool noisy = std::max(control.high, 1 / control.low) > 1 + defaultMinGain;
+  return {absl::StrFormat("the same code, timed against itself, gives %s%s", describeSpeedup(encode(control)),
                           noisy ? "; small gains will be missed, so stop other work on the daemon's machine"
                                 : ""),
           noisy};
@@ -73,12 +70,11 @@ ExitStatus doctor(const Invocation &invocation) {
   writeFile(folder.path() / "doctor.c", sample);
   std::optional<CompiledFile> compiled;
   check("compiler", [&] {
-    compiled.emplace(Compilation(folder.path() / "doctor.c",
-                                 {.flags = Words{"-O2", "-fno-vectorize", "-fno-slp-vectorize"},
-                                  .compiler = invocation.compile.compiler}),
-                     Words());
+    compiled.emplace(CompiledFile::make(Compilation::find(
+        folder.path() / "doctor.c", {.flags = Words{"-O2", "-fno-vectorize", "-fno-slp-vectorize"},
+                                     .compiler = invocation.compile.compiler})));
     const Compilation &compilation = compiled->compilation;
-    const std::string version = Process({compilation.compiler, "--version"}).wait().output;
+    const std::string version = runProcess({{compilation.compiler, "--version"}}).output;
     return compilation.notes.empty() ? Finding{version.substr(0, version.find('\n'))}
                                      : Finding{compilation.notes[0], true};
   });

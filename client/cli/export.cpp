@@ -1,9 +1,8 @@
 #include "client/cli/export.h"
 
-#include "client/cli/exit.h"
-#include "proto/limits.h"
-#include "proto/stored.h"
-#include "proto/unknown_fields.h"
+#include "proto/validation.h"
+#include "support/command_error.h"
+#include "support/limits.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>

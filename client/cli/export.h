@@ -19,7 +19,7 @@ private:
 
 bool isExport(std::string_view text);
 
-/// In batches that fit a message. Throws CommandError, which gives `name` and the line.
+/// Returns the answers in batches that each fit a message. Throws CommandError, citing `name` and the line.
 std::vector<v1::StoredAnswers> parseExport(std::string_view text, const std::string &name);
 
 } // namespace looptune

@@ -1,7 +1,8 @@
-#include "client/program/commands.h"
+#include "client/cli/commands.h"
+#include "client/display/status.h"
+#include "support/llvm_release.h"
 
 #include <CLI/CLI.hpp>
-#include <llvm/ADT/StringRef.h>
 
 #include <cstdlib>
 #include <iostream>
@@ -13,9 +14,18 @@ using Action = std::function<ExitStatus(const Invocation &)>;
 using AddCommand =
     std::function<CLI::App &(CLI::App &parent, const char *name, Action action, const char *help)>;
 
+template <typename Value>
+CLI::Option *addValue(CLI::App &command, const char *name, Value &value, const char *type, const char *help) {
+  return command.add_option(name, value, help)->type_name(type);
+}
+
+void addOperand(CLI::App &command, const char *name, std::string &value) {
+  addValue(command, name, value, "", "")->required();
+}
+
 CLI::Option *addRepeatable(CLI::App &command, const char *name, Words &values, const char *type,
                            const char *help) {
-  return command.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
+  return addValue(command, name, values, type, help)->allow_extra_args(false);
 }
 
 void addOptional(CLI::App &command, const char *name, std::optional<std::string> &value, const char *type,
@@ -26,33 +36,30 @@ void addOptional(CLI::App &command, const char *name, std::optional<std::string>
 }
 
 void addBuildOptions(CLI::App &command, Invocation &invocation) {
-  command
-      .add_option("-p", invocation.compile.database,
-                  "The build's folder, with compile_commands.json or .looptune")
-      ->type_name("DIR");
+  addValue(command, "-p", invocation.compile.database, "DIR",
+           "The build's folder, with compile_commands.json or .looptune");
 }
 
 void addProgramOptions(CLI::App &command, Invocation &invocation, bool named) {
-  command.add_option("--lock", invocation.lock, "Default: the nearest looptune.lock, or a new one here")
-      ->type_name("FILE");
+  addValue(command, "--lock", invocation.lock, "FILE",
+           "Default: the nearest looptune.lock, or a new one here");
   if (named)
-    command.add_option("--name", invocation.name, "Keeps one program's workloads apart from another's")
-        ->type_name("NAME");
+    addValue(command, "--name", invocation.name, "NAME",
+             "Keeps one program's workloads apart from another's");
 }
 
 void addCompiler(CLI::App &command, Invocation &invocation) {
-  command.add_option("--compiler", invocation.compile.compiler, "The clang or flang 22 to compile with")
-      ->envname("LOOPTUNE_CLANG")
-      ->type_name("PATH");
+  addValue(command, "--compiler", invocation.compile.compiler, "PATH",
+           "The clang or flang " LOOPTUNE_LLVM_MAJOR " to compile with")
+      ->envname("LOOPTUNE_CLANG");
 }
 
 void addSourceOptions(CLI::App &command, Invocation &invocation) {
   command.add_option("FILE", invocation.file, "C, C++, Fortran, .ll or .bc")->type_name("");
   addRepeatable(command, "--function", invocation.functions, "NAME", "Only this function; repeatable");
   addRepeatable(command, "--loop", invocation.loops, "NAME", "Only this loop, as in dot:0; repeatable");
-  command.add_option("--line", invocation.line, "Only the innermost loop that covers this line")
-      ->check(CLI::Range(1U, 1U << 30).description(""))
-      ->type_name("N");
+  addValue(command, "--line", invocation.line, "N", "Only the innermost loop that covers this line")
+      ->check(CLI::Range(1U, 1U << 30).description(""));
   addBuildOptions(command, invocation);
   addCompiler(command, invocation);
   command.add_flag("--json", invocation.json, "Print the answer as JSON");
@@ -60,9 +67,8 @@ void addSourceOptions(CLI::App &command, Invocation &invocation) {
 }
 
 void addSpelling(CLI::App &command, Invocation &invocation) {
-  command.add_option("--emit", invocation.emit, "Spell hints as pragma, fortran, llvm or julia")
-      ->check(CLI::IsMember({"pragma", "fortran", "llvm", "julia"}).description(""))
-      ->type_name("FORM");
+  addValue(command, "--emit", invocation.emit, "FORM", "Spell hints as pragma, fortran, llvm or julia")
+      ->check(CLI::IsMember({"pragma", "fortran", "llvm", "julia"}).description(""));
 }
 
 void addTuneOptions(CLI::App &command, Invocation &invocation) {
@@ -87,13 +93,15 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
   command.add_flag("--diff", invocation.diff, "Print them as a patch instead")
       ->excludes(apply)
       ->excludes("--json");
-  command.add_option("--report", invocation.report, "Write a self-contained HTML page")->type_name("FILE");
-  command
-      .add_option("--benchmark-out", invocation.benchmarkOut,
-                  "Write the deciding samples as Google Benchmark JSON")
-      ->type_name("FILE");
+  addValue(command, "--report", invocation.report, "FILE", "Write a self-contained HTML page");
+  addValue(command, "--benchmark-out", invocation.benchmarkOut, "FILE",
+           "Write the deciding samples as Google Benchmark JSON");
   command.add_flag("--detach", invocation.detach, "Print the job's id, and leave it to run; see `wait`")
       ->excludes(apply, "--diff", "--report", "--benchmark-out");
+  addRepeatable(command, "--trace", invocation.trace, "STAGE",
+                "Print the decisions of: store, model, inputs, search, measure, verify, program, all")
+      ->delimiter(',')
+      ->check(CLI::IsMember(Words(stageNames.begin(), stageNames.end())).description(""));
   command.add_flag("--time-report", invocation.timeReport, "Show where the time went");
   command
       .add_option_function<std::string>(
@@ -136,8 +144,9 @@ void addProgramCommands(CLI::App &app, const AddCommand &add, Invocation &invoca
                 "An executable that the workload runs. Default: those that it names, or all");
   record.add_flag("--reset", invocation.reset, "Forget the workloads that were recorded before");
   record.footer("The workload goes after --. It must be one that can be run again and again:\n"
-                "  make CC='looptune cc clang-22'\n  looptune record -- ./app input.png\n  looptune tune\n"
-                "  make CC='looptune cc clang-22'");
+                "  make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR
+                "'\n  looptune record -- ./app input.png\n  looptune tune\n"
+                "  make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR "'");
   CLI::App &check = add(app, "check", checkLock, "Fail if looptune.lock is stale");
   CLI::App &apply =
       add(app, "apply", applyLock, "Turn the entries of looptune.lock into pragmas, where one says the same");
@@ -146,7 +155,7 @@ void addProgramCommands(CLI::App &app, const AddCommand &add, Invocation &invoca
     addBuildOptions(*command, invocation);
     addProgramOptions(*command, invocation, command == &record);
   }
-  // The front takes this one, so it is here only for the help.
+  // The `looptune` executable handles `cc` itself, so this entry is here only for the help text.
   add(
       app, "cc",
       [](const Invocation &) -> ExitStatus { throw CommandError("cc must come first", ExitStatus::Usage); },
@@ -159,7 +168,7 @@ void addDaemonCommands(CLI::App &app, const AddCommand &add, Invocation &invocat
   CLI::App &wait = add(app, "wait", waitForJob, "Wait for a job, and print its answer");
   addSpelling(wait, invocation);
   for (CLI::App *command : {&wait, &add(app, "cancel", cancelJob, "Cancel a job")})
-    command->add_option("JOB", invocation.job)->required()->type_name("");
+    addOperand(*command, "JOB", invocation.job);
   CLI::App &daemon = *app.add_subcommand("daemon", "Control looptuned")->require_subcommand(1);
   add(daemon, "start", startDaemon, "Start it, unless it runs");
   add(daemon, "stop", stopDaemon, "Cancel its jobs and stop it");
@@ -175,14 +184,11 @@ void addStoreCommands(CLI::App &app, const AddCommand &add, Invocation &invocati
       *app.add_subcommand("db", "Look into the daemon's store, merge it and prune it")->require_subcommand(1);
   CLI::App &list = add(db, "list", listStore, "One line for each stored answer");
   CLI::App &show = add(db, "show", showStored, "One answer in full");
-  show.add_option("KEY", invocation.key)->required()->type_name("");
+  addOperand(show, "KEY", invocation.key);
   addSpelling(show, invocation);
   CLI::App &exporting = add(db, "export", exportStore, "Write the answers to a file, or to standard output");
   exporting.add_option("FILE", invocation.file)->type_name("");
-  add(db, "import", importStore, "Merge an export into the store")
-      .add_option("FILE", invocation.file)
-      ->required()
-      ->type_name("");
+  addOperand(add(db, "import", importStore, "Merge an export into the store"), "FILE", invocation.file);
   add(db, "prune", pruneStore, "Remove old answers that have no winner")
       .add_option("--older-than", invocation.olderThan, "As in 30d, the default, or 12h, or 0")
       ->type_name("TIME");
@@ -204,14 +210,13 @@ void refuseUnknownCommand(const CLI::App &app) {
   const std::vector<const CLI::App *> commands = parent->get_subcommands({});
   if (commands.empty() || left.empty() || left[0].starts_with('-'))
     return;
-  const auto distance = [&](const CLI::App *each) {
-    return llvm::StringRef(left[0]).edit_distance(each->get_name());
-  };
-  const CLI::App *nearest = std::ranges::min(commands, {}, distance);
-  throw CommandError(
-      "there is no command '" + left[0] + "'; " +
-          (distance(nearest) <= 2 ? "did you mean '" + nearest->get_name() + "'?" : "--help lists them"),
-      ExitStatus::Usage);
+  Words names;
+  for (const CLI::App *command : commands)
+    names.push_back(command->get_name());
+  const std::string nearest = nearestName(left[0], names);
+  throw CommandError("there is no command '" + left[0] + "'; " +
+                         (nearest.empty() ? "--help lists them" : "did you mean '" + nearest + "'?"),
+                     ExitStatus::Usage);
 }
 
 ExitStatus run(int argc, char **argv) {
@@ -222,12 +227,10 @@ ExitStatus run(int argc, char **argv) {
 
   CLI::App app("Finds the loop hints that make a hot loop fastest on this CPU.", "looptune");
   app.set_version_flag("--version", LOOPTUNE_VERSION);
-  app.add_option("--server", invocation.server, "Another daemon: its socket, or HOST:PORT")
-      ->envname("LOOPTUNE_SERVER")
-      ->type_name("ADDRESS");
-  app.add_option("--tls", invocation.tls, "For HOST:PORT: the folder of ca.pem, cert.pem and key.pem")
-      ->envname("LOOPTUNE_TLS")
-      ->type_name("DIR");
+  addValue(app, "--server", invocation.server, "ADDRESS", "Another daemon: its socket, or HOST:PORT")
+      ->envname("LOOPTUNE_SERVER");
+  addValue(app, "--tls", invocation.tls, "DIR", "For HOST:PORT: the folder of ca.pem, cert.pem and key.pem")
+      ->envname("LOOPTUNE_TLS");
   app.fallthrough()->require_subcommand(1);
   std::map<const CLI::App *, Action> actions;
   const AddCommand add = [&](CLI::App &parent, const char *name, Action action,
@@ -245,10 +248,9 @@ ExitStatus run(int argc, char **argv) {
   addSourceOptions(explainCommand, invocation);
   explainCommand.get_option("FILE")->required();
   addProgramCommands(app, add, invocation);
-  add(app, "request", sendRequest, "Send a TuneRequest in JSON, and print the Answer")
-      .add_option("FILE", invocation.file)
-      ->required()
-      ->type_name("");
+  addOperand(add(app, "request", sendRequest, "Send a TuneRequest in JSON, and print the Answer"), "FILE",
+             invocation.file);
+  add(app, "judge", serveJudge, "For the Julia package").group("");
   addDaemonCommands(app, add, invocation);
   addStoreCommands(app, add, invocation);
 

@@ -1,25 +1,23 @@
 #include "client/cli/session.h"
 
-#include "client/cli/report/words.h"
 #include "client/cli/values.h"
+#include "client/display/phrases.h"
 #include "passes/hint/spelling.h"
-#include "proto/connection.h"
 #include "proto/hint_codec.h"
+#include "support/connection.h"
 
 #include <google/protobuf/util/json_util.h>
 
 #include <iostream>
+#include <set>
 
 namespace looptune {
 namespace {
 
-/// Clauses that Fortran's directives can say too are nested as flang nests them.
+/// For a Fortran file, rewrites a hint that directives can spell into the metadata that flang makes of them.
 Hint inLanguageOf(const std::string &file, const Hint &hint) {
   const std::optional<Settings> settings = exactSettings(hint);
-  const bool spellable = settings && settings->interleave == 0 &&
-                         settings->predicate == Settings::Switch::Unset &&
-                         settings->distribute == Settings::Switch::Unset;
-  return isFortran(file) && spellable ? toHint(*settings, Dialect::Fortran) : hint;
+  return isFortran(file) && settings && hasDirectives(*settings) ? toHint(*settings, Dialect::Fortran) : hint;
 }
 
 } // namespace
@@ -40,15 +38,6 @@ bool isRemote(const Invocation &invocation) {
   return isHostAndPort(invocation.server);
 }
 
-void failWith(const absl::Status &status, const std::string &subject) {
-  const std::string message = printable(std::string(status.message()));
-  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) || absl::IsResourceExhausted(status))
-    throw CommandError(message, ExitStatus::NoDaemon);
-  if (absl::IsCancelled(status))
-    throw CommandError("the job was cancelled, or the daemon was stopped", ExitStatus::NoDaemon);
-  throw CommandError(subject.empty() ? message : subject + ": " + message);
-}
-
 v1::TuneRequest requestFrom(const Invocation &invocation) {
   v1::TuneRequest request;
   for (v1::Workload &workload : parseWorkloads(invocation.arguments))
@@ -61,6 +50,8 @@ v1::TuneRequest requestFrom(const Invocation &invocation) {
     request.set_tolerance(parseFraction("--tolerance", *invocation.tolerance));
   if (invocation.minGain)
     request.set_min_gain(parseFraction("--min-gain", *invocation.minGain));
+  for (const std::string &stage : std::set(invocation.trace.begin(), invocation.trace.end()))
+    request.add_trace(stage);
   request.set_retune(invocation.retune);
   request.set_exhaustive(invocation.exhaustive);
   request.set_with_assembly(!invocation.report.empty());
@@ -75,7 +66,7 @@ v1::TuneRequest requestFrom(const Invocation &invocation) {
   if (isFortran(invocation.file))
     request.set_language(v1::TuneRequest::FORTRAN);
   for (const std::string &output : {invocation.report, invocation.benchmarkOut})
-    if (std::error_code ignored; std::filesystem::equivalent(output, invocation.file, ignored))
+    if (isSameFile(output, invocation.file))
       throw CommandError("writing " + output + " would overwrite the file that is tuned", ExitStatus::Usage);
   return request;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/commands.h"
+#include "client/display/status.h"
 #include "looptune/client.h"
 
 namespace looptune {
@@ -9,21 +10,11 @@ namespace looptune {
 absl::StatusOr<Client> connect(const Invocation &invocation, bool start);
 bool isRemote(const Invocation &invocation);
 
-/// Throws CommandError, with `subject` before a message that is about the request.
-[[noreturn]] void failWith(const absl::Status &status, const std::string &subject = "");
-
-template <typename T>
-T valueOf(absl::StatusOr<T> result, const std::string &subject = "") {
-  if (!result.ok())
-    failWith(result.status(), subject);
-  return std::move(*result);
-}
-
-/// The options of `looptune tune`, without a kernel.
+/// Makes a request from the options of `looptune tune`. It has no kernel yet.
 v1::TuneRequest requestFrom(const Invocation &invocation);
 
 void printJson(const google::protobuf::Message &message);
-/// And its functions' errors.
+/// Prints the answer, and its functions' errors on standard error.
 ExitStatus printAnswer(const Invocation &invocation, const v1::Answer &answer);
 
 } // namespace looptune

@@ -1,12 +1,12 @@
-// looptune db.
+// The subcommands of `looptune db`.
 #include "client/cli/export.h"
-#include "client/cli/files.h"
-#include "client/cli/report/words.h"
 #include "client/cli/session.h"
 #include "client/cli/values.h"
+#include "client/display/phrases.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
+#include "support/files.h"
 
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -16,7 +16,7 @@
 namespace looptune {
 namespace {
 
-/// Names those that it cannot visit.
+/// Visits the stored answers that match the options. One that cannot be read is reported as an error.
 ExitStatus forEachAnswer(const Invocation &invocation, bool whole,
                          const std::function<void(const v1::StoredAnswer &)> &visit) {
   v1::ListRequest request;
@@ -95,7 +95,7 @@ ExitStatus exportStore(const Invocation &invocation) {
   }
   if (std::error_code ignored;
       std::filesystem::exists(invocation.file, ignored) &&
-      (!std::filesystem::is_regular_file(invocation.file, ignored) ||
+      (!isRegularFile(invocation.file) ||
        (!std::filesystem::is_empty(invocation.file, ignored) && !isExport(readFile(invocation.file)))))
     throw CommandError(invocation.file + " exists and is not an export, so it is not overwritten");
   writeAtomically(invocation.file, writer.text());

@@ -1,9 +1,8 @@
 #include "client/cli/values.h"
 
-#include "client/cli/exit.h"
-#include "client/cli/files.h"
 #include "proto/arguments.h"
-#include "proto/limits.h"
+#include "support/command_error.h"
+#include "support/limits.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
@@ -41,7 +40,7 @@ std::vector<v1::Argument> parseChoices(const std::string &option) {
   };
   std::vector<v1::Argument> choices;
   for (const std::string &value : Words(absl::StrSplit(values, ','))) {
-    // Those are the digits after a thousands separator.
+    // A value such as 000 most likely follows a thousands separator.
     if (!choices.empty() && value.size() == 3 && value.starts_with('0') && std::isdigit(value[1]))
       refuse("--arg", option,
              "a comma separates the values of several workloads; write a number without one");

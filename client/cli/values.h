@@ -1,21 +1,21 @@
-// The values of command-line options. Anything malformed throws a CommandError of usage.
+// Parsers for the values of command-line options. A malformed value throws a CommandError with status Usage.
 #pragma once
 
-#include "client/cli/process.h"
 #include "looptune/v1/tuning.pb.h"
+#include "support/process.h"
 
 namespace looptune {
 
-/// From `NAME=VALUE` options: one workload for each combination of listed values.
+/// Parses `NAME=VALUE` options into one workload for each combination of the listed values.
 std::vector<v1::Workload> parseWorkloads(const Words &options);
 
-/// `10s`, `500ms`, `2m`, or bare seconds.
+/// Parses a time above zero: `10s`, `500ms`, `2m`, or a bare number of seconds.
 double parseSeconds(const std::string &option, const std::string &text);
 
-/// As that, or zero, or days as in `30d`.
+/// Parses what parseSeconds does, and also zero and days such as `30d`. Returns seconds.
 double parseAge(const std::string &option, const std::string &text);
 
-/// `3%` or `0.03`.
+/// Parses a percentage such as `3%`, or a fraction such as `0.03`.
 double parseFraction(const std::string &option, const std::string &text);
 
 } // namespace looptune

@@ -2,7 +2,7 @@
 
 #include "client/lib/connection.h"
 #include "looptune/v1/store.grpc.pb.h"
-#include "proto/limits.h"
+#include "support/limits.h"
 
 #include <absl/strings/numbers.h>
 
@@ -53,7 +53,7 @@ grpc::Status follow(Stream &events, const CallOptions &call, Outcome &outcome, b
 absl::StatusOr<Outcome> submit(Client::Connection &connection, const v1::TuneRequest &request,
                                const CallOptions &call) {
   const std::size_t total = request.ByteSizeLong();
-  // One that is too large is only announced, so that the daemon names the limit.
+  // For a request that is too large, only the size is sent, so that the daemon replies with its limit.
   const std::string bytes = total > mebibyte && total <= mostRequestBytes ? request.SerializeAsString() : "";
   Outcome outcome;
   const absl::Status status =

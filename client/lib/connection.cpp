@@ -1,8 +1,8 @@
 #include "client/lib/connection.h"
 
-#include "client/lib/launcher.h"
-#include "proto/connection.h"
-#include "proto/deadline.h"
+#include "support/connection.h"
+#include "support/deadline.h"
+#include "support/files.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
@@ -35,13 +35,14 @@ Client::Connection::Connection(Options options)
   fillFromEnvironment(options_.name, "LOOPTUNE_CLIENT");
   if (options_.name.empty())
     options_.name = absl::StrCat("pid ", getpid());
-  // A header takes nothing else.
+  // The name goes into a gRPC header, which takes only printable ASCII.
   std::ranges::replace_if(options_.name, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
 
   remote_ = isHostAndPort(options_.server);
   if (remote_) {
     address_ = options_.server;
-    const TlsFiles files(options_.tls.empty() ? defaultTlsFolder() : std::filesystem::path(options_.tls));
+    const TlsFiles files =
+        TlsFiles::read(options_.tls.empty() ? defaultTlsFolder() : std::filesystem::path(options_.tls));
     credentials_ = grpc::SslCredentials({files.authority, files.key, files.certificate});
   } else if (options_.server.empty()) {
     address_ = home_.emplace(Home::locate()).socket;
@@ -51,7 +52,7 @@ Client::Connection::Connection(Options options)
   }
 }
 
-/// A new channel each time, since an old one would back off before it tried a new daemon.
+/// Makes a new channel each time, since an old one would back off before it tried a new daemon.
 absl::Status Client::Connection::open() try {
   absl::Status reached = remote_ ? absl::OkStatus() : probe(address_);
   if (!reached.ok() && home_ && options_.start) {
@@ -84,7 +85,7 @@ absl::Status Client::Connection::greet() {
     if (!present.ok())
       return present.status();
     daemon_ = std::move(*present);
-    // One that serves a team is not ours to replace.
+    // The user's own daemon is replaced if it is outdated and idle, unless it serves a team over TCP.
     if (!first || !home_ || !options_.start || !daemonIsOlder() || !daemon_.tcp_address().empty() ||
         !stopDaemon(true).ok())
       return absl::OkStatus();
@@ -150,13 +151,12 @@ absl::StatusOr<v1::DaemonStatus> Client::Connection::status(bool brief) {
   return status.ok() ? absl::StatusOr<v1::DaemonStatus>(std::move(reply)) : status;
 }
 
-/// A daemon closes its socket before it has stored its last trials, and lets go of its lock after.
+/// Tests the daemon's lock if it can, since a daemon closes its socket before it stores its last trials.
 bool Client::Connection::daemonIsGone() const {
   if (!home_)
     return !probe(address_).ok();
-  const int lock = ::open(home_->lock.c_str(), O_RDONLY | O_CLOEXEC);
-  const bool free = lock < 0 || flock(lock, LOCK_SH | LOCK_NB) == 0;
-  close(lock);
+  const Descriptor lock(::open(home_->lock.c_str(), O_RDONLY | O_CLOEXEC));
+  const bool free = lock.get() < 0 || flock(lock.get(), LOCK_SH | LOCK_NB) == 0;
   // Another client may have started the next one already.
   return free || kill(daemon_.pid(), 0) != 0;
 }

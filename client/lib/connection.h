@@ -2,8 +2,9 @@
 
 #include "looptune/client.h"
 #include "looptune/v1/service.grpc.pb.h"
-#include "proto/home.h"
+#include "support/home.h"
 
+#include <absl/status/status.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/security/credentials.h>
 
@@ -16,17 +17,17 @@ constexpr const char *retryPayload = "looptune/retry-milliseconds";
 /// The channel to one daemon, and what every call on it has in common.
 class Client::Connection {
 public:
-  /// Clears `repeatable` once the daemon may have acted on the call.
+  /// Makes one call. It must clear `repeatable` once the daemon may have acted on the call.
   using Rpc = std::function<grpc::Status(const std::shared_ptr<grpc::Channel> &, grpc::ClientContext &,
                                          bool &repeatable)>;
 
   /// Throws std::runtime_error.
   explicit Connection(Options options);
 
-  /// Must be the first call, and made from one thread.
+  /// Connects and fetches the daemon's status. It must be the first call, and be made from one thread.
   absl::Status greet();
   absl::Status call(const CallOptions &options, const Rpc &rpc);
-  /// With the time limit of a short call.
+  /// The options for a call that should return at once, with a short deadline.
   [[nodiscard]] CallOptions briefly() const;
 
   absl::StatusOr<v1::DaemonStatus> status(bool brief);
@@ -43,7 +44,7 @@ private:
   [[nodiscard]] bool daemonIsGone() const;
 
   Options options_;
-  /// For the user's own daemon.
+  /// Set only if the daemon is the user's own.
   std::optional<Home> home_;
   std::string address_;
   bool remote_ = false;
@@ -53,5 +54,12 @@ private:
   std::mutex mutex_;
   std::shared_ptr<grpc::Channel> channel_;
 };
+
+/// Returns OK if something accepts connections on the socket, and otherwise says why not.
+absl::Status probe(const std::string &socket);
+
+/// Returns once the home's daemon listens, having started it if need be. Safe when several callers race.
+/// Throws std::runtime_error if the executable cannot be run.
+absl::Status ensureDaemon(const Home &home, const std::string &executable);
 
 } // namespace looptune

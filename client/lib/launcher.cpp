@@ -1,47 +1,33 @@
-#include "client/lib/launcher.h"
-
-#include "proto/deadline.h"
-#include "proto/installation.h"
+#include "client/lib/connection.h"
+#include "support/deadline.h"
+#include "support/installation.h"
+#include "support/process.h"
 
 #include <absl/strings/str_cat.h>
 
-#include <array>
-#include <csignal>
 #include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fstream>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <thread>
-#include <unistd.h>
 
 namespace looptune {
 namespace {
 
-/// In a session of its own, with none of the caller's descriptors: a pipe that it held would never close.
-int spawnDaemon(const Home &home, std::string executable, pid_t &pid) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, home.log.c_str(), O_WRONLY | O_APPEND | O_CREAT,
-                                   S_IRUSR | S_IWUSR);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t all;
-  sigfillset(&all);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-  const std::array<char *, 2> arguments{executable.data(), nullptr};
-  const int error = posix_spawnp(&pid, executable.c_str(), &files, &attributes, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&files);
-  posix_spawnattr_destroy(&attributes);
-  return error;
+/// The daemon gets its own session and none of the caller's descriptors, or it might keep a pipe open.
+pid_t startDaemon(const Home &home, const std::string &executable) {
+  const Descriptor nothing = openFile("/dev/null", O_RDONLY);
+  const Descriptor log(open(home.log.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (log.get() < 0)
+    throw std::runtime_error("cannot write " + home.log.string() + ": " + std::strerror(errno));
+  return startProcess({.command = {executable},
+                       .streams = {nothing.get(), log.get(), log.get()},
+                       .group = Launch::Group::OwnSession,
+                       .isolated = true});
 }
 
 std::string lastLineOf(const std::filesystem::path &log) {
@@ -70,10 +56,9 @@ absl::Status probe(const std::string &socket) {
   int error = ENAMETOOLONG;
   if (socket.size() < sizeof address.sun_path) {
     socket.copy(static_cast<char *>(address.sun_path), socket.size());
-    const int descriptor = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const Descriptor peer(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     error =
-        connect(descriptor, reinterpret_cast<const sockaddr *>(&address), sizeof address) == 0 ? 0 : errno;
-    close(descriptor);
+        connect(peer.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) == 0 ? 0 : errno;
   }
   return error == 0 ? absl::OkStatus()
                     : absl::UnavailableError(
@@ -87,8 +72,8 @@ absl::Status ensureDaemon(const Home &home, const std::string &executable) {
   pid_t child = 0;
   absl::Status reached = probe(home.socket);
   for (; !reached.ok() && !deadline.passed(); reached = probe(home.socket)) {
-    if (const int error = child == 0 ? spawnDaemon(home, program, child) : 0; error != 0)
-      return absl::UnavailableError(absl::StrCat("cannot start ", program, ": ", std::strerror(error)));
+    if (child == 0)
+      child = startDaemon(home, program);
     std::this_thread::sleep_for(2ms);
     int status = 0;
     if (waitpid(child, &status, WNOHANG) != child)

@@ -13,7 +13,7 @@ struct PendingAnswer::State {
   std::stop_source stop;
   std::mutex mutex;
   v1::Progress progress;
-  /// Last, since its destructor waits for the thread that uses the rest.
+  /// This member must be last, since its destructor waits for the thread that uses the others.
   std::shared_future<absl::StatusOr<v1::Answer>> answer;
 };
 

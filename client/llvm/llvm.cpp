@@ -1,6 +1,6 @@
 #include "looptune/llvm.h"
 
-#include "passes/attach.h"
+#include "passes/ir/attach.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
 
@@ -22,7 +22,7 @@ v1::Kernel kernelOf(const Module &module) {
 }
 
 Expected<unsigned> attachWinners(Module &module, const v1::Answer &answer) try {
-  // A catalog changes its module.
+  // Making a catalog changes the module, so the catalog is made of a copy.
   const std::unique_ptr<Module> copy = CloneModule(module);
   const LoopCatalog catalog(*copy);
   std::map<std::string, LoopKey> keys;

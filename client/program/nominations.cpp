@@ -1,19 +1,16 @@
-#include "client/program/nominations.h"
-
-#include "client/cli/driver.h"
-#include "client/cli/files.h"
-#include "client/cli/report/progress_bar.h"
-#include "client/cli/report/words.h"
-#include "client/cli/session.h"
-#include "client/program/advice.h"
-#include "client/program/calls.h"
+#include "client/display/phrases.h"
+#include "client/display/status.h"
+#include "client/program/profile/calls.h"
+#include "client/program/tuning.h"
+#include "client/program/validate/validation.h"
+#include "client/toolchain/driver.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
+#include "support/llvm_release.h"
+#include "support/timing_gate.h"
 
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-#include <algorithm>
 #include <deque>
 
 namespace looptune {
@@ -36,7 +33,7 @@ struct Kernel {
 /// A request, and what is needed to read its answer.
 struct Question {
   v1::TuneRequest request;
-  /// By workload: the real trip counts of loops whose calls were cut short.
+  /// For each workload, the real trip counts of the loops whose recorded calls were cut short.
   std::vector<std::map<Mark, double>> trips;
   bool effectsKnown = true;
 };
@@ -47,7 +44,7 @@ bool compilesAlike(const v1::Effect &lifted, const ListedLoop &inPlace) {
                              : !lifted.fully_unrolled() || inPlace.fullyUnrolled);
 }
 
-/// Past this factor, either way, a replay is not of what the program does.
+/// A replay whose time differs from the program's by this factor, either way, does not represent the program.
 constexpr double mostMisfit = 2;
 
 /// The replay's time over the program's, on the workload where they are furthest apart. 1 if that is not
@@ -79,27 +76,28 @@ public:
       shares += kernel.share;
     ProgressBar bar;
     for (const Kernel &kernel : kernels) {
-      v1::Progress progress;
-      progress.set_function(builder_.loops().at(kernel.sources[0]->site->marks[0]).name);
-      progress.set_phase("replaying");
-      progress.set_fraction(static_cast<double>(&kernel - kernels.data()) /
-                            static_cast<double>(kernels.size()));
-      bar.show(progress);
+      bar.show(builder_.loops().at(kernel.sources[0]->site->marks[0]).name, "replaying",
+               static_cast<double>(&kernel - kernels.data()) / static_cast<double>(kernels.size()));
+      const double left = deadline.left() + candidates_.waitedSeconds;
       // Most kernels need far less than their share.
-      const double seconds =
-          std::clamp(3 * deadline.left() * kernel.share / shares, 2 * leastUseful, mostUseful);
+      const double seconds = std::clamp(3 * left * kernel.share / shares, 2 * leastUseful, mostUseful);
       shares -= kernel.share;
-      // An entry that rests on data is checked whatever the budget.
-      if (deadline.left() < leastUseful && incumbentsOf(kernel).empty())
+      // A lock entry with reassoc or ivdep is safe only on some data, so it is checked whatever the budget.
+      if (left < leastUseful && incumbentsOf(kernel).empty())
         obstruct(kernel.marks, "the budget ran out before its turn");
       else
-        ask(kernel, std::clamp(deadline.left(), 1e-3, seconds));
+        ask(kernel, std::clamp(left, 1e-3, seconds));
     }
     for (auto &[mark, loop] : candidates_.loops) {
-      if (loop.method() == v1::HotLoop::REPLAYED)
+      if (loop.method() == v1::HotLoop::REPLAYED) {
         loop.clear_obstacle();
-      else if (loop.obstacle().empty())
-        loop.set_obstacle(noLoopLeft);
+      } else if (loop.obstacle().empty()) {
+        loop.set_obstacle("the optimiser replaces it, or loses track of it, before it can be lifted");
+        candidates_.optimizedAway.insert(mark);
+      }
+      candidates_.log(Stage::Program, "the loop at line ", builder_.loops().at(mark).line, " of ",
+                      builder_.loops().at(mark).name,
+                      loop.obstacle().empty() ? " is replayed" : " is not replayed: ", loop.obstacle());
     }
   }
 
@@ -121,7 +119,7 @@ private:
         if (const auto loop = candidates_.loops.find(mark);
             loop != candidates_.loops.end() && loop->second.obstacle().empty())
           loop->second.set_obstacle("the recording has none of its calls");
-    // Outer sites come first, so the innermost has the last word on a loop.
+    // Outer sites come first, so the obstacle that a loop ends up with is that of its innermost site.
     for (const auto &[site, unit] : workload.sites) {
       SiteCalls &own = calls[site.id];
       const bool handedDown = std::ranges::any_of(workload.sites, [&](const auto &each) {
@@ -137,7 +135,7 @@ private:
     }
   }
 
-  /// Sites that share a loop go together.
+  /// Merges the sites that share a loop into kernels, and sorts the kernels by their share of the run.
   [[nodiscard]] std::vector<Kernel> gather() const {
     std::vector<Kernel> kernels;
     for (const Source &source : sources_) {
@@ -153,8 +151,7 @@ private:
       kernels.push_back(std::move(joined));
     }
     for (Kernel &kernel : kernels)
-      for (const Mark mark : kernel.marks)
-        kernel.share += candidates_.loops.contains(mark) ? candidates_.loops.at(mark).share() : 0;
+      kernel.share = candidates_.shareOf(kernel.marks);
     std::erase_if(kernels, [](const Kernel &each) { return each.share == 0; });
     std::ranges::sort(kernels, std::greater(), &Kernel::share);
     return kernels;
@@ -164,8 +161,8 @@ private:
     const auto [found, isNew] = options_.try_emplace(unit);
     if (Words ignored; isNew) {
       found->second = optionsOf(builder_.project().units.at(unit).compilation, ignored);
-      // The plugin runs it wherever a lock asks.
-      found->second.add_llvm_options("-enable-unroll-and-jam");
+      // The plugin runs unroll-and-jam wherever a lock asks for it, so the replay may use it too.
+      found->second.add_llvm_options(std::string("-") + release::jamOption);
     }
     return found->second;
   }
@@ -203,7 +200,7 @@ private:
         if (call.iterations() == 0)
           continue;
         code.mutable_nests(nest->second)->set_shortened(true);
-        // If its length is not known, a call that was cut short says nothing of the whole's time.
+        // If a call was cut short and its full length is unknown, its time cannot be compared with the run's.
         if (each.header.trips == 0)
           recording.set_seconds(0);
         else
@@ -234,7 +231,7 @@ private:
     for (const RecordedWorkload &workload : workloads_)
       addRecording(kernel, workload, question);
     absl::StatusOr<v1::Answer> answer = client_.tune(question.request);
-    // Another worker has its own memory elsewhere, and the machine may have calmed down.
+    // One retry may help: a new worker has another address layout, and the machine may be quieter.
     if (answer.ok() && !answer->functions().empty() &&
         (answer->functions(0).error().code() == v1::Error::NO_VALID_INPUT || answer->functions(0).noisy()))
       answer = client_.tune(question.request);
@@ -243,6 +240,9 @@ private:
       return;
     }
     const v1::Answer answered = valueOf(std::move(answer));
+    printTrace(answered);
+    for (const v1::PhaseTime &phase : answered.phases())
+      candidates_.waitedSeconds += phase.name() == waitPhase ? phase.seconds() : 0;
     for (const v1::FunctionReport &report : answered.functions()) {
       candidates_.objections.insert(report.objections().begin(), report.objections().end());
       if (report.has_error())

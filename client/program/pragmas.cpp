@@ -1,23 +1,14 @@
-#include "client/program/pragmas.h"
-
-#include "client/cli/apply.h"
-#include "client/program/builder.h"
-#include "client/program/candidates.h"
-#include "client/program/staleness.h"
+#include "client/program/tuning.h"
+#include "client/rewrite/patch.h"
 #include "passes/hint/settings.h"
 #include "proto/hint_codec.h"
-
-#include <algorithm>
+#include "support/llvm_release.h"
 
 namespace looptune {
 namespace {
 
-namespace fs = std::filesystem;
-
 bool samePlace(const ListedLoop &one, const ListedLoop &other) {
-  std::error_code ignored;
-  return one.line == other.line && one.column == other.column &&
-         fs::equivalent(one.source, other.source, ignored);
+  return one.line == other.line && one.column == other.column && isSameFile(one.source, other.source);
 }
 
 /// Why a pragma would not say what the entry does; empty if it would.
@@ -33,13 +24,13 @@ std::string conflictOf(const LockEntry &entry, const ListedLoop &loop, const Bui
   for (const LockEntry &other : lock)
     if (other.target != entry.target && other.place == entry.place && other.hint != entry.hint)
       return "the loop has another hint for '" + other.target + "'";
-  if (readSettings(entry.hint).jam > 0 &&
-      std::ranges::count(compiled.frontend, "-enable-unroll-and-jam") == 0)
-    return "as a pragma, unroll-and-jam needs -mllvm -enable-unroll-and-jam";
+  if (const std::string option = std::string("-") + release::jamOption;
+      readSettings(entry.hint).jam > 0 && std::ranges::count(compiled.frontend, option) == 0)
+    return "as a pragma, unroll-and-jam needs -mllvm " + option;
   return "";
 }
 
-/// The entry as if `looptune tune` had just found it. `loop` is from a build that has the hint.
+/// Reports the entry as if `looptune tune` had just found it. `loop` is from a build that has the hint.
 v1::LoopReport reportOf(const LockEntry &entry, const ListedLoop &loop) {
   v1::LoopReport report;
   *report.mutable_loop()->mutable_place() = placeOf(loop);
@@ -69,10 +60,10 @@ void refuse(const LockEntry &entry, const std::string &reason, PragmaOutcome &ou
   edit.set_reason(reason);
 }
 
-/// Returns the entries that are pragmas now.
+/// Writes the entries of one unit as pragmas, and returns those that were written.
 Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, const Lock &lock, bool diff,
              bool replaceOwn, PragmaOutcome &outcome) {
-  const CompiledFile compiled(builder.project().units[unit].compilation, {});
+  const CompiledFile compiled = CompiledFile::make(builder.project().units[unit].compilation);
   const Builder::Objects objects = builder.hinted(entries);
   const Builder::Object &hinted = objects.at(unit);
   // A pragma reaches the loop in every file that includes it.
@@ -93,7 +84,7 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
         held != limited.end() ? "the plugin holds it back where " + held->second + ", which no pragma can"
                               : conflictOf(entry, loop, builder, lock, compiled));
   }
-  const Patch patch(compiled, answer, replaceOwn);
+  const Patch patch = Patch::plan(compiled, answer, replaceOwn);
   if (diff)
     outcome.patch += patch.diff();
   else
@@ -112,7 +103,7 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
 PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, const fs::path &folder, bool diff,
                               bool replaceOwn, Lock &lock) {
   PragmaOutcome outcome;
-  std::optional<Builder> builder(std::in_place, project, root, folder);
+  std::optional<Builder> builder = Builder::start(project, root, folder);
   Lock pending;
   for (const LockEntry &entry : lock) {
     if (builder->loopOf(entry))
@@ -134,13 +125,13 @@ PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, cons
     });
     const Lock written =
         entries.empty() ? Lock() : applyTo(unit, entries, *builder, lock, diff, replaceOwn, outcome);
-    // The loop is another one with its pragma, for every target.
+    // The pragma changes the loop's identity, so the entries for all targets at that place are removed.
     std::erase_if(lock, [&](const LockEntry &entry) {
       return std::ranges::count(written, entry.place, &LockEntry::place) > 0;
     });
-    // Lines have moved, maybe in a header.
+    // The edit has moved lines, perhaps in a header, so the loops are listed again.
     if (!written.empty() && !pending.empty())
-      builder.emplace(project, root, folder);
+      builder.emplace(Builder::start(project, root, folder));
   }
   builder->tidy();
   return outcome;

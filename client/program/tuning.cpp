@@ -1,38 +1,27 @@
 #include "client/program/tuning.h"
 
-#include "client/program/advice.h"
-#include "client/program/contest.h"
-#include "client/program/nominations.h"
-#include "client/program/staleness.h"
-#include "passes/hint/settings.h"
+#include "client/display/status.h"
+#include "client/program/validate/validation.h"
+#include "client/toolchain/driver.h"
+#include "passes/hint/space.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
-#include "proto/installation.h"
 #include "proto/verdicts.h"
-
-#include <algorithm>
+#include "support/installation.h"
+#include "support/timing_gate.h"
 
 namespace looptune {
 namespace {
 
 using Origin = Option::Origin;
 
-/// What most often beats LLVM's choice, for a loop of which nothing else is known. None reorders floating
-/// point.
-std::vector<Settings> guessesFor(const ListedLoop &loop) {
-  const Settings rolled{.unroll = Settings::Unroll::Off};
-  if (loop.width > 1)
-    return {rolled, {.vectorize = Settings::Switch::Off, .interleave = 1}};
-  if (loop.fullyUnrolled)
-    return {rolled, {.unrollCount = 2}};
-  return {loop.unroll > 1 ? rolled : Settings{.unrollCount = 4}, {.unrollCount = loop.unroll == 2 ? 8U : 2U}};
-}
-
 class Tuning {
 public:
   Tuning(const Builder &builder, const std::vector<RecordedWorkload> &workloads, Lock &lock)
-      : builder_(builder), workloads_(workloads), lock_(lock) {
-    for (const RecordedWorkload &workload : workloads) {
+      : builder_(builder), workloads_(workloads), lock_(lock) {}
+
+  void noteWorkloads() {
+    for (const RecordedWorkload &workload : workloads_) {
       v1::ProgramWorkload &out = *report_.add_workloads();
       out.mutable_command()->Add(workload.command.words.begin(), workload.command.words.end());
       out.set_sampled_seconds(workload.sampledSeconds);
@@ -44,6 +33,8 @@ public:
   }
 
   v1::ProgramReport run(const Client &client, const v1::TuneRequest &settings, bool comparesOutputs) {
+    noteWorkloads();
+    candidates_.log = traceOf({settings.trace().begin(), settings.trace().end()});
     double seconds = 0;
     for (const RecordedWorkload &workload : workloads_)
       seconds += workload.sampledSeconds;
@@ -63,18 +54,24 @@ public:
             return each.options.empty() && each.proposals.empty();
           }))
         return;
-      Rivals rivals(builder_, workloads_, comparesOutputs, candidates_.groups, std::move(carried));
-      checkCarried(rivals);
-      holdContest(rivals, minGain, deadline, candidates_.groups, report_);
+      // The wait for the gate is no part of the budget.
+      const double left = deadline.left() + candidates_.waitedSeconds;
+      const Descriptor pass = TimingGate::enter();
+      const Deadline rest(left);
+      ProgramRunner runner(workloads_, comparesOutputs);
+      runner.learn(builder_.link(builder_.plain()));
+      VariantBuilds variants(builder_, runner, candidates_.groups, std::move(carried));
+      checkCarried(variants);
+      validateInPlace(variants, minGain, rest, candidates_, report_);
       // The winners are confirmed, and must not be lost to a build that only tries advice.
       try {
-        advise(rivals, minGain, report_.has_speedup() ? report_.speedup().estimate() : 1, deadline,
+        advise(variants, minGain, report_.has_speedup() ? report_.speedup().estimate() : 1, rest,
                candidates_);
       } catch (const CommandError &) {
         report_.add_notes(
             "no advice is given, since a copy of the program that followed some failed to build or run");
       }
-      rivals.track.leavePlainOutputs();
+      runner.leavePlainOutputs();
     });
     noteCompilations();
     conclude();
@@ -83,19 +80,17 @@ public:
 
 private:
   void timed(const char *phase, const std::function<void()> &work) {
-    const Stopwatch watch;
+    const Stopwatch stopwatch;
     work();
-    v1::PhaseTime &time = *report_.add_phases();
-    time.set_name(phase);
-    time.set_seconds(watch.seconds());
+    addPhase(report_, phase, stopwatch.seconds());
   }
 
   /// A loop that is not hot has no recording, so only the outputs can show that its ivdep no longer holds.
-  void checkCarried(Rivals &rivals) {
-    const std::string difference = std::ranges::any_of(rivals.carried, &LockEntry::ivdep)
-                                       ? rivals.track.differenceIn(rivals.buildOf({}, false))
+  void checkCarried(VariantBuilds &variants) {
+    const std::string difference = std::ranges::any_of(variants.carried, &LockEntry::ivdep)
+                                       ? variants.runner.differenceIn(variants.buildOf({}, false))
                                        : "";
-    std::erase_if(rivals.carried, [&](const LockEntry &entry) {
+    std::erase_if(variants.carried, [&](const LockEntry &entry) {
       if (difference.empty() || !entry.ivdep)
         return false;
       noteRemoval(entry, "with the ivdep entries of the loops that are not hot, " + difference);
@@ -117,10 +112,7 @@ private:
       if ((candidates_.loops.empty() ? unit > 0 : std::ranges::none_of(candidates_.loops, isHere)) ||
           std::ranges::any_of(report_.compilations(), isSame))
         continue;
-      v1::Compilation &out = *report_.add_compilations();
-      out.set_compiler(compilation.compiler);
-      out.mutable_flags()->Add(compilation.flags.begin(), compilation.flags.end());
-      out.set_origin(compilation.origin);
+      *report_.add_compilations() = encode(compilation);
     }
   }
 
@@ -132,7 +124,7 @@ private:
     report_.mutable_lock()->set_removed(report_.lock().removals_size());
   }
 
-  /// The mean over the workloads.
+  /// The share of a run that `seconds` picks from its profile, averaged over the workloads.
   [[nodiscard]] double meanShare(const std::function<double(const Profile &)> &seconds) const {
     double share = 0;
     for (const RecordedWorkload &workload : workloads_)
@@ -152,7 +144,7 @@ private:
   }
 
   void addGuesses() {
-    // The samples of a smaller loop cannot show a gain.
+    // A loop with a smaller share of the run gets too few samples to show a gain.
     constexpr double leastShare = 0.02;
     std::vector<Mark> marks;
     for (const auto &[mark, loop] : candidates_.loops)
@@ -165,12 +157,15 @@ private:
         loop.set_obstacle("it is compiled without optimisation, and then hints do nothing");
       if (!listed.isOptimized() || !listed.innermost || listed.written || loop.share() < leastShare)
         continue;
-      // Unrolled, a loop melts into the code around it, which a lifted nest lacks.
+      // A fully unrolled loop merges with the code around it, which a replay lacks, so it gets guesses too.
       Group &group = groupOf(mark);
-      const bool replayFallsShort = loop.method() == v1::HotLoop::REPLAYED ? group.unfaithful.contains(mark)
-                                                                           : loop.obstacle() != noLoopLeft;
+      const bool replayFallsShort = loop.method() == v1::HotLoop::REPLAYED
+                                        ? group.unfaithful.contains(mark)
+                                        : !candidates_.optimizedAway.contains(mark);
       if (listed.fullyUnrolled || replayFallsShort)
-        for (const Settings &guess : guessesFor(listed))
+        for (const Settings &guess :
+             Space{{.width = listed.width, .unroll = listed.unroll, .fullyUnrolled = listed.fullyUnrolled}}
+                 .guesses())
           group.options.push_back(
               {Origin::Guess,
                {{mark,
@@ -232,7 +227,7 @@ private:
           group.options[0].inReplay = group.options[rank].inReplay;
           group.options.erase(group.options.begin() + static_cast<std::ptrdiff_t>(rank));
         }
-    // Each option costs a build.
+    // Only the first few options are kept, since each costs a build.
     for (Group &group : candidates_.groups)
       group.options.resize(std::min<std::size_t>(
           group.options.size(), !group.options.empty() && group.options[0].origin == Origin::Lock ? 3 : 2));
@@ -240,7 +235,7 @@ private:
     return carried;
   }
 
-  void crown(const Group &group, const Option &winner) {
+  void addToLock(const Group &group, const Option &winner) {
     for (auto [mark, entry] : winner.hints) {
       v1::HotLoop &loop = candidates_.loops[mark];
       loop.set_kind(v1::Verdict::FASTER);
@@ -251,7 +246,7 @@ private:
       if (winner.inReplay)
         *loop.mutable_in_replay() = *winner.inReplay;
       if (group.inPlace)
-        *loop.mutable_in_place() = *group.inPlace;
+        *loop.mutable_in_place() = encode(*group.inPlace);
       loop.set_kept(winner.origin == Origin::Lock);
       v1::LockChange &change = *report_.mutable_lock();
       if (loop.kept()) {
@@ -259,7 +254,7 @@ private:
         judged_.erase(mark);
       } else {
         change.set_added(change.added() + 1);
-        entry.speedup = group.inPlace.value_or(report_.speedup()).estimate();
+        entry.speedup = group.inPlace ? group.inPlace->estimate : report_.speedup().estimate();
         entry.tripCounts.assign(loop.trip_counts().begin(), loop.trip_counts().end());
         entry.measuredOn = cpuModel();
       }
@@ -267,7 +262,7 @@ private:
     }
   }
 
-  void judge(const Group &group) {
+  void noteOutcome(const Group &group) {
     for (const Option &option : group.options)
       for (const auto &[mark, entry] : option.hints) {
         v1::HotLoop &loop = candidates_.loops[mark];
@@ -284,12 +279,12 @@ private:
       if (candidates_.loops.contains(mark))
         candidates_.loops[mark].set_reason("its nest has a hint at " +
                                            group.winner->hints.begin()->second.place);
-    crown(group, *group.winner);
+    addToLock(group, *group.winner);
   }
 
   void conclude() {
     for (const Group &group : candidates_.groups)
-      judge(group);
+      noteOutcome(group);
     for (const auto &[mark, entry] : judged_) {
       const Group &group = groupOf(mark);
       noteRemoval(entry, group.winner ? nameOf(*group.winner) + " takes its place"
@@ -339,7 +334,7 @@ private:
   const std::vector<RecordedWorkload> &workloads_;
   Lock &lock_;
   Candidates candidates_;
-  /// The lock's entries for hot loops, until they win again.
+  /// The lock's entries for hot loops. One that wins again leaves this map, and the rest are removed.
   std::map<Mark, LockEntry> judged_;
   v1::ProgramReport report_;
 };

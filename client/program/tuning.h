@@ -1,8 +1,9 @@
 #pragma once
 
-#include "client/program/recordings.h"
+#include "client/program/profile/recordings.h"
+#include "client/program/validate/candidates.h"
 #include "looptune/client.h"
-#include "looptune/v1/program.pb.h"
+#include "support/deadline.h"
 
 namespace looptune {
 
@@ -11,5 +12,23 @@ namespace looptune {
 v1::ProgramReport tuneProgram(const Client &client, const v1::TuneRequest &settings, bool comparesOutputs,
                               const Builder &builder, const std::vector<RecordedWorkload> &workloads,
                               Lock &lock);
+
+/// Has the daemon search the recorded nests, the hottest first. All copies of a loop go in one kernel, so
+/// that a hint is judged on their sum. Gives each loop of `candidates` its method or its obstacle, and adds a
+/// group for each kernel. `settings` has the permissions and the least gain.
+void nominateByReplay(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
+                      const std::vector<RecordedWorkload> &workloads, const Lock &lock,
+                      const Deadline &deadline, Candidates &candidates);
+
+struct PragmaOutcome {
+  std::vector<v1::SourceEdit> edits;
+  std::string patch;
+  bool complete = true;
+};
+
+/// Writes a lock's entries into the sources as pragmas, where one says the same, and takes those out of
+/// `lock`. With `diff`, only makes a patch. `folder` is a Builder's.
+PragmaOutcome turnIntoPragmas(const Project &project, const std::filesystem::path &root,
+                              const std::filesystem::path &folder, bool diff, bool replaceOwn, Lock &lock);
 
 } // namespace looptune

@@ -10,7 +10,7 @@
 namespace looptune::recording {
 namespace {
 
-/// Past the first pair a call ends at the next good iteration; at the second it ends at once.
+/// Past an `enough` limit a call ends at the next round iteration count; past a `most` limit, at once.
 constexpr std::uint64_t enoughAccesses = 1U << 19;
 constexpr std::uint32_t enoughLines = 1U << 16;
 constexpr std::uint64_t mostAccesses = 1U << 23;
@@ -27,9 +27,9 @@ struct Touched {
   std::array<char, lineBytes> before;
 };
 
-/// Only what is used of it gets memory.
+/// The recorder's working memory. Only the pages that are used take up memory.
 struct Room {
-  /// Into `lines`, from 1.
+  /// A hash table of 1-based indices into `lines`. 0 marks a free slot.
   std::array<std::uint32_t, std::size_t{1} << indexBits> index;
   std::array<Touched, mostLines> lines;
   std::array<char, mostFrameBytes> results;
@@ -118,7 +118,7 @@ bool dryRun(const Site &site, const char *frame, Call &call) {
       return false;
     room = static_cast<Room *>(memory);
   }
-  // Not empty after a fork in the middle of another thread's run.
+  // The index is not empty if the process forked in the middle of another thread's dry run.
   for (std::uint32_t at = 0; begun != 0 && at < lineCount; ++at)
     room->index[room->lines[at].slot] = 0;
   lineCount = 0;
@@ -166,7 +166,7 @@ void looptune_record_store(const char *address, std::uint64_t size) {
 }
 
 void looptune_record_iterate() {
-  // A round count leaves the outer loop no remainder that the real call would hardly notice.
+  // Stopping at a round count spares the outer loop a remainder that would hardly matter in the full call.
   const std::uint64_t complete = begun++;
   const std::uint64_t round = complete > 1024 ? 256 : 2 * fewestIterations;
   if ((accesses > enoughAccesses || lineCount > enoughLines) && complete > 0 && complete % round == 0)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/hint/recording.h"
+#include "passes/formats/recording.h"
 
 namespace looptune::recording {
 
@@ -10,7 +10,7 @@ namespace looptune::recording {
 /// thread at a time. False if there is no memory for it.
 bool dryRun(const Site &site, const char *frame, Call &call);
 
-/// The call as the file has it, with the lines of the last dry run. Valid until the next one.
+/// Encodes the call for the file, with the lines of the last dry run. The bytes are valid until the next one.
 const char *serialize(const Call &call, const char *frame, std::size_t &size);
 
 // NOLINTBEGIN(readability-identifier-naming): these are recording::symbols.

@@ -2,6 +2,7 @@
 // knows how long the program will run. The gaps are measured in work, so a long call is likelier to begin a
 // burst.
 #include "client/record/dry_run.h"
+#include "support/x86.h"
 
 #include <algorithm>
 #include <atomic>
@@ -11,13 +12,12 @@
 #include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 namespace looptune::recording {
 namespace {
 
-/// A burst has more branch outcomes than a predictor learns, or this many calls. A site's first burst is
-/// taken whatever it costs, and seldom stands for much, so it has a quarter of them.
+/// A burst ends after more accesses than a branch predictor can learn, or after this many calls. A site's
+/// first burst is taken whatever it costs and seldom represents much work, so its limits are a quarter.
 constexpr std::uint64_t burstAccesses = 1U << 17;
 constexpr std::uint64_t burstCalls = 256;
 constexpr std::uint64_t mostFailures = 4;
@@ -39,8 +39,8 @@ double now() {
   pthread_atfork(nullptr, nullptr, [] { busy.clear(); });
 }
 
-/// One write, so that the calls of several processes do not mix. No descriptor stays open for the program to
-/// find.
+/// Appends with a single write, so that the calls of several processes do not mix. The file is closed again,
+/// so that the program finds no descriptor of ours.
 void append(const Site &site, const void *bytes, std::size_t size) {
   const int file = open(site.file, O_WRONLY | O_APPEND | O_CLOEXEC);
   if (file < 0)
@@ -77,7 +77,7 @@ void record(Site &site, const char *frame, Call &call, std::uint64_t total) {
   site.burstWork +=
       call.iterations > 0 && call.trips > 0 ? call.work / call.trips * call.iterations : call.work;
   site.failures = call.outcome == Call::recorded ? 0 : site.failures + 1;
-  // This may be the site's only call, and the loops inside it are about to run.
+  // The inner sites take over at once, since this may be the only call, and their loops are about to run.
   if (site.failures > 0 && site.hasChildren != 0 && (first || site.failures >= mostFailures))
     site.failures = abandoned;
   const std::uint64_t scale = site.nextBurstAt == 0 ? 4 : 1;
@@ -101,7 +101,7 @@ void visit(Site &site, const char *frame, std::uint64_t work, std::uint64_t trip
             .standsFor = total - site.reportedAt,
             .work = work,
             .trips = trips,
-            .floatModes = _mm_getcsr() & floatModeBits};
+            .floatModes = x86::floatState() & x86::floatModeBits};
   site.reportedAt = total;
   if (due && affordable)
     record(site, frame, call, total);
@@ -121,14 +121,14 @@ void looptune_record_visit(Site *site, Credit *credit, const char *frame, std::u
   if (!busy.test_and_set()) {
     // The program must not see that anything happened.
     const int error = errno;
-    const unsigned floatState = _mm_getcsr();
+    const unsigned floatState = x86::floatState();
     int cancelState = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelState);
     visit(*site, frame, work, trips, total);
     if (isInCharge(*site))
       grant = std::min(grant, site->nextBurstAt - std::min(site->nextBurstAt, total));
     pthread_setcancelstate(cancelState, nullptr);
-    _mm_setcsr(floatState);
+    x86::setFloatState(floatState);
     errno = error;
     busy.clear();
   }

@@ -12,7 +12,7 @@ public:
   Runner &operator=(const Runner &) = delete;
   virtual ~Runner() = default;
 
-  /// Forgets the builds and workloads of the function that was open.
+  /// Opens a function, and forgets the builds and workloads of the one that was open before.
   virtual wire::Study open(const wire::Open &request) = 0;
   virtual wire::Builds build(const wire::Build &request) = 0;
   virtual wire::Prepared prepare(const wire::Prepare &request) = 0;

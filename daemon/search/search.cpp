@@ -1,9 +1,9 @@
 #include "daemon/search/search.h"
 
-#include "daemon/search/space.h"
+#include "daemon/search/parameters.h"
 #include "proto/hint_codec.h"
+#include "support/llvm_release.h"
 
-#include <algorithm>
 #include <numeric>
 
 namespace looptune {
@@ -11,7 +11,7 @@ namespace {
 
 using Variants = std::vector<v1::Variant>;
 
-constexpr const char *jamOption = "-enable-unroll-and-jam";
+constexpr const SearchParameters &parameters = searchParameters;
 
 /// `base` with another hint, or none, on one loop. Hints stay sorted by loop, so that equal variants compare
 /// equal.
@@ -24,11 +24,8 @@ v1::Variant with(const v1::Variant &base, unsigned loop, const std::optional<Hin
   hints.erase(loop);
   if (hint)
     hints[loop] = encode(*hint);
-  for (const auto &[id, encoded] : hints) {
-    v1::LoopHint &each = *variant.add_hints();
-    each.set_loop(id);
-    *each.mutable_hint() = encoded;
-  }
+  for (const auto &[id, encoded] : hints)
+    addHint(variant, id, encoded);
   return variant;
 }
 
@@ -44,25 +41,27 @@ auto kindOf(const Candidate &candidate) {
 
 class Search {
 public:
-  Search(const Subject &subject, Trials &trials, double seconds)
-      : subject_(subject), goals_(subject.goals), trials_(trials), deadline_(seconds) {}
+  Search(const TuningContext &context, Trials &trials, double seconds)
+      : context_(context), goals_(context.goals), trials_(trials), deadline_(seconds) {}
 
   void run(std::vector<unsigned> loops) {
-    // The busiest nest first, and in a nest the inner loop first.
-    const std::vector<double> shares = workShares(subject_);
+    // Innermost loops come first, and among them the busiest.
+    const std::vector<double> shares = workShares(context_);
     std::ranges::sort(loops, std::greater(), [&](unsigned loop) {
-      return std::tuple(subject_.model(loop).innermost(), shares[loop], loop);
+      return std::tuple(context_.model(loop).innermost(), shares[loop], loop);
     });
     for (std::size_t done = 0; done < loops.size(); ++done) {
       const double rest = std::accumulate(loops.begin() + static_cast<std::ptrdiff_t>(done), loops.end(), 0.0,
                                           [&](double sum, unsigned loop) { return sum + shares[loop]; });
-      climb(loops[done], Deadline(deadline_.left() * std::min(2 * shares[loops[done]] / rest, 1.0)));
+      climb(loops[done], Deadline(deadline_.left() *
+                                  std::min(parameters.timeOverShare * shares[loops[done]] / rest, 1.0)));
     }
-    constexpr std::size_t mostAdvised = 3;
     std::ranges::sort(loops, std::greater(), [&](unsigned loop) { return std::pair(shares[loop], loop); });
-    loops.resize(std::min(loops.size(), goals_.exhaustive ? loops.size() : mostAdvised));
-    for (const unsigned loop : loops)
+    loops.resize(std::min(loops.size(), goals_.exhaustive ? loops.size() : parameters.loopsAdvised));
+    for (const unsigned loop : loops) {
+      goals_.log(Stage::Search, "loop ", loop, ": now what would need a permission, restrict or a flag");
       trials_.evaluate(adviceFor(loop), loop, deadline_.left());
+    }
   }
 
 private:
@@ -72,22 +71,10 @@ private:
                                           : exactSettings(decode(found->hint()), goals_.dialect);
   }
 
-  [[nodiscard]] bool ivdepCanHelp(unsigned loop) const {
-    return !subject_.model(loop).ivdep_promise().empty() && subject_.ivdepRefusal(loop).empty() &&
-           !subject_.written(loop).ivdep;
-  }
-
-  [[nodiscard]] Space spaceOf(unsigned loop, std::optional<Space::Leave> leave = {}) const {
-    return {
-        subject_.study.loops(static_cast<int>(loop)), subject_.byDefault(loop), subject_.written(loop),
-        subject_.tripCount(loop),
-        leave.value_or(Space::Leave{subject_.mayReorder(loop), goals_.allow.ivdep() && ivdepCanHelp(loop)})};
-  }
-
   void add(Variants &variants, const v1::Variant &base, unsigned loop,
            const std::vector<Settings> &hints) const {
     for (Settings hint : hints) {
-      // Where interleaving has no word, unrolling the vector loop comes closest.
+      // Fortran has no directive for interleaving, and unrolling the vector loop comes closest.
       if (goals_.dialect == Dialect::Fortran && hint.width > 1 && hint.interleave > 2 &&
           hint.unroll == Settings::Unroll::Unset && hint.unrollCount == 0)
         hint.unrollCount = hint.interleave / 2;
@@ -95,20 +82,18 @@ private:
     }
   }
 
-  /// The one loop that `outer` could be jammed into. Clang moves an inner loop's unroll count and predication
-  /// into the outer loop's metadata, so a jam goes with neither.
+  /// The one loop that `outer` could be jammed into.
   [[nodiscard]] std::optional<unsigned> jamPartner(unsigned outer) const {
-    const auto &children = subject_.study.loops(static_cast<int>(outer)).children();
-    if (children.size() != 1 || !subject_.model(children[0]).innermost())
+    const auto &children = context_.study.loops(static_cast<int>(outer)).children();
+    if (children.size() != 1 || !context_.model(children[0]).innermost())
       return std::nullopt;
-    const Settings written = subject_.written(children[0]);
-    return written.unrollCount == 0 && written.predicate == Settings::Switch::Unset
-               ? std::optional(children[0])
-               : std::nullopt;
+    const Settings written = context_.written(children[0]);
+    const auto leaks = [&](const HintKind &kind) { return kind.leaksIntoJam && kind.valueIn(written) > 0; };
+    return std::ranges::any_of(hintKinds(), leaks) ? std::nullopt : std::optional(children[0]);
   }
 
   [[nodiscard]] bool isSelected(unsigned loop) const {
-    return std::ranges::count(subject_.function.selected(), loop) > 0;
+    return std::ranges::count(context_.function.selected(), loop) > 0;
   }
 
   void addJams(Variants &variants, v1::Variant base, unsigned outer, std::size_t most) const {
@@ -116,14 +101,14 @@ private:
     if (!inner)
       return;
     base = with(base, *inner, std::nullopt);
-    if (!subject_.study.can_jam())
-      base.add_llvm_options(jamOption);
-    std::vector<Settings> jams = spaceOf(outer).jams();
+    if (!context_.study.can_jam())
+      base.add_llvm_options(std::string("-") + release::jamOption);
+    std::vector<Settings> jams = context_.spaceOf(outer).jams();
     jams.resize(std::min(jams.size(), most));
     // The vectoriser runs first, and a loop that it has split in two cannot be jammed.
-    if (subject_.byDefault(*inner).width() > 1) {
-      if (!isSelected(*inner) || subject_.written(*inner).ivdep || !base.restricted().empty() ||
-          !subject_.study.can_jam())
+    if (context_.byDefault(*inner).width() > 1) {
+      if (!isSelected(*inner) || context_.written(*inner).ivdep || !base.restricted().empty() ||
+          !context_.study.can_jam())
         return;
       base =
           with(base, *inner, toHint({.vectorize = Settings::Switch::Off, .interleave = 1}, goals_.dialect));
@@ -137,7 +122,7 @@ private:
     const auto settings = settingsOn(candidate.variant(), loop);
     if (!settings)
       return variants;
-    add(variants, candidate.variant(), loop, spaceOf(loop).around(*settings));
+    add(variants, candidate.variant(), loop, context_.spaceOf(loop).around(*settings));
     if (const auto inner = jamPartner(loop); inner && settings->jam > 0 && isSelected(*inner)) {
       Settings rolled = settingsOn(candidate.variant(), *inner).value_or(Settings());
       rolled.unroll = Settings::Unroll::Off;
@@ -147,7 +132,6 @@ private:
   }
 
   void climb(unsigned loop, const Deadline &deadline) {
-    constexpr int mostSteps = 4;
     const v1::Variant base = best_ ? best_->variant() : v1::Variant();
     const double toBeat = best_ ? best_->score() : 1;
     Variants tries;
@@ -161,15 +145,15 @@ private:
     for (const auto &[id, hint] : goals_.earlierWinners)
       if (id == loop)
         wave.push_back(with(base, loop, toHint(hint, goals_.dialect)));
-    const Space space = spaceOf(loop);
+    const Space space = context_.spaceOf(loop);
     add(wave, base, loop, space.opening());
     if (goals_.exhaustive)
       add(wave, base, loop, space.whole());
-    if (subject_.study.can_jam())
-      addJams(wave, base, loop, 3);
+    if (context_.study.can_jam())
+      addJams(wave, base, loop, parameters.jamsTried);
 
     double top = 0;
-    for (int step = 0; step < mostSteps && (step == 0 || !wave.empty()); ++step) {
+    for (int step = 0; step < parameters.mostSteps && (step == 0 || !wave.empty()); ++step) {
       for (Candidate *candidate : trials_.evaluate(wave, loop, deadline.left()))
         if (std::ranges::count(seen, candidate) == 0)
           seen.push_back(candidate);
@@ -177,88 +161,89 @@ private:
       sortByScore(seen);
       wave.clear();
       // After the opening, look around the two best and around LLVM's own choice; later, only where it rose.
-      if (step == 0 && (seen.empty() || seen[0]->score() < toBeat * 1.1))
+      if (step == 0 && (seen.empty() || seen[0]->score() < toBeat * parameters.clearGain))
         add(wave, base, loop, space.around({}));
       for (std::size_t rank = 0; rank < std::min<std::size_t>(seen.size(), step == 0 ? 2 : 1); ++rank) {
-        // The vector space is rugged enough to be worth a look around a near miss.
-        const bool rugged =
+        const bool isVector =
             step == 0 && rank == 0 && settingsOn(seen[0]->variant(), loop).value_or(Settings()).width > 1;
         if (seen[rank]->score() >
-            std::max({toBeat * (rugged ? 0.97 : 1.015), top * 1.015, seen[0]->score() * 0.85}))
+            std::max({toBeat * (isVector ? parameters.nearMiss : parameters.leastRise),
+                      top * parameters.leastRise, seen[0]->score() * parameters.runnerUp}))
           std::ranges::copy(neighbours(*seen[rank], loop), std::back_inserter(wave));
       }
       top = seen.empty() ? 0 : seen[0]->score();
+      goals_.log(Stage::Search, "loop ", loop, ": after step ", step, " the best has ", top, " against ",
+                 toBeat, wave.empty() ? ", and the climb ends" : "; next come its neighbours");
     }
     if (!seen.empty() && top > toBeat * (1 + goals_.minGain))
       best_ = seen[0];
   }
 
   [[nodiscard]] Variants adviceFor(unsigned loop) const {
-    const v1::LoopModel &model = subject_.model(loop);
-    // Without the best hints of this loop's nest, which may be in the way.
+    const v1::LoopModel &model = context_.model(loop);
+    // Advice starts from the best variant, less the hints on this loop's nest, which may be in the way.
     v1::Variant base = best_ ? with(best_->variant(), loop, std::nullopt) : v1::Variant();
-    for (const unsigned outer : subject_.function.selected())
+    for (const unsigned outer : context_.function.selected())
       if (jamPartner(outer) == loop)
         base = with(base, outer, std::nullopt);
 
     Variants variants;
-    const Space unbounded = spaceOf(loop, Space::Leave{true, true});
-    const bool scalar = subject_.byDefault(loop).width() <= 1;
-    if (!model.reorders().empty() && !subject_.mayReorder(loop))
-      add(variants, base, loop, unbounded.glance(false));
-    // Where LLVM vectorises already, ivdep and restrict save only its checks at the loop's entry.
-    const bool checksMatter = scalar || subject_.tripCount(loop) < 512;
-    if (ivdepCanHelp(loop) && !goals_.allow.ivdep() && checksMatter)
-      add(variants, base, loop, unbounded.glance(true));
-    if (!subject_.study.can_jam())
-      addJams(variants, base, loop, 2);
+    const Space unbounded = context_.spaceOf(loop, Permissions{true, true});
+    const bool scalar = context_.byDefault(loop).width() <= 1;
+    if (!model.reorders().empty() && !context_.mayReorder(loop))
+      add(variants, base, loop, unbounded.quickEstimate(false));
+    const bool checksMatter = unbounded.loop.gainsFromNoOverlap();
+    if (context_.ivdepCanHelp(loop) && !goals_.allow.ivdep() && checksMatter)
+      add(variants, base, loop, unbounded.quickEstimate(true));
+    if (!context_.study.can_jam())
+      addJams(variants, base, loop, parameters.jamsAdvised);
 
     if (!model.restrict_candidates().empty() && checksMatter) {
       *base.mutable_restricted() = model.restrict_candidates();
       variants.push_back(base);
       if (scalar)
-        add(variants, base, loop, spaceOf(loop).glance(false));
-      addJams(variants, base, loop, 2);
+        add(variants, base, loop, context_.spaceOf(loop).quickEstimate(false));
+      addJams(variants, base, loop, parameters.jamsAdvised);
     }
     return variants;
   }
 
-  const Subject &subject_;
+  const TuningContext &context_;
   const Goals &goals_;
   Trials &trials_;
   Deadline deadline_;
   const Candidate *best_ = nullptr;
 };
 
-double workOf(const Subject &subject, unsigned loop, const wire::Prepared &workload, int depth) {
-  const wire::LoopStudy &study = subject.study.loops(static_cast<int>(loop));
+double workOf(const TuningContext &context, unsigned loop, const wire::Prepared &workload, int depth) {
+  const wire::LoopStudy &study = context.study.loops(static_cast<int>(loop));
   double own = study.cost().instructions();
   double inner = 0;
   for (const unsigned child : study.children())
     if (depth < 16) {
-      own -= subject.study.loops(static_cast<int>(child)).cost().instructions();
-      inner += workOf(subject, child, workload, depth + 1);
+      own -= context.study.loops(static_cast<int>(child)).cost().instructions();
+      inner += workOf(context, child, workload, depth + 1);
     }
   return (std::max(own, 1.0) * workload.iterations(static_cast<int>(loop))) + inner;
 }
 
 } // namespace
 
-std::vector<double> workShares(const Subject &subject) {
-  const auto count = static_cast<unsigned>(subject.study.loops_size());
+std::vector<double> workShares(const TuningContext &context) {
+  const auto count = static_cast<unsigned>(context.study.loops_size());
   std::vector<bool> nested(count);
-  for (const wire::LoopStudy &study : subject.study.loops())
+  for (const wire::LoopStudy &study : context.study.loops())
     for (const unsigned child : study.children())
       nested[child] = true;
   std::vector<double> shares(count);
-  for (const wire::Prepared &workload : subject.workloads) {
+  for (const wire::Prepared &workload : context.workloads) {
     double total = 1;
     for (unsigned loop = 0; loop < count; ++loop)
-      total += nested[loop] || subject.study.loops(static_cast<int>(loop)).unrolled_early()
+      total += nested[loop] || context.study.loops(static_cast<int>(loop)).unrolled_early()
                    ? 0
-                   : workOf(subject, loop, workload, 0);
+                   : workOf(context, loop, workload, 0);
     for (unsigned loop = 0; loop < count; ++loop)
-      shares[loop] = std::clamp(workOf(subject, loop, workload, 0) / total, shares[loop], 1.0);
+      shares[loop] = std::clamp(workOf(context, loop, workload, 0) / total, shares[loop], 1.0);
   }
   return shares;
 }
@@ -268,14 +253,9 @@ double leastShare(const Goals &goals) {
   return goals.exhaustive ? 0 : goals.minGain / 2;
 }
 
-Nominees nominate(const Subject &subject, Trials &trials, const std::vector<unsigned> &loops,
+Nominees nominate(const TuningContext &context, Trials &trials, const std::vector<unsigned> &loops,
                   double seconds) {
-  constexpr std::size_t closeRivals = 3;
-  constexpr std::size_t mostFinalists = 5;
-  constexpr double closeTo = 0.94;
-  constexpr double farBehind = 0.8;
-  constexpr double adviceGain = 1.1;
-  Search(subject, trials, seconds).run(loops);
+  Search(context, trials, seconds).run(loops);
 
   Candidates ranked;
   for (Candidate &candidate : trials.all())
@@ -285,32 +265,33 @@ Nominees nominate(const Subject &subject, Trials &trials, const std::vector<unsi
 
   Nominees nominees;
   Candidates &finalists = nominees.finalists;
-  const double threshold = 1 + subject.goals.minGain;
-  // One that assumes less, or hints fewer loops, would win a tie, so it goes on even from further down.
-  const auto demands = [](const Candidate *each) {
-    return std::tuple(each->trial.classes().reassoc(), each->trial.classes().ivdep(),
-                      each->variant().hints_size());
-  };
+  const double threshold = 1 + (parameters.partOfLeastGain * context.goals.minGain);
   for (Candidate *candidate : ranked) {
     const bool simpler = std::ranges::all_of(
-        finalists, [&](const Candidate *other) { return demands(candidate) < demands(other); });
-    if (candidate->isAdvice() || candidate->score() < threshold - (subject.goals.minGain / 4) ||
-        (!finalists.empty() && candidate->score() < (simpler ? farBehind : closeTo) * finalists[0]->score()))
+        finalists, [&](const Candidate *other) { return candidate->demands() < other->demands(); });
+    if (candidate->isAdvice() || candidate->score() < threshold ||
+        (!finalists.empty() &&
+         candidate->score() <
+             (simpler ? parameters.simplerCloseToBest : parameters.closeToBest) * finalists[0]->score()))
       continue;
-    if (finalists.size() < (simpler ? mostFinalists : closeRivals))
+    if (finalists.size() < (simpler ? parameters.mostFinalists : parameters.closeFinalists))
       finalists.push_back(candidate);
   }
   const double best = finalists.empty() ? 1 : finalists[0]->score();
   for (Candidate *candidate : ranked) {
-    if (candidate->isAdvice() && candidate->score() > adviceGain * best &&
+    if (candidate->isAdvice() && candidate->score() > parameters.adviceGain * best &&
         std::ranges::none_of(nominees.advice,
                              [&](const Candidate *other) { return kindOf(*other) == kindOf(*candidate); }))
       nominees.advice.push_back(candidate);
-    if (finalists.empty() && subject.workloads.size() > 1 && !candidate->isAdvice() &&
-        candidate->peak > (nominees.tradeOff ? nominees.tradeOff->peak : adviceGain) &&
+    if (finalists.empty() && context.workloads.size() > 1 && !candidate->isAdvice() &&
+        candidate->peak > (nominees.tradeOff ? nominees.tradeOff->peak : parameters.adviceGain) &&
         candidate->score() < slowerBelow)
       nominees.tradeOff = candidate;
   }
+  for (const Candidates *list : {&finalists, &nominees.advice})
+    for (const Candidate *each : *list)
+      context.goals.log(Stage::Search,
+                        list == &finalists ? "finalist: " : "as advice: ", nameOf(each->variant()));
   return nominees;
 }
 

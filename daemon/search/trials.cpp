@@ -1,14 +1,16 @@
 #include "daemon/search/trials.h"
 
+#include "daemon/search/parameters.h"
 #include "proto/hint_codec.h"
-#include "proto/statistics.h"
 
-#include <algorithm>
-#include <cmath>
+#include <absl/strings/str_format.h>
+
 #include <set>
 
 namespace looptune {
 namespace {
+
+constexpr const SearchParameters &parameters = searchParameters;
 
 /// The rounds of one candidate so far, by workload.
 struct Record {
@@ -16,8 +18,8 @@ struct Record {
   std::vector<LogRatios> rotating;
 };
 
-void score(Candidate &candidate, const Record &record, const Subject &subject) {
-  const bool branches = subject.branchesOnData(candidate.built);
+void score(Candidate &candidate, const Record &record, const TuningContext &context) {
+  const bool branches = context.branchesOnData(candidate.built);
   double logSum = 0;
   double worst = 1;
   candidate.peak = 0;
@@ -31,9 +33,9 @@ void score(Candidate &candidate, const Record &record, const Subject &subject) {
     worst = std::min(worst, speedup);
     candidate.peak = std::max(candidate.peak, speedup);
   }
-  candidate.unguarded = std::exp(logSum / static_cast<double>(record.repeated.size()));
-  candidate.setSpeedup(worst < slowerBelow ? std::min(worst, candidate.unguarded) : candidate.unguarded,
-                       subject);
+  candidate.meanSpeedup = std::exp(logSum / static_cast<double>(record.repeated.size()));
+  candidate.setSpeedup(worst < slowerBelow ? std::min(worst, candidate.meanSpeedup) : candidate.meanSpeedup,
+                       context);
 }
 
 /// The variant with the widths and interleave counts that LLVM took in place of those asked for, if any
@@ -69,23 +71,23 @@ void Candidate::disqualify(v1::Trial::Outcome outcome, const std::string &detail
   trial.clear_nanoseconds_per_call();
 }
 
-void Candidate::setSpeedup(double speedup, const Subject &subject) {
+void Candidate::setSpeedup(double speedup, const TuningContext &context) {
   trial.set_search_speedup(speedup);
-  trial.set_nanoseconds_per_call(subject.workloads[0].report().nanoseconds_per_call() / speedup);
+  trial.set_nanoseconds_per_call(context.workloads[0].report().nanoseconds_per_call() / speedup);
 }
 
-Trials::Trials(const Subject &subject, const std::vector<v1::Trial> &earlier) : subject_(subject) {
+Trials::Trials(const TuningContext &context, const std::vector<v1::Trial> &earlier) : context_(context) {
   for (const v1::Trial &trial : earlier) {
     Candidate &candidate =
-        candidates_.emplace_back(Candidate{.trial = trial, .unguarded = trial.search_speedup()});
-    // The experiment is held afresh.
+        candidates_.emplace_back(Candidate{.trial = trial, .meanSpeedup = trial.search_speedup()});
+    // A stored trial must win a new experiment, so the outcome of the earlier one is cleared.
     if (candidate.trial.set_decided(false); candidate.measured())
       candidate.trial.clear_detail();
     wire::Built assumed;
     for (const v1::LoopHint &each : trial.variant().hints())
-      if (trial.classes().reassoc() && !subject.model(each.loop()).reorders().empty())
+      if (trial.classes().reassoc() && !context.model(each.loop()).reorders().empty())
         assumed.add_reordered_loops(each.loop());
-    candidate.missing = subject.missingFor(trial.variant(), assumed);
+    candidate.missing = context.missingFor(trial.variant(), assumed);
     byVariant_[trial.variant().SerializeAsString()] = &candidate;
   }
 }
@@ -100,13 +102,13 @@ void Trials::admit(Candidate &candidate, wire::Built built) const {
   *trial.mutable_effects() = built.trial().effects();
   trial.set_code_hash(built.trial().code_hash());
   trial.set_code_bytes(built.trial().code_bytes());
-  *trial.mutable_classes() = subject_.classesOf(trial.variant(), built);
-  candidate.missing = subject_.missingFor(trial.variant(), built);
+  *trial.mutable_classes() = context_.classesOf(trial.variant(), built);
+  candidate.missing = context_.missingFor(trial.variant(), built);
   candidate.built = std::move(built);
   trial.set_advice_only(candidate.isAdvice());
-  if (candidate.measured() && trial.code_hash() == subject_.study.baseline().trial().code_hash()) {
+  if (candidate.measured() && trial.code_hash() == context_.study.baseline().trial().code_hash()) {
     candidate.disqualify(v1::Trial::DUPLICATE, "the same code as the default");
-    candidate.setSpeedup(1, subject_);
+    candidate.setSpeedup(1, context_);
   }
 }
 
@@ -128,7 +130,7 @@ Candidates Trials::evaluate(const std::vector<v1::Variant> &variants, unsigned l
   Candidates found = evaluateAsAsked(variants, loop, seconds);
   std::vector<v1::Variant> applied;
   for (const Candidate *candidate : found)
-    if (std::optional<v1::Variant> variant = asApplied(candidate->trial, subject_.goals.dialect))
+    if (std::optional<v1::Variant> variant = asApplied(candidate->trial, context_.goals.dialect))
       applied.push_back(std::move(*variant));
   for (Candidate *candidate :
        applied.empty() ? Candidates() : evaluateAsAsked(applied, loop, deadline.left()))
@@ -145,22 +147,24 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
     if (const std::string key = variant.SerializeAsString();
         byVariant_.contains(key) || !queued.insert(key).second)
       continue;
-    if (const std::string refusal = subject_.refusalOf(variant); !refusal.empty())
+    if (const std::string refusal = context_.refusalOf(variant); !refusal.empty())
       candidateFor(variant, loop).disqualify(v1::Trial::REFUSED, refusal);
     else
       jobs.push_back(jobOf(variant, wire::Job::QUICK));
   }
 
   // Time is kept back to screen what gets built.
-  const double screening = 8 * subject_.secondsPerRound(false);
-  const auto affordable = static_cast<std::size_t>(std::max((0.7 * seconds / screening) - 1, 0.0));
+  const double screening = parameters.secondRounds * context_.secondsPerRound(false);
+  const auto affordable =
+      static_cast<std::size_t>(std::max((parameters.screeningShare * seconds / screening) - 1, 0.0));
   cutShort_ |= affordable < jobs.size();
   jobs.resize(std::min(affordable, jobs.size()));
   Candidates field;
   std::vector<std::pair<Candidate *, const Candidate *>> twins;
   std::vector<wire::Built> builds;
   if (!jobs.empty())
-    builds = subject_.build(jobs, (0.85 * seconds) - (screening * static_cast<double>(jobs.size() + 1)));
+    builds = context_.build(jobs, (parameters.waveShare * seconds) -
+                                      (screening * static_cast<double>(jobs.size() + 1)));
   for (std::size_t index = 0; index < builds.size(); ++index) {
     if (builds[index].trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED) {
       cutShort_ = true;
@@ -182,14 +186,22 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
   }
 
   Candidates found;
-  for (const v1::Variant &variant : variants)
-    if (const auto known = byVariant_.find(variant.SerializeAsString()); known != byVariant_.end())
+  for (const v1::Variant &variant : variants) {
+    const auto known = byVariant_.find(variant.SerializeAsString());
+    if (known != byVariant_.end())
       found.push_back(known->second);
+    if (queued.erase(variant.SerializeAsString()) > 0)
+      context_.goals.log(Stage::Search, "loop ", loop, ": ", nameOf(variant),
+                         known == byVariant_.end() ? " is not tried: the time ran out"
+                         : found.back()->measured()
+                             ? absl::StrFormat(" screens at %.2fx", found.back()->score())
+                             : " is dropped: " + found.back()->trial.detail());
+  }
   return found;
 }
 
 void Trials::screen(Candidates field, const Deadline &deadline) {
-  const std::size_t workloads = subject_.workloads.size();
+  const std::size_t workloads = context_.workloads.size();
   std::map<const Candidate *, Record> records;
   for (const Candidate *candidate : field)
     records[candidate] = {std::vector<LogRatios>(workloads), std::vector<LogRatios>(workloads)};
@@ -199,7 +211,7 @@ void Trials::screen(Candidates field, const Deadline &deadline) {
       std::vector<unsigned> numbers{0};
       for (const Candidate *candidate : field)
         numbers.push_back(candidate->built.number());
-      const wire::Times times = subject_.race(workload, numbers, rounds, rotating);
+      const wire::Times times = context_.race(workload, numbers, rounds, rotating);
       for (int lane = 1; lane < times.lanes_size(); ++lane) {
         Candidate &candidate = *field[lane - 1];
         if (const v1::Error &fault = times.lanes(lane).fault(); times.lanes(lane).has_fault())
@@ -207,40 +219,39 @@ void Trials::screen(Candidates field, const Deadline &deadline) {
                                                                     : v1::Trial::CRASHED,
                                fault.message());
         Record &record = records[&candidate];
-        std::ranges::copy(
-            logRatios(times.lanes(0).nanoseconds_per_call(), times.lanes(lane).nanoseconds_per_call()),
-            std::back_inserter((rotating ? record.rotating : record.repeated)[workload]));
+        std::ranges::copy(ratiosOf(times, lane),
+                          std::back_inserter((rotating ? record.rotating : record.repeated)[workload]));
       }
       std::erase_if(field, [](const Candidate *candidate) { return !candidate->measured(); });
     }
     for (Candidate *candidate : field)
-      score(*candidate, records[candidate], subject_);
+      score(*candidate, records[candidate], context_);
   };
   // Clear losers go after a few rounds; the closer the rest are to the best, the more rounds they get.
   const auto keepWithin = [&](double margin, unsigned nextRounds) {
     double best = 1;
     for (const Candidate &candidate : candidates_)
       best = std::max(best, candidate.isAdvice() ? 0 : candidate.score());
-    std::erase_if(field, [&](const Candidate *candidate) { return candidate->unguarded < best * margin; });
+    std::erase_if(field, [&](const Candidate *candidate) { return candidate->meanSpeedup < best * margin; });
     if (deadline.left() <
-        nextRounds * subject_.secondsPerRound(false) * static_cast<double>(field.size() + 1)) {
+        nextRounds * context_.secondsPerRound(false) * static_cast<double>(field.size() + 1)) {
       cutShort_ |= !field.empty();
       field.clear();
     }
   };
 
-  race(4, false);
+  race(parameters.firstRounds, false);
   if (std::ranges::any_of(field,
-                          [&](const Candidate *each) { return subject_.branchesOnData(each->built); })) {
-    std::erase_if(field, [](const Candidate *candidate) { return candidate->unguarded < slowerBelow; });
-    race(4, true);
+                          [&](const Candidate *each) { return context_.branchesOnData(each->built); })) {
+    std::erase_if(field, [](const Candidate *candidate) { return candidate->meanSpeedup < slowerBelow; });
+    race(parameters.firstRounds, true);
   }
-  keepWithin(0.9, 8);
-  race(8, false);
-  keepWithin(0.96, 20);
-  std::erase_if(field, [](const Candidate *candidate) { return candidate->unguarded < 1; });
-  race(12, false);
-  race(8, true);
+  keepWithin(parameters.keptForSecond, parameters.secondRounds);
+  race(parameters.secondRounds, false);
+  keepWithin(parameters.keptForLast, parameters.lastRounds + parameters.lastRotatingRounds);
+  std::erase_if(field, [](const Candidate *candidate) { return candidate->meanSpeedup < 1; });
+  race(parameters.lastRounds, false);
+  race(parameters.lastRotatingRounds, true);
 }
 
 void Trials::rebuildExactly(Candidates &candidates, double seconds) {
@@ -248,7 +259,7 @@ void Trials::rebuildExactly(Candidates &candidates, double seconds) {
   for (const Candidate *candidate : candidates)
     jobs.push_back(jobOf(candidate->variant(), wire::Job::EXACT));
   const Deadline deadline(seconds);
-  std::vector<wire::Built> builds = subject_.build(jobs, seconds);
+  std::vector<wire::Built> builds = context_.build(jobs, seconds);
   Candidates fit;
   for (std::size_t index = 0; index < builds.size(); ++index) {
     Candidate *candidate = candidates[index];
@@ -258,15 +269,15 @@ void Trials::rebuildExactly(Candidates &candidates, double seconds) {
       continue;
     }
     admit(*candidate, std::move(builds[index]));
-    // What was timed goes on under the hint that LLVM really uses.
-    if (const std::optional<v1::Variant> applied = asApplied(candidate->trial, subject_.goals.dialect)) {
-      wire::Built built = subject_.build({jobOf(*applied, wire::Job::EXACT)}, deadline.left()).at(0);
+    // LLVM took other factors than those asked for, so the candidate goes on under the hint that names them.
+    if (const std::optional<v1::Variant> applied = asApplied(candidate->trial, context_.goals.dialect)) {
+      wire::Built built = context_.build({jobOf(*applied, wire::Job::EXACT)}, deadline.left()).at(0);
       if (built.trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED) {
         cutShort_ = true;
         continue;
       }
       candidate = &candidateFor(*applied, candidate->trial.loop());
-      candidate->setSpeedup(score, subject_);
+      candidate->setSpeedup(score, context_);
       admit(*candidate, std::move(built));
     }
     if (candidate->measured() && std::ranges::count(fit, candidate) == 0)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/search/subject.h"
+#include "daemon/search/context.h"
 
 #include <deque>
 
@@ -9,22 +9,25 @@ namespace looptune {
 /// One variant and all that is known of it.
 struct Candidate {
   v1::Trial trial;
-  /// Empty for a trial from the store, until it is built again.
+  /// The compiled variant. For a trial from the store, it is empty until the variant is built again.
   wire::Built built;
-  /// Permissions that it needs and lacks.
+  /// The permissions that the variant needs and was not given.
   v1::Classes missing;
-  /// Its speed-up with no regard to the workloads that it slows.
-  double unguarded = 0;
-  /// Its speed-up on the workload that it suits best.
+  /// The mean speed-up over the workloads. score() is lower than this if the variant slows one of them.
+  double meanSpeedup = 0;
+  /// The speed-up on the workload that the variant suits best.
   double peak = 0;
 
   [[nodiscard]] const v1::Variant &variant() const { return trial.variant(); }
   [[nodiscard]] bool measured() const { return trial.outcome() == v1::Trial::MEASURED; }
   [[nodiscard]] double score() const { return measured() ? trial.search_speedup() : 0; }
+  [[nodiscard]] Demands demands() const {
+    return {trial.classes().ivdep(), trial.classes().reassoc(), variant().hints_size()};
+  }
   /// Whether it needs something of the user, and so can only be advice.
   [[nodiscard]] bool isAdvice() const;
-  /// The time that goes with it is the default's over it, so that a table cannot disagree with itself.
-  void setSpeedup(double speedup, const Subject &subject);
+  /// Also sets the time per call, to the default's over the speed-up, so that the two always agree.
+  void setSpeedup(double speedup, const TuningContext &context);
   void disqualify(v1::Trial::Outcome outcome, const std::string &detail);
 };
 
@@ -34,12 +37,12 @@ using Candidates = std::vector<Candidate *>;
 class Trials {
 public:
   /// `earlier` are the trials of an unfinished search of the same problem.
-  Trials(const Subject &subject, const std::vector<v1::Trial> &earlier);
+  Trials(const TuningContext &context, const std::vector<v1::Trial> &earlier);
 
   /// The candidates for `variants`, new or known. Those that `seconds` did not suffice for are left out.
   /// Where LLVM takes another width than was asked for, the hint that says so is evaluated too.
   Candidates evaluate(const std::vector<v1::Variant> &variants, unsigned loop, double seconds);
-  /// Builds them again as their pragmas would be, and drops those that this shows to be unfit.
+  /// Builds the candidates again as their pragmas would be compiled, and drops those that then prove unfit.
   void rebuildExactly(Candidates &candidates, double seconds);
 
   [[nodiscard]] std::deque<Candidate> &all() { return candidates_; }
@@ -54,7 +57,7 @@ private:
   [[nodiscard]] const Candidate *twinOf(const Candidate &candidate) const;
   void screen(Candidates field, const Deadline &deadline);
 
-  const Subject &subject_;
+  const TuningContext &context_;
   std::deque<Candidate> candidates_;
   std::map<std::string, Candidate *> byVariant_;
   bool cutShort_ = false;

@@ -2,9 +2,9 @@
 
 #include "daemon/service/log.h"
 #include "daemon/service/refusal.h"
-#include "proto/connection.h"
 #include "proto/failure.h"
-#include "proto/unknown_fields.h"
+#include "proto/validation.h"
+#include "support/connection.h"
 
 #include <grpc/grpc_security_constants.h>
 

@@ -153,7 +153,7 @@ wire::Prepared CheckedRunner::prepare(const wire::Prepare &request) {
 wire::Size CheckedRunner::findSize(const wire::FindSize &request) {
   constexpr double leastSlope = 1e-9;
   wire::Size size = worker_.findSize(request);
-  // A size that the search cannot scale is as good as none.
+  // A size that the search cannot scale is treated as if none was found.
   return size.slope() >= leastSlope && size.slope() <= largestNumber &&
                  std::abs(static_cast<double>(size.value())) <= largestNumber
              ? size
@@ -162,7 +162,7 @@ wire::Size CheckedRunner::findSize(const wire::FindSize &request) {
 
 wire::Checks CheckedRunner::check(const wire::Check &request) {
   wire::Checks checks = worker_.check(request);
-  require(checks.results_size() == request.subjects_size(), "the checks");
+  require(checks.results_size() == request.variants_size(), "the checks");
   for (const wire::Checked &each : checks.results())
     require(v1::Trial::Outcome_IsValid(each.outcome()) &&
                 (each.outcome() != v1::Trial::MEASURED || hasSaneNumbers(each)),

@@ -6,13 +6,13 @@
 
 namespace looptune {
 
-/// Throws Failure.
+/// Throws Failure if the description is malformed.
 void check(const wire::Description &description);
 
 /// Whether a stored report, which may have been imported, can be about the function.
 bool fits(const v1::FunctionReport &report, const wire::Function &function);
 
-/// Throws Failure for a reply that does not fit its request.
+/// Passes each request on to a worker, and throws Failure if the reply does not fit the request.
 class CheckedRunner : public Runner {
 public:
   CheckedRunner(Runner &worker, const wire::Description &description)
@@ -30,7 +30,7 @@ private:
 
   Runner &worker_;
   const wire::Description &description_;
-  /// Of the open function.
+  /// The number of loops in the open function.
   int loops_ = 0;
 };
 

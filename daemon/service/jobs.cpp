@@ -6,6 +6,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
 #include <atomic>
 #include <malloc.h>
@@ -34,7 +35,8 @@ struct Jobs::Job {
                             const Caller &by) const {
     // The command line takes the time of its own compile off the budget, so no two are quite equal.
     return !ended() && !cancelled && asked == question && by.owner == caller.owner &&
-           flags == std::tuple(request.retune(), request.with_assembly(), request.stored_only()) &&
+           flags == std::tuple(request.retune(), request.with_assembly(), request.stored_only(),
+                               absl::StrJoin(request.trace(), ",")) &&
            std::abs(budget - request.budget_seconds()) <= 0.1 * budget;
   }
 
@@ -45,7 +47,7 @@ struct Jobs::Job {
   }
 
   std::string question;
-  std::tuple<bool, bool, bool> flags;
+  std::tuple<bool, bool, bool, std::string> flags;
   double budget = 0;
   Caller caller;
   std::atomic<bool> cancelled = false;
@@ -53,9 +55,9 @@ struct Jobs::Job {
   v1::Job shown;
   Stopwatch age;
   unsigned updates = 0;
-  unsigned watchers = 0;
+  unsigned subscribers = 0;
   bool fetched = false;
-  /// Written once, before it has ended.
+  /// The outcome and the error are written once, before the job's state shows that it has ended.
   v1::TuneEvent outcome;
   std::exception_ptr error;
   Stopwatch sinceEnd;
@@ -68,14 +70,14 @@ Jobs::~Jobs() {
   changed_.wait(lock, [&] { return threads_ == 0; });
 }
 
-void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Watcher &watcher,
+void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Subscriber &subscriber,
                   std::shared_ptr<void> held) {
   const std::string question = digestOfQuestion(request);
   const bool detach = request.detach();
   Lock lock(mutex_);
   if (closed_)
     throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
-  // Whoever asks again has no more need of a detached job's outcome.
+  // A client that repeats a question will not fetch the outcome of its earlier, detached job.
   for (const auto &each : jobs_)
     each->fetched |= each->ended() && each->question == question && each->caller.owner == caller.owner;
   const auto twin =
@@ -87,7 +89,8 @@ void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Watcher &
     job->shown.set_state(v1::Job::READING);
     job->shown.set_client(caller.name);
     job->question = question;
-    job->flags = {request.retune(), request.with_assembly(), request.stored_only()};
+    job->flags = {request.retune(), request.with_assembly(), request.stored_only(),
+                  absl::StrJoin(request.trace(), ",")};
     job->budget = request.budget_seconds();
     job->caller = caller;
     // A worker ends with the thread that started it, so that thread must be the job's own.
@@ -102,7 +105,7 @@ void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Watcher &
     ++threads_;
     jobs_.push_back(job);
   }
-  follow(lock, job, watcher, detach);
+  follow(lock, job, subscriber, detach);
 }
 
 void Jobs::run(std::shared_ptr<Job> job, v1::TuneRequest &request) {
@@ -141,18 +144,19 @@ void Jobs::run(std::shared_ptr<Job> job, v1::TuneRequest &request) {
   changed_.notify_all();
 }
 
-void Jobs::follow(Lock &lock, const std::shared_ptr<Job> &job, const Watcher &watcher, bool untilQueued) {
-  ++job->watchers;
-  const absl::Cleanup leave = [&] {
+void Jobs::follow(Lock &lock, const std::shared_ptr<Job> &job, const Subscriber &subscriber,
+                  bool untilQueued) {
+  ++job->subscribers;
+  const absl::Cleanup unsubscribe = [&] {
     if (!lock.owns_lock())
       lock.lock();
-    if (--job->watchers == 0 && !job->shown.detached())
+    if (--job->subscribers == 0 && !job->shown.detached())
       job->cancelled = true;
     forgetOld();
   };
   const auto send = [&](const v1::TuneEvent &event) {
     lock.unlock();
-    watcher.send(event);
+    subscriber.send(event);
     lock.lock();
   };
   v1::TuneEvent event;
@@ -165,7 +169,7 @@ void Jobs::follow(Lock &lock, const std::shared_ptr<Job> &job, const Watcher &wa
       continue;
     }
     changed_.wait_for(lock, 50ms);
-    if (watcher.gone())
+    if (subscriber.gone())
       throw Cancelled();
   }
   job->fetched |= job->ended() && !untilQueued;
@@ -180,7 +184,7 @@ void Jobs::follow(Lock &lock, const std::shared_ptr<Job> &job, const Watcher &wa
 void Jobs::forgetOld() {
   constexpr double keptSeconds = 24 * 3600;
   constexpr std::ptrdiff_t mostKept = 256;
-  const auto isOver = [](const auto &job) { return job->ended() && job->watchers == 0; };
+  const auto isOver = [](const auto &job) { return job->ended() && job->subscribers == 0; };
   std::erase_if(jobs_, [&](const auto &job) {
     return isOver(job) && (!job->shown.detached() || job->sinceEnd.seconds() > keptSeconds);
   });
@@ -199,9 +203,9 @@ std::shared_ptr<Jobs::Job> Jobs::find(const std::string &id, const Caller &calle
   return *found;
 }
 
-void Jobs::wait(const std::string &id, const Caller &caller, const Watcher &watcher) {
+void Jobs::wait(const std::string &id, const Caller &caller, const Subscriber &subscriber) {
   Lock lock(mutex_);
-  follow(lock, find(id, caller), watcher, false);
+  follow(lock, find(id, caller), subscriber, false);
 }
 
 v1::Job Jobs::cancel(const std::string &id, const Caller &caller) {
@@ -225,7 +229,7 @@ v1::JobList Jobs::list() {
 bool Jobs::isIdle() {
   forgetOld();
   return std::ranges::all_of(
-      jobs_, [](const auto &job) { return job->ended() && job->fetched && job->watchers == 0; });
+      jobs_, [](const auto &job) { return job->ended() && job->fetched && job->subscribers == 0; });
 }
 
 void Jobs::close() {

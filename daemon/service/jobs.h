@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/service/task.h"
-#include "proto/deadline.h"
+#include "support/deadline.h"
 
 #include <condition_variable>
 #include <list>
@@ -14,7 +14,7 @@ namespace looptune {
 class Jobs {
 public:
   /// A call that follows a job.
-  struct Watcher {
+  struct Subscriber {
     std::function<bool()> gone;
     std::function<void(const v1::TuneEvent &)> send;
   };
@@ -25,21 +25,21 @@ public:
   /// Cancels the jobs, and waits for them.
   ~Jobs();
 
-  /// Starts a job, or joins an identical one of that owner's. `held` is let go of with the request.
-  void submit(v1::TuneRequest request, const Caller &caller, const Watcher &watcher,
+  /// Starts a job, or joins an identical one of the same owner. `held` is released when the request is freed.
+  void submit(v1::TuneRequest request, const Caller &caller, const Subscriber &subscriber,
               std::shared_ptr<void> held = {});
-  void wait(const std::string &id, const Caller &caller, const Watcher &watcher);
+  void wait(const std::string &id, const Caller &caller, const Subscriber &subscriber);
   v1::Job cancel(const std::string &id, const Caller &caller);
   v1::JobList list();
 
-  /// Takes no more jobs.
+  /// Refuses all further jobs.
   void close();
-  /// Throws unless idleSeconds is above 0.
+  /// Closes, or throws Refusal if a job runs or an outcome waits to be fetched.
   void closeIfIdle();
   void cancelAll();
   [[nodiscard]] bool closed();
   [[nodiscard]] unsigned live();
-  /// 0 while a job runs, or an outcome waits to be fetched.
+  /// The time since the last job ended. It is 0 while a job runs or an outcome waits to be fetched.
   [[nodiscard]] double idleSeconds();
 
 private:
@@ -47,7 +47,7 @@ private:
   using Lock = std::unique_lock<std::mutex>;
 
   void run(std::shared_ptr<Job> job, v1::TuneRequest &request);
-  void follow(Lock &lock, const std::shared_ptr<Job> &job, const Watcher &watcher, bool untilQueued);
+  void follow(Lock &lock, const std::shared_ptr<Job> &job, const Subscriber &subscriber, bool untilQueued);
   std::shared_ptr<Job> find(const std::string &id, const Caller &caller);
   void forgetOld();
   bool isIdle();

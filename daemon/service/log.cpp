@@ -13,7 +13,7 @@ void write(spdlog::level::level_enum level, const char *event, const nlohmann::o
   for (const auto &[name, value] : fields.items())
     line[name] =
         value.is_string() ? nlohmann::ordered_json(value.get<std::string>().substr(0, longestField)) : value;
-  // The pattern has the opening brace.
+  // spdlog's pattern already supplies the opening brace.
   spdlog::log(level, "{}", line.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace).substr(1));
 }
 

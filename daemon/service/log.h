@@ -5,7 +5,7 @@
 
 namespace looptune {
 
-/// `-` is standard error. A file is rotated.
+/// Logs to the file, which is rotated, or to standard error if it is `-`.
 void openLog(const std::string &file);
 
 void logEvent(const char *event, const nlohmann::ordered_json &fields = {});

@@ -1,6 +1,6 @@
 // looptuned: serves looptune.v1 on a Unix socket that only its user can open, and on TCP if asked.
 #include "daemon/service/server.h"
-#include "proto/connection.h"
+#include "support/connection.h"
 
 #include <CLI/CLI.hpp>
 

@@ -38,7 +38,7 @@ Queue::Place::~Place() {
 }
 
 void Queue::Place::endTurn() {
-  // The sort is stable.
+  // Moves this client's jobs behind all others. The sort is stable, so the order is otherwise kept.
   queue_.places_.sort([&](const Place *one, const Place *other) {
     return one->client_ != client_ && other->client_ == client_;
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proto/deadline.h"
+#include "support/deadline.h"
 
 #include <condition_variable>
 #include <functional>
@@ -13,7 +13,7 @@ namespace looptune {
 /// The jobs that need the machine. One has it at a time, and clients take turns. Thread-safe.
 class Queue {
 public:
-  /// A job's, from its first need of the machine to its end.
+  /// A job's place in the queue. It is held from the job's first need of the machine until the job ends.
   class Place {
   public:
     /// Throws Refusal if the queue is full, or if the client has its share of it.
@@ -22,8 +22,8 @@ public:
     Place &operator=(const Place &) = delete;
     ~Place();
 
-    /// Returns with the machine. If this job has it, other clients go first. Calls `beforeWaiting` if it must
-    /// wait, and returns whether it did. Throws Cancelled.
+    /// Returns once this job has the machine. If it has it already, other clients go first. Calls
+    /// `beforeWaiting` if it must wait, and returns whether it waited. Throws Cancelled.
     bool takeTurn(const std::function<bool()> &cancelled, const std::function<void()> &beforeWaiting);
 
   private:
@@ -44,7 +44,7 @@ private:
   const unsigned bound_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  /// The first has the machine, or is about to take it.
+  /// The first place has the machine, or is about to take it.
   std::list<Place *> places_;
   Stopwatch turn_;
   double usualTurnSeconds_ = 1;

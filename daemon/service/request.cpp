@@ -1,11 +1,12 @@
 #include "daemon/service/request.h"
 
 #include "proto/arguments.h"
-#include "proto/digest.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
-#include "proto/limits.h"
 #include "proto/verdicts.h"
+#include "support/decision_log.h"
+#include "support/digest.h"
+#include "support/limits.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -43,8 +44,8 @@ void validateRecording(const v1::Recording &recording, const v1::Kernel &kernel)
   }
 }
 
-/// What the store keeps of a recording, which is the user's data: for each nest, roughly how much memory a
-/// call touches and what share of the calls it has.
+/// A recording is the user's data, so the store keeps only its shape: for each nest, roughly how much memory
+/// a call touches and what share of the calls it has.
 v1::Recording shapeOf(const v1::Recording &recording) {
   double total = 0;
   std::map<std::pair<unsigned, int>, double> weights;
@@ -65,7 +66,7 @@ v1::Recording shapeOf(const v1::Recording &recording) {
   return shape;
 }
 
-/// Those that an answer depends on, with the defaults filled in.
+/// The request's options that an answer depends on, with the defaults filled in.
 v1::TuneRequest optionsOf(const v1::TuneRequest &request) {
   v1::TuneRequest options;
   *options.mutable_allow() = request.allow();
@@ -107,6 +108,10 @@ void validate(const v1::TuneRequest &request) {
   require(v1::TuneRequest::Language_IsValid(request.language()), "the language is unknown");
   require(!request.stored_only() || (!request.retune() && !request.with_assembly()),
           "a look-up goes with neither retuning nor assembly");
+  for (const std::string &stage : request.trace())
+    require(std::ranges::count(stageNames, stage) > 0,
+            "a stage to trace must be one of " + absl::StrJoin(stageNames, ", "));
+  requireAtMost(request.trace_size(), stageNames.size(), "stages to trace");
   requireAtMost(request.workloads_size(), mostWorkloads, "workloads");
   requireAtMost(request.tries_size(), mostTries, "hints to try");
   std::uint64_t bytes = 0;

@@ -5,7 +5,7 @@
 
 namespace looptune {
 
-/// These throw Failure.
+/// These four checks throw Failure with BAD_REQUEST.
 void requireSize(const char *what, std::uint64_t bytes, std::uint64_t limit);
 void validate(const v1::Kernel &kernel);
 void validate(const v1::TuneRequest &request);
@@ -23,8 +23,8 @@ constexpr int answerRevision = 2;
 std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions,
                                int revision = answerRevision);
 std::string digestOfCopies(const wire::Function &function);
-/// Of the very bytes of the kernel and the workloads, and of the options that the answer depends on. No
-/// worker has a part in it.
+/// A digest of the exact bytes of the kernel and the workloads, and of the options that the answer depends
+/// on. It uses nothing that a worker computed.
 std::string digestOfQuestion(const v1::TuneRequest &request);
 
 } // namespace looptune

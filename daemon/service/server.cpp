@@ -1,12 +1,12 @@
 #include "daemon/service/server.h"
 
 #include "daemon/service/log.h"
-#include "daemon/service/store_service.h"
-#include "daemon/service/tuner_service.h"
-#include "proto/connection.h"
-#include "proto/home.h"
-#include "proto/installation.h"
-#include "proto/limits.h"
+#include "daemon/service/services.h"
+#include "looptune/v1/store.grpc.pb.h"
+#include "support/connection.h"
+#include "support/home.h"
+#include "support/installation.h"
+#include "support/limits.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -34,7 +34,7 @@ bool takeLock(const Home &home) {
 
 class StopSignals {
 public:
-  /// Must come before any thread is started.
+  /// Blocks SIGINT and SIGTERM. This must happen before any thread is started.
   StopSignals() {
     sigemptyset(&signals_);
     sigaddset(&signals_, SIGINT);
@@ -60,7 +60,7 @@ std::shared_ptr<grpc::ServerCredentials> mutualTls(const TlsFiles &files) {
 }
 
 std::unique_ptr<grpc::Server> listen(const ServerOptions &options, const Home &home, TunerService &tuner,
-                                     StoreService &store) {
+                                     grpc::Service &store) {
   // Each call that is under way has a thread.
   const int mostThreads = static_cast<int>(448 + options.queueBound);
   grpc::EnableDefaultHealthCheckService(true);
@@ -68,7 +68,7 @@ std::unique_ptr<grpc::Server> listen(const ServerOptions &options, const Home &h
   grpc::ServerBuilder builder;
   int port = 0;
   if (!options.listen.empty())
-    builder.AddListeningPort(options.listen, mutualTls(TlsFiles(options.tls)), &port);
+    builder.AddListeningPort(options.listen, mutualTls(TlsFiles::read(options.tls)), &port);
   builder.AddListeningPort(socketAddress(home.socket), grpc::InsecureServerCredentials());
   builder.SetMaxReceiveMessageSize(static_cast<int>(mostMessageBytes));
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(mostThreads));
@@ -104,7 +104,7 @@ int serve(const ServerOptions &options) {
   const Home home = Home::locate();
   home.create();
   if (!takeLock(home)) {
-    // Clients that race to start one give each the log, which is the winner's.
+    // When clients race to start a daemon, standard error is the winner's log, which this must not clutter.
     if (struct stat errors{}; fstat(STDERR_FILENO, &errors) != 0 || !S_ISREG(errors.st_mode))
       std::cerr << "looptuned: another daemon holds " << home.lock.string() << "\n";
     return alreadyRunningStatus;
@@ -112,16 +112,17 @@ int serve(const ServerOptions &options) {
   openLog(options.log.empty() ? home.log.string() : options.log);
 
   Workers workers(siblingExecutable("looptune-worker"));
+  workers.start();
   if (const std::string problem = workers.host().sandbox().problem(); !problem.empty()) {
     if (!options.listen.empty())
       throw std::runtime_error("it serves TCP only with a sandbox: " + problem);
     logError("no sandbox", {{"reason", problem}});
   }
 
-  Store store(home.database);
+  Store store = Store::open(home.database);
   TunerService tuner(store, options.queueBound, workers);
-  StoreService stored(store, [&] { tuner.noteUse(); });
-  const std::unique_ptr<grpc::Server> server = listen(options, home, tuner, stored);
+  const std::unique_ptr<grpc::Service> stored = makeStoreService(store, [&] { tuner.noteUse(); });
+  const std::unique_ptr<grpc::Server> server = listen(options, home, tuner, *stored);
 
   int signal = 0;
   while (signal == 0 && (options.idleSeconds == 0 || tuner.idleSeconds() < options.idleSeconds))
@@ -136,7 +137,7 @@ int serve(const ServerOptions &options) {
         break;
   }
   tuner.jobs().cancelAll();
-  // Long enough for replies on their way.
+  // The grace period lets replies that are on their way arrive.
   server->Shutdown(std::chrono::system_clock::now() +
                    std::chrono::milliseconds(signal == SIGTERM ? 2000 : 100));
   logEvent("stopped");

@@ -5,14 +5,14 @@
 namespace looptune {
 
 struct ServerOptions {
-  /// 0: never.
+  /// The daemon exits after this long without work; 0 means never.
   double idleSeconds = 600;
   double drainSeconds = 60;
   unsigned queueBound = 64;
-  /// HOST:PORT, and the folder of the TLS files. Both or neither.
+  /// HOST:PORT, and the folder of the TLS files. Either both are set or neither is.
   std::string listen;
   std::string tls;
-  /// Empty: the home's.
+  /// The log file. If empty, it is the one in the daemon's home.
   std::string log;
 };
 

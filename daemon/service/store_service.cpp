@@ -1,62 +1,77 @@
-#include "daemon/service/store_service.h"
-
 #include "daemon/service/calls.h"
 #include "daemon/service/log.h"
-#include "daemon/service/refusal.h"
+#include "daemon/service/services.h"
+#include "looptune/v1/store.grpc.pb.h"
 #include "proto/hint_codec.h"
-#include "proto/stored.h"
+#include "proto/validation.h"
 
 namespace looptune {
+namespace {
 
-Store &StoreService::use() {
-  onUse_();
-  return store_;
-}
+class StoreService final : public v1::Store::Service {
+public:
+  StoreService(Store &store, std::function<void()> onUse) : store_(store), onUse_(std::move(onUse)) {}
 
-grpc::Status StoreService::LookUp(grpc::ServerContext *context, const v1::LookUpRequest *request,
-                                  v1::StoredAnswer *answer) {
-  return serveCall(*context, *request, [&](const Caller &) {
-    std::optional<v1::StoredAnswer> found = use().lookUp(*request);
-    if (!found)
-      throw Refusal(absl::StatusCode::kNotFound,
-                    "the store has no answer with the key '" + request->key() + "'");
-    *answer = std::move(*found);
-  });
-}
+  grpc::Status LookUp(grpc::ServerContext *context, const v1::LookUpRequest *request,
+                      v1::StoredAnswer *answer) override {
+    return serveCall(*context, *request, [&](const Caller &) {
+      std::optional<v1::StoredAnswer> found = use().lookUp(*request);
+      if (!found)
+        throw Refusal(absl::StatusCode::kNotFound,
+                      "the store has no answer with the key '" + request->key() + "'");
+      *answer = std::move(*found);
+    });
+  }
 
-grpc::Status StoreService::List(grpc::ServerContext *context, const v1::ListRequest *request,
-                                v1::StoredAnswers *page) {
-  return serveCall(*context, *request, [&](const Caller &) { *page = use().list(*request); });
-}
+  grpc::Status List(grpc::ServerContext *context, const v1::ListRequest *request,
+                    v1::StoredAnswers *page) override {
+    return serveCall(*context, *request, [&](const Caller &) { *page = use().list(*request); });
+  }
 
-grpc::Status StoreService::Import(grpc::ServerContext *context, const v1::StoredAnswers *request,
-                                  v1::Changes *changes) {
-  return serveCall(*context, *request, [&](const Caller &caller) {
-    requireLocal(caller, "importing");
-    v1::StoredAnswers answers = *request;
-    for (v1::StoredAnswer &answer : *answers.mutable_answers()) {
-      if (const std::string fault = faultOf(answer); !fault.empty())
-        throw Refusal(absl::StatusCode::kInvalidArgument, "an answer cannot be imported: " + fault);
-      // Spellings go into users' source, so none is taken from a file.
-      for (v1::LoopReport &loop : *answer.mutable_report()->mutable_loops())
-        if (loop.verdict().has_annotation())
-          *loop.mutable_verdict()->mutable_annotation() =
-              annotate(decode(loop.verdict().annotation().hint()));
-    }
-    *changes = use().merge(answers);
-    logEvent("imported", {{"added", changes->added()}, {"replaced", changes->replaced()}});
-  });
-}
+  grpc::Status Import(grpc::ServerContext *context, const v1::StoredAnswers *request,
+                      v1::Changes *changes) override {
+    return serveCall(*context, *request, [&](const Caller &caller) {
+      requireLocal(caller, "importing");
+      v1::StoredAnswers answers = *request;
+      for (v1::StoredAnswer &answer : *answers.mutable_answers()) {
+        if (const std::string fault = faultOf(answer); !fault.empty())
+          throw Refusal(absl::StatusCode::kInvalidArgument, "an answer cannot be imported: " + fault);
+        // Spellings go into users' source, so none is taken from a file.
+        for (v1::LoopReport &loop : *answer.mutable_report()->mutable_loops())
+          if (loop.verdict().has_annotation())
+            *loop.mutable_verdict()->mutable_annotation() =
+                annotate(decode(loop.verdict().annotation().hint()));
+      }
+      *changes = use().merge(answers);
+      logEvent("imported", {{"added", changes->added()}, {"replaced", changes->replaced()}});
+    });
+  }
 
-grpc::Status StoreService::Prune(grpc::ServerContext *context, const v1::PruneRequest *request,
-                                 v1::Changes *changes) {
-  return serveCall(*context, *request, [&](const Caller &caller) {
-    requireLocal(caller, "pruning");
-    if (std::isnan(request->older_than_seconds()) || request->older_than_seconds() < 0)
-      throw Refusal(absl::StatusCode::kInvalidArgument, "the age must be a number that is not negative");
-    *changes = use().prune(request->older_than_seconds());
-    logEvent("pruned", {{"removed", changes->removed()}});
-  });
+  grpc::Status Prune(grpc::ServerContext *context, const v1::PruneRequest *request,
+                     v1::Changes *changes) override {
+    return serveCall(*context, *request, [&](const Caller &caller) {
+      requireLocal(caller, "pruning");
+      if (std::isnan(request->older_than_seconds()) || request->older_than_seconds() < 0)
+        throw Refusal(absl::StatusCode::kInvalidArgument, "the age must be a number that is not negative");
+      *changes = use().prune(request->older_than_seconds());
+      logEvent("pruned", {{"removed", changes->removed()}});
+    });
+  }
+
+private:
+  Store &use() {
+    onUse_();
+    return store_;
+  }
+
+  Store &store_;
+  std::function<void()> onUse_;
+};
+
+} // namespace
+
+std::unique_ptr<grpc::Service> makeStoreService(Store &store, std::function<void()> onUse) {
+  return std::make_unique<StoreService>(store, std::move(onUse));
 }
 
 } // namespace looptune

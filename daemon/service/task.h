@@ -7,15 +7,15 @@
 namespace looptune {
 
 struct Caller {
-  /// The name in its certificate. Empty for the daemon's own user, who is trusted.
+  /// The name in the client's certificate. It is empty for the daemon's own user, who is trusted.
   std::string owner;
-  /// Whose turn a job takes.
+  /// The name under which the client's jobs take turns in the queue.
   std::string name;
 
   [[nodiscard]] bool isLocal() const { return owner.empty(); }
 };
 
-/// A job, as whatever answers it sees it.
+/// A job as the request handler sees it.
 struct Task {
   std::string id;
   const v1::TuneRequest &request;

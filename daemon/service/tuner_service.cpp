@@ -1,9 +1,8 @@
-#include "daemon/service/tuner_service.h"
-
 #include "daemon/service/calls.h"
 #include "daemon/service/request.h"
+#include "daemon/service/services.h"
 #include "proto/failure.h"
-#include "proto/limits.h"
+#include "support/limits.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
@@ -11,13 +10,12 @@
 #include <csignal>
 #include <future>
 #include <thread>
-#include <unistd.h>
 
 namespace looptune {
 namespace {
 
 template <typename Stream>
-Jobs::Watcher watcherOn(grpc::ServerContext &context, Stream &stream) {
+Jobs::Subscriber subscriberOn(grpc::ServerContext &context, Stream &stream) {
   return {[&] { return context.IsCancelled(); }, [&](const v1::TuneEvent &event) { stream.Write(event); }};
 }
 
@@ -29,9 +27,9 @@ v1::TuneRequest receive(grpc::ServerContext &context,
   constexpr double slowestBytesPerSecond = 100e3;
   std::atomic<std::uint64_t> received = 0;
   std::promise<void> ended;
-  const std::jthread watchdog([&, end = ended.get_future(), watch = Stopwatch()] {
+  const std::jthread watchdog([&, end = ended.get_future(), stopwatch = Stopwatch()] {
     while (end.wait_for(std::chrono::seconds(1)) != std::future_status::ready)
-      if (watch.seconds() > graceSeconds + (static_cast<double>(received) / slowestBytesPerSecond))
+      if (stopwatch.seconds() > graceSeconds + (static_cast<double>(received) / slowestBytesPerSecond))
         context.TryCancel();
   });
   const absl::Cleanup dismiss = [&] { ended.set_value(); };
@@ -59,8 +57,8 @@ v1::TuneRequest receive(grpc::ServerContext &context,
 } // namespace
 
 TunerService::TunerService(Store &store, unsigned queueBound, Workers &workers)
-    : store_(store), workers_(workers), queue_(queueBound), answerer_(store, queue_, workers),
-      jobs_([this](const Task &task) { return answerer_.tune(task); }) {}
+    : store_(store), workers_(workers), queue_(queueBound), handler_(store, queue_, workers),
+      jobs_([this](const Task &task) { return handler_.tune(task); }) {}
 
 std::shared_ptr<void> TunerService::hold(std::uint64_t bytes) {
   constexpr std::uint64_t mostHeld = 2 * mostRequestBytes;
@@ -78,16 +76,16 @@ std::shared_ptr<void> TunerService::hold(std::uint64_t bytes) {
   return held;
 }
 
-void TunerService::submit(v1::TuneRequest request, const Caller &caller, const Jobs::Watcher &watcher,
+void TunerService::submit(v1::TuneRequest request, const Caller &caller, const Jobs::Subscriber &subscriber,
                           std::shared_ptr<void> held) {
   validate(request);
-  jobs_.submit(std::move(request), caller, watcher, std::move(held));
+  jobs_.submit(std::move(request), caller, subscriber, std::move(held));
 }
 
 grpc::Status TunerService::Tune(grpc::ServerContext *context, const v1::TuneRequest *request,
                                 grpc::ServerWriter<v1::TuneEvent> *events) {
   return serveCall(*context, *request, [&](const Caller &caller) {
-    submit(*request, caller, watcherOn(*context, *events), hold(request->ByteSizeLong()));
+    submit(*request, caller, subscriberOn(*context, *events), hold(request->ByteSizeLong()));
   });
 }
 
@@ -97,7 +95,7 @@ grpc::Status TunerService::TuneInChunks(grpc::ServerContext *context,
     std::shared_ptr<void> held;
     v1::TuneRequest request = receive(*context, *stream, [&](std::uint64_t bytes) { held = hold(bytes); });
     requireUnderstood(request);
-    submit(std::move(request), caller, watcherOn(*context, *stream), std::move(held));
+    submit(std::move(request), caller, subscriberOn(*context, *stream), std::move(held));
   });
 }
 
@@ -108,7 +106,7 @@ grpc::Status TunerService::Explain(grpc::ServerContext *context, const v1::Expla
     if (jobs_.closed())
       throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
     validate(request->kernel());
-    *answer = answerer_.explain(request->kernel(), [&] { return context->IsCancelled(); });
+    *answer = handler_.explain(request->kernel(), [&] { return context->IsCancelled(); });
   });
 }
 
@@ -116,7 +114,7 @@ grpc::Status TunerService::Wait(grpc::ServerContext *context, const v1::JobReque
                                 grpc::ServerWriter<v1::TuneEvent> *events) {
   noteUse();
   return serveCall(*context, *request, [&](const Caller &caller) {
-    jobs_.wait(request->id(), caller, watcherOn(*context, *events));
+    jobs_.wait(request->id(), caller, subscriberOn(*context, *events));
   });
 }
 
@@ -145,8 +143,8 @@ grpc::Status TunerService::GetStatus(grpc::ServerContext *context, const v1::Get
     status->set_jobs(jobs_.live());
     status->set_queued(queue_.waiting());
     status->set_queue_bound(queue_.bound());
-    status->set_functions_asked(answerer_.asked());
-    status->set_store_hits(answerer_.hits());
+    status->set_functions_asked(handler_.asked());
+    status->set_store_hits(handler_.hits());
     const wire::Host host = workers_.host();
     *status->mutable_machine() = host.machine();
     *status->mutable_sandbox() = host.sandbox();
@@ -167,7 +165,7 @@ grpc::Status TunerService::Shutdown(grpc::ServerContext *context, const v1::Shut
       jobs_.closeIfIdle();
     else
       jobs_.close();
-    // The main thread waits for it.
+    // The main thread waits for this signal, and shuts the server down.
     kill(getpid(), SIGINT);
   });
 }

@@ -11,7 +11,7 @@ namespace looptune {
 
 struct WorkerProgram {
   std::filesystem::path executable;
-  /// If false, it runs without a sandbox.
+  /// If false, the worker runs without a sandbox.
   bool confined = true;
 };
 
@@ -19,12 +19,13 @@ struct WorkerProgram {
 class WorkerRunner : public Runner {
 public:
   /// `cancelled` is polled while the worker works.
-  WorkerRunner(WorkerProgram program, const v1::Kernel &kernel, std::function<bool()> cancelled);
-  ~WorkerRunner() override;
+  WorkerRunner(WorkerProgram program, const v1::Kernel &kernel, std::function<bool()> cancelled)
+      : program_(std::move(program)), kernel_(kernel), cancelled_(std::move(cancelled)) {}
+  ~WorkerRunner() override { dismiss(); }
 
-  /// Runs none of the client's code.
+  /// Has the worker read the kernel and list its functions, which runs none of the client's code.
   wire::Description describe();
-  /// Must be all that this runner is asked.
+  /// Has a worker describe the machine. A runner that is probed must be asked nothing else.
   wire::Host probe();
   /// Ends the worker, and gives back its memory.
   void dismiss();
@@ -42,8 +43,17 @@ public:
 
 private:
   void start();
-  std::string stop();
+  /// Kills the worker, and returns its wait status.
+  int stop();
   wire::Reply ask(const wire::Request &request, const char *phase, double seconds = 0);
+  /// Asks with a request whose `field` is `message`.
+  template <typename Message>
+  wire::Reply ask(Message *(wire::Request::*field)(), const Message &message, const char *phase,
+                  double seconds = 0) {
+    wire::Request request;
+    *(request.*field)() = message;
+    return ask(request, phase, seconds);
+  }
 
   WorkerProgram program_;
   const v1::Kernel &kernel_;

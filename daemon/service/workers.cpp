@@ -6,7 +6,7 @@
 
 namespace looptune {
 
-Workers::Workers(std::filesystem::path executable) : program_{std::move(executable)} {
+void Workers::start() {
   look();
   program_.confined = host_.sandbox().problem().empty();
 }

@@ -10,13 +10,15 @@ namespace looptune {
 /// Thread-safe.
 class Workers {
 public:
-  /// Throws Failure if no worker starts.
-  explicit Workers(std::filesystem::path executable);
+  explicit Workers(std::filesystem::path executable) : program_{std::move(executable)} {}
+
+  /// Must be called first. Finds out whether workers can have a sandbox. Throws Failure if none starts.
+  void start();
 
   [[nodiscard]] const WorkerProgram &program() const { return program_; }
-  /// As of the last look.
+  /// What a worker said of the machine when it was last probed.
   wire::Host host();
-  /// Looks again if the files have changed. Throws Refusal if they are of another release.
+  /// Probes again if the worker's files have changed. Throws Refusal if they are of another release.
   v1::Machine machine();
 
 private:

@@ -27,13 +27,13 @@ std::size_t stackBytes = 0;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the names are ASan's and libc's.
 
-/// A worker has no environment to take them from.
+/// The options are set here because a worker is started with an empty environment.
 extern "C" const char *__asan_default_options() {
   return "allow_user_poisoning=0";
 }
 
-/// ASan asks on each jump out of a signal handler, and libc would open a file to answer. A worker has one
-/// thread.
+/// ASan calls this on each jump out of a signal handler, and libc's version opens a file, which the sandbox
+/// forbids. A worker has only one thread, so the bounds of its stack are read once, at start-up.
 extern "C" int pthread_getattr_np(pthread_t /*thread*/, pthread_attr_t *attributes) noexcept {
   pthread_attr_init(attributes);
   return pthread_attr_setstack(attributes, stackBase, stackBytes);

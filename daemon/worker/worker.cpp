@@ -1,10 +1,8 @@
 #include "daemon/worker/worker.h"
 
-#include "daemon/worker/compile_pool.h"
-#include "daemon/worker/compiler.h"
-#include "daemon/worker/make_program.h"
-#include "daemon/worker/run/bench.h"
-#include "daemon/worker/target.h"
+#include "daemon/worker/bench.h"
+#include "daemon/worker/compile/compile_pool.h"
+#include "daemon/worker/compile/target.h"
 #include "proto/failure.h"
 
 #include <limits>
@@ -12,25 +10,25 @@
 namespace looptune {
 namespace {
 
-/// The daemon keeps the clock for whatever is not a single compile or call.
+/// The worker limits only single compiles and calls. The daemon enforces all other time limits.
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 
 } // namespace
 
 class Worker::OpenFunction {
 public:
-  OpenFunction(const Submission &submission, const std::string &linkageName)
-      : submission_(submission), compiler_(submission, linkageName),
-        pool_([this](const wire::Job &job) { return compiler_.compile(job); }) {}
+  explicit OpenFunction(const Submission &submission)
+      : submission_(submission), pool_([this](const wire::Job &job) { return compiler_->compile(job); }) {}
 
   wire::Study open(const wire::Open &request) {
+    compiler_ = Compiler::create(submission_, request.linkage_name());
     const bool toRun = request.to_run();
     wire::Build build;
     build.set_seconds_each(unlimited);
     build.set_seconds_in_all(request.seconds() > 0 ? request.seconds() - age_.seconds() : unlimited);
     build.add_jobs()->set_product(wire::Job::EXACT);
     if (toRun) {
-      requireRunnable(compiler_.entry(), submission_.pipeline());
+      requireRunnable(compiler_->entry(), submission_.pipeline());
       build.add_jobs()->set_product(wire::Job::TRACED);
       build.add_jobs()->set_product(wire::Job::DATA);
     }
@@ -41,10 +39,10 @@ public:
       else if (built.trial().outcome() != v1::Trial::MEASURED)
         throw Failure(v1::Error::COMPILE_FAILED, built.trial().detail());
     if (toRun)
-      program_ = makeProgram(submission_, compiler_, builds[0], builds[1], builds[2]);
+      program_ = makeProgram(submission_, *compiler_, builds[0], builds[1], builds[2]);
 
     wire::Study study;
-    study.mutable_loops()->Add(compiler_.studies().begin(), compiler_.studies().end());
+    study.mutable_loops()->Add(compiler_->studies().begin(), compiler_->studies().end());
     *study.mutable_baseline() = keep(std::move(builds[0]));
     study.set_can_jam(unrollAndJamEnabled());
     study.set_chooses_by_data(program_.branchesOnData);
@@ -72,8 +70,8 @@ public:
       ensurePrepared(request.find_size().workload());
     } else if (request.has_check()) {
       ensurePrepared(request.check().workload());
-      for (const wire::Check::Subject &subject : request.check().subjects())
-        ensureLoaded(subject.number());
+      for (const wire::Check::Variant &variant : request.check().variants())
+        ensureLoaded(variant.number());
     } else {
       ensurePrepared(request.race().workload());
       for (const unsigned number : request.race().numbers())
@@ -86,7 +84,7 @@ public:
   }
 
 private:
-  /// Numbers the code and holds it back.
+  /// Keeps the object code in the worker, and puts a number that refers to it in the reply.
   wire::Built keep(wire::Built built) {
     built.set_number(objects_.size());
     objects_.push_back(std::move(*built.mutable_object()));
@@ -118,7 +116,7 @@ private:
 
   Stopwatch age_;
   const Submission &submission_;
-  Compiler compiler_;
+  std::unique_ptr<Compiler> compiler_;
   CompilePool pool_;
   Program program_;
   std::vector<std::string> objects_;
@@ -136,11 +134,11 @@ wire::Reply Worker::handle(const wire::Request &request) {
   wire::Reply reply;
   if (request.has_describe()) {
     function_.reset();
-    submission_ = std::make_unique<Submission>(request.describe());
+    submission_ = Submission::parse(request.describe());
     *reply.mutable_description() = describe(*submission_);
   } else if (request.has_open() && submission_) {
     function_.reset();
-    auto function = std::make_unique<OpenFunction>(*submission_, request.open().linkage_name());
+    auto function = std::make_unique<OpenFunction>(*submission_);
     *reply.mutable_study() = function->open(request.open());
     function_ = std::move(function);
   } else if (!function_) {

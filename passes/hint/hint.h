@@ -23,9 +23,13 @@ struct HintNode {
     return std::get_if<T>(&value);
   }
   /// The string that names a property: the node itself, or a tuple's first element. Otherwise empty.
-  [[nodiscard]] std::string_view key() const;
+  [[nodiscard]] std::string_view key() const {
+    const auto *tuple = as<Hint>();
+    const auto *text = (tuple && !tuple->empty() ? tuple->front() : *this).as<std::string>();
+    return text ? std::string_view(*text) : std::string_view();
+  }
 
-  bool operator==(const HintNode &other) const;
+  bool operator==(const HintNode &other) const { return value == other.value; }
 };
 
 /// Every reader of hints refuses deeper trees, so the recursive walks are bounded.

@@ -1,3 +1,4 @@
+#include "passes/hint/kinds.h"
 #include "passes/hint/scanner.h"
 #include "passes/hint/spelling.h"
 
@@ -6,107 +7,54 @@
 namespace looptune {
 namespace {
 
-using Switch = Settings::Switch;
-using Unroll = Settings::Unroll;
-
-unsigned parseCount(Scanner &in, unsigned limit) {
+unsigned parseCount(Scanner &in, const HintKind &kind) {
   const std::int64_t count = in.integer();
-  if (count < 1 || count > limit)
-    in.fail("the count must be between 1 and " + std::to_string(limit));
+  if (count < 1 || count > kind.most)
+    in.fail("the count must be between 1 and " + std::to_string(kind.most));
+  // LLVM would silently ignore any other count.
+  if (kind.powersOfTwo && !std::has_single_bit(static_cast<unsigned>(count)))
+    in.fail("the count must be a power of two");
   return static_cast<unsigned>(count);
 }
 
-/// LLVM drops any other width or interleave count without a word.
-unsigned parsePowerOfTwo(Scanner &in, unsigned limit) {
-  const unsigned count = parseCount(in, limit);
-  if (!std::has_single_bit(count))
-    in.fail("the count must be a power of two");
-  return count;
-}
-
-Switch parseSwitch(Scanner &in) {
-  const std::string_view word = in.word();
-  if (word != "enable" && word != "disable")
-    in.fail("expected 'enable' or 'disable'");
-  return word == "enable" ? Switch::On : Switch::Off;
-}
-
-void parseClause(Scanner &in, Settings &s) {
-  constexpr unsigned maxUnroll = 1 << 16;
-  const std::string_view name = in.word();
-  in.expect("(");
-  if (name == "vectorize_width") {
-    s.width = parsePowerOfTwo(in, 64);
-  } else if (name == "interleave_count") {
-    s.interleave = parsePowerOfTwo(in, 16);
-  } else if (name == "unroll_count") {
-    s.unrollCount = parseCount(in, maxUnroll);
-  } else if (name == "unroll_and_jam") {
-    s.jam = parseCount(in, maxUnroll);
-  } else if (name == "vectorize_predicate") {
-    s.predicate = parseSwitch(in);
-  } else if (name == "distribute") {
-    s.distribute = parseSwitch(in);
-  } else if ((name == "vectorize" || name == "interleave") && in.accept("assume_safety")) {
-    s.ivdep = true;
-  } else if (name == "vectorize") {
-    s.vectorize = parseSwitch(in);
-  } else if (name == "interleave") {
-    if (parseSwitch(in) == Switch::On)
-      s.vectorize = Switch::On;
-    else
-      s.interleave = 1;
-  } else if (name == "unroll" && in.accept("full")) {
-    s.unroll = Unroll::Full;
-  } else if (name == "unroll") {
-    s.unroll = parseSwitch(in) == Switch::On ? Unroll::On : Unroll::Off;
-  } else {
-    in.fail("unknown clause '" + std::string(name) + "'");
+/// Reads what stands between the parentheses of a clause.
+void parseValue(Scanner &in, std::string_view clause, Settings &settings) {
+  // Clang takes `interleave` as another name for `vectorize`, except to disable it.
+  if (clause == "interleave" && in.accept("disable")) {
+    settings.interleave = 1;
+    return;
   }
-  in.expect(")");
-}
-
-/// Clang refuses these pairs.
-bool contradicts(const Settings &s) {
-  return (s.vectorize == Switch::Off && (s.width > 0 || s.ivdep)) ||
-         (s.unroll != Unroll::Unset && s.unrollCount > 0);
+  clause = clause == "interleave" ? "vectorize" : clause;
+  const auto named = std::ranges::find(hintKinds(), clause, &HintKind::clause);
+  if (named == hintKinds().end())
+    in.fail("unknown clause '" + std::string(clause) + "'");
+  if (named->isCount())
+    return named->set(settings, parseCount(in, *named));
+  const std::string_view word = in.word();
+  for (const HintKind &kind : hintKinds())
+    if (const auto found = std::ranges::find(kind.words, word);
+        kind.clause == clause && !word.empty() && found != kind.words.end())
+      return kind.set(settings, found - kind.words.begin() + 1);
+  in.fail("expected 'enable' or 'disable'");
 }
 
 } // namespace
 
 std::string toClauses(const Settings &settings) {
   std::string out;
-  const auto clause = [&](std::string_view name, std::string_view value) {
-    out.append(out.empty() ? "" : " ").append(name).append("(").append(value).append(")");
-  };
-  const auto count = [&](std::string_view name, unsigned value) {
-    if (value > 0)
-      clause(name, std::to_string(value));
-  };
-  const auto toggle = [&](std::string_view name, Switch value) {
-    if (value != Switch::Unset)
-      clause(name, value == Switch::On ? "enable" : "disable");
-  };
-  toggle("distribute", settings.distribute);
-  if (settings.ivdep)
-    clause("vectorize", "assume_safety");
-  else
-    toggle("vectorize", settings.vectorize);
-  count("vectorize_width", settings.width);
-  count("interleave_count", settings.interleave);
-  toggle("vectorize_predicate", settings.predicate);
-  if (settings.unroll == Unroll::Full)
-    clause("unroll", "full");
-  else if (settings.unroll != Unroll::Unset)
-    clause("unroll", settings.unroll == Unroll::On ? "enable" : "disable");
-  count("unroll_count", settings.unrollCount);
-  count("unroll_and_jam", settings.jam);
+  for (const HintKind &kind : hintKinds())
+    if (const unsigned value = kind.valueIn(settings); value > 0)
+      out.append(out.empty() ? "" : " ")
+          .append(kind.clause)
+          .append("(")
+          .append(kind.isCount() ? std::to_string(value) : std::string(kind.words.at(value - 1)))
+          .append(")");
   return out;
 }
 
 std::optional<std::string> toPragma(const Hint &hint) {
   std::optional<Settings> settings = exactSettings(hint);
-  if (!settings || contradicts(*settings))
+  if (!settings)
     return std::nullopt;
   std::string lines;
   if (settings->jam > 0)
@@ -117,6 +65,27 @@ std::optional<std::string> toPragma(const Hint &hint) {
   return lines;
 }
 
+std::optional<std::string> toDirectives(const Hint &hint) {
+  const std::optional<Settings> settings = exactSettings(hint, Dialect::Fortran);
+  if (!settings)
+    return std::nullopt;
+  std::string lines;
+  for (const HintKind &kind : hintKinds())
+    if (const unsigned value = kind.valueIn(*settings); value > 0) {
+      std::string directive(kind.directives.at(kind.isCount() ? 0 : value - 1));
+      if (kind.isCount())
+        directive.replace(directive.find('N'), 1, std::to_string(value));
+      lines.append(lines.empty() ? "" : "\n").append("!dir$ ").append(directive);
+    }
+  return lines;
+}
+
+bool hasDirectives(const Settings &settings) {
+  return std::ranges::none_of(hintKinds(), [&](const HintKind &kind) {
+    return kind.valueIn(settings) > 0 && kind.directives == decltype(kind.directives)();
+  });
+}
+
 Settings parsePragma(std::string_view text) {
   Scanner in(text);
   Settings settings;
@@ -125,7 +94,10 @@ Settings parsePragma(std::string_view text) {
       in.expect("pragma");
     if (in.accept("clang"))
       in.expect("loop");
-    parseClause(in, settings);
+    const std::string_view clause = in.word();
+    in.expect("(");
+    parseValue(in, clause, settings);
+    in.expect(")");
   }
   if (contradicts(settings))
     throw HintError("the clauses of '" + std::string(text) + "' contradict each other");

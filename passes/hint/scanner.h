@@ -7,7 +7,7 @@
 
 namespace looptune {
 
-/// The tokens that all spellings of a hint share. Blanks before a token are passed over.
+/// Reads the tokens that all spellings of a hint share, skipping blanks before each.
 class Scanner {
 public:
   explicit Scanner(std::string_view text) : text_(text) {}

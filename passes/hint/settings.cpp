@@ -1,24 +1,39 @@
-// The metadata keys of LLVM 22, and the order and nesting in which clang emits them.
-#include "passes/hint/settings.h"
+// Settings to and from a tree, in the order and nesting in which clang and flang emit loop metadata.
+#include "passes/hint/kinds.h"
+#include "support/llvm_release.h"
 
-#include <algorithm>
 #include <limits>
 
 namespace looptune {
 namespace {
 
+using Placement = HintKind::Placement;
 using Switch = Settings::Switch;
 using Unroll = Settings::Unroll;
 
-constexpr std::string_view prefix = "llvm.loop.";
-
 template <typename... Operands>
-HintNode property(std::string_view name, Operands... operands) {
-  return {Hint{{std::string(prefix).append(name)}, HintNode{operands}...}};
+Hint property(std::string_view key, Operands... operands) {
+  return {{Hint{{std::string(key)}, HintNode{operands}...}}};
 }
 
-HintNode counted(std::string_view name, unsigned count) {
-  return property(name, std::int64_t{count});
+/// The kind's property as `settings` have it. Empty if they do not set it.
+Hint propertyOf(const HintKind &kind, const Settings &settings) {
+  const unsigned value = kind.valueIn(settings);
+  if (value == 0)
+    return {};
+  if (kind.isCount())
+    return property(kind.key, std::int64_t{value});
+  if (std::holds_alternative<Switch Settings::*>(kind.member))
+    return property(kind.key, kind.isAskedIn(settings));
+  return property(std::string(kind.key).append(kind.key.ends_with('.') ? kind.words.at(value - 1) : ""));
+}
+
+/// The properties of all kinds that `settings` set, side by side.
+Hint flat(const Settings &settings) {
+  Hint hint;
+  for (const HintKind &kind : hintKinds())
+    std::ranges::copy(propertyOf(kind, settings), std::back_inserter(hint));
+  return hint;
 }
 
 Hint operator+(Hint head, const Hint &tail) {
@@ -26,142 +41,109 @@ Hint operator+(Hint head, const Hint &tail) {
   return head;
 }
 
-/// The follow-up `name` with `carried` and `later`, or nothing when no later transformation is asked for.
-Hint followup(std::string_view name, const Hint &carried, const Hint &later) {
-  if (later.empty())
-    return {};
-  return {{Hint{{std::string(prefix).append(name)}} + carried + later}};
+/// A follow-up with `carried` and `later`, or nothing when no later transformation is asked for.
+Hint followup(std::string_view key, const Hint &carried, const Hint &later) {
+  return later.empty() ? Hint() : Hint{{Hint{{std::string(key)}} + carried + later}};
 }
 
 // Each stage returns its own transformation with the later ones nested in it, in the order LLVM runs them.
 
-Hint unrollStage(const Settings &s) {
-  Hint out;
-  if (s.unroll == Unroll::Off)
-    return out;
-  if (s.unrollCount > 0)
-    out.push_back(counted("unroll.count", s.unrollCount));
-  if (s.unroll == Unroll::On)
-    out.push_back(property("unroll.enable"));
-  return out;
-}
-
 Hint jamStage(const Settings &s, const Hint &carried) {
+  Hint unrolling;
+  if (s.unroll != Unroll::Off)
+    unrolling = flat({.unrollCount = s.unrollCount}) + flat({.unroll = s.unroll});
   if (s.jam == 0)
-    return unrollStage(s);
-  return Hint{counted("unroll_and_jam.count", s.jam)} +
-         followup("unroll_and_jam.followup_outer", carried + Hint{property("unroll_and_jam.disable")},
-                  unrollStage(s));
+    return unrolling;
+  return flat({.jam = s.jam}) +
+         followup(release::key::afterJamming, carried + property(release::key::jamDisable), unrolling);
 }
 
 Hint vectorizeStage(const Settings &s, const Hint &carried) {
-  Hint out;
-  if (s.predicate != Switch::Unset)
-    out.push_back(property("vectorize.predicate.enable", s.predicate == Switch::On));
   const unsigned width = s.vectorize == Switch::Off ? 1 : s.width;
-  if (width > 0)
-    out.push_back(counted("vectorize.width", width));
-  if (s.width > 0)
-    out.push_back(property("vectorize.scalable.enable", false));
-  if (s.interleave > 0)
-    out.push_back(counted("interleave.count", s.interleave));
-  const bool enable =
-      s.vectorize == Switch::On || s.ivdep || width > 1 || (s.predicate == Switch::On && width != 1);
-  if (enable)
-    out.push_back(property("vectorize.enable", true));
+  bool enable = s.vectorize == Switch::On || s.ivdep || width > 1;
+  Hint out;
+  for (const HintKind &kind : hintKinds())
+    if (kind.placement == Placement::WithVectorizer) {
+      out = out + propertyOf(kind, s);
+      enable |= kind.isAskedIn(s) && width != 1;
+    }
+  out = out + flat({.width = width}) + (s.width > 0 ? property(release::key::scalable, false) : Hint()) +
+        flat({.interleave = s.interleave}) + flat({.vectorize = enable ? Switch::On : Switch::Unset});
   if (out.empty())
     return jamStage(s, carried);
-
-  const Hint done{property("isvectorized")};
+  const Hint done = property(release::key::vectorized);
   const Hint later = jamStage(s, carried + done);
   if (enable)
-    return out + followup("vectorize.followup_all", carried + done, later);
+    return out + followup(release::key::afterVectorizing, carried + done, later);
   return later.empty() ? out : out + done + later;
+}
+
+Hint clangHint(const Settings &s) {
+  if (s.unroll == Unroll::Full)
+    return flat({.unroll = Unroll::Full});
+  // What forbids a transformation is repeated in each follow-up.
+  Hint carried = s.unroll == Unroll::Off ? flat({.unroll = Unroll::Off}) : Hint();
+  for (const HintKind &kind : hintKinds())
+    if (kind.placement == Placement::BeforeVectorizer && !kind.isAskedIn(s))
+      carried = carried + propertyOf(kind, s);
+  Hint later = vectorizeStage(s, carried);
+  for (const HintKind &kind : hintKinds())
+    if (kind.placement == Placement::BeforeVectorizer && kind.isAskedIn(s))
+      later = propertyOf(kind, s) + followup(std::string(kind.key.substr(0, kind.key.rfind('.'))) +
+                                                 release::key::followupInfix + "all",
+                                             carried, later);
+  return carried + later;
 }
 
 /// flang nests nothing, so an unroll count stays on the loop through vectorisation.
 Hint flangHint(const Settings &s) {
-  Hint out = s.ivdep ? Hint{property("parallel_accesses")} : Hint{};
+  Hint out;
   if (s.vectorize == Switch::Off || s.width == 1)
-    out.push_back(property("vectorize.enable", false));
+    out = flat({.vectorize = Switch::Off});
   else if (s.vectorize == Switch::On || s.ivdep || s.width > 1)
-    out.push_back(property("vectorize.enable", true));
-  if (s.width > 1 && s.vectorize != Switch::Off)
-    out.push_back(counted("vectorize.width", s.width));
+    out = flat({.vectorize = Switch::On, .width = s.width});
   if (s.unroll == Unroll::Off || s.unrollCount == 1)
-    out.push_back(property("unroll.disable"));
-  else if (s.unroll == Unroll::Full || s.unrollCount > 1)
-    out = out + Hint{property("unroll.enable"), s.unroll == Unroll::Full
-                                                    ? property("unroll.full")
-                                                    : counted("unroll.count", s.unrollCount)};
-  if (s.jam > 1)
-    out = out + Hint{property("unroll_and_jam.enable"), counted("unroll_and_jam.count", s.jam)};
-  return out;
+    out = out + flat({.unroll = Unroll::Off});
+  else if (s.unroll == Unroll::Full)
+    out = out + flat({.unroll = Unroll::On}) + flat({.unroll = Unroll::Full});
+  else if (s.unrollCount > 1)
+    out = out + flat({.unroll = Unroll::On, .unrollCount = s.unrollCount});
+  return s.jam > 1 ? out + property(release::key::jamEnable) + flat({.jam = s.jam}) : out;
 }
 
-void read(const HintNode &node, Settings &s) {
-  std::string_view key = node.key();
+void read(const HintNode &node, Settings &settings) {
+  const std::string_view key = node.key();
   const auto *tuple = node.as<Hint>();
-  if (!tuple || !key.starts_with(prefix))
+  if (!tuple || key.empty())
     return;
-  if (isFollowupKey(key)) {
+  if (isFollowupKey(key))
     for (const HintNode &inner : *tuple)
-      read(inner, s);
-    return;
-  }
-  s.ivdep |= isIvdepKey(key);
-  key.remove_prefix(prefix.size());
-
+      read(inner, settings);
   // LLVM reads booleans and integers alike, and a missing operand as true.
   std::int64_t operand = 1;
   if (const auto *number = tuple->back().as<std::int64_t>())
     operand = *number;
   else if (const auto *flag = tuple->back().as<bool>())
     operand = *flag ? 1 : 0;
-  const auto count =
-      static_cast<unsigned>(std::clamp<std::int64_t>(operand, 0, std::numeric_limits<int>::max()));
-  const Switch state = operand != 0 ? Switch::On : Switch::Off;
-
-  if (key == "vectorize.enable")
-    s.vectorize = state;
-  else if (key == "vectorize.width")
-    s.width = count;
-  else if (key == "interleave.count")
-    s.interleave = count;
-  else if (key == "vectorize.predicate.enable")
-    s.predicate = state;
-  else if (key == "distribute.enable")
-    s.distribute = state;
-  else if (key == "unroll.count")
-    s.unrollCount = count;
-  else if (key == "unroll.enable")
-    s.unroll = Unroll::On;
-  else if (key == "unroll.disable")
-    s.unroll = Unroll::Off;
-  else if (key == "unroll.full")
-    s.unroll = Unroll::Full;
-  else if (key == "unroll_and_jam.count")
-    s.jam = count;
+  for (const HintKind &kind : hintKinds()) {
+    if (kind.key.ends_with('.') && key.starts_with(kind.key)) {
+      if (const auto word = std::ranges::find(kind.words, key.substr(kind.key.size()));
+          word != kind.words.end())
+        kind.set(settings, word - kind.words.begin() + 1);
+    } else if (key == kind.key) {
+      const bool isOff = operand == 0 && std::holds_alternative<Switch Settings::*>(kind.member);
+      kind.set(settings, kind.isCount()
+                             ? std::clamp<std::int64_t>(operand, 0, std::numeric_limits<int>::max())
+                             : static_cast<unsigned>(isOff ? Switch::Off : Switch::On));
+    }
+  }
 }
 
 } // namespace
 
 Hint toHint(const Settings &settings, Dialect dialect) {
-  if (dialect == Dialect::Fortran)
-    return flangHint(settings);
-  const Hint ivdep = settings.ivdep ? Hint{property("parallel_accesses")} : Hint{};
-  if (settings.unroll == Unroll::Full)
-    return ivdep + Hint{property("unroll.full")};
-  Hint carried;
-  if (settings.unroll == Unroll::Off)
-    carried.push_back(property("unroll.disable"));
-  if (settings.distribute == Switch::Off)
-    carried.push_back(property("distribute.enable", false));
-  const Hint later = vectorizeStage(settings, carried);
-  if (settings.distribute != Switch::On)
-    return ivdep + carried + later;
-  return ivdep + carried + Hint{property("distribute.enable", true)} +
-         followup("distribute.followup_all", carried, later);
+  return flat({.ivdep = settings.ivdep}) +
+         (dialect == Dialect::Fortran ? flangHint(settings) : clangHint(settings));
 }
 
 Settings readSettings(const Hint &hint) {
@@ -181,36 +163,34 @@ std::optional<Settings> exactSettings(const Hint &hint, Dialect dialect) {
   disabled.vectorize = Switch::Off;
   disabled.width = 0;
   for (const Settings &candidate : {implied, stated, disabled})
-    if (toHint(candidate, dialect) == hint)
+    if (toHint(candidate, dialect) == hint && (dialect == Dialect::Fortran || !contradicts(candidate)))
       return candidate;
   return std::nullopt;
 }
 
-bool forcesVectorization(const Hint &hint) {
+bool contradicts(const Settings &settings) {
+  return (settings.vectorize == Switch::Off && (settings.width > 0 || settings.ivdep)) ||
+         (settings.unroll != Unroll::Unset && settings.unrollCount > 0);
+}
+
+bool mayNeed(const Hint &hint, Safety safety) {
   // One property at a time, so that a later one cannot hide an earlier one.
-  return std::ranges::any_of(hint, [](const HintNode &node) {
+  return std::ranges::any_of(hint, [&](const HintNode &node) {
     if (const auto *tuple = node.as<Hint>(); tuple && isFollowupKey(node.key()))
-      return forcesVectorization(*tuple);
+      return mayNeed(*tuple, safety);
     const Settings settings = readSettings({node});
-    return settings.vectorize == Switch::On || settings.width > 1;
+    return std::ranges::any_of(
+        hintKinds(), [&](const HintKind &kind) { return kind.safety == safety && kind.isAskedIn(settings); });
   });
 }
 
-bool isIvdepKey(std::string_view key) {
-  return key == ivdepKey;
-}
-
 bool isFollowupKey(std::string_view key) {
-  return key.starts_with(prefix) && key.find(".followup_") != std::string_view::npos;
-}
-
-bool isProgressKey(std::string_view key) {
-  return key == "llvm.loop.mustprogress";
+  return key.starts_with(release::key::prefix) &&
+         key.find(release::key::followupInfix) != std::string_view::npos;
 }
 
 bool isLoopFactKey(std::string_view key) {
-  return isProgressKey(key) || key == "llvm.loop.align" || key == "llvm.loop.peeled.count" ||
-         key == "llvm.loop.estimated_trip_count" || key == lockedKey || key == awaitsLinkerPlugin ||
+  return std::ranges::count(release::key::facts, key) > 0 || key == lockedKey || key == awaitsLinkerPlugin ||
          key == keyedKey || key == markKey || key == juliaSimdKey;
 }
 

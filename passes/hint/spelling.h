@@ -5,16 +5,19 @@
 
 namespace looptune {
 
-/// Clauses alone, as in `vectorize_width(8) interleave_count(2)`.
+/// Writes the clauses alone, as in `vectorize_width(8) interleave_count(2)`.
 std::string toClauses(const Settings &settings);
 
 /// Whole `#pragma` lines, joined by newlines; nothing if no pragma gives exactly this tree.
 std::optional<std::string> toPragma(const Hint &hint);
-/// Takes whole lines or bare clauses.
+/// Parses whole `#pragma` lines or bare clauses.
 Settings parsePragma(std::string_view text);
 
-/// Whole `!dir$` lines, joined by newlines; nothing if flang gives this tree for none.
+/// Whole `!dir$` lines, joined by newlines; nothing if no directives give exactly this tree.
 std::optional<std::string> toDirectives(const Hint &hint);
+
+/// Whether flang has a directive for each kind that is set.
+bool hasDirectives(const Settings &settings);
 
 /// The operands of a loop ID, as in `!{!"llvm.loop.unroll.count", i32 4}`.
 std::string toLlvm(const Hint &hint);
@@ -24,7 +27,7 @@ Hint parseLlvm(std::string_view text);
 std::string toJulia(const Hint &hint);
 Hint parseJulia(std::string_view text);
 
-/// Takes any of the three spellings.
+/// Parses a hint in the pragma, LLVM or Julia spelling.
 Hint parseHint(std::string_view text);
 
 /// One short line for a report: clauses where they exist, else metadata.

@@ -47,7 +47,7 @@ std::string join(const Hint &nodes, std::string (*write)(const HintNode &)) {
 
 using NodeReader = HintNode (*)(Scanner &, int);
 
-/// Nodes between commas up to `close`, or up to the end of the text if that is empty.
+/// Reads comma-separated nodes up to `close`, or to the end of the text if `close` is empty.
 Hint readList(Scanner &in, std::string_view close, NodeReader read, int depth) {
   if (depth > maxHintDepth)
     in.fail("a hint may nest " + std::to_string(maxHintDepth) + " deep at most");

@@ -1,15 +1,14 @@
 #include "passes/julia/loopinfo.h"
 
-#include "passes/attach.h"
+#include "passes/analysis/data_flow.h"
 #include "passes/hint/settings.h"
-#include "passes/metadata.h"
-#include "passes/model/data_flow.h"
+#include "passes/ir/attach.h"
+#include "passes/ir/metadata.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Instructions.h>
 
 using namespace llvm;
 
@@ -35,7 +34,7 @@ void moveMarkers(Function &function, const LoopInfo &loops) {
   }
 }
 
-/// A chain of sums, or of products, whose partial results nothing else in the loop sees.
+/// Whether the cycle is a chain of sums, or of products, whose partial results the loop uses nowhere else.
 bool isReduction(const PHINode &phi, const Instructions &cycle, const Loop &loop) {
   bool sums = false;
   bool products = false;

@@ -1,11 +1,10 @@
 #include "passes/julia/method.h"
 
-#include "passes/catalog.h"
+#include "passes/extract/lift.h"
 #include "passes/hint/settings.h"
-#include "passes/lift/lift.h"
+#include "passes/ir/catalog.h"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
@@ -25,12 +24,12 @@ Function *methodOf(const Module &module) {
   return nullptr;
 }
 
-/// Memory that is handed out in order, and all taken back before each call.
+/// A bump allocator that is reset before each call of the method.
 class Heap {
 public:
   explicit Heap(Module &module) : module_(module), ir_(module.getContext()) {}
 
-  /// With room before it for a type tag. Overflow is a fault.
+  /// Allocates `bytes`, with room before them for a type tag. A full heap yields null, and so a fault.
   Value *allocate(CallInst &call, Value *bytes) {
     if (!allocator_)
       define();
@@ -72,7 +71,7 @@ private:
   GlobalVariable *used_ = nullptr;
 };
 
-/// The C library's twin of a function such as `sin(Float64)`; empty if it has none.
+/// The name of the libm equivalent of a Julia function such as `sin(Float64)`; empty if there is none.
 std::string libmTwin(const Function &callee) {
   const auto [name, types] = callee.getFnAttribute(signatureAttribute).getValueAsString().split('(');
   const bool known =
@@ -85,7 +84,7 @@ std::string libmTwin(const Function &callee) {
                                                                : "";
 }
 
-/// What takes a call's place; null if the call is only to go. Nothing if it stays.
+/// The value that replaces a call: null if the call is just deleted, and nullopt if it stays.
 std::optional<Value *> replacementOf(CallInst &call, Value *task, Heap &heap) {
   const Function *callee = call.getCalledFunction();
   const StringRef name = callee ? callee->getName() : "";
@@ -100,7 +99,7 @@ std::optional<Value *> replacementOf(CallInst &call, Value *task, Heap &heap) {
   if (name == "julia.gc_alloc_obj")
     return ir.CreateAddrSpaceCast(heap.allocate(call, call.getArgOperand(1)), call.getType());
   if (name.ends_with("jl_alloc_genericmemory_unchecked")) {
-    // The caller stores the length, before this pointer to the data.
+    // The object is a length, which the caller stores, followed by a pointer to the data.
     Value *memory = heap.allocate(call, ir.getInt64(16));
     ir.CreateStore(heap.allocate(call, call.getArgOperand(1)), ir.CreatePtrAdd(memory, ir.getInt64(8)));
     return ir.CreateAddrSpaceCast(memory, call.getType());
@@ -115,13 +114,13 @@ std::optional<Value *> replacementOf(CallInst &call, Value *task, Heap &heap) {
                         twin, FunctionType::get(call.getType(),
                                                 SmallVector<Type *>(numbers.size(), call.getType()), false)),
                     numbers);
-  // It must stay as opaque as Julia's is.
+  // LLVM must know as little about this call as about Julia's own function.
   replaced->addFnAttr(Attribute::NoBuiltin);
   return replaced;
 }
 
 void replaceRuntime(Function &method, Value *task, Heap &heap) {
-  // The end of a preserved region uses its beginning, and so goes first.
+  // The walk is backwards, because the end of a GC-preserve region uses its beginning.
   SmallVector<WeakTrackingVH> unused;
   const auto all = to_vector(make_pointer_range(instructions(method)));
   for (Instruction *instruction : reverse(all)) {
@@ -141,13 +140,12 @@ void replaceRuntime(Function &method, Value *task, Heap &heap) {
 }
 
 void markLoops(Function &method) {
-  const LoopInfo loops{DominatorTree(method)};
-  for (Loop *loop : loops.getLoopsInPreorder()) {
-    const std::optional<int> number = getOptionalIntLoopAttribute(loop, markKey);
-    // The mark stays on, since LLVM drops a loop's ID if that holds only a place.
+  forEachLoop(method, [](Loop &loop) {
+    const std::optional<int> number = getOptionalIntLoopAttribute(&loop, markKey);
+    // The markKey property stays, since LLVM drops a loop ID that holds only a location.
     if (number && *number >= 0 && *number < static_cast<int>(firstMark))
-      stampKey(*loop, firstMark + *number);
-  }
+      stampKey(loop, firstMark + *number);
+  });
 }
 
 } // namespace

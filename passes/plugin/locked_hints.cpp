@@ -1,25 +1,22 @@
 #include "passes/plugin/locked_hints.h"
 
-#include "passes/attach.h"
+#include "passes/analysis/float_order.h"
+#include "passes/analysis/folding.h"
+#include "passes/analysis/loop_model.h"
+#include "passes/analysis/source_names.h"
 #include "passes/hint/spelling.h"
-#include "passes/identity.h"
-#include "passes/metadata.h"
-#include "passes/model/float_order.h"
-#include "passes/model/folding.h"
-#include "passes/model/loop_model.h"
-#include "passes/model/source_names.h"
+#include "passes/ir/attach.h"
+#include "passes/ir/identity.h"
+#include "passes/ir/metadata.h"
 #include "passes/plugin/twins.h"
+#include "support/llvm_release.h"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/Module.h>
-
-#include <set>
 
 using namespace llvm;
 
@@ -28,13 +25,13 @@ namespace {
 
 constexpr const char *relaxedReason = "under these flags it could change floating-point results";
 
-/// What travels with a hint. It has only strings, which no pass or linker looks into.
+/// Metadata that accompanies a hint from a lock. It holds only strings, which no pass or linker inspects.
 struct Tag {
   std::string place;
   bool reassoc = false;
   bool ivdep = false;
   Hint written;
-  /// The hint, while it is off the loop.
+  /// The lock's hint while it is parked, that is, temporarily taken off the loop.
   Hint parked;
 };
 
@@ -75,7 +72,7 @@ bool callsSomething(const Loop &loop) {
   });
 }
 
-/// In the loop or in what it calls.
+/// Whether the loop, or a function that it calls, has relaxed floating point or calls vector maths.
 bool relaxesFloatingPoint(const Loop &loop, const TargetLibraryInfo &library) {
   SetVector<const BasicBlock *> blocks(from_range, loop.blocks());
   for (std::size_t next = 0; next < blocks.size(); ++next)
@@ -98,9 +95,9 @@ std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &ana
   // A call that was indirect at first, or one from another module, may be in the loop by now.
   if (!tag.reassoc && relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function)))
     return relaxedReason;
-  if (!tag.reassoc && laterInlining && forcesVectorization(hint) && callsSomething(loop))
+  if (!tag.reassoc && laterInlining && mayNeed(hint, Safety::Reassoc) && callsSomething(loop))
     return "it might reorder floating point in a function that is inlined at link time";
-  if (!readSettings(hint).ivdep || readSettings(tag.written).ivdep)
+  if (!mayNeed(hint, Safety::Ivdep) || mayNeed(tag.written, Safety::Ivdep))
     return "";
   if (!tag.ivdep)
     return "it asserts that iterations are independent, and its class is not ivdep";
@@ -114,14 +111,14 @@ std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &ana
   return callsSomething(loop) ? "the loop calls a function whose accesses cannot be seen" : "";
 }
 
-/// Why an entry for one of the module's functions was not applied; empty if that is no news. `tuned` has the
-/// targets that the lock has entries for with this LLVM.
+/// Why an entry for one of the module's functions was not applied; empty if that is not worth a note. `tuned`
+/// holds the targets for which the lock has entries with this LLVM.
 std::string whyNot(const LockEntry &entry, const std::set<std::string> &tuned, const std::string &target) {
-  if (entry.target == target && entry.llvm == llvmVersion())
+  if (entry.isFor(target) && entry.llvm == llvmVersion())
     return "the loop has changed";
   if (tuned.contains(target))
     return "";
-  if (entry.target == target)
+  if (entry.isFor(target))
     return "it was tuned with LLVM " + entry.llvm + ", and this is " + llvmVersion();
   return "it was tuned for '" + entry.target + "', and this build is for '" + target + "'";
 }
@@ -170,14 +167,15 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, const 
   };
   // One file may be compiled in several ways, each with an entry of its own for a loop.
   std::set<std::pair<std::string, std::string>> applied;
+  DenseMap<const BasicBlock *, const Hint *> byHeader;
   forEachIdentity(module, file, wanted, [&](Loop &loop, const LoopIdentity &identity) {
     Function &function = *loop.getHeader()->getParent();
     for (const LockEntry *entry : entriesOf(function)) {
-      if (!identity.isMeantBy(entry->loop, isInternal(function)) || entry->target != target.of(function) ||
+      if (!identity.isMeantBy(entry->loop, isInternal(function)) || !entry->isFor(target.of(function)) ||
           entry->llvm != llvm || findOptionMDForLoop(&loop, lockedKey))
         continue;
       applied.emplace(entry->loop.function, entry->place);
-      // Unrolling can come before the second check, and under such flags it changes results.
+      // Unrolling can run before recheckHints, and under relaxed flags it changes results.
       if (!entry->reassoc &&
           relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function))) {
         notes.withheld[entry->place] = relaxedReason;
@@ -186,9 +184,10 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, const 
       if (!function.isWeakForLinker() && entry->loop.file == file)
         notes.own.insert(entry->place);
       setTag(loop, Tag{entry->place, entry->reassoc, entry->ivdep, readHint(loop.getLoopID())});
-      attachHint(loop, entry->hint);
+      byHeader[loop.getHeader()] = &entry->hint;
     }
   });
+  applyHints(module, [&](const Loop &loop) { return byHeader.lookup(loop.getHeader()); });
   for (const auto &[entry, built] : due)
     if (const std::string reason = whyNot(*entry, tuned, built);
         !reason.empty() && !applied.contains({entry->loop.function, entry->place}))
@@ -211,11 +210,11 @@ void parkWhereFolded(Module &module, FunctionAnalysisManager &analyses, bool lin
 }
 
 void noteEarlyUnrolling(const Loop &loop, ScalarEvolution &evolution, Notes &notes) {
-  // The threshold of -O3, for a body of one instruction.
+  // The most iterations that -O3 unrolls completely, for a body of one instruction.
   constexpr unsigned mostUnrolled = 300;
   const std::optional<Tag> tag = tagOf(loop);
   if (!tag || tag->parked.empty()) {
-    // The hint may be used up before it is checked again.
+    // The unroller may consume the hint before recheckHints sees it.
     if (tag && evolution.getSmallConstantTripCount(&loop) > 0)
       notes.outcome = LockOutcome::Hinted;
     return;
@@ -234,14 +233,14 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
     if (!tag)
       continue;
     if (!tag->parked.empty()) {
-      // The tag comes first, since the hint's follow-ups repeat it.
+      // The tag is set first, since the hint's follow-ups copy it.
       const Hint hint = std::exchange(tag->parked, {});
       setTag(*loop, tag);
       attachHint(*loop, hint);
     }
-    // The mark alone would not show that it was checked, since some hints have it themselves.
-    if (link == Link::Done && getBooleanLoopAttribute(loop, "llvm.loop.isvectorized") &&
-        !forcesVectorization(readHint(loop->getLoopID())))
+    // Skip a loop that was checked before the link. `isvectorized` alone is no proof, as some hints set it.
+    if (link == Link::Done && getBooleanLoopAttribute(loop, release::key::vectorized) &&
+        !mayNeed(readHint(loop->getLoopID()), Safety::Reassoc))
       continue;
     const bool foldsLater = linksLater && !tag->reassoc && foldsWhenLinked(function);
     if (const std::string objection = objectionTo(*loop, *tag, analyses, linksLater); !objection.empty()) {
@@ -256,7 +255,7 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
           std::max(notes.outcome, isTwin(function) ? LockOutcome::AwaitsLinker : LockOutcome::Hinted);
       if (foldsLater)
         notes.spared.emplace(tag->place, foldingReason);
-      // A linker that lacks the plugin could not check the one, and would only warn of the other.
+      // A linker without the plugin could not check for folding, and would only warn about unroll-and-jam.
       if (link == Link::Thin && (foldsLater || readSettings(readHint(loop->getLoopID())).jam > 0)) {
         park(*loop, *tag);
         notes.outcome = LockOutcome::AwaitsLinker;

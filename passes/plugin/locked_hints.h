@@ -1,29 +1,22 @@
-// A lock's hints go on at the start of the pipeline, as pragmas do. Each comes with a tag that says what it
-// may assume, so that whatever runs the vectoriser, compiler or linker, can check it again without the lock.
+// A lock's hints are attached at the start of the pipeline, as pragmas are. Each has a tag that says what it
+// may assume, so that the compiler or linker that runs the vectoriser can recheck it without the lock.
 #pragma once
 
-#include "passes/hint/listing.h"
+#include "passes/formats/listing.h"
+#include "passes/ir/llvm_fwd.h"
 #include "passes/plugin/target.h"
 
-#include <llvm/IR/PassManager.h>
-
-#include <map>
 #include <set>
-
-namespace llvm {
-class Loop;
-class ScalarEvolution;
-} // namespace llvm
 
 namespace looptune {
 
-/// Says once for each module, on standard error, what was left out. It is no warning, for -Werror's sake.
+/// Reports unapplied hints on standard error, once a module. It is not a warning, so -Werror is unaffected.
 struct Notes {
-  /// A hint that every copy of the file's own loop was spared counts as withheld.
+  /// Counts a hint that was tuned in this file as withheld if every copy of its loop was spared.
   void settle();
   void print(const std::string &file);
 
-  /// As in Listing.
+  /// These two become Listing::withheld and Listing::spared.
   std::map<std::string, std::string> withheld;
   std::map<std::string, std::string> spared;
   /// The places of the hints that were tuned in this file, and of those that some copy has kept.
@@ -32,16 +25,16 @@ struct Notes {
   LockOutcome outcome = LockOutcome::Plain;
 };
 
-/// The kind of LTO that is still to come, after which a call may turn into anything. Done is for the link of
-/// full LTO, where loops come by the vectoriser a second time.
+/// The kind of LTO that is still to come, which may inline any call. Done means the link step of full LTO,
+/// where loops pass the vectoriser a second time.
 enum class Link : std::uint8_t { None, Thin, Full, Done };
 
-/// `file` is the module's source as the lock has it.
+/// Attaches the lock's hints to the loops that they name. `file` is the module's source path in the lock.
 void applyLock(llvm::Module &module, const Lock &lock, const std::string &file, const BuildTarget &target,
                llvm::FunctionAnalysisManager &analyses, Notes &notes);
 
-/// Where unrolling early could change what is folded, takes the hints off until recheckHints. Every copy is
-/// then inlined and simplified as in a plain build, and can be judged by itself.
+/// Takes hints off until recheckHints wherever early unrolling could change constant folding. Every copy of
+/// the loop is then inlined and simplified as in a plain build, and can be judged by itself.
 void parkWhereFolded(llvm::Module &module, llvm::FunctionAnalysisManager &analyses, bool links);
 
 /// Notes a copy whose parked hint would have mattered to the first unroller.
@@ -50,11 +43,16 @@ void noteEarlyUnrolling(const llvm::Loop &loop, llvm::ScalarEvolution &evolution
 /// Takes back each hint that would now assume more than its entry allows.
 void recheckHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses, Link link, Notes &notes);
 
-/// Exact in floating point, that is. The second returns their places.
+/// Whether a loop of the function has an exact hint: one whose lock entry does not allow reassociation.
 bool hasExactHint(llvm::Function &function);
+/// Restores the source's own hint on each loop that has an exact one. Returns the places of those hints.
 std::vector<std::string> takeBackExactHints(llvm::Function &function);
 
 /// Whether the loop's hint, or that of a loop inside it, is from a lock.
 bool hasLockedHint(const llvm::Loop &nest);
+
+/// Suppresses LLVM's warnings about hints from a lock. The user did not write those hints, and one that suits
+/// the hot copies of a loop may well fail on a cold copy.
+void silenceLockedHints(llvm::LLVMContext &context);
 
 } // namespace looptune

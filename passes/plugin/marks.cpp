@@ -1,10 +1,9 @@
 #include "passes/plugin/marks.h"
 
-#include "passes/catalog.h"
-#include "passes/identity.h"
-#include "passes/metadata.h"
-#include "passes/model/source_names.h"
-#include "passes/plugin/restrict.h"
+#include "passes/analysis/source_names.h"
+#include "passes/ir/identity.h"
+#include "passes/ir/metadata.h"
+#include "passes/transform/restrict.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -27,7 +26,7 @@ Mark markOf(const LoopIdentity &identity, bool internal, const std::string &targ
 
 std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const BuildTarget &target) {
   std::vector<ListedLoop> listed;
-  // Inner loops come later, and take their blocks over.
+  // Inner loops are visited later, and overwrite the marks of their blocks.
   DenseMap<BasicBlock *, Mark> marks;
   const auto hasLines = [](const Function &function) { return function.getSubprogram() != nullptr; };
   forEachIdentity(module, file, hasLines, [&](Loop &loop, const LoopIdentity &identity) {
@@ -46,7 +45,7 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
                    .column = start ? start->getColumn() : 0,
                    .written = !readHint(loop.getLoopID()).empty(),
                    .innermost = loop.isInnermost()});
-    // Fortran has no such word, and assumes as much.
+    // Fortran has no `restrict`, and already assumes that arguments do not alias.
     for (const Argument *parameter : isFortran(module) ? SetVector<Argument *>() : restrictableIn(loop))
       added.restrictable.push_back(parameter->getName().str());
     stampKey(loop, added.mark);
@@ -54,7 +53,7 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
       marks[block] = added.mark;
   });
   for (const auto &[block, mark] : marks) {
-    // One scope and one column, so that instructions which LLVM merges keep their line.
+    // All get one scope and one column, so that instructions which LLVM merges keep their line.
     const DebugLoc marked =
         DILocation::get(module.getContext(), markLines + mark, 0, block->getParent()->getSubprogram());
     for (Instruction &instruction : *block)

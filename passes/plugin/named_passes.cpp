@@ -1,17 +1,16 @@
 #include "passes/plugin/named_passes.h"
 
-#include "passes/attach.h"
-#include "passes/fingerprint.h"
+#include "passes/extract/fingerprint.h"
+#include "passes/extract/trace.h"
 #include "passes/hint/spelling.h"
-#include "passes/identity.h"
+#include "passes/ir/attach.h"
+#include "passes/ir/identity.h"
+#include "passes/ir/metadata.h"
 #include "passes/julia/loopinfo.h"
 #include "passes/julia/method.h"
-#include "passes/metadata.h"
 #include "passes/plugin/target.h"
-#include "passes/trace.h"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>
 
@@ -39,17 +38,13 @@ void attachNumberedHints(Module &module) {
     }
   }
   unsigned count = 0;
-  for (Function &function : module) {
-    if (function.isDeclaration())
-      continue;
-    const LoopInfo loops{DominatorTree(function)};
-    for (Loop *loop : loops.getLoopsInPreorder()) {
+  for (Function &function : module)
+    forEachLoop(function, [&](Loop &loop) {
       for (const auto &[index, hint] : hints)
         if (index == count)
-          attachHint(*loop, hint);
+          attachHint(loop, hint);
       ++count;
-    }
-  }
+    });
   for (const auto &[index, hint] : hints)
     if (index >= count)
       module.getContext().emitError("looptune-hint: the module has no loop " + Twine(index));

@@ -6,7 +6,7 @@
 
 namespace looptune {
 
-/// Any function as a pass.
+/// Wraps any callable as a pass.
 template <typename Unit>
 struct Step : llvm::PassInfoMixin<Step<Unit>> {
   using Body = std::function<void(Unit &, llvm::AnalysisManager<Unit> &)>;
@@ -14,7 +14,7 @@ struct Step : llvm::PassInfoMixin<Step<Unit>> {
 
   llvm::PreservedAnalyses run(Unit &unit, llvm::AnalysisManager<Unit> &analyses) const {
     body(unit, analyses);
-    // The steps on functions only change metadata, and must leave other loops' code as it would have been.
+    // Function steps change only metadata. Keeping the analyses keeps other loops' code as in a plain build.
     return std::is_same_v<Unit, llvm::Module> ? llvm::PreservedAnalyses::none()
                                               : llvm::PreservedAnalyses::all();
   }
@@ -23,7 +23,7 @@ struct Step : llvm::PassInfoMixin<Step<Unit>> {
   Body body;
 };
 
-/// The passes that need no lock, for `opt -passes=`. False if none has this name.
+/// Adds the pass that `opt -passes=` names, from those that need no lock. False if none has this name.
 bool addNamedPass(llvm::StringRef name, llvm::ModulePassManager &passes);
 
 } // namespace looptune

@@ -1,6 +1,5 @@
-#include "passes/plugin/silencer.h"
-
 #include "passes/hint/settings.h"
+#include "passes/plugin/locked_hints.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>

@@ -1,12 +1,11 @@
 #include "passes/plugin/target.h"
 
-#include "passes/catalog.h"
-#include "passes/fingerprint.h"
-#include "passes/identity.h"
+#include "passes/ir/catalog.h"
+#include "passes/ir/identity.h"
+#include "support/llvm_release.h"
+#include "support/x86.h"
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>
 
 #include <set>
@@ -16,7 +15,7 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-/// LLVM keeps no name of the library, so its wide `expf` stands for it.
+/// LLVM does not keep the vector library's name, so the name of its vector `expf` identifies it.
 std::string vectorLibraryOf(const TargetLibraryInfo &library) {
   const StringRef wide = library.getVectorizedFunction("expf", ElementCount::getFixed(4));
   if (wide.empty())
@@ -24,12 +23,11 @@ std::string vectorLibraryOf(const TargetLibraryInfo &library) {
   return " -fveclib=" + std::string(wide.starts_with("_ZGV") ? "libmvec" : wide);
 }
 
-/// The -mllvm options that bear on loops. Those that only print, and looptune's own, do not.
+/// The -mllvm options that affect loops. Options that only print, and looptune's own, are left out.
 std::string llvmOptions() {
   std::set<StringRef> given;
   for (const auto &[name, option] : cl::getRegisteredOptions())
-    if (option->getNumOccurrences() > 0 && !name.starts_with("looptune-") &&
-        name != "enable-unroll-and-jam" &&
+    if (option->getNumOccurrences() > 0 && !name.starts_with("looptune-") && name != release::jamOption &&
         any_of(std::initializer_list<StringRef>{"vectoriz", "force-", "unroll", "interleav", "predicat",
                                                 "slp-", "inline", "polly", "loop"},
                [&](StringRef word) { return name.contains(word); }))
@@ -40,7 +38,7 @@ std::string llvmOptions() {
   return text;
 }
 
-/// The options that clang has made attributes of. The rest show in the loop's own code.
+/// The options that clang turns into function attributes. The rest show in the loop's own code.
 std::string optionsOf(const Function &function) {
   const auto attribute = [&](StringRef name) { return function.getFnAttribute(name).getValueAsString(); };
   std::string text;
@@ -51,8 +49,8 @@ std::string optionsOf(const Function &function) {
   const std::initializer_list<std::pair<bool, const char *>> switches{
       {function.hasFnAttribute("no-builtins"), " -fno-builtin"},
       {function.hasFnAttribute(Attribute::NoImplicitFloat), " -mno-implicit-float"},
-      {attribute("target-features").contains("+prefer-no-gather"), " -mno-gather"},
-      {attribute("target-features").contains("+prefer-no-scatter"), " -mno-scatter"},
+      {attribute("target-features").contains(x86::noGather.feature), x86::noGather.flag},
+      {attribute("target-features").contains(x86::noScatter.feature), x86::noScatter.flag},
       {function.hasFnAttribute(Attribute::SpeculativeLoadHardening), " -mspeculative-load-hardening"},
       {function.hasFnAttribute(Attribute::SanitizeAddress), " -fsanitize=address"},
       {function.hasFnAttribute(Attribute::SanitizeMemory), " -fsanitize=memory"},
@@ -72,9 +70,9 @@ BuildTarget::BuildTarget(Module &module, FunctionAnalysisManager &analyses, std:
   // Lower levels do not vectorise anyway.
   if (pipeline.empty() || !is_contained({"O2", "O3", "Os"}, level_))
     return;
-  if (!pipeline.contains("no-vectorize-forced-only"))
+  if (!pipeline.contains(release::pass::vectorizesUnasked))
     options_ += " -fno-vectorize";
-  if (!pipeline.contains("SLPVectorizer") && !isFortran(module))
+  if (!pipeline.contains(release::pass::slpVectorizer) && !isFortran(module))
     options_ += " -fno-slp-vectorize";
 }
 

@@ -4,8 +4,8 @@
 
 namespace looptune {
 
-/// Names what a module is compiled for, as LockEntry::target. A hint that was timed under other options
-/// than a build's is not applied to it.
+/// Describes what a module is compiled for, in the form of LockEntry::target. A build does not apply a hint
+/// that was timed under different options.
 class BuildTarget {
 public:
   /// `level` is as in `O3`, and `pipeline` is the text of the passes that optimise loops, if it is known.
@@ -16,7 +16,7 @@ public:
 
 private:
   std::string level_;
-  /// Those that hold for the whole module, each after a space.
+  /// The options that hold for the whole module, each preceded by a space.
   std::string options_;
 };
 

@@ -1,7 +1,7 @@
 #include "passes/plugin/twins.h"
 
+#include "passes/analysis/folding.h"
 #include "passes/hint/settings.h"
-#include "passes/model/folding.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -39,7 +39,7 @@ void makeTwins(Module &module) {
     if (function->isDeclarationForLinker() || function->isInterposable() || !hasExactHint(*function) ||
         !foldsWhenLinked(*function))
       continue;
-    // A table of labels would still lead into the original.
+    // A table of label addresses would still point into the original.
     if (any_of(*function, std::mem_fn(&BasicBlock::hasAddressTaken)))
       continue;
     ValueToValueMapTy copies;

@@ -1,11 +1,11 @@
 add_executable(bench-phases phases.cpp)
-target_link_libraries(bench-phases PRIVATE looptune_worker looptune_test_support benchmark::benchmark_main)
+target_link_libraries(bench-phases PRIVATE looptune_daemon_worker looptune_test_support benchmark::benchmark_main)
 
 add_executable(bench-false-wins false_wins.cpp)
-target_link_libraries(bench-false-wins PRIVATE looptune_service looptune_test_support)
+target_link_libraries(bench-false-wins PRIVATE looptune_client_cli looptune_daemon_service looptune_test_support)
 
 add_executable(bench-load load.cpp)
-target_link_libraries(bench-load PRIVATE looptune_test_support)
+target_link_libraries(bench-load PRIVATE looptune_client_lib looptune_test_support)
 
 add_executable(bench-racer racer.cpp)
 target_link_libraries(bench-racer PRIVATE looptune_options ${CMAKE_DL_LIBS})

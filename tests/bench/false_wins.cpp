@@ -1,11 +1,11 @@
 // Whole searches in which every variant is the default code, linked at other places. Prints each verdict.
 //   bench-false-wins GAIN FILE [NAME=VALUE...]
 // With a GAIN above 1, the measured times of one variant are divided by it: a known gain in real noise.
-#include "client/cli/driver.h"
 #include "client/cli/values.h"
-#include "daemon/search/tuning.h"
+#include "client/toolchain/driver.h"
 #include "daemon/service/worker_runner.h"
-#include "proto/installation.h"
+#include "daemon/verdicts/tuning.h"
+#include "support/installation.h"
 
 #include <iostream>
 #include <set>
@@ -50,7 +50,7 @@ private:
 };
 
 const char *search(const Words &arguments) {
-  const v1::Kernel kernel = CompiledFile({arguments.at(1), {.flags = Words()}}, {}).kernel;
+  const v1::Kernel kernel = CompiledFile::make(Compilation::find(arguments.at(1), {.flags = Words()})).kernel;
   v1::TuneRequest request;
   *request.add_workloads() = parseWorkloads({arguments.begin() + 2, arguments.end()}).at(0);
   PlaceboRunner runner(kernel, std::stod(arguments.at(0)));

@@ -1,9 +1,9 @@
 // Fills the store of the daemon in LOOPTUNE_HOME, and sends it mixed requests at LOOPTUNE_SERVER. Client N
 // has its certificate in LOOPTUNE_TLS/N. Fails on any error but a stated refusal.
-#include "client/cli/files.h"
 #include "looptune/client.h"
-#include "proto/deadline.h"
-#include "proto/home.h"
+#include "support/deadline.h"
+#include "support/files.h"
+#include "support/home.h"
 #include "tests/support/kernels.h"
 
 #include <absl/strings/str_format.h>

@@ -1,5 +1,5 @@
 // What each phase of a search costs, on a widening dot product.
-#include "daemon/worker/run/checker.h"
+#include "daemon/worker/verify/checker.h"
 #include "tests/daemon/worker/opened.h"
 
 #include <benchmark/benchmark.h>
@@ -18,12 +18,12 @@ void repeat(benchmark::State &state, const std::function<void()> &phase) {
 
 void describeModule(benchmark::State &state) {
   const v1::Kernel kernel = kernelOf(source);
-  repeat(state, [&] { describe(Submission(kernel)); });
+  repeat(state, [&] { describe(*Submission::parse(kernel)); });
 }
 
 void simplifyAndModel(benchmark::State &state) {
-  const Submission submission(kernelOf(source));
-  repeat(state, [&] { const Compiler compiler(submission, "f"); });
+  const auto submission = Submission::parse(kernelOf(source));
+  repeat(state, [&] { Compiler::create(*submission, "f"); });
 }
 
 void compileVariant(benchmark::State &state, wire::Job::Product product) {
@@ -40,14 +40,14 @@ void makeInputs(benchmark::State &state) {
   const Opened opened(source);
   wire::Prepare request;
   request.set_seconds(1);
-  repeat(state, [&] { const Workload workload(opened.runtime, request, nullptr); });
+  repeat(state, [&] { Workload(opened.runtime).prepare(request, nullptr); });
 }
 
 void checkFinalist(benchmark::State &state) {
   const Opened opened(source);
   wire::Check request;
   request.set_seconds(1);
-  (*request.add_subjects()->mutable_steps())[0] = 64;
+  (*request.add_variants()->mutable_steps())[0] = 64;
   repeat(state,
          [&] { checkVariants(opened.runtime, *opened.workload, request, {opened.runtime.baseline()}); });
 }

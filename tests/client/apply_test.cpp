@@ -1,9 +1,9 @@
 // Applies verdicts that the test makes up, so that nothing here depends on a timing.
-#include "client/cli/apply.h"
-#include "client/cli/exit.h"
-#include "client/cli/files.h"
+#include "client/rewrite/patch.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
+#include "support/command_error.h"
+#include "support/files.h"
 
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
@@ -52,13 +52,13 @@ protected:
 
   [[nodiscard]] CompiledFile compile(const std::string &source) const {
     writeFile(file, source);
-    return {{file, {.flags = flags}}, {}};
+    return CompiledFile::make(Compilation::find(file, {.flags = flags}));
   }
 
   std::string apply(const std::string &source, bool replaceOwn = false) {
     const CompiledFile compiled = compile(source);
     answer.clear_edits();
-    EXPECT_TRUE(Patch(compiled, answer, replaceOwn).write(answer));
+    EXPECT_TRUE(Patch::plan(compiled, answer, replaceOwn).write(answer));
     return readFile(file);
   }
 
@@ -73,7 +73,7 @@ protected:
       Words command{compiler, "-O3", "-Wall", "-Werror", "-c", "-o", "/dev/null", file};
       if (command[0] != "g++")
         command.insert(command.end(), flags.begin(), flags.end());
-      EXPECT_EQ(Process(command).wait().errors, "") << readFile(file);
+      EXPECT_EQ(runProcess({command}).errors, "") << readFile(file);
     }
   }
 
@@ -89,6 +89,15 @@ TEST_F(Apply, KeepsEveryOtherByte) {
     const std::string head = "\xEF\xBB\xBF// caf\xE9 \nvoid f(int *a, int n) {\n";
     EXPECT_EQ(apply(expand(head + "\tLOOP\n}", newline)), expand(head + "BLOCK\tLOOP\n}", newline));
   }
+}
+
+TEST_F(Apply, ConfirmsAPragmaInABuildBesideTheSources) {
+  win(2, 1);
+  writeFile(file, expand("void f(int *a, int n) {\nLOOP\n}"));
+  fs::create_directory(folder.path() / "build");
+  const CompiledFile compiled =
+      CompiledFile::make(Compilation::of(file, {"clang-22", "-O3"}, folder.path() / "build"));
+  EXPECT_THAT(Patch::plan(compiled, answer, false).diff(), HasSubstr("#pragma clang loop"));
 }
 
 TEST_F(Apply, StatesWhereTheWinHoldsAndItsWorstLoss) {
@@ -186,7 +195,7 @@ TEST_F(Apply, RefusesAHintThatTheRealCompilerDoesNotTake) {
   expectRefused("void f(int *a, int n) {\nfor (int i = 1; i < n; i++) a[i] *= a[i - 1];\n}\n",
                 "loop not vectorized");
   expectRefused("void f(int *a, int n) {\nfor (int i = 2; i < n; i++) a[i] *= a[i - 2];\n}\n",
-                "vectorization width: 4");
+                "does not vectorise at width 4");
 }
 
 TEST_F(Apply, AppliesAFunctionsHintsTogetherOrNotAtAll) {
@@ -211,11 +220,11 @@ TEST_F(Apply, WritesThroughALinkAndKeepsTheMode) {
 TEST_F(Apply, RefusesAFileThatChangedMeanwhile) {
   win(2, 1);
   const CompiledFile compiled = compile(expand("void f(int *a, int n) {\nLOOP\n}\n"));
-  const Patch patch(compiled, answer, false);
+  const Patch patch = Patch::plan(compiled, answer, false);
   writeFile(file, "// the user's new work\n");
   EXPECT_FALSE(patch.write(answer));
   EXPECT_THAT(answer.edits(0).reason(), HasSubstr("changed while it was being tuned"));
-  EXPECT_THROW(Patch(compiled, answer, false), CommandError);
+  EXPECT_THROW(Patch::plan(compiled, answer, false), CommandError);
   EXPECT_EQ(readFile(file), "// the user's new work\n");
 }
 

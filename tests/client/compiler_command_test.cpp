@@ -1,7 +1,7 @@
-#include "client/cc/arguments.h"
-#include "client/cc/compiler_command.h"
-#include "client/cli/compilation.h"
-#include "client/cli/files.h"
+#include "client/toolchain/compilation.h"
+#include "client/toolchain/compiler_command.h"
+#include "client/toolchain/flags.h"
+#include "support/files.h"
 
 #include <gmock/gmock.h>
 
@@ -12,7 +12,7 @@ using Kind = CompilerCommand::Kind;
 using testing::ElementsAre;
 
 CompilerCommand commandOf(std::string_view text) {
-  return {splitCommand(text), "/build"};
+  return CompilerCommand::parse(splitCommand(text), "/build");
 }
 
 TEST(CompilerCommand, TheValueOfAnOptionIsNoInput) {
@@ -49,7 +49,7 @@ TEST(Compilation, AnOptimisedEntryOfTheDatabaseIsPreferred) {
     {"directory": ".", "file": "a.c", "command": "cc -g -c a.c"},
     {"directory": ".", "file": "a.c", "command": "env X=1 cc -O3 --include a.c --output a.o -c a.c"},
     {"directory": ".", "file": "a.c", "command": "cc -Os -c a.c"}])");
-  EXPECT_THAT(Compilation(folder.path() / "a.c", {}).flags, ElementsAre("-O3", "--include", "a.c"));
+  EXPECT_THAT(Compilation::find(folder.path() / "a.c", {}).flags, ElementsAre("-O3", "--include", "a.c"));
 }
 
 TEST(CompilerCommand, OutputsHaveTheCompilersDefaults) {
@@ -82,7 +82,7 @@ TEST(CompilerCommand, ResponseFilesAreReadAtOnce) {
   const ScratchFolder folder;
   writeFile(folder.path() / "outer", "-c @inner\n'my file.c'");
   writeFile(folder.path() / "inner", "-O2");
-  EXPECT_THAT(CompilerCommand({"cc", "@outer", "@missing"}, folder.path()).words,
+  EXPECT_THAT(CompilerCommand::parse({"cc", "@outer", "@missing"}, folder.path()).words,
               ElementsAre("cc", "-c", "-O2", "my file.c", "@missing"));
 }
 

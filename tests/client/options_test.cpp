@@ -1,7 +1,7 @@
-#include "client/cli/driver.h"
-#include "client/cli/exit.h"
-#include "client/cli/files.h"
 #include "client/cli/values.h"
+#include "client/toolchain/driver.h"
+#include "support/command_error.h"
+#include "support/files.h"
 
 #include <gmock/gmock.h>
 
@@ -58,11 +58,12 @@ TEST(Compilation, TakesADatabasesFlagsWithoutItsOutputs) {
             R"([{"directory": ".", "file": "../src/b.c", "arguments": ["cc", "-O1"]},
                 {"directory": ".", "file": "../src/a.c",
                  "command": "ccache clang-22 -O2 -MD -MF a.d -o a.o -c ../src/a.c -mllvm -opt -I ../src"}])");
-  const Compilation compilation(project.path() / "src/a.c", {});
+  const Compilation compilation = Compilation::find(project.path() / "src/a.c", {});
   EXPECT_EQ(compilation.compiler, "clang-22");
   EXPECT_THAT(compilation.flags, ElementsAre("-O2", "-mllvm", "-opt", "-I", "../src"));
   EXPECT_EQ(compilation.origin, project.path() / "build/compile_commands.json");
-  EXPECT_THAT(Compilation(project.path() / "src/a.c", {.flags = Words{"-Os"}}).flags, ElementsAre("-Os"));
+  EXPECT_THAT(Compilation::find(project.path() / "src/a.c", {.flags = Words{"-Os"}}).flags,
+              ElementsAre("-Os"));
 }
 
 TEST(Driver, ReportsFlagsThatItDoesNotModel) {

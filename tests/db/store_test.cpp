@@ -1,5 +1,5 @@
-#include "client/cli/files.h"
 #include "db/store.h"
+#include "support/files.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <gmock/gmock.h>
@@ -40,7 +40,7 @@ protected:
 
   void expectRefusedUntouched(const char *message) const {
     const std::string before = readFile(file);
-    EXPECT_THAT([&] { const Store store(file); },
+    EXPECT_THAT([&] { Store::open(file); },
                 ThrowsMessage<std::runtime_error>(AllOf(HasSubstr(file), HasSubstr(message))));
     EXPECT_EQ(readFile(file), before);
   }
@@ -56,7 +56,7 @@ v1::StoredAnswer changed(v1::StoredAnswer answer, const std::function<void(v1::S
 }
 
 TEST_F(StoreTest, AMergeWaitsForAnotherWriter) {
-  Store store(file);
+  Store store = Store::open(file);
   SQLite::Database other(file.string(), SQLite::OPEN_READWRITE);
   other.exec("BEGIN IMMEDIATE");
   const std::jthread writer([&] {
@@ -69,7 +69,7 @@ TEST_F(StoreTest, AMergeWaitsForAnotherWriter) {
 }
 
 TEST_F(StoreTest, AWinnerOfAFormerRevisionIsAnEarlierWinner) {
-  Store store(file);
+  Store store = Store::open(file);
   store.save(answer);
   answer.set_conditions("revised");
   EXPECT_TRUE(store.earlierWinners(answer).empty());
@@ -77,8 +77,8 @@ TEST_F(StoreTest, AWinnerOfAFormerRevisionIsAnEarlierWinner) {
 }
 
 TEST_F(StoreTest, KeepsWinnersAndAllTrialsAcrossOpenings) {
-  answer.mutable_report()->set_key(Store(file).save(answer));
-  const v1::StoredAnswer found = Store(file).find(answer).value_or(v1::StoredAnswer());
+  answer.mutable_report()->set_key(Store::open(file).save(answer));
+  const v1::StoredAnswer found = Store::open(file).find(answer).value_or(v1::StoredAnswer());
   EXPECT_EQ(found.report().DebugString(), answer.report().DebugString());
   EXPECT_EQ(found.copies(), "copies");
   EXPECT_EQ(query("SELECT hint || ' ' || speedup FROM winners"), "a hint 2.0");
@@ -88,7 +88,7 @@ TEST_F(StoreTest, KeepsWinnersAndAllTrialsAcrossOpenings) {
 }
 
 TEST_F(StoreTest, EveryPartOfTheKeyCounts) {
-  Store store(file);
+  Store store = Store::open(file);
   store.save(answer);
   std::vector others(4, answer);
   others[0].set_fingerprint("other code");
@@ -104,7 +104,7 @@ TEST_F(StoreTest, EveryPartOfTheKeyCounts) {
 }
 
 TEST_F(StoreTest, AClientsAnswerGoesToAnotherOnlyForTheVerySameQuestion) {
-  Store store(file);
+  Store store = Store::open(file);
   const auto askedBy = [&](const char *owner, const char *question) {
     return changed(answer, [&](auto &each) { each.set_owner(owner), each.set_question(question); });
   };
@@ -120,7 +120,7 @@ TEST_F(StoreTest, AClientsAnswerGoesToAnotherOnlyForTheVerySameQuestion) {
 }
 
 TEST_F(StoreTest, OnlyASettledAnswerReplacesASettledOneAndLeavesNothingOfIt) {
-  Store store(file);
+  Store store = Store::open(file);
   store.save(answer);
   EXPECT_EQ(store.countSettled(), 1U);
   answer.clear_report();
@@ -132,7 +132,7 @@ TEST_F(StoreTest, OnlyASettledAnswerReplacesASettledOneAndLeavesNothingOfIt) {
 }
 
 TEST_F(StoreTest, AMergeKeepsTheSettledAnswerAndThenTheLater) {
-  Store store(file);
+  Store store = Store::open(file);
   const auto merge = [&](const char *year, bool settled) {
     v1::StoredAnswers incoming;
     v1::StoredAnswer &each = *incoming.add_answers() = answer;
@@ -148,7 +148,7 @@ TEST_F(StoreTest, AMergeKeepsTheSettledAnswerAndThenTheLater) {
 }
 
 TEST_F(StoreTest, PruningKeepsWinnersAndWhatIsRecent) {
-  Store store(file);
+  Store store = Store::open(file);
   store.save(answer);
   store.save(changed(
       answer, [](auto &each) { each.set_fingerprint("plain"), each.mutable_report()->clear_loops(); }));
@@ -158,7 +158,7 @@ TEST_F(StoreTest, PruningKeepsWinnersAndWhatIsRecent) {
 }
 
 TEST_F(StoreTest, PagesHaveEveryAnswerOnce) {
-  Store store(file);
+  Store store = Store::open(file);
   answer.mutable_report()->add_notes(std::string(300'000, 'x'));
   std::multiset<std::string> saved;
   for (const char name : std::string_view("abcdefghij"))
@@ -178,7 +178,7 @@ TEST_F(StoreTest, PagesHaveEveryAnswerOnce) {
 }
 
 TEST_F(StoreTest, ADamagedAnswerHidesNoOther) {
-  Store store(file);
+  Store store = Store::open(file);
   const std::string damaged = store.save(answer);
   store.save(changed(answer, [](auto &each) { each.set_fingerprint("sound"); }));
   SQLite::Database(file.string(), SQLite::OPEN_READWRITE)
@@ -193,7 +193,7 @@ TEST_F(StoreTest, ADamagedAnswerHidesNoOther) {
 }
 
 TEST_F(StoreTest, AWriteThatTheDiskRefusesLosesNothing) {
-  Store store(file);
+  Store store = Store::open(file);
   store.save(answer);
   rlimit before{};
   getrlimit(RLIMIT_FSIZE, &before);
@@ -224,7 +224,7 @@ TEST_P(StoreOfVersion, OpensWhole) {
       "ORDER BY id)) "
       "|| (SELECT group_concat(hex(trial)) FROM trials) || (SELECT group_concat(hint) FROM winners)";
   const std::string before = query(contents);
-  Store store(file);
+  Store store = Store::open(file);
   EXPECT_EQ(query(contents), before);
   EXPECT_EQ(query("PRAGMA integrity_check"), "ok");
   EXPECT_EQ(query("SELECT count(*) FROM pragma_foreign_key_check"), "0");
@@ -249,7 +249,7 @@ TEST_F(StoreTest, AMigrationThatFailsHalfwayChangesNothing) {
 }
 
 TEST_F(StoreTest, RefusesANewerVersion) {
-  Store(file).save(answer);
+  Store::open(file).save(answer);
   SQLite::Database(file.string(), SQLite::OPEN_READWRITE).exec("PRAGMA user_version = 99");
   expectRefusedUntouched("version 99, from a newer looptune");
 }

@@ -17,7 +17,7 @@ class Locked(Case):
         listed = self.program("opt-22", f"-load-pass-plugin={PLUGIN}", "-passes=print<looptune-identities>", "-disable-output", "ids.bc")
         name, code, ordinal, target = re.findall(rf"^(\S*{function}\S*): (\w+) (\d+) for (.*)", listed.stdout, re.M)[index]
         return {"place": f"{file}:{function}", "hint": hint, "class": "exact", "speedup": 2, "target": target, "file": file, "function": name,
-                "llvm": self.program("llvm-config-22", "--version").stdout.strip(), "code": code, "ordinal": int(ordinal), **changes}
+                "llvm": self.program("llvm-config-22", "--version").stdout.strip(), "code": code, "ordinal": int(ordinal), "names_options": True, **changes}
 
     def lock(self, *entries):
         return self.write("looptune.lock", json.dumps({"looptune_lock": 1, "loops": entries}, indent=2))

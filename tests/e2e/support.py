@@ -1,7 +1,7 @@
 """Drives the real looptune against a real daemon in a home of its own.
 
-No test asserts a time or a speed-up. Where one needs a winner, its flags keep LLVM from vectorising by itself,
-which leaves a gain of several times for any forced width.
+By default the programs are those of tests/scripted, whose clocks follow a script, so that noise cannot change a
+verdict. A test that needs the real clock calls use_real_clock(). No test asserts a time.
 """
 
 import contextlib
@@ -15,8 +15,10 @@ import time
 import unittest
 from pathlib import Path
 
-BIN = Path(os.environ["LOOPTUNE_BIN"])
+REAL_BIN = Path(os.environ["LOOPTUNE_BIN"])
+BIN = REAL_BIN.parent / "scripted" / "bin"
 INPUTS = Path(__file__).parent.parent / "inputs"
+# These flags keep LLVM from vectorising by itself, so that any forced width wins.
 SCALAR = ["-O2", "-march=native", "-fno-vectorize", "-fno-slp-vectorize"]
 
 SLOW = "void slow(volatile int *a, long n) { for (long i = 0; i < n; i++) a[i & 7] += 1; }"
@@ -83,8 +85,13 @@ class Case(unittest.TestCase):
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("LOOPTUNE", "XDG_"))}
         self.env["LOOPTUNE_HOME"] = str(self.home)
         self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
+        self.bin = BIN
         self.addCleanup(self.assert_no_sanitiser_spoke)
         self.addCleanup(self.looptune, "daemon", "stop")
+
+    def use_real_clock(self):
+        self.bin = REAL_BIN
+        self.env["PATH"] = self.env["PATH"].replace(str(BIN), str(REAL_BIN))
 
     def assert_no_sanitiser_spoke(self):
         for log in self.folder.rglob("looptuned.log"):
@@ -101,7 +108,7 @@ class Case(unittest.TestCase):
 
     def start(self, *arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
-        return subprocess.Popen([BIN / "looptune", *arguments], cwd=self.folder, env=self.env, **options)
+        return subprocess.Popen([self.bin / "looptune", *arguments], cwd=self.folder, env=self.env, **options)
 
     def looptune(self, *arguments, status=0):
         with self.start(*arguments) as process:

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from support import BIN, INPUTS, SCALAR, Case
+from support import BIN, INPUTS, REAL_BIN, SCALAR, Case
 
 EXAMPLE = INPUTS.parent.parent / "examples" / "search"
 FLAGS = " ".join(SCALAR)
@@ -76,7 +76,8 @@ class Builds(Case):
 
     def test_cmake_with_makefiles_from_an_installation(self):
         self.start_from(EXAMPLE)
-        self.program("cmake", "--install", BIN.parent, "--prefix", "my prefix")
+        self.program("cmake", "--install", REAL_BIN.parent, "--prefix", "my prefix")
+        shutil.copytree(BIN, self.folder / "my prefix" / "bin", dirs_exist_ok=True)
         self.configure("Unix Makefiles", f"-DLoopTune_DIR={self.folder}/my prefix/lib/cmake/LoopTune")
         self.check_example(self.cmake_build, lambda: self.cmake_build("--target", "search-tune"), "build/search")
 

@@ -17,6 +17,7 @@ SUM = """
     return sum
 end
 """
+SCRIPTED = f'include(raw"{ROOT / "tests/julia/scripted_clock.jl"}")\n'
 SHOW = "code_llvm(stdout, total, (Vector{%s},); raw=true, dump_module=true, optimize=false)"
 
 
@@ -29,15 +30,17 @@ class Julia(Case):
     def julia(self, *arguments, status=0):
         return self.program(JULIA, "--startup-file=no", "--project=.", *arguments, status=status)
 
-    def script(self, text, status=0):
-        done = self.julia("-e", "using InteractiveUtils, LoopTune\n" + text, status=status)
+    def script(self, text, status=0, clock=SCRIPTED):
+        done = self.julia("-e", "using InteractiveUtils, LoopTune\n" + (clock if "LoopTune.tune" in text else "") + text, status=status)
         return done.stdout + done.stderr
 
     def test_the_packages_own_tests(self):
         self.julia(ROOT / "tests" / "julia" / "runtests.jl")
 
     def test_a_later_process_gets_the_winner_with_no_daemon_until_the_method_changes(self):
-        self.assertIn("faster: ", self.script(SUM + "LoopTune.tune(total, rand(Int8, 2048))"))
+        # This is the package's one real win, of about 10x.
+        self.use_real_clock()
+        self.assertIn("faster: ", self.script(SUM + "LoopTune.tune(total, rand(Int8, 2048))", clock=""))
         self.looptune("daemon", "stop")
         self.env["LOOPTUNE"] = "/no/such/program"
         hinted = r'"llvm.loop.vectorize.width", i64'
@@ -72,7 +75,7 @@ class Julia(Case):
     def test_a_retune_that_cannot_tell_keeps_the_winner(self):
         self.script(SUM + "LoopTune.tune(total, rand(Int8, 2048))")
         before = (self.folder / "LoopTune.toml").read_text()
-        noisy = "@eval LoopTune race(track::Track, versions::Vector{Vector{Function}}, seconds::Float64) = [(1.5, 0.5, 1.6) for _ in versions[2:end]]\n"
+        noisy = "@eval LoopTune race(timer::CallTimer, versions::Vector{Vector{Function}}, seconds::Float64) = [fill(at == 1 ? 1.0 : 1.5, 40) for at in eachindex(versions)]\n"
         self.assertIn("(stored)", self.script(SUM + noisy + "LoopTune.tune(total, rand(Int8, 2048); retune=true)"))
         self.assertEqual((self.folder / "LoopTune.toml").read_text(), before)
 

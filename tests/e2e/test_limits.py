@@ -77,11 +77,11 @@ class Limits(Case):
         self.assertEqual((self.folder / "after.jsonl").read_text(), stored)
 
     def test_a_report_that_cannot_be_written_leaves_no_file_and_spoils_none(self):
-        self.looptune("tune", self.write("dot.c", DOT), "--budget", "2s")
+        self.looptune("tune", self.write("dot.c", DOT), "--", *SCALAR)
         self.write("old.html", "before")
         for name in ("new.html", "old.html"):
             # The compiler writes its bitcode to a file in memory, which is smaller than the report.
-            done = subprocess.run(["bash", "-c", f"trap '' XFSZ; ulimit -f 7; exec {BIN}/looptune tune dot.c --report {name}"],
+            done = subprocess.run(["bash", "-c", f"trap '' XFSZ; ulimit -f 7; exec {BIN}/looptune tune dot.c --report {name} -- {' '.join(SCALAR)}"],
                                   cwd=self.folder, env=self.env, capture_output=True, text=True)
             self.assertIn(f"cannot write {name}: File too large", done.stderr)
         self.assertEqual({file.name: file.read_text() for file in self.folder.glob("*.html")}, {"old.html": "before"})

@@ -1,4 +1,4 @@
-"""Recording, replay, and the real program's last word."""
+"""Recording, replay, and the validation of hints in the real program."""
 
 import json
 import signal

@@ -141,6 +141,7 @@ class Recorded(Locked):
         self.assertAlmostEqual(self.retune()["loops"][0]["tripCounts"][0], 2048, delta=1)
 
     def test_a_replay_has_memory_where_a_masked_store_would_go(self):
+        self.use_real_clock()
         self.write("app.c", TINY.replace("if (x[i] * 0.5f != 0) break;\n    y[i] += 1;", "if (x[i] > 100) y[i] += 1;")
                    .replace("x[2048], y[2048]", "x[2048], y[1 << 20]").replace("step(y,", "step(y + (1 << 19),")
                    .replace("  for (int round", "  for (int i = 0; i < 1 << 20; i++) y[i] = i;\n  for (int round").replace("50000", "300000"))
@@ -170,6 +171,9 @@ signed char a[4096];
 int main(int argc, char **argv) { int sum = 0; for (int round = 0; round < 60000; round++) a[round & 4095]++, sum ^= total(a, 4095 + argc); printf("%d\\n", sum); }
 """)
         self.cc(*SCALAR, "app.c", "-o", "app", compiler=(compiler,))
+        # The scripted daemon gives the hint its gain in replay, and the real clock then finds none.
+        self.looptune("daemon", "start")
+        self.use_real_clock()
         loop = self.retune(options=["--min-gain", "25%"])["loops"][0]
         self.assertTrue(re.search("is dropped: in the program it measured", loop["reason"]), loop)
         self.assertEqual(self.classes(), [])

@@ -1,6 +1,6 @@
-#include "client/cli/exit.h"
 #include "client/cli/values.h"
-#include "proto/limits.h"
+#include "support/command_error.h"
+#include "support/limits.h"
 #include "tests/fuzz/target.h"
 
 #include <absl/strings/str_split.h>

@@ -1,5 +1,5 @@
-#include "client/cli/exit.h"
 #include "client/cli/export.h"
+#include "support/command_error.h"
 #include "tests/fuzz/target.h"
 
 void looptune::fuzz(std::string_view bytes) {

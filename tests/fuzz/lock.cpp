@@ -1,4 +1,4 @@
-#include "passes/hint/lock.h"
+#include "passes/formats/lock.h"
 
 #include "tests/fuzz/target.h"
 

@@ -1,5 +1,5 @@
-#include "client/program/calls.h"
-#include "passes/hint/listing.h"
+#include "client/program/profile/calls.h"
+#include "passes/formats/listing.h"
 #include "tests/fuzz/target.h"
 
 #include <cmath>

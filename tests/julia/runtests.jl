@@ -1,6 +1,7 @@
-# Run by e2e/test_julia.py, in an empty project. No test asserts a time. Where one needs a winner, the loop's own hint
-# keeps LLVM from vectorising, which leaves a gain of several times.
+# Run by e2e/test_julia.py, in an empty project and on a scripted clock. Where a test needs a winner, the loop's own
+# hint keeps LLVM from vectorising.
 using InteractiveUtils, LoopTune, Random, Test
+include("scripted_clock.jl")
 
 ir_of(f, arguments...; optimize=false) =
     sprint(io -> invokelatest(code_llvm, io, f, Base.typesof(arguments...); raw=true, dump_module=true, optimize))
@@ -96,7 +97,7 @@ bytes = rand(Int8, 768)
         printed = IOBuffer()
         verdict = invokelatest(LoopTune.tune, dot, bytes, bytes; io=printed)
         @test verdict.kind === :faster && isempty(verdict.classes) && verdict.interval[1] <= verdict.speedup <= verdict.interval[2]
-        @test occursin(r"faster: .* bit-identical\n *line 13: Expr\(:loopinfo, ", String(take!(printed)))
+        @test occursin(r"faster: .* bit-identical\n *line 14: Expr\(:loopinfo, ", String(take!(printed)))
         @test asks_for(only(verdict.hints).second, ir_of(dot, bytes, bytes))
         @test occursin(r"<\d+ x i8>", ir_of(dot, bytes, bytes; optimize=true))
         @test !occursin("vectorize.width", ir_of(dot, Int16[1], Int16[1]))
@@ -105,7 +106,7 @@ bytes = rand(Int8, 768)
         @test occursin("sum of products", string(@doc dot))
     end
 
-    @testset "floating point is reordered only with leave" begin
+    @testset "floating point is reordered only with permission" begin
         # In order, every half is rounded away. Random numbers can have the same sum in two orders.
         reals = [2.0f0^24; fill(0.5f0, 2047)]
         verdict = tune(total, reals)
@@ -140,17 +141,24 @@ bytes = rand(Int8, 768)
         @test occursin("bounds checks hold it back", verdict.reason * join(verdict.advice))
     end
 
-    @testset "a small win must hold on a core of its own, and be no loss on a shared one" begin
-        claimed = (1.2, 1.15, 1.25)
-        judged(alone, shared; rounds=40) = LoopTune.widened(claimed, LoopTune.findings_of(
-            [fill(alone, rounds); fill(shared, 100); fill(0.1, 200)], [fill(1.02, rounds); fill(1.9, 100); fill(1.25, 200)]))[2]
-        @test judged(0.92, 1.2) ≈ 0.92
-        @test judged(1.2, 0.9) ≈ 0.9
-        @test judged(1.2, 1.01) == judged(1.3, 1.3) == judged(0.92, 1.2; rounds=4) == 1.15
+    @testset "a small win must hold on a core of its own, and a win needs a steady control" begin
+        function judged(alone; control=1.0)
+            stretch = (default=ones(40), times=fill(1 / alone, 40), probes=fill(2e-6, 40), quickest=2e-6)
+            variant = (times=fill(1 / 1.2, 40), stretches=[stretch], eligible=true, ivdep=false, reassoc=false, hints=1, claimed=1.0)
+            race = (minGain=0.03, default=ones(40), control=fill(control, 40), roundsPerBlock=10, placements=4, variants=[variant])
+            return only(LoopTune.with_judge(judge -> LoopTune.ask(judge, race)))
+        end
+        @test judged(1.2)["selected"]
+        @test !judged(0.92)["wins"] && judged(0.92)["speedup"][2] ≈ 0.92
+        @test !judged(1.2; control=1.1)["wins"] && judged(1.2; control=1.1)["noisy"]
+        (stretch,) = LoopTune.probed_race(LoopTune.timer_for([Function[total]], (rand(Float32, 512),), false), [Function[total], Function[total]], 0.01)
+        @test length(stretch.default) == length(stretch.times) == length(stretch.probes) > 0 && stretch.quickest <= minimum(stretch.probes) * 1.001
+    end
 
-        once, often = Function[total], Function[a -> foreach(_ -> Base.donotdelete(@noinline total(a)), 1:8)]
-        (ratios,), crowding = LoopTune.probed_race(LoopTune.track_for([often, once], (rand(Float32, 512),), false), [often, once])
-        @test LoopTune.median_of(ratios) > 1 && length(ratios) == length(crowding) && all(>(0.999), crowding)
+    @testset "each array is held to the tolerance by itself" begin
+        within(tolerance, small) = LoopTune.with_judge(judge -> LoopTune.are_within(judge, tolerance, ([1e9], [1.0f0]), ([1e9 + 1], [small])))
+        @test within(1e-3, 1.0001f0) && !within(1e-3, 1.1f0) && !within(1e-3, NaN32) && !within(0.0, 1.0f0)
+        @test LoopTune.are_identical([NaN], [-NaN]) && !LoopTune.are_identical([0.0], [-0.0])
     end
 
     @testset "mistakes" begin

@@ -1,7 +1,7 @@
 // Attaching a hint must give the metadata that clang gives for its pragma.
-#include "passes/attach.h"
 #include "passes/hint/spelling.h"
-#include "passes/metadata.h"
+#include "passes/ir/attach.h"
+#include "passes/ir/metadata.h"
 #include "tests/support/kernels.h"
 
 #include <absl/strings/str_cat.h>

@@ -1,9 +1,9 @@
 // Properties of generated loops, through the real worker. RC_PARAMS="seed=N max_success=M" runs more of them.
-#include "daemon/search/subject.h"
+#include "daemon/search/context.h"
 #include "daemon/service/worker_runner.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
-#include "proto/installation.h"
+#include "support/installation.h"
 #include "tests/support/kernels.h"
 #include "tests/support/loop_generator.h"
 
@@ -19,7 +19,7 @@ namespace {
 constexpr int loopsPerCase = 2;
 
 /// Opens each function in a real worker, with ivdep allowed.
-void forEachSubject(const std::string &source, const std::function<void(const Subject &)> &visit) {
+void forEachContext(const std::string &source, const std::function<void(const TuningContext &)> &visit) {
   RC_LOG() << source;
   const v1::Kernel kernel = kernelOf(source, {"-w"});
   WorkerRunner runner({siblingExecutable("looptune-worker")}, kernel, [] { return false; });
@@ -38,29 +38,29 @@ void forEachSubject(const std::string &source, const std::function<void(const Su
   const wire::Description description = runner.describe();
   RC_ASSERT(description.functions_size() == loopsPerCase);
   for (const wire::Function &function : description.functions()) {
-    Subject subject(runner, function, goals, deadline);
-    subject.prepare(10);
-    visit(subject);
+    TuningContext context = TuningContext::open(runner, function, goals, deadline);
+    context.prepare(10);
+    visit(context);
   }
 }
 
-void checkExactHints(const Subject &subject) {
+void checkExactHints(const TuningContext &context) {
   std::vector<wire::Job> jobs;
   for (int count = 0; count < 2; ++count)
     jobs.push_back(jobOf(variantOf(0, toClauses(anyModestSettings())), wire::Job::EXACT));
   wire::Check check;
   check.set_seconds(100);
-  const std::vector<wire::Built> builds = subject.build(jobs, 100);
+  const std::vector<wire::Built> builds = context.build(jobs, 100);
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     const v1::Variant &variant = jobs[index].variant();
     if (builds[index].trial().outcome() != v1::Trial::MEASURED ||
-        anyOf(subject.classesOf(variant, builds[index])))
+        anyOf(context.classesOf(variant, builds[index])))
       continue;
-    RC_LOG() << subject.function.name() << ": " << summarize(decode(variant.hints(0).hint())) << "\n";
-    *check.add_subjects() = subject.toCheck(variant, builds[index]);
+    RC_LOG() << context.function.name() << ": " << summarize(decode(variant.hints(0).hint())) << "\n";
+    *check.add_variants() = context.toCheck(variant, builds[index]);
   }
-  RC_CLASSIFY(!check.subjects().empty(), "checked");
-  const wire::Checks checks = check.subjects().empty() ? wire::Checks() : subject.runner.check(check);
+  RC_CLASSIFY(!check.variants().empty(), "checked");
+  const wire::Checks checks = check.variants().empty() ? wire::Checks() : context.runner.check(check);
   for (const wire::Checked &checked : checks.results())
     RC_ASSERT(checked.detail() == std::string());
 }
@@ -71,7 +71,7 @@ RC_GTEST_PROP(GeneratedLoops, AnExactHintNeverChangesAResult, ()) {
     const std::string type = anyType();
     source += functionOf("f" + std::to_string(number), type, anyBody(type));
   }
-  forEachSubject(source, checkExactHints);
+  forEachContext(source, checkExactHints);
 }
 
 RC_GTEST_PROP(GeneratedLoops, APlantedDependenceNeverGetsIvdep, ()) {
@@ -87,9 +87,9 @@ RC_GTEST_PROP(GeneratedLoops, APlantedDependenceNeverGetsIvdep, ()) {
                          absl::StrReplaceAll(planted, {{"D", oneOf({"1", "2", "7", "32"})},
                                                        {"E", anyExpression(1, isReal(type))}}));
   }
-  forEachSubject(source, [](const Subject &subject) {
-    RC_LOG() << subject.function.name() << "\n";
-    RC_ASSERT(subject.refusalOf(variantOf(0, "vectorize(assume_safety)")).starts_with("ivdep is refused"));
+  forEachContext(source, [](const TuningContext &context) {
+    RC_LOG() << context.function.name() << "\n";
+    RC_ASSERT(context.refusalOf(variantOf(0, "vectorize(assume_safety)")).starts_with("ivdep is refused"));
   });
 }
 

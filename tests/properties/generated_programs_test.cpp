@@ -2,14 +2,14 @@
 // has a random hint of class exact. Through the lock, through `looptune apply`, and with the pragma that
 // `tune --apply` would accept, no bit may differ from the plain build. LOOPTUNE_BATCHES=FIRST,COUNT runs
 // other batches.
-#include "client/cli/driver.h"
-#include "client/cli/files.h"
-#include "client/program/builder.h"
-#include "client/program/candidates.h"
-#include "daemon/search/subject.h"
+#include "client/program/build/builder.h"
+#include "client/program/validate/candidates.h"
+#include "client/toolchain/driver.h"
+#include "daemon/search/context.h"
 #include "daemon/service/worker_runner.h"
 #include "passes/hint/spelling.h"
-#include "proto/installation.h"
+#include "support/files.h"
+#include "support/installation.h"
 #include "tests/support/kernels.h"
 #include "tests/support/loop_generator.h"
 
@@ -160,8 +160,8 @@ public:
   }
 
   void writeLock() {
-    const Project project({Unit{Compilation(source_, withFlags({"clang-22"}), folder_.path())}});
-    const Builder builder(project, folder_.path(), folder_.path() / "copies");
+    const Project project{{Unit{Compilation::of(source_, withFlags({"clang-22"}), folder_.path())}}};
+    const Builder builder = Builder::start(project, folder_.path(), folder_.path() / "copies");
     Lock lock;
     for (const auto &[mark, loop] : builder.loops())
       lock.push_back(entryFor(loop, toHint(programs_.at(indexOf(loop.name)).hint), folder_.path()));
@@ -207,7 +207,7 @@ private:
   }
 
   std::string run(const Words &command) {
-    const Process::Result result = Process(command, folder_.path()).wait();
+    const Process::Result result = runProcess({command, folder_.path()});
     EXPECT_EQ(result.status, 0) << testing::PrintToString(command) << result.errors;
     return result.output;
   }
@@ -225,7 +225,8 @@ private:
 
   [[nodiscard]] bool isAccepted(const Program &program) const {
     writeFile(folder_.path() / "one.c", prelude + program.code);
-    const v1::Kernel kernel = CompiledFile({folder_.path() / "one.c", {.flags = flags_}}, {}).kernel;
+    const v1::Kernel kernel =
+        CompiledFile::make(Compilation::find(folder_.path() / "one.c", {.flags = flags_})).kernel;
     WorkerRunner runner({siblingExecutable("looptune-worker")}, kernel, [] { return false; });
     wire::Function function = runner.describe().functions(0);
     const Goals goals((v1::TuneRequest()));
@@ -234,8 +235,8 @@ private:
     job.set_lenient(true);
     return std::ranges::all_of(Words{"constant", "mixed", "open", "loop"}, [&](const std::string &name) {
       function.set_linkage_name(name + program.number);
-      const Subject subject(runner, function, goals, deadline, false);
-      const wire::Built built = subject.build({job}, deadline.left()).at(0);
+      const TuningContext context = TuningContext::open(runner, function, goals, deadline, false);
+      const wire::Built built = context.build({job}, deadline.left()).at(0);
       return built.trial().outcome() == v1::Trial::MEASURED && built.reordered_loops().empty();
     });
   }

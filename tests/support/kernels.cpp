@@ -1,22 +1,22 @@
 #include "tests/support/kernels.h"
 
-#include "client/cli/driver.h"
-#include "client/cli/files.h"
+#include "client/toolchain/driver.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
+#include "support/files.h"
 
 namespace looptune {
 
 v1::Kernel kernelOf(const std::string &source, const Words &flags, const std::string &name) {
   const ScratchFolder folder;
   writeFile(folder.path() / name, source);
-  return CompiledFile({folder.path() / name, {.flags = flags}}, {}).kernel;
+  return CompiledFile::make(Compilation::find(folder.path() / name, {.flags = flags})).kernel;
 }
 
 std::string runClang(const std::string &source, Words flags) {
   flags.insert(flags.begin(), defaultCompiler("input.c"));
   flags.insert(flags.end(), {"-w", "-o", "-", "-x", "c", "-"});
-  Process::Result result = Process(flags, {}, source).wait();
+  Process::Result result = runProcess({flags}, source);
   if (result.status != 0)
     throw std::runtime_error(result.errors);
   return std::move(result.output);

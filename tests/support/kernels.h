@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/cli/process.h"
 #include "looptune/v1/tuning.pb.h"
+#include "support/process.h"
 
 namespace looptune {
 

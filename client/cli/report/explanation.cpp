@@ -1,5 +1,5 @@
 #include "client/cli/report/reports.h"
-#include "client/cli/report/words.h"
+#include "client/display/phrases.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
 

@@ -1,7 +1,7 @@
-#include "client/cli/exit.h"
-#include "client/cli/files.h"
 #include "client/cli/report/reports.h"
-#include "client/cli/report/words.h"
+#include "client/display/phrases.h"
+#include "support/command_error.h"
+#include "support/files.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -31,7 +31,7 @@ mark { background: #cfe8ff } .faint { color: #5a6573 } .faster { color: #0a6b38;
 </style></head><body><h1>looptune report</h1>
 )";
 
-/// Every piece of text passes through here.
+/// Escapes text for HTML. All text must pass through here before it goes into the page.
 std::string escape(absl::string_view text) {
   return absl::StrReplaceAll(
       text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});

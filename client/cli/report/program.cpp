@@ -1,8 +1,8 @@
-#include "client/cli/compilation.h"
-#include "client/cli/files.h"
 #include "client/cli/report/reports.h"
-#include "client/cli/report/words.h"
+#include "client/display/phrases.h"
+#include "client/toolchain/compilation.h"
 #include "proto/verdicts.h"
+#include "support/files.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>

@@ -1,4 +1,4 @@
-// An answer in each of its forms.
+// The reports that present an answer: as text, as HTML and as Google Benchmark JSON.
 #pragma once
 
 #include "looptune/v1/program.pb.h"
@@ -6,7 +6,7 @@
 namespace looptune {
 
 struct TextStyle {
-  /// As for `spell`.
+  /// How hints are spelled: pragma, fortran, llvm or julia.
   std::string emit;
   /// Adds the heat map, and colour unless NO_COLOR is set.
   bool terminal = false;
@@ -18,7 +18,7 @@ std::string textReport(const v1::Answer &answer, const TextStyle &style);
 std::string programReport(const v1::ProgramReport &report, const std::string &emit);
 std::string timeReport(const google::protobuf::RepeatedPtrField<v1::PhaseTime> &phases, double totalSeconds);
 std::string explanation(const v1::Answer &answer);
-/// Reads the loops' source files.
+/// Reads the loops' source files, in order to quote them.
 std::string htmlReport(const v1::Answer &answer);
 std::string benchmarkJson(const v1::Answer &answer);
 

@@ -1,7 +1,7 @@
-#include "client/cli/files.h"
 #include "client/cli/report/reports.h"
-#include "client/cli/report/words.h"
+#include "client/display/phrases.h"
 #include "proto/verdicts.h"
+#include "support/files.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -111,10 +111,10 @@ private:
   }
 
   void addTrials(const v1::FunctionReport &function, const v1::LoopReport &report) {
-    // Fewer when there are many loops, so that the answer still fits a screen.
+    // Fewer trials are shown when there are many loops, so that the answer still fits a screen.
     const bool won = isFaster(report);
     std::vector<const v1::Trial *> shown = rankedTrials(function, report);
-    // The search's few samples may flatter a hint, so where an experiment was run, none ranks above its best.
+    // Screening can overrate a hint, so trials that rank above the experiment's best are not shown.
     shown.erase(shown.begin(), std::ranges::any_of(shown, &v1::Trial::decided)
                                    ? std::ranges::find_if(shown, &v1::Trial::decided)
                                    : shown.begin());
@@ -217,7 +217,7 @@ private:
   const TextStyle &style_;
   bool colour_;
   int loops_ = 0;
-  /// The edits are in the order of the winners.
+  /// The index of the next winner's edit. The answer lists the edits in the order of the winners.
   int nextEdit_ = 0;
   std::string out_;
 };

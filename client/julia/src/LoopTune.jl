@@ -22,9 +22,9 @@ include("json.jl")
 include("snapshot.jl")
 include("daemon.jl")
 include("obstacles.jl")
+include("judge.jl")
 include("comparison.jl")
 include("race.jl")
-include("watch.jl")
 include("tune.jl")
 
 end

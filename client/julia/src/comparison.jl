@@ -1,39 +1,41 @@
-# Comparing what two versions of a method leave behind.
+# Finding what differs in the results of two versions of a method.
 
-"""
-0 if the two are identical, where any NaN equals any NaN. If only finite floating-point values differ, the largest
-difference relative to its array's largest magnitude. Otherwise `Inf`.
-"""
-function error_between(@nospecialize(expected::Any), @nospecialize(actual::Any), seen::Base.IdSet{Any}=Base.IdSet{Any}())::Float64
-    expected === actual && return 0.0
-    typeof(expected) === typeof(actual) || return Inf
-    expected isa AbstractFloat && return float_error([expected], [actual])
-    ismutable(expected) && expected in seen && return 0.0
+"Floating-point arrays that differ, as pairs of the expected and the actual values."
+const Differences = Vector{NTuple{2,Vector{Float64}}}
+
+"Adds the floating-point values that differ to `found`. Returns false if anything else differs."
+function collect_differences!(found::Differences, @nospecialize(expected::Any), @nospecialize(actual::Any), seen::Base.IdSet{Any}=Base.IdSet{Any}())::Bool
+    expected === actual && return true
+    typeof(expected) === typeof(actual) || return false
+    expected isa AbstractFloat && return collect_differences!(found, [expected], [actual], seen)
+    ismutable(expected) && expected in seen && return true
     ismutable(expected) && push!(seen, expected)
     if expected isa Union{Array,Memory}
-        size(expected) == size(actual) || return Inf
-        eltype(expected) <: AbstractFloat && return float_error(expected, actual)
-        eltype(expected) <: Integer && return expected == actual ? 0.0 : Inf
-        return maximum(eachindex(expected); init=0.0) do at
-            isassigned(expected, at) && isassigned(actual, at) ? error_between(expected[at], actual[at], seen) : 0.0
+        size(expected) == size(actual) || return false
+        if eltype(expected) <: AbstractFloat
+            isequal(expected, actual) || push!(found, (vec(Float64.(expected)), vec(Float64.(actual))))
+            return true
         end
+        eltype(expected) <: Integer && return expected == actual
+        return all(at -> !(isassigned(expected, at) && isassigned(actual, at)) || collect_differences!(found, expected[at], actual[at], seen), eachindex(expected))
     end
-    nfields(expected) == 0 && return Inf
-    return maximum(1:nfields(expected)) do at
-        isdefined(expected, at) && isdefined(actual, at) ? error_between(getfield(expected, at), getfield(actual, at), seen) : 0.0
+    return nfields(expected) > 0 && all(1:nfields(expected)) do at
+        !(isdefined(expected, at) && isdefined(actual, at)) || collect_differences!(found, getfield(expected, at), getfield(actual, at), seen)
     end
 end
 
-function float_error(expected::AbstractArray, actual::AbstractArray)::Float64
-    difference = magnitude = 0.0
-    for (wanted, got) in zip(expected, actual)
-        isequal(wanted, got) && continue
-        isfinite(wanted) && isfinite(got) || return Inf
-        # Zeros of unlike sign differ too.
-        difference = max(difference, abs(Float64(wanted) - Float64(got)), floatmin())
-        magnitude = max(magnitude, abs(Float64(wanted)), abs(Float64(got)), 1e-290)
-    end
-    return difference == 0 ? 0.0 : difference / magnitude
+"Whether the two are the same in every bit, except that any NaN equals any NaN."
+function are_identical(@nospecialize(expected::Any), @nospecialize(actual::Any))::Bool
+    found = Differences()
+    return collect_differences!(found, expected, actual) && isempty(found)
+end
+
+"Whether they differ at most in finite floating-point values, by `tolerance` of each array's largest magnitude."
+function are_within(judge::Judge, tolerance::Float64, @nospecialize(expected::Any), @nospecialize(actual::Any))::Bool
+    found = Differences()
+    collect_differences!(found, expected, actual) || return false
+    (isempty(found) || tolerance == 0) && return isempty(found)
+    return get(ask(judge, (arrays=[[base64encode(side) for side in pair] for pair in found],)), "error", Inf) <= tolerance
 end
 
 "The result and the arguments after one call on a copy of them."

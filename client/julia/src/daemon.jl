@@ -38,12 +38,13 @@ end
 "The report on the method, which may hold an error of the method's."
 function send(request::NamedTuple)::Dict{String,Any}
     output, errors = IOBuffer(), IOBuffer()
-    run(pipeline(ignorestatus(`$(looptune()) request /dev/stdin`); stdin=IOBuffer(to_json(request)), stdout=output, stderr=errors))
+    process = run(pipeline(ignorestatus(`$(looptune()) request /dev/stdin`); stdin=IOBuffer(to_json(request)), stdout=output, stderr=errors))
     answer = String(take!(output))
     isempty(answer) || return only(from_json(answer)["functions"])
     message = strip(String(take!(errors)))
-    occursin("has no loop", message) || error(message)
-    return Dict{String,Any}("error" => Dict{String,Any}("code" => "NO_LOOP", "message" => message))
+    # Status 1 means that the daemon refused the method. Any other means that it was not reached.
+    process.exitcode == 1 || error(message)
+    return Dict{String,Any}("error" => Dict{String,Any}("code" => "BAD_REQUEST", "message" => chopprefix(message, "looptune: error: ")))
 end
 
 function kernel_of(marked::Function, arguments::Tuple, result::Any)::Tuple{String,Call}
@@ -90,11 +91,10 @@ function bets_on_branches(trial::Dict{String,Any}, loops::Vector{Any})::Bool
 end
 
 function explain_failure(error::Dict{String,Any})::String
-    callee = match(r"needs `j\d*_(.+?)_\d+`", error["message"])
-    callee === nothing || return "it calls $(callee[1]), which Julia does not inline; mark it @inline, or tune it by itself"
-    error["code"] == "NO_LOOP" && return "LLVM removes its loops or drops their loopinfo; try a loop over indices"
-    error["code"] == "MISSING_SYMBOL" && return "it needs Julia's runtime, for " * split(error["message"], '`')[2]
-    return "it cannot be run outside Julia: " * error["message"]
+    error["code"] == "MISSING_SYMBOL" || return "it cannot be run outside Julia: " * error["message"]
+    callee = match(r"^j\d*_(.+)_\d+$", error["symbol"])
+    callee === nothing && return "it needs Julia's runtime, for " * error["symbol"]
+    return "it calls $(callee[1]), which Julia does not inline; mark it @inline, or tune it by itself"
 end
 
 function nominate(marked::Function, arguments::Tuple, result::Any, options::NamedTuple)::Nominations

@@ -1,11 +1,11 @@
-# The experiment that decides, as the daemon's does: paired rounds in shuffled order, several copies of each version's
-# code and of the data, and a second default as a control.
+# Taking the samples, as the daemon's experiment does: paired rounds in shuffled order, on several copies of each
+# version's code and of the data.
 
 const COPIES = 3
 const SAMPLE_SECONDS = 50e-6
 
-"The default's time over a version's: the estimate, and the ends of its interval."
-const Speedup = NTuple{3,Float64}
+const PLACEMENTS = 4
+const BLOCKS = 4
 
 "Seconds for one call on each of `pool`'s arguments, `passes` times over."
 @noinline function time_calls(f::F, pool::Vector{A}, passes::Int)::Float64 where {F,A}
@@ -16,21 +16,8 @@ const Speedup = NTuple{3,Float64}
     return max(time_ns() - start, 1) * 1e-9
 end
 
-middle_of(sorted::Vector{Float64})::Float64 = sqrt(sorted[(end+1)÷2] * sorted[end÷2+1])
-median_of(ratios::Vector{Float64})::Float64 = middle_of(sort(ratios))
-
-"The median with a sign-test interval that holds for all `rivals` together."
-function speedup_of(ratios::Vector{Float64}, rivals::Int)::Speedup
-    sorted = sort(ratios)
-    count = length(sorted)
-    below(k::Int) = sum(each -> binomial(big(count), each), 0:k) / big(2)^count
-    outside = something(findlast(k -> below(k - 1) <= 0.025 / rivals, 1:count÷2), 0)
-    middle = middle_of(sorted)
-    return outside == 0 ? (middle, 0.0, Inf) : (middle, sorted[outside], sorted[end+1-outside])
-end
-
 "How a version is sampled. If a call changes its arguments, every call gets fresh ones, or the data would drift."
-struct Track
+struct CallTimer
     arguments::Tuple
     mutates::Bool
     "The arguments, at several places."
@@ -41,36 +28,72 @@ struct Track
 end
 
 "Also compiles the versions, each given as its copies. The first is the default."
-function track_for(versions::Vector{Vector{Function}}, arguments::Tuple, mutates::Bool)::Track
-    pools = Vector[[deepcopy(arguments)] for _ in 1:4]
+function timer_for(versions::Vector{Vector{Function}}, arguments::Tuple, mutates::Bool)::CallTimer
+    pools = Vector[[deepcopy(arguments)] for _ in 1:PLACEMENTS]
     for copies in versions, f in copies
         invokelatest(time_calls, f, deepcopy(pools[1]), 1)
     end
     once = minimum(invokelatest(time_calls, versions[1][1], deepcopy(pools[1]), 1) for _ in 1:3)
     calls = clamp(ceil(Int, SAMPLE_SECONDS / once), 1, mutates ? clamp((1 << 17) ÷ max(Base.summarysize(arguments), 1), 1, 64) : 10_000)
-    return Track(arguments, mutates, pools, once, calls)
+    return CallTimer(arguments, mutates, pools, once, calls)
 end
 
-function sample(track::Track, copies::Vector{Function}, round::Int)::Float64
-    (; arguments, mutates, calls) = track
+function sample(timer::CallTimer, copies::Vector{Function}, round::Int)::Float64
+    (; arguments, mutates, calls) = timer
     f = copies[mod1(round, end)]
-    fresh() = mutates ? [deepcopy(arguments) for _ in 1:calls] : track.pools[mod1(round, end)]
-    track.once < 1e-3 && invokelatest(time_calls, f, fresh(), mutates ? 1 : cld(calls, 4))
+    fresh() = mutates ? [deepcopy(arguments) for _ in 1:calls] : timer.pools[mod1(round, end)]
+    timer.once < 1e-3 && invokelatest(time_calls, f, fresh(), mutates ? 1 : cld(calls, 4))
     return invokelatest(time_calls, f, fresh(), mutates ? 1 : calls)
 end
 
-"The speed-up of each version after the first."
-function race(track::Track, versions::Vector{Vector{Function}}, seconds::Float64)::Vector{Speedup}
-    rounds = clamp(floor(Int, seconds / (3 * track.once * track.calls * length(versions))), 12, 120)
-    times = zeros(rounds, length(versions))
-    order = collect(eachindex(versions))
-    random = Xoshiro(1)
+"The times of each version, by round."
+function race(timer::CallTimer, versions::Vector{Vector{Function}}, seconds::Float64)::Vector{Vector{Float64}}
+    rounds = clamp(floor(Int, seconds / (3 * timer.once * timer.calls * length(versions))), 12, 120)
+    times = [Float64[] for _ in versions]
+    order, random = collect(eachindex(versions)), Xoshiro(1)
     for round in 1:rounds
-        # The machine's mood changes over time, and a gain must outlast it.
-        round % (rounds ÷ 4) == 0 && sleep(0.05)
-        for version in shuffle!(random, order)
-            times[round, version] = sample(track, versions[version], round)
-        end
+        # The machine's speed drifts, so the blocks are spread out in time.
+        round % (rounds ÷ BLOCKS) == 1 && sleep(0.05)
+        foreach(version -> push!(times[version], sample(timer, versions[version], round)), shuffle!(random, order))
     end
-    return [speedup_of(times[:, 1] ./ times[:, version], length(versions) - 1) for version in 2:length(versions)]
+    return times
+end
+
+"Seconds for a run of no-ops, which take twice as long if another hardware thread is using the core."
+@noinline function probe()::Float64
+    start = time_ns()
+    for _ in 1:150
+        Base.llvmcall("""call void asm sideeffect ".rept 256\\0Anop\\0A.endr", ""()\nret void""", Cvoid, Tuple{})
+    end
+    return max(time_ns() - start, 1) * 1e-9
+end
+
+"Races with a probe after each sample. Returns a stretch for the judge for each version after the first."
+function probed_race(timer::CallTimer, versions::Vector{Vector{Function}}, seconds::Float64)::Vector{NamedTuple}
+    times, probes = [Float64[] for _ in versions], Float64[]
+    quickest, start = probe(), time()
+    order, random = collect(eachindex(versions)), Xoshiro(2)
+    while time() - start < seconds
+        taken = map(shuffle!(random, order)) do version
+            push!(times[version], sample(timer, versions[version], length(probes) + 1))
+            return probe()
+        end
+        quickest = min(quickest, minimum(taken))
+        push!(probes, sum(taken) / length(taken))
+    end
+    return [(; default=times[1], times=each, probes, quickest) for each in times[2:end]]
+end
+
+"The judge's findings on each version that `facts` describes. Before those, `versions` has the default and the control."
+function judged_race(judge::Judge, timer::CallTimer, versions::Vector{Vector{Function}}, facts::Vector{NamedTuple}, min_gain::Float64, seconds::Float64)::Vector{Any}
+    default, control, times... = race(timer, versions, seconds)
+    stretches = [NamedTuple[] for _ in facts]
+    while true
+        variants = [(; facts[at]..., times=times[at], stretches=stretches[at]) for at in eachindex(facts)]
+        judged = ask(judge, (; minGain=min_gain, default, control, variants, roundsPerBlock=length(default) ÷ BLOCKS, placements=timer.mutates ? 1 : PLACEMENTS))
+        small = findall(each -> each["wantsProbing"], judged)
+        # Where calls are long, the race itself lasted longer than the probing would.
+        (isempty(small) || timer.once >= 1e-3) && return judged
+        foreach(push!, stretches[small], probed_race(timer, versions[[1; small .+ 2]], judge.stretch_seconds))
+    end
 end

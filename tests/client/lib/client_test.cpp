@@ -1,6 +1,6 @@
-#include "client/cli/files.h"
 #include "looptune/client.h"
-#include "proto/limits.h"
+#include "support/files.h"
+#include "support/limits.h"
 #include "tests/support/kernels.h"
 
 #include <absl/strings/str_cat.h>

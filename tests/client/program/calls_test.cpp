@@ -1,7 +1,7 @@
 // The recording runtime and the reader of its file, with C++ functions in the place of traced nests.
-#include "client/cli/files.h"
-#include "client/program/calls.h"
+#include "client/program/profile/calls.h"
 #include "client/record/dry_run.h"
+#include "support/files.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
-#include "client/cli/files.h"
-#include "client/program/group_times.h"
-#include "client/program/outputs.h"
+#include "client/program/profile/outputs.h"
+#include "client/program/validate/group_times.h"
+#include "support/files.h"
 
 #include <gmock/gmock.h>
 
@@ -79,10 +79,10 @@ Profiles runsOf(double outer, double inner, double rest, const std::function<dou
   return profiles;
 }
 
-std::vector<v1::Speedup> speedupsOf(const Profiles &plain, const Profiles &hinted) {
-  std::vector<v1::Speedup> speedups;
-  for (const auto &each : compareGroups({{{1}, {{}}}, {{2}, {{}}}}, plain, hinted))
-    speedups.push_back(each.value_or(GroupSpeedup()).overall);
+std::vector<Speedup> speedupsOf(const Profiles &plain, const Profiles &hinted) {
+  std::vector<Speedup> speedups;
+  for (const auto &each : compareGroups({{{1}, {{}}}, {{2}, {{}}}}, plain, hinted, plain))
+    speedups.push_back(judge(each, 0).speedup);
   return speedups;
 }
 
@@ -92,20 +92,20 @@ double steady(int /*round*/) {
 
 TEST(GroupTimes, ACalleesGainIsNotItsCallers) {
   const auto speedups = speedupsOf(runsOf(1, 2, 1, steady), runsOf(1, 1, 1, steady));
-  EXPECT_NEAR(speedups[0].estimate(), 1, 0.001);
-  EXPECT_NEAR(speedups[1].estimate(), 2, 0.001);
+  EXPECT_NEAR(speedups[0].estimate, 1, 0.001);
+  EXPECT_NEAR(speedups[1].estimate, 2, 0.001);
 }
 
 TEST(GroupTimes, DriftThatHitsTheWholeRunIsTakenOut) {
   const auto speedups =
       speedupsOf(runsOf(1, 1.1, 1, steady), runsOf(1, 1, 1, [](int round) { return 0.75 + (0.05 * round); }));
-  EXPECT_GT(speedups[1].low(), 1.09);
+  EXPECT_GT(speedups[1].low, 1.09);
 }
 
 TEST(GroupTimes, TimeThatMovesToTheRestOfTheProgramIsNoGain) {
   const auto speedups =
       speedupsOf(runsOf(1, 1, 1, steady), runsOf(1, 1, 2, [](int round) { return 0.75 + (0.05 * round); }));
-  EXPECT_NEAR(speedups[1].estimate(), 1, 0.001);
+  EXPECT_NEAR(speedups[1].estimate, 1, 0.001);
 }
 
 } // namespace

@@ -54,7 +54,8 @@ wire::Builds SimulatedRunner::build(const wire::Build &request) {
     each.mutable_trial()->set_code_hash(code(job.variant()));
     *each.mutable_trial()->mutable_effects() = study.baseline().trial().effects();
     for (const v1::LoopHint &hint : job.variant().hints())
-      if (forcesVectorization(decode(hint.hint())) && !study.loops(hint.loop()).model().reorders().empty())
+      if (mayNeed(decode(hint.hint()), Safety::Reassoc) &&
+          !study.loops(hint.loop()).model().reorders().empty())
         each.add_reordered_loops(hint.loop());
     for (const v1::LoopHint &hint : job.variant().hints())
       if (const Settings asked = readSettings(decode(hint.hint()));
@@ -96,8 +97,8 @@ wire::Size SimulatedRunner::findSize(const wire::FindSize & /*request*/) {
 wire::Checks SimulatedRunner::check(const wire::Check &request) {
   wire::Checks checks;
   checks.set_complete(true);
-  for (const wire::Check::Subject &subject : request.subjects())
-    checks.add_results()->set_outcome(checked(situationOf(subject.number()).on(0)));
+  for (const wire::Check::Variant &variant : request.variants())
+    checks.add_results()->set_outcome(checked(situationOf(variant.number()).on(0)));
   return checks;
 }
 
@@ -105,7 +106,7 @@ wire::Times SimulatedRunner::race(const wire::Race &request) {
   wire::Times times;
   times.set_seconds_per_round(secondsPerRound);
   times.set_data_placements(4);
-  times.set_rounds_per_sitting(request.rounds() / 4);
+  times.set_rounds_per_block(request.rounds() / 4);
   times.set_cores(2);
   std::normal_distribution<double> jitter(0, noise);
   for (int lane = 0; lane < request.numbers_size(); ++lane) {
@@ -117,7 +118,7 @@ wire::Times SimulatedRunner::race(const wire::Race &request) {
     roundsTimed[request.numbers(lane)] += static_cast<int>(request.rounds());
     wire::Times::Lane &samples = *times.add_lanes();
     for (unsigned round = 0; round < request.rounds(); ++round) {
-      situation.sitting = round / times.rounds_per_sitting();
+      situation.block = round / times.rounds_per_block();
       situation.shared = sharedAt(request.probing() ? probedRounds_ + round : 0);
       const double drift = 1 + (0.3 * std::sin(round));
       samples.add_nanoseconds_per_call(100 * drift * std::exp(jitter(random_)) / speedup(situation));

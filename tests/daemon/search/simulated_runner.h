@@ -18,7 +18,7 @@ public:
     bool rotating = false;
     bool deciding = false;
     int lane = 0;
-    unsigned sitting = 0;
+    unsigned block = 0;
     /// Another hardware thread is using the core.
     bool shared = false;
 

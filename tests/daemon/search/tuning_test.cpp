@@ -1,5 +1,5 @@
-#include "daemon/search/copies.h"
-#include "daemon/search/tuning.h"
+#include "daemon/verdicts/copies.h"
+#include "daemon/verdicts/tuning.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
 #include "tests/daemon/search/simulated_runner.h"
@@ -76,7 +76,7 @@ TEST(Tuning, ReportsTheExperimentsFigureAndNeverTheSearchs) {
   EXPECT_THAT(verdictOf(runner).reason(), HasSubstr("no hint is sure to gain 3%"));
 }
 
-TEST(Tuning, ShowsEachEntrantWithTheExperimentsFigureAndATimeToMatch) {
+TEST(Tuning, ShowsEachVariantWithTheExperimentsFigureAndATimeToMatch) {
   SimulatedRunner runner;
   runner.speedup = [](const Situation &now) { return now.on(0).width == 32 && !now.deciding ? 2 : 1; };
   const v1::FunctionReport report = tune(runner);
@@ -152,7 +152,7 @@ TEST(Tuning, SettlesNothingWhenTheControlDisagrees) {
   EXPECT_FALSE(report.settled());
 }
 
-TEST(Tuning, AnotherEntrantsLargeLossExcusesNoNoise) {
+TEST(Tuning, AnotherVariantsLargeLossExcusesNoNoise) {
   SimulatedRunner runner;
   runner.speedup = [](const Situation &now) {
     if (now.deciding && now.lane == 3)
@@ -162,14 +162,14 @@ TEST(Tuning, AnotherEntrantsLargeLossExcusesNoNoise) {
   EXPECT_TRUE(tune(runner).noisy());
 }
 
-TEST(Tuning, DistrustsAWinThatOneCoreLacksOrOneSittingReverses) {
-  const auto reasonWith = [](std::array<double, 4> bySitting) {
+TEST(Tuning, DistrustsAWinThatOneCoreLacksOrOneBlockReverses) {
+  const auto reasonWith = [](std::array<double, 4> byBlock) {
     SimulatedRunner runner;
     runner.noise = 1e-3;
     runner.speedup = [&](const Situation &now) {
       if (now.on(0).width != 32)
         return 1.0;
-      return now.deciding && !now.rotating ? bySitting.at(now.sitting) : 1.2;
+      return now.deciding && !now.rotating ? byBlock.at(now.block) : 1.2;
     };
     return verdictOf(runner).reason();
   };

@@ -23,7 +23,7 @@ protected:
     std::future<void> done;
   };
 
-  Jobs::Watcher watcherOf(Call &call) {
+  Jobs::Subscriber watcherOf(Call &call) {
     return {[&] { return call.gone.load(); },
             [&](const v1::TuneEvent &event) {
               if (event.has_job_id())

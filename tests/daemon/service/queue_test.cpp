@@ -1,6 +1,6 @@
 #include "daemon/service/queue.h"
-#include "daemon/service/quiet.h"
 #include "daemon/service/refusal.h"
+#include "support/timing_gate.h"
 
 #include <gmock/gmock.h>
 
@@ -74,24 +74,24 @@ TEST(Queue, AWaitCanBeCancelled) {
   EXPECT_THROW(second.takeTurn([&] { return told; }, [&] { told = true; }), Cancelled);
 }
 
-TEST(Quiet, ARaceHoldsBackCompilesButNoReading) {
-  Quiet quiet;
+TEST(TimingGate, ARaceHoldsBackCompilesButNoReading) {
+  TimingGate gate;
   std::atomic<bool> compiled = false;
   std::jthread other;
-  const double overlap = quiet.time([&] {
+  const double overlap = gate.time([&] {
     std::latch asked(1);
     other = std::jthread([&, once = true]() mutable {
-      quiet.compile([&] { return std::exchange(once, false) && (asked.count_down(), false); },
-                    [&] { compiled = true; });
+      gate.compile([&] { return std::exchange(once, false) && (asked.count_down(), false); },
+                   [&] { compiled = true; });
     });
     asked.wait();
-    quiet.read(never, [] { std::this_thread::sleep_for(1ms); });
+    gate.read(never, [] { std::this_thread::sleep_for(1ms); });
     EXPECT_FALSE(compiled);
   });
   other.join();
   EXPECT_TRUE(compiled);
   EXPECT_GT(overlap, 0);
-  EXPECT_EQ(quiet.time([] { std::this_thread::sleep_for(1ms); }), 0);
+  EXPECT_EQ(gate.time([] { std::this_thread::sleep_for(1ms); }), 0);
 }
 
 } // namespace

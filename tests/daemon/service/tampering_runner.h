@@ -1,8 +1,8 @@
 #pragma once
 
-#include "daemon/search/copies.h"
-#include "daemon/search/tuning.h"
 #include "daemon/service/checked_runner.h"
+#include "daemon/verdicts/copies.h"
+#include "daemon/verdicts/tuning.h"
 #include "tests/daemon/search/simulated_runner.h"
 
 namespace looptune {

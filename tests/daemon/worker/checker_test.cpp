@@ -1,5 +1,5 @@
 // Fault injection: each "variant" is the kernel with a bug that only one of the checks can see.
-#include "daemon/worker/run/checker.h"
+#include "daemon/worker/verify/checker.h"
 #include "tests/daemon/worker/opened.h"
 
 #include <gmock/gmock.h>
@@ -31,10 +31,10 @@ wire::Checked check(const Injection &injection) {
   wire::Check request;
   request.set_seconds(100);
   request.set_tolerance(injection.tolerance);
-  wire::Check::Subject &subject = *request.add_subjects();
-  subject.set_reorders(injection.reorders);
-  subject.set_may_overlap(injection.mayOverlap);
-  (*subject.mutable_steps())[0] = 32;
+  wire::Check::Variant &variant = *request.add_variants();
+  variant.set_reorders(injection.reorders);
+  variant.set_may_overlap(injection.mayOverlap);
+  (*variant.mutable_steps())[0] = 32;
   return checkVariants(good.runtime, *good.workload, request, {good.runtime.jit().link(object, 0)})
       .results(0);
 }

@@ -1,4 +1,4 @@
-#include "daemon/worker/compile_pool.h"
+#include "daemon/worker/compile/compile_pool.h"
 
 #include <gtest/gtest.h>
 #include <llvm/Support/ErrorHandling.h>

@@ -123,7 +123,7 @@ TEST(Compiler, ReportsWhatLlvmReallyDid) {
 
 TEST(Compiler, KeepsAShortConstantLoopThatLlvmWouldUnrollAway) {
   const Compiled compiled(withPragma(sources[2], ""));
-  EXPECT_TRUE(compiled.compiler.studies()[2].unrolled_early());
+  EXPECT_TRUE(compiled.compiler->studies()[2].unrolled_early());
   EXPECT_TRUE(compiled.build(wire::Job::EXACT).trial().effects(2).fully_unrolled());
   EXPECT_EQ(compiled.build(wire::Job::QUICK, variantOf(2, "unroll(disable)")).trial().code_hash(),
             compiled.build(wire::Job::EXACT, variantOf(2, "unroll(disable)")).trial().code_hash());

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/worker/make_program.h"
-#include "daemon/worker/run/workload.h"
+#include "daemon/worker/bench.h"
+#include "daemon/worker/execute/workload.h"
 #include "tests/support/kernels.h"
 
 namespace looptune {
@@ -9,36 +9,39 @@ namespace looptune {
 /// The function `f` of a C source, compiled in this process.
 struct Compiled {
   explicit Compiled(const std::string &source, const Words &flags = {})
-      : submission(kernelOf(source, flags)), compiler(submission, "f") {}
+      : submission(Submission::parse(kernelOf(source, flags))), compiler(Compiler::create(*submission, "f")) {
+  }
 
   [[nodiscard]] wire::Built build(wire::Job::Product product, const v1::Variant &variant = {}) const {
     wire::Job job;
     job.set_product(product);
     *job.mutable_variant() = variant;
-    return compiler.compile(job);
+    return compiler->compile(job);
   }
 
-  Submission submission;
-  Compiler compiler;
+  std::unique_ptr<Submission> submission;
+  std::unique_ptr<Compiler> compiler;
 };
 
 /// And linked, with a workload.
 struct Opened : Compiled {
   explicit Opened(const std::string &source, const std::map<std::string, std::string> &arguments = {},
                   const Words &flags = {})
-      : Compiled(source, flags), program(makeProgram(submission, compiler, build(wire::Job::EXACT),
+      : Compiled(source, flags), program(makeProgram(*submission, *compiler, build(wire::Job::EXACT),
                                                      build(wire::Job::TRACED), build(wire::Job::DATA))),
         runtime(program) {
+    runtime.load();
     runtime.start();
     wire::Prepare request;
     request.set_seconds(10);
-    request.add_watch(0);
+    request.add_dependences_in(0);
     for (const auto &[name, value] : arguments) {
       v1::Argument &argument = *request.mutable_workload()->add_arguments();
       argument.set_name(name);
       argument.set_constant(value);
     }
-    workload = std::make_unique<Workload>(runtime, request, nullptr);
+    workload = std::make_unique<Workload>(runtime);
+    workload->prepare(request, nullptr);
   }
 
   Program program;

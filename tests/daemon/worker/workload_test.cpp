@@ -1,4 +1,4 @@
-#include "daemon/worker/run/sampler.h"
+#include "daemon/worker/timing/call_timer.h"
 #include "tests/daemon/worker/opened.h"
 
 #include <gmock/gmock.h>
@@ -14,7 +14,9 @@ std::uint64_t steadyCallsOf(const std::string &body) {
   const Opened opened("void f(float *x, float *y, int *at, int n) { for (int i = 0; i < n; i++) { " + body +
                           " } }",
                       {{"n", "64"}});
-  return Sampler(opened.runtime, *opened.workload).steadyCalls();
+  CallTimer timer(opened.runtime, *opened.workload);
+  timer.calibrate();
+  return timer.steadyCalls();
 }
 
 std::string dependenceIn(const std::string &body, const char *k) {
@@ -24,7 +26,7 @@ std::string dependenceIn(const std::string &body, const char *k) {
   return prepared.dependences().contains(0) ? prepared.dependences().at(0) : "";
 }
 
-TEST(Sampler, RestoresInputsBeforeTheyDrift) {
+TEST(CallTimer, RestoresInputsBeforeTheyDrift) {
   EXPECT_GT(steadyCallsOf("y[i] = x[i] * 0.01f;"), 1'000'000U);
   // Denormal or infinite after some 19 calls.
   EXPECT_LE(steadyCallsOf("x[i] *= 0.01f;"), 8U);
@@ -33,7 +35,7 @@ TEST(Sampler, RestoresInputsBeforeTheyDrift) {
   EXPECT_EQ(steadyCallsOf("y[(*at)++] = x[i];"), 1U);
 }
 
-TEST(Sampler, NeverShowsAKernelItsOwnSortedOutput) {
+TEST(CallTimer, NeverShowsAKernelItsOwnSortedOutput) {
   // Traps if it meets an input that it has put in order already.
   const Opened opened(R"(void f(unsigned *a, int n) {
     int swaps = 0;
@@ -42,16 +44,17 @@ TEST(Sampler, NeverShowsAKernelItsOwnSortedOutput) {
     if (swaps == 0) __builtin_trap();
   })",
                       {{"n", "32"}});
-  Sampler sampler(opened.runtime, *opened.workload);
-  const unsigned placements = sampler.getReady(true);
-  EXPECT_FALSE(runGuarded(60, [&] {
-    sampler.repeated(opened.runtime.baseline(), 50, placements - 1);
-    sampler.rotating(opened.runtime.baseline(), 500);
+  CallTimer timer(opened.runtime, *opened.workload);
+  timer.calibrate();
+  const unsigned placements = timer.getReady(true);
+  EXPECT_FALSE(runCatchingFaults(60, [&] {
+    timer.repeated(opened.runtime.baseline(), 50, placements - 1);
+    timer.rotating(opened.runtime.baseline(), 500);
   }));
 }
 
-TEST(Sampler, RotatesThroughMoreOutcomesThanAPredictorLearns) {
-  // Returns its first element through `seen`, a fixed address that the sampler knows nothing of.
+TEST(CallTimer, RotatesThroughMoreOutcomesThanAPredictorLearns) {
+  // Returns its first element through `seen`, a fixed address that the timer knows nothing of.
   static std::array<float, 4096> seen;
   static int count = 0;
   const Opened opened(
@@ -60,9 +63,10 @@ TEST(Sampler, RotatesThroughMoreOutcomesThanAPredictorLearns) {
           std::to_string(reinterpret_cast<std::uintptr_t>(seen.data())) + ")[(*(int *)" +
           std::to_string(reinterpret_cast<std::uintptr_t>(&count)) + ")++ & 4095] = x[0]; }",
       {{"n", "16"}});
-  Sampler sampler(opened.runtime, *opened.workload);
-  sampler.getReady(true);
-  ASSERT_FALSE(runGuarded(60, [&] { sampler.rotating(opened.runtime.baseline(), seen.size()); }));
+  CallTimer timer(opened.runtime, *opened.workload);
+  timer.calibrate();
+  timer.getReady(true);
+  ASSERT_FALSE(runCatchingFaults(60, [&] { timer.rotating(opened.runtime.baseline(), seen.size()); }));
   EXPECT_GT(std::set(seen.begin(), seen.end()).size(), 4000U);
 }
 
@@ -99,7 +103,8 @@ TEST(Workload, APageThatOnlyAnUntakenBranchWouldTouchHasMemoryWhenItIsTimed) {
   const Opened opened(
       "void f(double *y, const double *x, int n) { for (int i = 0; i < n; i++) if (x[i] > 100) y[i] = 0; }",
       {{"n", "4000"}});
-  const Sampler sampler(opened.runtime, *opened.workload);
+  CallTimer timer(opened.runtime, *opened.workload);
+  timer.calibrate();
   const auto &buffers = opened.workload->first().buffers();
   const Buffer &untouched = *std::ranges::find(buffers, "y", &Buffer::name);
   EXPECT_TRUE(untouched.touched().empty());

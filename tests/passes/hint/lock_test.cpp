@@ -1,4 +1,4 @@
-#include "passes/hint/lock.h"
+#include "passes/formats/lock.h"
 #include "passes/hint/spelling.h"
 
 #include <gmock/gmock.h>
@@ -58,6 +58,17 @@ std::string with(const std::string &old, const std::string &replacement) {
   return text.replace(text.find(old), old.size(), replacement);
 }
 
+TEST(Lock, AReleasedEntryHoldsUnderAnyOptionsUnlessAnotherNamesThem) {
+  Lock lock = parseLock(firstVersion, "lock");
+  const std::string withOption = lock[0].target + " -fno-vectorize";
+  EXPECT_TRUE(lock[0].isFor(withOption));
+  EXPECT_FALSE(lock[0].isFor(lock[0].target + "0"));
+  lock.push_back({lock[0].loop, withOption, lock[0].llvm});
+  lock = parseLock(formatLock(lock), "lock");
+  EXPECT_FALSE(lock[0].isFor(withOption));
+  EXPECT_TRUE(lock[1].isFor(withOption));
+}
+
 TEST(Lock, TheFirstVersionIsReadWholeAndWrittenBackAsItWas) {
   Lock lock = parseLock(firstVersion, "");
   ASSERT_EQ(lock.size(), 2);
@@ -105,7 +116,7 @@ TEST(Lock, DamageIsNamedWithItsLine) {
   EXPECT_THAT(errorIn("[]"), StartsWith("looptune.lock:1: it does not begin with"));
   EXPECT_THAT(errorIn(std::string(100000, '[')), StartsWith("looptune.lock:1: it is nested too deeply"));
   EXPECT_THAT(errorIn(formatLock({LockEntry{}, LockEntry{}})),
-              StartsWith("looptune.lock:18: an earlier entry"));
+              StartsWith("looptune.lock:19: an earlier entry"));
 }
 
 TEST(Lock, PathsAreRelativeWithinACheckoutAndAbsoluteOutside) {

@@ -94,10 +94,10 @@ TEST(Settings, KnowsWhichHintsLetLlvmReorder) {
        {"vectorize(enable)", "vectorize_width(2)", "interleave(enable)", "vectorize_predicate(enable)",
         "vectorize(assume_safety)", "distribute(enable) vectorize_width(4)",
         R"(!{!"llvm.loop.vectorize.width", i32 8}, !{!"llvm.loop.vectorize.width", i32 1})"})
-    EXPECT_TRUE(forcesVectorization(parseHint(text))) << text;
+    EXPECT_TRUE(mayNeed(parseHint(text), Safety::Reassoc)) << text;
   for (const char *text : {"interleave_count(4)", "vectorize(disable) unroll_count(4)", "unroll_and_jam(4)",
                            "distribute(enable)", "vectorize_width(1) interleave_count(2)"})
-    EXPECT_FALSE(forcesVectorization(parseHint(text))) << text;
+    EXPECT_FALSE(mayNeed(parseHint(text), Safety::Reassoc)) << text;
 }
 
 } // namespace

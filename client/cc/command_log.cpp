@@ -1,0 +1,67 @@
+#include "client/cc/command_log.h"
+
+#include <algorithm>
+#include <map>
+
+namespace looptune {
+namespace {
+
+constexpr const char *commandsName = "commands";
+
+} // namespace
+
+void createState(const fs::path &state) {
+  if (fs::exists(state / commandsName))
+    return;
+  fs::create_directories(state);
+  fs::permissions(state, fs::perms::owner_all);
+  writeAtomically(state / ".gitignore", "*\n");
+  fs::create_directory(state / commandsName);
+}
+
+// A note holds the working directory and then the command's words, each ended by a null byte.
+void noteCommand(const fs::path &state, const CompilerCommand &command) {
+  std::string note = command.directory.string() + '\0';
+  for (const std::string &word : command.words)
+    note.append(word).push_back('\0');
+  writeAtomically(state / commandsName /
+                      nameFor(command.output(command.sources.empty() ? 0 : command.sources[0]).native()),
+                  note);
+}
+
+std::vector<fs::path> findStates(const fs::path &folder) {
+  std::vector<fs::path> states;
+  std::error_code ignored;
+  for (std::vector<fs::path> level{folder}; !level.empty();) {
+    std::ranges::sort(level);
+    for (const fs::path &each : std::exchange(level, {}))
+      for (const fs::directory_entry &entry : fs::directory_iterator(each, ignored)) {
+        if (entry.is_symlink(ignored) || !entry.is_directory(ignored) || entry.path().filename() == ".git")
+          continue;
+        (entry.path().filename() == stateName ? states : level).push_back(entry);
+      }
+  }
+  return states;
+}
+
+std::vector<CompilerCommand> notedCommands(const std::vector<fs::path> &states) {
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> notes;
+  std::error_code ignored;
+  for (const fs::path &state : states)
+    for (const fs::directory_entry &entry : fs::directory_iterator(state / commandsName, ignored))
+      if (!entry.path().has_extension())
+        notes.emplace(entry.last_write_time(ignored), entry);
+
+  std::vector<CompilerCommand> commands;
+  for (const auto &[time, file] : notes) {
+    const std::string note = readFile(file);
+    Words words;
+    for (std::size_t at = 0, end = 0; (end = note.find('\0', at)) != std::string::npos; at = end + 1)
+      words.push_back(note.substr(at, end - at));
+    if (words.size() > 2)
+      commands.push_back(CompilerCommand::parse({words.begin() + 1, words.end()}, words[0]));
+  }
+  return commands;
+}
+
+} // namespace looptune

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "client/program/build/project.h"
+#include "passes/formats/listing.h"
+#include "support/command_error.h"
+
+namespace looptune {
+
+/// One version of a project: for each of its binaries, the file that can stand in for it.
+using Build = std::map<std::filesystem::path, std::filesystem::path>;
+
+/// Thrown when the compiler crashes, as some hints make LLVM do.
+class CompilerCrash : public CommandError {
+public:
+  CompilerCrash(const std::string &message, std::string file)
+      : CommandError(message), file(std::move(file)) {}
+
+  std::string file;
+};
+
+/// Builds marked copies of a project in a folder of its own, and compiles no file twice in the same way.
+/// Throws CommandError with the compiler's message.
+class Builder {
+public:
+  struct Object {
+    std::filesystem::path file;
+    Listing listing;
+  };
+  /// One object for each of the project's units.
+  using Objects = std::vector<Object>;
+
+  /// Compiles the plain objects. A lock's paths are relative to `root`.
+  static Builder start(const Project &project, const std::filesystem::path &root,
+                       const std::filesystem::path &folder);
+
+  [[nodiscard]] const Project &project() const { return project_; }
+  [[nodiscard]] const std::filesystem::path &root() const { return root_; }
+  [[nodiscard]] const Objects &plain() const { return plain_; }
+  /// Compiles with the lock's hints. The `restricted` loops get `restrict` on the parameters that can take
+  /// it.
+  [[nodiscard]] Objects hinted(const Lock &lock, const std::set<Mark> &restricted = {}) const;
+  /// For each loop whose hint the plugin did not apply in these objects, the reason.
+  static std::map<Mark, std::string> withheldIn(const Objects &objects);
+  /// The reasons of withheldIn, and also those for loops whose hint was left off only some of their copies.
+  static std::map<Mark, std::string> limitedIn(const Objects &objects);
+  [[nodiscard]] Objects recording(const RecordingPlan &plan) const;
+  [[nodiscard]] Build link(const Objects &objects, bool withRuntime = false) const;
+
+  /// The project's loops, each once.
+  [[nodiscard]] const std::map<Mark, ListedLoop> &loops() const { return loops_; }
+  /// The loop that an entry is for, if it would be applied in this build.
+  [[nodiscard]] const ListedLoop *loopOf(const LockEntry &entry) const;
+  /// A digest that changes whenever the program's code may have changed.
+  [[nodiscard]] std::string stamp() const;
+
+  /// Deletes all that this builder made, except the plain objects.
+  void tidy() const;
+
+private:
+  struct Job {
+    std::size_t unit;
+    Lock lock;
+    const RecordingPlan *plan = nullptr;
+    /// More options for the plugin.
+    Words options;
+  };
+
+  Builder(const Project &project, std::filesystem::path root, std::filesystem::path folder)
+      : project_(project), root_(std::move(root)), folder_(std::move(folder)) {}
+  void compilePlain();
+  [[nodiscard]] Objects compile(const std::vector<Job> &jobs) const;
+  [[nodiscard]] Object compile(const Job &job) const;
+  [[nodiscard]] std::filesystem::path link(const Binary &binary, const Objects &objects,
+                                           bool withRuntime) const;
+  [[nodiscard]] std::filesystem::path archive(const Binary::Input &input, const Objects &objects,
+                                              const std::filesystem::path &stem) const;
+
+  const Project &project_;
+  std::filesystem::path root_;
+  std::filesystem::path folder_;
+  Objects plain_;
+  std::map<Mark, ListedLoop> loops_;
+  std::multimap<std::string, Mark> byCode_;
+  mutable std::set<std::filesystem::path> linked_;
+};
+
+/// Why an entry is not applied in a build.
+struct Standing {
+  /// If false, the entry is for another build, and may well hold there.
+  bool stale = false;
+  std::string reason;
+};
+
+/// Explains an entry for which Builder::loopOf finds no loop.
+Standing standingOf(const LockEntry &entry, const Builder &builder);
+
+} // namespace looptune

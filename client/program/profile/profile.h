@@ -1,0 +1,26 @@
+#pragma once
+
+#include "client/program/build/builder.h"
+#include "client/program/profile/profiler.h"
+
+namespace looptune {
+
+/// One run's time, by loop.
+struct Profile {
+  /// Seconds by the innermost loop of the innermost own function. A library's time counts for its caller.
+  std::map<Mark, double> own;
+  double outsideLoops = 0;
+  double foreign = 0;
+  /// Seconds by the list of all the loops that were under way, the innermost first.
+  std::map<std::vector<Mark>, double> stacks;
+
+  [[nodiscard]] double total() const;
+  /// The seconds during which any of these loops was under way.
+  [[nodiscard]] double within(const std::set<Mark> &marks) const;
+};
+
+/// Makes a profile of each of several runs of one build.
+std::vector<Profile> profilesOf(const std::vector<const Samples *> &runs, const Build &build,
+                                const std::map<Mark, ListedLoop> &listed);
+
+} // namespace looptune

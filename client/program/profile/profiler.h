@@ -1,0 +1,34 @@
+// Finds where a program spends its time. Its threads are stopped with ptrace some thousand times a second,
+// which needs no hardware counters and no privileges. system_calls.h hides the stops from the program.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <sys/types.h>
+#include <vector>
+
+namespace looptune {
+
+struct Frame {
+  /// An index into the binaries that are sampled, and an address in that file.
+  std::size_t binary = 0;
+  std::uint64_t address = 0;
+  /// Whether the thread was executing this frame itself, and not a function that the frame called.
+  bool running = false;
+
+  auto operator<=>(const Frame &) const = default;
+};
+
+/// The seconds of running time by stack. A stack has only the frames in those binaries, the innermost first.
+using Samples = std::map<std::vector<Frame>, double>;
+
+/// Attaches to a child of this thread. Throws CommandError if the system forbids it.
+void attachProfiler(pid_t child);
+
+/// Samples the child, its threads and all that it starts, until it ends. Returns its wait status. `supervise`
+/// is called all the while, and may kill it.
+int sampleUntilExit(pid_t child, const std::vector<std::filesystem::path> &binaries, Samples &samples,
+                    const std::function<void()> &supervise);
+
+} // namespace looptune

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "client/program/profile/profile.h"
+#include "client/program/profile/runs.h"
+
+namespace looptune {
+
+/// A workload, and what two runs of it showed. It has a private folder, which also holds its nests and calls.
+struct RecordedWorkload {
+  WorkloadCommand command;
+  /// The executables that it may run.
+  Words programs;
+
+  /// Builder::stamp at the time of recording. If that has changed, the fields below are out of date.
+  std::string stamp;
+  Profile profile;
+  double sampledSeconds = 0;
+  double recordedSeconds = 0;
+  Words files;
+  /// The hot loops, the one with the largest share first.
+  std::vector<Mark> hot;
+  /// The recording sites, each with the index of its unit.
+  std::vector<std::pair<RecordingSite, std::size_t>> sites;
+  std::map<Mark, std::string> unlifted;
+  Words notes;
+
+  std::filesystem::path folder;
+};
+
+/// Samples the plain build, then runs one that records the hot nests, and saves the workload. Returns that
+/// run. Throws CommandError if the workload fails.
+Run record(RecordedWorkload &workload, const Builder &builder);
+
+/// The folder in `parent` that holds the workload with this command.
+std::filesystem::path folderOf(const WorkloadCommand &command, const std::filesystem::path &parent);
+std::vector<RecordedWorkload> loadWorkloads(const std::filesystem::path &parent);
+
+/// Joins the words into one line, quoted as a shell would need them.
+std::string quoteCommand(const Words &words);
+
+} // namespace looptune

@@ -1,0 +1,192 @@
+#include "client/display/phrases.h"
+#include "client/program/validate/validation.h"
+#include "passes/hint/loop_facts.h"
+#include "proto/verdicts.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+namespace looptune {
+namespace {
+
+/// One action for the user to take. It maps each group to the proposal that the action makes possible.
+using Step = std::map<std::size_t, const Proposal *>;
+
+std::optional<Proposal> restrictFor(const Group &group, const Builder &builder,
+                                    const Candidates &candidates) {
+  Mark hottest = 0;
+  for (const Mark mark : group.marks)
+    if (candidates.loops.contains(mark) &&
+        (hottest == 0 || candidates.loops.at(mark).share() > candidates.loops.at(hottest).share()))
+      hottest = mark;
+  if (hottest == 0)
+    return std::nullopt;
+  const ListedLoop *loop = &builder.loops().at(hottest);
+  const auto &trips = candidates.loops.at(hottest).trip_counts();
+  if (!loop->isOptimized() ||
+      !LoopFacts{.trips = trips.empty() ? 0 : std::ranges::min(trips), .width = loop->width}
+           .gainsFromNoOverlap())
+    return std::nullopt;
+  Proposal proposal{.mark = hottest, .proviso = "the same output"};
+  const auto isProposed = [](const Proposal &each) { return !each.option.restricted.empty(); };
+  if (std::ranges::any_of(group.proposals, isProposed) || !addRestrict(proposal, builder))
+    return std::nullopt;
+  return proposal;
+}
+
+class Adviser {
+public:
+  Adviser(VariantBuilds &variants, Candidates &candidates)
+      : variants_(variants), candidates_(candidates), groups_(candidates.groups) {}
+
+  void run(double minGain, double won, const Deadline &deadline) {
+    // Advice is for large gains, which few rounds show.
+    constexpr double secondsPerRace = 6;
+    std::map<std::string, Step> byAction;
+    for (std::size_t group = 0; group < groups_.size(); ++group)
+      for (const Proposal &proposal : groups_[group].proposals)
+        byAction[proposal.action][group] = &proposal;
+    for (const auto &[action, step] : byAction)
+      if (!deadline.passed() && isSound(step))
+        steps_.push_back(step);
+    if (!steps_.empty())
+      keepWhatGainsInPlace(std::min(deadline.left() / 2, secondsPerRace));
+    if (steps_.empty())
+      return;
+    const auto count = static_cast<unsigned>(steps_.size());
+    std::vector<Evidence> evidence =
+        variants_.time(choices(), {std::min(deadline.left(), 2 * secondsPerRace), true, count});
+    for (std::size_t index = 0; index < count; ++index) {
+      evidence[index].comparisons = count;
+      evidence[index].wonBefore = true;
+      const Judgement whole = judge(evidence[index], minGain);
+      candidates_.log(Stage::Program, steps_[index].begin()->second->action, ": ", describe(whole));
+      // Advice must also beat the build that has the winners already.
+      if (whole.wins && whole.speedup.low > won && whole.speedup.estimate > won * (1 + minGain))
+        tell(steps_[index], encode(whole.speedup));
+    }
+  }
+
+private:
+  [[nodiscard]] Choice choiceOf(const Step &step) const {
+    Choice choice;
+    for (std::size_t group = 0; group < groups_.size(); ++group)
+      if (const std::optional<Option> &winner = groups_[group].winner; step.contains(group) || winner)
+        choice[group] = step.contains(group) ? step.at(group)->option : winner.value_or(Option());
+    return choice;
+  }
+
+  [[nodiscard]] std::vector<Choice> choices() const {
+    std::vector<Choice> all;
+    for (const Step &step : steps_)
+      all.push_back(choiceOf(step));
+    return all;
+  }
+
+  /// Whether the step changes the code, and changes no output that it should not.
+  bool isSound(const Step &step) try {
+    const Builder::Objects plain = variants_.objectsOf({});
+    Choice alone;
+    for (const auto &[group, proposal] : step)
+      alone[group] = proposal->option;
+    const bool mayReorder =
+        std::ranges::any_of(alone, [](const auto &each) { return reorders(each.second); });
+    const auto sameCode = [](const Builder::Object &one, const Builder::Object &other) {
+      return one.file == other.file || readFile(one.file) == readFile(other.file);
+    };
+    return !std::ranges::equal(plain, variants_.objectsOf(alone), sameCode) &&
+           variants_.runner.differenceIn(variants_.buildOf(alone, mayReorder), mayReorder).empty();
+  } catch (const CompilerCrash &) {
+    return false;
+  }
+
+  void keepWhatGainsInPlace(double seconds) {
+    constexpr double worthTelling = 1.1;
+    const auto evidence = variants_.sample(choices(), {seconds, true});
+    for (std::size_t index = 0; index < steps_.size(); ++index)
+      std::erase_if(steps_[index], [&](const auto &each) {
+        const Group &group = groups_[each.first];
+        if (evidence[index][each.first].repeated.empty())
+          return false;
+        const Judgement own = judge(evidence[index][each.first], 0);
+        inPlace_[each.second] = encode(own.speedup);
+        const double toBeat = group.winner && group.inPlace ? group.inPlace->estimate : 1;
+        return own.speedup.estimate < worthTelling * toBeat || isSurelySlower(own);
+      });
+    std::erase_if(steps_, [](const Step &step) { return step.empty(); });
+  }
+
+  void tell(const Step &step, const v1::Speedup &whole) {
+    for (const auto &[group, proposal] : step) {
+      v1::Advice &advice = *candidates_.loops[proposal->mark].add_advice() = proposal->advice;
+      v1::Measurement measurement;
+      *measurement.mutable_classes() = advice.measurement().classes();
+      measurement.set_largest_error(advice.measurement().largest_error());
+      *measurement.mutable_speedup() = inPlace_.contains(proposal) ? inPlace_.at(proposal) : whole;
+      *advice.mutable_measurement() = measurement;
+      *advice.mutable_whole_program() = whole;
+      std::string text =
+          absl::StrCat(proposal->action, ": ", describeSpeedup(whole), " for the whole program");
+      if (step.size() > 1)
+        absl::StrAppend(&text, ", from ", step.size(), " nests");
+      if (inPlace_.contains(proposal))
+        absl::StrAppendFormat(&text, "; %.2fx for this nest", inPlace_.at(proposal).estimate());
+      if (!proposal->option.hints.empty())
+        absl::StrAppend(&text, " with ", nameOf(proposal->option));
+      advice.set_text(absl::StrCat(text, "; ", proposal->proviso));
+    }
+  }
+
+  VariantBuilds &variants_;
+  Candidates &candidates_;
+  const std::vector<Group> &groups_;
+  std::vector<Step> steps_;
+  std::map<const Proposal *, v1::Speedup> inPlace_;
+};
+
+} // namespace
+
+bool addRestrict(Proposal &proposal, const Builder &builder) {
+  const ListedLoop *nest = &builder.loops().at(proposal.mark);
+  while (builder.loops().contains(nest->parent))
+    nest = &builder.loops().at(nest->parent);
+  proposal.option.restricted = {nest->mark};
+  proposal.action = absl::StrCat("add restrict to ", absl::StrJoin(nest->restrictable, " and "), " of ",
+                                 nest->name, proposal.option.hints.empty() ? "" : " and tune again",
+                                 proposal.action.empty() ? "" : " with ", proposal.action);
+  proposal.proviso += "; correct only if nothing else reaches what that points to";
+  proposal.advice.mutable_variant()->mutable_restricted()->Assign(nest->restrictable.begin(),
+                                                                  nest->restrictable.end());
+  return !nest->restrictable.empty();
+}
+
+void reviewProposals(const Builder &builder, double minGain, Candidates &candidates) {
+  // Few nests are tried with `restrict`, since each costs a build and a lane in a race.
+  constexpr double leastShareToRestrict = 0.1;
+  constexpr int mostRestricted = 3;
+  std::vector<Group *> ranked;
+  // One permission applies to all nests at once, so their savings are summed before they are judged.
+  std::map<std::string, double> saved;
+  for (Group &group : candidates.groups) {
+    ranked.push_back(&group);
+    for (const Proposal &each : group.proposals)
+      saved[each.action] +=
+          candidates.shareOf(group.marks) * (1 - (1 / each.advice.measurement().speedup().estimate()));
+  }
+  for (Group &group : candidates.groups)
+    std::erase_if(group.proposals, [&](const Proposal &each) { return saved[each.action] < minGain; });
+  std::ranges::sort(ranked, std::greater(),
+                    [&](const Group *each) { return candidates.shareOf(each->marks); });
+  int restricted = 0;
+  for (Group *group : ranked)
+    if (std::optional<Proposal> proposal = restrictFor(*group, builder, candidates);
+        proposal && candidates.shareOf(group->marks) >= leastShareToRestrict && restricted++ < mostRestricted)
+      group->proposals.push_back(std::move(*proposal));
+}
+
+void advise(VariantBuilds &variants, double minGain, double won, const Deadline &deadline,
+            Candidates &candidates) {
+  Adviser(variants, candidates).run(minGain, won, deadline);
+}
+
+} // namespace looptune

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "looptune/v1/program.pb.h"
+#include "passes/formats/listing.h"
+#include "support/decision_log.h"
+#include "support/statistics.h"
+
+#include <set>
+
+namespace looptune {
+
+/// Hints that were measured together.
+struct Option {
+  enum class Origin : std::uint8_t { Lock, Replay, Guess };
+
+  Origin origin = Origin::Guess;
+  std::map<Mark, LockEntry> hints;
+  std::optional<v1::Speedup> inReplay;
+  /// The loops whose restrictable parameters are taken as `restrict`. Only advice has any.
+  std::set<Mark> restricted;
+};
+
+/// An option that needs the user to act first, as by giving a permission.
+struct Proposal {
+  Option option;
+  /// The loop at which the advice is reported.
+  Mark mark = 0;
+  /// The advice, still without the program's figures and the text.
+  v1::Advice advice;
+  /// What the user must do, and what that assumes.
+  std::string action;
+  std::string proviso;
+};
+
+/// Some loops that are timed as one, and the hints that they might get.
+struct Group {
+  std::set<Mark> marks;
+  std::vector<Option> options;
+  std::vector<Proposal> proposals;
+  /// The loops that compile differently when they are lifted, or whose replay does not match their time.
+  std::set<Mark> unfaithful;
+
+  /// The option that won in the real program, and the speed-up of the group's loops there.
+  std::optional<Option> winner;
+  std::optional<Speedup> inPlace;
+  /// Why there is no winner.
+  std::string reason;
+};
+
+/// What is known of the hot loops so far.
+struct Candidates {
+  std::map<Mark, v1::HotLoop> loops;
+  std::vector<Group> groups;
+  /// Why the lock's entry for a loop is unsafe on the recorded data.
+  std::map<Mark, std::string> objections;
+  /// The loops that the optimiser removed before they could be lifted. No hint can act on them either.
+  std::set<Mark> optimizedAway;
+  DecisionLog log;
+  /// How long the replays waited for other jobs, which no budget counts.
+  double waitedSeconds = 0;
+
+  /// The part of the run that these loops take.
+  [[nodiscard]] double shareOf(const std::set<Mark> &marks) const {
+    double share = 0;
+    for (const Mark mark : marks)
+      share += loops.contains(mark) ? loops.at(mark).share() : 0;
+    return share;
+  }
+};
+
+inline v1::Place placeOf(const ListedLoop &loop) {
+  v1::Place place;
+  place.set_file(loop.source);
+  place.set_line(loop.line);
+  place.set_column(loop.column);
+  return place;
+}
+
+inline LockEntry entryFor(const ListedLoop &loop, const Hint &hint, const std::filesystem::path &root) {
+  return {.loop = loop.identity,
+          .target = loop.target,
+          .llvm = loop.llvm,
+          .hint = hint,
+          .place = pathInLock(loop.source, root) + ":" + std::to_string(loop.line) + ":" +
+                   std::to_string(loop.column)};
+}
+
+} // namespace looptune

@@ -1,0 +1,301 @@
+#include "client/display/phrases.h"
+#include "client/display/status.h"
+#include "client/program/validate/validation.h"
+#include "proto/verdicts.h"
+
+#include <absl/strings/str_join.h>
+
+namespace looptune {
+namespace {
+
+using Origin = Option::Origin;
+class InPlaceValidator {
+public:
+  InPlaceValidator(VariantBuilds &variants, double minGain, const Deadline &deadline, Candidates &candidates,
+                   v1::ProgramReport &report)
+      : variants_(variants), runner_(variants.runner), minGain_(minGain), deadline_(deadline),
+        groups_(candidates.groups), log_(candidates.log), report_(report) {}
+
+  void run() {
+    const Choice chosen = choose();
+    Choice choice = confirm(chosen);
+    // If a challenger beat a lock entry and then failed confirmation, the entry gets its chance again.
+    const std::size_t confirmed = choice.size();
+    for (const auto &[group, option] : chosen)
+      if (option.origin != Origin::Lock && groups_[group].options[0].origin == Origin::Lock)
+        choice.try_emplace(group, groups_[group].options[0]);
+    if (choice.size() > confirmed)
+      choice = confirm(vetted(std::move(choice)));
+    if (!choice.empty())
+      dropIfWholeIsSlower(choice);
+    if (choice.empty())
+      report_.clear_speedup();
+    for (int index = 0; index < static_cast<int>(runner_.workloads()); ++index) {
+      report_.mutable_workloads(index)->set_seconds(runner_.secondsOf(index));
+      if (choice.empty())
+        report_.mutable_workloads(index)->clear_speedup();
+    }
+    for (auto &[group, option] : choice)
+      groups_[group].winner = option;
+    if (!choice.empty())
+      describeOutputs(choice);
+  }
+
+private:
+  void tell(const char *phase, double fraction) { bar_.show("the program", phase, fraction); }
+
+  void drop(Choice &choice, const std::string &reason, const std::function<bool(std::size_t)> &unwanted) {
+    std::erase_if(choice, [&](const auto &each) {
+      if (!unwanted(each.first))
+        return false;
+      groups_[each.first].reason = absl::StrCat(nameOf(each.second), " is dropped: ", reason);
+      log_(Stage::Program, groups_[each.first].reason);
+      return true;
+    });
+  }
+
+  /// Takes out the options that cause a fault, found by halving. Returns whether there were any.
+  bool sift(Choice &choice, const std::function<std::string(const Choice &)> &faultOf) {
+    const std::string fault = choice.empty() ? "" : faultOf(choice);
+    if (fault.empty())
+      return false;
+    Choice half(choice.begin(), std::next(choice.begin(), std::ssize(choice) / 2));
+    const std::size_t before = choice.size();
+    if (before > 1) {
+      choice.erase(choice.begin(), std::next(choice.begin(), std::ssize(half)));
+      sift(half, faultOf);
+      sift(choice, faultOf);
+      choice.merge(half);
+    }
+    if (choice.size() < before)
+      sift(choice, faultOf);
+    else
+      drop(choice, "with it, " + fault, [](std::size_t) { return true; });
+    return true;
+  }
+
+  [[nodiscard]] std::string crashWith(const Choice &choice) const {
+    try {
+      std::ignore = variants_.buildOf(choice);
+      return "";
+    } catch (const CompilerCrash &crash) {
+      // If the carried entries alone do it, no option is to blame, and this ends the command.
+      std::ignore = variants_.buildOf({});
+      return "the compiler crashes on " + crash.file;
+    }
+  }
+
+  /// Takes out the options that change what a workload does.
+  void vet(Choice &choice, bool endsAlone) {
+    if (sift(choice, [&](const Choice &part) {
+          return runner_.differenceIn(variants_.buildOf(part, endsAlone), endsAlone);
+        }))
+      report_.add_notes(
+          "a hint that should change no result was dropped because it did: LLVM has a fault, a promise of "
+          "ivdep is untrue, or the program has undefined behaviour or a race");
+  }
+
+  /// Drops the options that crash the compiler, are withheld or change outputs. Hints that reorder floating
+  /// point may change the outputs, so the others are judged without them.
+  Choice vetted(Choice choice) {
+    sift(choice, [&](const Choice &part) { return crashWith(part); });
+    for (const auto &[mark, reason] : Builder::withheldIn(variants_.objectsOf(choice)))
+      drop(choice, reason, [&](std::size_t group) { return groups_[group].marks.contains(mark); });
+    Choice reordering;
+    for (const auto &each : choice)
+      if (reorders(each.second))
+        reordering.insert(each);
+    std::erase_if(choice, [](const auto &each) { return reorders(each.second); });
+    vet(choice, false);
+    if (!reordering.empty()) {
+      choice.merge(reordering);
+      vet(choice, true);
+    }
+    return choice;
+  }
+
+  /// One build has every group's first option, the next its second, and so on.
+  std::vector<Choice> screeningChoices() {
+    std::vector<Choice> choices;
+    for (std::size_t rank = 0;; ++rank) {
+      Choice choice;
+      for (std::size_t group = 0; group < groups_.size(); ++group)
+        if (rank < groups_[group].options.size())
+          choice[group] = groups_[group].options[rank];
+      // Time is kept back for the three builds and races that follow screening.
+      if (choice.empty() || (rank > 0 && deadline_.left() < 4 * buildSeconds_))
+        return choices;
+      const Stopwatch stopwatch;
+      tell("building and checking candidates", 0.1 * static_cast<double>(rank));
+      choices.push_back(vetted(std::move(choice)));
+      buildSeconds_ = stopwatch.seconds();
+    }
+  }
+
+  Choice choose() {
+    // A challenger must beat the lock's entry by this factor, or noise would keep changing the lock.
+    constexpr double incumbency = 1.1;
+    const std::vector<Choice> all = screeningChoices();
+    if (all.empty())
+      return {};
+    if (all.size() == 1 &&
+        std::ranges::none_of(all[0], [](const auto &each) { return each.second.origin == Origin::Guess; }))
+      return all[0];
+    tell("choosing among candidates", 0.4);
+    const auto evidence = variants_.sample(all, {(deadline_.left() - (2 * buildSeconds_)) / 3});
+    Choice best;
+    std::map<std::size_t, double> scores;
+    for (std::size_t choice = 0; choice < all.size(); ++choice)
+      for (const auto &[group, option] : all[choice]) {
+        // Only a guess has to prove itself here. The others go on, and are judged afresh.
+        const Evidence &own = evidence[choice][group];
+        const double estimate = own.repeated.empty() ? 1 : judge(own, minGain_).speedup.estimate;
+        log_(Stage::Program, nameOf(option), option.origin == Origin::Guess ? ", a guess," : "",
+             " screens at ", estimate);
+        if (option.origin == Origin::Guess && estimate < 1 + (2 * minGain_))
+          continue;
+        const double score = estimate * (option.origin == Origin::Lock ? incumbency : 1);
+        if (score > scores[group]) {
+          scores[group] = score;
+          best[group] = option;
+        }
+      }
+    return vetted(std::move(best));
+  }
+
+  /// Drops the group's option unless the acceptance policy supports it. `what` says what was timed.
+  void keepIfAccepted(Choice &choice, std::size_t group, const Judgement &judgement, const char *what) {
+    const Option &option = choice.at(group);
+    log_(Stage::Program, nameOf(option), ": ", what, describe(judgement));
+    if (!(option.origin == Origin::Lock
+              ? keepsIncumbent(judgement, option.hints.begin()->second.speedup, minGain_)
+              : judgement.wins && !isSurelySlower(judgement)))
+      drop(choice,
+           absl::StrCat(what, describeSpeedup(encode(judgement.speedup)),
+                        judgement.noise ? ", and the machine was too noisy to tell"
+                        : (!judgement.slowerOn.empty() || isSurelySlower(judgement)) &&
+                                judgement.speedup.high >= 1
+                            ? ", and slows one workload"
+                            : ""),
+           [&](std::size_t each) { return each == group; });
+  }
+
+  [[nodiscard]] Judgement judgeOption(Evidence evidence, const Option &option, const RacePlan &plan) const {
+    evidence.comparisons = plan.comparisons;
+    evidence.wonBefore = option.origin != Origin::Guess;
+    return judge(evidence, minGain_);
+  }
+
+  /// Confirms the groups with too few samples, by timing the whole program with each one's option alone.
+  void confirmAlone(Choice &choice, const std::vector<std::size_t> &groups) {
+    std::vector<Choice> singles;
+    for (const std::size_t group : groups)
+      singles.push_back({{group, choice.at(group)}});
+    const RacePlan plan{(deadline_.left() - buildSeconds_) / 2, true, static_cast<unsigned>(groups.size())};
+    const std::vector<Evidence> evidence = variants_.time(singles, plan);
+    for (std::size_t index = 0; index < groups.size(); ++index)
+      keepIfAccepted(choice, groups[index], judgeOption(evidence[index], choice.at(groups[index]), plan),
+                     "with it, the whole program measured ");
+  }
+
+  Choice confirm(Choice choice) {
+    // As in the daemon, a race whose control strayed is run once more, and the intervals allow for that.
+    constexpr unsigned attempts = 2;
+    if (choice.empty())
+      return choice;
+    tell("confirming each hint in place", 0.6);
+    std::map<std::size_t, Judgement> judgements;
+    const auto isUnclear = [](const auto &each) { return each.second.noise.has_value(); };
+    for (unsigned attempt = 0; attempt == 0 || (attempt < attempts && !deadline_.passed() &&
+                                                std::ranges::any_of(judgements, isUnclear));
+         ++attempt) {
+      const RacePlan plan{(deadline_.left() - buildSeconds_) / 2, true,
+                          attempts * static_cast<unsigned>(choice.size())};
+      const std::vector<Evidence> evidence = variants_.sample({choice}, plan).at(0);
+      for (const auto &[group, option] : choice)
+        if (!evidence[group].repeated.empty() && (!judgements.contains(group) || judgements[group].noise))
+          judgements[group] = judgeOption(evidence[group], option, plan);
+    }
+    const std::size_t before = choice.size();
+    std::vector<std::size_t> unsampled;
+    for (const auto &[group, option] : choice)
+      if (!judgements.contains(group) && option.origin != Origin::Lock)
+        unsampled.push_back(group);
+    for (const auto &[group, judgement] : judgements) {
+      groups_[group].inPlace = judgement.speedup;
+      keepIfAccepted(choice, group, judgement, "in the program it measured ");
+    }
+    if (!unsampled.empty())
+      confirmAlone(choice, unsampled);
+    return choice.size() == before ? choice : vetted(std::move(choice));
+  }
+
+  /// Times the whole program with this choice, and puts the figures in the report.
+  Judgement timeWholeProgram(const Choice &choice) {
+    tell("timing the whole program", 0.8);
+    Evidence evidence = variants_.time({choice}, {deadline_.left()}).at(0);
+    evidence.comparisons = evidence.repeated.size();
+    Judgement whole = judge(evidence, minGain_);
+    for (std::size_t workload = 0; workload < whole.byWorkload.size(); ++workload) {
+      v1::ProgramWorkload &out = *report_.mutable_workloads(static_cast<int>(workload));
+      *out.mutable_speedup() = encode(whole.byWorkload[workload]);
+      out.set_pairs(evidence.repeated[workload].variant.size());
+    }
+    *report_.mutable_speedup() = encode(whole.speedup);
+    log_(Stage::Program, "the whole program measured ", describeSpeedup(report_.speedup()));
+    return whole;
+  }
+
+  /// Hints that gain in their own loops may still cost more elsewhere.
+  void dropIfWholeIsSlower(Choice &choice) {
+    // A speed-up below the first bound is measured again. Confirmed hints go only if it is below the second.
+    constexpr double suspectBelow = 0.99;
+    constexpr double rejectBelow = 0.98;
+    Judgement whole = timeWholeProgram(choice);
+    if (!isSurelySlower(whole) && whole.speedup.estimate >= suspectBelow)
+      return;
+    const std::size_t before = choice.size();
+    drop(choice, "with it, the whole program measured slower",
+         [&](std::size_t group) { return groups_[group].inPlace.value_or(Speedup()).low <= 1; });
+    if (!choice.empty() && (choice.size() < before || !isSurelySlower(whole)))
+      whole = timeWholeProgram(choice);
+    if (isSurelySlower(whole) || whole.speedup.estimate < rejectBelow)
+      drop(choice, "with the hints, the whole program measured slower", [](std::size_t) { return true; });
+  }
+
+  void describeOutputs(const Choice &choice) {
+    const Words compared = runner_.outputNames(true);
+    const Words varying = runner_.outputNames(false);
+    const bool mayDiffer =
+        std::ranges::any_of(choice, [](const auto &each) { return reorders(each.second); }) ||
+        std::ranges::any_of(variants_.carried, &LockEntry::reassoc);
+    const std::string difference = mayDiffer ? runner_.differenceIn(variants_.buildOf(choice)) : "";
+    std::string text = compared.empty() ? "none but the exit status could be compared"
+                                        : "identical: " + absl::StrJoin(compared, ", ");
+    if (!difference.empty())
+      text = "with floating point reordered, as allowed, " + difference;
+    if (!varying.empty())
+      absl::StrAppend(&text, "; different from run to run anyway: ", absl::StrJoin(varying, ", "));
+    report_.set_outputs(text);
+  }
+
+  VariantBuilds &variants_;
+  ProgramRunner &runner_;
+  double minGain_;
+  const Deadline &deadline_;
+  std::vector<Group> &groups_;
+  const DecisionLog &log_;
+  v1::ProgramReport &report_;
+  ProgressBar bar_;
+  /// The time that it takes to build and check one choice.
+  double buildSeconds_ = 0;
+};
+
+} // namespace
+
+void validateInPlace(VariantBuilds &variants, double minGain, const Deadline &deadline,
+                     Candidates &candidates, v1::ProgramReport &report) {
+  InPlaceValidator(variants, minGain, deadline, candidates, report).run();
+}
+
+} // namespace looptune

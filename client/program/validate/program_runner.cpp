@@ -1,0 +1,98 @@
+#include "client/program/validate/program_runner.h"
+
+#include "support/statistics.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace looptune {
+
+void ProgramRunner::learn(Build plain) {
+  plain_ = std::move(plain);
+  for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
+    expected_.emplace_back(workloads_[workload].files);
+    seconds_.push_back(workloads_[workload].sampledSeconds);
+    const Run first = run(workload, plain_, false);
+    seconds_[workload] = std::min(first.seconds, run(workload, plain_, false).seconds);
+    isBenchmark_.push_back(!first.benchmarks.empty());
+  }
+}
+
+Run ProgramRunner::run(std::size_t workload, const Build &build, bool sampled) {
+  const WorkloadCommand &command = workloads_[workload].command;
+  Run run = runWorkload(command, build, {.sampled = sampled, .limitSeconds = 10 + (10 * seconds_[workload])});
+  if (build != plain_)
+    return run;
+  if (!run.failure.empty())
+    throw CommandError(
+        "the workload `" + quoteCommand(command.words) + "` " + run.failure +
+        " on the plain build, on which it ran before; it must be one that can be run again and again");
+  if (comparesOutputs_)
+    expected_[workload].learn(run);
+  return run;
+}
+
+std::string ProgramRunner::differenceIn(const Build &build, bool endsAlone) {
+  const auto differenceOn = [&](std::size_t workload) {
+    const Run hinted = run(workload, build, false);
+    return endsAlone ? hinted.failure : expected_[workload].differenceIn(hinted);
+  };
+  for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
+    if (differenceOn(workload).empty())
+      continue;
+    // The output may be one that changes now and then, as the date does.
+    run(workload, plain_, false);
+    if (const std::string difference = differenceOn(workload); !difference.empty())
+      return "`" + quoteCommand(workloads_[workload].command.words) + "` " + difference;
+  }
+  return "";
+}
+
+ProgramRunner::Runs ProgramRunner::race(const std::vector<Build> &builds, bool sampled,
+                                        const RacePlan &plan) {
+  constexpr double fewestToChoose = 3;
+  constexpr double samplingOverhead = 1.3;
+  const double least = plan.decides ? fewestRounds(plan.comparisons) : fewestToChoose;
+  // More rounds or seconds than these make the result hardly more precise.
+  constexpr double goodRounds = 21;
+  constexpr double mostRounds = 41;
+  constexpr double goodSeconds = 8;
+  const std::size_t lanes = builds.size() + (plan.decides ? 2 : 1);
+  const double round = std::reduce(seconds_.begin(), seconds_.end()) * static_cast<double>(lanes) *
+                       (sampled ? samplingOverhead : 1);
+  const auto rounds = static_cast<std::size_t>(std::max(
+      std::min(std::clamp(goodSeconds / round, builds.size() > 1 ? goodRounds / 3 : goodRounds, mostRounds),
+               plan.seconds / round),
+      least));
+
+  Runs runs(lanes, std::vector<std::vector<Run>>(workloads_.size()));
+  for (std::size_t turn = 0; turn < rounds; ++turn)
+    for (std::size_t workload = 0; workload < workloads_.size(); ++workload)
+      for (std::size_t step = 0; step < lanes && !(sampled && isBenchmark_[workload]); ++step) {
+        const std::size_t lane = (turn + step) % lanes;
+        Run &made = runs[lane][workload].emplace_back(
+            run(workload, lane == 0 || lane > builds.size() ? plain_ : builds[lane - 1], sampled));
+        if (!made.failure.empty())
+          throw CommandError("the workload `" + quoteCommand(workloads_[workload].command.words) + "` " +
+                             made.failure +
+                             " on a hinted build, on which it ran before; the lock is left as it was");
+        made.output = made.errors = {};
+      }
+  return runs;
+}
+
+void ProgramRunner::leavePlainOutputs() {
+  for (std::size_t workload = 0; workload < workloads_.size(); ++workload)
+    if (!workloads_[workload].files.empty())
+      run(workload, plain_, false);
+}
+
+Words ProgramRunner::outputNames(bool compared) const {
+  std::set<std::string> names;
+  for (const ExpectedOutputs &outputs : expected_)
+    for (std::string &name : outputs.names(compared))
+      names.insert(std::move(name));
+  return {names.begin(), names.end()};
+}
+
+} // namespace looptune

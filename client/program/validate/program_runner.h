@@ -1,0 +1,54 @@
+#pragma once
+
+#include "client/program/profile/outputs.h"
+#include "client/program/profile/recordings.h"
+
+namespace looptune {
+
+struct RacePlan {
+  double seconds = 0;
+  /// A race that decides has a control, and enough rounds for an interval whatever the time.
+  bool decides = false;
+  /// The number of comparisons that the intervals must hold for together.
+  unsigned comparisons = 1;
+};
+
+/// Runs builds of a program on its workloads.
+class ProgramRunner {
+public:
+  /// The runs by lane, workload and round. The plain build has lane 0, and as a control also the last lane.
+  using Runs = std::vector<std::vector<std::vector<Run>>>;
+
+  ProgramRunner(const std::vector<RecordedWorkload> &workloads, bool comparesOutputs)
+      : workloads_(workloads), comparesOutputs_(comparesOutputs) {}
+
+  /// Runs the plain build twice, to learn which outputs vary by themselves. This must be the first call.
+  void learn(Build plain);
+
+  /// What a workload does differently on this build; empty if nothing. With `endsAlone`, only how it ends
+  /// counts.
+  [[nodiscard]] std::string differenceIn(const Build &build, bool endsAlone = false);
+  /// Runs paired rounds, rotating the order of the builds. The number of rounds is fixed beforehand.
+  Runs race(const std::vector<Build> &builds, bool sampled, const RacePlan &plan);
+
+  /// Runs the plain build once more, so that the files left behind are its outputs and not a candidate's.
+  void leavePlainOutputs();
+
+  [[nodiscard]] const Build &plain() const { return plain_; }
+  [[nodiscard]] std::size_t workloads() const { return workloads_.size(); }
+  [[nodiscard]] double secondsOf(std::size_t workload) const { return seconds_.at(workload); }
+  [[nodiscard]] Words outputNames(bool compared) const;
+
+private:
+  Run run(std::size_t workload, const Build &build, bool sampled);
+
+  const std::vector<RecordedWorkload> &workloads_;
+  Build plain_;
+  bool comparesOutputs_;
+  std::vector<ExpectedOutputs> expected_;
+  std::vector<double> seconds_;
+  /// Which workloads are Google Benchmark binaries. They run for a fixed time, so samples show no gain.
+  std::vector<bool> isBenchmark_;
+};
+
+} // namespace looptune

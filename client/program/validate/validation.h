@@ -1,0 +1,30 @@
+// A replay only nominates, and the real program decides. Builds with the candidates run the workloads in turn
+// with the plain build. A first race chooses among the candidates, and a second confirms the choice. Both are
+// sampled, since a run's total time would hide one group's gain. A third gives the whole program's figure.
+#pragma once
+
+#include "client/program/validate/variant_builds.h"
+#include "support/deadline.h"
+
+namespace looptune {
+
+/// Gives each group its winner or its reason, and the report its whole-program figures.
+void validateInPlace(VariantBuilds &variants, double minGain, const Deadline &deadline,
+                     Candidates &candidates, v1::ProgramReport &report);
+
+// A replay has its data in the caches and knows nothing of the rest of the program, so it only proposes
+// advice. The figure that is given is what a copy of the program gained by following it.
+
+/// Makes the proposal ask for `restrict` on the pointer parameters of its nest. False if there are none.
+bool addRestrict(Proposal &proposal, const Builder &builder);
+
+/// Proposes `restrict` for the hottest nests that it might help, and takes out the proposals that could not
+/// gain the program `minGain`.
+void reviewProposals(const Builder &builder, double minGain, Candidates &candidates);
+
+/// Tries the proposals on top of the groups' winners, which make the program `won` times as fast. Gives the
+/// loops their advice.
+void advise(VariantBuilds &variants, double minGain, double won, const Deadline &deadline,
+            Candidates &candidates);
+
+} // namespace looptune

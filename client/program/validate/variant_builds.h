@@ -1,0 +1,42 @@
+#pragma once
+
+#include "client/program/validate/candidates.h"
+#include "client/program/validate/program_runner.h"
+#include "support/acceptance.h"
+
+namespace looptune {
+
+/// The option that a build uses for each group.
+using Choice = std::map<std::size_t, Option>;
+
+/// Whether any of the hints may reorder floating point.
+bool reorders(const Option &option);
+std::string nameOf(const Option &option);
+
+/// Builds choices, and races them against the plain build.
+class VariantBuilds {
+public:
+  /// `carried` are entries for loops in no group, which go into every hinted build as they are.
+  VariantBuilds(const Builder &builder, ProgramRunner &runner, const std::vector<Group> &groups, Lock carried)
+      : runner(runner), carried(std::move(carried)), builder_(builder), groups_(groups) {}
+
+  /// Compiles a choice. If `mayReorder` is false, carried entries that reorder floating point are left out.
+  [[nodiscard]] Builder::Objects objectsOf(const Choice &choice, bool mayReorder = true) const;
+  [[nodiscard]] Build buildOf(const Choice &choice, bool mayReorder = true) const;
+
+  /// The evidence on each group's own time, by choice and group.
+  std::vector<std::vector<Evidence>> sample(const std::vector<Choice> &choices, const RacePlan &plan);
+  /// The evidence on the whole program's time, by choice.
+  std::vector<Evidence> time(const std::vector<Choice> &choices, const RacePlan &plan);
+
+  ProgramRunner &runner;
+  Lock carried;
+
+private:
+  [[nodiscard]] std::vector<Build> buildsOf(const std::vector<Choice> &choices) const;
+
+  const Builder &builder_;
+  const std::vector<Group> &groups_;
+};
+
+} // namespace looptune

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "support/process.h"
+
+#include <optional>
+
+namespace looptune {
+
+/// The clang of looptune's LLVM, or its flang for Fortran.
+const char *defaultCompiler(const std::filesystem::path &source);
+
+/// How the user's build compiles one file.
+struct Compilation {
+  struct Choices {
+    /// The flags after `--` on the command line.
+    std::optional<Words> flags;
+    /// The folder of a compile_commands.json, or the file itself.
+    std::filesystem::path database;
+    std::string compiler;
+    /// The part of the default flags that names the CPU.
+    Words cpuFlags{"-march=native"};
+  };
+
+  /// The flags come from `choices`, a compile_commands.json or the defaults. Throws CommandError.
+  static Compilation find(const std::filesystem::path &source, const Choices &choices);
+  /// Takes the flags from a command that was run in `directory` and that starts with the compiler.
+  static Compilation of(const std::filesystem::path &source, const Words &command,
+                        const std::filesystem::path &directory);
+
+  std::filesystem::path file;
+  std::filesystem::path directory;
+  std::string compiler;
+  /// The flags, less the input, the outputs and the options that only write files.
+  Words flags;
+  std::string origin;
+  Words notes;
+
+  /// Makes a command of the compiler, the flags, `more`, and a source file.
+  [[nodiscard]] Words command(const Words &more, const std::filesystem::path &source) const;
+  /// Starts that command on `file`, in `directory`.
+  [[nodiscard]] Process start(const Words &more) const {
+    return Process::start({command(more, file), directory});
+  }
+
+private:
+  void choose(const Choices &choices);
+  bool readDatabase(const std::filesystem::path &database);
+};
+
+bool isIr(const std::filesystem::path &file);
+bool isFortran(const std::filesystem::path &file);
+
+} // namespace looptune

@@ -1,0 +1,199 @@
+#include "daemon/measure/experiment.h"
+
+#include "proto/failure.h"
+
+namespace looptune {
+namespace {
+
+using Result = Experiment::Result;
+
+/// In each of four blocks, four data placements meet two groups of code placements.
+constexpr unsigned repeatedRounds = 64;
+constexpr unsigned rotatingRounds = 32;
+/// The intervals are widened for both attempts.
+constexpr unsigned attempts = 2;
+/// A variant that did not win, and whose estimate is this many times the least gain, earns the retry.
+constexpr double promisingGain = 1.5;
+constexpr double secondsToLink = 0.006;
+/// The lanes of the default and the control come before those of the variants.
+constexpr int controlLane = 1;
+constexpr int firstVariantLane = 2;
+
+/// The variants have the last lanes.
+void disqualifyFaulting(const wire::Times &times, const Candidates &variants) {
+  const int first = times.lanes_size() - static_cast<int>(variants.size());
+  for (int lane = 0; lane < times.lanes_size(); ++lane) {
+    if (!times.lanes(lane).has_fault())
+      continue;
+    const v1::Error &fault = times.lanes(lane).fault();
+    if (lane < first)
+      throw Failure(fault.code(), "while it was timed, the function " + fault.message());
+    variants[lane - first]->disqualify(v1::Trial::CRASHED, fault.message());
+  }
+}
+
+bool winsAsItIs(const Result &result) {
+  return result.judgement.wins && !result.candidate->isAdvice();
+}
+
+class Experimenter {
+public:
+  Experimenter(const TuningContext &context, const Candidates &variants, double seconds)
+      : context_(context), variants_(variants), deadline_(seconds) {}
+
+  Experiment run() {
+    const std::size_t copies = (variants_.size() + firstVariantLane) * context_.workloads.size();
+    for (unsigned attempt = 0; attempt < attempts && (attempt == 0 || wantsRetry()); ++attempt) {
+      const double left = deadline_.left() - (secondsToLink * static_cast<double>(copies));
+      const double share = std::clamp(left / Experiment::secondsFor(context_, variants_.size()), 0.0, 1.0);
+      const auto rounds = static_cast<unsigned>(share * repeatedRounds);
+      context_.goals.log(Stage::Measure, "attempt ", attempt + 1, " has time for ", rounds, " of ",
+                         repeatedRounds, " rounds");
+      experiment_.shortened |= rounds < repeatedRounds;
+      if (rounds * rotatingRounds / repeatedRounds < fewestRounds(attempts * variants_.size()))
+        break;
+      race(rounds);
+      judgeAll();
+      for (const Result &result : experiment_.results)
+        if (result.judgement.noise && !result.candidate->isAdvice() &&
+            std::ranges::none_of(experiment_.results, winsAsItIs))
+          experiment_.noise = result.judgement.noise;
+    }
+    checkContention();
+    return std::move(experiment_);
+  }
+
+private:
+  [[nodiscard]] bool wantsRetry() const {
+    const auto isPromising = [&](const Result &each) {
+      return !each.candidate->isAdvice() && each.judgement.slowerOn.empty() &&
+             each.judgement.speedup.estimate > 1 + (promisingGain * context_.goals.minGain);
+    };
+    return experiment_.noise || (std::ranges::any_of(experiment_.results, isPromising) &&
+                                 std::ranges::none_of(experiment_.results, winsAsItIs));
+  }
+
+  void race(unsigned rounds) {
+    experiment_ = {.ran = true, .shortened = experiment_.shortened};
+    secondsPerRound_.clear();
+    std::vector<unsigned> numbers{0, 0};
+    std::vector<std::string> names{"default", "control"};
+    for (Candidate *candidate : variants_) {
+      numbers.push_back(candidate->built.number());
+      names.push_back(nameOf(candidate->variant()));
+      experiment_.results.push_back({candidate,
+                                     {.comparisons = static_cast<unsigned>(attempts * variants_.size()),
+                                      .branchesOnData = context_.branchesOnData(candidate->built)}});
+    }
+    for (unsigned workload = 0; workload < context_.workloads.size(); ++workload)
+      for (const bool rotate : {false, true}) {
+        const wire::Times times =
+            context_.race(workload, numbers, rotate ? rounds * rotatingRounds / repeatedRounds : rounds,
+                          rotate, TuningContext::Purpose::Deciding);
+        disqualifyFaulting(times, variants_);
+        if (!rotate)
+          secondsPerRound_.push_back(std::max(times.seconds_per_round(), 1e-6));
+        for (int lane = firstVariantLane; Result &result : experiment_.results)
+          (rotate ? result.evidence.rotating : result.evidence.repeated)
+              .push_back({ratiosOf(times, lane++), ratiosOf(times, controlLane), times.rounds_per_block(),
+                          times.cores(), times.data_placements()});
+        for (int lane = 0; lane < times.lanes_size(); ++lane) {
+          v1::Series &series = experiment_.samples.emplace_back();
+          series.set_name(names[lane]);
+          series.set_workload(workload);
+          series.set_rotating(rotate);
+          series.set_calls_per_sample(times.calls_per_sample());
+          *series.mutable_nanoseconds_per_call() = times.lanes(lane).nanoseconds_per_call();
+        }
+      }
+  }
+
+  void judgeAll() {
+    std::erase_if(experiment_.results, [](const Result &each) { return !each.candidate->measured(); });
+    for (Result &result : experiment_.results) {
+      result.judgement = judge(result.evidence, context_.goals.minGain);
+      context_.goals.log(Stage::Measure, nameOf(result.candidate->variant()), ": ",
+                         describe(result.judgement));
+    }
+  }
+
+  void checkContention() {
+    constexpr double fewestProbed = 16;
+    constexpr double mostProbed = 512;
+    std::vector<Result *> small;
+    Candidates variants;
+    std::vector<unsigned> numbers{0};
+    for (Result &result : experiment_.results)
+      if (result.judgement.needsContentionCheck) {
+        small.emplace_back(&result)->evidence.contention.resize(context_.workloads.size());
+        variants.push_back(result.candidate);
+        numbers.push_back(result.candidate->built.number());
+      }
+    if (small.empty())
+      return;
+    const double seconds =
+        SmtContentionCheck::stretchSeconds / static_cast<double>(context_.workloads.size());
+    for (unsigned stretch = 0; stretch < SmtContentionCheck::mostStretches; ++stretch)
+      for (unsigned workload = 0; workload < context_.workloads.size(); ++workload) {
+        const double rounds = std::min(
+            seconds / (secondsPerRound_[workload] * static_cast<double>(numbers.size())), mostProbed);
+        // Where rounds are that long, the race itself lasted longer than this check would.
+        if (rounds < fewestProbed || !small[0]->evidence.contention[workload].wantsMore())
+          continue;
+        experiment_.contentionUnchecked |= deadline_.left() < 2 * seconds;
+        if (experiment_.contentionUnchecked)
+          break;
+        const wire::Times times = context_.race(workload, numbers, static_cast<unsigned>(rounds), false,
+                                                TuningContext::Purpose::Probing);
+        disqualifyFaulting(times, variants);
+        for (int lane = 1; Result *result : small)
+          result->evidence.contention[workload].add(
+              {ratiosOf(times, lane++),
+               {times.probe_seconds().begin(), times.probe_seconds().end()},
+               times.quickest_probe_seconds(),
+               times.data_placements()});
+      }
+    context_.goals.log(Stage::Measure, "small wins are checked for SMT contention",
+                       experiment_.contentionUnchecked ? ", but the time ran out, so none counts" : "");
+    judgeAll();
+    for (Result &result : experiment_.results)
+      result.judgement.wins &= !(experiment_.contentionUnchecked && result.judgement.needsContentionCheck);
+  }
+
+  const TuningContext &context_;
+  const Candidates &variants_;
+  Deadline deadline_;
+  Experiment experiment_;
+  /// By workload, for one variant.
+  std::vector<double> secondsPerRound_;
+};
+
+} // namespace
+
+v1::Measurement Result::measurement() const {
+  v1::Measurement measurement;
+  *measurement.mutable_classes() = candidate->trial.classes();
+  *measurement.mutable_speedup() = encode(judgement.speedup);
+  *measurement.mutable_on_repeated_input() = encode(judgement.onRepeated);
+  *measurement.mutable_on_rotating_inputs() = encode(judgement.onRotating);
+  for (const Speedup &each : judgement.byWorkload)
+    *measurement.add_by_workload() = encode(each);
+  measurement.set_largest_error(largestError);
+  return measurement;
+}
+
+double Experiment::secondsFor(const TuningContext &context, std::size_t variants) {
+  return (repeatedRounds + rotatingRounds) * context.secondsPerRound(true) *
+         static_cast<double>(variants + firstVariantLane);
+}
+
+double Experiment::secondsForContentionCheck() {
+  // A stretch starts only if there is time for two.
+  return (SmtContentionCheck::mostStretches + 2) * SmtContentionCheck::stretchSeconds;
+}
+
+Experiment runExperiment(const TuningContext &context, const Candidates &variants, double seconds) {
+  return Experimenter(context, variants, seconds).run();
+}
+
+} // namespace looptune

@@ -1,0 +1,138 @@
+#include "daemon/measure/sizes.h"
+
+#include "proto/failure.h"
+
+namespace looptune {
+namespace {
+
+/// The trip counts to try. Few are multiples of a vector's length, since a wide hint loses in the remainder.
+constexpr std::array ladder{4.0, 10.0, 24.0, 50.0, 100.0, 250.0, 1000.0, 4000.0, 16000.0, 64000.0};
+
+} // namespace
+
+void SizeSweep::run(const Candidates &candidates) {
+  const Deadline &deadline = context_.deadline;
+  points_.resize(candidates.size());
+  if (context_.model(loop_).constant_trip_count() > 0)
+    return;
+  const double callSeconds = context_.workloads[0].report().nanoseconds_per_call() * 1e-9;
+  // A traced call takes some hundred times as long as a vectorised one.
+  complete_ = deadline.left() > 0.005 + (300 * callSeconds);
+  if (!complete_)
+    return;
+  wire::FindSize request;
+  request.set_loop(loop_);
+  size_ = context_.runner.findSize(request);
+  if (size_.name().empty())
+    return;
+
+  constexpr double longestCall = 15e-6;
+  const double own = context_.workloads[0].report().trip_counts(static_cast<int>(loop_));
+  double lastSeconds = 0;
+  for (const double trips : ladder) {
+    const std::int64_t value = size_.value() + std::llround((trips - own) / size_.slope());
+    const bool covered = std::ranges::any_of(context_.workloads, [&](const wire::Prepared &workload) {
+      return std::abs(std::log(workload.report().trip_counts(static_cast<int>(loop_)) / trips)) < 0.1;
+    });
+    if (value <= 0 || covered)
+      continue;
+    if (trips > 4 * own && lastSeconds > longestCall)
+      break;
+    if (deadline.left() < 0.01 + (1000 * lastSeconds)) {
+      complete_ = trips > own;
+      break;
+    }
+    lastSeconds = measure(value, candidates, deadline.left() / 2).value_or(lastSeconds);
+  }
+}
+
+std::optional<double> SizeSweep::measure(std::int64_t value, const Candidates &candidates, double seconds) {
+  constexpr unsigned rounds = 12;
+  wire::Prepare request;
+  request.set_number(context_.workloads.size());
+  request.set_like(0);
+  request.set_seconds(std::min(seconds, 0.5));
+  v1::Argument &argument = *request.mutable_workload()->add_arguments();
+  argument.set_name(size_.name());
+  argument.set_constant(std::to_string(value));
+  wire::Prepared prepared;
+  try {
+    prepared = context_.runner.prepare(request);
+  } catch (const Failure &failure) {
+    if (failure.code() == v1::Error::INTERNAL)
+      throw;
+    return std::nullopt;
+  }
+
+  std::vector<unsigned> numbers{0};
+  bool branches = false;
+  for (const Candidate *candidate : candidates) {
+    numbers.push_back(candidate->built.number());
+    branches |= context_.branchesOnData(candidate->built);
+  }
+  const wire::Times times = context_.race(request.number(), numbers, rounds, branches);
+  for (int lane = 1; lane < times.lanes_size(); ++lane) {
+    const LogRatios ratios = ratiosOf(times, lane);
+    if (times.lanes(lane).has_fault() && !times.lanes(0).has_fault())
+      candidates[lane - 1]->disqualify(v1::Trial::CRASHED, "with " + size_.name() + "=" +
+                                                               std::to_string(value) + ", " +
+                                                               times.lanes(lane).fault().message());
+    if (ratios.empty())
+      continue;
+    v1::Verdict::SizePoint &point = points_[lane - 1].emplace_back();
+    point.set_trip_count(prepared.report().trip_counts(static_cast<int>(loop_)));
+    *point.mutable_speedup() = encode(estimateSpeedup(ratios, 1));
+  }
+  return prepared.report().nanoseconds_per_call() * 1e-9;
+}
+
+double SizeSweep::whenShorter(std::size_t index) const {
+  double logSum = 0;
+  int count = 0;
+  for (const v1::Verdict::SizePoint &point : points_[index])
+    if (point.trip_count() < context_.tripCount(loop_)) {
+      logSum += std::log(point.speedup().estimate());
+      ++count;
+    }
+  return count == 0 ? 1 : std::exp(logSum / count);
+}
+
+void SizeSweep::report(std::size_t index, v1::Verdict &verdict) const {
+  using Point = v1::Verdict::SizePoint;
+  std::vector<Point> points = points_[index];
+  const auto &measured = verdict.measurement().by_workload();
+  const auto best = std::ranges::max_element(measured, {}, &v1::Speedup::estimate) - measured.begin();
+  for (int workload = 0; workload < measured.size(); ++workload) {
+    Point &point = points.emplace_back();
+    point.set_trip_count(context_.workloads[workload].report().trip_counts(static_cast<int>(loop_)));
+    *point.mutable_speedup() = measured[workload];
+  }
+  const double anchor = context_.workloads[best].report().trip_counts(static_cast<int>(loop_));
+  std::ranges::sort(points, {}, &Point::trip_count);
+
+  const auto holds = [&](const Point &point) {
+    return point.speedup().estimate() >= 1 + context_.goals.minGain;
+  };
+  auto from = std::ranges::find(points, anchor, &Point::trip_count);
+  auto to = from;
+  while (from != points.begin() && holds(*(from - 1)))
+    --from;
+  while (to + 1 != points.end() && holds(*(to + 1)))
+    ++to;
+  verdict.set_holds_from(from->trip_count());
+  verdict.set_holds_to(to->trip_count());
+  verdict.mutable_by_size()->Add(points.begin(), points.end());
+  const auto slower = [](const Point &point) { return point.speedup().estimate() < slowerBelow; };
+  if (size_.made_up() && (!complete_ || std::ranges::any_of(points, slower)))
+    verdict.set_needs_argument(size_.name());
+  if (!size_.name().empty() || context_.model(loop_).constant_trip_count() > 0)
+    return;
+  // It is unknown which input sets the trip count, so the first made-up one is named. Scalars come first.
+  const auto &inputs = context_.workloads[0].report().inputs();
+  const auto madeUp = std::ranges::find_if(inputs, &v1::WorkloadReport::Input::made_up);
+  if (madeUp != inputs.end() &&
+      (context_.goals.workloads[0].arguments().empty() || (!complete_ && !madeUp->buffer())))
+    verdict.set_needs_argument(madeUp->name());
+}
+
+} // namespace looptune

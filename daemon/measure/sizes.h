@@ -1,0 +1,32 @@
+#pragma once
+
+#include "daemon/search/trials.h"
+
+namespace looptune {
+
+/// Measures how some candidates fare as one loop's trip count moves away from the workload's.
+class SizeSweep {
+public:
+  SizeSweep(const TuningContext &context, unsigned loop) : context_(context), loop_(loop) {}
+
+  void run(const Candidates &candidates);
+
+  /// The mean speed-up of the candidate at `index` on trip counts below the workload's; 1 if there are none.
+  [[nodiscard]] double whenShorter(std::size_t index) const;
+  /// Sets the verdict's trip counts from its measurement and the candidate's points.
+  void report(std::size_t index, v1::Verdict &verdict) const;
+  [[nodiscard]] bool complete() const { return complete_; }
+
+private:
+  /// Returns the seconds of a call, or nothing if the function does not run at this size.
+  std::optional<double> measure(std::int64_t value, const Candidates &candidates, double seconds);
+
+  const TuningContext &context_;
+  unsigned loop_;
+  wire::Size size_;
+  /// The measured points of each candidate.
+  std::vector<std::vector<v1::Verdict::SizePoint>> points_;
+  bool complete_ = true;
+};
+
+} // namespace looptune

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "daemon/search/runner.h"
+#include "passes/hint/space.h"
+#include "proto/verdicts.h"
+#include "support/acceptance.h"
+#include "support/deadline.h"
+#include "support/decision_log.h"
+
+namespace looptune {
+
+/// A request's options, with the defaults filled in.
+struct Goals {
+  explicit Goals(const v1::TuneRequest &request);
+
+  std::vector<v1::Workload> workloads;
+  v1::Classes allow;
+  double tolerance;
+  double minGain;
+  bool exhaustive;
+  Dialect dialect;
+  std::vector<Hint> tries;
+  /// Stored winners that cannot be served as they are, by loop. The search tries them first.
+  std::multimap<unsigned, Settings> earlierWinners;
+  DecisionLog log;
+};
+
+/// The function that is open in a runner, and what is known of it. Workload i has the number i.
+struct TuningContext {
+  /// Has the runner model the loops and compile the default. Only the loops' written hints and the selection
+  /// are taken from `function`. Throws Failure.
+  static TuningContext open(Runner &runner, const wire::Function &function, const Goals &goals,
+                            const Deadline &deadline, bool toRun = true);
+
+  /// Makes the workloads. Throws Failure if the function does not run. Dependences are looked for where the
+  /// search might try ivdep, or in every loop.
+  void prepare(double secondsPerCall, bool inEveryLoop = false);
+
+  Runner &runner;
+  const wire::Function &function;
+  const Goals &goals;
+  const Deadline &deadline;
+  wire::Study study;
+  /// How long opening took, as a measure of what a compile costs.
+  double openSeconds = 0;
+  std::vector<wire::Prepared> workloads;
+
+  [[nodiscard]] const v1::LoopModel &model(unsigned loop) const {
+    return study.loops(static_cast<int>(loop)).model();
+  }
+  [[nodiscard]] const v1::Effect &byDefault(unsigned loop) const;
+  [[nodiscard]] Settings written(unsigned loop) const;
+  /// The loop's search space under the request's permissions, or under others.
+  [[nodiscard]] Space spaceOf(unsigned loop, std::optional<Permissions> permissions = {}) const;
+  [[nodiscard]] bool ivdepCanHelp(unsigned loop) const;
+  /// The largest trip count over the workloads. With no workload, it is the constant count or a long one.
+  [[nodiscard]] double tripCount(unsigned loop) const;
+  /// Why the model or a run rules out ivdep for the loop; empty if ivdep may be allowed.
+  [[nodiscard]] std::string ivdepRefusal(unsigned loop) const;
+  [[nodiscard]] bool mayReorder(unsigned loop) const;
+
+  /// Whether the hint asserts more of the loop's iterations than its source does.
+  [[nodiscard]] bool assertsIvdep(const v1::LoopHint &hint) const;
+  /// Whether a branch predictor could favour the default or the variant.
+  [[nodiscard]] bool branchesOnData(const wire::Built &variant) const;
+
+  /// What a built variant assumes, and the part of that which nobody has allowed.
+  [[nodiscard]] v1::Classes classesOf(const v1::Variant &variant, const wire::Built &built) const;
+  [[nodiscard]] v1::Classes missingFor(const v1::Variant &variant, const wire::Built &built) const;
+  /// Why a variant is unsafe whatever is allowed; empty if it is not.
+  [[nodiscard]] std::string refusalOf(const v1::Variant &variant) const;
+  [[nodiscard]] wire::Check::Variant toCheck(const v1::Variant &variant, const wire::Built &built) const;
+
+  /// Compares a built variant's results with the default's on each workload that repeats. Returns the first
+  /// fault, an empty string if there is none, or nothing if the time ran out.
+  [[nodiscard]] std::optional<std::string> faultOf(const v1::Variant &variant, const wire::Built &built,
+                                                   double tolerance) const;
+
+  std::vector<wire::Built> build(const std::vector<wire::Job> &jobs, double seconds) const;
+  enum class Purpose : std::uint8_t { Screening, Deciding, Probing };
+  [[nodiscard]] wire::Times race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
+                                 bool rotating, Purpose purpose = Purpose::Screening) const;
+  /// About how long one round takes for one variant, on all the workloads.
+  [[nodiscard]] double secondsPerRound(bool deciding) const;
+
+  /// The seconds that a screening round took, by workload and by whether the inputs rotated.
+  mutable std::map<std::pair<unsigned, bool>, double> observedRound;
+};
+
+wire::Job jobOf(const v1::Variant &variant, wire::Job::Product product);
+
+/// One line for a report: each hint, and what else the variant assumes.
+std::string nameOf(const v1::Variant &variant);
+
+/// A lane's times against those of the default, which has lane 0.
+LogRatios ratiosOf(const wire::Times &times, int lane);
+
+} // namespace looptune

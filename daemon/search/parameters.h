@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+
+namespace looptune {
+
+/// The numbers that steer the search. They decide what is timed and nominated, never what wins.
+struct SearchParameters {
+  // Climbing. Each ratio is of a candidate's score to that of the one it has to beat.
+  /// Each step costs a round of compiles, and few climbs gain after the fourth.
+  int mostSteps = 4;
+  /// Below this after the opening, the neighbours of LLVM's own choice are tried too.
+  double clearGain = 1.1;
+  /// A smaller rise is within the noise of screening, and is not followed.
+  double leastRise = 1.015;
+  /// Vector hints differ so much from their neighbours that a near miss is worth following.
+  double nearMiss = 0.97;
+  /// The runner-up is followed only if it is this close to the best.
+  double runnerUp = 0.85;
+  /// A loop may take this many times its share of the time, since most need less than theirs.
+  double timeOverShare = 2;
+  std::size_t jamsTried = 3;
+  std::size_t jamsAdvised = 2;
+  /// Advice is sought for the busiest loops only.
+  std::size_t loopsAdvised = 3;
+
+  // Screening has three passes, so that clear losers cost few rounds.
+  unsigned firstRounds = 4;
+  unsigned secondRounds = 8;
+  unsigned lastRounds = 12;
+  unsigned lastRotatingRounds = 8;
+  /// How close to the best a candidate must be to get the second pass, and the last.
+  double keptForSecond = 0.9;
+  double keptForLast = 0.96;
+  /// The parts of a wave's time that screening may take, and that compiling and screening together may.
+  double screeningShare = 0.7;
+  double waveShare = 0.85;
+
+  // Nominating. Each further finalist widens the experiment's intervals.
+  std::size_t closeFinalists = 3;
+  double closeToBest = 0.94;
+  /// A candidate that demands less of the user would win a tie, so it is nominated from further down.
+  std::size_t mostFinalists = 5;
+  double simplerCloseToBest = 0.8;
+  /// Screening may underrate a winner, so this part of the least gain is enough.
+  double partOfLeastGain = 0.75;
+  /// Advice asks for work, so it must offer this much more than the best hint.
+  double adviceGain = 1.1;
+};
+
+constexpr SearchParameters searchParameters;
+
+} // namespace looptune

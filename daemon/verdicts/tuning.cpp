@@ -1,0 +1,229 @@
+#include "daemon/verdicts/tuning.h"
+
+#include "daemon/measure/decision.h"
+#include "proto/failure.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_format.h>
+
+namespace looptune {
+namespace {
+
+constexpr const char *outOfBudget = "the budget ran out first; ask again to go on, or raise --budget";
+
+void listLoops(const wire::Function &function, const wire::Study *study, v1::FunctionReport &report) {
+  report.clear_loops();
+  for (const unsigned id : function.selected()) {
+    const int index = static_cast<int>(id);
+    v1::Loop &loop = *report.add_loops()->mutable_loop() = function.loops(index);
+    if (!study)
+      continue;
+    *loop.mutable_by_default() = study->baseline().trial().effects(index);
+    if (study->loops(index).has_model())
+      *loop.mutable_model() = study->loops(index).model();
+  }
+}
+
+void conclude(v1::LoopReport &loop, v1::Verdict::Kind kind, const std::string &reason) {
+  loop.mutable_verdict()->set_kind(kind);
+  loop.mutable_verdict()->set_reason(reason);
+}
+
+/// The loops that have no verdict yet.
+std::vector<v1::LoopReport *> undecided(v1::FunctionReport &report) {
+  std::vector<v1::LoopReport *> loops;
+  for (v1::LoopReport &loop : *report.mutable_loops())
+    if (loop.verdict().kind() == v1::Verdict::KIND_UNSPECIFIED)
+      loops.push_back(&loop);
+  return loops;
+}
+
+void concludeRest(v1::FunctionReport &report, v1::Verdict::Kind kind, const std::string &reason) {
+  for (v1::LoopReport *loop : undecided(report))
+    conclude(*loop, kind, reason);
+}
+
+void traceModel(const TuningContext &context, unsigned id, double share) {
+  const LoopFacts loop = context.spaceOf(id).loop;
+  const auto tell = [&](const auto &...parts) {
+    context.goals.log(Stage::Model, "loop ", id, ": ", parts...);
+  };
+  tell("line ", context.function.loops(static_cast<int>(id)).place().line(), ", ", std::lround(100 * share),
+       "% of the work, ", loop.instructions, " instructions, natural width ", loop.naturalWidth(),
+       ", LLVM's width ", std::max(loop.width, 1U));
+  for (const std::string &obstacle : context.byDefault(id).obstacles())
+    tell(loop.blocked ? "a forced width may not overcome this: " : "a forced width overcomes this: ",
+         obstacle);
+  if (!loop.mayVectorize())
+    tell("no width is tried, since ", !loop.innermost       ? "it is an outer loop"
+                                      : loop.hasSerialChain ? "each iteration needs the one before"
+                                                            : "that would reorder floating point");
+  if (const std::string refusal = context.ivdepRefusal(id); loop.innermost && !refusal.empty())
+    tell("ivdep is refused: ", refusal);
+}
+
+/// Gives their verdicts to the loops that the workloads show not to be worth a search, and returns the
+/// others.
+std::vector<unsigned> worthSearching(const TuningContext &context, v1::FunctionReport &report) {
+  if (!std::ranges::all_of(context.workloads, &wire::Prepared::repeatable))
+    concludeRest(report, v1::Verdict::NOT_TUNABLE,
+                 "two calls on one input give different results, so no variant can be checked; if it returns "
+                 "memory that it allocates, let the caller pass the buffer");
+  const std::vector<double> shares = workShares(context);
+  std::vector<unsigned> loops;
+  for (v1::LoopReport *loop : undecided(report)) {
+    const unsigned id = loop->loop().id();
+    traceModel(context, id, shares[id]);
+    if (context.tripCount(id) <= 1)
+      conclude(*loop, v1::Verdict::NOT_TUNABLE,
+               absl::StrCat(
+                   "on these inputs the loop ", context.tripCount(id) == 0 ? "never runs" : "does not repeat",
+                   context.goals.workloads[0].has_recording() ? "" : "; set what leads to it with --arg"));
+    else if (shares[id] < leastShare(context.goals) && context.goals.tries.empty())
+      conclude(*loop, v1::Verdict::KEEP_DEFAULT,
+               absl::StrFormat("it does only about %.1f%% of the function's work", 100 * shares[id]));
+    else
+      loops.push_back(id);
+  }
+  return loops;
+}
+
+std::optional<TuningContext> openInTime(Runner &runner, const wire::Function &function, const Goals &goals,
+                                        const Deadline &deadline) {
+  try {
+    if (!deadline.passed())
+      return TuningContext::open(runner, function, goals, deadline);
+  } catch (const Failure &failure) {
+    if (failure.code() != v1::Error::TIMED_OUT)
+      throw;
+  }
+  return std::nullopt;
+}
+
+/// Makes the workloads. False if the budget was too small to tell a slow function from an endless one.
+bool prepare(TuningContext &context) {
+  constexpr double patience = 2;
+  const bool sizesGiven = context.goals.workloads[0].ByteSizeLong() > 0;
+  const double left = 0.6 * context.deadline.left() / static_cast<double>(context.goals.workloads.size());
+  const double seconds = sizesGiven ? left : std::min(left, patience);
+  try {
+    context.prepare(seconds);
+  } catch (const Failure &failure) {
+    if (failure.code() != v1::Error::TIMED_OUT || seconds > patience / 4)
+      throw;
+    return false;
+  }
+  return true;
+}
+
+/// Why the loop's hints were refused, if all were.
+std::optional<std::string> refusalOf(unsigned loop, Trials &trials) {
+  std::optional<std::string> reason;
+  for (const Candidate &candidate : trials.all())
+    if (candidate.trial.loop() == loop && !candidate.isAdvice()) {
+      if (candidate.measured())
+        return std::nullopt;
+      if (candidate.trial.outcome() == v1::Trial::REFUSED && !candidate.trial.effects().empty())
+        reason = "no hint is safe: " + candidate.trial.detail();
+    }
+  return reason;
+}
+
+void recordDecision(const TuningContext &context, const Decision &decision, Trials &trials,
+                    v1::FunctionReport &report) {
+  const std::string usual =
+      trials.cutShort() ? outOfBudget : absl::StrFormat("no hint gains %.3g%%", 100 * context.goals.minGain);
+  for (v1::LoopReport *loop : undecided(report)) {
+    const unsigned id = loop->loop().id();
+    if (const auto won = decision.verdicts.find(id); won != decision.verdicts.end())
+      *loop->mutable_verdict() = won->second;
+    else
+      conclude(*loop, v1::Verdict::KEEP_DEFAULT,
+               decision.reason.empty() || decision.reasonLoop.value_or(id) != id
+                   ? refusalOf(id, trials).value_or(usual)
+                   : decision.reason);
+    for (const Experiment::Result &result : decision.advice)
+      if (result.candidate->trial.loop() == id)
+        *loop->mutable_verdict()->add_advice() = adviceFrom(context, result);
+    if (loop->loop().has_model())
+      loop->mutable_loop()->mutable_model()->set_ivdep_refusal(context.ivdepRefusal(id));
+  }
+  report.mutable_samples()->Add(decision.samples.begin(), decision.samples.end());
+  report.mutable_notes()->Add(decision.notes.begin(), decision.notes.end());
+}
+
+} // namespace
+
+void tuneFunction(Runner &runner, const wire::Function &function, const Goals &goals,
+                  const Deadline &deadline, const PhaseListener &onPhase, v1::FunctionReport &report) {
+  const double budget = deadline.left();
+  onPhase("compiling the default", 0);
+  std::optional<TuningContext> opened = openInTime(runner, function, goals, deadline);
+  if (!opened) {
+    listLoops(function, nullptr, report);
+    concludeRest(report, v1::Verdict::KEEP_DEFAULT, outOfBudget);
+    return;
+  }
+  TuningContext &context = *opened;
+  listLoops(function, &context.study, report);
+  for (v1::LoopReport &loop : *report.mutable_loops())
+    if (const std::string &replacement = loop.loop().by_default().replaced_by(); !replacement.empty())
+      conclude(loop, v1::Verdict::NOT_TUNABLE, "LLVM replaces the loop by " + replacement);
+  report.set_settled(undecided(report).empty());
+  if (report.settled())
+    return;
+
+  onPhase("making inputs", 0.1);
+  if (deadline.passed() || !prepare(context)) {
+    concludeRest(report, v1::Verdict::KEEP_DEFAULT, outOfBudget);
+    return;
+  }
+  for (const wire::Prepared &workload : context.workloads) {
+    *report.add_workloads() = workload.report();
+    for (const std::string &note : workload.notes())
+      if (std::ranges::count(report.notes(), note) == 0)
+        report.add_notes(note);
+  }
+  const std::vector<unsigned> loops = worthSearching(context, report);
+
+  Trials trials(context, {report.trials().begin(), report.trials().end()});
+  const absl::Cleanup keepTrials = [&] {
+    report.clear_trials();
+    for (const Candidate &candidate : trials.all())
+      if (!candidate.measured() || candidate.score() > 0)
+        *report.add_trials() = candidate.trial;
+  };
+  onPhase("searching", 0.2);
+  // Time is kept back to decide, but the search gets at least the rest of these shares.
+  constexpr double contentionShare = 0.15;
+  constexpr double decisionShare = 0.6;
+  const double reserve =
+      std::min(Decision::secondsFor(context) +
+                   std::min(Experiment::secondsForContentionCheck(), contentionShare * deadline.left()),
+               decisionShare * deadline.left());
+  Nominees nominees = nominate(context, trials, loops, deadline.left() - reserve);
+  // With nothing to decide, the reserve goes to the search.
+  if (trials.cutShort() && nominees.finalists.empty() && nominees.advice.empty())
+    nominees = nominate(context, trials, loops, deadline.left());
+  onPhase("confirming", 0.75);
+  const Decision decision = decide(context, trials, nominees);
+  recordDecision(context, decision, trials, report);
+  report.set_noisy(decision.noisy);
+  const bool complete = !trials.cutShort() && !decision.noisy;
+  report.set_settled(complete && !decision.shortened);
+  if (complete && decision.shortened)
+    report.set_limited_to_seconds(budget);
+}
+
+void explainFunction(Runner &runner, const wire::Function &function, v1::FunctionReport &report) {
+  constexpr double patience = 60;
+  const Goals goals((v1::TuneRequest()));
+  const Deadline deadline(patience);
+  const TuningContext context = TuningContext::open(runner, function, goals, deadline, false);
+  listLoops(function, &context.study, report);
+  for (v1::LoopReport &loop : *report.mutable_loops())
+    for (const std::string &suggestion : suggestionsFor(context, loop.loop().id()))
+      loop.mutable_loop()->mutable_model()->add_suggestions(suggestion);
+}
+
+} // namespace looptune

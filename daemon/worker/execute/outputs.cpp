@@ -1,0 +1,61 @@
+#include "daemon/worker/execute/outputs.h"
+
+#include "daemon/worker/inputs/numbers.h"
+
+#include <absl/strings/str_format.h>
+
+namespace looptune {
+namespace {
+
+/// `points[3].x` is a part of the output `points[].x`.
+std::string withoutIndex(std::string path) {
+  if (const std::size_t open = path.rfind('['); open != std::string::npos)
+    path.erase(open + 1, path.find(']', open) - open - 1);
+  return path;
+}
+
+} // namespace
+
+void applyTolerance(wire::Checked &checked, double tolerance) {
+  if (checked.outcome() == v1::Trial::MEASURED && checked.largest_error() > tolerance) {
+    checked.set_outcome(v1::Trial::OVER_TOLERANCE);
+    checked.set_detail(absl::StrFormat("the error reaches %.2g", checked.largest_error()));
+  }
+}
+
+Outputs::Outputs(const Input &input) {
+  for (const Buffer &buffer : input.buffers())
+    for (const auto &[offset, before] : buffer.pages)
+      pages_.push_back({&buffer, offset, std::string(buffer.base + offset, before.size())});
+}
+
+std::string Outputs::firstDifference(Comparator &comparator) const {
+  using Kind = Comparator::Element::Kind;
+  for (const auto &[buffer, offset, expected] : pages_) {
+    const char *actual = buffer->base + offset;
+    std::string path;
+    bool isNumber = false;
+    const auto elementAt = [&](std::size_t at) -> Comparator::Element {
+      const std::int64_t place = offset + static_cast<std::int64_t>(at);
+      const Shape *leaf = buffer->leafAt(place, path.erase());
+      const std::int64_t size = leaf && leaf->isNumber() ? static_cast<std::int64_t>(leaf->size) : 0;
+      const std::int64_t start = size > 0 ? place - offset - (((place % size) + size) % size) : -1;
+      isNumber = start >= 0 && start + size <= std::ssize(expected);
+      // A returned struct may have anything in its padding.
+      if (!isNumber)
+        return {!leaf && buffer->role == Buffer::Role::Result ? Kind::Ignored : Kind::Exact, at};
+      return {leaf->kind == Shape::Kind::Float ? Kind::Real : Kind::Exact,
+              static_cast<std::size_t>(start),
+              leaf->size,
+              withoutIndex(path),
+              readNumber(expected.data() + start, *leaf),
+              readNumber(actual + start, *leaf)};
+    };
+    if (const auto found = comparator.firstDifference(expected, {actual, expected.size()}, elementAt))
+      return isNumber ? absl::StrFormat("%s is %.19Lg, not %.19Lg", path, found->actual, found->expected)
+                      : path + " differs";
+  }
+  return "";
+}
+
+} // namespace looptune

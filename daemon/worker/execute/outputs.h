@@ -1,0 +1,29 @@
+#pragma once
+
+#include "daemon/worker/inputs/input.h"
+#include "looptune/worker/worker.pb.h"
+#include "support/comparator.h"
+
+namespace looptune {
+
+/// Turns a passed check into OVER_TOLERANCE if its error is too large.
+void applyTolerance(wire::Checked &checked, double tolerance);
+
+/// A snapshot of all of an input's memory, return value included, after a call.
+class Outputs {
+public:
+  explicit Outputs(const Input &input);
+
+  /// Describes the first difference between the snapshot and the memory now; empty if there is none.
+  [[nodiscard]] std::string firstDifference(Comparator &comparator) const;
+
+private:
+  struct Page {
+    const Buffer *buffer;
+    std::int64_t offset;
+    std::string bytes;
+  };
+  std::vector<Page> pages_;
+};
+
+} // namespace looptune

@@ -1,0 +1,158 @@
+#include "daemon/worker/execute/tracer.h"
+
+#include "passes/extract/trace.h"
+
+#include <utility>
+
+namespace looptune {
+namespace {
+
+Tracer *current = nullptr;
+bool undefinedFlag = false;
+
+/// A DependenceFinder starts a new table when its table is half full. It keeps the previous one, so it always
+/// remembers at least the last 32 KiB that were accessed.
+constexpr std::size_t shadowEntries = std::size_t{1} << 16;
+
+template <typename Function>
+void *addressOf(Function function) {
+  return reinterpret_cast<void *>(+function);
+}
+
+} // namespace
+
+Tracer::Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &dependencesIn, Reals *reals)
+    : input_(input), reals_(reals) {
+  constexpr std::size_t mostPassed = 8192;
+  trace_.loops.resize(loops);
+  trace_.passed.reserve(mostPassed);
+  for (const unsigned loop : dependencesIn)
+    finders_.push_back({.loop = loop,
+                        .table = std::vector<Shadow>(shadowEntries),
+                        .older = std::vector<Shadow>(shadowEntries)});
+  undefinedFlag = false;
+  current = this;
+  if (!input)
+    return;
+  for (Buffer &buffer : input->buffers()) {
+    buffer.loaded = buffer.stored = {};
+    if (buffer.plan->shape->kind == Shape::Kind::Struct && !buffer.repeated)
+      buffer.loadedFields.assign(std::min<std::size_t>(buffer.plan->shape->size, shadowEntries), false);
+  }
+}
+
+Tracer::~Tracer() {
+  current = nullptr;
+}
+
+Trace Tracer::result() const {
+  Trace trace = trace_;
+  trace.undefined |= undefinedFlag;
+  return trace;
+}
+
+Tracer::DependenceFinder *Tracer::finderOf(unsigned loop) {
+  const auto found = std::ranges::find(finders_, loop, &DependenceFinder::loop);
+  return found == finders_.end() ? nullptr : &*found;
+}
+
+void Tracer::access(const char *address, std::uint64_t size, std::uint32_t alignment, bool store) {
+  constexpr std::uint64_t widestShadowed = 64;
+  if (size == 0)
+    return;
+  trace_.undefined |= (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) != 0;
+  if (Buffer *buffer = input_ ? input_->bufferAt(address) : nullptr) {
+    const std::int64_t offset = address - buffer->base;
+    Extent &extent = store ? buffer->stored : buffer->loaded;
+    extent = extent.with({offset, offset + static_cast<std::int64_t>(size)});
+    if (!store && static_cast<std::size_t>(offset) < buffer->loadedFields.size())
+      buffer->loadedFields[offset] = true;
+  }
+  for (DependenceFinder &finder : finders_)
+    if (finder.first != 0 && !trace_.loops[finder.loop].dependenceAt)
+      for (std::uint64_t byte = 0; byte < std::min(size, widestShadowed); ++byte)
+        shadow(finder, address + byte, store);
+}
+
+void Tracer::pass(char *address) {
+  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(address) / pageBytes;
+  if (std::exchange(recentPages_[(page * 0x9E3779B97F4A7C15 >> 40) % recentPages_.size()], page) != page &&
+      trace_.passed.size() < trace_.passed.capacity())
+    trace_.passed.push_back(address);
+}
+
+Tracer::Shadow &Tracer::slotOf(std::vector<Shadow> &table, const char *address) {
+  // Adjacent addresses get adjacent slots, which keeps the table in the cache.
+  const auto bits = reinterpret_cast<std::uintptr_t>(address);
+  std::size_t slot = (((bits >> 6) * 0x9E3779B97F4A7C15) >> 40) + (bits & 63);
+  while (table[slot %= shadowEntries].address && table[slot].address != address)
+    slot += 67;
+  return table[slot];
+}
+
+void Tracer::shadow(DependenceFinder &finder, const char *address, bool store) {
+  if (finder.used == shadowEntries / 2) {
+    finder.older.swap(finder.table);
+    std::ranges::fill(finder.table, Shadow());
+    finder.used = 0;
+  }
+  Shadow &seen = slotOf(finder.table, address);
+  if (!seen.address) {
+    ++finder.used;
+    seen = slotOf(finder.older, address);
+    seen.address = address;
+  }
+  for (const std::uint64_t earlier : {seen.stored, store ? seen.loaded : 0})
+    if (Trace::Loop &loop = trace_.loops[finder.loop];
+        earlier >= finder.first && earlier < finder.iteration && !loop.dependenceAt) {
+      loop.dependenceAt = address;
+      loop.distance = finder.iteration - earlier;
+    }
+  // Keep the earliest load since the loop was entered, or a load just before a store would hide it.
+  if (store)
+    seen.stored = finder.iteration;
+  else if (seen.loaded < finder.first)
+    seen.loaded = finder.iteration;
+}
+
+void *Tracer::hook(std::string_view name) {
+  if (name == trace_symbols::undefined)
+    return &undefinedFlag;
+  if (name == trace_symbols::load)
+    return addressOf([](const char *address, std::uint64_t size, std::uint32_t alignment) {
+      current->access(address, size, alignment, false);
+    });
+  if (name == trace_symbols::store)
+    return addressOf([](const char *address, std::uint64_t size, std::uint32_t alignment) {
+      current->access(address, size, alignment, true);
+    });
+  if (name == trace_symbols::storeReal)
+    return addressOf(
+        [](const char *address, std::uint64_t size, std::uint32_t elementBytes, std::uint32_t store) {
+          for (std::uint64_t offset = 0; current->reals_ && offset < size; offset += elementBytes)
+            (*current->reals_)[address + offset] = {elementBytes, store};
+        });
+  if (name == trace_symbols::pass)
+    return addressOf([](char *address) { current->pass(address); });
+  if (name == trace_symbols::enter)
+    return addressOf([](std::uint32_t loop) {
+      ++current->trace_.loops[loop].entries;
+      if (DependenceFinder *finder = current->finderOf(loop))
+        finder->first = finder->iteration + 1;
+    });
+  if (name == trace_symbols::iterate)
+    return addressOf([](std::uint32_t loop) {
+      ++current->trace_.loops[loop].iterations;
+      if (DependenceFinder *finder = current->finderOf(loop))
+        ++finder->iteration;
+    });
+  if (name == trace_symbols::leave)
+    return addressOf([](std::uint32_t loop, std::uint32_t ranBody) {
+      current->trace_.loops[loop].iterations -= ranBody != 0 ? 0 : 1;
+      if (DependenceFinder *finder = current->finderOf(loop))
+        finder->first = 0;
+    });
+  return nullptr;
+}
+
+} // namespace looptune

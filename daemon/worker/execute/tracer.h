@@ -1,0 +1,85 @@
+#pragma once
+
+#include "daemon/worker/inputs/input.h"
+
+#include <array>
+#include <string_view>
+
+namespace looptune {
+
+/// What one call of the instrumented code did. What it touched is noted in the input's buffers.
+struct Trace {
+  struct Loop {
+    std::uint64_t entries = 0;
+    std::uint64_t iterations = 0;
+    /// The first dependence seen between iterations, if the loop is one of `dependencesIn`.
+    const char *dependenceAt = nullptr;
+    std::uint64_t distance = 0;
+
+    [[nodiscard]] double tripCount() const {
+      return entries > 0 ? static_cast<double>(iterations) / static_cast<double>(entries) : 0;
+    }
+  };
+  std::vector<Loop> loops;
+  /// An address in each page that a conditional access could touch, whether or not its condition held.
+  std::vector<char *> passed;
+  /// The call overflowed, shifted too far, broke an assumption or an alignment, or the like.
+  bool undefined = false;
+};
+
+/// Collects the instrumented code's callbacks while it exists. It allocates nothing while the code runs, so a
+/// time-out may safely interrupt it anywhere.
+class Tracer {
+public:
+  /// The size of a stored floating-point value, and the number of the store that last wrote it.
+  struct Real {
+    std::size_t size = 0;
+    unsigned store = 0;
+  };
+  /// Keyed by address.
+  using Reals = std::map<const char *, Real>;
+
+  /// `input` is null for recorded memory. Filling `reals` does allocate.
+  Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &dependencesIn, Reals *reals = nullptr);
+  Tracer(const Tracer &) = delete;
+  Tracer &operator=(const Tracer &) = delete;
+  ~Tracer();
+
+  [[nodiscard]] Trace result() const;
+
+  /// The address for one of the trace symbols, or null for any other name.
+  static void *hook(std::string_view name);
+
+private:
+  /// The iterations that loaded and stored one byte. Their numbering continues across entries to the loop.
+  struct Shadow {
+    const char *address = nullptr;
+    std::uint64_t loaded = 0;
+    std::uint64_t stored = 0;
+  };
+  struct DependenceFinder {
+    unsigned loop = 0;
+    std::uint64_t iteration = 0;
+    /// The first iteration of the present entry; 0 outside the loop.
+    std::uint64_t first = 0;
+    std::vector<Shadow> table;
+    /// The previous table, kept from when it filled up.
+    std::vector<Shadow> older;
+    std::size_t used = 0;
+  };
+
+  void access(const char *address, std::uint64_t size, std::uint32_t alignment, bool store);
+  void pass(char *address);
+  static Shadow &slotOf(std::vector<Shadow> &table, const char *address);
+  void shadow(DependenceFinder &finder, const char *address, bool store);
+  DependenceFinder *finderOf(unsigned loop);
+
+  Input *input_;
+  Reals *reals_;
+  Trace trace_;
+  std::vector<DependenceFinder> finders_;
+  /// A hash table of recently passed pages, to avoid listing them again.
+  std::array<std::uintptr_t, 4096> recentPages_{};
+};
+
+} // namespace looptune

@@ -1,0 +1,150 @@
+#include "daemon/worker/execute/workload.h"
+
+#include "daemon/worker/execute/outputs.h"
+#include "daemon/worker/inputs/input_report.h"
+#include "support/deadline.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <cmath>
+
+namespace looptune {
+
+namespace {
+
+std::vector<Recipe::Guess> guesses(const Program &program) {
+  // Aim for a few thousand iterations in all, on data that fits the inner caches.
+  const std::int64_t size = std::array{1024, 1024, 128, 32, 12}.at(std::min(program.depth, 4));
+  const std::int64_t small = std::min<std::int64_t>(size, 16);
+  std::vector<Recipe::Guess> all{{.size = size, .wideBound = program.indexesByData ? 1024 : 0},
+                                 {.size = size, .wideBound = 32, .flags = false},
+                                 {.size = size, .wideBound = 8, .narrowBound = 8},
+                                 {.size = small, .wideBound = small, .narrowBound = small},
+                                 {.size = 4, .wideBound = 4, .narrowBound = 4, .flags = false}};
+  if (program.depth > 1)
+    all.insert(all.begin() + 2, {.size = size, .wideBound = size, .squared = true});
+  return all;
+}
+
+void requireEnoughContents(const Input &input) {
+  for (const Buffer &buffer : input.buffers())
+    if (const Recipe::Given *given = buffer.plan->given;
+        given && given->contents && buffer.loaded.end > std::ssize(*given->contents))
+      throw Failure(v1::Error::NO_VALID_INPUT,
+                    absl::StrCat("the function reads ", buffer.loaded.end, " bytes of `", buffer.name(),
+                                 "`, and its file has ", given->contents->size(),
+                                 "; set the sizes with --arg"));
+}
+
+} // namespace
+
+void Workload::prepare(const wire::Prepare &request, const Workload *like) {
+  dependencesIn_.assign(request.dependences_in().begin(), request.dependences_in().end());
+  Attempt chosen =
+      like ? attempt(like->recipe()->with(request.workload()), request.seconds()) : guess(request);
+  if (chosen.fault) {
+    const Failure failure = runtime_.explain(*chosen.fault, chosen.input.get());
+    if (failure.code() == v1::Error::BAD_REQUEST)
+      throw failure;
+    const bool inputsMatter = failure.code() != v1::Error::MISSING_SYMBOL;
+    throw Failure(failure.code(),
+                  absl::StrCat("the function ", failure.what(),
+                               inputsMatter ? "; " + adviceFor(*chosen.input, *chosen.fault) : ""),
+                  failure.error().symbol());
+  }
+  requireEnoughContents(*chosen.input);
+  chosen_ = std::move(chosen);
+}
+
+Workload::Attempt Workload::attempt(std::shared_ptr<Recipe> recipe, double seconds) const {
+  Attempt attempt{.recipe = recipe, .input = runtime_.makeInput(std::move(recipe), {})};
+  const Stopwatch watch;
+  attempt.fault = runtime_.trace(*attempt.input, seconds, attempt.trace, dependencesIn_);
+  attempt.seconds = watch.seconds();
+  // Run the optimised code too, since it may load speculatively what the source loads conditionally.
+  attempt.input->restore();
+  if (!attempt.fault)
+    attempt.fault = runtime_.call(runtime_.baseline(), *attempt.input, seconds);
+  return attempt;
+}
+
+Workload::Attempt Workload::guess(const wire::Prepare &request) const {
+  constexpr int perfect = 4;
+  constexpr double slowSeconds = 0.25;
+  const Deadline deadline(request.seconds());
+  std::optional<Attempt> best;
+  for (const Recipe::Guess &guess : guesses(runtime_.program())) {
+    // The first guess gets half of the time, since the user's sizes may simply be large.
+    Attempt next = attempt(Recipe(guess).with(request.workload()), deadline.left() / 2);
+    if (!best || next.merit() > best->merit() ||
+        (next.merit() == best->merit() && best->seconds > slowSeconds && next.seconds < best->seconds / 4))
+      best = std::move(next);
+    const bool hopeless = best->fault && runtime_.explain(*best->fault).code() == v1::Error::MISSING_SYMBOL;
+    const bool quick = best->seconds < slowSeconds || !request.workload().arguments().empty();
+    if (hopeless || (best->merit() == perfect && quick) ||
+        (!best->fault && deadline.left() < 3 * best->seconds))
+      break;
+  }
+  return std::move(*best); // NOLINT(bugprone-unchecked-optional-access): there is always a first guess.
+}
+
+double Workload::callLimit() const {
+  return 0.05 + (20 * chosen_.seconds);
+}
+
+wire::Prepared Workload::report() const {
+  wire::Prepared prepared;
+  *prepared.mutable_report() = reportInputs(first());
+  for (unsigned id = 0; id < trace().loops.size(); ++id) {
+    const Trace::Loop &loop = trace().loops[id];
+    prepared.mutable_report()->add_trip_counts(loop.tripCount());
+    prepared.add_iterations(static_cast<double>(loop.iterations));
+    if (!loop.dependenceAt)
+      continue;
+    std::string place = "one place";
+    if (const Buffer *buffer = first().bufferAt(loop.dependenceAt))
+      buffer->leafAt(loop.dependenceAt - buffer->base, place);
+    (*prepared.mutable_dependences())[id] =
+        absl::StrCat("a run showed that ", place, " is stored in one iteration and used in another, ",
+                     loop.distance, " apart");
+  }
+  if (trace().undefined)
+    prepared.add_notes("on these inputs the function does something undefined, such as a signed overflow; "
+                       "give it realistic ranges with --arg NAME=LOW..HIGH");
+
+  first().restore();
+  const bool ran = !runtime_.call(runtime_.baseline(), first(), callLimit());
+  Comparator exactly;
+  const Outputs outputs(first());
+  first().restore();
+  prepared.set_repeatable(ran && !runtime_.call(runtime_.baseline(), first(), callLimit()) &&
+                          outputs.firstDifference(exactly).empty());
+  return prepared;
+}
+
+wire::Size Workload::findSize(unsigned loop) const {
+  if (const auto known = sizes_.find(loop); known != sizes_.end())
+    return known->second;
+  wire::Size best;
+  const double trips = trace().loops.at(loop).tripCount();
+  for (const Recipe::Plan *scalar : integerScalars(first())) {
+    const auto value = static_cast<std::int64_t>(std::min<long double>(scalar->scalar, INT64_MAX));
+    const std::int64_t other = value >= 16 ? value / 2 : value + 8;
+    const auto input = runtime_.makeInput(recipe()->with(scalar->path, other), {});
+    Trace changed;
+    if (runtime_.trace(*input, callLimit(), changed) || changed.loops[loop].entries == 0)
+      continue;
+    const double slope = (changed.loops[loop].tripCount() - trips) / static_cast<double>(other - value);
+    // A size changes the trip count in proportion. A smaller change is noise from the data.
+    if (slope > best.slope() &&
+        std::abs(changed.loops[loop].tripCount() - trips) > std::min(trips / 8, 1.0)) {
+      best.set_name(scalar->path);
+      best.set_value(value);
+      best.set_made_up(!scalar->given);
+      best.set_slope(slope);
+    }
+  }
+  return sizes_[loop] = best;
+}
+
+} // namespace looptune

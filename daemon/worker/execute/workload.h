@@ -1,0 +1,53 @@
+#pragma once
+
+#include "daemon/worker/execute/runtime.h"
+#include "looptune/worker/worker.pb.h"
+
+namespace looptune {
+
+/// A recipe on which the default code is known to run, with its first input and what a trace of that showed.
+class Workload {
+public:
+  explicit Workload(const Runtime &runtime) : runtime_(runtime) {}
+  /// Must be called first. Starts from the recipe of `like` if there is one, and otherwise tries ever safer
+  /// guesses until the function returns. Throws Failure, naming the inputs that the user should set.
+  void prepare(const wire::Prepare &request, const Workload *like);
+
+  [[nodiscard]] const std::shared_ptr<Recipe> &recipe() const { return chosen_.recipe; }
+  [[nodiscard]] Input &first() const { return *chosen_.input; }
+  [[nodiscard]] const Trace &trace() const { return chosen_.trace; }
+  /// A generous limit for one call, traced or not, on an input like the first.
+  [[nodiscard]] double callLimit() const;
+
+  /// Reports everything except the time of a call.
+  [[nodiscard]] wire::Prepared report() const;
+  /// The integer input on which a loop's trip count depends most.
+  [[nodiscard]] wire::Size findSize(unsigned loop) const;
+
+private:
+  struct Attempt {
+    std::shared_ptr<Recipe> recipe;
+    std::unique_ptr<Input> input;
+    Trace trace;
+    std::optional<Fault> fault;
+    double seconds = 0;
+
+    [[nodiscard]] bool iterates() const {
+      return std::ranges::any_of(trace.loops, [](const Trace::Loop &loop) { return loop.tripCount() > 1; });
+    }
+    /// Higher is better: a call should return, run its loops, and do nothing undefined.
+    [[nodiscard]] int merit() const {
+      return fault ? 0 : 1 + (iterates() ? 2 : 0) + (trace.undefined ? 0 : 1);
+    }
+  };
+
+  [[nodiscard]] Attempt attempt(std::shared_ptr<Recipe> recipe, double seconds) const;
+  [[nodiscard]] Attempt guess(const wire::Prepare &request) const;
+
+  const Runtime &runtime_;
+  std::vector<unsigned> dependencesIn_;
+  Attempt chosen_;
+  mutable std::map<unsigned, wire::Size> sizes_;
+};
+
+} // namespace looptune

@@ -1,0 +1,234 @@
+#include "daemon/worker/verify/checker.h"
+
+#include "daemon/worker/execute/outputs.h"
+#include "daemon/worker/inputs/input_report.h"
+#include "support/deadline.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <cmath>
+
+namespace looptune {
+namespace {
+
+struct Case {
+  /// The start of the sentence that reports a failure.
+  std::string label;
+  std::shared_ptr<Recipe> recipe;
+  Variation variation;
+};
+
+/// Whether the buffer holds plain numbers, was touched by the call, and is not declared `restrict`.
+bool mayBeOverlapped(const Buffer &buffer, const Signature &signature) {
+  const bool restricted = std::ranges::any_of(signature.arguments, [&](const Signature::Passing &each) {
+    return each.restricted && each.pointer == buffer.name();
+  });
+  return buffer.role == Buffer::Role::Target && !buffer.repeated && !restricted && buffer.targets.empty() &&
+         !buffer.touched().empty();
+}
+
+/// The language lets one object be reached as its own type, signed or not, and as bytes.
+bool typesMayAlias(const Shape &one, const Shape &other) {
+  const auto isInteger = [](const Shape &shape) {
+    return shape.kind == Shape::Kind::Signed || shape.kind == Shape::Kind::Unsigned ||
+           shape.kind == Shape::Kind::Char;
+  };
+  if (isInteger(one) && isInteger(other) && (one.size == 1 || other.size == 1))
+    return true;
+  return &one == &other ||
+         (one.isNumber() && one.size == other.size && one.name == other.name && one.kind == other.kind);
+}
+
+class Checker {
+public:
+  Checker(const Runtime &runtime, const Workload &workload, const wire::Check &request,
+          const std::vector<void *> &codes)
+      : runtime_(runtime), workload_(workload), request_(request), codes_(codes),
+        deadline_(request.seconds()) {
+    for (const wire::Check::Variant &variant : request.variants()) {
+      checks_.add_results()->set_outcome(v1::Trial::MEASURED);
+      comparators_.emplace_back(variant.reorders());
+    }
+    checks_.set_complete(true);
+  }
+
+  wire::Checks run() {
+    constexpr unsigned seeds = 4;
+    // The workload itself is always checked, even after the deadline or if its behaviour is undefined.
+    if (!compare({"on the workload", workload_.recipe(), {}}, true))
+      throw Failure(v1::Error::CRASHED, "the function failed on an input on which it ran before");
+    for (unsigned seed = 1; seed < seeds; ++seed)
+      tryCase({absl::StrCat("with seed ", seed), workload_.recipe(), {.seed = seed}});
+
+    std::shared_ptr<Recipe> withRemainder = workload_.recipe();
+    for (const auto &[loop, steps] : stepsByLoop())
+      if (auto recipe = tryTripCounts(loop, steps))
+        withRemainder = std::move(recipe);
+    tryCase(
+        {"with misaligned buffers", withRemainder, {.seed = 5, .alignment = Variation::Alignment::Element}});
+    for (unsigned seed = 6; seed < 6 + seeds; ++seed)
+      tryCase({"with NaN, infinities, signed zeros and extreme integers",
+               withRemainder,
+               {.seed = seed, .extremes = true}});
+    tryGuardPages({"", withRemainder, {}});
+    if (withRemainder != workload_.recipe())
+      tryGuardPages({"", workload_.recipe(), {}});
+    tryOverlaps(withRemainder);
+
+    for (int index = 0; index < checks_.results_size(); ++index) {
+      wire::Checked &result = *checks_.mutable_results(index);
+      result.set_largest_error(comparators_[index].largestError());
+      applyTolerance(result, request_.tolerance());
+    }
+    return checks_;
+  }
+
+private:
+  [[nodiscard]] std::map<unsigned, std::set<std::int64_t>> stepsByLoop() const {
+    std::map<unsigned, std::set<std::int64_t>> steps;
+    for (const wire::Check::Variant &variant : request_.variants())
+      for (const auto &[loop, step] : variant.steps())
+        steps[loop].insert(std::max(step, 1U));
+    return steps;
+  }
+
+  /// Checks trip counts around each step. Returns a recipe under which the loop runs its new body a few times
+  /// and then a remainder, or null if its trip count cannot be set.
+  std::shared_ptr<Recipe> tryTripCounts(unsigned loop, const std::set<std::int64_t> &steps) {
+    const wire::Size size = workload_.findSize(loop);
+    if (size.name().empty())
+      return nullptr;
+    std::set<std::int64_t> trips{0, 1};
+    for (const std::int64_t step : steps)
+      trips.insert({step - 1, step, step + 1, (2 * step) - 1, 2 * step});
+    trips.insert((2 * *steps.rbegin()) + std::max<std::int64_t>(*steps.rbegin() * 3 / 4, 2) + 1);
+
+    std::shared_ptr<Recipe> last;
+    for (const std::int64_t trip : trips) {
+      const double change =
+          (static_cast<double>(trip) - workload_.trace().loops[loop].tripCount()) / size.slope();
+      const std::int64_t value = std::clamp<std::int64_t>(size.value() + std::llround(change), 0, INT16_MAX);
+      auto recipe = workload_.recipe()->with(size.name(), value);
+      if (tryCase({absl::StrCat("with ", size.name(), "=", value),
+                   recipe,
+                   {.seed = static_cast<unsigned>(trip)}}))
+        last = std::move(recipe);
+    }
+    return last;
+  }
+
+  /// Pages that the default code does not touch stay unmapped, so moving a buffer to a page's edge is enough.
+  void tryGuardPages(Case each) {
+    const std::unique_ptr<Input> measured = traced(each, false);
+    if (!measured)
+      return;
+    for (const bool atEnd : {true, false}) {
+      each.label =
+          atEnd ? "with buffers that end at a guard page" : "with buffers that start at a guard page";
+      for (const Buffer &buffer : measured->buffers()) {
+        // A struct or a fixed array may be loaded whole.
+        const auto size = static_cast<std::int64_t>(buffer.plan->shape->size);
+        const Extent touched = buffer.touched().with({0, 0});
+        if (buffer.role != Buffer::Role::Target || touched.empty() || size == 0)
+          continue;
+        const std::int64_t edge =
+            atEnd ? (touched.end + size - 1) / size * size : touched.begin / size * size;
+        each.variation.pageOffsets[buffer.identity] = (pageBytes - (edge % pageBytes)) % pageBytes;
+      }
+      tryCase(each);
+    }
+  }
+
+  void tryOverlaps(const std::shared_ptr<Recipe> &recipe) {
+    constexpr int mostPairs = 8;
+    const Signature &signature = *runtime_.program().signature;
+    const std::deque<Buffer> &buffers = workload_.first().buffers();
+    int pairs = 0;
+    for (auto alias = buffers.begin(); alias != buffers.end(); ++alias) {
+      if (!mayBeOverlapped(*alias, signature))
+        continue;
+      for (auto target = buffers.begin(); target != alias && pairs < mostPairs; ++target) {
+        if (!mayBeOverlapped(*target, signature) || (target->stored.empty() && alias->stored.empty()) ||
+            !typesMayAlias(*target->plan->shape, *alias->plan->shape))
+          continue;
+        ++pairs;
+        for (const std::int64_t elements : {0, 1, -1, 5, -5}) {
+          const std::int64_t shift = elements * static_cast<std::int64_t>(alias->plan->shape->size);
+          tryCase(
+              {absl::StrCat("with `", alias->name(), "` at ", shift, " bytes from `", target->name(), "`"),
+               recipe,
+               {.overlap = Variation::Overlap{target->identity, alias->identity, shift}}});
+        }
+      }
+    }
+  }
+
+  /// Null if the default code faults on the case, or is undefined on it.
+  [[nodiscard]] std::unique_ptr<Input> traced(const Case &each, bool evenIfUndefined) const {
+    std::unique_ptr<Input> input = runtime_.makeInput(each.recipe, each.variation);
+    Trace trace;
+    if (runtime_.trace(*input, workload_.callLimit(), trace) || (trace.undefined && !evenIfUndefined))
+      return nullptr;
+    return input;
+  }
+
+  bool tryCase(const Case &each) {
+    if (!deadline_.passed())
+      return compare(each, false);
+    checks_.set_complete(false);
+    return false;
+  }
+
+  /// Returns false if the case was dropped because the default code fails on it.
+  bool compare(const Case &each, bool evenIfUndefined) {
+    const std::unique_ptr<Input> input = traced(each, evenIfUndefined);
+    if (!input)
+      return false;
+    input->restore();
+    if (runtime_.call(runtime_.baseline(), *input, workload_.callLimit()))
+      return false;
+    if (each.variation.pageOffsets.empty())
+      input->addMargins();
+    input->freeze();
+    const Outputs expected(*input);
+
+    for (int index = 0; index < request_.variants_size(); ++index) {
+      const wire::Check::Variant &variant = request_.variants(index);
+      wire::Checked &result = *checks_.mutable_results(index);
+      // Variants that reorder skip the extremes: with infinities and NaNs, a sum depends on its order.
+      if (result.outcome() != v1::Trial::MEASURED || (each.variation.overlap && !variant.may_overlap()) ||
+          (each.variation.extremes && variant.reorders()))
+        continue;
+      input->restore();
+      std::string problem;
+      if (const auto fault = runtime_.call(codes_[index], *input, workload_.callLimit())) {
+        problem = runtime_.explain(*fault).what();
+        result.set_outcome(fault->kind == Fault::Kind::Timeout ? v1::Trial::TIMED_OUT : v1::Trial::CRASHED);
+      } else if (problem = expected.firstDifference(comparators_[index]); !problem.empty()) {
+        result.set_outcome(variant.reorders() ? v1::Trial::OVER_TOLERANCE : v1::Trial::WRONG_RESULT);
+      }
+      if (!problem.empty()) {
+        result.set_detail(absl::StrCat(each.label, ", ", problem));
+        result.set_input(dumpInput(*input));
+      }
+    }
+    return true;
+  }
+
+  const Runtime &runtime_;
+  const Workload &workload_;
+  const wire::Check &request_;
+  const std::vector<void *> &codes_;
+  Deadline deadline_;
+  std::vector<Comparator> comparators_;
+  wire::Checks checks_;
+};
+
+} // namespace
+
+wire::Checks checkVariants(const Runtime &runtime, const Workload &workload, const wire::Check &request,
+                           const std::vector<void *> &codes) {
+  return Checker(runtime, workload, request, codes).run();
+}
+
+} // namespace looptune

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "daemon/worker/execute/workload.h"
+
+namespace looptune {
+
+/// Compares variants with the default code: on the workload under several seeds, then on edge cases. `codes`
+/// holds the entry points of the request's variants.
+wire::Checks checkVariants(const Runtime &runtime, const Workload &workload, const wire::Check &request,
+                           const std::vector<void *> &codes);
+
+} // namespace looptune

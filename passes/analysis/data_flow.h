@@ -1,0 +1,23 @@
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+#include <llvm/ADT/SetVector.h>
+
+namespace looptune {
+
+using Instructions = llvm::SetVector<llvm::Instruction *>;
+
+/// The backward slice of `value` within one iteration, including `value` itself and the header phis.
+Instructions sourcesOf(llvm::Value &value, const llvm::Loop &loop);
+
+/// The instructions that lead from a header phi to its own next value. Empty if it does not feed itself.
+Instructions cycleOf(llvm::PHINode &phi, const llvm::Loop &loop);
+
+/// Whether some loop branches on the elements that it loads. Code generation may turn a select into a branch.
+bool branchesOnData(llvm::Module &module, bool countSelects);
+
+/// Whether some loop computes an address from the elements that it loads.
+bool indexesByData(llvm::Module &module);
+
+} // namespace looptune

@@ -1,0 +1,212 @@
+#include "passes/analysis/folding.h"
+
+#include "passes/analysis/float_order.h"
+#include "passes/hint/settings.h"
+#include "passes/ir/metadata.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/LoopPeel.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// Whether the instruction is a multiplication that may be fused with an addition, which skips a rounding.
+bool isFusibleProduct(const Instruction &instruction) {
+  const auto *intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  if (intrinsic ? intrinsic->getIntrinsicID() != Intrinsic::fmuladd
+                : instruction.getOpcode() != Instruction::FMul || !instruction.hasAllowContract())
+    return false;
+  return none_of(ArrayRef{instruction.getOperand(0), instruction.getOperand(1)}, [](const Value *factor) {
+    const auto *constant = dyn_cast<ConstantFP>(factor);
+    return constant && constant->getValue().getExactLog2Abs() == 0;
+  });
+}
+
+/// Whether the instruction calls a libm function whose result IEEE 754 does not fix.
+bool isInexactCall(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  const Function *callee = call ? call->getCalledFunction() : nullptr;
+  if (!callee || !callee->isDeclaration() || call->arg_empty() ||
+      !call->getArgOperand(0)->getType()->isFPOrFPVectorTy() || !canConstantFoldCallTo(call, callee))
+    return false;
+  return any_of(std::initializer_list<StringRef>{"sin", "cos", "tan", "exp", "log", "pow", "erf"},
+                [&](StringRef stem) { return callee->getName().contains(stem); });
+}
+
+bool mayFold(const Instruction &instruction, const KnownValues &values) {
+  if (isFusibleProduct(instruction))
+    return values.isKnown(instruction.getOperand(0)) && values.isKnown(instruction.getOperand(1));
+  // One constant argument is enough for LLVM to turn `pow` into a multiplication.
+  return isInexactCall(instruction) && any_of(cast<CallBase>(instruction).args(), [&](const Value *argument) {
+           return !isa<Constant>(argument) && values.isKnown(argument);
+         });
+}
+
+/// Whether the function has an operation that constant folding may round differently from the CPU.
+bool hasTwoWays(const Function &function) {
+  return any_of(instructions(function),
+                [](const Instruction &each) { return isFusibleProduct(each) || isInexactCall(each); });
+}
+
+bool mayFoldIn(const Function &function, const KnownValues &values) {
+  return any_of(instructions(function), [&](const Instruction &each) { return mayFold(each, values); });
+}
+
+/// Whether the instruction's result depends on whether its loop is vectorised, or the instruction carries a
+/// source pragma that lets its loop's sums be reordered.
+bool isFreeToReorder(const Instruction &instruction, const TargetLibraryInfo *library) {
+  MDNode *id = instruction.getMetadata(LLVMContext::MD_loop);
+  return isRelaxed(instruction) || hasVectorVariant(instruction, library) ||
+         (id && !findOptionMDForLoopID(id, lockedKey) && mayNeed(readHint(id), Safety::Reassoc) &&
+          any_of(instructions(*instruction.getFunction()), [](const Instruction &each) {
+            return isa<PHINode>(each) && each.getType()->isFloatingPointTy();
+          }));
+}
+
+/// The functions whose code may end up in one body with that of `function`.
+SetVector<const Function *> neighboursOf(const Function &function) {
+  // LLVM's highest inlining threshold admits about 600 instructions, so no hint affects larger functions.
+  constexpr unsigned largestInlined = 1000;
+  const auto mayBeInlined = [&](const Function &each) {
+    return !each.isDeclaration() && each.getInstructionCount() <= largestInlined;
+  };
+  SetVector<const Function *> found;
+  found.insert(&function);
+  for (std::size_t next = 0; next < found.size(); ++next)
+    if (next == 0 || mayBeInlined(*found[next]))
+      for (const User *user : found[next]->users())
+        if (const auto *use = dyn_cast<Instruction>(user))
+          found.insert(use->getFunction());
+  for (std::size_t next = 0; next < found.size(); ++next)
+    for (const Instruction &instruction : instructions(*found[next]))
+      for (const Value *operand : instruction.operand_values())
+        if (const auto *callee = dyn_cast<Function>(operand);
+            callee && !found.contains(callee) && mayBeInlined(*callee))
+          found.insert(callee);
+  return found;
+}
+
+/// What the vectoriser and the last unroller can make of a function's loops, with any hint or none.
+class LoopShapes {
+public:
+  explicit LoopShapes(Function &function)
+      : libraryImpl_(function.getParent()->getTargetTriple()), library_(libraryImpl_), assumptions_(function),
+        dominators_(function), loops_(dominators_),
+        evolution_(function, library_, assumptions_, dominators_, loops_) {}
+
+  [[nodiscard]] Loop *loopOf(const BasicBlock *block) const { return loops_.getLoopFor(block); }
+
+  /// Whether the loop may be fully unrolled. The limit is the unroller's threshold at the widest vectors.
+  bool isShort(const Loop &loop) {
+    constexpr unsigned longest = 4096;
+    const unsigned trips = evolution_.getSmallConstantMaxTripCount(&loop);
+    return trips > 0 && trips <= longest;
+  }
+
+  /// Whether some iteration may be compiled separately, with its own values of the loop's variables.
+  bool splitsOffIterations(Loop &loop) {
+    if (isShort(loop) || evolution_.getSmallConstantTripCount(&loop) > 0)
+      return true;
+    // If no counter starts from a constant, the unroller puts the remainder before the loop.
+    const BasicBlock *entry = loop.getLoopPredecessor();
+    if (!entry || none_of(loop.getHeader()->phis(), [&](const PHINode &phi) {
+          return isa<ConstantInt>(phi.getIncomingValueForBlock(entry));
+        }))
+      return true;
+    TargetTransformInfo::PeelingPreferences peeling{};
+    peeling.AllowPeeling = true;
+    peeling.PeelProfiledIterations = true;
+    computePeelCount(&loop, 1, peeling, 0, dominators_, evolution_,
+                     TargetTransformInfo(loop.getHeader()->getDataLayout()), &assumptions_);
+    return peeling.PeelCount > 0;
+  }
+
+private:
+  TargetLibraryInfoImpl libraryImpl_;
+  TargetLibraryInfo library_;
+  AssumptionCache assumptions_;
+  DominatorTree dominators_;
+  LoopInfo loops_;
+  ScalarEvolution evolution_;
+};
+
+/// The loop's instructions, and every instruction that their known values flow into.
+SetVector<const Instruction *> reachOf(const Loop &loop, const KnownValues &values) {
+  SetVector<const Instruction *> reached;
+  for (const BasicBlock *block : loop.blocks())
+    reached.insert_range(make_pointer_range(*block));
+  SmallPtrSet<const Value *, 8> written;
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    const Instruction &each = *reached[next];
+    if (values.isKnown(&each))
+      for (const User *user : each.users())
+        reached.insert(cast<Instruction>(user));
+    const auto *store = dyn_cast<StoreInst>(&each);
+    if (!store || !values.isKnown(store->getValueOperand()))
+      continue;
+    if (const Value *object = getUnderlyingObject(store->getPointerOperand(), 0);
+        written.insert(object).second)
+      for (const Instruction &other : instructions(*store->getFunction()))
+        if (isa<LoadInst>(other) && getUnderlyingObject(other.getOperand(0), 0) == object)
+          reached.insert(&other);
+  }
+  return reached;
+}
+
+} // namespace
+
+bool EarlyFolding::dependsOn(const Function &function, const TargetLibraryInfo *library) {
+  return any_of(neighboursOf(function), [&](const Function *each) {
+    return happensIn(*each) ||
+           any_of(instructions(*each), [&](const Instruction &one) { return isFreeToReorder(one, library); });
+  });
+}
+
+bool EarlyFolding::happensIn(const Function &function) {
+  if (!hasTwoWays(function))
+    return false;
+  if (!values_)
+    values_.emplace(to_vector(make_pointer_range(module_)), KnownValues::Future{.links = links_});
+  return mayFoldIn(function, *values_);
+}
+
+bool foldsByShape(Loop &loop, const TargetLibraryInfo *library) {
+  Function &function = *loop.getHeader()->getParent();
+  if (!hasTwoWays(function) && loop.isOutermost())
+    return false;
+  LoopShapes shapes(function);
+  const auto resolves = [&](const PHINode &phi) {
+    Loop *around = shapes.loopOf(phi.getParent());
+    return !around || around->getHeader() != phi.getParent() ||
+           (around->isInnermost() ? shapes.splitsOffIterations(*around) : shapes.isShort(*around));
+  };
+  const auto forwards = [&](const Instruction &store) {
+    const Loop *around = shapes.loopOf(store.getParent());
+    return !around || around->contains(loop.getHeader()) || shapes.isShort(*around);
+  };
+  const KnownValues values({&function}, {.inlines = false, .resolves = resolves, .forwards = forwards});
+  // Once a loop is unrolled away, the one around it is unrolled or vectorised in its place.
+  const Loop *changed = shapes.loopOf(loop.getHeader());
+  while (changed->getParentLoop() && shapes.isShort(*changed))
+    changed = changed->getParentLoop();
+  return any_of(reachOf(*changed, values), [&](const Instruction *each) {
+    return mayFold(*each, values) ||
+           (changed->contains(each) && !loop.contains(each) && isFreeToReorder(*each, library));
+  });
+}
+
+bool foldsWhenLinked(const Function &function) {
+  return function.getName() != "main" && hasTwoWays(function) &&
+         mayFoldIn(function, KnownValues({&function}, {.links = true}));
+}
+
+} // namespace looptune

@@ -1,0 +1,42 @@
+// LLVM computes some operations on constants with another rounding than the program would. It folds
+// `a * b + c` fused where the CPU has no FMA, and unfused where it has, and `sinf` by way of `double`. A hint
+// decides which values are constants, so it must stay away from such an operation:
+//
+//   for (i = 0; i < n; i++) out[i] = raw[i] * gain + bias;
+//
+// is exact under any hint, until a caller passes a constant table, `n` and `gain`.
+#pragma once
+
+#include "passes/analysis/known_values.h"
+
+namespace looptune {
+
+constexpr const char *foldingReason =
+    "it could change which floating-point constants the compiler folds, and so their rounding";
+
+/// Checks for folding before inlining, when a hint about unrolling also changes what is inlined where.
+class EarlyFolding {
+public:
+  /// The module's variables must be in registers. `links` is true in the compile step of LTO.
+  EarlyFolding(const llvm::Module &module, bool links) : module_(module), links_(links) {}
+
+  /// Whether a change to the function could change some rounding in it, its callers or its callees. That
+  /// includes an enclosing loop that is vectorised with different bits once the inner one is unrolled away.
+  [[nodiscard]] bool dependsOn(const llvm::Function &function,
+                               const llvm::TargetLibraryInfo *library = nullptr);
+  /// Whether the function itself has an operation that may fold.
+  [[nodiscard]] bool happensIn(const llvm::Function &function);
+
+private:
+  const llvm::Module &module_;
+  bool links_;
+  std::optional<KnownValues> values_;
+};
+
+/// Whether vectorising or unrolling the loop could change some rounding. Call it just before the vectoriser.
+bool foldsByShape(llvm::Loop &loop, const llvm::TargetLibraryInfo *library = nullptr);
+
+/// Whether arguments that become constants at link time could change some rounding in the function.
+bool foldsWhenLinked(const llvm::Function &function);
+
+} // namespace looptune

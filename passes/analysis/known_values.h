@@ -1,0 +1,48 @@
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+#include <llvm/ADT/DenseSet.h>
+
+namespace looptune {
+
+/// The values that may yet become constants through inlining, unrolling or peeling. The analysis errs towards
+/// "known". A pointer is known if its offset is, and an object is "filled" if it may hold known values.
+class KnownValues {
+public:
+  /// What the passes that are still to come can do.
+  struct Future {
+    /// Whether calls may still be inlined, and values be followed through any pointer.
+    bool inlines = true;
+    /// Whether callers in other modules may pass constants.
+    bool links = false;
+    /// Whether a phi may fold to its known input, and whether a store may be forwarded. Unset means yes.
+    std::function<bool(const llvm::PHINode &)> resolves;
+    std::function<bool(const llvm::Instruction &store)> forwards;
+  };
+
+  KnownValues(llvm::ArrayRef<const llvm::Function *> functions, Future future);
+
+  [[nodiscard]] bool isKnown(const llvm::Value *value) const;
+
+private:
+  [[nodiscard]] bool isFilled(const llvm::Value *pointer) const;
+  /// Whether a known value was stored to the object. LLVM can forward it even at an unknown offset.
+  [[nodiscard]] bool wasStoredTo(const llvm::Value *pointer) const;
+  /// Whether the value is known or, if it is a pointer, points to a filled object.
+  [[nodiscard]] bool carries(const llvm::Value *value) const;
+  void fill(const llvm::Value *pointer);
+  void learn(const llvm::Value *value);
+  void visit(const llvm::Instruction &instruction);
+  void visitCall(const llvm::CallBase &call);
+  void enter(const llvm::CallBase &call, const llvm::Function &callee);
+
+  Future future_;
+  std::vector<const llvm::Function *> pointedTo_;
+  llvm::DenseSet<const llvm::Value *> known_;
+  llvm::DenseSet<const llvm::Value *> filled_;
+  /// The functions that may return something known.
+  llvm::DenseSet<const llvm::Function *> giving_;
+};
+
+} // namespace looptune

@@ -1,0 +1,88 @@
+#include "passes/analysis/loop_model.h"
+
+#include "passes/analysis/float_order.h"
+#include "passes/analysis/source_names.h"
+#include "passes/hint/settings.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/Dominators.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+template <typename Analysis>
+auto &resultOf(FunctionAnalysisManager &analyses, const Loop &loop) {
+  return analyses.getResult<Analysis>(*loop.getHeader()->getParent());
+}
+
+void addOnce(std::vector<std::string> &list, std::string name) {
+  if (!name.empty() && !is_contained(list, name))
+    list.push_back(std::move(name));
+}
+
+void noteInstruction(LoopModel &model, Instruction &instruction, const Loop &loop, SourceNames &names) {
+  for (Value *operand : instruction.operand_values()) {
+    const auto *source = dyn_cast<Instruction>(operand);
+    if (source ? !loop.contains(source) : isa<Argument, GlobalVariable, ConstantExpr>(operand)) {
+      model.closed = false;
+      addOnce(model.inputs, names.find(*operand));
+    }
+  }
+  if (any_of(instruction.users(), [&](const User *user) { return !loop.contains(cast<Instruction>(user)); }))
+    addOnce(model.outputs, names.of(instruction));
+
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  const auto *intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  if (!call || (intrinsic && (intrinsic->isAssumeLikeIntrinsic() || !intrinsic->mayReadOrWriteMemory())))
+    return;
+  const Function *callee = call->getCalledFunction();
+  addOnce(model.calls, callee ? demangle(callee->getName()) : "an unknown function");
+  model.closed = false;
+  if (call->mayReadOrWriteMemory() && model.memory.ivdepRefusal.empty())
+    model.memory.ivdepRefusal = "the loop calls " + model.calls.back() + ", whose accesses cannot be seen";
+}
+
+} // namespace
+
+LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &analyses, SourceNames &names)
+    : innermost(loop.isInnermost()),
+      memory(loop, resultOf<ScalarEvolutionAnalysis>(analyses, loop), resultOf<AAManager>(analyses, loop),
+             resultOf<DominatorTreeAnalysis>(analyses, loop), names),
+      recurrences(findRecurrences(loop, resultOf<ScalarEvolutionAnalysis>(analyses, loop),
+                                  resultOf<DominatorTreeAnalysis>(analyses, loop), names)),
+      cost(loop, resultOf<ScalarEvolutionAnalysis>(analyses, loop),
+           resultOf<TargetIRAnalysis>(analyses, loop)) {
+  ScalarEvolution &evolution = resultOf<ScalarEvolutionAnalysis>(analyses, loop);
+  constantTripCount = evolution.getSmallConstantTripCount(&loop);
+  if (const SCEV *taken = evolution.getBackedgeTakenCount(&loop); !isa<SCEVCouldNotCompute>(taken))
+    tripCount = constantTripCount > 0 ? std::to_string(constantTripCount) : names.of(*taken, 1);
+  else if (taken = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
+           !isa<SCEVCouldNotCompute>(taken) &&
+           (!isa<SCEVConstant>(taken) || evolution.getUnsignedRangeMax(taken).isIntN(30)))
+    tripCount = "at most " + names.of(*taken, 1);
+
+  SmallVector<BasicBlock *> exiting;
+  loop.getExitingBlocks(exiting);
+  earlyExits = exiting.empty() ? 0 : exiting.size() - 1;
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block)
+      noteInstruction(*this, instruction, loop, names);
+
+  const FloatOrder order(loop);
+  if (order.accumulator)
+    reorders = "`" + names.of(*order.accumulator) + "` is accumulated in floating point";
+  else if (order.relaxed)
+    reorders = "the flags relax the loop's floating-point arithmetic";
+  if (order.accumulator && mayNeed(written, Safety::Reassoc))
+    reassocPermittedBy = "the loop's own pragma";
+  else if (order.relaxed && !order.strict)
+    reassocPermittedBy = "your floating-point flags or pragmas";
+}
+
+} // namespace looptune

@@ -1,0 +1,58 @@
+#include "passes/analysis/source_names.h"
+#include "passes/extract/lift.h"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// Whether the call is to a C library function that takes only numbers and at most sets errno.
+bool isMathematical(const CallBase &call, const TargetLibraryInfo &library) {
+  LibFunc known{};
+  return library.getLibFunc(*call.getCalledFunction(), known) && call.onlyWritesMemory() &&
+         !call.getType()->isPointerTy() && !call.doesNotReturn() &&
+         none_of(call.args(), [](const Use &each) { return each->getType()->isPointerTy(); });
+}
+
+bool isHarmless(const IntrinsicInst &call) {
+  return call.isAssumeLikeIntrinsic() || isa<MemIntrinsic, ConstrainedFPIntrinsic>(call) ||
+         is_contained({Intrinsic::prefetch, Intrinsic::stacksave, Intrinsic::stackrestore},
+                      call.getIntrinsicID()) ||
+         (call.doesNotAccessMemory() && !call.doesNotReturn() && !call.getType()->isPointerTy()) ||
+         call.getIntrinsicID() == Intrinsic::ptrmask;
+}
+
+} // namespace
+
+bool comparesMemory(const Instruction &instruction, const TargetLibraryInfo &library) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  LibFunc known{};
+  return call && library.getLibFunc(*call, known) && (known == LibFunc_memcmp || known == LibFunc_bcmp);
+}
+
+std::string obstacleIn(const Instruction &instruction, const TargetLibraryInfo &library) {
+  if (instruction.isVolatile() || instruction.isAtomic())
+    return "has a volatile or atomic access";
+  if (const Value *address = getLoadStorePointerOperand(&instruction))
+    return address->getType()->getPointerAddressSpace() == 0 ? "" : "reaches into another address space";
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  if (!call)
+    return instruction.mayReadOrWriteMemory() ? "reads variable arguments" : "";
+  if (call->isInlineAsm())
+    return "has inline assembly";
+  const Function *callee = call->getCalledFunction();
+  if (!callee)
+    return "calls through a pointer";
+  if (const auto *intrinsic = dyn_cast<IntrinsicInst>(call))
+    return isHarmless(*intrinsic) ? "" : "uses " + callee->getName().str();
+  if (!callee->isDeclaration() || isMathematical(*call, library) || comparesMemory(instruction, library))
+    return "";
+  const auto [name, rest] = callee->getName().split(standInMark);
+  return "calls " + sourceName(name.str()) +
+         (name == callee->getName() ? ", which is not defined in its file" : ", which cannot be taken along");
+}
+
+} // namespace looptune

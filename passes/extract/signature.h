@@ -1,0 +1,51 @@
+#pragma once
+
+#include "passes/analysis/shape.h"
+
+namespace looptune {
+
+/// A function's inputs and result as the source declares them, and how they map to its IR arguments.
+class Signature {
+public:
+  /// Where one IR argument comes from.
+  struct Passing {
+    enum class Way : std::uint8_t { Value, Address, Result };
+    Way way = Way::Value;
+    /// The argument's offset in the frame.
+    std::uint64_t offset = 0;
+    /// The source parameter, if this argument is the whole of a pointer.
+    std::string pointer;
+    bool restricted = false;
+  };
+
+  struct Global {
+    std::string name;
+    std::string symbol;
+    const Shape *shape = nullptr;
+    std::uint64_t size = 0;
+    bool defined = false;
+    bool constant = false;
+  };
+
+  /// `entry` must be unoptimised for its source parameters to be found.
+  Signature(const llvm::Function &entry, Shapes &shapes);
+
+  /// All parameters, laid out as the fields of one struct.
+  const Shape *frame = nullptr;
+  const Shape *result = nullptr;
+  std::vector<Passing> arguments;
+  /// The globals that the function reaches and whose contents are not fixed.
+  std::vector<Global> globals;
+
+  /// The name of every input that the user may set, such as `n`, `image.width` or `samples.size`.
+  [[nodiscard]] std::vector<std::string> paths() const;
+};
+
+/// Calls `code` on each of `count` frames in turn, `passes` times over.
+using Caller = void(void *code, char *const *frames, std::uint64_t count, std::uint64_t passes, char *result);
+constexpr const char *callerSymbol = "looptune.call";
+
+/// Defines the Caller for functions like `entry` in its module.
+void defineCaller(llvm::Function &entry, const Signature &signature);
+
+} // namespace looptune

@@ -1,0 +1,249 @@
+#include "passes/formats/lock.h"
+
+#include "passes/hint/spelling.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+namespace looptune {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr unsigned version = 1;
+constexpr const char *versionKey = "looptune_lock";
+/// Indexed by reassoc + 2 * ivdep.
+constexpr std::array<std::string_view, 4> classNames{"exact", "reassoc", "ivdep", "reassoc,ivdep"};
+
+class Reader {
+public:
+  Reader(std::string_view text, const std::string &name) : text_(text), name_(name) {}
+
+  Lock run() {
+    refuseMergeMarkers();
+    const Json root = parse();
+    const Json stated = root.is_object() ? root.value(versionKey, Json()) : Json();
+    if (!stated.is_number_unsigned() || stated == 0)
+      fail(0, std::string("it does not begin with \"") + versionKey + "\" and a version");
+    if (stated > version)
+      fail(text_.find(versionKey), "it has version " + stated.dump() +
+                                       ", from a newer looptune; this one reads up to " +
+                                       std::to_string(version));
+    if (!root.contains("loops") || !root["loops"].is_array())
+      fail(0, "it has no list of \"loops\"");
+    Lock lock;
+    std::set<std::tuple<LoopIdentity, std::string, std::string>> seen;
+    for (const Json &each : entries_) {
+      start_ = starts_.at(lock.size());
+      const LockEntry &entry = lock.emplace_back(readEntry(each));
+      if (!seen.emplace(entry.loop, entry.target, entry.llvm).second)
+        fail(start_, "an earlier entry is for the same loop and target");
+    }
+    // An older entry must not stand in for one that was tuned under the build's own options.
+    for (LockEntry &entry : lock)
+      if (const auto next = seen.lower_bound({entry.loop, entry.target + " -", ""}); next != seen.end())
+        entry.namesOptions |= std::get<0>(*next) == entry.loop && entry.isFor(std::get<1>(*next));
+    return lock;
+  }
+
+private:
+  [[noreturn]] void fail(std::size_t offset, const std::string &problem) const {
+    const auto line = 1 + std::ranges::count(text_.substr(0, offset), '\n');
+    throw LockError(name_ + ":" + std::to_string(line) + ": " + problem);
+  }
+
+  void refuseMergeMarkers() const {
+    for (std::size_t at = 0; at < text_.size(); at = std::min(text_.find('\n', at), text_.size()) + 1)
+      for (const char *marker : {"<<<<<<<", "=======", ">>>>>>>", "|||||||"})
+        if (text_.substr(at).starts_with(marker))
+          fail(at, "a merge conflict is unresolved; keep either side, then tune again");
+  }
+
+  /// Parses the text, moving each entry to `entries_` and its offset to `starts_`. If the entries stayed in
+  /// their list, the JSON library would take quadratic time.
+  Json parse() {
+    constexpr int deepest = 16;
+    using Event = Json::parse_event_t;
+    std::istringstream stream{std::string(text_)};
+    std::vector<std::set<std::string>> keys(deepest + 2);
+    bool inLoops = false;
+    const auto note = [&](int depth, Event event, Json &value) {
+      const auto offset =
+          static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)) - 1;
+      if (depth > deepest)
+        fail(offset, "it is nested too deeply");
+      if (event == Event::object_start)
+        keys[depth + 1].clear();
+      if (event == Event::key && !keys[depth].insert(value.get<std::string>()).second)
+        fail(offset, value.dump() + " comes twice");
+      if (event == Event::key && depth == 1)
+        inLoops = value == "loops";
+      if (!inLoops || depth != 2 || event == Event::key)
+        return true;
+      if (event != Event::object_end && event != Event::array_end)
+        starts_.push_back(offset);
+      if (event == Event::object_start || event == Event::array_start)
+        return true;
+      entries_.push_back(std::move(value));
+      return false;
+    };
+    try {
+      return Json::parse(stream, note);
+    } catch (const Json::exception &error) {
+      const std::string_view what = error.what();
+      const auto *syntax = dynamic_cast<const Json::parse_error *>(&error);
+      // The library quotes what it read last, which may be any bytes.
+      const std::string_view cause = what.substr(0, what.find("; last read"));
+      fail(syntax ? syntax->byte - 1
+                  : static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)),
+           "it is not JSON: " + std::string(cause.substr(cause.find(syntax ? ": " : "] ") + 2)));
+    }
+  }
+
+  [[noreturn]] void failAt(const char *key, const std::string &problem) const {
+    const std::string quoted = std::string("\"") + key + "\"";
+    const std::size_t at = text_.find(quoted, start_);
+    fail(at == std::string_view::npos ? start_ : at, quoted + " " + problem);
+  }
+
+  template <typename T>
+  void read(const Json &entry, const char *key, T &value, bool required = true) const {
+    if (!entry.contains(key)) {
+      if (required)
+        fail(start_, std::string("the entry has no \"") + key + "\"");
+      return;
+    }
+    try {
+      entry[key].get_to(value);
+    } catch (const Json::type_error &) {
+      failAt(key, "has a value of the wrong type");
+    }
+    // The conversion may have truncated the number.
+    if (std::is_integral_v<T> && entry[key].dump() != Json(value).dump())
+      failAt(key, "is not a count");
+  }
+
+  [[nodiscard]] LockEntry readEntry(const Json &json) const {
+    if (!json.is_object())
+      fail(start_, "an entry must be an object");
+    LockEntry entry;
+    std::string hint;
+    std::string className;
+    read(json, "hint", hint);
+    read(json, "class", className);
+    read(json, "function", entry.loop.function);
+    read(json, "file", entry.loop.file);
+    read(json, "code", entry.loop.code);
+    read(json, "ordinal", entry.loop.ordinal);
+    read(json, "target", entry.target);
+    read(json, "llvm", entry.llvm);
+    read(json, "place", entry.place, false);
+    read(json, "speedup", entry.speedup, false);
+    read(json, "trip_counts", entry.tripCounts, false);
+    read(json, "measured_on", entry.measuredOn, false);
+    read(json, "tolerance", entry.tolerance, false);
+    read(json, "names_options", entry.namesOptions = false, false);
+    try {
+      entry.hint = parseHint(hint);
+    } catch (const HintError &error) {
+      failAt("hint", std::string("cannot be read: ") + error.what());
+    }
+    const auto index = std::ranges::find(classNames, className) - classNames.begin();
+    if (index == std::ssize(classNames))
+      failAt("class", "must be exact, reassoc, ivdep or reassoc,ivdep");
+    entry.reassoc = index % 2 == 1;
+    entry.ivdep = index >= 2;
+    return entry;
+  }
+
+  std::string_view text_;
+  const std::string &name_;
+  std::vector<Json> entries_;
+  std::vector<std::size_t> starts_;
+  std::size_t start_ = 0;
+};
+
+std::string formatEntry(const LockEntry &entry) {
+  const std::optional<Settings> settings = exactSettings(entry.hint);
+  std::vector<std::int64_t> trips;
+  for (const double count : entry.tripCounts)
+    trips.push_back(std::llround(count));
+  std::vector<std::pair<const char *, Json>> fields{
+      {"place", entry.place},
+      {"hint", settings ? toClauses(*settings) : toLlvm(entry.hint)},
+      {"class", classNames.at((entry.reassoc ? 1 : 0) + (entry.ivdep ? 2 : 0))},
+      {"speedup", std::round(entry.speedup * 100) / 100},
+      {"trip_counts", trips},
+      {"measured_on", entry.measuredOn},
+      {"target", entry.target},
+      {"llvm", entry.llvm},
+      {"file", entry.loop.file},
+      {"function", entry.loop.function},
+      {"code", entry.loop.code},
+      {"ordinal", entry.loop.ordinal}};
+  if (entry.namesOptions)
+    fields.emplace_back("names_options", true);
+  if (entry.tolerance > 0)
+    fields.emplace_back("tolerance", entry.tolerance);
+  std::string text;
+  for (const auto &[key, value] : fields)
+    text.append(text.empty() ? "    {\n" : ",\n")
+        .append("      \"")
+        .append(key)
+        .append("\": ")
+        .append(value.dump(-1, ' ', false, Json::error_handler_t::replace));
+  return text + "\n    }";
+}
+
+} // namespace
+
+Lock parseLock(std::string_view text, const std::string &name) {
+  return Reader(text, name).run();
+}
+
+Lock readLock(const fs::path &file) {
+  std::ifstream in(file, std::ios::binary);
+  if (!in && errno == ENOENT)
+    return {};
+  if (std::error_code ignored; !in || fs::is_directory(file, ignored))
+    throw LockError("cannot read " + file.string() + ": " + std::strerror(in ? EISDIR : errno));
+  return parseLock((std::ostringstream() << in.rdbuf()).str(), file.string());
+}
+
+std::string formatLock(Lock lock) {
+  // Entries are not sorted by place, or an edit to a source file would reorder them.
+  std::ranges::sort(lock, {}, [](const LockEntry &each) {
+    return std::tie(each.loop.file, each.loop, each.target, each.llvm);
+  });
+  std::string text =
+      std::string("{\n  \"") + versionKey + "\": " + std::to_string(version) + ",\n  \"loops\": [";
+  for (const LockEntry &entry : lock)
+    text.append(&entry == lock.data() ? "\n" : ",\n").append(formatEntry(entry));
+  return text + "\n  ]\n}\n";
+}
+
+std::optional<fs::path> findLock(const fs::path &folder) {
+  std::error_code ignored;
+  for (fs::path at = fs::weakly_canonical(folder, ignored); at.has_relative_path(); at = at.parent_path())
+    if (fs::exists(at / lockName, ignored))
+      return at / lockName;
+  return std::nullopt;
+}
+
+std::string pathInLock(const fs::path &file, const fs::path &root) {
+  std::error_code ignored;
+  const fs::path real = fs::weakly_canonical(fs::absolute(file), ignored);
+  const fs::path base = fs::weakly_canonical(fs::absolute(root), ignored);
+  const auto shared = std::mismatch(real.begin(), real.end(), base.begin(), base.end()).first;
+  return std::distance(real.begin(), shared) > 1 ? real.lexically_relative(base) : real;
+}
+
+} // namespace looptune

@@ -1,0 +1,75 @@
+// looptune.lock: the hints that a build applies. docs/build-integration.md describes the format.
+#pragma once
+
+#include "passes/hint/hint.h"
+
+#include <filesystem>
+#include <optional>
+
+namespace looptune {
+
+constexpr const char *lockName = "looptune.lock";
+
+/// Names one loop of one compiled function, in any checkout, whatever is edited around it.
+struct LoopIdentity {
+  /// The linkage name.
+  std::string function;
+  /// The file that was compiled, relative to the lock. It tells functions apart only if they are internal.
+  std::string file;
+  /// A digest of the loop's nest, of all that the nest calls, and of the loop's position in it.
+  std::string code;
+  /// The loop's index among those of its function that have the same `code`.
+  unsigned ordinal = 0;
+
+  auto operator<=>(const LoopIdentity &) const = default;
+
+  /// Whether a lock entry with the identity `entry` refers to this loop.
+  [[nodiscard]] bool isMeantBy(const LoopIdentity &entry, bool internal) const {
+    return function == entry.function && code == entry.code && ordinal == entry.ordinal &&
+           (!internal || file == entry.file);
+  }
+};
+
+struct LockEntry {
+  LoopIdentity loop;
+  /// The triple, CPU, optimisation level and instruction sets that the loop is compiled for.
+  std::string target;
+  std::string llvm;
+  Hint hint;
+  bool reassoc = false;
+  bool ivdep = false;
+
+  // The rest does not change what is built.
+  std::string place;
+  double speedup = 0;
+  std::vector<double> tripCounts;
+  std::string measuredOn;
+  /// The error that the user accepted for a reassoc entry, if not the default. Tuning again reuses it.
+  double tolerance = 0;
+  /// False for an entry from a release whose targets named no options. It holds under any of them.
+  bool namesOptions = true;
+
+  [[nodiscard]] bool isFor(const std::string &built) const {
+    return built == target || (!namesOptions && built.starts_with(target + " -"));
+  }
+};
+
+struct LockError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using Lock = std::vector<LockEntry>;
+
+/// Throws LockError, which gives `name` and the line.
+Lock parseLock(std::string_view text, const std::string &name);
+/// A file that does not exist is an empty lock.
+Lock readLock(const std::filesystem::path &file);
+/// Writes the entries sorted, so that equal locks have equal text.
+std::string formatLock(Lock lock);
+
+/// The nearest lock in `folder` or above it.
+std::optional<std::filesystem::path> findLock(const std::filesystem::path &folder);
+/// The path as written in a lock in `root`: relative, unless the two share only the root directory.
+std::string pathInLock(const std::filesystem::path &file, const std::filesystem::path &root);
+
+} // namespace looptune

@@ -1,0 +1,86 @@
+// The layouts shared by a recording build's code, its runtime and `looptune`, which come from one build.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace looptune::recording {
+
+/// Calls are appended to this file in the plan's folder, if it exists.
+constexpr const char *fileName = "calls";
+/// The file stops growing at this size.
+constexpr std::uint64_t mostFileBytes = std::uint64_t{512} << 20;
+
+/// The largest size of a nest's frame, and of its results.
+constexpr std::size_t mostFrameBytes = 4096;
+constexpr std::size_t lineBytes = 64;
+/// A lifted nest. After shorten(), it runs at most `limit` outermost iterations; 0 means no limit.
+using Nest = void(const char *frame, std::uint64_t limit, char *results);
+
+/// The state of one recording site, in the program's data.
+struct Site {
+  std::uint64_t id;
+  Site *parent;
+  Nest *traced;
+  const char *file;
+  std::uint64_t frameBytes;
+  std::uint64_t hasChildren;
+
+  // The remaining fields start as 0 and belong to the runtime.
+  std::uint64_t work;
+  std::uint64_t nextBurstAt;
+  std::uint64_t reportedAt;
+  std::uint64_t burst;
+  std::uint64_t burstCalls;
+  std::uint64_t burstAccesses;
+  std::uint64_t burstWork;
+  std::uint64_t failures;
+};
+
+/// A countdown for each site and thread. Each call subtracts its work, and calls `visit` once `left` < 0.
+struct Credit {
+  std::int64_t left;
+  std::int64_t granted;
+};
+
+namespace symbols {
+/// void(Site *, Credit *, const char *frame, uint64_t work, uint64_t trips); trips is 0 if it is not known.
+constexpr const char *visit = "looptune_record_visit";
+/// These are called by a traced nest: void(char *address, uint64_t size)
+constexpr const char *load = "looptune_record_load";
+constexpr const char *store = "looptune_record_store";
+/// void(), called at the top of each iteration of the outermost loop
+constexpr const char *iterate = "looptune_record_iterate";
+/// [[noreturn]] void(uint32_t obstacle)
+constexpr const char *stop = "looptune_record_stop";
+} // namespace symbols
+
+/// The file is a sequence of Calls, each followed by its frame, its Lines and the loaded lines' bytes.
+struct Call {
+  static constexpr std::uint64_t expectedMagic = 0x324C4C4143544C;
+  /// Any other outcome is the number of the obstacle that the call met. A tally only accounts for work.
+  static constexpr std::uint64_t recorded = ~std::uint64_t{0};
+  static constexpr std::uint64_t tooLong = recorded - 1;
+  static constexpr std::uint64_t tally = recorded - 2;
+
+  std::uint64_t magic;
+  std::uint64_t site;
+  std::uint64_t outcome;
+  /// A number that the calls of one consecutive run share with no other call.
+  std::uint64_t burst;
+  /// All the site's work since its last entry in the file, this call's included.
+  std::uint64_t standsFor;
+  std::uint64_t work;
+  std::uint64_t trips;
+  /// The number of iterations that were traced, if the call was cut short; otherwise 0.
+  std::uint64_t iterations;
+  std::uint64_t accesses;
+  std::uint64_t frameBytes;
+  std::uint64_t lines;
+  std::uint64_t floatModes;
+};
+
+/// A cache line's address, plus 1 if the call loaded from it.
+using Line = std::uint64_t;
+
+} // namespace looptune::recording

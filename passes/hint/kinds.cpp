@@ -1,0 +1,136 @@
+#include "passes/hint/kinds.h"
+
+#include "passes/hint/candidates.h"
+
+#include <cmath>
+
+namespace looptune {
+namespace {
+
+using Placement = HintKind::Placement;
+using Switch = Settings::Switch;
+
+constexpr unsigned largestCount = 1U << 16;
+
+constexpr std::array kinds{
+    HintKind{.member = &Settings::distribute,
+             .key = "llvm.loop.distribute.enable",
+             .placement = Placement::BeforeVectorizer,
+             .clause = "distribute",
+             .words = {"enable", "disable"},
+             // Splitting the stores may leave a part that LLVM can vectorise.
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.mayVectorize() && loop.blocked && loop.storedSlices > 1)
+                     list.push_back({.distribute = Switch::On});
+                 },
+             .around =
+                 [](const LoopFacts &loop, const Settings &hint, SettingsList &list) {
+                   if (hint.distribute == Switch::On && hint.width <= 1 && loop.mayVectorize())
+                     list.emplace_back(hint).width = loop.naturalWidth();
+                 },
+             .whole =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.innermost)
+                     list.push_back({.distribute = Switch::On});
+                   for (const unsigned width : vectorWidths(loop))
+                     list.push_back({.width = width, .distribute = Switch::On});
+                 }},
+    HintKind{.member = &Settings::ivdep,
+             .key = ivdepKey,
+             .safety = Safety::Ivdep,
+             .clause = "vectorize",
+             .words = {"assume_safety"},
+             .directives = {"ivdep"},
+             .opening = openIvdep,
+             .whole = wholeIvdep},
+    HintKind{.member = &Settings::vectorize,
+             .key = "llvm.loop.vectorize.enable",
+             .safety = Safety::Reassoc,
+             .clause = "vectorize",
+             .words = {"enable", "disable"},
+             .directives = {"vector always", "novector"}},
+    HintKind{.member = &Settings::width,
+             .key = "llvm.loop.vectorize.width",
+             .safety = Safety::Reassoc,
+             .clause = "vectorize_width",
+             .most = widestWidth,
+             .powersOfTwo = true,
+             .directives = {"vector vectorlength(N)"},
+             .opening = openWidths,
+             .around = aroundWidth,
+             .whole = wholeWidths},
+    HintKind{.member = &Settings::interleave,
+             .key = "llvm.loop.interleave.count",
+             .clause = "interleave_count",
+             .most = mostInterleave,
+             .powersOfTwo = true,
+             .opening = openInterleaveCounts},
+    HintKind{.member = &Settings::predicate,
+             .key = "llvm.loop.vectorize.predicate.enable",
+             .placement = Placement::WithVectorizer,
+             .clause = "vectorize_predicate",
+             .words = {"enable", "disable"},
+             .leaksIntoJam = true,
+             .needs =
+                 [](const LoopFacts &loop) {
+                   return loop.maskable ? nullptr : "the CPU cannot mask its accesses";
+                 },
+             // The last step is masked, so it may reach past the loop's end.
+             .longestStep = 2,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.mayVectorize() && !loop.blocked && loop.isShort() &&
+                       std::fmod(loop.trips, loop.naturalWidth()) > 0)
+                     list.push_back({.width = loop.naturalWidth(), .interleave = 1, .predicate = Switch::On});
+                 },
+             .around =
+                 [](const LoopFacts &loop, const Settings &hint, SettingsList &list) {
+                   constexpr double costlyRemainder = 1.0 / 16;
+                   if (hint.width > 1 && hint.predicate != Switch::On &&
+                       std::fmod(loop.trips, stepOf(hint)) > costlyRemainder * loop.trips)
+                     list.emplace_back(hint).predicate = Switch::On;
+                 },
+             .whole =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   for (const unsigned width : vectorWidths(loop))
+                     list.push_back({.width = width, .interleave = 1, .predicate = Switch::On});
+                 }},
+    HintKind{.member = &Settings::unroll,
+             .key = "llvm.loop.unroll.",
+             .clause = "unroll",
+             .words = {"enable", "disable", "full"},
+             .directives = {"", "nounroll", "unroll"},
+             .opening = openFullUnroll},
+    HintKind{.member = &Settings::unrollCount,
+             .key = "llvm.loop.unroll.count",
+             .clause = "unroll_count",
+             .most = largestCount,
+             .directives = {"unroll N"},
+             .leaksIntoJam = true,
+             .opening = openUnrollCounts,
+             .around = aroundUnrollCount,
+             .whole = wholeUnrollCounts},
+    HintKind{.member = &Settings::jam,
+             .key = "llvm.loop.unroll_and_jam.count",
+             .clause = "unroll_and_jam",
+             .most = largestCount,
+             .directives = {"unroll_and_jam N"},
+             .around = aroundJam},
+};
+
+} // namespace
+
+unsigned HintKind::valueIn(const Settings &settings) const {
+  return std::visit([&](auto field) { return static_cast<unsigned>(settings.*field); }, member);
+}
+
+void HintKind::set(Settings &settings, unsigned value) const {
+  std::visit([&]<typename T>(T Settings::*field) { settings.*field = static_cast<T>(value); }, member);
+}
+
+std::span<const HintKind> hintKinds() {
+  return kinds;
+}
+
+} // namespace looptune

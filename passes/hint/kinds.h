@@ -1,0 +1,67 @@
+// The table of hint kinds. The spellings, the metadata, the safety classes and the search all read it, and
+// the lock and the reports go through the spellings. docs/architecture.md says how to add a row.
+#pragma once
+
+#include "passes/hint/loop_facts.h"
+
+#include <array>
+#include <span>
+
+namespace looptune {
+
+using SettingsList = std::vector<Settings>;
+
+struct HintKind {
+  /// Where its property goes in the tree that clang would emit.
+  enum class Placement : std::uint8_t {
+    /// toHint has code for it, since clang makes it depend on other kinds.
+    Special,
+    /// A switch beside the vector width. When it is on, it forces vectorisation.
+    WithVectorizer,
+    /// A switch for a transformation that runs before the vectoriser. Its follow-up holds the later ones.
+    BeforeVectorizer
+  };
+
+  /// Its member of Settings, whose type gives the metadata's operand: none, a count, a boolean, or for
+  /// Unroll a word at the end of the key. As a number, the member is 0 if it is not set.
+  std::variant<bool Settings::*, unsigned Settings::*, Settings::Switch Settings::*,
+               Settings::Unroll Settings::*>
+      member;
+  std::string_view key;
+  Placement placement = Placement::Special;
+  /// The permission that it may need when it asks for a transformation.
+  Safety safety = Safety::Exact;
+
+  /// The clause of `#pragma clang loop`, and the words that it takes for the values from 1 on.
+  std::string_view clause;
+  std::array<std::string_view, 3> words;
+  /// The range of a count, which has no words.
+  unsigned most = 0;
+  bool powersOfTwo = false;
+  /// What follows `!dir$` for the values from 1 on. A count has one, with an N where the number goes.
+  std::array<std::string_view, 3> directives;
+  /// Clang moves it into the metadata of a jammed outer loop, so the two cannot be used together.
+  bool leaksIntoJam = false;
+
+  /// What it needs of a loop. Returns why the loop lacks that, or null.
+  const char *(*needs)(const LoopFacts &loop) = nullptr;
+  /// One step of the transformed loop may be this many times the trip count.
+  double longestStep = 1;
+  /// Its candidates: the first ones to try, those next to a hint that did well, and those of --exhaustive.
+  void (*opening)(const LoopFacts &loop, SettingsList &list) = nullptr;
+  void (*around)(const LoopFacts &loop, const Settings &hint, SettingsList &list) = nullptr;
+  void (*whole)(const LoopFacts &loop, SettingsList &list) = nullptr;
+
+  [[nodiscard]] bool isCount() const { return most > 0; }
+  [[nodiscard]] unsigned valueIn(const Settings &settings) const;
+  void set(Settings &settings, unsigned value) const;
+  /// Whether the settings ask for its transformation, as opposed to forbidding it or saying nothing.
+  [[nodiscard]] bool isAskedIn(const Settings &settings) const {
+    return isCount() ? valueIn(settings) > 1 : valueIn(settings) == 1;
+  }
+};
+
+/// In the order in which clauses are written.
+std::span<const HintKind> hintKinds();
+
+} // namespace looptune

@@ -1,0 +1,35 @@
+#include "support/installation.h"
+
+#include "support/x86.h"
+
+#include <fstream>
+#include <map>
+
+namespace looptune {
+
+namespace fs = std::filesystem;
+
+fs::path siblingExecutable(std::string_view name) {
+  return fs::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+fs::path libraryFile(std::string_view name) {
+  return siblingExecutable("").parent_path().parent_path() / "lib" / name;
+}
+
+std::string llvmTool(const char *name) {
+  return std::string(LOOPTUNE_LLVM_TOOLS "/") + name;
+}
+
+std::string cpuModel() {
+  std::map<std::string, std::string> fields;
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line) && !line.empty();)
+    if (const std::size_t colon = line.find(": "); colon != std::string::npos)
+      fields[line.substr(0, line.find_first_of("\t:"))] =
+          line.substr(colon + 2, line.find_last_not_of(' ') - colon - 1);
+  return fields[x86::cpuNameField] + " (family " + fields[x86::cpuFamilyField] + ", model " +
+         fields[x86::cpuModelField] + ")";
+}
+
+} // namespace looptune

@@ -1,0 +1,23 @@
+"""The tests that need a real win, each of more than 3x. The only other one is in test_julia.py."""
+import json
+
+from support import DOT, SCALAR, Case, verdicts
+
+
+class RealClock(Case):
+    def setUp(self):
+        super().setUp()
+        self.use_real_clock()
+
+    def test_a_scalar_loop_wins_by_being_vectorised(self):
+        (verdict,) = verdicts(self.only(self.write("dot.c", DOT), "--arg", "n=768", "--", *SCALAR))
+        self.assertEqual(verdict["kind"], "FASTER", verdict)
+        self.assertGreater(verdict["effect"]["width"], 1)
+
+    def test_a_program_confirms_the_win_of_its_replay(self):
+        self.looptune("cc", "clang-22", *SCALAR, self.copy("../released/app.c"), "-o", "app")
+        self.looptune("record", "--", "./app")
+        done = self.looptune("tune", "--json", "--budget", "20s", "--trace", "program")
+        loop = json.loads(done.stdout)["loops"][0]
+        self.assertEqual((loop["kind"], loop["method"]), ("FASTER", "REPLAYED"), loop)
+        self.assertRegex(done.stderr, r"trace program: vectorize_width.*: in the program it measured .*; it wins")

@@ -1,0 +1,79 @@
+// A worker that compiles, runs and checks as the real one does, and answers each race from a script:
+// vectorising gains up to 4x if the loop is long enough for a step, unroll-and-jam 3x, and nothing else
+// gains.
+#include "daemon/worker/worker.h"
+
+#include <cmath>
+#include <map>
+
+namespace looptune {
+namespace {
+
+class ScriptedWorker {
+public:
+  wire::Reply handle(const wire::Request &request) {
+    if (request.has_race())
+      return race(request.race());
+    wire::Reply reply = worker_.handle(request);
+    if (reply.has_study())
+      trials_ = {{0, reply.study().baseline().trial()}};
+    for (const wire::Built &built : reply.builds().builds())
+      trials_[built.number()] = built.trial();
+    if (reply.has_prepared()) {
+      v1::WorkloadReport &report = *reply.mutable_prepared()->mutable_report();
+      if (report.program_seconds() > 0)
+        report.set_replayed_seconds(report.program_seconds());
+      workloads_[request.prepare().number()] = reply.prepared();
+    }
+    return reply;
+  }
+
+private:
+  static double timeOf(const v1::Trial &trial, const wire::Prepared &workload) {
+    double time = 1;
+    bool jammed = false;
+    for (int loop = 0; loop < trial.effects_size(); ++loop) {
+      const v1::Effect &effect = trial.effects(loop);
+      const double width = std::max(effect.width(), 1U);
+      const double step = width * std::max(effect.interleave(), 1U);
+      // The small last factor gives the search an order among hints that tie.
+      const double speed = width > 1 && workload.report().trip_counts(loop) < step
+                               ? 0.8
+                               : std::min(width, 4.0) * (1 + (std::log2(step) / 1000));
+      time += workload.iterations(loop) / speed;
+      jammed |= effect.jam() > 1;
+    }
+    return jammed ? time / 3 : time;
+  }
+
+  wire::Reply race(const wire::Race &request) {
+    wire::Reply reply;
+    wire::Times &times = *reply.mutable_times();
+    times.set_calls_per_sample(1);
+    times.set_data_placements(1);
+    times.set_cores(1);
+    times.set_rounds_per_block(request.rounds());
+    times.set_seconds_per_round(1e-4);
+    times.set_quickest_probe_seconds(2e-6);
+    times.mutable_probe_seconds()->Resize(request.probing() ? static_cast<int>(request.rounds()) : 0, 2e-6);
+    for (const unsigned number : request.numbers()) {
+      wire::Times::Lane &lane = *times.add_lanes();
+      for (unsigned round = 0; round < request.rounds(); ++round)
+        lane.add_nanoseconds_per_call(timeOf(trials_.at(number), workloads_.at(request.workload())) *
+                                      (1 + (std::sin(round * times.lanes_size()) / 1000)));
+    }
+    return reply;
+  }
+
+  Worker worker_;
+  std::map<unsigned, v1::Trial> trials_;
+  std::map<unsigned, wire::Prepared> workloads_;
+};
+
+} // namespace
+} // namespace looptune
+
+int main(int argc, char **argv) {
+  looptune::ScriptedWorker worker;
+  return looptune::runWorker(argc, argv, [&](const auto &request) { return worker.handle(request); });
+}
