@@ -1,14 +1,14 @@
 looptune_room(client/lib ROOMS proto USES absl::statusor)
 target_include_directories(looptune_client_lib PUBLIC lib/include)
 target_link_libraries(looptune_client_lib PRIVATE looptune_stubs Threads::Threads)
-looptune_room(client/llvm ROOMS proto passes/ir)
+looptune_room(client/llvm ROOMS proto passes/transform/guard)
 target_include_directories(looptune_client_llvm PUBLIC llvm/include)
 
 # What other programs link. The first holds the messages, which Protobuf allows only once in a process.
 add_library(looptune-client SHARED $<TARGET_OBJECTS:looptune_client_lib> $<TARGET_OBJECTS:looptune_generated>)
 target_link_libraries(looptune-client PRIVATE looptune_stubs absl::statusor)
 add_library(looptune-llvm SHARED $<TARGET_OBJECTS:looptune_client_llvm>)
-target_link_libraries(looptune-llvm PRIVATE looptune-client looptune_passes_ir looptune_proto looptune_llvm)
+target_link_libraries(looptune-llvm PRIVATE looptune-client looptune_passes_transform_guard looptune_proto looptune_llvm)
 foreach(library looptune-client looptune-llvm)
   set_target_properties(${library} PROPERTIES SOVERSION ${PROJECT_VERSION} INSTALL_RPATH $ORIGIN)
   target_link_options(${library} PRIVATE LINKER:--exclude-libs,ALL)

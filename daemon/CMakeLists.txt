@@ -22,7 +22,7 @@ add_executable(looptuned service/main.cpp)
 target_link_libraries(looptuned PRIVATE looptune_health looptune_daemon_service CLI11::CLI11 grpc++_reflection)
 
 looptune_room(daemon/worker/sandbox ROOMS proto USES looptune_llvm PkgConfig::SECCOMP)
-looptune_room(daemon/worker/compile ROOMS daemon/worker/sandbox passes/julia passes/transform)
+looptune_room(daemon/worker/compile ROOMS daemon/worker/sandbox passes/julia passes/transform/guard)
 looptune_room(daemon/worker/inputs ROOMS daemon/worker/sandbox passes/extract)
 looptune_room(daemon/worker/execute ROOMS daemon/worker/inputs USES ${CMAKE_DL_LIBS})
 looptune_room(daemon/worker/verify ROOMS daemon/worker/execute)

@@ -14,9 +14,9 @@ void bindMessage(SQLite::Statement &statement, int index, const google::protobuf
 void insertWinners(SQLite::Database &database, std::int64_t id, const v1::FunctionReport &report) {
   SQLite::Statement winner(database, "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
   for (const v1::LoopReport &loop : report.loops()) {
-    if (!isFaster(loop))
+    if (!hasWinner(loop))
       continue;
-    const v1::Verdict &verdict = loop.verdict();
+    const v1::Verdict &verdict = bestVerdictOf(loop);
     const v1::Speedup &speedup = verdict.measurement().speedup();
     SQLite::bind(winner, id, loop.loop().id(), verdict.annotation().llvm(), speedup.estimate(), speedup.low(),
                  speedup.high(), static_cast<int>(verdict.classes().reassoc()),

@@ -4,9 +4,10 @@ looptune_room(passes/formats ROOMS passes/hint USES nlohmann_json::nlohmann_json
 looptune_room(passes/ir ROOMS passes/formats USES looptune_llvm_headers)
 looptune_room(passes/analysis ROOMS passes/ir)
 looptune_room(passes/transform ROOMS passes/ir)
-looptune_room(passes/extract ROOMS passes/analysis)
+looptune_room(passes/transform/guard ROOMS passes/analysis passes/transform)
+looptune_room(passes/extract ROOMS passes/analysis passes/transform)
 looptune_room(passes/julia ROOMS passes/extract)
-looptune_room(passes/plugin ROOMS passes/julia passes/transform)
+looptune_room(passes/plugin ROOMS passes/julia passes/transform/guard)
 
 if(LOOPTUNE_PLAIN_BUILD)
   set_target_properties(looptune_passes_plugin PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -18,12 +18,13 @@ std::string faultOf(const v1::StoredAnswer &answer) try {
           answer.updated_at(), std::string_view("0000-00-00T00:00:00Z"),
           [](char got, char form) { return form == '0' ? got >= '0' && got <= '9' : got == form; }))
     return "its date is not of the form 2026-01-31T12:00:00Z";
-  for (const v1::LoopReport &loop : answer.report().loops()) {
-    const v1::Speedup &speedup = loop.verdict().measurement().speedup();
-    if (!std::isfinite(speedup.estimate() + speedup.low() + speedup.high()))
-      return "a speed-up is not a number";
-    decode(loop.verdict().annotation().hint());
-  }
+  for (const v1::LoopReport &loop : answer.report().loops())
+    for (const v1::Verdict *verdict : {&loop.verdict(), &loop.for_lock()}) {
+      const v1::Speedup &speedup = verdict->measurement().speedup();
+      if (!std::isfinite(speedup.estimate() + speedup.low() + speedup.high()))
+        return "a speed-up is not a number";
+      decode(verdict->annotation().hint());
+    }
   for (const v1::Trial &trial : answer.report().trials())
     if (!std::isfinite(trial.search_speedup()))
       return "a trial's speed-up is not a number";

@@ -30,6 +30,24 @@ inline bool isFaster(const v1::LoopReport &loop) {
   return loop.verdict().kind() == v1::Verdict::FASTER;
 }
 
+/// An answer from before there were guards has one verdict for both the source and the lock.
+inline const v1::Verdict &lockVerdictOf(const v1::LoopReport &loop) {
+  return loop.has_for_lock() ? loop.for_lock() : loop.verdict();
+}
+
+inline bool isFasterInLock(const v1::LoopReport &loop) {
+  return lockVerdictOf(loop).kind() == v1::Verdict::FASTER;
+}
+
+/// The lock's verdict if that has a winner, and otherwise the source's.
+inline const v1::Verdict &bestVerdictOf(const v1::LoopReport &loop) {
+  return isFasterInLock(loop) ? lockVerdictOf(loop) : loop.verdict();
+}
+
+inline bool hasWinner(const v1::LoopReport &loop) {
+  return isFaster(loop) || isFasterInLock(loop);
+}
+
 /// What a loop's ivdep would assert, in words.
 inline std::string promiseOf(const v1::LoopModel &model) {
   return model.ivdep_promise().empty() ? "iterations are independent" : model.ivdep_promise();

@@ -67,6 +67,49 @@ struct FeatureFlag {
 constexpr FeatureFlag noGather{"+prefer-no-gather", " -mno-gather"};
 constexpr FeatureFlag noScatter{"+prefer-no-scatter", " -mno-scatter"};
 
+/// A level of the psABI for which a nest can get a copy.
+struct Level {
+  unsigned number;
+  const char *cpu;
+  /// A build that has this feature gains nothing from the level.
+  const char *mark;
+  const char *features;
+  /// The preferred width of vectors, in bits.
+  const char *vectorBits;
+};
+constexpr std::array levels{
+    Level{3, "x86-64-v3", "+avx2",
+          "+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt,+avx,+avx2,+bmi,+bmi2,+f16c,+lzcnt,+movbe", "256"},
+    Level{4, "x86-64-v4", "+avx512f",
+          "+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt,+avx,+avx2,+bmi,+bmi2,+f16c,+lzcnt,+movbe,+avx512f,+avx512bw,"
+          "+avx512cd,+avx512dq,+avx512vl",
+          "512"}};
+constexpr const char *architecture = "x86_64";
+constexpr const char *baseline = "x86-64";
+constexpr const char *vectorFeature = "+sse2";
+constexpr std::array fusingFeatures{"+fma", "+fma4"};
+/// Wider vectors are passed in other registers at other levels.
+constexpr unsigned widestPortableVector = 128;
+
+/// Inline assembly, as LLVM's IR spells it, that gives the level which the CPU and the kernel support: 1, 3
+/// or
+/// 4. It needs no library, so it works before constructors have run and in any kind of link.
+constexpr const char *levelProbe =
+    "movl $$1, $0\n"
+    // Leaf 1: SSE3 to SSE4.2, FMA, CMPXCHG16B, MOVBE, POPCNT, XSAVE, OSXSAVE, AVX and F16C.
+    "movl $$1, %eax\ncpuid\nnotl %ecx\ntestl $$0x3CD83201, %ecx\njnz 1f\n"
+    // Leaf 7 must exist. The extended leaf has LAHF and LZCNT.
+    "xorl %eax, %eax\ncpuid\ncmpl $$7, %eax\njb 1f\n"
+    "movl $$0x80000001, %eax\ncpuid\nnotl %ecx\ntestl $$0x21, %ecx\njnz 1f\n"
+    // The kernel saves the YMM registers, and leaf 7 has BMI1, AVX2 and BMI2.
+    "xorl %ecx, %ecx\nxgetbv\nnotl %eax\nmovl %eax, %edi\ntestl $$6, %edi\njnz 1f\n"
+    "movl $$7, %eax\nxorl %ecx, %ecx\ncpuid\nnotl %ebx\ntestl $$0x128, %ebx\njnz 1f\n"
+    "movl $$3, $0\n"
+    // The kernel saves the ZMM and mask registers, and leaf 7 has AVX-512 F, DQ, CD, BW and VL.
+    "testl $$0xE6, %edi\njnz 1f\ntestl $$0xD0030000, %ebx\njnz 1f\n"
+    "movl $$4, $0\n1:";
+constexpr const char *levelProbeConstraints = "=&{si},~{ax},~{bx},~{cx},~{dx},~{di},~{flags}";
+
 /// Options of LLVM's back end that only steer code generation.
 constexpr std::array backEndOptions{"x86-branches-within-32B-boundaries", "x86-cmov-converter"};
 

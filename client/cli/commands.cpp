@@ -2,8 +2,10 @@
 
 #include "client/cli/report/reports.h"
 #include "client/cli/session.h"
+#include "client/cli/workspace.h"
 #include "client/display/phrases.h"
 #include "client/display/status.h"
+#include "client/program/tuning.h"
 #include "client/rewrite/patch.h"
 #include "proto/verdicts.h"
 #include "support/deadline.h"
@@ -86,6 +88,35 @@ void noteUnseenCallers(const CompiledFile &compiled, v1::Answer &answer) {
     }
 }
 
+TextStyle styleOf(const Invocation &invocation, int stream) {
+  Words words{"looptune"};
+  std::ranges::copy_if(invocation.typed, std::back_inserter(words), [](const std::string &word) {
+    return word != "--apply" && word != "--diff" && word != "--retune";
+  });
+  return {.emit = invocation.emit,
+          .terminal = isatty(stream) != 0,
+          .diff = invocation.diff,
+          .command = isIr(invocation.file) ? "" : quoteCommand(words),
+          .flags = invocation.compile.flags ? " -- " + quoteCommand(*invocation.compile.flags) : ""};
+}
+
+void writeLock(const Workspace &workspace, const CompiledFile &compiled, const v1::TuneRequest &request,
+               v1::Answer &answer) try {
+  const Stopwatch stopwatch;
+  if (readFile(compiled.compilation.file) != compiled.bytes)
+    throw CommandError(shortPath(compiled.compilation.file) +
+                       " changed during the tuning, so no lock was written");
+  const Descriptor exclusive = workspace.holdLock();
+  Lock lock = readLock(workspace.lockFile);
+  v1::LockUpdate update = lockWinners(compiled.compilation, answer, request, workspace.root(), lock);
+  update.set_file(workspace.lockFile);
+  workspace.saveLock(lock);
+  *answer.mutable_lock() = std::move(update);
+  addPhase(answer, "write and confirm the lock", stopwatch.seconds());
+} catch (const LockError &error) {
+  throw CommandError(error.what());
+}
+
 ExitStatus detach(const Invocation &invocation, const Client &client, const v1::TuneRequest &request) {
   const std::string job = valueOf(client.detach(request), invocation.file);
   v1::JobRequest named;
@@ -105,6 +136,10 @@ ExitStatus tune(const Invocation &invocation) {
   std::optional<Client> remote;
   const CompiledFile compiled = compileFile(invocation, remote);
   const double compileSeconds = total.seconds();
+  std::optional<Workspace> workspace;
+  // A damaged lock is reported before any time is spent.
+  if (invocation.writeLock)
+    readLock(workspace.emplace(Workspace::openFor(invocation, compiled.compilation.file)).lockFile);
   const Client client = remote ? *remote : valueOf(connect(invocation, true));
   *request.mutable_kernel() = compiled.kernel;
   if (invocation.detach)
@@ -112,8 +147,8 @@ ExitStatus tune(const Invocation &invocation) {
   // The budget covers the whole command. Time is kept back for editing, which takes a parse and a compile.
   const bool edits = invocation.apply || invocation.diff;
   if (invocation.budget)
-    request.set_budget_seconds(
-        std::max(request.budget_seconds() - total.seconds() - (edits ? 3 * compileSeconds : 0), 1e-3));
+    request.set_budget_seconds(std::max(
+        request.budget_seconds() - total.seconds() - (edits || workspace ? 3 * compileSeconds : 0), 1e-3));
 
   v1::Answer answer;
   {
@@ -150,12 +185,13 @@ ExitStatus tune(const Invocation &invocation) {
     addPhase(answer, "edit and confirm the source", stopwatch.seconds());
   });
 
+  if (workspace)
+    attempt(true, [&] { writeLock(*workspace, compiled, request, answer); });
   const int stream = invocation.diff ? STDERR_FILENO : STDOUT_FILENO;
   if (invocation.json)
     printJson(answer);
   else
-    (invocation.diff ? std::cerr : std::cout) << textReport(
-        answer, {.emit = invocation.emit, .terminal = isatty(stream) != 0, .diff = invocation.diff});
+    (invocation.diff ? std::cerr : std::cout) << textReport(answer, styleOf(invocation, stream));
   std::cout.flush();
   if (invocation.timeReport)
     std::cerr << timeReport(answer.phases(), total.seconds());

@@ -7,6 +7,8 @@ namespace looptune {
 
 /// The command line, as typed. Commands throw CommandError.
 struct Invocation {
+  /// The words before any `--`.
+  Words typed;
   std::string server;
   std::string tls;
   bool json = false;
@@ -24,6 +26,8 @@ struct Invocation {
   std::optional<std::string> budget;
   std::optional<std::string> tolerance;
   std::optional<std::string> minGain;
+  std::optional<std::string> maxGrowth;
+  bool noGuards = false;
   bool retune = false;
   bool exhaustive = false;
   bool detach = false;
@@ -32,6 +36,7 @@ struct Invocation {
   std::string emit;
   bool apply = false;
   bool diff = false;
+  bool writeLock = false;
   bool timeReport = false;
   Words trace;
   std::string report;

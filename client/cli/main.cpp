@@ -84,6 +84,9 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
   addOptional(command, "--tolerance", invocation.tolerance, "X",
               "The largest relative error under reassoc (default 0.001)");
   addOptional(command, "--min-gain", invocation.minGain, "X", "The least gain that counts (default 3%)");
+  addOptional(command, "--max-growth", invocation.maxGrowth, "BYTES",
+              "The most code that hints may add to a function, as in 2k");
+  command.add_flag("--no-guards", invocation.noGuards, "Try only the hints that a pragma can spell");
   addRepeatable(command, "--try", invocation.tries, "HINT",
                 "Also race this hint: pragma clauses, LLVM metadata or Julia");
   command.add_flag("--exhaustive", invocation.exhaustive, "Try the whole space");
@@ -93,11 +96,15 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
   command.add_flag("--diff", invocation.diff, "Print them as a patch instead")
       ->excludes(apply)
       ->excludes("--json");
+  CLI::Option *writeLock = command
+                               .add_flag("--write-lock", invocation.writeLock,
+                                         "Write the best hints, guards included, into looptune.lock")
+                               ->excludes(apply, "--diff");
   addValue(command, "--report", invocation.report, "FILE", "Write a self-contained HTML page");
   addValue(command, "--benchmark-out", invocation.benchmarkOut, "FILE",
            "Write the deciding samples as Google Benchmark JSON");
   command.add_flag("--detach", invocation.detach, "Print the job's id, and leave it to run; see `wait`")
-      ->excludes(apply, "--diff", "--report", "--benchmark-out");
+      ->excludes(apply, writeLock, "--diff", "--report", "--benchmark-out");
   addRepeatable(command, "--trace", invocation.trace, "STAGE",
                 "Print the decisions of: store, model, inputs, search, measure, verify, program, all")
       ->delimiter(',')
@@ -122,7 +129,11 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
         throw CommandError(option + std::string(why), ExitStatus::Usage);
   };
   if (!invocation.file.empty())
-    refuse({"--lock", "--name"}, " is for a recorded program, and goes with no FILE");
+    refuse({"--name"}, " is for a recorded program, and goes with no FILE");
+  if (!invocation.file.empty() && !invocation.writeLock)
+    refuse({"--lock"}, " is for a recorded program, or for a FILE with --write-lock");
+  if (isIr(invocation.file))
+    refuse({"--write-lock"}, " takes a source file");
   if (!invocation.file.empty() && !invocation.run) {
     refuse({"--ignore-output"}, " is for a whole program; add --run");
     return tune(invocation);
@@ -224,6 +235,7 @@ ExitStatus run(int argc, char **argv) {
   char **end = std::find(argv, argv + argc, std::string_view("--"));
   if (end != argv + argc)
     invocation.compile.flags.emplace(end + 1, argv + argc);
+  invocation.typed.assign(argv + 1, end);
 
   CLI::App app("Finds the loop hints that make a hot loop fastest on this CPU.", "looptune");
   app.set_version_flag("--version", LOOPTUNE_VERSION);

@@ -192,7 +192,9 @@ ExitStatus tuneRecorded(const Invocation &invocation) {
 
 ExitStatus tuneOneFile(const Invocation &invocation) {
   const Stopwatch total;
-  const v1::TuneRequest settings = requestFrom(invocation);
+  v1::TuneRequest settings = requestFrom(invocation);
+  // Without a lock to keep them, a program can use only the hints that its source can spell.
+  settings.set_no_guards(settings.no_guards() || !invocation.writeLock);
   if (isIr(invocation.file))
     throw CommandError("--run takes a source file", ExitStatus::Usage);
   // Compiling first chooses the compiler, and reports an error in the source in the usual way.
@@ -212,7 +214,9 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   if (!isFortran(compilation.file))
     link.insert(link.end(), {"-Wl,--as-needed", "-lstdc++", "-lm"});
   const Project project = Project::of({CompilerCommand::parse(link, compilation.directory)}, {program});
-  const fs::path root = compilation.file.parent_path();
+  const std::optional<Workspace> workspace =
+      invocation.writeLock ? std::optional(Workspace::openFor(invocation, compilation.file)) : std::nullopt;
+  const fs::path root = workspace ? workspace->root() : compilation.file.parent_path();
   const Builder builder = Builder::start(project, root, scratch.path() / ".copies");
   requireOptimization(builder);
 
@@ -221,10 +225,16 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   std::vector<RecordedWorkload> workloads{
       {.command = workloadOf(command), .folder = scratch.path() / ".workload"}};
   record(workloads[0], builder);
-  Lock lock;
+  const Descriptor exclusive = workspace ? workspace->holdLock() : Descriptor();
+  Lock lock = workspace ? readLock(workspace->lockFile) : Lock();
   v1::ProgramReport report =
       tuneProgram(client, settings, !invocation.ignoreOutput, builder, workloads, lock);
-  report.clear_lock();
+  if (workspace) {
+    workspace->saveLock(lock);
+    report.mutable_lock()->set_file(workspace->lockFile);
+  } else {
+    report.clear_lock();
+  }
   report.mutable_workloads(0)->set_command(0, compilation.file.stem());
   report.mutable_notes()->Add(compilation.notes.begin(), compilation.notes.end());
   PragmaOutcome outcome;

@@ -53,6 +53,9 @@ v1::TuneRequest requestFrom(const Invocation &invocation) {
   for (const std::string &stage : std::set(invocation.trace.begin(), invocation.trace.end()))
     request.add_trace(stage);
   request.set_retune(invocation.retune);
+  request.set_no_guards(invocation.noGuards);
+  if (invocation.maxGrowth)
+    request.set_max_growth_bytes(parseBytes("--max-growth", *invocation.maxGrowth));
   request.set_exhaustive(invocation.exhaustive);
   request.set_with_assembly(!invocation.report.empty());
   try {

@@ -42,10 +42,12 @@ ExitStatus forEachAnswer(const Invocation &invocation, bool whole,
 std::string summaryOf(const v1::FunctionReport &report) {
   Words hints;
   double speedup = 1;
+  const bool locked = std::ranges::any_of(report.loops(), isFasterInLock);
   for (const v1::LoopReport &loop : report.loops())
-    if (isFaster(loop)) {
-      hints.push_back(summarize(decode(loop.verdict().annotation().hint())));
-      speedup = loop.verdict().measurement().speedup().estimate();
+    if (const v1::Verdict &verdict = locked ? lockVerdictOf(loop) : loop.verdict();
+        verdict.kind() == v1::Verdict::FASTER) {
+      hints.push_back(summarize(decode(verdict.annotation().hint())));
+      speedup = verdict.measurement().speedup().estimate();
     }
   return (hints.empty() ? "no hint" : absl::StrFormat("%.2fx %s", speedup, absl::StrJoin(hints, "; "))) +
          (report.settled() ? "" : " (unsettled)");

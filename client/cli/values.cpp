@@ -96,6 +96,15 @@ double parseAge(const std::string &option, const std::string &text) {
   return parseSeconds(option, text);
 }
 
+std::uint64_t parseBytes(const std::string &option, const std::string &text) {
+  constexpr long double most = 1e15;
+  const int shift = text.ends_with('M') ? 20 : (text.ends_with('k') || text.ends_with('K') ? 10 : 0);
+  const auto number = parseNumber(text.substr(0, text.size() - (shift > 0 ? 1 : 0)));
+  if (!number || *number < 0 || *number > most / (1 << shift))
+    refuse(option, text, "expected a number of bytes such as 512 or 2k");
+  return static_cast<std::uint64_t>(*number * (1 << shift));
+}
+
 double parseFraction(const std::string &option, const std::string &text) {
   const bool percent = text.ends_with('%');
   const auto number = parseNumber(percent ? text.substr(0, text.size() - 1) : text);

@@ -15,6 +15,9 @@ double parseSeconds(const std::string &option, const std::string &text);
 /// Parses what parseSeconds does, and also zero and days such as `30d`. Returns seconds.
 double parseAge(const std::string &option, const std::string &text);
 
+/// Parses a count of bytes such as `512`, `2k` or `1M`.
+std::uint64_t parseBytes(const std::string &option, const std::string &text);
+
 /// Parses a percentage such as `3%`, or a fraction such as `0.03`.
 double parseFraction(const std::string &option, const std::string &text);
 

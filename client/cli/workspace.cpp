@@ -36,6 +36,19 @@ Workspace Workspace::open(const Invocation &invocation) {
   return workspace;
 }
 
+Workspace Workspace::openFor(Invocation invocation, const fs::path &source) {
+  const fs::path here = fs::current_path();
+  const fs::path folder = fs::weakly_canonical(source).parent_path();
+  const bool isBelow = *folder.lexically_relative(here).begin() != "..";
+  if (invocation.lock.empty())
+    invocation.lock =
+        findLock(folder).value_or(findLock(here).value_or((isBelow ? here : folder) / lockName));
+  // -p may name a compile_commands.json here.
+  if (!invocation.compile.database.empty() && !fs::is_directory(invocation.compile.database))
+    invocation.compile.database = invocation.compile.database.parent_path();
+  return open(invocation);
+}
+
 void Workspace::locate(const Invocation &invocation) {
   const fs::path here = fs::current_path();
   const fs::path build = fs::weakly_canonical(here / invocation.compile.database);
@@ -79,6 +92,13 @@ void Workspace::claim() {
   for (const CompilerCommand &command : commands)
     if (command.kind == CompilerCommand::Kind::Link)
       recoverBinary(command.output());
+}
+
+Descriptor Workspace::holdLock() const {
+  // The lock file is replaced when it is written, so its folder is what is locked.
+  Descriptor folder = openFile(root(), O_RDONLY);
+  flock(folder.get(), LOCK_EX);
+  return folder;
 }
 
 void Workspace::requireOnDisk(const Project &project) const {

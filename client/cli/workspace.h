@@ -10,6 +10,8 @@ namespace looptune {
 class Workspace {
 public:
   static Workspace open(const Invocation &invocation);
+  /// For --write-lock. The lock is the one that `looptune cc` would find for the file.
+  static Workspace openFor(Invocation invocation, const std::filesystem::path &source);
 
   std::filesystem::path lockFile;
   std::vector<CompilerCommand> commands;
@@ -22,6 +24,8 @@ public:
   [[nodiscard]] std::filesystem::path root() const { return lockFile.parent_path(); }
   /// Waits until no other looptune command works on this build, since each swaps the same binaries.
   void claim();
+  /// Keeps other commands that tune one file from changing the lock, for as long as the result lives.
+  [[nodiscard]] Descriptor holdLock() const;
   /// Refuses a project whose files were made again in a way that the launcher did not note.
   void requireOnDisk(const Project &project) const;
   /// Leaves the file untouched if its text would be the same.

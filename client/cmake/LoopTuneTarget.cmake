@@ -3,7 +3,8 @@
 #                 [COMMAND <command>...]...       runs anything that uses the target
 #                 [LIBRARIES [<target>...]]       default: all that it links and that this build makes
 #                 [WORKING_DIRECTORY <folder>]    default: the current source folder
-#                 [ALLOW reassoc|ivdep...] [BUDGET <time>] [MIN_GAIN <gain>] [IGNORE_OUTPUT])
+#                 [ALLOW reassoc|ivdep...] [BUDGET <time>] [MIN_GAIN <gain>] [MAX_GROWTH <bytes>] [NO_GUARDS]
+#                 [IGNORE_OUTPUT])
 #
 # Builds the target with the hints in looptune.lock, and adds <target>-tune, which writes them.
 cmake_policy(PUSH)
@@ -124,7 +125,7 @@ function(looptune_target target)
   if(NOT TARGET ${target})
     message(FATAL_ERROR "looptune_target: ${target} is not a target")
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 arg "IGNORE_OUTPUT" "WORKING_DIRECTORY;BUDGET;MIN_GAIN"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "IGNORE_OUTPUT;NO_GUARDS" "WORKING_DIRECTORY;BUDGET;MIN_GAIN;MAX_GROWTH"
                         "WORKLOAD;COMMAND;LIBRARIES;ALLOW")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "looptune_target(${target}): put WORKLOAD or COMMAND before '${arg_UNPARSED_ARGUMENTS}'")
@@ -167,7 +168,7 @@ function(looptune_target target)
       if(word STREQUAL "WORKLOAD")
         list(APPEND steps $<TARGET_FILE:${target}>)
       endif()
-    elseif(word MATCHES "^(IGNORE_OUTPUT|WORKING_DIRECTORY|BUDGET|MIN_GAIN|LIBRARIES|ALLOW)$")
+    elseif(word MATCHES "^(IGNORE_OUTPUT|WORKING_DIRECTORY|BUDGET|MIN_GAIN|MAX_GROWTH|NO_GUARDS|LIBRARIES|ALLOW)$")
       set(collecting FALSE)
     elseif(collecting STREQUAL "COMMAND" AND TARGET "${word}")
       # The workload is another target, such as a benchmark that links this one.
@@ -195,6 +196,12 @@ function(looptune_target target)
   endforeach()
   if(DEFINED arg_BUDGET)
     list(APPEND options --budget ${arg_BUDGET})
+  endif()
+  if(DEFINED arg_MAX_GROWTH)
+    list(APPEND options --max-growth ${arg_MAX_GROWTH})
+  endif()
+  if(arg_NO_GUARDS)
+    list(APPEND options --no-guards)
   endif()
   if(DEFINED arg_MIN_GAIN)
     list(APPEND options --min-gain ${arg_MIN_GAIN})

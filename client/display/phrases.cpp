@@ -130,9 +130,8 @@ std::string describeRange(const v1::Verdict &verdict) {
   return text;
 }
 
-std::string describeSafety(const v1::LoopReport &report) {
-  const v1::Verdict &verdict = report.verdict();
-  const std::string &permission = report.loop().model().reassoc_permitted_by();
+std::string describeSafety(const v1::Loop &loop, const v1::Verdict &verdict) {
+  const std::string &permission = loop.model().reassoc_permitted_by();
   std::string text = "bit-identical";
   if (verdict.classes().reassoc())
     text = absl::StrFormat("reorders floating point%s, largest error %.1e",
@@ -141,8 +140,29 @@ std::string describeSafety(const v1::LoopReport &report) {
   else if (verdict.measurement().classes().reassoc())
     text = "exact in this loop";
   if (verdict.classes().ivdep())
-    absl::StrAppend(&text, ", correct only if ", promiseOf(report.loop().model()));
+    absl::StrAppend(&text, ", correct only if ", promiseOf(loop.model()));
   return text;
+}
+
+std::string describeGuard(const v1::Guard &guard) {
+  std::string text = guard.condition().empty() ? "in every call" : "when " + guard.condition();
+  // Rounding must not turn a rare failure into none.
+  if (guard.has_held() && !guard.condition().empty())
+    absl::StrAppendFormat(&text, " (%.0f%% of calls)", std::floor((100 * guard.held()) + 1e-9));
+  if (guard.sets_errno_late())
+    text += "; errno is set after the loop";
+  absl::StrAppend(&text, "\n", guard.added_bytes() < 0 ? "saves " : "adds ", std::abs(guard.added_bytes()),
+                  " bytes of code");
+  if (guard.has_when_failed())
+    absl::StrAppend(&text, "; ", describeSpeedup(guard.when_failed()), " when the guard fails");
+  return text;
+}
+
+bool lockDiffers(const v1::FunctionReport &function) {
+  return std::ranges::any_of(function.loops(), [](const v1::LoopReport &loop) {
+    return isFasterInLock(loop) != isFaster(loop) ||
+           lockVerdictOf(loop).annotation().llvm() != loop.verdict().annotation().llvm();
+  });
 }
 
 std::string describeHint(const v1::Trial &trial) {
@@ -160,6 +180,8 @@ std::string spell(const v1::Annotation &annotation, const std::string &emit) {
     return "(remove the loop's hint)";
   if (emit == "julia")
     return annotation.julia();
+  if (const Hint hint = decode(annotation.hint()); emit != "llvm" && hasGuards(hint))
+    return summarize(hint);
   if (emit == "fortran" && annotation.has_fortran())
     return annotation.fortran();
   return (emit == "pragma" || emit.empty()) && annotation.has_pragma() ? annotation.pragma()
@@ -210,8 +232,10 @@ HeatMap::HeatMap(const v1::FunctionReport &function, const v1::LoopReport &loop)
     return cell;
   };
   byDefault = note(loop.loop().by_default(), 1);
+  const auto isGuarded = [](const v1::LoopHint &each) { return hasGuards(decode(each.hint())); };
   for (const v1::Trial *trial : rankedTrials(function, loop))
-    note(trial->effects(static_cast<int>(loop.loop().id())), trial->search_speedup());
+    if (std::ranges::none_of(trial->variant().hints(), isGuarded))
+      note(trial->effects(static_cast<int>(loop.loop().id())), trial->search_speedup());
 }
 
 } // namespace looptune

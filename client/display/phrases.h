@@ -21,7 +21,11 @@ std::string describeEffect(const v1::Effect &effect);
 std::string describeSpeedup(const v1::Speedup &speedup);
 std::string describeRange(const v1::Verdict &verdict);
 /// What a winner assumes, or that it is bit-identical.
-std::string describeSafety(const v1::LoopReport &report);
+std::string describeSafety(const v1::Loop &loop, const v1::Verdict &verdict);
+/// What a guard tests, and on a second line what it costs.
+std::string describeGuard(const v1::Guard &guard);
+/// Whether a lock would hold other hints for the function than its source could.
+bool lockDiffers(const v1::FunctionReport &function);
 /// Summarises the hint on the loop that the trial was made for.
 std::string describeHint(const v1::Trial &trial);
 /// `emit` is pragma, fortran, llvm or julia. A hint that has no such spelling is given as metadata.

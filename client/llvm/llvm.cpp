@@ -1,6 +1,9 @@
 #include "looptune/llvm.h"
 
 #include "passes/ir/attach.h"
+#include "passes/ir/pipeline.h"
+#include "passes/ir/step.h"
+#include "passes/transform/guard/guards.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
 
@@ -8,6 +11,7 @@
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
@@ -21,7 +25,9 @@ v1::Kernel kernelOf(const Module &module) {
   return kernel;
 }
 
-Expected<unsigned> attachWinners(Module &module, const v1::Answer &answer) try {
+namespace {
+
+Expected<unsigned> attach(Module &module, const v1::Answer &answer, bool withGuards) try {
   // Making a catalog changes the module, so the catalog is made of a copy.
   const std::unique_ptr<Module> copy = CloneModule(module);
   const LoopCatalog catalog(*copy);
@@ -32,15 +38,16 @@ Expected<unsigned> attachWinners(Module &module, const v1::Answer &answer) try {
 
   std::map<LoopKey, Hint> hints;
   for (const v1::FunctionReport &function : answer.functions())
-    for (const v1::LoopReport &each : make_filter_range(function.loops(), isFaster)) {
+    for (const v1::LoopReport &each :
+         make_filter_range(function.loops(), withGuards ? isFasterInLock : isFaster)) {
+      const v1::Verdict &verdict = withGuards ? lockVerdictOf(each) : each.verdict();
       const auto key = keys.find(each.loop().name());
       if (key == keys.end())
         return createStringError("the module has no loop " + each.loop().name());
-      if (!each.verdict().pragma_conflict().empty())
-        return createStringError(
-            "the hint for " + each.loop().name() +
-            " would harm another copy of that loop: " + each.verdict().pragma_conflict());
-      hints[key->second] = decode(each.verdict().annotation().hint());
+      if (!verdict.pragma_conflict().empty())
+        return createStringError("the hint for " + each.loop().name() +
+                                 " would harm another copy of that loop: " + verdict.pragma_conflict());
+      hints[key->second] = decode(verdict.annotation().hint());
     }
 
   for (auto [function, twin] : zip(module, *copy)) {
@@ -54,6 +61,23 @@ Expected<unsigned> attachWinners(Module &module, const v1::Answer &answer) try {
   return hints.size();
 } catch (const HintError &error) {
   return createStringError(error.what());
+}
+
+} // namespace
+
+Expected<unsigned> attachWinners(Module &module, const v1::Answer &answer) {
+  return attach(module, answer, false);
+}
+
+Expected<unsigned> attachGuardedWinners(Module &module, const v1::Answer &answer) {
+  return attach(module, answer, true);
+}
+
+void addGuardPass(PassBuilder &builder) {
+  enableJam();
+  builder.registerOptimizerEarlyEPCallback([](ModulePassManager &passes, auto, auto) {
+    passes.addPass(LoopStep([](Module &module, auto &analyses) { carryOutGuards(module, analyses); }));
+  });
 }
 
 } // namespace looptune

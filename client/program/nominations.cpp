@@ -274,10 +274,10 @@ private:
           proposal.option.hints[hinted->loop().mark()] =
               entryOf(hinted->loop().mark(), each.hint(), advice.measurement().classes());
       }
-      v1::LoopReport followed = loop;
-      *followed.mutable_verdict()->mutable_classes() = advice.measurement().classes();
-      *followed.mutable_verdict()->mutable_measurement() = advice.measurement();
-      proposal.proviso = describeSafety(followed);
+      v1::Verdict followed;
+      *followed.mutable_classes() = advice.measurement().classes();
+      *followed.mutable_measurement() = advice.measurement();
+      proposal.proviso = describeSafety(loop.loop(), followed);
       if (advice.variant().restricted().empty() || addRestrict(proposal, builder_))
         group.proposals.push_back(std::move(proposal));
     }
@@ -290,9 +290,9 @@ private:
     Option option{.origin = Option::Origin::Replay};
     for (const v1::LoopReport &each : report.loops()) {
       const Mark mark = each.loop().mark();
-      const v1::Verdict &verdict = each.verdict();
+      const v1::Verdict &verdict = lockVerdictOf(each);
       if (!builder_.loops().contains(mark) ||
-          (!candidates_.loops.contains(mark) && !isFaster(each) && verdict.advice().empty()))
+          (!candidates_.loops.contains(mark) && !isFasterInLock(each) && each.verdict().advice().empty()))
         continue;
       v1::HotLoop &loop = candidates_.loops[mark];
       if (verdict.kind() == v1::Verdict::NOT_TUNABLE) {
@@ -322,13 +322,15 @@ private:
         group.unfaithful.insert(mark);
       }
       propose(report, each, group);
-      if (!isFaster(each))
+      if (!isFasterInLock(each))
         continue;
+      if (verdict.has_guard())
+        option.guards[mark] = verdict.guard();
       option.hints[mark] = entryOf(mark, verdict.annotation().hint(), verdict.classes());
       if (matches)
         option.inReplay = verdict.measurement().speedup();
       if (anyOf(verdict.classes()))
-        loop.add_notes(describeSafety(each));
+        loop.add_notes(describeSafety(each.loop(), verdict));
     }
     if (!option.hints.empty())
       group.options.push_back(std::move(option));

@@ -14,6 +14,12 @@ bool samePlace(const ListedLoop &one, const ListedLoop &other) {
 /// Why a pragma would not say what the entry does; empty if it would.
 std::string conflictOf(const LockEntry &entry, const ListedLoop &loop, const Builder &builder,
                        const Lock &lock, const CompiledFile &compiled) {
+  // The hints of a function were measured together.
+  if (std::ranges::any_of(lock, [&](const LockEntry &each) {
+        return hasGuards(each.hint) && each.loop.function == entry.loop.function &&
+               each.target == entry.target;
+      }))
+    return "its function has a guard, which only the lock can hold";
   for (const auto &[mark, other] : builder.loops())
     if (samePlace(loop, other) && std::ranges::none_of(lock, [&](const LockEntry &each) {
           return each.hint == entry.hint && other.identity.isMeantBy(each.loop, other.internal);

@@ -225,6 +225,7 @@ private:
       for (std::size_t rank = group.options.size(); rank-- > 1;)
         if (std::ranges::equal(group.options[0].hints, group.options[rank].hints, sameHint)) {
           group.options[0].inReplay = group.options[rank].inReplay;
+          group.options[0].guards = group.options[rank].guards;
           group.options.erase(group.options.begin() + static_cast<std::ptrdiff_t>(rank));
         }
     // Only the first few options are kept, since each costs a build.
@@ -243,6 +244,8 @@ private:
       *loop.mutable_annotation() = annotate(entry.hint);
       loop.mutable_classes()->set_reassoc(entry.reassoc);
       loop.mutable_classes()->set_ivdep(entry.ivdep);
+      if (winner.guards.contains(mark))
+        *loop.mutable_guard() = winner.guards.at(mark);
       if (winner.inReplay)
         *loop.mutable_in_replay() = *winner.inReplay;
       if (group.inPlace)

@@ -20,6 +20,11 @@ void nominateByReplay(const Client &client, const v1::TuneRequest &settings, con
                       const std::vector<RecordedWorkload> &workloads, const Lock &lock,
                       const Deadline &deadline, Candidates &candidates);
 
+/// Replaces the entries of the answer's functions by their winners, in a lock whose folder is `root`. The
+/// answer is for the file that `compilation` compiles.
+v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &answer,
+                           const v1::TuneRequest &settings, const std::filesystem::path &root, Lock &lock);
+
 struct PragmaOutcome {
   std::vector<v1::SourceEdit> edits;
   std::string patch;

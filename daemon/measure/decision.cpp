@@ -1,6 +1,6 @@
 #include "daemon/measure/decision.h"
 
-#include "daemon/measure/sizes.h"
+#include "daemon/measure/selection.h"
 #include "proto/hint_codec.h"
 
 #include <absl/strings/str_format.h>
@@ -17,6 +17,8 @@ using Results = std::vector<Result>;
 constexpr double rebuildShare = 0.5;
 constexpr double experimentShare = 0.7;
 constexpr double checkShare = 0.6;
+
+constexpr const char *othersSuffice = "no hint here adds to those on the function's other loops";
 
 double estimateOf(const Result &result) {
   return result.judgement.speedup.estimate;
@@ -45,22 +47,55 @@ public:
 private:
   void measure(const Nominees &nominees) {
     Candidates variants = nominees.finalists;
-    variants.insert(variants.end(), nominees.advice.begin(), nominees.advice.end());
+    for (const Candidates *more : {&nominees.guarded, &nominees.advice})
+      variants.insert(variants.end(), more->begin(), more->end());
     if (nominees.tradeOff)
       variants.push_back(nominees.tradeOff);
+    Experiment experiment;
+    const Results winners = confirm(variants, experiment);
+    samples = std::move(experiment.samples);
+    if (!experiment.ran || noisy)
+      return;
+    const Results forSource = thoseThat(&Candidate::fitsSource, winners);
+    const Selection source =
+        forSource.empty() ? Selection() : selectWinner(context_, trials_, forSource, false);
+    noteSelected(source);
+    verdicts = source.verdicts;
+    if (const Results forLock = thoseThat(&Candidate::fitsLock, winners); !forLock.empty())
+      selectForLock(forLock);
+
+    if (!verdicts.empty())
+      reason = othersSuffice;
+    else if (!experiment.contentionUnchecked)
+      explainLoss(experiment.results, nominees);
+    // Advice asks for work, so it must beat what needs none. A flag's advice is for those who use no lock.
+    const auto beats = [&](const Result &result, const std::map<unsigned, v1::Verdict> &won) {
+      return won.empty() ||
+             result.judgement.speedup.low >=
+                 won.begin()->second.measurement().speedup().estimate() * (1 + context_.goals.minGain);
+    };
+    std::ranges::copy_if(winners, std::back_inserter(advice), [&](const Result &each) {
+      return each.candidate->isAdvice() && beats(each, verdicts) &&
+             (each.candidate->fitsLock() || beats(each, forLock));
+    });
+  }
+
+  static Results thoseThat(bool (Candidate::*holds)() const, Results results) {
+    std::erase_if(results, [&](const Result &each) {
+      return !(each.candidate->*holds)() || !each.candidate->measured();
+    });
+    return results;
+  }
+
+  /// Builds the variants exactly and races them. Returns those that win and pass their checks.
+  Results confirm(Candidates variants, Experiment &experiment) {
     if (!variants.empty())
       trials_.rebuildExactly(variants, context_.deadline.left() * rebuildShare);
     if (variants.empty())
-      return;
-
-    Experiment experiment = runExperiment(context_, variants, experimentShare * context_.deadline.left());
-    if (!experiment.ran) {
-      trials_.noteCutShort();
-      return;
-    }
-    samples = std::move(experiment.samples);
-    shortened = experiment.shortened;
-    if (experiment.contentionUnchecked)
+      return {};
+    experiment = runExperiment(context_, variants, experimentShare * context_.deadline.left());
+    shortened |= experiment.ran && experiment.shortened;
+    if (!experiment.ran || experiment.contentionUnchecked)
       trials_.noteCutShort();
     if (experiment.noise) {
       noisy = true;
@@ -68,9 +103,8 @@ private:
           "the machine was too noisy to tell: a second copy of the default measured %.2fx; ask "
           "again when it is quieter",
           *experiment.noise);
-      return;
+      return {};
     }
-
     for (const Result &result : experiment.results) {
       result.candidate->setSpeedup(estimateOf(result), context_);
       result.candidate->trial.set_decided(true);
@@ -82,21 +116,45 @@ private:
     std::ranges::copy_if(experiment.results, std::back_inserter(winners),
                          [](const Result &each) { return each.judgement.wins; });
     check(winners);
-    std::ranges::copy_if(winners, std::back_inserter(advice),
-                         [](const Result &each) { return each.candidate->isAdvice(); });
-    std::erase_if(winners, [](const Result &each) { return each.candidate->isAdvice(); });
-    if (!winners.empty())
-      select(winners);
-    if (verdicts.empty()) {
-      if (!experiment.contentionUnchecked)
-        explainLoss(experiment.results, nominees);
+    return winners;
+  }
+
+  void noteSelected(const Selection &selection) {
+    constexpr const char *shared =
+        "another thread used the core all the time; on a core of its own the gain may differ";
+    if (!selection.winner)
       return;
+    if (selection.winner->judgement.neverAlone && std::ranges::count(notes, shared) == 0)
+      notes.emplace_back(shared);
+    for (v1::Series &series : samples)
+      series.set_winner(series.winner() || series.name() == nameOf(selection.winner->candidate->variant()));
+  }
+
+  /// A winner with a cliff goes into a lock only behind a test of its trip counts, and must win again so.
+  void selectForLock(const Results &winners) {
+    Selection selection = selectWinner(context_, trials_, winners, context_.goals.guards);
+    Results limited;
+    if (selection.winner && !selection.limits.empty()) {
+      const Candidate &unlimited = *selection.winner->candidate;
+      v1::Variant variant = unlimited.variant();
+      for (const auto &[loop, limits] : selection.limits)
+        variant = withLimits(context_, variant, loop, limits);
+      context_.goals.log(Stage::Measure, "it may lose at other trip counts, so next comes ", nameOf(variant));
+      Candidate &candidate = trials_.candidateFor(variant, unlimited.trial.loop());
+      Experiment again;
+      limited = confirm({&candidate}, again);
+      selection = limited.empty() ? Selection() : selectWinner(context_, trials_, limited, true);
+      lockReason = absl::StrCat(
+          nameOf(unlimited.variant()), " may lose at other trip counts, and with a test of those ",
+          candidate.measured() || candidate.trial.detail().empty() ? "it is not sure to gain"
+                                                                   : "it fails: " + candidate.trial.detail());
     }
-    reason = "no hint here adds to those on the function's other loops";
-    const double won = verdicts.begin()->second.measurement().speedup().estimate();
-    std::erase_if(advice, [&](const Result &each) {
-      return each.judgement.speedup.low < won * (1 + context_.goals.minGain);
-    });
+    if (!selection.winner)
+      return;
+    noteSelected(selection);
+    lockReason = othersSuffice;
+    forLock = std::move(selection.verdicts);
+    describeGuards(context_, *selection.winner->candidate, forLock);
   }
 
   void check(Results &results) {
@@ -148,66 +206,11 @@ private:
         absl::StrCat("; ", absl::StrReplaceAll(header, {{"\n", "\n; "}}), "\n", built.text()));
   }
 
-  void select(const Results &winners) {
-    std::vector<std::pair<double, Demands>> standings;
-    for (const Result &winner : winners)
-      standings.emplace_back(estimateOf(winner), winner.candidate->demands());
-    const std::vector<std::size_t> best = selectBest(standings, context_.goals.minGain);
-
-    // A tie goes to what does best at shorter trip counts, then to the smaller code.
-    Candidates tied;
-    for (const std::size_t index : best)
-      tied.push_back(winners[index].candidate);
-    std::map<unsigned, SizeSweep> sweeps;
-    const auto sweepOf = [&](unsigned loop) -> const SizeSweep & {
-      const auto [sweep, isNew] = sweeps.try_emplace(loop, context_, loop);
-      if (isNew)
-        sweep->second.run(tied);
-      return sweep->second;
-    };
-    const SizeSweep &lead = sweepOf(tied[0]->trial.loop());
-    std::size_t chosen = 0;
-    for (std::size_t index = 1; index < tied.size(); ++index) {
-      const double ratio = lead.whenShorter(index) / lead.whenShorter(chosen);
-      if (!tied[index]->measured())
-        continue;
-      if (!tied[chosen]->measured() || ratio * tiedAbove > 1 ||
-          (ratio > tiedAbove && tied[index]->trial.code_bytes() < tied[chosen]->trial.code_bytes()))
-        chosen = index;
-    }
-
-    const Candidate &winner = *tied[chosen];
-    for (const v1::LoopHint &each : winner.variant().hints())
-      sweepOf(each.loop());
-    if (!winner.measured())
-      return;
-    context_.goals.log(Stage::Measure, "selected of ", tied.size(), " that tie: ", nameOf(winner.variant()));
-    if (winners[best[chosen]].judgement.neverAlone)
-      notes.emplace_back(
-          "another thread used the core all the time; on a core of its own the gain may differ");
-    for (v1::Series &series : samples)
-      series.set_winner(series.name() == nameOf(winner.variant()));
-    for (const v1::LoopHint &each : winner.variant().hints()) {
-      v1::Verdict &verdict = verdicts[each.loop()];
-      const Hint hint = decode(each.hint());
-      verdict.set_kind(v1::Verdict::FASTER);
-      *verdict.mutable_annotation() = annotate(hint);
-      *verdict.mutable_effect() = winner.trial.effects(static_cast<int>(each.loop()));
-      *verdict.mutable_measurement() = winners[best[chosen]].measurement();
-      verdict.mutable_classes()->set_reassoc(std::ranges::count(winner.built.reordered_loops(), each.loop()) >
-                                             0);
-      verdict.mutable_classes()->set_ivdep(context_.assertsIvdep(each));
-      const SizeSweep &sweep = sweepOf(each.loop());
-      sweep.report(chosen, verdict);
-      if (!sweep.complete())
-        trials_.noteCutShort();
-    }
-  }
-
   void explainLoss(const Results &results, const Nominees &nominees) {
     const Result *best = nullptr;
     for (const Result &result : results)
-      if (!result.candidate->isAdvice() && (!best || estimateOf(result) > estimateOf(*best)))
+      if ((forLock.empty() ? !result.candidate->isAdvice() : result.candidate->fitsSource()) &&
+          (!best || estimateOf(result) > estimateOf(*best)))
         best = &result;
     if (!best || (best->judgement.wins && best->candidate->measured()))
       return;
@@ -237,7 +240,11 @@ double Decision::secondsFor(const TuningContext &context) {
   constexpr std::size_t usualVariants = 4;
   const double call = context.workloads[0].report().nanoseconds_per_call() * 1e-9;
   // The check and the size sweep take some hundred calls and a fixed part, and the rebuild two compiles.
-  return 0.15 + (2 * context.openSeconds) + Experiment::secondsFor(context, usualVariants) + (500 * call);
+  const double once =
+      0.15 + (2 * context.openSeconds) + Experiment::secondsFor(context, usualVariants) + (500 * call);
+  // A winner with a cliff goes through all that again, alone.
+  constexpr double withLimits = 1.8;
+  return once * (context.goals.guards ? withLimits : 1);
 }
 
 Decision decide(const TuningContext &context, Trials &trials, const Nominees &nominees) {

@@ -12,6 +12,9 @@ struct Decision {
 
   /// The verdicts of the loops that get a hint.
   std::map<unsigned, v1::Verdict> verdicts;
+  /// The same for a lock, and why the other loops get no entry. The reason is empty if nothing won.
+  std::map<unsigned, v1::Verdict> forLock;
+  std::string lockReason;
   /// Why the other loops keep the default. It is empty if nothing was nominated.
   std::string reason;
   /// The loop whose hint the reason speaks of, if it speaks of one.

@@ -1,6 +1,9 @@
 #include "daemon/measure/sizes.h"
 
+#include "daemon/search/parameters.h"
 #include "proto/failure.h"
+
+#include <set>
 
 namespace looptune {
 namespace {
@@ -10,7 +13,7 @@ constexpr std::array ladder{4.0, 10.0, 24.0, 50.0, 100.0, 250.0, 1000.0, 4000.0,
 
 } // namespace
 
-void SizeSweep::run(const Candidates &candidates) {
+void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
   const Deadline &deadline = context_.deadline;
   points_.resize(candidates.size());
   if (context_.model(loop_).constant_trip_count() > 0)
@@ -29,7 +32,15 @@ void SizeSweep::run(const Candidates &candidates) {
   constexpr double longestCall = 15e-6;
   const double own = context_.workloads[0].report().trip_counts(static_cast<int>(loop_));
   double lastSeconds = 0;
-  for (const double trips : ladder) {
+  std::set<double> counts(ladder.begin(), ladder.end());
+  // The worst count fills the default's last step, and leaves the candidate nearly a whole one.
+  const unsigned usual = stepOf(context_.byDefault(loop_));
+  for (const Candidate *candidate : candidates)
+    if (const unsigned step = stepOf(candidate->trial.effects(static_cast<int>(loop_)));
+        seeksCliffs && step > usual)
+      for (const unsigned steps : {1, 2, 4, 8})
+        counts.insert((steps * step) - usual);
+  for (const double trips : counts) {
     const std::int64_t value = size_.value() + std::llround((trips - own) / size_.slope());
     const bool covered = std::ranges::any_of(context_.workloads, [&](const wire::Prepared &workload) {
       return std::abs(std::log(workload.report().trip_counts(static_cast<int>(loop_)) / trips)) < 0.1;
@@ -95,6 +106,36 @@ double SizeSweep::whenShorter(std::size_t index) const {
       ++count;
     }
   return count == 0 ? 1 : std::exp(logSum / count);
+}
+
+TripLimits SizeSweep::limitsOf(const Candidate &candidate, const v1::Verdict &verdict) const {
+  constexpr double safeSteps = 4;
+  const auto &measured = verdict.measurement().by_workload();
+  const double own =
+      context_.workloads[std::ranges::max_element(measured, {}, &v1::Speedup::estimate) - measured.begin()]
+          .report()
+          .trip_counts(static_cast<int>(loop_));
+  if (!size_.name().empty()) {
+    // Outside the limits that it has, only its tests cost time.
+    const Settings guards = guardsOn(candidate.variant(), loop_);
+    std::vector<TripPoint> points;
+    for (const v1::Verdict::SizePoint &point : verdict.by_size())
+      if (point.trip_count() >= guards.minTrips &&
+          (guards.maxTrips == 0 || point.trip_count() <= guards.maxTrips))
+        points.push_back(
+            {point.trip_count(), point.speedup().estimate() < slowerBelow && point.speedup().high() < 1});
+    return limitsAround(own, points);
+  }
+  if (context_.model(loop_).constant_trip_count() > 0 || context_.byDefault(loop_).width() <= 1 ||
+      !context_.study.loops(static_cast<int>(loop_)).guards().countable())
+    return {};
+  const double usual = stepOf(context_.byDefault(loop_));
+  const double step = stepOf(candidate.trial.effects(static_cast<int>(loop_)));
+  if (step > usual)
+    return {.least = static_cast<unsigned>(
+                std::clamp(own / 2, std::min(step, own / searchParameters.limitMargin), safeSteps * step))};
+  return {.most =
+              step < usual && own < safeSteps * usual ? static_cast<unsigned>(std::max(2 * own, usual)) : 0};
 }
 
 void SizeSweep::report(std::size_t index, v1::Verdict &verdict) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/search/trials.h"
+#include "daemon/search/variants.h"
 
 namespace looptune {
 
@@ -9,12 +10,16 @@ class SizeSweep {
 public:
   SizeSweep(const TuningContext &context, unsigned loop) : context_(context), loop_(loop) {}
 
-  void run(const Candidates &candidates);
+  /// With `seeksCliffs`, the counts that leave each candidate its longest remainders are tried too.
+  void run(const Candidates &candidates, bool seeksCliffs);
 
   /// The mean speed-up of the candidate at `index` on trip counts below the workload's; 1 if there are none.
   [[nodiscard]] double whenShorter(std::size_t index) const;
   /// Sets the verdict's trip counts from its measurement and the candidate's points.
   void report(std::size_t index, v1::Verdict &verdict) const;
+  /// The trip counts outside which the candidate loses, by its verdict's points. If those could not be
+  /// measured, the limits follow from how far its steps differ from the default's.
+  [[nodiscard]] TripLimits limitsOf(const Candidate &candidate, const v1::Verdict &verdict) const;
   [[nodiscard]] bool complete() const { return complete_; }
 
 private:

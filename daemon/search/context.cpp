@@ -1,5 +1,6 @@
 #include "daemon/search/context.h"
 
+#include "daemon/search/variants.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
 
@@ -11,6 +12,8 @@ Goals::Goals(const v1::TuneRequest &request)
     : workloads(request.workloads().begin(), request.workloads().end()), allow(request.allow()),
       tolerance(request.has_tolerance() ? request.tolerance() : defaultTolerance),
       minGain(request.has_min_gain() ? request.min_gain() : defaultMinGain), exhaustive(request.exhaustive()),
+      guards(!request.no_guards()),
+      mostGrowth(request.has_max_growth_bytes() ? std::optional(request.max_growth_bytes()) : std::nullopt),
       dialect(request.language() == v1::TuneRequest::FORTRAN ? Dialect::Fortran : Dialect::Clang) {
   if (workloads.empty())
     workloads.emplace_back();
@@ -55,12 +58,14 @@ Settings TuningContext::written(unsigned loop) const {
   return readSettings(decode(function.loops(static_cast<int>(loop)).written()));
 }
 
-Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissions) const {
+Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissions,
+                             const wire::Built *guarded) const {
   using Slice = v1::LoopModel::Slice;
-  const wire::LoopStudy &studied = study.loops(static_cast<int>(loop));
+  const wire::Built &built = guarded ? *guarded : study.baseline();
+  const wire::LoopStudy &studied = guarded ? guarded->copies().at(loop) : study.loops(static_cast<int>(loop));
   const v1::LoopModel &model = studied.model();
   const wire::Cost &cost = studied.cost();
-  const v1::Effect &effect = byDefault(loop);
+  const v1::Effect &effect = built.trial().effects(static_cast<int>(loop));
   const auto isAwkward = [](const Slice &slice) {
     return slice.conditional() || slice.pattern() == Slice::INDEXED ||
            (slice.pattern() == Slice::STRIDED && slice.stride() != "1");
@@ -76,7 +81,7 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .unroll = effect.unroll(),
            .fullyUnrolled = effect.fully_unrolled(),
            .unrolledEarly = studied.unrolled_early(),
-           .blocked = std::ranges::count(study.baseline().blocked_loops(), loop) > 0,
+           .blocked = std::ranges::count(built.blocked_loops(), loop) > 0,
            .vectorizingReorders = !model.reorders().empty(),
            .hasSerialChain = std::ranges::count(model.recurrences(), v1::LoopModel::Recurrence::CHAIN,
                                                 &v1::LoopModel::Recurrence::kind) > 0,
@@ -89,7 +94,11 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .registers = cost.registers(),
            .carriedBits = cost.carried_bits(),
            .costAtWidth = {cost.at_width().begin(), cost.at_width().end()},
-           .maskable = cost.maskable()},
+           .maskable = cost.maskable(),
+           .mayOverlap = !studied.guards().no_overlap().empty(),
+           .callsSqrt = studied.guards().calls_sqrt(),
+           .cpuLevels = {studied.guards().cpu_levels().begin(), studied.guards().cpu_levels().end()},
+           .seenValues = seenValues.contains(loop) ? seenValues.at(loop) : decltype(LoopFacts::seenValues)()},
           [this, loop](const Settings &hint, const char *reason) {
             goals.log(Stage::Search, "loop ", loop, ": ", toClauses(hint), " is not tried: ", reason);
           }};
@@ -175,12 +184,17 @@ wire::Check::Variant TuningContext::toCheck(const v1::Variant &variant, const wi
   context.set_number(built.number());
   context.set_reorders(!built.reordered_loops().empty());
   context.set_may_overlap(variant.restricted().empty());
+  // A guard changes the loops inside it, though they have no hint.
+  for (const v1::LoopHint &each : variant.hints())
+    if (hasGuards(decode(each.hint())))
+      for (const unsigned loop : nestOf(*this, each.loop()))
+        (*context.mutable_steps())[loop] = stepOf(built.trial().effects(static_cast<int>(loop)));
   for (const v1::LoopHint &each : variant.hints()) {
     const v1::Effect &effect = built.trial().effects(static_cast<int>(each.loop()));
-    unsigned step = 1;
-    for (const unsigned factor : {effect.width(), effect.interleave(), effect.unroll(), effect.jam()})
-      step *= std::max(factor, 1U);
-    (*context.mutable_steps())[each.loop()] = step;
+    // A copy runs only from its least trip count on, so the counts around that are checked.
+    const unsigned step = stepOf(effect);
+    const unsigned least = readSettings(decode(each.hint())).minTrips;
+    (*context.mutable_steps())[each.loop()] = std::max((least + step - 1) / step, 1U) * step;
     if (readSettings(decode(each.hint())).ivdep || written(each.loop()).ivdep)
       context.set_may_overlap(false);
   }
@@ -244,6 +258,13 @@ double TuningContext::secondsPerRound(bool deciding) const {
   for (const auto &[condition, each] : observedRound)
     observed += each * (condition.second ? 0.4 : 0.7) * (deciding ? 2 : 1);
   return std::max(seconds, observed);
+}
+
+unsigned stepOf(const v1::Effect &effect) {
+  std::uint64_t step = 1;
+  for (const unsigned factor : {effect.width(), effect.interleave(), effect.unroll(), effect.jam()})
+    step = std::min<std::uint64_t>(step * std::max(factor, 1U), INT16_MAX);
+  return step;
 }
 
 wire::Job jobOf(const v1::Variant &variant, wire::Job::Product product) {

@@ -18,6 +18,8 @@ struct Goals {
   double tolerance;
   double minGain;
   bool exhaustive;
+  bool guards;
+  std::optional<std::uint64_t> mostGrowth;
   Dialect dialect;
   std::vector<Hint> tries;
   /// Stored winners that cannot be served as they are, by loop. The search tries them first.
@@ -35,6 +37,8 @@ struct TuningContext {
   /// Makes the workloads. Throws Failure if the function does not run. Dependences are looked for where the
   /// search might try ivdep, or in every loop.
   void prepare(double secondsPerCall, bool inEveryLoop = false);
+  /// Fills in `seenValues`. The workloads must be prepared.
+  void survey();
 
   Runner &runner;
   const wire::Function &function;
@@ -44,14 +48,18 @@ struct TuningContext {
   /// How long opening took, as a measure of what a compile costs.
   double openSeconds = 0;
   std::vector<wire::Prepared> workloads;
+  /// By loop, as in LoopFacts.
+  std::map<unsigned, decltype(LoopFacts::seenValues)> seenValues;
 
   [[nodiscard]] const v1::LoopModel &model(unsigned loop) const {
     return study.loops(static_cast<int>(loop)).model();
   }
   [[nodiscard]] const v1::Effect &byDefault(unsigned loop) const;
   [[nodiscard]] Settings written(unsigned loop) const;
-  /// The loop's search space under the request's permissions, or under others.
-  [[nodiscard]] Space spaceOf(unsigned loop, std::optional<Permissions> permissions = {}) const;
+  /// The loop's search space under the request's permissions, or under others. With `guarded`, which was
+  /// built with its copies, it is that of the loop's copy there.
+  [[nodiscard]] Space spaceOf(unsigned loop, std::optional<Permissions> permissions = {},
+                              const wire::Built *guarded = nullptr) const;
   [[nodiscard]] bool ivdepCanHelp(unsigned loop) const;
   /// The largest trip count over the workloads. With no workload, it is the constant count or a long one.
   [[nodiscard]] double tripCount(unsigned loop) const;
@@ -64,6 +72,9 @@ struct TuningContext {
   /// Whether a branch predictor could favour the default or the variant.
   [[nodiscard]] bool branchesOnData(const wire::Built &variant) const;
 
+  [[nodiscard]] std::int64_t growthOf(const v1::Trial &trial) const {
+    return static_cast<std::int64_t>(trial.code_bytes() - study.baseline().trial().code_bytes());
+  }
   /// What a built variant assumes, and the part of that which nobody has allowed.
   [[nodiscard]] v1::Classes classesOf(const v1::Variant &variant, const wire::Built &built) const;
   [[nodiscard]] v1::Classes missingFor(const v1::Variant &variant, const wire::Built &built) const;
@@ -77,6 +88,8 @@ struct TuningContext {
                                                    double tolerance) const;
 
   std::vector<wire::Built> build(const std::vector<wire::Job> &jobs, double seconds) const;
+  /// Runs a build that observes guards on each workload. Empty if it did not build or run.
+  [[nodiscard]] std::vector<wire::Observations> observe(const wire::Built &built) const;
   enum class Purpose : std::uint8_t { Screening, Deciding, Probing };
   [[nodiscard]] wire::Times race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
                                  bool rotating, Purpose purpose = Purpose::Screening) const;
@@ -86,6 +99,9 @@ struct TuningContext {
   /// The seconds that a screening round took, by workload and by whether the inputs rotated.
   mutable std::map<std::pair<unsigned, bool>, double> observedRound;
 };
+
+/// How many source iterations one iteration of the compiled loop covers.
+unsigned stepOf(const v1::Effect &effect);
 
 wire::Job jobOf(const v1::Variant &variant, wire::Job::Product product);
 

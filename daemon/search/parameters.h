@@ -24,6 +24,17 @@ struct SearchParameters {
   /// Advice is sought for the busiest loops only.
   std::size_t loopsAdvised = 3;
 
+  // Guards.
+  /// The part of the search's time that LLVM's own hints get, if some loop can have a guard.
+  double plainShare = 0.5;
+  /// A guard that lets LLVM's hints do more is worth about this much beyond its own gain.
+  double openingBonus = 1.25;
+  /// One test for a whole nest stays cheap when inner loops are short, so the outer guard wins a near tie.
+  double outerBonus = 1.04;
+  /// A trip count may be one off in the compiled loop, so a limit keeps this far from a count that was timed.
+  double limitMargin = 1.1;
+  std::size_t guardedFinalists = 2;
+
   // Screening has three passes, so that clear losers cost few rounds.
   unsigned firstRounds = 4;
   unsigned secondRounds = 8;

@@ -18,6 +18,7 @@ public:
   virtual wire::Prepared prepare(const wire::Prepare &request) = 0;
   virtual wire::Size findSize(const wire::FindSize &request) = 0;
   virtual wire::Checks check(const wire::Check &request) = 0;
+  virtual wire::Observations observe(const wire::Observe &request) = 0;
   virtual wire::Times race(const wire::Race &request) = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "daemon/search/search.h"
 
 #include "daemon/search/parameters.h"
+#include "daemon/search/variants.h"
 #include "proto/hint_codec.h"
 #include "support/llvm_release.h"
 
@@ -12,22 +13,6 @@ namespace {
 using Variants = std::vector<v1::Variant>;
 
 constexpr const SearchParameters &parameters = searchParameters;
-
-/// `base` with another hint, or none, on one loop. Hints stay sorted by loop, so that equal variants compare
-/// equal.
-v1::Variant with(const v1::Variant &base, unsigned loop, const std::optional<Hint> &hint) {
-  v1::Variant variant = base;
-  variant.clear_hints();
-  std::map<unsigned, v1::Hint> hints;
-  for (const v1::LoopHint &each : base.hints())
-    hints[each.loop()] = each.hint();
-  hints.erase(loop);
-  if (hint)
-    hints[loop] = encode(*hint);
-  for (const auto &[id, encoded] : hints)
-    addHint(variant, id, encoded);
-  return variant;
-}
 
 void sortByScore(Candidates &candidates) {
   std::ranges::sort(candidates, std::greater(), &Candidate::score);
@@ -50,12 +35,13 @@ public:
     std::ranges::sort(loops, std::greater(), [&](unsigned loop) {
       return std::tuple(context_.model(loop).innermost(), shares[loop], loop);
     });
-    for (std::size_t done = 0; done < loops.size(); ++done) {
-      const double rest = std::accumulate(loops.begin() + static_cast<std::ptrdiff_t>(done), loops.end(), 0.0,
-                                          [&](double sum, unsigned loop) { return sum + shares[loop]; });
-      climb(loops[done], Deadline(deadline_.left() *
-                                  std::min(parameters.timeOverShare * shares[loops[done]] / rest, 1.0)));
-    }
+    const bool mayGuard =
+        goals_.guards && std::ranges::any_of(loops, [&](unsigned loop) { return !guardsFor(loop).empty(); });
+    climbAll(loops, shares, deadline_.left() * (mayGuard ? parameters.plainShare : 1));
+    if (mayGuard)
+      searchGuards(loops, shares);
+    if (goals_.guards)
+      limitTradeOffs();
     std::ranges::sort(loops, std::greater(), [&](unsigned loop) { return std::pair(shares[loop], loop); });
     loops.resize(std::min(loops.size(), goals_.exhaustive ? loops.size() : parameters.loopsAdvised));
     for (const unsigned loop : loops) {
@@ -65,21 +51,132 @@ public:
   }
 
 private:
+  void climbAll(const std::vector<unsigned> &loops, const std::vector<double> &shares, double seconds) {
+    const Deadline deadline(seconds);
+    for (auto loop = loops.begin(); loop != loops.end(); ++loop) {
+      const double rest = std::accumulate(loop, loops.end(), 0.0,
+                                          [&](double sum, unsigned each) { return sum + shares[each]; });
+      climb(*loop,
+            Deadline(deadline.left() * std::min(parameters.timeOverShare * shares[*loop] / rest, 1.0)));
+    }
+  }
+
+  /// The user's own hints with guards, then those of the loop's space.
+  [[nodiscard]] std::vector<Hint> guardsFor(unsigned loop) const {
+    std::vector<Hint> hints;
+    std::ranges::copy_if(goals_.tries, std::back_inserter(hints), hasGuards);
+    for (const Settings &guards : context_.spaceOf(loop).guards())
+      hints.push_back(toHint(guards));
+    return hints;
+  }
+
+  /// A guarded candidate's score, with an allowance for what LLVM's hints may yet gain in the loop's copy.
+  [[nodiscard]] double promiseOf(const Candidate &candidate, unsigned loop) const {
+    const Settings guards = guardsOn(candidate.variant(), loop);
+    const std::optional<unsigned> inner = jamPartner(loop);
+    const bool unblocks = (inner && context_.byDefault(*inner).width() <= 1) ||
+                          std::ranges::any_of(nestOf(context_, loop), [&](unsigned each) {
+                            return context_.spaceOf(each).loop.blocked &&
+                                   std::ranges::count(candidate.built.blocked_loops(), each) == 0;
+                          });
+    return candidate.score() *
+           (guards.cpuLevel > 0 || (guards.noOverlap && unblocks) ? parameters.openingBonus : 1);
+  }
+
+  /// Gives the loop its best guards, if they beat those that the loops around it and inside it have.
+  void chooseGuards(unsigned loop) {
+    const v1::Variant present = best_ ? best_->variant() : v1::Variant();
+    v1::Variant base = present;
+    double toBeat = (best_ ? best_->score() : 1) * (1 + goals_.minGain);
+    for (const v1::LoopHint &each : present.hints())
+      if (const bool inside = nestOf(context_, loop).contains(each.loop());
+          inside || nestOf(context_, each.loop()).contains(loop)) {
+        toBeat =
+            promiseOf(*best_, each.loop()) * (inside ? 1 / parameters.outerBonus : parameters.outerBonus);
+        base = with(base, each.loop(), std::nullopt);
+      }
+    Variants wave;
+    for (const Hint &hint : guardsFor(loop))
+      wave.push_back(with(base, loop, hint));
+    for (Candidate *candidate : trials_.evaluate(wave, loop, deadline_.left())) {
+      candidate->trial.set_requested(std::ranges::any_of(goals_.tries, [&](const Hint &hint) {
+        return with(base, loop, hint).SerializeAsString() == candidate->variant().SerializeAsString();
+      }));
+      if (!candidate->isAdvice() && promiseOf(*candidate, loop) > toBeat) {
+        toBeat = promiseOf(*candidate, loop);
+        best_ = candidate;
+      }
+    }
+  }
+
+  void searchGuards(std::vector<unsigned> loops, const std::vector<double> &shares) {
+    plainBest_ = std::exchange(best_, nullptr);
+    for (const unsigned loop : loops)
+      chooseGuards(loop);
+    if (best_) {
+      // Hints stay where no guard replaces them, and so do those that keep a loop from being unrolled early.
+      v1::Variant start = best_->variant();
+      for (const v1::LoopHint &each :
+           (plainBest_ ? plainBest_->variant() : v1::Variant::default_instance()).hints())
+        if (!isInCopy(best_->variant(), each.loop()))
+          start = with(start, each.loop(), decode(each.hint()));
+      for (const Candidate *candidate : trials_.evaluate({start}, best_->trial.loop(), deadline_.left()))
+        best_ = candidate->score() > best_->score() ? candidate : best_;
+      wire::Job job = jobOf(best_->variant(), wire::Job::QUICK);
+      job.set_with_copies(true);
+      copies_ = context_.build({job}, deadline_.left()).at(0);
+      if (copies_->trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED)
+        trials_.noteCutShort();
+      std::erase_if(loops, [&](unsigned loop) {
+        return copies_->trial().outcome() != v1::Trial::MEASURED || !copies_->copies().contains(loop);
+      });
+      goals_.log(Stage::Search, "now LLVM's hints in the copies of ", nameOf(best_->variant()));
+      climbAll(loops, shares, deadline_.left());
+    }
+    copies_.reset();
+    best_ = plainBest_;
+  }
+
+  [[nodiscard]] bool isInCopy(const v1::Variant &variant, unsigned loop) const {
+    return guardsOn(variant, loop) != Settings{} || guardAround(context_, variant, loop);
+  }
+
+  /// A hint that suits only the longer workloads, or only the shorter, is tried behind a test of the count.
+  void limitTradeOffs() {
+    Candidates mixed;
+    for (Candidate &candidate : trials_.all())
+      if (candidate.measured() && !candidate.isAdvice() && candidate.peak > parameters.adviceGain &&
+          std::ranges::any_of(candidate.byWorkload, [](double speedup) { return speedup < slowerBelow; }))
+        mixed.push_back(&candidate);
+    std::ranges::sort(mixed, std::greater(), &Candidate::peak);
+    mixed.resize(std::min(mixed.size(), parameters.guardedFinalists));
+    for (const Candidate *candidate : mixed) {
+      const unsigned loop = candidate->trial.loop();
+      std::vector<TripPoint> points;
+      for (std::size_t workload = 0; workload < context_.workloads.size(); ++workload)
+        points.push_back({context_.workloads[workload].report().trip_counts(static_cast<int>(loop)),
+                          candidate->byWorkload[workload] < slowerBelow});
+      const double anchor =
+          points[std::ranges::max_element(candidate->byWorkload) - candidate->byWorkload.begin()].trips;
+      if (const TripLimits limits = limitsAround(anchor, points); limits != TripLimits())
+        trials_.evaluate({withLimits(context_, candidate->variant(), loop, limits)}, loop, deadline_.left());
+    }
+  }
+
+  [[nodiscard]] Space spaceOf(unsigned loop) const {
+    return context_.spaceOf(loop, std::nullopt,
+                            copies_ && copies_->copies().contains(loop) ? &*copies_ : nullptr);
+  }
+
   [[nodiscard]] std::optional<Settings> settingsOn(const v1::Variant &variant, unsigned loop) const {
-    const auto found = std::ranges::find(variant.hints(), loop, &v1::LoopHint::loop);
-    return found == variant.hints().end() ? std::nullopt
-                                          : exactSettings(decode(found->hint()), goals_.dialect);
+    const std::optional<Settings> settings = looptune::settingsOn(variant, loop, goals_.dialect);
+    return settings ? std::optional(withoutGuards(*settings)) : std::nullopt;
   }
 
   void add(Variants &variants, const v1::Variant &base, unsigned loop,
            const std::vector<Settings> &hints) const {
-    for (Settings hint : hints) {
-      // Fortran has no directive for interleaving, and unrolling the vector loop comes closest.
-      if (goals_.dialect == Dialect::Fortran && hint.width > 1 && hint.interleave > 2 &&
-          hint.unroll == Settings::Unroll::Unset && hint.unrollCount == 0)
-        hint.unrollCount = hint.interleave / 2;
-      variants.push_back(with(base, loop, toHint(hint, goals_.dialect)));
-    }
+    for (const Settings &hint : hints)
+      variants.push_back(withInCopy(context_, base, loop, hint));
   }
 
   /// The one loop that `outer` could be jammed into.
@@ -96,22 +193,23 @@ private:
     return std::ranges::count(context_.function.selected(), loop) > 0;
   }
 
+  /// What applies a lock also turns unroll-and-jam on.
+  [[nodiscard]] bool canJam() const { return context_.study.can_jam() || copies_; }
+
   void addJams(Variants &variants, v1::Variant base, unsigned outer, std::size_t most) const {
     const auto inner = jamPartner(outer);
     if (!inner)
       return;
     base = with(base, *inner, std::nullopt);
-    if (!context_.study.can_jam())
+    if (!context_.study.can_jam() && base.llvm_options().empty())
       base.add_llvm_options(std::string("-") + release::jamOption);
-    std::vector<Settings> jams = context_.spaceOf(outer).jams();
+    std::vector<Settings> jams = spaceOf(outer).jams();
     jams.resize(std::min(jams.size(), most));
     // The vectoriser runs first, and a loop that it has split in two cannot be jammed.
-    if (context_.byDefault(*inner).width() > 1) {
-      if (!isSelected(*inner) || context_.written(*inner).ivdep || !base.restricted().empty() ||
-          !context_.study.can_jam())
+    if (spaceOf(*inner).loop.width > 1) {
+      if (!isSelected(*inner) || context_.written(*inner).ivdep || !base.restricted().empty() || !canJam())
         return;
-      base =
-          with(base, *inner, toHint({.vectorize = Settings::Switch::Off, .interleave = 1}, goals_.dialect));
+      base = withInCopy(context_, base, *inner, {.vectorize = Settings::Switch::Off, .interleave = 1});
       jams.resize(std::min<std::size_t>(jams.size(), goals_.exhaustive ? most : 1));
     }
     add(variants, base, outer, jams);
@@ -122,7 +220,7 @@ private:
     const auto settings = settingsOn(candidate.variant(), loop);
     if (!settings)
       return variants;
-    add(variants, candidate.variant(), loop, context_.spaceOf(loop).around(*settings));
+    add(variants, candidate.variant(), loop, spaceOf(loop).around(*settings));
     if (const auto inner = jamPartner(loop); inner && settings->jam > 0 && isSelected(*inner)) {
       Settings rolled = settingsOn(candidate.variant(), *inner).value_or(Settings());
       rolled.unroll = Settings::Unroll::Off;
@@ -136,20 +234,23 @@ private:
     const double toBeat = best_ ? best_->score() : 1;
     Variants tries;
     for (const Hint &hint : goals_.tries)
-      tries.push_back(with(base, loop, hint));
+      if (!copies_ && !hasGuards(hint))
+        tries.push_back(with(base, loop, hint));
     Candidates seen = trials_.evaluate(tries, loop, deadline.left());
     for (Candidate *candidate : seen)
       candidate->trial.set_requested(true);
 
     Variants wave;
     for (const auto &[id, hint] : goals_.earlierWinners)
-      if (id == loop)
+      if (id == loop && !copies_)
         wave.push_back(with(base, loop, toHint(hint, goals_.dialect)));
-    const Space space = context_.spaceOf(loop);
+    if (const auto plain = copies_ && plainBest_ ? settingsOn(plainBest_->variant(), loop) : std::nullopt)
+      add(wave, base, loop, {*plain});
+    const Space space = spaceOf(loop);
     add(wave, base, loop, space.opening());
     if (goals_.exhaustive)
       add(wave, base, loop, space.whole());
-    if (context_.study.can_jam())
+    if (canJam())
       addJams(wave, base, loop, parameters.jamsTried);
 
     double top = 0;
@@ -213,7 +314,30 @@ private:
   Trials &trials_;
   Deadline deadline_;
   const Candidate *best_ = nullptr;
+  /// While guarded copies are searched: the best without guards, and the build that describes the copies.
+  const Candidate *plainBest_ = nullptr;
+  std::optional<wire::Built> copies_;
 };
+
+/// The best of the candidates with guards, or of those without, whose score reaches `threshold`.
+Candidates finalistsOf(const Candidates &ranked, bool guarded, double threshold) {
+  const std::size_t close = guarded ? parameters.guardedFinalists : parameters.closeFinalists;
+  const std::size_t most = guarded ? close + 1 : parameters.mostFinalists;
+  Candidates finalists;
+  for (Candidate *candidate : ranked) {
+    const bool simpler = std::ranges::all_of(
+        finalists, [&](const Candidate *other) { return candidate->demands() < other->demands(); });
+    if (candidate->isAdvice() || isGuarded(candidate->variant()) != guarded ||
+        candidate->score() < threshold ||
+        (!finalists.empty() &&
+         candidate->score() <
+             (simpler ? parameters.simplerCloseToBest : parameters.closeToBest) * finalists[0]->score()))
+      continue;
+    if (finalists.size() < (simpler ? most : close))
+      finalists.push_back(candidate);
+  }
+  return finalists;
+}
 
 double workOf(const TuningContext &context, unsigned loop, const wire::Prepared &workload, int depth) {
   const wire::LoopStudy &study = context.study.loops(static_cast<int>(loop));
@@ -264,34 +388,25 @@ Nominees nominate(const TuningContext &context, Trials &trials, const std::vecto
   sortByScore(ranked);
 
   Nominees nominees;
-  Candidates &finalists = nominees.finalists;
-  const double threshold = 1 + (parameters.partOfLeastGain * context.goals.minGain);
-  for (Candidate *candidate : ranked) {
-    const bool simpler = std::ranges::all_of(
-        finalists, [&](const Candidate *other) { return candidate->demands() < other->demands(); });
-    if (candidate->isAdvice() || candidate->score() < threshold ||
-        (!finalists.empty() &&
-         candidate->score() <
-             (simpler ? parameters.simplerCloseToBest : parameters.closeToBest) * finalists[0]->score()))
-      continue;
-    if (finalists.size() < (simpler ? parameters.mostFinalists : parameters.closeFinalists))
-      finalists.push_back(candidate);
-  }
+  const double leastGain = 1 + (parameters.partOfLeastGain * context.goals.minGain);
+  const Candidates &finalists = nominees.finalists = finalistsOf(ranked, false, leastGain);
   const double best = finalists.empty() ? 1 : finalists[0]->score();
+  nominees.guarded = finalistsOf(ranked, true, best * leastGain);
   for (Candidate *candidate : ranked) {
     if (candidate->isAdvice() && candidate->score() > parameters.adviceGain * best &&
         std::ranges::none_of(nominees.advice,
                              [&](const Candidate *other) { return kindOf(*other) == kindOf(*candidate); }))
       nominees.advice.push_back(candidate);
-    if (finalists.empty() && context.workloads.size() > 1 && !candidate->isAdvice() &&
+    if (finalists.empty() && context.workloads.size() > 1 && candidate->fitsSource() &&
         candidate->peak > (nominees.tradeOff ? nominees.tradeOff->peak : parameters.adviceGain) &&
         candidate->score() < slowerBelow)
       nominees.tradeOff = candidate;
   }
-  for (const Candidates *list : {&finalists, &nominees.advice})
+  for (const Candidates *list :
+       {&finalists, &std::as_const(nominees.guarded), &std::as_const(nominees.advice)})
     for (const Candidate *each : *list)
       context.goals.log(Stage::Search,
-                        list == &finalists ? "finalist: " : "as advice: ", nameOf(each->variant()));
+                        list == &nominees.advice ? "as advice: " : "finalist: ", nameOf(each->variant()));
   return nominees;
 }
 

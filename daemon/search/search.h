@@ -5,7 +5,9 @@
 //  1. Open. The loop's Space gives a spread of candidates from the table of hint kinds.
 //  2. Screen. Trials compiles each one, drops those whose code it has seen, and times the rest briefly.
 //  3. Climb. The neighbours of the best are screened, for as long as the best improves.
-//  4. Seek advice. A few variants that need a permission, `restrict` or a flag get a quick estimate.
+//  4. Guard. When all loops have had their turn, each nest gets its best guards, and steps 1 to 3 are
+//     repeated on the loops of the guarded copies.
+//  5. Seek advice. A few variants that need a permission, `restrict` or a flag get a quick estimate.
 //
 // Example: a dot product of 768 bytes, which LLVM vectorises at width 8 and interleaves 4 times.
 //
@@ -23,8 +25,9 @@ namespace looptune {
 
 /// What the search puts forward. It claims nothing: the experiment decides.
 struct Nominees {
-  /// Hint sets that could be applied as they are.
+  /// Hint sets that could be applied as they are: in the source, and only through a lock.
   Candidates finalists;
+  Candidates guarded;
   /// The best of each kind of advice.
   Candidates advice;
   /// With no finalist: the hint that helps one workload most, and slows another.

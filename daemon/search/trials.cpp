@@ -1,6 +1,7 @@
 #include "daemon/search/trials.h"
 
 #include "daemon/search/parameters.h"
+#include "daemon/search/variants.h"
 #include "proto/hint_codec.h"
 
 #include <absl/strings/str_format.h>
@@ -23,6 +24,7 @@ void score(Candidate &candidate, const Record &record, const TuningContext &cont
   double logSum = 0;
   double worst = 1;
   candidate.peak = 0;
+  candidate.byWorkload.clear();
   for (std::size_t workload = 0; workload < record.repeated.size(); ++workload) {
     double speedup = medianSpeedup(record.repeated[workload]);
     if (!record.rotating[workload].empty())
@@ -30,6 +32,7 @@ void score(Candidate &candidate, const Record &record, const TuningContext &cont
           branches || rotating < slowerBelow)
         speedup = std::min(speedup, rotating);
     logSum += std::log(speedup);
+    candidate.byWorkload.push_back(speedup);
     worst = std::min(worst, speedup);
     candidate.peak = std::max(candidate.peak, speedup);
   }
@@ -61,7 +64,22 @@ std::optional<v1::Variant> asApplied(const v1::Trial &trial, Dialect dialect) {
 } // namespace
 
 bool Candidate::isAdvice() const {
-  return anyOf(missing) || !variant().restricted().empty() || !variant().llvm_options().empty();
+  return !fitsLock() || (!variant().llvm_options().empty() && !isGuarded(variant()));
+}
+
+bool Candidate::fitsSource() const {
+  return !isAdvice() && !isGuarded(variant());
+}
+
+bool Candidate::fitsLock() const {
+  return !anyOf(missing) && variant().restricted().empty();
+}
+
+Demands Candidate::demands() const {
+  Demands demands{trial.classes().ivdep(), trial.classes().reassoc(), variant().hints_size()};
+  for (const v1::LoopHint &each : variant().hints())
+    demands.hints += static_cast<int>(std::ranges::count_if(decode(each.hint()), isGuardKey, &HintNode::key));
+  return demands;
 }
 
 void Candidate::disqualify(v1::Trial::Outcome outcome, const std::string &detail) {
@@ -110,6 +128,10 @@ void Trials::admit(Candidate &candidate, wire::Built built) const {
     candidate.disqualify(v1::Trial::DUPLICATE, "the same code as the default");
     candidate.setSpeedup(1, context_);
   }
+  if (const std::optional<std::uint64_t> most = context_.goals.mostGrowth;
+      most && candidate.measured() && std::cmp_greater(context_.growthOf(trial), *most))
+    candidate.disqualify(v1::Trial::TOO_COSTLY, absl::StrCat("it adds ", context_.growthOf(trial),
+                                                             " bytes, and the limit is ", *most));
 }
 
 const Candidate *Trials::twinOf(const Candidate &candidate) const {
@@ -118,6 +140,7 @@ const Candidate *Trials::twinOf(const Candidate &candidate) const {
     if (&other == &candidate)
       break;
     if (other.measured() && other.trial.code_hash() == candidate.trial.code_hash() &&
+        (!candidate.fitsSource() || other.fitsSource()) &&
         (!other.isAdvice() || (candidate.isAdvice() && other.variant().restricted().empty() ==
                                                            candidate.variant().restricted().empty())))
       return &other;

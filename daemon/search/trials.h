@@ -17,15 +17,18 @@ struct Candidate {
   double meanSpeedup = 0;
   /// The speed-up on the workload that the variant suits best.
   double peak = 0;
+  /// Empty for a trial from the store.
+  std::vector<double> byWorkload;
 
   [[nodiscard]] const v1::Variant &variant() const { return trial.variant(); }
   [[nodiscard]] bool measured() const { return trial.outcome() == v1::Trial::MEASURED; }
   [[nodiscard]] double score() const { return measured() ? trial.search_speedup() : 0; }
-  [[nodiscard]] Demands demands() const {
-    return {trial.classes().ivdep(), trial.classes().reassoc(), variant().hints_size()};
-  }
+  [[nodiscard]] Demands demands() const;
   /// Whether it needs something of the user, and so can only be advice.
   [[nodiscard]] bool isAdvice() const;
+  /// Whether it can go into the source as it is, and whether into a lock, whose plugin sets LLVM's options.
+  [[nodiscard]] bool fitsSource() const;
+  [[nodiscard]] bool fitsLock() const;
   /// Also sets the time per call, to the default's over the speed-up, so that the two always agree.
   void setSpeedup(double speedup, const TuningContext &context);
   void disqualify(v1::Trial::Outcome outcome, const std::string &detail);
@@ -45,13 +48,14 @@ public:
   /// Builds the candidates again as their pragmas would be compiled, and drops those that then prove unfit.
   void rebuildExactly(Candidates &candidates, double seconds);
 
+  /// The known candidate, or a new one that is not built yet.
+  Candidate &candidateFor(const v1::Variant &variant, unsigned loop);
   [[nodiscard]] std::deque<Candidate> &all() { return candidates_; }
   /// Whether any work was left out for want of time.
   [[nodiscard]] bool cutShort() const { return cutShort_; }
   void noteCutShort() { cutShort_ = true; }
 
 private:
-  Candidate &candidateFor(const v1::Variant &variant, unsigned loop);
   Candidates evaluateAsAsked(const std::vector<v1::Variant> &variants, unsigned loop, double seconds);
   void admit(Candidate &candidate, wire::Built built) const;
   [[nodiscard]] const Candidate *twinOf(const Candidate &candidate) const;

@@ -1,7 +1,9 @@
 #include "daemon/service/checked_runner.h"
 
+#include "passes/hint/settings.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
+#include "support/x86.h"
 
 #include <algorithm>
 #include <cmath>
@@ -53,6 +55,18 @@ bool isHint(const v1::Hint &hint) try {
   return false;
 }
 
+bool hasCosts(const wire::LoopStudy &loop) {
+  constexpr int widths = 7;
+  return !loop.model().innermost() || loop.cost().at_width_size() == widths;
+}
+
+bool isSane(const wire::GuardStudy &guards) {
+  constexpr int mostOfAKind = 256;
+  return guards.invariants_size() <= mostOfAKind && guards.cpu_levels_size() <= std::ssize(x86::levels) &&
+         std::ranges::all_of(guards.invariants(),
+                             [](const auto &each) { return each.role() < Invariant::roleNames.size(); });
+}
+
 /// The search follows children to a depth of 16, which must not take for ever.
 bool isShallow(const wire::Study &study, unsigned loop, int depth, int &steps) {
   --steps;
@@ -82,7 +96,8 @@ void check(const wire::Description &description) {
 bool fits(const v1::FunctionReport &report, const wire::Function &function) {
   const auto isLoop = [&](unsigned id) { return id < static_cast<unsigned>(function.loops_size()); };
   const auto loopFits = [&](const v1::LoopReport &each) {
-    return isLoop(each.loop().id()) && isHint(each.verdict().annotation().hint());
+    return isLoop(each.loop().id()) && isHint(each.verdict().annotation().hint()) &&
+           isHint(each.for_lock().annotation().hint());
   };
   const auto trialFits = [&](const v1::Trial &each) {
     return isLoop(each.loop()) &&
@@ -102,13 +117,14 @@ void CheckedRunner::checkBuilt(const wire::Built &built, bool hasCode) const {
   require(v1::Trial::Outcome_IsValid(built.trial().outcome()) && allBelow(built.reordered_loops(), loops_),
           "a build");
   require(!hasCode || built.trial().effects_size() == loops_, "a build's effects");
+  for (const auto &[id, loop] : built.copies())
+    require(hasCosts(loop), "a guarded copy");
   for (const v1::Effect &effect : built.trial().effects())
     require(std::max({effect.width(), effect.interleave(), effect.unroll(), effect.jam()}) <= largestFactor,
             "an effect");
 }
 
 wire::Study CheckedRunner::open(const wire::Open &request) {
-  constexpr int widths = 7;
   wire::Study study = worker_.open(request);
   loops_ = study.loops_size();
   for (const wire::Function &function : description_.functions()) {
@@ -121,9 +137,7 @@ wire::Study CheckedRunner::open(const wire::Open &request) {
   }
   require(hasSaneNumbers(study), "a study");
   for (const wire::LoopStudy &loop : study.loops())
-    require(allBelow(loop.children(), loops_) &&
-                (!loop.model().innermost() || loop.cost().at_width_size() == widths),
-            "a loop's study");
+    require(allBelow(loop.children(), loops_) && hasCosts(loop) && isSane(loop.guards()), "a loop's study");
   int steps = 1 << 24;
   for (int loop = 0; loop < loops_; ++loop)
     require(isShallow(study, loop, 0, steps), "the nesting of loops");
@@ -168,6 +182,13 @@ wire::Checks CheckedRunner::check(const wire::Check &request) {
                 (each.outcome() != v1::Trial::MEASURED || hasSaneNumbers(each)),
             "a check");
   return checks;
+}
+
+wire::Observations CheckedRunner::observe(const wire::Observe &request) {
+  constexpr int mostTallies = 4096;
+  wire::Observations observations = worker_.observe(request);
+  require(observations.tallies_size() <= mostTallies, "what guards test");
+  return observations;
 }
 
 wire::Times CheckedRunner::race(const wire::Race &request) {

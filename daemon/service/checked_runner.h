@@ -23,6 +23,7 @@ public:
   wire::Prepared prepare(const wire::Prepare &request) override;
   wire::Size findSize(const wire::FindSize &request) override;
   wire::Checks check(const wire::Check &request) override;
+  wire::Observations observe(const wire::Observe &request) override;
   wire::Times race(const wire::Race &request) override;
 
 private:

@@ -73,6 +73,9 @@ v1::TuneRequest optionsOf(const v1::TuneRequest &request) {
   *options.mutable_tries() = request.tries();
   options.set_language(request.language());
   options.set_exhaustive(request.exhaustive());
+  options.set_no_guards(request.no_guards());
+  if (request.has_max_growth_bytes())
+    options.set_max_growth_bytes(request.max_growth_bytes());
   options.set_tolerance(request.has_tolerance() ? request.tolerance() : defaultTolerance);
   options.set_min_gain(request.has_min_gain() ? request.min_gain() : defaultMinGain);
   return options;

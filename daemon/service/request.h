@@ -17,9 +17,9 @@ v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &
 
 /// The part of a narrowed request that the answer depends on, with digests in the place of files' bytes.
 v1::TuneRequest conditionsOf(const v1::TuneRequest &narrowed, const v1::Kernel &kernel);
-/// Raised when a fix makes earlier answers untrustworthy. They stay in the store and are not served, but
-/// their winners are tried first.
-constexpr int answerRevision = 2;
+/// Raised when a fix or a new kind of hint outdates earlier answers. They stay in the store and are not
+/// served, but their winners are tried first.
+constexpr int answerRevision = 3;
 std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions,
                                int revision = answerRevision);
 std::string digestOfCopies(const wire::Function &function);

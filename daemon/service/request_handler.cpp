@@ -47,16 +47,19 @@ void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
     loops.erase(std::remove_if(loops.begin(), loops.end(), isNoise), loops.end());
 }
 
-bool hasWinner(const v1::FunctionReport &report) {
-  return std::ranges::any_of(report.loops(), isFaster);
+bool hasAnyWinner(const v1::FunctionReport &report) {
+  return std::ranges::any_of(report.loops(), hasWinner);
 }
 
-/// Whether other data of the same shape could overturn the answer, as a dependence or a rounding error can.
+/// Whether other data of the same shape could overturn the answer, as a dependence, a rounding error or a
+/// guarded value can.
 bool restsOnData(const v1::StoredAnswer &answer) {
   return std::ranges::any_of(answer.request().workloads(), &v1::Workload::has_recording) &&
          (anyOf(answer.request().allow()) ||
           std::ranges::any_of(answer.report().loops(), [](const auto &loop) {
-            return anyOf(loop.verdict().classes()) || !loop.verdict().advice().empty();
+            return anyOf(loop.verdict().classes()) || anyOf(loop.for_lock().classes()) ||
+                   readSettings(decode(loop.for_lock().annotation().hint())).values != ValueCases() ||
+                   !loop.verdict().advice().empty();
           }));
 }
 
@@ -247,7 +250,7 @@ private:
     v1::StoredAnswer search;
     const auto lookUp = [&] {
       search = recall(blank, function);
-      return search.report().stored() && (search.copies() == copies || !hasWinner(search.report()));
+      return search.report().stored() && (search.copies() == copies || !hasAnyWinner(search.report()));
     };
     ++daemon_.asked_;
     bool known = lookUp();
@@ -290,7 +293,7 @@ private:
                        {"function", function.name()},
                        {"key", search.report().key()},
                        {"trials", search.report().trials_size()},
-                       {"faster", hasWinner(search.report())}});
+                       {"faster", hasAnyWinner(search.report())}});
     return search.report();
   }
 
@@ -303,10 +306,11 @@ private:
       fresh.mutable_trials()->Swap(report.mutable_trials());
     report = std::move(fresh);
     if (!request_.retune() && !shareOfBudget().passed())
-      for (const v1::StoredAnswer &earlier : daemon_.store_.earlierWinners(
-               search, digestOfConditions(function, search.request(), answerRevision - 1)))
-        if (fits(earlier.report(), function))
-          addWinners(earlier.report(), goals);
+      for (int revision = 1; revision < answerRevision; ++revision)
+        for (const v1::StoredAnswer &earlier :
+             daemon_.store_.earlierWinners(search, digestOfConditions(function, search.request(), revision)))
+          if (fits(earlier.report(), function))
+            addWinners(earlier.report(), goals);
     if (!goals.earlierWinners.empty())
       report.add_notes("what won under another LLVM or looptune, or for another client, was tried first and "
                        "measured again");

@@ -37,10 +37,14 @@ public:
         if (const std::string fault = faultOf(answer); !fault.empty())
           throw Refusal(absl::StatusCode::kInvalidArgument, "an answer cannot be imported: " + fault);
         // Spellings go into users' source, so none is taken from a file.
-        for (v1::LoopReport &loop : *answer.mutable_report()->mutable_loops())
+        for (v1::LoopReport &loop : *answer.mutable_report()->mutable_loops()) {
           if (loop.verdict().has_annotation())
             *loop.mutable_verdict()->mutable_annotation() =
                 annotate(decode(loop.verdict().annotation().hint()));
+          if (loop.for_lock().has_annotation())
+            *loop.mutable_for_lock()->mutable_annotation() =
+                annotate(decode(loop.for_lock().annotation().hint()));
+        }
       }
       *changes = use().merge(answers);
       logEvent("imported", {{"added", changes->added()}, {"replaced", changes->replaced()}});

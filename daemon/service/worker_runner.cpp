@@ -128,6 +128,10 @@ wire::Checks WorkerRunner::check(const wire::Check &request) {
   return ask(&wire::Request::mutable_check, request, "check results", request.seconds()).checks();
 }
 
+wire::Observations WorkerRunner::observe(const wire::Observe &request) {
+  return ask(&wire::Request::mutable_observe, request, "watch what guards test").observations();
+}
+
 wire::Times WorkerRunner::race(const wire::Race &request) {
   // A race is as long as the search found room for in its budget.
   constexpr double longestRace = 3600;

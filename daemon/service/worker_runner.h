@@ -35,6 +35,7 @@ public:
   wire::Prepared prepare(const wire::Prepare &request) override;
   wire::Size findSize(const wire::FindSize &request) override;
   wire::Checks check(const wire::Check &request) override;
+  wire::Observations observe(const wire::Observe &request) override;
   wire::Times race(const wire::Race &request) override;
 
   /// Where the time went, in the order in which the phases first came up.

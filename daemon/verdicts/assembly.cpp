@@ -1,4 +1,5 @@
 #include "daemon/verdicts/tuning.h"
+#include "support/llvm_release.h"
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
@@ -36,12 +37,14 @@ std::string loopsOnly(const std::string &assembly) {
 void addAssembly(Runner &runner, const wire::Function &function, v1::FunctionReport &report) {
   constexpr double patience = 60;
   v1::Variant winners;
+  const bool locked = std::ranges::any_of(report.loops(), isFasterInLock);
   for (const v1::LoopReport &loop : report.loops())
-    if (isFaster(loop))
-      addHint(winners, loop.loop().id(), loop.verdict().annotation().hint());
+    if (locked ? isFasterInLock(loop) : isFaster(loop))
+      addHint(winners, loop.loop().id(), bestVerdictOf(loop).annotation().hint());
   wire::Open open;
   open.set_linkage_name(function.linkage_name());
-  runner.open(open);
+  if (!runner.open(open).can_jam())
+    winners.add_llvm_options(std::string("-") + release::jamOption);
   wire::Build build;
   build.set_seconds_each(patience);
   build.set_seconds_in_all(patience);

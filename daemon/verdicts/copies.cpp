@@ -1,6 +1,7 @@
 #include "daemon/verdicts/copies.h"
 
 #include "proto/failure.h"
+#include "support/llvm_release.h"
 
 #include <absl/strings/str_format.h>
 
@@ -12,6 +13,9 @@ namespace {
 struct OutOfBudget : std::runtime_error {
   OutOfBudget() : std::runtime_error("the budget ran out") {}
 };
+
+/// By loop id.
+using Winners = std::map<unsigned, v1::Verdict *>;
 
 struct Finding {
   std::string conflict;
@@ -44,19 +48,19 @@ std::string conflictWhenRun(TuningContext &context, const v1::Variant &variant, 
 }
 
 Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &copy, const Goals &goals,
-              const Deadline &deadline, const std::vector<v1::LoopReport *> &winners,
+              const Deadline &deadline, const Winners &winners, bool forLock,
               std::set<std::string> &inlinedInto) {
   wire::Function function;
   function.set_linkage_name(copy.linkage_name());
   wire::Job job = jobOf({}, wire::Job::EXACT);
   job.set_lenient(true);
-  for (const v1::LoopReport *winner : winners) {
-    const unsigned id = copy.loop_ids().at(winner->loop().id());
+  for (const auto &[ours, verdict] : winners) {
+    const unsigned id = copy.loop_ids().at(ours);
     while (function.loops_size() <= static_cast<int>(id))
       function.add_loops();
-    *function.mutable_loops(static_cast<int>(id)) = tuned.loops(static_cast<int>(winner->loop().id()));
+    *function.mutable_loops(static_cast<int>(id)) = tuned.loops(static_cast<int>(ours));
     function.add_selected(id);
-    addHint(*job.mutable_variant(), id, winner->verdict().annotation().hint());
+    addHint(*job.mutable_variant(), id, verdict->annotation().hint());
   }
 
   const bool runnable = copy.linkage_name() != "main" && copy.linkage_name() != "_QQmain";
@@ -64,9 +68,15 @@ Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &cop
   if (std::ranges::any_of(function.selected(),
                           [&](unsigned id) { return context.study.loops(static_cast<int>(id)).in_entry(); }))
     inlinedInto.insert(copy.linkage_name());
+  if (forLock && !context.study.can_jam())
+    job.mutable_variant()->add_llvm_options(std::string("-") + release::jamOption);
   const wire::Built built = context.build({job}, deadline.left()).at(0);
   if (built.trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED)
     throw OutOfBudget();
+  // The plugin itself keeps a hint from a copy that it would harm in these ways.
+  if (forLock &&
+      (context.missingFor(job.variant(), built).reassoc() || built.trial().outcome() != v1::Trial::MEASURED))
+    return {};
   if (context.missingFor(job.variant(), built).reassoc())
     return {"it would reorder floating point"};
   if (built.trial().outcome() != v1::Trial::MEASURED)
@@ -86,44 +96,57 @@ Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &cop
   }
 }
 
-} // namespace
-
-bool checkCopies(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline,
-                 v1::FunctionReport &report) {
-  for (v1::LoopReport &loop : *report.mutable_loops()) {
-    loop.mutable_verdict()->clear_pragma_conflict();
-    loop.mutable_verdict()->clear_untimed_callers();
-  }
+/// Checks the winners for the source, or those for a lock, which reach only the function's callers.
+bool checkWinners(Runner &runner, const wire::Function &function, const Goals &goals,
+                  const Deadline &deadline, const Winners &all, bool forLock) {
   bool complete = true;
   std::set<std::string> inlinedInto;
   for (const wire::Copy &copy : function.copies()) {
-    std::vector<v1::LoopReport *> winners;
-    for (v1::LoopReport &loop : *report.mutable_loops())
-      if (isFaster(loop) && loop.verdict().pragma_conflict().empty() &&
-          copy.loop_ids().contains(loop.loop().id()))
-        winners.push_back(&loop);
+    Winners winners = all;
+    std::erase_if(winners, [&](const auto &each) {
+      return !each.second->pragma_conflict().empty() || !copy.loop_ids().contains(each.first);
+    });
     const auto passesItOn = [&](const std::string &callee) { return inlinedInto.contains(callee); };
-    if (winners.empty() || (!copy.via().empty() && std::ranges::none_of(copy.via(), passesItOn)))
+    if (winners.empty() || (forLock && !copy.caller()) ||
+        (!copy.via().empty() && std::ranges::none_of(copy.via(), passesItOn)))
       continue;
-
     Finding finding;
     try {
       if (deadline.passed())
         throw OutOfBudget();
-      finding = tryOn(runner, function, copy, goals, deadline, winners, inlinedInto);
+      finding = tryOn(runner, function, copy, goals, deadline, winners, forLock, inlinedInto);
     } catch (const std::runtime_error &error) {
       finding.conflict = absl::StrCat("it could not be checked: ", error.what());
       complete = false;
     }
-    goals.log(Stage::Verify, "the copy in ", copy.name(), ": ",
+    goals.log(Stage::Verify, "the copy in ", copy.name(), forLock ? ", under the lock: " : ": ",
               finding.conflict.empty() ? "no conflict" : finding.conflict);
-    for (v1::LoopReport *winner : winners) {
+    for (const auto &[id, verdict] : winners) {
       if (!finding.conflict.empty())
-        winner->mutable_verdict()->set_pragma_conflict(
-            absl::StrCat("a pragma would also reach ", copy.name(), ", where ", finding.conflict));
+        verdict->set_pragma_conflict(absl::StrCat(forLock ? "its entry" : "a pragma", " would also reach ",
+                                                  copy.name(), ", where ", finding.conflict));
       else if (!finding.timed)
-        winner->mutable_verdict()->add_untimed_callers(copy.name());
+        verdict->add_untimed_callers(copy.name());
     }
+  }
+  return complete;
+}
+
+} // namespace
+
+bool checkCopies(Runner &runner, const wire::Function &function, const Goals &goals, const Deadline &deadline,
+                 v1::FunctionReport &report) {
+  bool complete = true;
+  for (const bool forLock : {false, true}) {
+    Winners winners;
+    for (v1::LoopReport &loop : *report.mutable_loops())
+      if ((forLock ? loop.for_lock() : loop.verdict()).kind() == v1::Verdict::FASTER) {
+        v1::Verdict *verdict = winners[loop.loop().id()] =
+            forLock ? loop.mutable_for_lock() : loop.mutable_verdict();
+        verdict->clear_pragma_conflict();
+        verdict->clear_untimed_callers();
+      }
+    complete &= checkWinners(runner, function, goals, deadline, winners, forLock);
   }
   return complete;
 }

@@ -58,6 +58,10 @@ void traceModel(const TuningContext &context, unsigned id, double share) {
     tell("no width is tried, since ", !loop.innermost       ? "it is an outer loop"
                                       : loop.hasSerialChain ? "each iteration needs the one before"
                                                             : "that would reorder floating point");
+  if (!context.model(id).guard_obstacle().empty())
+    tell("no guard is possible: ", context.model(id).guard_obstacle());
+  for (const std::string &guard : context.model(id).guards())
+    tell("a guard could test ", guard);
   if (const std::string refusal = context.ivdepRefusal(id); loop.innermost && !refusal.empty())
     tell("ivdep is refused: ", refusal);
 }
@@ -132,7 +136,9 @@ std::optional<std::string> refusalOf(unsigned loop, Trials &trials) {
 void recordDecision(const TuningContext &context, const Decision &decision, Trials &trials,
                     v1::FunctionReport &report) {
   const std::string usual =
-      trials.cutShort() ? outOfBudget : absl::StrFormat("no hint gains %.3g%%", 100 * context.goals.minGain);
+      trials.cutShort() ? outOfBudget
+                        : absl::StrFormat("no %s gains %.3g%%", decision.forLock.empty() ? "hint" : "pragma",
+                                          100 * context.goals.minGain);
   for (v1::LoopReport *loop : undecided(report)) {
     const unsigned id = loop->loop().id();
     if (const auto won = decision.verdicts.find(id); won != decision.verdicts.end())
@@ -142,6 +148,12 @@ void recordDecision(const TuningContext &context, const Decision &decision, Tria
                decision.reason.empty() || decision.reasonLoop.value_or(id) != id
                    ? refusalOf(id, trials).value_or(usual)
                    : decision.reason);
+    if (const auto won = decision.forLock.find(id); won != decision.forLock.end()) {
+      *loop->mutable_for_lock() = won->second;
+    } else if (!decision.verdicts.empty() || !decision.forLock.empty()) {
+      loop->mutable_for_lock()->set_kind(v1::Verdict::KEEP_DEFAULT);
+      loop->mutable_for_lock()->set_reason(decision.lockReason);
+    }
     for (const Experiment::Result &result : decision.advice)
       if (result.candidate->trial.loop() == id)
         *loop->mutable_verdict()->add_advice() = adviceFrom(context, result);
@@ -185,6 +197,8 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
         report.add_notes(note);
   }
   const std::vector<unsigned> loops = worthSearching(context, report);
+  if (goals.guards && !loops.empty())
+    context.survey();
 
   Trials trials(context, {report.trials().begin(), report.trials().end()});
   const absl::Cleanup keepTrials = [&] {
@@ -203,7 +217,7 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
                decisionShare * deadline.left());
   Nominees nominees = nominate(context, trials, loops, deadline.left() - reserve);
   // With nothing to decide, the reserve goes to the search.
-  if (trials.cutShort() && nominees.finalists.empty() && nominees.advice.empty())
+  if (trials.cutShort() && nominees.finalists.empty() && nominees.guarded.empty() && nominees.advice.empty())
     nominees = nominate(context, trials, loops, deadline.left());
   onPhase("confirming", 0.75);
   const Decision decision = decide(context, trials, nominees);

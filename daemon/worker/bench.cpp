@@ -23,6 +23,11 @@ public:
   wire::Checks check(const wire::Check &request, const std::vector<void *> &codes) override {
     return checkVariants(runtime_, workload_, request, codes);
   }
+  void runOnce(void *code) override {
+    workload_.first().restore();
+    if (const std::optional<Fault> fault = runtime_.call(code, workload_.first(), callLimit()))
+      throw runtime_.explain(*fault);
+  }
   [[nodiscard]] double secondsPerCall() const override { return timer_.secondsPerCall(); }
   [[nodiscard]] double callLimit() const override { return workload_.callLimit(); }
   unsigned getReady(bool rotating) override { return timer_.getReady(rotating); }
@@ -58,6 +63,8 @@ public:
           prepared_.at(request.find_size().workload())->findSize(request.find_size().loop());
     else if (request.has_check())
       *reply.mutable_checks() = check(request.check());
+    else if (request.has_observe())
+      *reply.mutable_observations() = observe(request.observe());
     else
       *reply.mutable_times() = race(request.race());
     return reply;
@@ -84,6 +91,22 @@ private:
     for (const wire::Check::Variant &variant : request.variants())
       codes.push_back(cachedCopies(variant.number(), 0).front());
     return prepared_.at(request.workload())->check(request, codes);
+  }
+
+  wire::Observations observe(const wire::Observe &request) {
+    void *code = link(request.number(), 1).front();
+    const Tracer tracer(nullptr, 0, {});
+    prepared_.at(request.workload())->runOnce(code);
+    wire::Observations observations;
+    for (const Trace::Tally &each : tracer.result().tallies) {
+      wire::Observations::Tally &tally = *observations.add_tallies();
+      tally.set_loop(each.loop);
+      tally.set_slot(each.slot);
+      tally.set_value(each.value);
+      tally.set_count(each.count);
+      tally.set_varies(each.varies);
+    }
+    return observations;
   }
 
   wire::Times race(const wire::Race &request) {

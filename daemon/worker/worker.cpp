@@ -72,6 +72,9 @@ public:
       ensurePrepared(request.check().workload());
       for (const wire::Check::Variant &variant : request.check().variants())
         ensureLoaded(variant.number());
+    } else if (request.has_observe()) {
+      ensurePrepared(request.observe().workload());
+      ensureLoaded(request.observe().number());
     } else {
       ensurePrepared(request.race().workload());
       for (const unsigned number : request.race().numbers())

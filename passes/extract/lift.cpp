@@ -3,6 +3,7 @@
 #include "passes/extract/globals.h"
 #include "passes/formats/recording.h"
 #include "passes/ir/catalog.h"
+#include "passes/transform/outline.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -19,55 +20,6 @@ using namespace llvm;
 
 namespace looptune {
 namespace {
-
-/// The values that a nest takes from its function.
-class Boundary {
-public:
-  explicit Boundary(const Loop &nest) : nest_(nest) {
-    for (BasicBlock *block : nest.blocks())
-      for (Instruction &instruction : *block)
-        for (Value *operand : instruction.operand_values())
-          take(operand, 0);
-  }
-
-  SetVector<Value *> parameters;
-  /// These are recomputed in the copy, operands first, so that LLVM sees how addresses and bounds relate.
-  SetVector<Instruction *> recomputed;
-
-private:
-  /// Whether the instruction allocates a variable that is declared inside the nest.
-  [[nodiscard]] bool isLocal(const Instruction &instruction) const {
-    bool starts = false;
-    for (const User *user : instruction.users())
-      if (const auto *call = dyn_cast<IntrinsicInst>(user);
-          call && call->getIntrinsicID() == Intrinsic::lifetime_start) {
-        if (!nest_.contains(call))
-          return false;
-        starts = true;
-      }
-    return starts && isa<AllocaInst>(instruction) && cast<AllocaInst>(instruction).isStaticAlloca();
-  }
-
-  void take(Value *value, int depth) {
-    constexpr int deepest = 12;
-    auto *instruction = dyn_cast<Instruction>(value);
-    if (instruction ? nest_.contains(instruction) || recomputed.contains(instruction) : !isa<Argument>(value))
-      return;
-    const bool pure =
-        instruction && !instruction->getType()->isFPOrFPVectorTy() &&
-        isa<GetElementPtrInst, CastInst, BinaryOperator, ICmpInst, MinMaxIntrinsic>(instruction);
-    if (parameters.contains(value) ||
-        !((pure && depth < deepest) || (instruction && isLocal(*instruction)))) {
-      parameters.insert(value);
-      return;
-    }
-    for (Value *operand : instruction->operand_values())
-      take(operand, depth + 1);
-    recomputed.insert(instruction);
-  }
-
-  const Loop &nest_;
-};
 
 /// The callees to copy with the nest: the nearest first, and no more than compiles quickly.
 SetVector<const Function *> calleesOf(const Loop &nest) {
@@ -93,33 +45,6 @@ SetVector<const Function *> calleesOf(const Loop &nest) {
   for (std::size_t next = 0; next < callees.size(); ++next)
     for_each(*callees[next], scan);
   return callees;
-}
-
-AttributeSet factsOf(Value &value, ScalarEvolution &evolution, const DataLayout &layout) {
-  AttrBuilder facts(value.getContext());
-  if (value.getType()->isPointerTy()) {
-    bool mayBeNull = false;
-    bool mayBeFreed = false;
-    facts.addAlignmentAttr(value.getPointerAlignment(layout));
-    if (const std::uint64_t bytes = value.getPointerDereferenceableBytes(layout, mayBeNull, mayBeFreed);
-        !mayBeNull)
-      facts.addDereferenceableAttr(bytes);
-  } else if (value.getType()->isIntegerTy()) {
-    if (const ConstantRange range = evolution.getSignedRange(evolution.getSCEV(&value));
-        !range.isFullSet() && !range.isEmptySet())
-      facts.addRangeAttr(range);
-  }
-  return AttributeSet::get(value.getContext(), facts);
-}
-
-/// Copies the attributes that steer code generation. The others describe the old body.
-void copyCodeAttributes(const Function &from, Function &to) {
-  for (const Attribute attribute : from.getAttributes().getFnAttrs())
-    if (attribute.isStringAttribute() ||
-        is_contained({Attribute::OptimizeForSize, Attribute::MinSize, Attribute::MustProgress,
-                      Attribute::UWTable, Attribute::StrictFP},
-                     attribute.getKindAsEnum()))
-      to.addFnAttr(attribute);
 }
 
 /// Moves the copy of a nest out of the copy of its function.
@@ -276,7 +201,7 @@ LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &
     refusal = "it has a computed goto";
     return;
   }
-  const Boundary boundary(nest);
+  const Boundary boundary = boundaryOf(nest);
   const SetVector<const Function *> callees = calleesOf(nest);
   ValueToValueMapTy copies;
   module = CloneModule(*owner.getParent(), copies, [&](const GlobalValue *global) {

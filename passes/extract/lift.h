@@ -36,11 +36,6 @@ struct LiftedNest {
   llvm::StructType *frame = nullptr;
 };
 
-/// Records, as alias scopes on the copies of a nest's accesses, which of them LLVM knows not to alias. LLVM
-/// infers that from allocations, `restrict` and escapes elsewhere in the function. Without the scopes the
-/// lifted nest would get runtime checks that the program lacks.
-void copyAliasFacts(const llvm::Loop &nest, llvm::AAResults &aliases, llvm::ValueToValueMapTy &copies);
-
 /// Why an instruction of a lifted nest cannot be traced, undone and replayed, or empty if it can. The text
 /// completes a sentence that starts with "it".
 std::string obstacleIn(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo &library);

@@ -22,6 +22,8 @@ constexpr const char *enter = "looptune.trace.enter";
 constexpr const char *iterate = "looptune.trace.iterate";
 /// void(uint32_t loop, uint32_t ranBody): the last visit of a loop's header may have been its test alone.
 constexpr const char *leave = "looptune.trace.leave";
+/// void(uint32_t loop, uint32_t slot, int64_t value) is called only by code that observes guards.
+constexpr const char *tally = "looptune.trace.tally";
 /// A bool that is set by an operation whose result the language leaves undefined.
 constexpr const char *undefined = "looptune.trace.undefined";
 } // namespace trace_symbols

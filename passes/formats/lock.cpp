@@ -18,7 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-constexpr unsigned version = 1;
+/// Version 2 adds guards. A lock without any is written as version 1, which every release reads.
+constexpr unsigned version = 2;
 constexpr const char *versionKey = "looptune_lock";
 /// Indexed by reassoc + 2 * ivdep.
 constexpr std::array<std::string_view, 4> classNames{"exact", "reassoc", "ivdep", "reassoc,ivdep"};
@@ -223,8 +224,9 @@ std::string formatLock(Lock lock) {
   std::ranges::sort(lock, {}, [](const LockEntry &each) {
     return std::tie(each.loop.file, each.loop, each.target, each.llvm);
   });
+  const unsigned needed = std::ranges::any_of(lock, hasGuards, &LockEntry::hint) ? version : 1;
   std::string text =
-      std::string("{\n  \"") + versionKey + "\": " + std::to_string(version) + ",\n  \"loops\": [";
+      std::string("{\n  \"") + versionKey + "\": " + std::to_string(needed) + ",\n  \"loops\": [";
   for (const LockEntry &entry : lock)
     text.append(&entry == lock.data() ? "\n" : ",\n").append(formatEntry(entry));
   return text + "\n  ]\n}\n";

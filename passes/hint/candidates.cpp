@@ -1,6 +1,7 @@
 #include "passes/hint/candidates.h"
 
 #include <cmath>
+#include <set>
 
 namespace looptune {
 namespace {
@@ -48,12 +49,44 @@ void varyCount(const LoopFacts &loop, const Settings &hint, unsigned Settings::*
       vary(hint, member, {value}, 2, mostUnroll, list);
 }
 
+/// Any constant divisor or flag saves work. A count must be short enough to unroll, and a stride to shuffle.
+bool gainsAsConstant(const Invariant &invariant, std::int64_t value) {
+  constexpr std::int64_t longestCount = 32;
+  constexpr std::int64_t longestStride = 16;
+  if (invariant.role == Invariant::Role::Count)
+    return value >= 0 && value <= longestCount;
+  return invariant.role != Invariant::Role::Stride || (value >= -longestStride && value <= longestStride);
+}
+
+/// The cases that cover what the workloads gave these invariants. Empty if that takes too many copies.
+ValueCases casesFor(const LoopFacts &loop, const std::set<Invariant> &invariants) {
+  constexpr std::size_t mostCopies = 3;
+  std::set<ValueCase> all;
+  for (const auto &seen : loop.seenValues) {
+    ValueCases cases{{}};
+    for (const auto &[invariant, values] : seen) {
+      if (!invariants.contains(invariant) || cases.size() > mostCopies)
+        continue;
+      ValueCases wider;
+      for (const std::int64_t value : values)
+        for (const ValueCase &each : cases)
+          if (gainsAsConstant(invariant, value))
+            wider.emplace_back(each).emplace(invariant, value);
+      if (!wider.empty())
+        cases = std::move(wider);
+    }
+    all.insert(cases.begin(), cases.end());
+  }
+  all.erase(ValueCase());
+  return all.size() > mostCopies ? ValueCases() : ValueCases(all.begin(), all.end());
+}
+
 } // namespace
 
 unsigned stepOf(const Settings &hint) {
   std::uint64_t step = 1;
   for (const HintKind &kind : hintKinds())
-    if (kind.isCount())
+    if (kind.isCount() && !kind.isGuard())
       step = std::min<std::uint64_t>(step * std::max(kind.valueIn(hint), 1U), INT32_MAX);
   return step;
 }
@@ -223,6 +256,22 @@ void wholeUnrollCounts(const LoopFacts &loop, SettingsList &list) {
 
 void aroundJam(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
   varyCount(loop, hint, &Settings::jam, list);
+}
+
+void openValues(const LoopFacts &loop, SettingsList &list) {
+  constexpr std::size_t mostAlternatives = 4;
+  std::set<Invariant> all;
+  for (const auto &seen : loop.seenValues)
+    for (const auto &[invariant, values] : seen)
+      all.insert(invariant);
+  const auto offer = [&](const std::set<Invariant> &invariants) {
+    if (const Settings hint{.values = casesFor(loop, invariants)};
+        !hint.values.empty() && list.size() < mostAlternatives && std::ranges::count(list, hint) == 0)
+      list.push_back(hint);
+  };
+  offer(all);
+  for (const Invariant &each : all)
+    offer({each});
 }
 
 } // namespace looptune

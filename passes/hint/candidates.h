@@ -29,5 +29,6 @@ void openUnrollCounts(const LoopFacts &loop, SettingsList &list);
 void aroundUnrollCount(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void wholeUnrollCounts(const LoopFacts &loop, SettingsList &list);
 void aroundJam(const LoopFacts &loop, const Settings &hint, SettingsList &list);
+void openValues(const LoopFacts &loop, SettingsList &list);
 
 } // namespace looptune

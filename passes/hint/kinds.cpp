@@ -1,6 +1,7 @@
 #include "passes/hint/kinds.h"
 
 #include "passes/hint/candidates.h"
+#include "support/x86.h"
 
 #include <cmath>
 
@@ -117,16 +118,79 @@ constexpr std::array kinds{
              .most = largestCount,
              .directives = {"unroll_and_jam N"},
              .around = aroundJam},
+    HintKind{.member = &Settings::noOverlap,
+             .key = "looptune.guard.no_overlap",
+             .placement = Placement::Guard,
+             .clause = "guard",
+             .words = {"no_overlap"},
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.mayOverlap)
+                     list.push_back({.noOverlap = true});
+                 }},
+    HintKind{.member = &Settings::vectorSqrt,
+             .key = "looptune.guard.errno",
+             .placement = Placement::Guard,
+             .clause = "guard",
+             .words = {"errno"},
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.callsSqrt)
+                     list.push_back({.vectorSqrt = true});
+                 }},
+    HintKind{.member = &Settings::values,
+             .key = "looptune.guard.value",
+             .placement = Placement::Guard,
+             .clause = "guard_value",
+             .opening = openValues},
+    // These two have no candidates, since they come from timing a winner at other sizes.
+    HintKind{.member = &Settings::minTrips,
+             .key = "looptune.guard.min_trips",
+             .placement = Placement::Guard,
+             .clause = "guard_min_trips",
+             .most = INT32_MAX},
+    HintKind{.member = &Settings::maxTrips,
+             .key = "looptune.guard.max_trips",
+             .placement = Placement::Guard,
+             .clause = "guard_max_trips",
+             .most = INT32_MAX},
+    HintKind{.member = &Settings::cpuLevel,
+             .key = "looptune.guard.cpu",
+             .placement = Placement::Guard,
+             .clause = "guard_cpu",
+             .least = x86::levels.front().number,
+             .most = x86::levels.back().number,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   for (const unsigned level : loop.cpuLevels)
+                     list.push_back({.cpuLevel = level});
+                 }},
+    HintKind{.member = &Settings::enclosed,
+             .key = "looptune.guard.enclosed",
+             .placement = Placement::Guard,
+             .clause = "guard",
+             .words = {"enclosed"}},
 };
 
 } // namespace
 
 unsigned HintKind::valueIn(const Settings &settings) const {
-  return std::visit([&](auto field) { return static_cast<unsigned>(settings.*field); }, member);
+  return std::visit(
+      [&]<typename T>(T Settings::*field) -> unsigned {
+        if constexpr (std::is_same_v<T, ValueCases>)
+          return (settings.*field).size();
+        else
+          return static_cast<unsigned>(settings.*field);
+      },
+      member);
 }
 
 void HintKind::set(Settings &settings, unsigned value) const {
   std::visit([&]<typename T>(T Settings::*field) { settings.*field = static_cast<T>(value); }, member);
+}
+
+void HintKind::copy(const Settings &from, Settings &to) const {
+  std::visit([&](auto field) { to.*field = from.*field; }, member);
 }
 
 std::span<const HintKind> hintKinds() {

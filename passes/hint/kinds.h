@@ -19,13 +19,16 @@ struct HintKind {
     /// A switch beside the vector width. When it is on, it forces vectorisation.
     WithVectorizer,
     /// A switch for a transformation that runs before the vectoriser. Its follow-up holds the later ones.
-    BeforeVectorizer
+    BeforeVectorizer,
+    /// One of looptune's own, carried out by passes/transform/guard. No pragma can spell it.
+    Guard
   };
 
   /// Its member of Settings, whose type gives the metadata's operand: none, a count, a boolean, or for
-  /// Unroll a word at the end of the key. As a number, the member is 0 if it is not set.
+  /// Unroll a word at the end of the key. As a number, the member is 0 if it is not set. Each of the
+  /// ValueCases is a property and a clause of its own.
   std::variant<bool Settings::*, unsigned Settings::*, Settings::Switch Settings::*,
-               Settings::Unroll Settings::*>
+               Settings::Unroll Settings::*, ValueCases Settings::*>
       member;
   std::string_view key;
   Placement placement = Placement::Special;
@@ -36,6 +39,7 @@ struct HintKind {
   std::string_view clause;
   std::array<std::string_view, 3> words;
   /// The range of a count, which has no words.
+  unsigned least = 1;
   unsigned most = 0;
   bool powersOfTwo = false;
   /// What follows `!dir$` for the values from 1 on. A count has one, with an N where the number goes.
@@ -48,11 +52,15 @@ struct HintKind {
   /// One step of the transformed loop may be this many times the trip count.
   double longestStep = 1;
   /// Its candidates: the first ones to try, those next to a hint that did well, and those of --exhaustive.
+  /// A guard has only the first, which are its alternatives, the most promising first.
   void (*opening)(const LoopFacts &loop, SettingsList &list) = nullptr;
   void (*around)(const LoopFacts &loop, const Settings &hint, SettingsList &list) = nullptr;
   void (*whole)(const LoopFacts &loop, SettingsList &list) = nullptr;
 
   [[nodiscard]] bool isCount() const { return most > 0; }
+  [[nodiscard]] bool isGuard() const { return placement == Placement::Guard; }
+  [[nodiscard]] bool hasCases() const { return std::holds_alternative<ValueCases Settings::*>(member); }
+  void copy(const Settings &from, Settings &to) const;
   [[nodiscard]] unsigned valueIn(const Settings &settings) const;
   void set(Settings &settings, unsigned value) const;
   /// Whether the settings ask for its transformation, as opposed to forbidding it or saying nothing.

@@ -47,6 +47,14 @@ struct LoopFacts {
   std::vector<double> costAtWidth;
   bool maskable = false;
 
+  // What guards could test before the loop.
+  bool mayOverlap = false;
+  bool callsSqrt = false;
+  /// The levels that the build lacks and this machine has, the highest first.
+  std::vector<unsigned> cpuLevels;
+  /// For each workload, the values that it gave each invariant that took only a few.
+  std::vector<std::map<Invariant, std::vector<std::int64_t>>> seenValues;
+
   [[nodiscard]] bool mayVectorize() const {
     return innermost && (!vectorizingReorders || permissions.reassoc) && !hasSerialChain;
   }

@@ -3,18 +3,45 @@
 #include "passes/hint/spelling.h"
 
 #include <bit>
+#include <utility>
 
 namespace looptune {
 namespace {
 
 unsigned parseCount(Scanner &in, const HintKind &kind) {
   const std::int64_t count = in.integer();
-  if (count < 1 || count > kind.most)
-    in.fail("the count must be between 1 and " + std::to_string(kind.most));
+  if (count < kind.least || count > kind.most)
+    in.fail("the count must be between " + std::to_string(kind.least) + " and " + std::to_string(kind.most));
   // LLVM would silently ignore any other count.
   if (kind.powersOfTwo && !std::has_single_bit(static_cast<unsigned>(count)))
     in.fail("the count must be a power of two");
   return static_cast<unsigned>(count);
+}
+
+/// Reads a list like `divisor0=60, count1=4`.
+ValueCase parseCase(Scanner &in) {
+  ValueCase values;
+  do {
+    const auto role = std::ranges::find_if(Invariant::roleNames, [&](auto name) { return in.accept(name); }) -
+                      Invariant::roleNames.begin();
+    if (role == std::ssize(Invariant::roleNames))
+      in.fail("expected divisor, count, stride or flag");
+    const std::int64_t rank = in.integer();
+    if (!std::in_range<unsigned>(rank))
+      in.fail("expected a rank, from 0");
+    in.expect("=");
+    values[{static_cast<Invariant::Role>(role), static_cast<unsigned>(rank)}] = in.integer();
+  } while (in.accept(","));
+  return values;
+}
+
+std::string writeCase(const ValueCase &values) {
+  std::string out;
+  for (const auto &[invariant, value] : values)
+    out.append(out.empty() ? "" : ", ")
+        .append(Invariant::roleNames.at(static_cast<int>(invariant.role)))
+        .append(std::to_string(invariant.rank) + "=" + std::to_string(value));
+  return out;
 }
 
 /// Reads what stands between the parentheses of a clause.
@@ -28,6 +55,8 @@ void parseValue(Scanner &in, std::string_view clause, Settings &settings) {
   const auto named = std::ranges::find(hintKinds(), clause, &HintKind::clause);
   if (named == hintKinds().end())
     in.fail("unknown clause '" + std::string(clause) + "'");
+  if (named->hasCases())
+    return settings.values.push_back(parseCase(in));
   if (named->isCount())
     return named->set(settings, parseCount(in, *named));
   const std::string_view word = in.word();
@@ -35,26 +64,29 @@ void parseValue(Scanner &in, std::string_view clause, Settings &settings) {
     if (const auto found = std::ranges::find(kind.words, word);
         kind.clause == clause && !word.empty() && found != kind.words.end())
       return kind.set(settings, found - kind.words.begin() + 1);
-  in.fail("expected 'enable' or 'disable'");
+  in.fail(named->isGuard() ? "expected 'no_overlap', 'errno' or 'enclosed'"
+                           : "expected 'enable' or 'disable'");
 }
 
 } // namespace
 
 std::string toClauses(const Settings &settings) {
   std::string out;
-  for (const HintKind &kind : hintKinds())
-    if (const unsigned value = kind.valueIn(settings); value > 0)
-      out.append(out.empty() ? "" : " ")
-          .append(kind.clause)
-          .append("(")
-          .append(kind.isCount() ? std::to_string(value) : std::string(kind.words.at(value - 1)))
-          .append(")");
+  for (const HintKind &kind : hintKinds()) {
+    const auto write = [&](const std::string &value) {
+      out.append(out.empty() ? "" : " ").append(kind.clause).append("(").append(value).append(")");
+    };
+    if (kind.hasCases())
+      std::ranges::for_each(settings.values, write, writeCase);
+    else if (const unsigned value = kind.valueIn(settings); value > 0)
+      write(kind.isCount() ? std::to_string(value) : std::string(kind.words.at(value - 1)));
+  }
   return out;
 }
 
 std::optional<std::string> toPragma(const Hint &hint) {
   std::optional<Settings> settings = exactSettings(hint);
-  if (!settings)
+  if (!settings || hasGuards(hint))
     return std::nullopt;
   std::string lines;
   if (settings->jam > 0)
@@ -67,7 +99,7 @@ std::optional<std::string> toPragma(const Hint &hint) {
 
 std::optional<std::string> toDirectives(const Hint &hint) {
   const std::optional<Settings> settings = exactSettings(hint, Dialect::Fortran);
-  if (!settings)
+  if (!settings || hasGuards(hint))
     return std::nullopt;
   std::string lines;
   for (const HintKind &kind : hintKinds())

@@ -16,11 +16,39 @@ Hint property(std::string_view key, Operands... operands) {
   return {{Hint{{std::string(key)}, HintNode{operands}...}}};
 }
 
+/// A case lists the role, the rank and the value of each of its invariants.
+Hint propertiesOf(std::string_view key, const ValueCases &cases) {
+  Hint properties;
+  for (const ValueCase &each : cases) {
+    Hint tuple{{std::string(key)}};
+    for (const auto &[invariant, value] : each)
+      tuple.insert(tuple.end(), {{std::string(Invariant::roleNames.at(static_cast<int>(invariant.role)))},
+                                 {std::int64_t{invariant.rank}},
+                                 {value}});
+    properties.push_back({tuple});
+  }
+  return properties;
+}
+
+ValueCase readCase(const Hint &tuple) {
+  ValueCase values;
+  for (std::size_t at = 1; at + 2 < tuple.size(); at += 3) {
+    const auto role = std::ranges::find(Invariant::roleNames, tuple[at].key()) - Invariant::roleNames.begin();
+    const auto *rank = tuple[at + 1].as<std::int64_t>();
+    const auto *value = tuple[at + 2].as<std::int64_t>();
+    if (role < std::ssize(Invariant::roleNames) && rank && value)
+      values[{static_cast<Invariant::Role>(role), static_cast<unsigned>(*rank)}] = *value;
+  }
+  return values;
+}
+
 /// The kind's property as `settings` have it. Empty if they do not set it.
 Hint propertyOf(const HintKind &kind, const Settings &settings) {
   const unsigned value = kind.valueIn(settings);
   if (value == 0)
     return {};
+  if (kind.hasCases())
+    return propertiesOf(kind.key, settings.values);
   if (kind.isCount())
     return property(kind.key, std::int64_t{value});
   if (std::holds_alternative<Switch Settings::*>(kind.member))
@@ -116,7 +144,7 @@ void read(const HintNode &node, Settings &settings) {
   const auto *tuple = node.as<Hint>();
   if (!tuple || key.empty())
     return;
-  if (isFollowupKey(key))
+  if (isFollowupKey(key) || key == inCopyKey)
     for (const HintNode &inner : *tuple)
       read(inner, settings);
   // LLVM reads booleans and integers alike, and a missing operand as true.
@@ -130,6 +158,9 @@ void read(const HintNode &node, Settings &settings) {
       if (const auto word = std::ranges::find(kind.words, key.substr(kind.key.size()));
           word != kind.words.end())
         kind.set(settings, word - kind.words.begin() + 1);
+    } else if (key == kind.key && kind.hasCases()) {
+      if (ValueCase values = readCase(*tuple); !values.empty())
+        settings.values.push_back(std::move(values));
     } else if (key == kind.key) {
       const bool isOff = operand == 0 && std::holds_alternative<Switch Settings::*>(kind.member);
       kind.set(settings, kind.isCount()
@@ -142,6 +173,9 @@ void read(const HintNode &node, Settings &settings) {
 } // namespace
 
 Hint toHint(const Settings &settings, Dialect dialect) {
+  // No front end writes a guard, so there is only one dialect for it.
+  if (const Settings guards = guardsOf(settings); guards != Settings{})
+    return flat(guards) + followup(inCopyKey, {}, toHint(withoutGuards(settings)));
   return flat({.ivdep = settings.ivdep}) +
          (dialect == Dialect::Fortran ? flangHint(settings) : clangHint(settings));
 }
@@ -155,6 +189,7 @@ Settings readSettings(const Hint &hint) {
 
 std::optional<Settings> exactSettings(const Hint &hint, Dialect dialect) {
   Settings stated = readSettings(hint);
+  dialect = hasGuards(hint) ? Dialect::Clang : dialect;
   if (dialect == Dialect::Fortran && stated.unroll == Unroll::On)
     stated.unroll = Unroll::Unset;
   Settings implied = stated;
@@ -168,6 +203,28 @@ std::optional<Settings> exactSettings(const Hint &hint, Dialect dialect) {
   return std::nullopt;
 }
 
+Settings withGuardsOf(const Settings &guards, Settings rest) {
+  for (const HintKind &kind : hintKinds())
+    if (kind.isGuard())
+      kind.copy(guards, rest);
+  return rest;
+}
+
+bool hasGuards(const Hint &hint) {
+  return std::ranges::any_of(hint, isGuardKey, &HintNode::key);
+}
+
+Hint outsideGuards(Hint hint) {
+  std::erase_if(hint, [](const HintNode &node) { return isGuardKey(node.key()); });
+  return hint;
+}
+
+Hint insideGuards(const Hint &hint) {
+  const auto found = std::ranges::find(hint, inCopyKey, &HintNode::key);
+  const Hint *tuple = found == hint.end() ? nullptr : found->as<Hint>();
+  return tuple ? Hint(tuple->begin() + 1, tuple->end()) : Hint();
+}
+
 bool contradicts(const Settings &settings) {
   return (settings.vectorize == Switch::Off && (settings.width > 0 || settings.ivdep)) ||
          (settings.unroll != Unroll::Unset && settings.unrollCount > 0);
@@ -176,7 +233,7 @@ bool contradicts(const Settings &settings) {
 bool mayNeed(const Hint &hint, Safety safety) {
   // One property at a time, so that a later one cannot hide an earlier one.
   return std::ranges::any_of(hint, [&](const HintNode &node) {
-    if (const auto *tuple = node.as<Hint>(); tuple && isFollowupKey(node.key()))
+    if (const auto *tuple = node.as<Hint>(); tuple && (isFollowupKey(node.key()) || node.key() == inCopyKey))
       return mayNeed(*tuple, safety);
     const Settings settings = readSettings({node});
     return std::ranges::any_of(

@@ -2,12 +2,28 @@
 
 #include "passes/hint/hint.h"
 
+#include <array>
 #include <compare>
+#include <map>
 #include <optional>
 
 namespace looptune {
 
-/// The part of the hint space that clang's pragmas can spell, with one member for each kind in kinds.h.
+/// Names an integer that a nest does not change: by what the nest does with it, and by its rank among those
+/// of that role. A build has no debug information, so the source's name cannot serve.
+struct Invariant {
+  enum class Role : std::uint8_t { Divisor, Count, Stride, Flag };
+  static constexpr std::array<std::string_view, 4> roleNames{"divisor", "count", "stride", "flag"};
+  Role role = Role::Divisor;
+  unsigned rank = 0;
+  auto operator<=>(const Invariant &) const = default;
+};
+
+/// The values that are constants in one copy of a nest.
+using ValueCase = std::map<Invariant, std::int64_t>;
+using ValueCases = std::vector<ValueCase>;
+
+/// The part of the hint space that has clauses, with one member for each kind in kinds.h.
 struct Settings {
   enum class Switch : std::uint8_t { Unset, On, Off };
   enum class Unroll : std::uint8_t { Unset, On, Off, Full };
@@ -21,6 +37,16 @@ struct Settings {
   Unroll unroll = Unroll::Unset;
   unsigned unrollCount = 0;
   unsigned jam = 0;
+
+  // The guards. With any of them, the members above hold only in the guarded copy.
+  bool noOverlap = false;
+  bool vectorSqrt = false;
+  ValueCases values;
+  unsigned minTrips = 0;
+  unsigned maxTrips = 0;
+  unsigned cpuLevel = 0;
+  /// The hint is for the copy that the guard of an enclosing loop makes.
+  bool enclosed = false;
 
   auto operator<=>(const Settings &) const = default;
 };
@@ -37,6 +63,25 @@ Settings readSettings(const Hint &hint);
 
 /// The settings whose tree is exactly `hint`, if there are any.
 std::optional<Settings> exactSettings(const Hint &hint, Dialect dialect = Dialect::Clang);
+
+/// The guards of `guards`, with LLVM's own hints as `rest` has them.
+Settings withGuardsOf(const Settings &guards, Settings rest);
+inline Settings guardsOf(const Settings &settings) {
+  return withGuardsOf(settings, {});
+}
+inline Settings withoutGuards(const Settings &settings) {
+  return withGuardsOf({}, settings);
+}
+
+/// Holds LLVM's hints for the guarded copy. LLVM does not know the key, so they do nothing until then.
+constexpr const char *inCopyKey = "looptune.guard.followup";
+inline bool isGuardKey(std::string_view key) {
+  return key.starts_with("looptune.guard.");
+}
+bool hasGuards(const Hint &hint);
+/// The properties that LLVM acts on at once, and those that the guarded copy gets in their place.
+Hint outsideGuards(Hint hint);
+Hint insideGuards(const Hint &hint);
 
 /// Whether clang would refuse the settings' clauses together.
 bool contradicts(const Settings &settings);

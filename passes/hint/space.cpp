@@ -10,7 +10,7 @@ SettingsList Space::opening() const {
   if (loop.written != Settings{} && !loop.written.ivdep)
     list.emplace_back();
   for (const HintKind &kind : hintKinds())
-    if (kind.opening)
+    if (kind.opening && !kind.isGuard())
       kind.opening(loop, list);
   return finish(list);
 }
@@ -39,6 +39,24 @@ SettingsList Space::quickEstimate(bool ivdep) const {
 
 SettingsList Space::jams() const {
   return finish({{.jam = 8}, {.jam = 4}, {.jam = 2}});
+}
+
+SettingsList Space::guards() const {
+  Settings all;
+  std::vector<std::pair<const HintKind *, SettingsList>> offers;
+  for (const HintKind &kind : hintKinds())
+    if (kind.isGuard() && kind.opening) {
+      SettingsList &alternatives = offers.emplace_back(&kind, SettingsList()).second;
+      kind.opening(loop, alternatives);
+      alternatives.emplace_back();
+      kind.copy(alternatives.front(), all);
+    }
+  SettingsList list{all};
+  for (const auto &[kind, alternatives] : offers)
+    for (const Settings &alternative : std::span(alternatives).subspan(1))
+      kind->copy(alternative, list.emplace_back(all));
+  std::erase(list, Settings());
+  return list;
 }
 
 SettingsList Space::guesses() const {

@@ -23,6 +23,17 @@ MDNode *groupAccesses(const Loop &loop) {
 }
 
 void attachHint(Loop &loop, const Hint &hint) {
+  if (hasGuards(hint)) {
+    if (const Hint atOnce = outsideGuards(hint); !atOnce.empty())
+      attachHint(loop, atOnce);
+    removeProperties(loop, isGuardKey);
+    Hint guards;
+    copy_if(hint, std::back_inserter(guards), [](const HintNode &node) { return isGuardKey(node.key()); });
+    for (Metadata *property :
+         drop_begin(writeHint(loop.getHeader()->getContext(), nullptr, guards, nullptr)->operands()))
+      addProperty(loop, property);
+    return;
+  }
   const bool ivdep = any_of(hint, [](const HintNode &node) { return isIvdepKey(node.key()); });
   loop.setLoopID(writeHint(loop.getHeader()->getContext(), loop.getLoopID(), hint,
                            ivdep ? groupAccesses(loop) : nullptr));

@@ -7,7 +7,8 @@ namespace looptune {
 /// Puts all the loop's accesses in a new access group.
 llvm::MDNode *groupAccesses(const llvm::Loop &loop);
 
-/// Replaces the loop's hint, as a pragma on it would.
+/// Replaces the loop's hint, as a pragma on it would. Guards are added to the hint that the loop has, which
+/// stays in force wherever they fail.
 void attachHint(llvm::Loop &loop, const Hint &hint);
 
 /// Gives a loop's new hint, or null if the loop keeps the one that it has.

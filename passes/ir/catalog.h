@@ -15,6 +15,8 @@ using LoopKey = unsigned;
 
 /// In a module from a marked build, the loops' marks serve as their keys. Marks start at this number.
 constexpr LoopKey firstMark = 1U << 20;
+/// The key of a copy whose fate is not to be reported as its loop's.
+constexpr LoopKey noKey = firstMark - 1;
 
 struct LoopSite {
   LoopKey key = 0;

@@ -32,7 +32,7 @@ Hint readOperands(const MDNode &node, int depth) {
       const std::string_view key = propertyKey(tuple);
       if (!isIvdepKey(key))
         out.push_back({readOperands(*tuple, depth + 1)});
-      else if (depth == 0)
+      else if (depth == 0 || propertyKey(&node) == inCopyKey)
         out.push_back({Hint{{std::string(key)}}});
     }
   }

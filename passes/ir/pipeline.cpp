@@ -1,5 +1,6 @@
 #include "passes/ir/pipeline.h"
 
+#include "passes/ir/step.h"
 #include "support/llvm_release.h"
 
 #include <llvm/Analysis/RuntimeLibcallInfo.h>
@@ -35,15 +36,18 @@ PipelineTuningOptions tuningOf(const PipelineOptions &options) {
 
 /// A pass builder with its analysis managers, good for one module.
 struct Passes {
-  Passes(TargetMachine &machine, const PipelineOptions &options,
-         const Pipeline::Observer &beforeVectorizer = {})
+  Passes(TargetMachine &machine, const PipelineOptions &options, const Pipeline::Hooks &hooks = {})
       : library(machine.getTargetTriple(), machine.Options.VecLib),
         builder(&machine, tuningOf(options), std::nullopt, &callbacks) {
     optNone.registerCallbacks(callbacks);
-    if (beforeVectorizer)
-      callbacks.registerBeforeNonSkippedPassCallback([&beforeVectorizer](StringRef pass, const Any &unit) {
+    if (hooks.beforeOptimizing)
+      builder.registerOptimizerEarlyEPCallback([&hooks](ModulePassManager &passes, auto, auto) {
+        passes.addPass(LoopStep(hooks.beforeOptimizing));
+      });
+    if (hooks.beforeVectorizer)
+      callbacks.registerBeforeNonSkippedPassCallback([&hooks](StringRef pass, const Any &unit) {
         if (pass == release::pass::vectorizer)
-          beforeVectorizer(const_cast<Function &>(**any_cast<const Function *>(&unit)));
+          hooks.beforeVectorizer(const_cast<Function &>(**any_cast<const Function *>(&unit)));
       });
     functions.registerPass([&] { return TargetLibraryAnalysis(library); });
     builder.registerModuleAnalyses(modules);
@@ -64,6 +68,14 @@ struct Passes {
 };
 
 } // namespace
+
+bool enableJam() {
+  static const bool byUs = [] {
+    auto &option = *static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(release::jamOption));
+    return !std::exchange(option.getValue(), true);
+  }();
+  return byUs;
+}
 
 Pipeline::Pipeline(PipelineOptions options, std::unique_ptr<TargetMachine> machine)
     : options_(std::move(options)), machine_(std::move(machine)) {}
@@ -100,8 +112,8 @@ Expected<Pipeline> Pipeline::create(const Triple &triple, PipelineOptions option
   return Pipeline(std::move(options), std::move(machine));
 }
 
-void Pipeline::run(Module &module, const Observer &beforeVectorizer) const {
-  Passes passes(*machine_, options_, beforeVectorizer);
+void Pipeline::run(Module &module, const Hooks &hooks) const {
+  Passes passes(*machine_, options_, hooks);
   passes.builder.buildPerModuleDefaultPipeline(levelOf(options_)).run(module, passes.modules);
 }
 
@@ -113,8 +125,8 @@ void Pipeline::simplify(Module &module, bool unroll) const {
       .run(module, passes.modules);
 }
 
-void Pipeline::optimize(Module &module, const Observer &beforeVectorizer) const {
-  Passes passes(*machine_, options_, beforeVectorizer);
+void Pipeline::optimize(Module &module, const Hooks &hooks) const {
+  Passes passes(*machine_, options_, hooks);
   passes.builder.buildModuleOptimizationPipeline(levelOf(options_), ThinOrFullLTOPhase::None)
       .run(module, passes.modules);
 }

@@ -22,22 +22,30 @@ struct PipelineOptions {
   unsigned loopAlignment = 0;
 };
 
+/// Enables unroll-and-jam in pipelines built from now on. Returns false if the user's flags already had.
+bool enableJam();
+
 /// Optimises and generates code as clang does under the same options.
 class Pipeline {
 public:
   enum class Output : std::uint8_t { Object, Assembly, QuickObject };
-  using Observer = std::function<void(llvm::Function &)>;
+  /// What the caller adds to the pipeline, at the points at which the compiler plugin acts.
+  struct Hooks {
+    /// Runs between the two halves, and may change the module.
+    std::function<void(llvm::Module &, llvm::FunctionAnalysisManager &)> beforeOptimizing;
+    /// Sees each function as the loop vectoriser will.
+    std::function<void(llvm::Function &)> beforeVectorizer;
+  };
 
   static llvm::Expected<Pipeline> create(const llvm::Triple &triple, PipelineOptions options);
   Pipeline(Pipeline &&) noexcept;
   ~Pipeline();
 
-  /// Runs the whole pipeline. `beforeVectorizer` sees each function as the loop vectoriser will.
-  void run(llvm::Module &module, const Observer &beforeVectorizer) const;
+  void run(llvm::Module &module, const Hooks &hooks) const;
   /// Runs the first half of the pipeline, which inlines and simplifies.
   void simplify(llvm::Module &module, bool unroll = true) const;
   /// Runs the second half of the pipeline, which vectorises and unrolls.
-  void optimize(llvm::Module &module, const Observer &beforeVectorizer) const;
+  void optimize(llvm::Module &module, const Hooks &hooks) const;
   /// Runs passes written as for `opt`, then lets `inspect` query analyses.
   void runPasses(llvm::Module &module, llvm::StringRef passes,
                  const std::function<void(llvm::FunctionAnalysisManager &)> &inspect = {}) const;

@@ -9,6 +9,7 @@
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
 #include "passes/plugin/twins.h"
+#include "passes/transform/guard/guards.h"
 #include "support/llvm_release.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -53,6 +54,27 @@ void setTag(Loop &loop, const std::optional<Tag> &tag) {
                 MDNode::get(context, {text(lockedKey), text(tag->place),
                                       text(std::string(tag->reassoc ? "r" : "") + (tag->ivdep ? "i" : "")),
                                       text(toLlvm(tag->written)), text(toLlvm(tag->parked))}));
+}
+
+bool awaitsGuard(const Loop &loop) {
+  return hasGuards(readHint(loop.getLoopID()));
+}
+
+void awaitLinker(Loop &loop, Notes &notes) {
+  LLVMContext &context = loop.getHeader()->getContext();
+  notes.outcome = LockOutcome::AwaitsLinker;
+  addProperty(loop, MDNode::get(context, MDString::get(context, awaitsLinkerPlugin)));
+}
+
+/// Whether constants that come at link time could change some rounding. That was asked of a guarded copy's
+/// own function before the copy was made.
+bool foldsAfterLink(const Function &function, const Tag &tag) {
+  return !tag.reassoc && !function.hasFnAttribute(copyAttribute) && foldsWhenLinked(function);
+}
+
+void noteReached(const Function &function, const Tag &tag, Notes &notes) {
+  notes.reached.insert(tag.place);
+  notes.outcome = std::max(notes.outcome, isTwin(function) ? LockOutcome::AwaitsLinker : LockOutcome::Hinted);
 }
 
 /// Takes the hint off, so that the loop is optimised as in a plain build.
@@ -204,7 +226,7 @@ void parkWhereFolded(Module &module, FunctionAnalysisManager &analyses, bool lin
         !folding.dependsOn(function, &analyses.getResult<TargetLibraryAnalysis>(function)))
       continue;
     for (Loop *loop : loops.getLoopsInPreorder())
-      if (const std::optional<Tag> tag = tagOf(*loop); tag && !tag->reassoc)
+      if (const std::optional<Tag> tag = tagOf(*loop); tag && !tag->reassoc && !awaitsGuard(*loop))
         park(*loop, *tag);
   }
 }
@@ -226,11 +248,41 @@ void noteEarlyUnrolling(const Loop &loop, ScalarEvolution &evolution, Notes &not
     notes.spared.emplace(tag->place, foldingReason);
 }
 
+void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, Link link, Notes &notes) {
+  const auto functionOf = [](const Loop &loop) -> Function & { return *loop.getHeader()->getParent(); };
+  const auto defers = [&](Loop &loop) {
+    const std::optional<Tag> tag = tagOf(loop);
+    if (link != Link::Thin || !tag ||
+        !(functionOf(loop).hasAvailableExternallyLinkage() || foldsAfterLink(functionOf(loop), *tag)))
+      return false;
+    notes.reached.insert(tag->place);
+    awaitLinker(loop, notes);
+    return true;
+  };
+  const auto objection = [&](Loop &loop) -> std::string {
+    const std::optional<Tag> tag = tagOf(loop);
+    Function &function = functionOf(loop);
+    if (tag && !tag->reassoc &&
+        relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function)))
+      return relaxedReason;
+    return tag && link == Link::Full && !isTwin(function) && foldsAfterLink(function, *tag)
+               ? std::string("under full LTO ") + foldingReason
+               : "";
+  };
+  const auto onOutcome = [&](Loop &loop, const std::string &refusal) {
+    if (const std::optional<Tag> tag = tagOf(loop); tag && refusal.empty())
+      noteReached(functionOf(loop), *tag, notes);
+    else if (tag)
+      notes.spared[tag->place] = refusal;
+  };
+  carryOutGuards(module, analyses, {defers, objection, onOutcome});
+}
+
 void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link link, Notes &notes) {
   const bool linksLater = link == Link::Thin || link == Link::Full;
   for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder()) {
     std::optional<Tag> tag = tagOf(*loop);
-    if (!tag)
+    if (!tag || awaitsGuard(*loop))
       continue;
     if (!tag->parked.empty()) {
       // The tag is set first, since the hint's follow-ups copy it.
@@ -242,7 +294,7 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
     if (link == Link::Done && getBooleanLoopAttribute(loop, release::key::vectorized) &&
         !mayNeed(readHint(loop->getLoopID()), Safety::Reassoc))
       continue;
-    const bool foldsLater = linksLater && !tag->reassoc && foldsWhenLinked(function);
+    const bool foldsLater = linksLater && foldsAfterLink(function, *tag);
     if (const std::string objection = objectionTo(*loop, *tag, analyses, linksLater); !objection.empty()) {
       notes.withheld[tag->place] = objection;
     } else if (foldsLater && link == Link::Full && !isTwin(function)) {
@@ -250,17 +302,13 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
     } else if (!tag->reassoc && foldsByShape(*loop, &analyses.getResult<TargetLibraryAnalysis>(function))) {
       notes.spared[tag->place] = foldingReason;
     } else {
-      notes.reached.insert(tag->place);
-      notes.outcome =
-          std::max(notes.outcome, isTwin(function) ? LockOutcome::AwaitsLinker : LockOutcome::Hinted);
+      noteReached(function, *tag, notes);
       if (foldsLater)
         notes.spared.emplace(tag->place, foldingReason);
       // A linker without the plugin could not check for folding, and would only warn about unroll-and-jam.
       if (link == Link::Thin && (foldsLater || readSettings(readHint(loop->getLoopID())).jam > 0)) {
         park(*loop, *tag);
-        notes.outcome = LockOutcome::AwaitsLinker;
-        addProperty(*loop, MDNode::get(function.getContext(),
-                                       MDString::get(function.getContext(), awaitsLinkerPlugin)));
+        awaitLinker(*loop, notes);
       }
       continue;
     }

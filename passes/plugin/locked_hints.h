@@ -40,6 +40,10 @@ void parkWhereFolded(llvm::Module &module, llvm::FunctionAnalysisManager &analys
 /// Notes a copy whose parked hint would have mattered to the first unroller.
 void noteEarlyUnrolling(const llvm::Loop &loop, llvm::ScalarEvolution &evolution, Notes &notes);
 
+/// Carries out the module's guards. Under ThinLTO, those that cannot be judged yet are left for the linker.
+void carryOutLockedGuards(llvm::Module &module, llvm::FunctionAnalysisManager &analyses, Link link,
+                          Notes &notes);
+
 /// Takes back each hint that would now assume more than its entry allows.
 void recheckHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses, Link link, Notes &notes);
 

@@ -1,6 +1,7 @@
 // LoopTunePasses.so: where looptune's steps go in the pipeline of clang, flang or lld.
 #include "passes/extract/recorder.h"
 #include "passes/hint/settings.h"
+#include "passes/ir/pipeline.h"
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/marks.h"
 #include "passes/plugin/named_passes.h"
@@ -38,15 +39,6 @@ std::string nameOf(OptimizationLevel level) {
   if (level.isOptimizingForSize())
     return level == OptimizationLevel::Os ? "Os" : "Oz";
   return "O" + std::to_string(level.getSpeedupLevel());
-}
-
-/// Enables unroll-and-jam in pipelines built from now on. Returns false if the user's flags already had.
-bool enableJam() {
-  static const bool byUs = [] {
-    auto &option = *static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(release::jamOption));
-    return !std::exchange(option.getValue(), true);
-  }();
-  return byUs;
 }
 
 /// Writes the unoptimised bitcode and empties the module. flang has no flag to stop before LLVM's passes.
@@ -147,8 +139,14 @@ public:
     phase_ = phase;
     if (comingLink() == Link::Full && !lock_.empty())
       passes.addPass(Step<Module>([](Module &module, auto &) { makeTwins(module); }));
-    if (!plan_)
+    if (!plan_) {
+      // IR may have guards of its own, so this step does not depend on a lock.
+      passes.addPass(
+          LoopStep([self = shared_from_this(), link = comingLink()](Module &module, auto &analyses) {
+            carryOutLockedGuards(module, analyses, link, self->notes_);
+          }));
       return;
+    }
     passes.addPass(createModuleToFunctionPassAdaptor(LoopSimplifyPass()));
     passes.addPass(createModuleToFunctionPassAdaptor(LCSSAPass()));
     add(passes, &Steps::record);

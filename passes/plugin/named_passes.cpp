@@ -9,6 +9,7 @@
 #include "passes/julia/loopinfo.h"
 #include "passes/julia/method.h"
 #include "passes/plugin/target.h"
+#include "passes/transform/guard/guards.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Module.h>
@@ -82,6 +83,13 @@ void liftJulia(Module &module) {
     module.getContext().emitError("looptune-lift-julia: " + toString(std::move(error)));
 }
 
+void guardAndReport(Module &module, FunctionAnalysisManager &analyses) {
+  carryOutGuards(module, analyses, {.onOutcome = [](Loop &loop, const std::string &refusal) {
+                   if (!refusal.empty())
+                     errs() << loop.getHeader()->getParent()->getName() << ": no guard: " << refusal << "\n";
+                 }});
+}
+
 void printIdentities(Module &module, ModuleAnalysisManager &analyses) {
   const BuildTarget target(
       module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(), "O3", "");
@@ -98,6 +106,10 @@ void printIdentities(Module &module, ModuleAnalysisManager &analyses) {
 bool addNamedPass(StringRef name, ModulePassManager &passes) {
   if (name == "print<looptune-identities>") {
     passes.addPass(Step<Module>(printIdentities));
+    return true;
+  }
+  if (name == "looptune-guard") {
+    passes.addPass(LoopStep(guardAndReport));
     return true;
   }
   const std::map<StringRef, void (*)(Module &)> steps{

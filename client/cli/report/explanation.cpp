@@ -88,6 +88,8 @@ void explainModel(const Model &model, Table &table) {
     table.row("ivdep", "never: " + model.ivdep_refusal());
   else if (model.innermost() && !model.ivdep_promise().empty())
     table.row("ivdep", "would promise that " + model.ivdep_promise());
+  table.rows("guards test", model.guards(), std::identity());
+  table.row("no guard", model.guard_obstacle());
 }
 
 void explainLoop(const v1::Loop &loop, Table &table) {

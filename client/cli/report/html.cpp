@@ -1,5 +1,6 @@
 #include "client/cli/report/reports.h"
 #include "client/display/phrases.h"
+#include "proto/verdicts.h"
 #include "support/command_error.h"
 #include "support/files.h"
 
@@ -46,12 +47,26 @@ std::string panel(const char *title, const std::string &html) {
   return html.empty() ? "" : absl::StrCat("<div>", element("h4", title), html, "</div>\n");
 }
 
+std::string lockVerdictIn(const v1::FunctionReport &function, const v1::LoopReport &report) {
+  const v1::Verdict &verdict = report.for_lock();
+  if (!lockDiffers(function) || !isFasterInLock(report))
+    return "";
+  return absl::StrCat(
+      "<p>",
+      element("span", "faster through the lock: " + describeSpeedup(verdict.measurement().speedup()),
+              "faster"),
+      escape(absl::StrCat(", ", describeSafety(report.loop(), verdict), "; ", describeRange(verdict))),
+      "</p>",
+      element("pre", absl::StrCat(spell(verdict.annotation(), ""), "\n",
+                                  verdict.has_guard() ? describeGuard(verdict.guard()) : "")));
+}
+
 std::string verdictOf(const v1::LoopReport &report) {
   const v1::Verdict &verdict = report.verdict();
   if (verdict.kind() != v1::Verdict::FASTER)
     return element("span", absl::StrCat(describeKind(verdict.kind()), ": ", verdict.reason()));
   return element("span", "faster: " + describeSpeedup(verdict.measurement().speedup()), "faster") +
-         escape(absl::StrCat(", ", describeSafety(report), "; ", describeRange(verdict)));
+         escape(absl::StrCat(", ", describeSafety(report.loop(), verdict), "; ", describeRange(verdict)));
 }
 
 std::string heatMap(const HeatMap &map) {
@@ -200,7 +215,8 @@ std::string functionSection(const v1::FunctionReport &function) {
   for (const v1::LoopReport &report : function.loops()) {
     const v1::Verdict &verdict = report.verdict();
     absl::StrAppend(
-        &html, element("h3", describePlace(function, report.loop())), "<p>", verdictOf(report), "</p>",
+        &html, element("h3", describePlace(function, report.loop())), lockVerdictIn(function, report), "<p>",
+        verdictOf(report), "</p>",
         element("p",
                 "By default: " + describeEffect(report.loop().by_default()) +
                     (verdict.has_effect() ? ". With the hint: " + describeEffect(verdict.effect()) : "") +
@@ -212,7 +228,7 @@ std::string functionSection(const v1::FunctionReport &function) {
     absl::StrAppend(&html, R"(<div class="side">)", panel("Source", sourceWithHint(report)),
                     panel("Speed-up by width and interleave", heatMap(HeatMap(function, report))),
                     panel("Speed-ups with 95% intervals", intervals(report)),
-                    panel("Speed-up against size", bySize(verdict)), "</div>");
+                    panel("Speed-up against size", bySize(bestVerdictOf(report))), "</div>");
   }
   for (const std::string &note : function.notes())
     html += element("p", "Note: " + note + ".");

@@ -59,6 +59,9 @@ std::string describeLoop(const v1::HotLoop &loop, const std::string &emit) {
     line("not replayed: " + loop.obstacle());
   if (loop.kind() == v1::Verdict::FASTER) {
     line(describeGain(loop));
+    if (loop.has_guard())
+      for (const absl::string_view each : absl::StrSplit(describeGuard(loop.guard()), '\n'))
+        line(each);
     for (const absl::string_view each : absl::StrSplit(
              spell(loop.annotation(), emit.empty() && isFortran(loop.place().file()) ? "fortran" : emit),
              '\n'))

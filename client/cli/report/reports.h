@@ -12,6 +12,9 @@ struct TextStyle {
   bool terminal = false;
   /// The edits went into a patch and not into files.
   bool diff = false;
+  /// The command that was typed, less what writes files: up to its `--`, and from there on.
+  std::string command;
+  std::string flags;
 };
 
 std::string textReport(const v1::Answer &answer, const TextStyle &style);

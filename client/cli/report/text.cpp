@@ -36,6 +36,7 @@ public:
         addFunction(function);
     if (answer_.functions().empty())
       line(0, "the optimiser leaves no loop to tune");
+    addNextSteps();
     return out_;
   }
 
@@ -79,7 +80,7 @@ private:
     for (const std::string &note : function.notes())
       line(2, "note: " + note);
     if (!function.settled() && function.limited_to_seconds() == 0 &&
-        std::ranges::any_of(function.loops(), isFaster))
+        std::ranges::any_of(function.loops(), hasWinner))
       line(2, "note: the budget cut the search short; ask again to go on");
   }
 
@@ -98,21 +99,33 @@ private:
     addTrials(function, report);
     if (style_.terminal && loops_ <= 2)
       addHeatMap(HeatMap(function, report));
-    if (verdict.kind() == v1::Verdict::FASTER)
-      addWinner(function, report);
-    else
+    const bool twoKinds = lockDiffers(function);
+    if (twoKinds && isFasterInLock(report))
+      addWinner(function, loop, report.for_lock(), "faster through the lock");
+    else if (twoKinds && isFaster(report))
+      line(4, "no entry in the lock: " + report.for_lock().reason());
+    if (isFaster(report)) {
+      addWinner(function, loop, verdict, twoKinds ? "faster by a pragma" : "faster");
+      if (nextEdit_ < answer_.edits_size())
+        addEdit(answer_.edits(nextEdit_++));
+      else if (!verdict.pragma_conflict().empty())
+        line(4, "do not put it in the source: " + verdict.pragma_conflict(), bold);
+    } else if (twoKinds && std::ranges::any_of(function.loops(), isFasterInLock)) {
+      line(4, "without the lock, keep the default: " + verdict.reason(), dim);
+    } else {
       line(4, absl::StrCat(describeKind(verdict.kind()), ": ", verdict.reason()), bold);
+    }
     for (const v1::Advice &advice : verdict.advice())
       line(4, "advice: " + advice.text());
-    if (verdict.kind() == v1::Verdict::KEEP_DEFAULT && loop.model().innermost() &&
-        loop.by_default().width() <= 1 && !loop.model().dependences().empty() &&
-        loop.model().calls().empty() && !loop.model().ivdep_refusal().empty())
+    if (!hasWinner(report) && loop.model().innermost() && loop.by_default().width() <= 1 &&
+        !loop.model().dependences().empty() && loop.model().calls().empty() &&
+        !loop.model().ivdep_refusal().empty())
       line(4, "never ivdep: " + loop.model().ivdep_refusal(), dim);
   }
 
   void addTrials(const v1::FunctionReport &function, const v1::LoopReport &report) {
     // Fewer trials are shown when there are many loops, so that the answer still fits a screen.
-    const bool won = isFaster(report);
+    const bool won = hasWinner(report);
     std::vector<const v1::Trial *> shown = rankedTrials(function, report);
     // Screening can overrate a hint, so trials that rank above the experiment's best are not shown.
     shown.erase(shown.begin(), std::ranges::any_of(shown, &v1::Trial::decided)
@@ -175,14 +188,20 @@ private:
     }
   }
 
-  void addWinner(const v1::FunctionReport &function, const v1::LoopReport &report) {
-    const v1::Verdict &verdict = report.verdict();
+  void addWinner(const v1::FunctionReport &function, const v1::Loop &loop, const v1::Verdict &verdict,
+                 const char *lead) {
+    const bool forLock =
+        std::ranges::any_of(function.loops(), [&](const auto &each) { return &each.for_lock() == &verdict; });
     const v1::Measurement &measurement = verdict.measurement();
-    const bool together = std::ranges::count_if(function.loops(), isFaster) > 1;
+    const bool together = std::ranges::count_if(function.loops(), forLock ? isFasterInLock : isFaster) > 1;
     line(4,
-         absl::StrCat("faster: ", describeSpeedup(measurement.speedup()),
-                      together ? " with the function's other hints" : "", ", ", describeSafety(report)),
+         absl::StrCat(lead, ": ", describeSpeedup(measurement.speedup()),
+                      together ? " with the function's other hints" : "", ", ",
+                      describeSafety(loop, verdict)),
          boldGreen);
+    if (verdict.has_guard())
+      for (const absl::string_view each : absl::StrSplit(describeGuard(verdict.guard()), '\n'))
+        line(4, std::string(each));
     std::string range = describeRange(verdict);
     if (const double fresh = measurement.on_rotating_inputs().estimate();
         fresh < 0.9 * measurement.speedup().estimate())
@@ -198,10 +217,30 @@ private:
     if (!verdict.untimed_callers().empty())
       line(4, "note: it also reaches " + absl::StrJoin(verdict.untimed_callers(), ", ") +
                   ", which could not be timed");
-    if (nextEdit_ < answer_.edits_size())
-      addEdit(answer_.edits(nextEdit_++));
-    else if (!verdict.pragma_conflict().empty())
-      line(4, "do not put it in the source: " + verdict.pragma_conflict(), bold);
+    if (forLock && !verdict.pragma_conflict().empty())
+      line(4, "do not put it in the lock: " + verdict.pragma_conflict(), bold);
+  }
+
+  /// Says what became of the lock, or how to get each kind of win into a build.
+  void addNextSteps() {
+    const auto any = [&](bool (*won)(const v1::LoopReport &)) {
+      return std::ranges::any_of(answer_.functions(), [&](const v1::FunctionReport &function) {
+        return (won == isFaster || lockDiffers(function)) && std::ranges::any_of(function.loops(), won);
+      });
+    };
+    if (const v1::LockUpdate &lock = answer_.lock(); answer_.has_lock()) {
+      out_ += '\n';
+      for (const std::string &refusal : lock.refusals())
+        line(0, "not locked: " + refusal);
+      line(0, absl::StrCat(
+                  shortPath(lock.file()), ": ", lock.written(), " written, ", lock.removed(), " removed",
+                  lock.written() > 0 ? "; compile with `looptune cc` in front of the compiler" : ""));
+    } else if (any(isFasterInLock) && !style_.command.empty()) {
+      out_ += '\n';
+      if (any(isFaster) && answer_.edits().empty())
+        line(0, "for the pragmas: " + style_.command + " --apply" + style_.flags);
+      line(0, "for the lock:    " + style_.command + " --write-lock" + style_.flags);
+    }
   }
 
   void addEdit(const v1::SourceEdit &edit) {

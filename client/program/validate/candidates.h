@@ -18,6 +18,8 @@ struct Option {
   std::optional<v1::Speedup> inReplay;
   /// The loops whose restrictable parameters are taken as `restrict`. Only advice has any.
   std::set<Mark> restricted;
+  /// What the replay found of each guard.
+  std::map<Mark, v1::Guard> guards;
 };
 
 /// An option that needs the user to act first, as by giving a permission.

@@ -1,5 +1,6 @@
 #include "daemon/worker/compile/compiler.h"
 
+#include "daemon/worker/compile/guard_studies.h"
 #include "daemon/worker/compile/target.h"
 #include "passes/analysis/data_flow.h"
 #include "passes/analysis/folding.h"
@@ -67,7 +68,7 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const s
   std::unique_ptr<Compiler> made(new Compiler(submission, *entry));
   made->kernel_ = extractKernel(*entry);
   made->studied_.analyse(*made->kernel_, entry->getName(), made->loops_, made->pipeline_, made->signature_,
-                         made->shapes_);
+                         made->shapes_, !submission.isJulia());
   stripNonLineTableDebugInfo(*made->kernel_);
   return made;
 }
@@ -75,6 +76,8 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const s
 wire::Built Compiler::compile(const wire::Job &job) const {
   if (job.product() == wire::Job::TRACED || job.product() == wire::Job::DATA)
     return compileSupport(job.product());
+  if (job.product() == wire::Job::SURVEY)
+    return compileSurvey();
   if (job.product() != wire::Job::REPRODUCER)
     return compileVariant(job);
   const std::unique_ptr<Module> module = hinted(*kernel_, job.variant());
@@ -94,7 +97,8 @@ Compiler::Hints Compiler::hintsOf(const v1::Variant &variant) const {
 }
 
 bool Compiler::canSkipSimplifying(const wire::Job &job, const Hints &hints) const {
-  if (job.product() != wire::Job::QUICK || !job.variant().restricted().empty())
+  if (job.product() == wire::Job::EXACT || job.product() == wire::Job::ASSEMBLY ||
+      !job.variant().restricted().empty())
     return false;
   return all_of(job.variant().hints(), [&](const v1::LoopHint &each) {
     const LoopSite &site = *loops_[each.loop()].site;
@@ -104,6 +108,8 @@ bool Compiler::canSkipSimplifying(const wire::Job &job, const Hints &hints) cons
 }
 
 bool Compiler::actsEarly(unsigned id, const Hint &hint) const {
+  if (hasGuards(hint) && outsideGuards(hint).empty())
+    return false;
   const Settings settings = readSettings(hint);
   const unsigned trips = studies()[id].model().constant_trip_count();
   return studied_.unrolledEarly.contains(loops_[id].site->key) ||
@@ -166,7 +172,12 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   // A hint's safety class is decided on exactly the IR that the vectoriser sees.
   std::multimap<LoopKey, FloatOrder> orders = studied_.floatOrders;
   std::set<LoopKey> folded;
-  const Pipeline::Observer observe = [&](Function &function) {
+  wire::Built built;
+  GuardOutcomes guards(job, idsByKey(loops_));
+  const auto guard = [&](Module &whole, FunctionAnalysisManager &analyses) {
+    guards.carryOut(whole, analyses, built);
+  };
+  const auto observe = [&](Function &function) {
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
       orders.emplace(key, FloatOrder(loop));
       if (hints.contains(key) && foldsByShape(loop))
@@ -175,16 +186,17 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   };
   const Remarks remarks(module->getContext());
   if (quick)
-    pipeline_.optimize(*module, observe);
+    pipeline_.optimize(*module, {guard, observe});
   else
-    pipeline_.run(*module, observe);
+    pipeline_.run(*module, {guard, observe});
 
-  wire::Built built;
   v1::Trial &trial = *built.mutable_trial();
   trial.set_outcome(v1::Trial::MEASURED);
   noteEffects(*module, remarks, job, built);
   for (const v1::LoopHint &each : job.variant().hints()) {
     const LoopSite &site = *loops_[each.loop()].site;
+    if (hasGuards(hints.at(site.key)) && !job.lenient() && !guards.refusalOf(site.key).empty())
+      fail(trial, v1::Trial::NOT_APPLIED, "no guard is possible: " + guards.refusalOf(site.key));
     if (any_of(make_range(orders.equal_range(site.key)),
                [&](const auto &order) { return order.second.changedBy(hints.at(site.key), site.written); }))
       built.add_reordered_loops(each.loop());
@@ -216,6 +228,19 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   }
   trial.set_code_hash(digest(built.object()));
   trial.set_code_bytes(textBytes(built.object()));
+  return built;
+}
+
+wire::Built Compiler::compileSurvey() const {
+  const std::unique_ptr<Module> module = CloneModule(*studied_.simplified);
+  addSurvey(*module, pipeline_, idsByKey(loops_));
+  dropStandIn(*module);
+  StripDebugInfo(*module);
+  bindGlobals(*module);
+  importData(*module, *kernel_);
+  wire::Built built;
+  built.set_object(pipeline_.emit(*module, Pipeline::Output::QuickObject));
+  built.mutable_trial()->set_outcome(v1::Trial::MEASURED);
   return built;
 }
 

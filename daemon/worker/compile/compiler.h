@@ -16,7 +16,7 @@ constexpr const char *storedArrays = "what it stores to";
 struct LoopStudies {
   /// `kernel` must still have its debug information, from which the models take their names.
   void analyse(const llvm::Module &kernel, llvm::StringRef entry, const std::vector<ReachedLoop> &loops,
-               const Pipeline &pipeline, const Signature &signature, Shapes &shapes);
+               const Pipeline &pipeline, const Signature &signature, Shapes &shapes, bool withGuards);
 
   /// Indexed by loop id.
   std::vector<wire::LoopStudy> studies;
@@ -32,6 +32,9 @@ struct LoopStudies {
   /// What replaced each loop that the optimiser removed, or will remove since it uses only constants.
   std::map<LoopKey, std::string> replacements;
 };
+
+/// The model and the cost of a loop in a guarded copy, which has no names left.
+wire::LoopStudy studyCopy(llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses);
 
 /// Compiles the variants of one function.
 class Compiler {
@@ -59,6 +62,7 @@ private:
   [[nodiscard]] std::unique_ptr<llvm::Module> hinted(const llvm::Module &from,
                                                      const v1::Variant &variant) const;
   [[nodiscard]] wire::Built compileVariant(const wire::Job &job) const;
+  [[nodiscard]] wire::Built compileSurvey() const;
   [[nodiscard]] wire::Built compileSupport(wire::Job::Product product) const;
   void noteEffects(llvm::Module &optimized, const Remarks &remarks, const wire::Job &job,
                    wire::Built &built) const;

@@ -1,4 +1,5 @@
 #include "daemon/worker/compile/compiler.h"
+#include "daemon/worker/compile/guard_studies.h"
 #include "passes/analysis/folding.h"
 #include "passes/analysis/loop_model.h"
 #include "passes/analysis/source_names.h"
@@ -46,7 +47,7 @@ void encodeMemory(const MemoryModel &memory, v1::LoopModel &out) {
   out.set_ivdep_promise(asText(memory.ivdepPromise));
 }
 
-v1::LoopModel encodeModel(const LoopModel &model, const Signature &signature, bool lifted) {
+v1::LoopModel encodeModel(const LoopModel &model, ArrayRef<Signature::Passing> arguments, bool lifted) {
   v1::LoopModel out;
   out.set_trip_count(asText(model.tripCount));
   out.set_constant_trip_count(model.constantTripCount);
@@ -76,7 +77,7 @@ v1::LoopModel encodeModel(const LoopModel &model, const Signature &signature, bo
   for (const Dependence &pair : model.memory.dependences)
     for (const std::string &name : {pair.stored, pair.other}) {
       if (pair.stored == pair.other ||
-          none_of(signature.arguments, [&](const auto &each) { return each.pointer == name; }))
+          none_of(arguments, [&](const auto &each) { return each.pointer == name; }))
         continue;
       if (!is_contained(out.restrict_candidates(), name))
         out.add_restrict_candidates(asText(name));
@@ -126,8 +127,19 @@ std::set<LoopKey> loopsNearFolding(Module &module, bool anyCaller) {
 
 } // namespace
 
+wire::LoopStudy studyCopy(Loop &loop, FunctionAnalysisManager &analyses) {
+  Shapes shapes;
+  SourceNames names(shapes);
+  const LoopModel model(loop, {}, analyses, names);
+  wire::LoopStudy study;
+  *study.mutable_model() = encodeModel(model, {}, false);
+  *study.mutable_cost() = encodeCost(model.cost);
+  return study;
+}
+
 void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vector<ReachedLoop> &loops,
-                          const Pipeline &pipeline, const Signature &signature, Shapes &shapes) {
+                          const Pipeline &pipeline, const Signature &signature, Shapes &shapes,
+                          bool withGuards) {
   studies.resize(loops.size());
   simplified = CloneModule(kernel);
   std::map<LoopKey, unsigned> ids = idsByKey(loops);
@@ -147,11 +159,13 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
     if (model.closed)
       replacements[site.key] = "a constant";
     if (studies[id].has_model()) {
-      mergeSafety(encodeModel(model, signature, lifted), *studies[id].mutable_model());
+      mergeSafety(encodeModel(model, signature.arguments, lifted), *studies[id].mutable_model());
       return;
     }
-    *studies[id].mutable_model() = encodeModel(model, signature, lifted);
+    *studies[id].mutable_model() = encodeModel(model, signature.arguments, lifted);
     *studies[id].mutable_cost() = encodeCost(model.cost);
+    if (withGuards)
+      studyGuards(loop, analyses, names, studies[id]);
     for (const Loop *inner : loop)
       if (const auto innerId = idOf(inner);
           innerId && innerId != id && !is_contained(studies[id].children(), *innerId))
@@ -185,6 +199,8 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
   if (!std::ranges::includes(surviving, unrolledEarly)) {
     const std::unique_ptr<Module> rolled = CloneModule(kernel);
     pipeline.simplify(*rolled, false);
+    // Guards come after the first unroller.
+    withGuards = false;
     for (const LoopKey key : studyAll(*rolled))
       studies[ids[key]].set_unrolled_early(true);
   }

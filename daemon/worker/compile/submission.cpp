@@ -84,7 +84,7 @@ std::unique_ptr<Module> parseModule(const std::string &bytes, LLVMContext &conte
   return module;
 }
 
-std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &context) {
+std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &context, bool &isJulia) {
   const auto require = [](Error error) {
     if (error)
       throw Failure(v1::Error::BAD_REQUEST, toString(std::move(error)));
@@ -93,6 +93,7 @@ std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &contex
   for (const v1::LiftedNest &nest : kernel.nests()) {
     nests.push_back(parseModule(nest.module(), context));
     if (Module &module = *nests.back(); isJuliaMethod(module)) {
+      isJulia = true;
       require(liftJuliaMethod(module));
       const Remarks quiet(context);
       makePipeline(module, kernel.options()).runPasses(module, passesLikeJulia);
@@ -109,8 +110,8 @@ std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &contex
 
 std::unique_ptr<Submission> Submission::parse(const v1::Kernel &kernel) {
   std::unique_ptr<Submission> made(new Submission(kernel));
-  made->module_ =
-      made->isLifted() ? parseNests(kernel, made->context_) : parseModule(kernel.module(), made->context_);
+  made->module_ = made->isLifted() ? parseNests(kernel, made->context_, made->isJulia_)
+                                   : parseModule(kernel.module(), made->context_);
   made->pipeline_ = std::make_unique<Pipeline>(makePipeline(*made->module_, kernel.options()));
   made->catalog_ = std::make_unique<LoopCatalog>(*made->module_);
   made->kernel_.clear_module();

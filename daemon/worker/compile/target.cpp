@@ -7,6 +7,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>
@@ -118,6 +119,11 @@ void resetLlvmOption(const std::string &word) {
 
 bool unrollAndJamEnabled() {
   return *static_cast<cl::opt<bool> *>(allowedOption(release::jamOption));
+}
+
+bool machineHas(std::string_view features) {
+  static const StringMap<bool> host = sys::getHostCPUFeatures();
+  return all_of(split(features, ','), [](StringRef feature) { return host.lookup(feature.drop_front()); });
 }
 
 void requireRunnable(const Function &function, const Pipeline &pipeline) {

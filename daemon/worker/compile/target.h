@@ -16,6 +16,9 @@ bool setLlvmOption(const std::string &word);
 void resetLlvmOption(const std::string &word);
 bool unrollAndJamEnabled();
 
+/// Whether this CPU has all of a list like `+a,+b`.
+bool machineHas(std::string_view features);
+
 /// Throws if the function may use instructions that this CPU lacks.
 void requireRunnable(const llvm::Function &function, const Pipeline &pipeline);
 

@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 #include <llvm/Demangle/Demangle.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstring>
 
@@ -39,7 +40,11 @@ std::optional<Fault> Runtime::call(void *code, const Input &input, double second
                                    std::uint64_t times) const {
   char *frame = input.frame();
   resetDeterministicLibc();
-  return runCatchingFaults(seconds, [&] { caller_(code, &frame, 1, times, input.result()); });
+  return runCatchingFaults(seconds, [&] {
+    errno = 0;
+    caller_(code, &frame, 1, times, input.result());
+    lastErrno_ = errno;
+  });
 }
 
 std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace,

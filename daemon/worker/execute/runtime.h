@@ -24,6 +24,8 @@ public:
 
   [[nodiscard]] std::unique_ptr<Input> makeInput(std::shared_ptr<Recipe> recipe, Variation variation) const;
   std::optional<Fault> call(void *code, const Input &input, double seconds, std::uint64_t times = 1) const;
+  /// What the last call that returned left in errno, which was 0 before it.
+  [[nodiscard]] int lastErrno() const { return lastErrno_; }
   std::optional<Fault> trace(Input &input, double seconds, Trace &trace,
                              const std::vector<unsigned> &dependencesIn = {}) const;
 
@@ -38,6 +40,7 @@ private:
   void *baseline_ = nullptr;
   void *traced_ = nullptr;
   std::vector<GlobalImage> globals_;
+  mutable int lastErrno_ = 0;
 };
 
 } // namespace looptune

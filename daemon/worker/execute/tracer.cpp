@@ -24,8 +24,10 @@ void *addressOf(Function function) {
 Tracer::Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &dependencesIn, Reals *reals)
     : input_(input), reals_(reals) {
   constexpr std::size_t mostPassed = 8192;
+  constexpr std::size_t mostTallies = 256;
   trace_.loops.resize(loops);
   trace_.passed.reserve(mostPassed);
+  trace_.tallies.reserve(mostTallies);
   for (const unsigned loop : dependencesIn)
     finders_.push_back({.loop = loop,
                         .table = std::vector<Shadow>(shadowEntries),
@@ -81,6 +83,23 @@ void Tracer::pass(char *address) {
     trace_.passed.push_back(address);
 }
 
+void Tracer::tally(unsigned loop, unsigned slot, std::int64_t value) {
+  constexpr int mostValues = 4;
+  int values = 0;
+  Trace::Tally *last = nullptr;
+  for (Trace::Tally &each : trace_.tallies)
+    if (each.loop == loop && each.slot == slot) {
+      if (each.value == value)
+        return void(++each.count);
+      last = &each;
+      ++values;
+    }
+  if (values < mostValues && trace_.tallies.size() < trace_.tallies.capacity())
+    trace_.tallies.push_back({loop, slot, value, 1});
+  else if (last)
+    last->varies = true;
+}
+
 Tracer::Shadow &Tracer::slotOf(std::vector<Shadow> &table, const char *address) {
   // Adjacent addresses get adjacent slots, which keeps the table in the cache.
   const auto bits = reinterpret_cast<std::uintptr_t>(address);
@@ -134,6 +153,10 @@ void *Tracer::hook(std::string_view name) {
         });
   if (name == trace_symbols::pass)
     return addressOf([](char *address) { current->pass(address); });
+  if (name == trace_symbols::tally)
+    return addressOf([](std::uint32_t loop, std::uint32_t slot, std::int64_t value) {
+      current->tally(loop, slot, value);
+    });
   if (name == trace_symbols::enter)
     return addressOf([](std::uint32_t loop) {
       ++current->trace_.loops[loop].entries;

@@ -20,7 +20,17 @@ struct Trace {
       return entries > 0 ? static_cast<double>(iterations) / static_cast<double>(entries) : 0;
     }
   };
+  /// As wire::Observations::Tally.
+  struct Tally {
+    unsigned loop = 0;
+    unsigned slot = 0;
+    std::int64_t value = 0;
+    std::uint64_t count = 0;
+    bool varies = false;
+  };
+
   std::vector<Loop> loops;
+  std::vector<Tally> tallies;
   /// An address in each page that a conditional access could touch, whether or not its condition held.
   std::vector<char *> passed;
   /// The call overflowed, shifted too far, broke an assumption or an alignment, or the like.
@@ -70,6 +80,7 @@ private:
 
   void access(const char *address, std::uint64_t size, std::uint32_t alignment, bool store);
   void pass(char *address);
+  void tally(unsigned loop, unsigned slot, std::int64_t value);
   static Shadow &slotOf(std::vector<Shadow> &table, const char *address);
   void shadow(DependenceFinder &finder, const char *address, bool store);
   DependenceFinder *finderOf(unsigned loop);

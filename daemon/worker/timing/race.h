@@ -19,6 +19,8 @@ public:
   [[nodiscard]] virtual wire::Prepared report() = 0;
   [[nodiscard]] virtual wire::Size findSize(unsigned loop) = 0;
   [[nodiscard]] virtual wire::Checks check(const wire::Check &request, const std::vector<void *> &codes) = 0;
+  /// Makes one call, or one pass through a recording, from the inputs' first state. Throws Failure.
+  virtual void runOnce(void *code) = 0;
 
   /// The approximate time of one call of the default code.
   [[nodiscard]] virtual double secondsPerCall() const = 0;

@@ -142,13 +142,17 @@ wire::Prepared Replay::report() {
   return report_;
 }
 
-unsigned Replay::getReady(bool /*rotating*/) {
+void Replay::runOnce(void *code) {
   orThrow([&] {
     for (const RecordedCall &call : recording_.calls()) {
       restoreMemory(call);
-      run(runtime_.baseline(), call);
+      run(code, call);
     }
   });
+}
+
+unsigned Replay::getReady(bool /*rotating*/) {
+  runOnce(runtime_.baseline());
   return 1;
 }
 

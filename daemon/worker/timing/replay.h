@@ -17,6 +17,7 @@ public:
   wire::Prepared report() override;
   wire::Size findSize(unsigned /*loop*/) override { return {}; }
   wire::Checks check(const wire::Check &request, const std::vector<void *> &codes) override;
+  void runOnce(void *code) override;
 
   [[nodiscard]] double secondsPerCall() const override { return secondsPerPass_; }
   [[nodiscard]] double callLimit() const override { return callLimit_; }

@@ -191,6 +191,7 @@ private:
       input->addMargins();
     input->freeze();
     const Outputs expected(*input);
+    const int expectedErrno = runtime_.lastErrno();
 
     for (int index = 0; index < request_.variants_size(); ++index) {
       const wire::Check::Variant &variant = request_.variants(index);
@@ -206,6 +207,9 @@ private:
         result.set_outcome(fault->kind == Fault::Kind::Timeout ? v1::Trial::TIMED_OUT : v1::Trial::CRASHED);
       } else if (problem = expected.firstDifference(comparators_[index]); !problem.empty()) {
         result.set_outcome(variant.reorders() ? v1::Trial::OVER_TOLERANCE : v1::Trial::WRONG_RESULT);
+      } else if (!variant.reorders() && runtime_.lastErrno() != expectedErrno) {
+        problem = absl::StrCat("errno is ", runtime_.lastErrno(), ", not ", expectedErrno);
+        result.set_outcome(v1::Trial::WRONG_RESULT);
       }
       if (!problem.empty()) {
         result.set_detail(absl::StrCat(each.label, ", ", problem));

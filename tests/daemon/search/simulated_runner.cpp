@@ -102,6 +102,10 @@ wire::Checks SimulatedRunner::check(const wire::Check &request) {
   return checks;
 }
 
+wire::Observations SimulatedRunner::observe(const wire::Observe & /*request*/) {
+  return observations;
+}
+
 wire::Times SimulatedRunner::race(const wire::Race &request) {
   wire::Times times;
   times.set_seconds_per_round(secondsPerRound);

@@ -34,10 +34,12 @@ public:
   wire::Prepared prepare(const wire::Prepare &request) override;
   wire::Size findSize(const wire::FindSize &request) override;
   wire::Checks check(const wire::Check &request) override;
+  wire::Observations observe(const wire::Observe &request) override;
   wire::Times race(const wire::Race &request) override;
 
   wire::Function function;
   wire::Study study;
+  wire::Observations observations;
   std::function<double(const Situation &)> speedup = [](const Situation &) { return 1; };
   std::function<v1::Trial::Outcome(const Settings &)> checked = [](const Settings &) {
     return v1::Trial::MEASURED;

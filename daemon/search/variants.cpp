@@ -1,0 +1,124 @@
+#include "daemon/search/variants.h"
+
+#include "daemon/search/parameters.h"
+#include "proto/hint_codec.h"
+
+namespace looptune {
+namespace {
+
+Hint hintOn(const v1::Variant &variant, unsigned loop) {
+  const auto found = std::ranges::find(variant.hints(), loop, &v1::LoopHint::loop);
+  return found == variant.hints().end() ? Hint() : decode(found->hint());
+}
+
+/// The hint, moved into the copy that these guards make.
+Hint behind(const Settings &guards, const Hint &hint, Dialect dialect) {
+  if (const std::optional<Settings> settings = exactSettings(hint, dialect))
+    return toHint(withGuardsOf(guards, *settings));
+  Hint out = toHint(guards);
+  Hint inside = hasGuards(hint) ? insideGuards(hint) : hint;
+  inside.insert(inside.begin(), {std::string(inCopyKey)});
+  out.push_back({std::move(inside)});
+  return out;
+}
+
+} // namespace
+
+v1::Variant with(const v1::Variant &base, unsigned loop, const std::optional<Hint> &hint) {
+  v1::Variant variant = base;
+  variant.clear_hints();
+  std::map<unsigned, v1::Hint> hints;
+  for (const v1::LoopHint &each : base.hints())
+    hints[each.loop()] = each.hint();
+  hints.erase(loop);
+  if (hint)
+    hints[loop] = encode(*hint);
+  for (const auto &[id, encoded] : hints)
+    addHint(variant, id, encoded);
+  return variant;
+}
+
+std::optional<Settings> settingsOn(const v1::Variant &variant, unsigned loop, Dialect dialect) {
+  return std::ranges::count(variant.hints(), loop, &v1::LoopHint::loop) > 0
+             ? exactSettings(hintOn(variant, loop), dialect)
+             : std::nullopt;
+}
+
+Settings guardsOn(const v1::Variant &variant, unsigned loop) {
+  return guardsOf(readSettings(hintOn(variant, loop)));
+}
+
+bool isGuarded(const v1::Variant &variant) {
+  return std::ranges::any_of(variant.hints(),
+                             [](const v1::LoopHint &each) { return hasGuards(decode(each.hint())); });
+}
+
+std::set<unsigned> nestOf(const TuningContext &context, unsigned loop) {
+  std::set<unsigned> nest{loop};
+  for (std::vector<unsigned> pending{loop}; !pending.empty();) {
+    const wire::LoopStudy &study = context.study.loops(static_cast<int>(pending.back()));
+    pending.pop_back();
+    std::ranges::copy_if(study.children(), std::back_inserter(pending),
+                         [&](unsigned child) { return nest.insert(child).second; });
+  }
+  return nest;
+}
+
+std::optional<unsigned> guardAround(const TuningContext &context, const v1::Variant &variant, unsigned loop) {
+  for (const v1::LoopHint &each : variant.hints())
+    if (const Settings guards = guardsOn(variant, each.loop()); each.loop() != loop && guards != Settings{} &&
+                                                                !guards.enclosed &&
+                                                                nestOf(context, each.loop()).contains(loop))
+      return each.loop();
+  return std::nullopt;
+}
+
+v1::Variant withInCopy(const TuningContext &context, const v1::Variant &base, unsigned loop, Settings hint) {
+  hint = withGuardsOf(guardsOn(base, loop), hint);
+  hint.enclosed = guardAround(context, base, loop).has_value();
+  // Fortran has no directive for interleaving, and unrolling the vector loop comes closest.
+  if (context.goals.dialect == Dialect::Fortran && guardsOf(hint) == Settings{} && hint.width > 1 &&
+      hint.interleave > 2 && hint.unroll == Settings::Unroll::Unset && hint.unrollCount == 0)
+    hint.unrollCount = hint.interleave / 2;
+  return with(base, loop, toHint(hint, context.goals.dialect));
+}
+
+TripLimits limitsAround(double anchor, std::vector<TripPoint> points) {
+  const auto count = [](double trips) {
+    return static_cast<unsigned>(std::clamp(trips, 1.0, double{INT32_MAX}));
+  };
+  points.push_back({anchor});
+  std::ranges::sort(points, {}, &TripPoint::trips);
+  TripLimits limits;
+  for (auto point = points.begin(); point != points.end(); ++point)
+    if (point->loses && point->trips < anchor)
+      limits.least = count(std::max(point->trips + 1, (point + 1)->trips / searchParameters.limitMargin));
+    else if (point->loses && point->trips > anchor && limits.most == 0)
+      limits.most =
+          count(std::min(point->trips - 1, ((point - 1)->trips * searchParameters.limitMargin) + 1));
+  return limits;
+}
+
+v1::Variant withLimits(const TuningContext &context, v1::Variant base, unsigned loop, TripLimits limits) {
+  // The test goes before the outermost loop with a hint, since a nest's hints were measured together.
+  unsigned root = loop;
+  for (const v1::LoopHint &each : base.hints())
+    if (nestOf(context, each.loop()).contains(root))
+      root = each.loop();
+  for (const unsigned id : nestOf(context, root)) {
+    const Hint hint = hintOn(base, id);
+    Settings guards = guardsOf(readSettings(hint));
+    guards.enclosed = id != root;
+    if (id == loop) {
+      guards.minTrips = std::max(guards.minTrips, limits.least);
+      guards.maxTrips = limits.most > 0 ? limits.most : guards.maxTrips;
+    }
+    if (guards == Settings{})
+      guards.minTrips = 1;
+    if (id == loop || !hint.empty())
+      base = with(base, id, behind(guards, hint, context.goals.dialect));
+  }
+  return base;
+}
+
+} // namespace looptune

@@ -1,0 +1,143 @@
+#include "daemon/worker/compile/guard_studies.h"
+
+#include "daemon/worker/compile/compiler.h"
+#include "daemon/worker/compile/target.h"
+#include "passes/analysis/loop_model.h"
+#include "passes/analysis/source_names.h"
+#include "passes/extract/trace.h"
+#include "support/x86.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/Transforms/Utils/LCSSA.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+unsigned slotOf(Invariant invariant) {
+  return wire::Observations::FIRST_INVARIANT + static_cast<unsigned>(invariant.role) +
+         (invariant.rank * Invariant::roleNames.size());
+}
+
+void tally(IRBuilder<> &ir, unsigned loop, unsigned slot, Value *value) {
+  callHook(ir, trace_symbols::tally,
+           {ir.getInt32(loop), ir.getInt32(slot),
+            ir.CreateIntCast(value, ir.getInt64Ty(), !value->getType()->isIntegerTy(1))});
+}
+
+/// As in "`out` overlaps neither `in` nor `*settings`".
+std::string describeApart(const RegionPairs &pairs, SourceNames &names) {
+  const auto nameOf = [&](const Region &region) {
+    const std::string name = region.pointer ? names.find(*region.pointer) : "errno";
+    return name.empty() ? "a temporary array" : absl::StrCat(region.reloaded ? "`*" : "`", name, "`");
+  };
+  std::map<std::string, std::set<std::string>> apart;
+  for (const auto &[stored, other] : pairs)
+    apart[nameOf(stored)].insert(nameOf(other));
+  std::vector<std::string> parts;
+  for (const auto &[stored, others] : apart) {
+    const std::string head = absl::StrJoin(others.begin(), std::prev(others.end()), ", ");
+    parts.push_back(absl::StrCat(stored,
+                                 others.size() == 1   ? " does not overlap "
+                                 : others.size() == 2 ? " overlaps neither " + head + " nor "
+                                                      : " overlaps none of " + head + " and ",
+                                 *others.rbegin()));
+  }
+  return absl::StrJoin(parts, ", ");
+}
+
+} // namespace
+
+void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &names, wire::LoopStudy &study) {
+  const GuardOffer offer = examineGuards(loop, analyses);
+  wire::GuardStudy &guards = *study.mutable_guards();
+  v1::LoopModel &model = *study.mutable_model();
+  model.set_guard_obstacle(asText(offer.obstacle));
+  guards.set_no_overlap(asText(describeApart(offer.apart, names)));
+  if (!offer.apart.empty())
+    model.add_guards("that " + guards.no_overlap());
+  for (const auto &[invariant, value] : offer.invariants) {
+    wire::GuardStudy::Invariant &each = *guards.add_invariants();
+    each.set_role(static_cast<unsigned>(invariant.role));
+    each.set_rank(invariant.rank);
+    each.set_name(asText(names.of(*value)));
+    each.set_slot(slotOf(invariant));
+    model.add_guards(absl::StrCat("the value of `", each.name(), "` (",
+                                  std::string(Invariant::roleNames.at(each.role())), each.rank(), ")"));
+  }
+  guards.set_countable(offer.countable);
+  guards.set_calls_sqrt(offer.callsSqrt);
+  if (offer.callsSqrt)
+    model.add_guards("for negative square roots, so that errno is set after the loop");
+  for (const x86::Level &level : reverse(x86::levels))
+    if (is_contained(offer.cpuLevels, level.number) && machineHas(level.features)) {
+      guards.add_cpu_levels(level.number);
+      model.add_guards(std::string("that the CPU has ") + level.cpu);
+    }
+}
+
+void addSurvey(Module &module, const Pipeline &pipeline, const std::map<LoopKey, unsigned> &ids) {
+  pipeline.runPasses(module, passesBeforeModel, [&](FunctionAnalysisManager &analyses) {
+    std::vector<std::pair<BasicBlock *, unsigned>> headers;
+    for (Function &function : module)
+      forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
+        if (ids.contains(key))
+          headers.emplace_back(loop.getHeader(), ids.at(key));
+      });
+    for (const auto &[header, id] : headers)
+      surveyInvariants(*analyses.getResult<LoopAnalysis>(*header->getParent()).getLoopFor(header), analyses,
+                       [&](IRBuilder<> &ir, Invariant invariant, Value *value) {
+                         tally(ir, id, slotOf(invariant), value);
+                       });
+  });
+}
+
+void GuardOutcomes::carryOut(Module &module, FunctionAnalysisManager &analyses, wire::Built &built) {
+  const auto idOf = [&](const Loop &loop) {
+    const auto found = ids_.find(keyOf(loop).value_or(noKey));
+    return found == ids_.end() ? UINT32_MAX : found->second;
+  };
+  GuardHooks hooks{.onOutcome = [&](Loop &loop, const std::string &refusal) {
+    const LoopKey key = keyOf(loop).value_or(noKey);
+    refusal.empty() ? void(guarded_.insert(key)) : void(refusals_[key] = refusal);
+  }};
+  if (job_.with_copies())
+    hooks.onCopy = [&](Function &copy) {
+      FunctionPassManager passes;
+      passes.addPass(LoopSimplifyPass());
+      passes.addPass(LCSSAPass());
+      passes.run(copy, analyses);
+      for (Loop *loop : analyses.getResult<LoopAnalysis>(copy).getLoopsInPreorder())
+        if (idOf(*loop) != UINT32_MAX)
+          (*built.mutable_copies())[idOf(*loop)] = studyCopy(*loop, analyses);
+    };
+  if (job_.product() == wire::Job::COUNTING) {
+    hooks.beforeTests = [&](IRBuilder<> &ir, const Loop &loop) {
+      tally(ir, idOf(loop), wire::Observations::ENTERED, ir.getInt64(0));
+    };
+    hooks.lastTest = [&](IRBuilder<> &ir, const Loop &loop) {
+      tally(ir, idOf(loop), wire::Observations::HELD, ir.getInt64(0));
+      return ir.getTrue();
+    };
+  } else if (job_.product() == wire::Job::FAILING) {
+    // Empty assembly hides that the result is false, so LLVM keeps the tests and the copy.
+    hooks.lastTest = [](IRBuilder<> &ir, const Loop &) {
+      FunctionType *type = FunctionType::get(ir.getInt32Ty(), {ir.getInt32Ty()}, false);
+      return ir.CreateIsNotNull(ir.CreateCall(InlineAsm::get(type, "", "=r,0", true), {ir.getInt32(0)}));
+    };
+  }
+  carryOutGuards(module, analyses, hooks);
+}
+
+std::string GuardOutcomes::refusalOf(LoopKey key) const {
+  if (guarded_.contains(key))
+    return "";
+  return refusals_.contains(key) ? refusals_.at(key) : "the loop is gone before a guard could be made";
+}
+
+} // namespace looptune

@@ -1,0 +1,240 @@
+#include "passes/analysis/reloads.h"
+
+#include <llvm/Analysis/Loads.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/LoopIterator.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include <set>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// An address, as a pointer and a constant offset from it.
+using Place = std::pair<const Value *, std::int64_t>;
+
+Place placeOf(const Value *address, const DataLayout &layout) {
+  std::int64_t offset = 0;
+  const Value *base = GetPointerBaseWithConstantOffset(address, offset, layout);
+  return {base, offset};
+}
+
+bool isArithmetic(const Instruction &instruction) {
+  return isa<GetElementPtrInst, CastInst, BinaryOperator, ICmpInst, SelectInst, MinMaxIntrinsic>(
+             instruction) &&
+         isSafeToSpeculativelyExecute(&instruction);
+}
+
+bool writes(const Instruction &instruction) {
+  return instruction.mayWriteToMemory() && !isAssumeLikeIntrinsic(&instruction);
+}
+
+class Finder {
+public:
+  Finder(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators)
+      : nest_(nest), loops_(loops), dominators_(dominators), layout_(nest.getHeader()->getDataLayout()) {}
+
+  /// Starts from everything that might be steady, and takes out what is not until nothing changes.
+  Reloads run() {
+    noteLoadsBefore();
+    LoopBlocksRPO order(&nest_);
+    order.perform(&loops_);
+    for (BasicBlock *block : order)
+      for (Instruction &instruction : *block)
+        if (mightBeSteady(instruction))
+          found_.steady.insert(&instruction);
+    const auto fails = [&](Instruction *each) {
+      return !all_of(each->operand_values(), [&](Value *operand) { return isSteady(operand); }) ||
+             (isa<LoadInst>(each) && !mayLoadEarly(*cast<LoadInst>(each)));
+    };
+    for (bool changed = true; std::exchange(changed, false);)
+      for (Instruction *each : to_vector(found_.steady))
+        changed |= fails(each) && found_.steady.remove(each);
+    return std::move(found_);
+  }
+
+private:
+  [[nodiscard]] bool isSteady(Value *value) const {
+    return nest_.isLoopInvariant(value) || found_.steady.contains(cast<Instruction>(value));
+  }
+
+  [[nodiscard]] bool mightBeSteady(const Instruction &instruction) const {
+    if (!instruction.getType()->isIntOrPtrTy() || layout_.getTypeSizeInBits(instruction.getType()) > 64)
+      return false;
+    if (const auto *load = dyn_cast<LoadInst>(&instruction))
+      return load->isSimple() && load->getPointerAddressSpace() == 0 && !isStoredTo(*load);
+    const auto *phi = dyn_cast<PHINode>(&instruction);
+    return phi ? mergesOnePlace(*phi) : isArithmetic(instruction);
+  }
+
+  /// A counter or a sum that lives in memory does change, and would make the guard fail every time.
+  [[nodiscard]] bool isStoredTo(const LoadInst &load) const {
+    return any_of(nest_.blocks(), [&](const BasicBlock *block) {
+      return any_of(*block, [&](const Instruction &each) {
+        return isa<StoreInst>(each) &&
+               placeOf(each.getOperand(1), layout_) == placeOf(load.getPointerOperand(), layout_);
+      });
+    });
+  }
+
+  /// Gathers the offsets of the loads that a value comes from. False if arithmetic leads back to `phi`.
+  bool addSources(const Value *value, const PHINode &phi, bool computed, std::set<std::int64_t> &offsets,
+                  SmallPtrSetImpl<const Value *> &seen) const {
+    constexpr unsigned mostSeen = 32;
+    const auto *instruction = dyn_cast<Instruction>(value);
+    if (value == &phi)
+      return !computed;
+    if (!instruction || !seen.insert(value).second)
+      return true;
+    if (const auto *load = dyn_cast<LoadInst>(value)) {
+      offsets.insert(placeOf(load->getPointerOperand(), layout_).second);
+      return true;
+    }
+    return seen.size() < mostSeen && (isa<PHINode>(value) || isArithmetic(*instruction)) &&
+           all_of(
+               instruction->operand_values(),
+               [&](const Value *operand) {
+                 return addSources(operand, phi, computed || !isa<PHINode>(value), offsets, seen);
+               });
+  }
+
+  /// LLVM moves a reload to just after the store, and merges it with the load before the loop. This only
+  /// recognises that form; the guard tests that the inputs are equal.
+  [[nodiscard]] bool mergesOnePlace(const PHINode &phi) const {
+    std::set<std::set<std::int64_t>> sources;
+    for (const Value *input : phi.incoming_values()) {
+      std::set<std::int64_t> offsets;
+      if (SmallPtrSet<const Value *, 8> seen; !addSources(input, phi, false, offsets, seen))
+        return false;
+      if (input != &phi)
+        sources.insert(std::move(offsets));
+    }
+    return sources.size() == 1 && !sources.begin()->empty();
+  }
+
+  /// Notes the loads that are made on the way into the nest, after the last write to memory.
+  void noteLoadsBefore() {
+    constexpr int mostBlocks = 8;
+    const BasicBlock *block = nest_.getLoopPreheader();
+    for (int count = 0; block && count < mostBlocks; ++count, block = block->getSinglePredecessor())
+      for (const Instruction &instruction : reverse(*block)) {
+        if (writes(instruction))
+          return;
+        if (const auto *load = dyn_cast<LoadInst>(&instruction))
+          loadsBefore_.push_back(load);
+      }
+  }
+
+  /// The load before the nest whose address and result the early copy of `load` would have, if there is one.
+  [[nodiscard]] const LoadInst *twinBefore(const LoadInst &load) const {
+    Place place = placeOf(load.getPointerOperand(), layout_);
+    if (const auto *phi = dyn_cast<PHINode>(place.first); phi && phi->getParent() == nest_.getHeader())
+      place.first = phi->getIncomingValueForBlock(nest_.getLoopPreheader());
+    else if (const auto *base = dyn_cast<LoadInst>(place.first); base && nest_.contains(base))
+      place.first = twinBefore(*base);
+    const auto found = find_if(loadsBefore_, [&](const LoadInst *each) {
+      return each->getType() == load.getType() && placeOf(each->getPointerOperand(), layout_) == place;
+    });
+    return found == loadsBefore_.end() ? nullptr : *found;
+  }
+
+  [[nodiscard]] bool startsLoopAround(const BasicBlock *header, const BasicBlock *block) const {
+    return loops_.isLoopHeader(header) && loops_.getLoopFor(header)->contains(block);
+  }
+
+  /// Whether some store may run before the first time that `load` does.
+  [[nodiscard]] bool followsStore(const Instruction &load) const {
+    const BasicBlock *own = load.getParent();
+    SetVector<const BasicBlock *> before;
+    before.insert(own);
+    for (std::size_t next = 0; next < before.size(); ++next)
+      for (const BasicBlock *from : predecessors(before[next]))
+        if (nest_.contains(from) &&
+            !(startsLoopAround(before[next], own) && loops_.getLoopFor(before[next])->contains(from)))
+          before.insert(from);
+    return any_of(make_range(own->begin(), load.getIterator()), writes) ||
+           any_of(drop_begin(before), [](const BasicBlock *block) { return any_of(*block, writes); });
+  }
+
+  /// Whether the nest first sees in a steady value what is computed before it, whatever it stores.
+  [[nodiscard]] bool isRightAtFirst(const Value *value, int depth = 0) const {
+    constexpr int deepest = 8;
+    if (nest_.isLoopInvariant(value))
+      return true;
+    const auto *instruction = cast<Instruction>(value);
+    if (const auto *phi = dyn_cast<PHINode>(value))
+      return loops_.isLoopHeader(phi->getParent()) &&
+             isRightAtFirst(
+                 phi->getIncomingValueForBlock(loops_.getLoopFor(phi->getParent())->getLoopPreheader()),
+                 depth + 1);
+    return depth < deepest && !(isa<LoadInst>(value) && followsStore(*instruction)) &&
+           all_of(
+               instruction->operand_values(),
+               [&](const Value *operand) { return isRightAtFirst(operand, depth + 1); });
+  }
+
+  /// Whether every path from `from` gets to `block` before it leaves the nest or repeats a loop around that.
+  [[nodiscard]] bool alwaysFollows(const BasicBlock *from, const BasicBlock *block) const {
+    SetVector<const BasicBlock *> reached;
+    reached.insert(from);
+    for (std::size_t next = 0; next < reached.size(); ++next)
+      for (const BasicBlock *to : successors(reached[next])) {
+        if (to == block)
+          continue;
+        if (!nest_.contains(to) || startsLoopAround(to, block))
+          return false;
+        reached.insert(to);
+      }
+    return true;
+  }
+
+  /// The conditions under which the nest's first iteration runs the block, if they are known before it.
+  [[nodiscard]] std::optional<Reloads::Conditions> conditionsOf(const BasicBlock *block) const {
+    if (block == nest_.getHeader())
+      return Reloads::Conditions();
+    const BasicBlock *above = dominators_.getNode(block)->getIDom()->getBlock();
+    std::optional<Reloads::Conditions> conditions = conditionsOf(above);
+    if (!conditions || alwaysFollows(above, block))
+      return conditions;
+    const auto *branch = dyn_cast<BranchInst>(above->getTerminator());
+    if (!branch || !branch->isConditional() || block->getSinglePredecessor() != above ||
+        !isSteady(branch->getCondition()) || !isRightAtFirst(branch->getCondition()))
+      return std::nullopt;
+    conditions->emplace_back(branch->getCondition(), branch->getSuccessor(0) == block);
+    return conditions;
+  }
+
+  /// An early load may touch only what the program is known to touch anyway.
+  bool mayLoadEarly(const LoadInst &load) {
+    const Value *address = load.getPointerOperand();
+    const auto [base, offset] = placeOf(address, layout_);
+    if (twinBefore(load) ||
+        (nest_.isLoopInvariant(base) &&
+         isDereferenceableAndAlignedPointer(address, load.getType(), load.getAlign(), layout_)))
+      return true;
+    std::optional<Reloads::Conditions> conditions = conditionsOf(load.getParent());
+    if (!conditions || !isRightAtFirst(address))
+      return false;
+    found_.conditions[&load] = std::move(*conditions);
+    return true;
+  }
+
+  Loop &nest_;
+  const LoopInfo &loops_;
+  const DominatorTree &dominators_;
+  const DataLayout &layout_;
+  std::vector<const LoadInst *> loadsBefore_;
+  Reloads found_;
+};
+
+} // namespace
+
+Reloads findReloads(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators) {
+  return Finder(nest, loops, dominators).run();
+}
+
+} // namespace looptune

@@ -1,0 +1,31 @@
+// A nest loads a bound or a base pointer again and again if one of its stores might change it:
+//
+//   for (i = 0; i < p->count; i++) p->bytes[i] += 1;
+//
+// If no store does, `p->count` and `p->bytes` are *steady*: they have one value throughout, which can be
+// computed before the nest. This analysis finds the integers and pointers for which that is so, and for
+// which the computing is safe even if a store does change them. A guard must then test that none does.
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/SetVector.h>
+
+namespace looptune {
+
+struct Reloads {
+  /// A branch's steady condition, and the value that it must have.
+  using Conditions = std::vector<std::pair<llvm::Value *, bool>>;
+
+  /// Loads, what is computed from them, and phis that merge loads of one place. Operands come first, except
+  /// those that a phi takes from a back edge. A guard must also test that a phi's inputs are equal.
+  llvm::SetVector<llvm::Instruction *> steady;
+  /// A steady load may be made before the nest only if these hold, the outermost first.
+  llvm::DenseMap<const llvm::Instruction *, Conditions> conditions;
+};
+
+/// The nest must be in simplified and LCSSA form.
+Reloads findReloads(llvm::Loop &nest, const llvm::LoopInfo &loops, const llvm::DominatorTree &dominators);
+
+} // namespace looptune

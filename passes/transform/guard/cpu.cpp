@@ -1,0 +1,146 @@
+#include "passes/analysis/float_order.h"
+#include "passes/transform/guard/steps.h"
+#include "support/x86.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+StringRef attributeOf(const Function &function, StringRef name) {
+  return function.getFnAttribute(name).getValueAsString();
+}
+
+const x86::Level *levelOf(unsigned number) {
+  const auto *found = std::ranges::find(x86::levels, number, &x86::Level::number);
+  return found == x86::levels.end() ? nullptr : found;
+}
+
+/// Whether the function's CPU or its features imply this one.
+bool hasFeature(const Function &function, StringRef feature) {
+  const Triple &triple = function.getParent()->getTargetTriple();
+  std::string error;
+  const Target *target = TargetRegistry::lookupTarget(triple, error);
+  const std::unique_ptr<MCSubtargetInfo> cpu(
+      target ? target->createMCSubtargetInfo(triple, attributeOf(function, "target-cpu"),
+                                             attributeOf(function, "target-features"))
+             : nullptr);
+  return cpu && cpu->checkFeatures(feature);
+}
+
+/// The code generator for a CPU with FMA would fuse what the build's own leaves as a product and a sum.
+void keepUnfused(Function &function) {
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    if (isa<FPMathOperator>(instruction))
+      instruction.setHasAllowContract(false);
+    auto *call = dyn_cast<IntrinsicInst>(&instruction);
+    if (!call || call->getIntrinsicID() != Intrinsic::fmuladd)
+      continue;
+    IRBuilder<> ir(call);
+    Value *product = ir.CreateFMulFMF(call->getArgOperand(0), call->getArgOperand(1), call);
+    call->replaceAllUsesWith(ir.CreateFAddFMF(product, call->getArgOperand(2), call));
+    call->eraseFromParent();
+  }
+}
+
+/// A function that finds the level, stores it in `cache` and returns it. Threads that race store one value.
+Function *probeInto(GlobalVariable &cache, const Function &user) {
+  constexpr const char *name = "looptune.find_cpu_level";
+  Module &module = *cache.getParent();
+  if (Function *known = module.getFunction(name))
+    return known;
+  IRBuilder<> ir(module.getContext());
+  FunctionType *type = FunctionType::get(ir.getInt32Ty(), false);
+  Function *probe = Function::Create(type, GlobalValue::InternalLinkage, name, module);
+  // Its callers then need to save no register on their fast path.
+  probe->setCallingConv(CallingConv::PreserveAll);
+  probe->setUWTableKind(user.getUWTableKind());
+  for (const auto kind : {Attribute::NoInline, Attribute::Cold, Attribute::NoUnwind, Attribute::WillReturn})
+    probe->addFnAttr(kind);
+  probe->addFnAttr("target-cpu", x86::baseline);
+  ir.SetInsertPoint(BasicBlock::Create(module.getContext(), "", probe));
+  Value *level = ir.CreateCall(InlineAsm::get(type, x86::levelProbe, x86::levelProbeConstraints, true));
+  ir.CreateStore(level, &cache)->setAtomic(AtomicOrdering::Monotonic);
+  ir.CreateRet(level);
+  return probe;
+}
+
+} // namespace
+
+std::string obstacleToLevel(const Loop &nest, unsigned level) {
+  const Function &function = *nest.getHeader()->getParent();
+  const x86::Level *wanted = levelOf(level);
+  if (!wanted || function.getParent()->getTargetTriple().getArchName() != x86::architecture)
+    return "there is no such level of its CPU";
+  if (attributeOf(function, "target-cpu").empty())
+    return "its function names no CPU";
+  const auto isTurnedOff = [&](StringRef feature) {
+    return is_contained(split(attributeOf(function, "target-features"), ','),
+                        "-" + feature.drop_front().str());
+  };
+  if (function.hasFnAttribute(Attribute::NoImplicitFloat) || !hasFeature(function, x86::vectorFeature) ||
+      any_of(split(wanted->features, ','), isTurnedOff))
+    return "the flags forbid that level's instructions";
+  if (hasFeature(function, wanted->mark))
+    return "the build has that level already";
+  for (const BasicBlock *block : nest.blocks())
+    for (const Instruction &instruction : *block) {
+      if (isRelaxed(instruction))
+        return "under these flags its results would depend on the CPU";
+      if (any_of(instruction.operand_values(), [](const Value *operand) {
+            return operand->getType()->getPrimitiveSizeInBits().getKnownMinValue() >
+                   x86::widestPortableVector;
+          }))
+        return "it has wide vectors of its own";
+    }
+  return "";
+}
+
+void compileForLevel(Function &function, unsigned level) {
+  const x86::Level &wanted = *levelOf(level);
+  if (none_of(x86::fusingFeatures, [&](StringRef feature) { return hasFeature(function, feature); }))
+    keepUnfused(function);
+  const StringRef features = attributeOf(function, "target-features");
+  function.addFnAttr("target-features", features.str() + (features.empty() ? "" : ",") + wanted.features);
+  if (is_contained({"", "generic", x86::baseline}, attributeOf(function, "tune-cpu")))
+    function.addFnAttr("tune-cpu", wanted.cpu);
+  if (!function.hasFnAttribute("prefer-vector-width"))
+    function.addFnAttr("prefer-vector-width", wanted.vectorBits);
+}
+
+void requireLevel(const NestCopy &copy, unsigned level) {
+  constexpr const char *name = "looptune.cpu_level";
+  Module &module = *copy.function().getParent();
+  IRBuilder<> ir(copy.endOf(NestCopy::Last));
+  GlobalVariable *cache = module.getOrInsertGlobal(name, ir.getInt32Ty(), [&] {
+    return new GlobalVariable(module, ir.getInt32Ty(), false, GlobalValue::InternalLinkage, ir.getInt32(0),
+                              name);
+  });
+  LoadInst *cached = ir.CreateLoad(ir.getInt32Ty(), cache);
+  cached->setAtomic(AtomicOrdering::Monotonic);
+  const DebugLoc location = ir.getCurrentDebugLocation();
+  ir.SetInsertPoint(SplitBlockAndInsertIfThen(ir.CreateIsNull(cached), copy.endOf(NestCopy::Last), false,
+                                              MDBuilder(ir.getContext()).createUnlikelyBranchWeights()));
+  ir.SetCurrentDebugLocation(location);
+  CallInst *found = ir.CreateCall(probeInto(*cache, copy.function()));
+  found->setCallingConv(CallingConv::PreserveAll);
+  ir.SetInsertPoint(copy.endOf(NestCopy::Last));
+  PHINode *known = ir.CreatePHI(ir.getInt32Ty(), 2);
+  known->addIncoming(cached, cached->getParent());
+  known->addIncoming(found, found->getParent());
+  copy.require(NestCopy::Last, ir.CreateICmpUGE(known, ir.getInt32(level)));
+  copy.forgetAnalyses();
+}
+
+} // namespace looptune

@@ -1,0 +1,294 @@
+#include "passes/transform/guard/guards.h"
+
+#include "passes/analysis/float_order.h"
+#include "passes/analysis/folding.h"
+#include "passes/ir/attach.h"
+#include "passes/ir/metadata.h"
+#include "support/x86.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+Hint hintOf(const Loop &loop) {
+  return readHint(loop.getLoopID());
+}
+
+bool hasGuardMetadata(const BasicBlock &block) {
+  const MDNode *id = block.getTerminator()->getMetadata(LLVMContext::MD_loop);
+  return id && any_of(id->operands(), [](const Metadata *each) { return isGuardKey(propertyKey(each)); });
+}
+
+/// Why a copy of the nest might round differently from it, whatever the guards; empty if it would not.
+std::string obstacleToExactness(Loop &nest, const TargetLibraryInfo &library) {
+  for (Loop *loop : nest.getLoopsInPreorder()) {
+    if (mayNeed(outsideGuards(hintOf(*loop)), Safety::Reassoc) && FloatOrder(*loop).accumulator)
+      return "its own pragma reorders floating point, and a copy would do that in another way";
+    if (foldsByShape(*loop, &library))
+      return foldingReason;
+  }
+  return "";
+}
+
+std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses) {
+  const TargetLibraryInfo &library =
+      analyses.getResult<TargetLibraryAnalysis>(*nest.getHeader()->getParent());
+  const std::string obstacle = NestCopy::obstacleIn(nest, library);
+  return obstacle.empty() ? obstacleToExactness(nest, library) : obstacle;
+}
+
+/// The copy with which an offer is made. It has early loads only if the test of their overlap is possible.
+std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyses, EarlyLoads &loads,
+                                    RegionPairs &apart) {
+  std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses);
+  loads = hoistReloads(*copy);
+  if (requireNoOverlap(*copy, loads, apart).empty())
+    return copy;
+  loads.clear();
+  apart.clear();
+  return NestCopy::of(nest, analyses);
+}
+
+class GuardPass {
+public:
+  GuardPass(FunctionAnalysisManager &analyses, const GuardHooks &hooks)
+      : analyses_(analyses), hooks_(hooks) {}
+
+  void run(Function &function) {
+    if (none_of(function, hasGuardMetadata))
+      return;
+    std::vector<BasicBlock *> headers;
+    for (const Loop *loop : analyses_.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+      headers.push_back(loop->getHeader());
+    const BasicBlock *deferred = nullptr;
+    for (BasicBlock *header : headers) {
+      Loop &loop = loopAt(*header);
+      if (!hasGuards(hintOf(loop)) || (deferred && loopAt(*deferred).contains(&loop)))
+        continue;
+      if (hooks_.defers && hooks_.defers(loop))
+        deferred = header;
+      else
+        guard(*header);
+    }
+  }
+
+private:
+  /// Each install invalidates the function's loops, so they are kept by their headers.
+  [[nodiscard]] Loop &loopAt(const BasicBlock &header) const {
+    return *analyses_.getResult<LoopAnalysis>(const_cast<Function &>(*header.getParent()))
+                .getLoopFor(&header);
+  }
+
+  /// Brings the loop into simplified and LCSSA form. That may give a loop with two latches a new header.
+  Loop &prepared(BasicBlock &header) const {
+    Function &function = *header.getParent();
+    Loop &loop = loopAt(header);
+    DominatorTree &dominators = analyses_.getResult<DominatorTreeAnalysis>(function);
+    LoopInfo &loops = analyses_.getResult<LoopAnalysis>(function);
+    bool changed = simplifyLoop(&loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
+    changed |= formLCSSARecursively(loop, dominators, &loops, nullptr);
+    if (changed)
+      analyses_.invalidate(function, PreservedAnalyses::none());
+    return loopAt(header);
+  }
+
+  void guard(BasicBlock &header) {
+    const Settings guards = guardsOf(readSettings(hintOf(loopAt(header))));
+    std::string refusal = guards.enclosed ? "the loop around it has no guard here" : "";
+    if (refusal.empty() && hooks_.objection)
+      refusal = hooks_.objection(loopAt(header));
+    if (refusal.empty())
+      refusal = obstacleIn(prepared(header), analyses_);
+    if (refusal.empty())
+      refusal = addCopies(header, guards);
+    for (Loop *loop : loopAt(header).getLoopsInPreorder()) {
+      if (hasGuards(hintOf(*loop))) {
+        if (hooks_.onOutcome)
+          hooks_.onOutcome(*loop, refusal);
+        removeProperties(*loop, [](std::string_view key) { return isGuardKey(key) || key == lockedKey; });
+      }
+      // What LLVM does to the original says nothing of the hint.
+      if (refusal.empty() && keyOf(*loop))
+        stampKey(*loop, noKey);
+    }
+  }
+
+  /// Adds a copy for each case of values. Returns why there is none, or an empty string.
+  std::string addCopies(BasicBlock &header, const Settings &guards) {
+    std::string refusal;
+    bool installed = false;
+    for (const ValueCase &values : guards.values.empty() ? ValueCases{{}} : guards.values) {
+      const std::unique_ptr<NestCopy> copy = NestCopy::of(prepared(header), analyses_);
+      if (IRBuilder<> ir(copy->endOf(NestCopy::Entry)); hooks_.beforeTests && !installed)
+        hooks_.beforeTests(ir, copy->original());
+      if (refusal = assume(*copy, guards, values); !refusal.empty())
+        continue;
+      const bool mayFail = copy->hasTests();
+      finish(*copy, guards);
+      installed = true;
+      if (!mayFail)
+        break;
+    }
+    return installed ? "" : refusal;
+  }
+
+  std::string assume(const NestCopy &copy, const Settings &guards, const ValueCase &values) const {
+    if (std::string obstacle = guards.cpuLevel > 0 ? obstacleToLevel(copy.original(), guards.cpuLevel) : "";
+        !obstacle.empty())
+      return obstacle;
+    const EarlyLoads loads = guards.noOverlap ? hoistReloads(copy) : EarlyLoads();
+    if (!values.empty())
+      requireValues(copy, loads, values);
+    if (!passHintsToCopy(copy))
+      return "its trip count is not known before it runs";
+    RegionPairs apart;
+    std::string obstacle = guards.noOverlap ? requireNoOverlap(copy, loads, apart) : "";
+    if (obstacle.empty() && guards.vectorSqrt)
+      obstacle = obstacleToLateErrno(copy);
+    // Values that are constants now may fold, and a sum that was in memory may now be in a register.
+    return obstacle.empty() && (!values.empty() || !loads.empty())
+               ? obstacleToExactness(copy.nest(), copy.get<TargetLibraryAnalysis>())
+               : obstacle;
+  }
+
+  /// Tests the trip counts that are known before the nest, and leaves on each loop only the guards that must
+  /// be tested before that loop. False if the nest's own count is needed and not known.
+  static bool passHintsToCopy(const NestCopy &copy) {
+    for (Loop *loop : copy.nest().getLoopsInPreorder()) {
+      const Hint hint = hintOf(*loop);
+      if (!hasGuards(hint))
+        continue;
+      Settings rest = guardsOf(readSettings(hint));
+      // An inner loop's count may depend on its own guards.
+      const bool onlyCounts =
+          rest == Settings{.minTrips = rest.minTrips, .maxTrips = rest.maxTrips, .enclosed = rest.enclosed};
+      if (rest.minTrips + rest.maxTrips > 0 && (loop->isOutermost() || onlyCounts) &&
+          requireTrips(copy, *loop, rest))
+        rest.minTrips = rest.maxTrips = 0;
+      if (loop->isOutermost() && rest.minTrips + rest.maxTrips > 0)
+        return false;
+      rest.enclosed = false;
+      Hint left = loop->isOutermost() ? Hint() : toHint(rest);
+      if (const auto inside = std::ranges::find(hint, inCopyKey, &HintNode::key); inside != hint.end())
+        left.push_back(*inside);
+      removeProperties(*loop, isGuardKey);
+      if (!left.empty())
+        attachHint(*loop, left);
+    }
+    return true;
+  }
+
+  void simplify(const NestCopy &copy) {
+    copy.forgetAnalyses();
+    if (simplification_.isEmpty())
+      simplification_ =
+          builder_.buildFunctionSimplificationPipeline(OptimizationLevel::O3, ThinOrFullLTOPhase::None);
+    simplification_.run(copy.function(), analyses_);
+  }
+
+  void tune(const NestCopy &copy, const Settings &guards) {
+    if (guards.vectorSqrt)
+      setErrnoLate(copy);
+    for (Loop *loop : copy.nest().getLoopsInPreorder())
+      if (const Hint hint = hintOf(*loop); hasGuards(hint) && guardsOf(readSettings(hint)) == Settings{})
+        attachHint(*loop, insideGuards(hint));
+    copy.forgetAnalyses();
+    run(copy.function());
+    simplify(copy);
+    if (hooks_.onCopy)
+      hooks_.onCopy(copy.function());
+  }
+
+  void finish(NestCopy &copy, const Settings &guards) {
+    if (guards.cpuLevel > 0) {
+      requireLevel(copy, guards.cpuLevel);
+      Function &owner = *copy.original().getHeader()->getParent();
+      owner.setMemoryEffects(owner.getMemoryEffects() |
+                             MemoryEffects(IRMemLocation::Other, ModRefInfo::ModRef));
+    }
+    if (IRBuilder<> ir(copy.endOf(NestCopy::Last)); hooks_.lastTest) {
+      // It gets a block of its own, which only calls that passed every other test reach.
+      BasicBlock *failed = copy.endOf(NestCopy::Last)->getSuccessor(1);
+      BasicBlock *passed = copy.endOf(NestCopy::Last)->getSuccessor(0);
+      BasicBlock *rest = passed->splitBasicBlock(passed->begin());
+      passed->getTerminator()->eraseFromParent();
+      ir.SetInsertPoint(passed);
+      ir.CreateCondBr(hooks_.lastTest(ir, copy.original()), rest, failed);
+    }
+    copy.forgetAnalyses();
+    if (guards.cpuLevel == 0) {
+      tune(copy, guards);
+    } else {
+      // The tests stay in code for any CPU, so only the nest is copied again.
+      const std::unique_ptr<NestCopy> wide = NestCopy::of(prepared(*copy.nest().getHeader()), analyses_);
+      wide->function().setName(copy.function().getName() + ".v" + Twine(guards.cpuLevel));
+      compileForLevel(wide->function(), guards.cpuLevel);
+      // What the target can do is cached with the function, and no invalidation clears that.
+      analyses_.clear(wide->function(), wide->function().getName());
+      tune(*wide, guards);
+      wide->install(NestCopy::Install::InsteadOfOriginal);
+      simplify(copy);
+    }
+    copy.install(NestCopy::Install::BeforeOriginal);
+  }
+
+  FunctionAnalysisManager &analyses_;
+  const GuardHooks &hooks_;
+  PassBuilder builder_;
+  FunctionPassManager simplification_;
+};
+
+} // namespace
+
+void carryOutGuards(Module &module, FunctionAnalysisManager &analyses, const GuardHooks &hooks) {
+  const auto guarded = to_vector(make_pointer_range(
+      make_filter_range(module, [](const Function &each) { return any_of(each, hasGuardMetadata); })));
+  if (guarded.empty())
+    return;
+  GuardPass pass(analyses, hooks);
+  for (Function *function : guarded)
+    pass.run(*function);
+}
+
+GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
+  GuardOffer offer{.obstacle = obstacleIn(nest, analyses)};
+  if (!offer.obstacle.empty())
+    return offer;
+  EarlyLoads loads;
+  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, offer.apart);
+  for (const auto &[invariant, root] : invariantsOf(*copy, loads))
+    offer.invariants[invariant] = loads.contains(root) ? loads[root].source : copy->originalOf(root);
+  offer.callsSqrt = !squareRootsIn(copy->nest(), copy->get<TargetLibraryAnalysis>()).empty() &&
+                    obstacleToLateErrno(*copy).empty();
+  offer.countable = requireTrips(*copy, copy->nest(), {});
+  for (const x86::Level &level : reverse(x86::levels))
+    if (obstacleToLevel(nest, level.number).empty())
+      offer.cpuLevels.push_back(level.number);
+  return offer;
+}
+
+void surveyInvariants(Loop &nest, FunctionAnalysisManager &analyses,
+                      function_ref<void(IRBuilder<> &, Invariant, Value *)> report) {
+  if (!obstacleIn(nest, analyses).empty())
+    return;
+  EarlyLoads loads;
+  RegionPairs apart;
+  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, apart);
+  IRBuilder<> ir(copy->endOf(NestCopy::Entry));
+  for (const auto &[invariant, root] : invariantsOf(*copy, loads))
+    report(ir, invariant, root);
+  copy->endOf(NestCopy::Entry)->setCondition(ir.getFalse());
+  removeUnreachableBlocks(copy->function());
+  copy->install(NestCopy::Install::BeforeOriginal);
+}
+
+} // namespace looptune

@@ -1,0 +1,65 @@
+// Carries out the guards in loop metadata. It runs between the two halves of the pipeline, in the worker and
+// in the plugin, so each inlined copy of a loop is judged by itself, with the constants that it has there.
+//
+// For each loop with guards:
+//
+//  1. Copy. The nest is cloned into a function of its own (nest_copy.h). The program is not yet changed.
+//  2. Assume and test. Each kind of guard changes the copy and adds its tests (steps.h). If one cannot, the
+//     copy is thrown away, and the loop stays as it was.
+//  3. Simplify. The copy gets LLVM's hints, and goes through LLVM's simplification again, alone.
+//  4. Install. The tests and the copy are inlined before the original. A copy for another CPU stays a
+//  function.
+//
+// Example, with guard(no_overlap) guard_value(count0=4) vectorize_width(8) on the outer loop:
+//
+//   for (p = 0; p < s->pixels; p++)           if (pixels = s->pixels, channels == 4 && `out` is apart from
+//     for (c = 0; c < channels; c++)    ==>       `in` and from `*s`)
+//       out[p * channels + c] = ...             for (p = 0; p < pixels; p++) { four stores }   // at width 8
+//                                             else
+//                                               the nest as it was
+#pragma once
+
+#include "passes/transform/guard/steps.h"
+
+#include <functional>
+
+namespace looptune {
+
+/// What the worker and the plugin add. Each is given a loop that has guards, and any may be unset.
+struct GuardHooks {
+  /// Whether the nest is to keep its metadata for a later run of the pass.
+  std::function<bool(llvm::Loop &)> defers;
+  /// Why the nest must stay as it is; empty if it need not.
+  std::function<std::string(llvm::Loop &)> objection;
+  /// Is told of each hinted loop of a nest why it was left as it was, or an empty string if it was not.
+  std::function<void(llvm::Loop &, const std::string &refusal)> onOutcome;
+  /// Sees each copy after it is simplified.
+  std::function<void(llvm::Function &)> onCopy;
+  /// These two add code before a nest's tests, and a test after all the others.
+  std::function<void(llvm::IRBuilder<> &, const llvm::Loop &)> beforeTests;
+  std::function<llvm::Value *(llvm::IRBuilder<> &, const llvm::Loop &)> lastTest;
+};
+
+void carryOutGuards(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
+                    const GuardHooks &hooks = {});
+
+/// What guards could do for a nest. The values are the original's.
+struct GuardOffer {
+  /// Why the nest can have no guard; empty if it can.
+  std::string obstacle;
+  RegionPairs apart;
+  std::map<Invariant, llvm::Value *> invariants;
+  bool callsSqrt = false;
+  /// Whether its trip count is known before it.
+  bool countable = false;
+  std::vector<unsigned> cpuLevels;
+};
+
+/// The nest must be in simplified and LCSSA form. It is not changed.
+GuardOffer examineGuards(llvm::Loop &nest, llvm::FunctionAnalysisManager &analyses);
+
+/// Lets `report` add code before the nest for each invariant of its GuardOffer.
+void surveyInvariants(llvm::Loop &nest, llvm::FunctionAnalysisManager &analyses,
+                      llvm::function_ref<void(llvm::IRBuilder<> &, Invariant, llvm::Value *)> report);
+
+} // namespace looptune

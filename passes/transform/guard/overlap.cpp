@@ -1,0 +1,311 @@
+#include "passes/analysis/reloads.h"
+#include "passes/transform/guard/ranges.h"
+#include "passes/transform/guard/steps.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include <deque>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// A load whose conditions fail reads this instead, since its address may be null.
+Value *harmlessAddress(Module &module) {
+  constexpr const char *name = "looptune.zero";
+  constexpr Align widest = Align::Constant<64>();
+  Type *word = Type::getInt64Ty(module.getContext());
+  return module.getOrInsertGlobal(name, word, [&] {
+    auto *zero = new GlobalVariable(module, word, true, GlobalValue::PrivateLinkage,
+                                    Constant::getNullValue(word), name);
+    zero->setAlignment(widest);
+    return zero;
+  });
+}
+
+/// Accesses at constant distances from one address. They reach from `first` to just before `end`.
+struct Span {
+  const SCEV *address = nullptr;
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+};
+
+/// Accesses through one pointer that are tested as one range. Those whose address is fixed are kept apart
+/// from those that move, since a struct's fields may lie on either side of its array.
+struct Group {
+  enum class Kind : std::uint8_t { Moving, Fixed, Reloaded, Errno };
+  Kind kind = Kind::Moving;
+  Value *pointer = nullptr;
+  bool stored = false;
+  std::vector<Instruction *> instructions;
+  /// For alias analysis: each place, and whether it is written.
+  SetVector<std::pair<MemoryLocation, unsigned>> places;
+  std::vector<Span> spans;
+  /// The bytes from `low` to just before `high`.
+  std::optional<Range> range;
+  bool measured = false;
+};
+
+class Separator {
+public:
+  Separator(const NestCopy &copy, const EarlyLoads &loads)
+      : copy_(copy), loads_(loads), nest_(copy.nest()), evolution_(copy.get<ScalarEvolutionAnalysis>()),
+        aliases_(copy.get<AAManager>()), ranges_(copy, NestCopy::Ranges), ir_(copy.endOf(NestCopy::Ranges)) {}
+
+  std::string run(RegionPairs &pairs) {
+    constexpr std::size_t mostPairs = 48;
+    gather();
+    for (auto one = groups_.begin(); one != groups_.end(); ++one)
+      for (auto other = groups_.begin(); other != one; ++other) {
+        const bool reloads = one->kind == Group::Kind::Reloaded || other->kind == Group::Kind::Reloaded;
+        // LLVM's dependence analysis knows more of two accesses to one array than their ranges could tell.
+        if ((one->pointer == other->pointer && !reloads) || !mayConflict(*one, *other))
+          continue;
+        if (!measure(*one) || !measure(*other)) {
+          if (reloads)
+            return "it stores to addresses that are not known before it runs";
+          continue;
+        }
+        if (pairs.size() == mostPairs)
+          return "it has too many arrays to test";
+        Group &stored = other->stored ? *other : *one;
+        Group &rest = other->stored ? *one : *other;
+        separate(stored, rest);
+        pairs.emplace_back(regionOf(stored), regionOf(rest));
+      }
+    addScopes();
+    return "";
+  }
+
+private:
+  [[nodiscard]] Region regionOf(const Group &group) const {
+    const auto early = loads_.find(group.pointer);
+    Value *pointer = early == loads_.end() ? group.pointer : early->second.source;
+    return {pointer ? copy_.originalOf(pointer) : nullptr, group.kind == Group::Kind::Reloaded};
+  }
+
+  Group &groupOf(Group::Kind kind, Value *pointer) {
+    const auto found =
+        find_if(groups_, [&](const Group &each) { return each.kind == kind && each.pointer == pointer; });
+    return found == groups_.end() ? groups_.emplace_back(Group{kind, pointer}) : *found;
+  }
+
+  static void addSpan(Group &group, const SCEV *address, std::int64_t size, ScalarEvolution &evolution) {
+    for (Span &span : group.spans)
+      if (const auto distance = evolution.computeConstantDifference(address, span.address);
+          distance && distance->isSignedIntN(32)) {
+        span.first = std::min(span.first, distance->getSExtValue());
+        span.end = std::max(span.end, distance->getSExtValue() + size);
+        return;
+      }
+    group.spans.push_back({address, 0, size});
+  }
+
+  /// `length` is null for a load or a store, whose size is that of its type.
+  void addAccess(Instruction &instruction, Value *address, Value *length, bool stores) {
+    const SCEV *expression = evolution_.getSCEV(address);
+    const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(expression));
+    const bool fixed = !length && nest_.isLoopInvariant(address);
+    const Group::Kind kind = !nest_.contains(&instruction) ? Group::Kind::Reloaded
+                             : fixed                       ? Group::Kind::Fixed
+                                                           : Group::Kind::Moving;
+    Group &group = groupOf(kind, base ? base->getValue() : address);
+    AAMDNodes tags = instruction.getAAMetadata();
+    // A scope that is declared in the nest holds only within one iteration.
+    if (declaresScopes_)
+      tags.Scope = tags.NoAlias = nullptr;
+    const std::int64_t size =
+        length
+            ? 0
+            : instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction)).getKnownMinValue();
+    group.places.insert({fixed ? MemoryLocation(address, LocationSize::precise(size), tags)
+                               : MemoryLocation::getBeforeOrAfter(group.pointer, tags),
+                         stores ? 1 : 0});
+    group.stored |= stores;
+    group.instructions.push_back(&instruction);
+    addSpan(group, expression, size, evolution_);
+    if (length)
+      addSpan(group,
+              evolution_.getAddExpr(
+                  expression, evolution_.getNoopOrZeroExtend(evolution_.getSCEV(length), ir_.getInt64Ty())),
+              0, evolution_);
+    group.measured |= address->getType()->getPointerAddressSpace() != 0;
+  }
+
+  void gather() {
+    for (BasicBlock *block : nest_.blocks())
+      declaresScopes_ |= any_of(*block, IsaPred<NoAliasScopeDeclInst>);
+    for (BasicBlock *block : nest_.blocks())
+      for (Instruction &instruction : *block) {
+        if (Value *address = getLoadStorePointerOperand(&instruction)) {
+          addAccess(instruction, address, nullptr, isa<StoreInst>(instruction));
+        } else if (auto *bulk = dyn_cast<MemIntrinsic>(&instruction)) {
+          addAccess(instruction, bulk->getRawDest(), bulk->getLength(), true);
+          if (auto *transfer = dyn_cast<MemTransferInst>(bulk))
+            addAccess(instruction, transfer->getRawSource(), bulk->getLength(), false);
+        } else if (instruction.mayWriteToMemory() && !isAssumeLikeIntrinsic(&instruction)) {
+          groupOf(Group::Kind::Errno, nullptr).instructions.push_back(&instruction);
+          groupOf(Group::Kind::Errno, nullptr).stored = true;
+        }
+      }
+    for (const auto &[load, early] : loads_)
+      addAccess(*cast<Instruction>(load), early.address, nullptr, false);
+  }
+
+  [[nodiscard]] bool mayConflict(const Group &one, const Group &other) const {
+    if (other.kind == Group::Kind::Errno)
+      return mayConflict(other, one);
+    return any_of(other.places, [&](const auto &theirs) {
+      if (one.kind == Group::Kind::Errno)
+        return any_of(one.instructions, [&](const Instruction *call) {
+          return isModSet(aliases_.getModRefInfo(call, theirs.first));
+        });
+      return any_of(one.places, [&](const auto &ours) {
+        return ours.second + theirs.second > 0 && !aliases_.isNoAlias(ours.first, theirs.first);
+      });
+    });
+  }
+
+  Range rangeOfErrno() {
+    FunctionCallee locate =
+        copy_.function().getParent()->getOrInsertFunction("__errno_location", ir_.getPtrTy());
+    CallInst *call = ir_.CreateCall(locate);
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    call->addFnAttr(Attribute::WillReturn);
+    Value *low = ir_.CreatePtrToInt(call, ir_.getInt64Ty());
+    return {low, ir_.CreateAdd(low, ir_.getInt64(sizeof(int)))};
+  }
+
+  /// Emits the group's range, once. False if it has none.
+  bool measure(Group &group) {
+    if (std::exchange(group.measured, true))
+      return group.range.has_value();
+    Range all = group.kind == Group::Kind::Errno ? rangeOfErrno() : Range();
+    for (const Span &span : group.spans) {
+      const std::optional<Range> range = ranges_.rangeOf(span.address);
+      if (!range)
+        return false;
+      append_range(all.conditions, range->conditions);
+      // With this much room at both ends of the address space, a span's offsets cannot overflow.
+      all.conditions.push_back(
+          ir_.CreateICmpULT(ir_.CreateOr(range->low, range->high), ir_.getInt64(1ULL << 62)));
+      Value *low = ir_.CreateAdd(range->low, ir_.getInt64(span.first));
+      Value *high = ir_.CreateAdd(range->high, ir_.getInt64(span.end));
+      all.low = all.low ? ir_.CreateBinaryIntrinsic(Intrinsic::smin, all.low, low) : low;
+      all.high = all.high ? ir_.CreateBinaryIntrinsic(Intrinsic::smax, all.high, high) : high;
+    }
+    group.range = std::move(all);
+    return true;
+  }
+
+  void separate(Group &one, Group &other) {
+    if (!one.range || !other.range)
+      return;
+    for (Range *range : {&*one.range, &*other.range})
+      for (Value *condition : std::exchange(range->conditions, {}))
+        copy_.require(NestCopy::Ranges, condition);
+    copy_.require(NestCopy::Ranges, ir_.CreateOr(ir_.CreateICmpSLE(one.range->high, other.range->low),
+                                                 ir_.CreateICmpSLE(other.range->high, one.range->low)));
+    if (one.kind != Group::Kind::Reloaded && other.kind != Group::Kind::Reloaded) {
+      apart_[&one].push_back(&other);
+      apart_[&other].push_back(&one);
+    }
+  }
+
+  void addScopes() {
+    LLVMContext &context = ir_.getContext();
+    MDBuilder builder(context);
+    MDNode *domain = builder.createAnonymousAliasScopeDomain();
+    DenseMap<const Group *, Metadata *> scopes;
+    ir_.SetInsertPoint(nest_.getLoopPreheader()->getTerminator());
+    for (const Group *group : make_first_range(apart_)) {
+      scopes[group] = builder.createAnonymousAliasScope(domain);
+      // The scopes hold for one run of the nest. The next may swap its arrays.
+      ir_.CreateNoAliasScopeDeclaration(MDNode::get(context, scopes[group]));
+    }
+    for (const auto &[group, others] : apart_) {
+      const auto theirs = to_vector(map_range(others, [&](const Group *each) { return scopes[each]; }));
+      for (Instruction *access : group->instructions) {
+        // A copy of memory is in two groups, and one scope cannot speak for both its ends.
+        if (isa<MemTransferInst>(access))
+          continue;
+        for (const auto &[kind, list] : {std::pair(LLVMContext::MD_alias_scope, ArrayRef(scopes[group])),
+                                         std::pair(LLVMContext::MD_noalias, ArrayRef(theirs))})
+          access->setMetadata(kind,
+                              MDNode::concatenate(access->getMetadata(kind), MDNode::get(context, list)));
+      }
+    }
+  }
+
+  const NestCopy &copy_;
+  const EarlyLoads &loads_;
+  Loop &nest_;
+  ScalarEvolution &evolution_;
+  AAResults &aliases_;
+  RangeFinder ranges_;
+  IRBuilder<> ir_;
+  bool declaresScopes_ = false;
+  std::deque<Group> groups_;
+  MapVector<const Group *, std::vector<const Group *>> apart_;
+};
+
+} // namespace
+
+EarlyLoads hoistReloads(const NestCopy &copy) {
+  Function &owner = *copy.original().getHeader()->getParent();
+  const Reloads reloads = findReloads(copy.original(), copy.analyses().getResult<LoopAnalysis>(owner),
+                                      copy.analyses().getResult<DominatorTreeAnalysis>(owner));
+  IRBuilder<> ir(copy.endOf(NestCopy::Entry));
+  DenseMap<const Value *, Value *> early;
+  const auto earlyOf = [&](Value *value) {
+    return copy.original().isLoopInvariant(value) ? copy.copyOf(value) : early.lookup(value);
+  };
+  EarlyLoads loads;
+  for (Instruction *steady : reloads.steady) {
+    if (auto *phi = dyn_cast<PHINode>(steady)) {
+      early[phi] = earlyOf(*find_if(phi->incoming_values(), earlyOf));
+      continue;
+    }
+    Instruction *made = cast<Instruction>(copy.copyOf(steady))->clone();
+    for (const auto &[use, operand] : zip(made->operands(), steady->operand_values()))
+      use.set(earlyOf(operand));
+    if (auto *load = dyn_cast<LoadInst>(steady)) {
+      loads[made] = {made->getOperand(0), load};
+      made->dropUnknownNonDebugMetadata(
+          {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
+      for (const auto &[condition, wanted] : reverse(reloads.conditions.lookup(load)))
+        made->setOperand(0, ir.CreateSelect(wanted ? earlyOf(condition) : ir.CreateNot(earlyOf(condition)),
+                                            made->getOperand(0), harmlessAddress(*owner.getParent())));
+    }
+    early[steady] = ir.Insert(made);
+  }
+  for (Instruction *steady : reloads.steady)
+    if (auto *phi = dyn_cast<PHINode>(steady))
+      for (Value *input : phi->incoming_values())
+        if (earlyOf(input) != early[phi])
+          copy.require(NestCopy::Entry, ir.CreateICmpEQ(earlyOf(input), early[phi]));
+  const auto inNest = to_vector(map_range(reloads.steady, [&](Value *each) { return copy.copyOf(each); }));
+  for (const auto &[steady, old] : zip(reloads.steady, inNest)) {
+    old->replaceAllUsesWith(early[steady]);
+    cast<Instruction>(old)->eraseFromParent();
+  }
+  copy.forgetAnalyses();
+  return loads;
+}
+
+std::string requireNoOverlap(const NestCopy &copy, const EarlyLoads &loads, RegionPairs &pairs) {
+  std::string obstacle = Separator(copy, loads).run(pairs);
+  copy.forgetAnalyses();
+  return obstacle;
+}
+
+} // namespace looptune

@@ -1,0 +1,203 @@
+#include "passes/transform/guard/ranges.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+constexpr unsigned wordBits = 64;
+
+} // namespace
+
+RangeFinder::RangeFinder(const NestCopy &copy, NestCopy::Stage stage)
+    : nest_(copy.nest()), evolution_(copy.get<ScalarEvolutionAnalysis>()), expander_(evolution_, ""),
+      ir_(copy.endOf(stage)) {}
+
+std::optional<Range> RangeFinder::rangeOf(const SCEV *expression) {
+  conditions_.clear();
+  const Bounds bounds = bound(expression);
+  return bounds ? std::optional(Range{bounds.low, bounds.high, conditions_}) : std::nullopt;
+}
+
+Value *RangeFinder::repeatsOf(const Loop &loop, std::vector<Value *> &conditions) {
+  const SCEV *count = countOf(loop, conditions);
+  return count ? expand(count) : nullptr;
+}
+
+/// Null if the expression varies in the nest, or might divide by zero.
+Value *RangeFinder::expand(const SCEV *invariant) {
+  if (!evolution_.isLoopInvariant(invariant, &nest_) ||
+      !expander_.isSafeToExpandAt(invariant, &*ir_.GetInsertPoint()))
+    return nullptr;
+  Value *&value = expanded_[invariant];
+  if (!value) {
+    value = expander_.expandCodeFor(invariant, invariant->getType(), ir_.GetInsertPoint());
+    value = isa<ConstantInt>(value) ? value : ir_.CreateFreeze(value);
+  }
+  return value;
+}
+
+/// An index narrower than its bound, as in `unsigned i < v.size()`, has a count only if it does not wrap.
+const SCEV *RangeFinder::countOf(const Loop &loop, std::vector<Value *> &conditions) {
+  const SCEV *count = evolution_.getSymbolicMaxBackedgeTakenCount(&loop);
+  if (!isa<SCEVCouldNotCompute>(count))
+    return count;
+  SmallVector<const SCEVPredicate *> assumptions;
+  count = evolution_.getPredicatedSymbolicMaxBackedgeTakenCount(&loop, assumptions);
+  const auto isKnownBefore = [&](const SCEV *each) { return expand(each) != nullptr; };
+  const auto canTest = [&](const SCEVPredicate *assumption) {
+    if (const auto *comparison = dyn_cast<SCEVComparePredicate>(assumption))
+      return isKnownBefore(comparison->getLHS()) && isKnownBefore(comparison->getRHS());
+    const auto *wrap = dyn_cast<SCEVWrapPredicate>(assumption);
+    return wrap && wrap->getExpr()->getLoop() == &loop && all_of(wrap->getExpr()->operands(), isKnownBefore);
+  };
+  if (isa<SCEVCouldNotCompute>(count) || !isKnownBefore(count) || !all_of(assumptions, canTest))
+    return nullptr;
+  for (const SCEVPredicate *assumption : assumptions)
+    conditions.push_back(ir_.CreateNot(expander_.expandCodeForPredicate(assumption, &*ir_.GetInsertPoint())));
+  return count;
+}
+
+Value *RangeFinder::checked(Intrinsic::ID operation, Value *left, Value *right) {
+  Value *pair = ir_.CreateBinaryIntrinsic(operation, left, right);
+  conditions_.push_back(ir_.CreateNot(ir_.CreateExtractValue(pair, 1)));
+  return ir_.CreateExtractValue(pair, 0);
+}
+
+RangeFinder::Bounds RangeFinder::add(Bounds left, Bounds right) {
+  if (!left || !right)
+    return {};
+  return {checked(Intrinsic::sadd_with_overflow, left.low, right.low),
+          checked(Intrinsic::sadd_with_overflow, left.high, right.high)};
+}
+
+RangeFinder::Bounds RangeFinder::multiply(Bounds left, Bounds right) {
+  if (!left || !right)
+    return {};
+  Bounds product;
+  for (Value *one : {left.low, left.high})
+    for (Value *other : {right.low, right.high}) {
+      Value *corner = checked(Intrinsic::smul_with_overflow, one, other);
+      product = product ? Bounds{ir_.CreateBinaryIntrinsic(Intrinsic::smin, product.low, corner),
+                                 ir_.CreateBinaryIntrinsic(Intrinsic::smax, product.high, corner)}
+                        : Bounds{corner, corner};
+    }
+  return product;
+}
+
+/// A byte or a masked value that indexes a table has bounds whatever the data.
+RangeFinder::Bounds RangeFinder::boundByType(const SCEV *expression) {
+  constexpr std::uint64_t largestTable = 1 << 20;
+  const ConstantRange range = evolution_.getSignedRange(expression);
+  if (range.isEmptySet() || range.isSignWrappedSet() || range.isSizeLargerThan(largestTable))
+    return {};
+  return {ir_.getInt(range.getSignedMin().sext(wordBits)), ir_.getInt(range.getSignedMax().sext(wordBits))};
+}
+
+RangeFinder::Bounds RangeFinder::boundExactly(const SCEV *expression, bool isSigned) {
+  const unsigned bits = evolution_.getTypeSizeInBits(expression->getType());
+  if (Value *value = bits < wordBits ? expand(expression) : nullptr) {
+    value = ir_.CreateIntCast(value, ir_.getInt64Ty(), isSigned);
+    return {value, value};
+  }
+  const Bounds bounds = bound(expression);
+  if (!bounds || (isSigned && bits == wordBits))
+    return bounds;
+  const Bounds type{ir_.getInt64(isSigned ? minIntN(bits) : 0),
+                    ir_.getInt64(isSigned || bits == wordBits ? maxIntN(bits) : maxUIntN(bits))};
+  Value *fits =
+      ir_.CreateAnd(ir_.CreateICmpSGE(bounds.low, type.low), ir_.CreateICmpSLE(bounds.high, type.high));
+  // A narrow index that wraps, as that of a ring buffer does, still stays within a small table.
+  if (bits < wordBits / 2)
+    return {ir_.CreateSelect(fits, bounds.low, type.low), ir_.CreateSelect(fits, bounds.high, type.high)};
+  conditions_.push_back(fits);
+  return bounds;
+}
+
+RangeFinder::Bounds RangeFinder::boundRecurrence(const SCEVAddRecExpr &recurrence) {
+  const Loop *loop = recurrence.getLoop();
+  const SCEV *count = recurrence.isAffine() ? countOf(*loop, conditions_) : nullptr;
+  if (!count)
+    return {};
+  // In a triangular nest the count is -1 where the loop is skipped, so the trips are bounded instead.
+  const SCEV *trips = evolution_.getAddExpr(count, evolution_.getOne(count->getType()));
+  const bool triangular = !evolution_.isLoopInvariant(count, &nest_) &&
+                          (evolution_.isLoopEntryGuardedByCond(loop, ICmpInst::ICMP_NE, trips,
+                                                               evolution_.getZero(trips->getType())) ||
+                           evolution_.isLoopEntryGuardedByCond(loop, ICmpInst::ICMP_SGT, trips,
+                                                               evolution_.getZero(trips->getType())));
+  const Bounds most = boundExactly(triangular ? trips : count, false);
+  if (!most)
+    return {};
+  const Bounds steps{ir_.getInt64(0), triangular ? ir_.CreateSub(most.high, ir_.getInt64(1)) : most.high};
+  const Bounds start = bound(recurrence.getStart());
+  return add(start, multiply(steps, bound(recurrence.getStepRecurrence(evolution_))));
+}
+
+RangeFinder::Bounds RangeFinder::boundOperation(const SCEV &operation) {
+  const auto fold = [&](function_ref<Bounds(const SCEV *)> boundOperand,
+                        function_ref<Bounds(Bounds, Bounds)> combine) {
+    Bounds result = boundOperand(operation.operands().front());
+    for (const SCEV *operand : drop_begin(operation.operands())) {
+      const Bounds next = result ? boundOperand(operand) : Bounds();
+      result = next ? combine(result, next) : Bounds();
+    }
+    return result;
+  };
+  const auto loosely = [&](const SCEV *operand) { return bound(operand); };
+  switch (const SCEVTypes kind = operation.getSCEVType()) {
+  case scAddRecExpr:
+    return boundRecurrence(cast<SCEVAddRecExpr>(operation));
+  case scTruncate:
+  case scPtrToInt:
+    return bound(operation.operands().front());
+  case scZeroExtend:
+  case scSignExtend:
+    return boundExactly(operation.operands().front(), kind == scSignExtend);
+  case scAddExpr:
+    return fold(loosely, [&](Bounds left, Bounds right) { return add(left, right); });
+  case scMulExpr:
+    return fold(loosely, [&](Bounds left, Bounds right) { return multiply(left, right); });
+  case scUDivExpr: {
+    const auto *divisor = dyn_cast<SCEVConstant>(operation.operands().back());
+    const Bounds dividend =
+        divisor && !divisor->isZero() ? boundExactly(operation.operands().front(), false) : Bounds();
+    Value *by = dividend ? ir_.getInt(divisor->getAPInt().zext(wordBits)) : nullptr;
+    return by ? Bounds{ir_.CreateUDiv(dividend.low, by), ir_.CreateUDiv(dividend.high, by)} : Bounds();
+  }
+  case scSMaxExpr:
+  case scSMinExpr:
+  case scUMaxExpr:
+  case scUMinExpr: {
+    const Intrinsic::ID pick = kind == scSMaxExpr || kind == scUMaxExpr ? Intrinsic::smax : Intrinsic::smin;
+    return fold(
+        [&](const SCEV *operand) { return boundExactly(operand, kind == scSMaxExpr || kind == scSMinExpr); },
+        [&](Bounds left, Bounds right) {
+          return Bounds{ir_.CreateBinaryIntrinsic(pick, left.low, right.low),
+                        ir_.CreateBinaryIntrinsic(pick, left.high, right.high)};
+        });
+  }
+  default:
+    return {};
+  }
+}
+
+RangeFinder::Bounds RangeFinder::bound(const SCEV *expression) {
+  if (evolution_.getTypeSizeInBits(expression->getType()) > wordBits)
+    return {};
+  if (Value *value = expand(expression)) {
+    value = value->getType()->isPointerTy() ? ir_.CreatePtrToInt(value, ir_.getInt64Ty())
+                                            : ir_.CreateSExt(value, ir_.getInt64Ty());
+    return {value, value};
+  }
+  const std::size_t known = conditions_.size();
+  if (const Bounds bounds = boundOperation(*expression))
+    return bounds;
+  conditions_.resize(known);
+  return boundByType(expression);
+}
+
+} // namespace looptune

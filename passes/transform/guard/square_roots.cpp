@@ -1,0 +1,81 @@
+// sqrt differs from the CPU's instruction only in that a negative argument sets errno. So the copy uses the
+// instruction, notes whether any argument was negative, and if so has the library take one such root at the
+// end.
+#include "passes/transform/guard/steps.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+using namespace llvm;
+
+namespace looptune {
+
+std::vector<CallInst *> squareRootsIn(const Loop &nest, const TargetLibraryInfo &library) {
+  std::vector<CallInst *> roots;
+  for (BasicBlock *block : nest.blocks())
+    for (Instruction &instruction : *block) {
+      auto *call = dyn_cast<CallInst>(&instruction);
+      if (LibFunc known{}; call && call->mayWriteToMemory() && library.getLibFunc(*call, known) &&
+                           library.has(known) && (known == LibFunc_sqrt || known == LibFunc_sqrtf))
+        roots.push_back(call);
+    }
+  return roots;
+}
+
+std::string obstacleToLateErrno(const NestCopy &copy) {
+  const std::vector<CallInst *> roots = squareRootsIn(copy.nest(), copy.get<TargetLibraryAnalysis>());
+  for (BasicBlock *block : copy.nest().blocks())
+    for (const Instruction &other : *block) {
+      if (roots.empty() || !other.mayReadOrWriteMemory() || isAssumeLikeIntrinsic(&other) ||
+          is_contained(roots, &other))
+        continue;
+      if (isa<CallBase>(other))
+        return "another of its calls may use errno";
+      const MemoryLocation place =
+          MemoryLocation::getBeforeOrAfter(getLoadStorePointerOperand(&other), other.getAAMetadata());
+      if (any_of(roots, [&](CallInst *root) {
+            return isModOrRefSet(copy.get<AAManager>().getModRefInfo(root, place));
+          }))
+        return "one of its arrays might hold errno";
+    }
+  return "";
+}
+
+void setErrnoLate(const NestCopy &copy) {
+  const std::vector<CallInst *> roots = squareRootsIn(copy.nest(), copy.get<TargetLibraryAnalysis>());
+  if (roots.empty())
+    return;
+  SmallVector<BasicBlock *> exits;
+  copy.nest().getUniqueExitBlocks(exits);
+  // A mask as wide as the lanes takes one instruction to accumulate.
+  IRBuilder<> ir(&copy.function().getEntryBlock().front());
+  Type *mask = ir.getIntNTy(roots[0]->getType()->getScalarSizeInBits());
+  Value *negatives = ir.CreateAlloca(mask);
+  ir.CreateStore(Constant::getNullValue(mask), negatives);
+  for (BasicBlock *exit : exits) {
+    ir.SetInsertPoint(exit->getTerminator());
+    Value *any = ir.CreateIsNotNull(ir.CreateLoad(mask, negatives));
+    ir.SetInsertPoint(SplitBlockAndInsertIfThen(any, exit->getTerminator(), false,
+                                                MDBuilder(ir.getContext()).createUnlikelyBranchWeights()));
+    Instruction *failing = ir.Insert(roots[0]->clone());
+    failing->setOperand(0, ConstantFP::get(failing->getType(), -1.0));
+    failing->setDebugLoc(roots[0]->getDebugLoc());
+    failing->dropUnknownNonDebugMetadata();
+  }
+  for (CallInst *root : roots) {
+    ir.SetInsertPoint(root);
+    Value *argument = root->getArgOperand(0);
+    Value *negative =
+        ir.CreateSExt(ir.CreateFCmpOLT(argument, ConstantFP::getZero(argument->getType())), mask);
+    ir.CreateStore(ir.CreateOr(ir.CreateLoad(mask, negatives), negative), negatives);
+    root->replaceAllUsesWith(ir.CreateUnaryIntrinsic(Intrinsic::sqrt, argument, root));
+    root->eraseFromParent();
+  }
+  copy.forgetAnalyses();
+}
+
+} // namespace looptune

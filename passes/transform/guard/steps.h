@@ -1,0 +1,70 @@
+// The steps of each kind of guard, which guards.cpp takes in this order. Each changes only the copy. One that
+// returns a string returns why it cannot be taken, or an empty one.
+#pragma once
+
+#include "passes/hint/settings.h"
+#include "passes/transform/guard/nest_copy.h"
+
+#include <llvm/ADT/MapVector.h>
+
+namespace looptune {
+
+// No overlap, first half: overlap.cpp.
+
+/// A load that was moved before the nest.
+struct EarlyLoad {
+  llvm::Value *address = nullptr;
+  /// The load that it stands for in the original.
+  llvm::LoadInst *source = nullptr;
+};
+using EarlyLoads = llvm::MapVector<llvm::Value *, EarlyLoad>;
+
+/// Computes the nest's steady values before it. That is exact only if requireNoOverlap succeeds afterwards.
+EarlyLoads hoistReloads(const NestCopy &copy);
+
+// A value: values.cpp.
+
+/// The parameters and early loads of the copy that would gain from being constants.
+std::map<Invariant, llvm::Value *> invariantsOf(const NestCopy &copy, const EarlyLoads &loads);
+/// Invariants that the nest lacks are passed over, since this copy of it may have constants there already.
+void requireValues(const NestCopy &copy, const EarlyLoads &loads, const ValueCase &values);
+
+// Trip counts: values.cpp.
+
+/// `loop` is the copy's nest or a loop in it. False if its count is not known before the nest.
+bool requireTrips(const NestCopy &copy, const llvm::Loop &loop, const Settings &guards);
+
+// No overlap, second half: overlap.cpp.
+
+/// What the nest reaches through one pointer.
+struct Region {
+  /// That pointer in the original. Null for errno.
+  llvm::Value *pointer = nullptr;
+  /// The region is made of bounds, sizes or pointers that were loaded early.
+  bool reloaded = false;
+};
+/// A region that the nest stores to, and one that the guard keeps apart from it.
+using RegionPairs = std::vector<std::pair<Region, Region>>;
+
+/// Tests each pair of ranges that LLVM cannot tell apart, and tells it of them by alias scopes.
+std::string requireNoOverlap(const NestCopy &copy, const EarlyLoads &loads, RegionPairs &pairs);
+
+// errno: square_roots.cpp.
+
+/// The nest's calls of sqrt and sqrtf that may set errno.
+std::vector<llvm::CallInst *> squareRootsIn(const llvm::Loop &nest, const llvm::TargetLibraryInfo &library);
+/// Why the setting of errno cannot wait until the nest ends.
+std::string obstacleToLateErrno(const NestCopy &copy);
+void setErrnoLate(const NestCopy &copy);
+
+// The CPU: cpu.cpp.
+
+/// Why the nest cannot have a copy for this level.
+std::string obstacleToLevel(const llvm::Loop &nest, unsigned level);
+/// Lets the function use the level's instructions, but round as it did.
+void compileForLevel(llvm::Function &function, unsigned level);
+/// The test reads a variable of the module's, so the memory effects of the function that gets it must allow
+/// that.
+void requireLevel(const NestCopy &copy, unsigned level);
+
+} // namespace looptune

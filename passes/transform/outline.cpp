@@ -1,0 +1,123 @@
+#include "passes/transform/outline.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// Whether the instruction allocates a variable that is declared inside the nest.
+bool isLocal(const Instruction &instruction, const Loop &nest) {
+  bool starts = false;
+  for (const User *user : instruction.users())
+    if (const auto *call = dyn_cast<IntrinsicInst>(user);
+        call && call->getIntrinsicID() == Intrinsic::lifetime_start) {
+      if (!nest.contains(call))
+        return false;
+      starts = true;
+    }
+  return starts && isa<AllocaInst>(instruction) && cast<AllocaInst>(instruction).isStaticAlloca();
+}
+
+void take(Value *value, int depth, const Loop &nest, Boundary &boundary) {
+  constexpr int deepest = 12;
+  auto *instruction = dyn_cast<Instruction>(value);
+  if (instruction ? nest.contains(instruction) || boundary.recomputed.contains(instruction)
+                  : !isa<Argument>(value))
+    return;
+  const bool pure = instruction && !instruction->getType()->isFPOrFPVectorTy() &&
+                    isa<GetElementPtrInst, CastInst, BinaryOperator, ICmpInst, MinMaxIntrinsic>(instruction);
+  if (boundary.parameters.contains(value) ||
+      !((pure && depth < deepest) || (instruction && isLocal(*instruction, nest)))) {
+    boundary.parameters.insert(value);
+    return;
+  }
+  for (Value *operand : instruction->operand_values())
+    take(operand, depth + 1, nest, boundary);
+  boundary.recomputed.insert(instruction);
+}
+
+} // namespace
+
+Boundary boundaryOf(const Loop &nest) {
+  Boundary boundary;
+  for (BasicBlock *block : nest.blocks())
+    for (Instruction &instruction : *block)
+      for (Value *operand : instruction.operand_values())
+        take(operand, 0, nest, boundary);
+  return boundary;
+}
+
+AttributeSet factsOf(Value &value, ScalarEvolution &evolution, const DataLayout &layout) {
+  AttrBuilder facts(value.getContext());
+  if (value.getType()->isPointerTy()) {
+    bool mayBeNull = false;
+    bool mayBeFreed = false;
+    facts.addAlignmentAttr(value.getPointerAlignment(layout));
+    if (const std::uint64_t bytes = value.getPointerDereferenceableBytes(layout, mayBeNull, mayBeFreed);
+        !mayBeNull)
+      facts.addDereferenceableAttr(bytes);
+  } else if (value.getType()->isIntegerTy()) {
+    if (const ConstantRange range = evolution.getSignedRange(evolution.getSCEV(&value));
+        !range.isFullSet() && !range.isEmptySet())
+      facts.addRangeAttr(range);
+  }
+  return AttributeSet::get(value.getContext(), facts);
+}
+
+void copyCodeAttributes(const Function &from, Function &to) {
+  for (const Attribute attribute : from.getAttributes().getFnAttrs())
+    if (attribute.isStringAttribute() ||
+        is_contained({Attribute::OptimizeForSize, Attribute::MinSize, Attribute::MustProgress,
+                      Attribute::UWTable, Attribute::StrictFP},
+                     attribute.getKindAsEnum()))
+      to.addFnAttr(attribute);
+}
+
+void copyAliasFacts(const Loop &nest, AAResults &aliases, ValueToValueMapTy &copies) {
+  constexpr std::size_t mostObjects = 64;
+  struct Object {
+    MDNode *scope = nullptr;
+    std::vector<Instruction *> accesses;
+  };
+  MapVector<const Value *, Object> objects;
+  for (BasicBlock *block : nest.blocks())
+    for (Instruction &instruction : *block)
+      if (const Value *address = getLoadStorePointerOperand(&instruction))
+        if (const Value *object = getUnderlyingObjectAggressive(address);
+            objects.size() < mostObjects || objects.contains(object))
+          objects[object].accesses.push_back(cast<Instruction>(copies[&instruction]));
+
+  LLVMContext &context = nest.getHeader()->getContext();
+  MDBuilder builder(context);
+  MDNode *domain = builder.createAnonymousAliasScopeDomain();
+  for (Object &object : make_second_range(objects))
+    object.scope = builder.createAnonymousAliasScope(domain);
+  for (const auto &[base, object] : objects) {
+    SmallVector<Metadata *> apart;
+    // If both base pointers vary in the nest, LLVM's answer holds only within one iteration.
+    for (const auto &[otherBase, other] : objects)
+      if ((nest.isLoopInvariant(base) || nest.isLoopInvariant(otherBase)) &&
+          aliases.isNoAlias(base, otherBase))
+        apart.push_back(other.scope);
+    if (apart.empty())
+      continue;
+    for (Instruction *access : object.accesses) {
+      const auto extend = [&](unsigned kind, ArrayRef<Metadata *> scopes) {
+        access->setMetadata(kind,
+                            MDNode::concatenate(access->getMetadata(kind), MDNode::get(context, scopes)));
+      };
+      extend(LLVMContext::MD_alias_scope, {object.scope});
+      extend(LLVMContext::MD_noalias, apart);
+    }
+  }
+}
+
+} // namespace looptune
