@@ -1,6 +1,7 @@
 #include "passes/analysis/folding.h"
 
 #include "passes/analysis/float_order.h"
+#include "passes/analysis/own_analyses.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
 
@@ -96,25 +97,22 @@ SetVector<const Function *> neighboursOf(const Function &function) {
 }
 
 /// What the vectoriser and the last unroller can make of a function's loops, with any hint or none.
-class LoopShapes {
+class LoopShapes : OwnAnalyses {
 public:
-  explicit LoopShapes(Function &function)
-      : libraryImpl_(function.getParent()->getTargetTriple()), library_(libraryImpl_), assumptions_(function),
-        dominators_(function), loops_(dominators_),
-        evolution_(function, library_, assumptions_, dominators_, loops_) {}
+  using OwnAnalyses::OwnAnalyses;
 
-  [[nodiscard]] Loop *loopOf(const BasicBlock *block) const { return loops_.getLoopFor(block); }
+  [[nodiscard]] Loop *loopOf(const BasicBlock *block) const { return loops.getLoopFor(block); }
 
   /// Whether the loop may be fully unrolled. The limit is the unroller's threshold at the widest vectors.
   bool isShort(const Loop &loop) {
     constexpr unsigned longest = 4096;
-    const unsigned trips = evolution_.getSmallConstantMaxTripCount(&loop);
+    const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
     return trips > 0 && trips <= longest;
   }
 
   /// Whether some iteration may be compiled separately, with its own values of the loop's variables.
   bool splitsOffIterations(Loop &loop) {
-    if (isShort(loop) || evolution_.getSmallConstantTripCount(&loop) > 0)
+    if (isShort(loop) || evolution.getSmallConstantTripCount(&loop) > 0)
       return true;
     // If no counter starts from a constant, the unroller puts the remainder before the loop.
     const BasicBlock *entry = loop.getLoopPredecessor();
@@ -125,18 +123,10 @@ public:
     TargetTransformInfo::PeelingPreferences peeling{};
     peeling.AllowPeeling = true;
     peeling.PeelProfiledIterations = true;
-    computePeelCount(&loop, 1, peeling, 0, dominators_, evolution_,
-                     TargetTransformInfo(loop.getHeader()->getDataLayout()), &assumptions_);
+    computePeelCount(&loop, 1, peeling, 0, dominators, evolution,
+                     TargetTransformInfo(loop.getHeader()->getDataLayout()), &assumptions);
     return peeling.PeelCount > 0;
   }
-
-private:
-  TargetLibraryInfoImpl libraryImpl_;
-  TargetLibraryInfo library_;
-  AssumptionCache assumptions_;
-  DominatorTree dominators_;
-  LoopInfo loops_;
-  ScalarEvolution evolution_;
 };
 
 /// The loop's instructions, and every instruction that their known values flow into.

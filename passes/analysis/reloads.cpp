@@ -1,5 +1,6 @@
 #include "passes/analysis/reloads.h"
 
+#include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
@@ -35,8 +36,9 @@ bool writes(const Instruction &instruction) {
 
 class Finder {
 public:
-  Finder(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators)
-      : nest_(nest), loops_(loops), dominators_(dominators), layout_(nest.getHeader()->getDataLayout()) {}
+  Finder(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators, AAResults &aliases)
+      : nest_(nest), loops_(loops), dominators_(dominators), aliases_(aliases),
+        layout_(nest.getHeader()->getDataLayout()) {}
 
   /// Starts from everything that might be steady, and takes out what is not until nothing changes.
   Reloads run() {
@@ -146,7 +148,7 @@ private:
     return loops_.isLoopHeader(header) && loops_.getLoopFor(header)->contains(block);
   }
 
-  /// Whether some store may run before the first time that `load` does.
+  /// Whether some store may change what `load` reads before the first time that it does.
   [[nodiscard]] bool followsStore(const Instruction &load) const {
     const BasicBlock *own = load.getParent();
     SetVector<const BasicBlock *> before;
@@ -156,8 +158,15 @@ private:
         if (nest_.contains(from) &&
             !(startsLoopAround(before[next], own) && loops_.getLoopFor(before[next])->contains(from)))
           before.insert(from);
-    return any_of(make_range(own->begin(), load.getIterator()), writes) ||
-           any_of(drop_begin(before), [](const BasicBlock *block) { return any_of(*block, writes); });
+    // Only types count, since other facts may not hold from one iteration of an inner loop to the next.
+    AAMDNodes types;
+    types.TBAA = load.getAAMetadata().TBAA;
+    const MemoryLocation anywhere = MemoryLocation::getBeforeOrAfter(load.getOperand(0), types);
+    const auto clobbers = [&](const Instruction &each) {
+      return writes(each) && isModSet(aliases_.getModRefInfo(&each, anywhere));
+    };
+    return any_of(make_range(own->begin(), load.getIterator()), clobbers) ||
+           any_of(drop_begin(before), [&](const BasicBlock *block) { return any_of(*block, clobbers); });
   }
 
   /// Whether the nest first sees in a steady value what is computed before it, whatever it stores.
@@ -208,6 +217,21 @@ private:
     return conditions;
   }
 
+  /// Whether two steady values are equal whenever the guard's tests pass.
+  [[nodiscard]] bool areEqual(const Value *one, const Value *other, int depth = 0) const {
+    constexpr int deepest = 4;
+    if (one == other || depth == deepest || nest_.isLoopInvariant(one) || nest_.isLoopInvariant(other))
+      return one == other;
+    if (const auto *phi = dyn_cast<PHINode>(isa<PHINode>(one) ? one : other))
+      return any_of(phi->incoming_values(),
+                    [&](const Value *input) { return areEqual(input, phi == one ? other : one, depth + 1); });
+    if (!isa<LoadInst>(one) || !isa<LoadInst>(other) || one->getType() != other->getType())
+      return false;
+    const Place ours = placeOf(cast<LoadInst>(one)->getPointerOperand(), layout_);
+    const Place theirs = placeOf(cast<LoadInst>(other)->getPointerOperand(), layout_);
+    return ours.second == theirs.second && areEqual(ours.first, theirs.first, depth + 1);
+  }
+
   /// An early load may touch only what the program is known to touch anyway.
   bool mayLoadEarly(const LoadInst &load) {
     const Value *address = load.getPointerOperand();
@@ -216,6 +240,14 @@ private:
         (nest_.isLoopInvariant(base) &&
          isDereferenceableAndAlignedPointer(address, load.getType(), load.getAlign(), layout_)))
       return true;
+    const auto *earlier = find_if(found_.steady, [&](const Instruction *each) {
+      return isa<LoadInst>(each) && dominators_.dominates(each, &load) && areEqual(each, &load);
+    });
+    if (earlier != found_.steady.end()) {
+      found_.repeats[&load] = *earlier;
+      return true;
+    }
+    found_.repeats.erase(&load);
     std::optional<Reloads::Conditions> conditions = conditionsOf(load.getParent());
     if (!conditions || !isRightAtFirst(address))
       return false;
@@ -226,6 +258,7 @@ private:
   Loop &nest_;
   const LoopInfo &loops_;
   const DominatorTree &dominators_;
+  AAResults &aliases_;
   const DataLayout &layout_;
   std::vector<const LoadInst *> loadsBefore_;
   Reloads found_;
@@ -233,8 +266,8 @@ private:
 
 } // namespace
 
-Reloads findReloads(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators) {
-  return Finder(nest, loops, dominators).run();
+Reloads findReloads(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators, AAResults &aliases) {
+  return Finder(nest, loops, dominators, aliases).run();
 }
 
 } // namespace looptune

@@ -23,9 +23,12 @@ struct Reloads {
   llvm::SetVector<llvm::Instruction *> steady;
   /// A steady load may be made before the nest only if these hold, the outermost first.
   llvm::DenseMap<const llvm::Instruction *, Conditions> conditions;
+  /// A load that repeats an earlier one of the same iteration takes that one's value, and is not made again.
+  llvm::DenseMap<const llvm::Instruction *, llvm::Instruction *> repeats;
 };
 
 /// The nest must be in simplified and LCSSA form.
-Reloads findReloads(llvm::Loop &nest, const llvm::LoopInfo &loops, const llvm::DominatorTree &dominators);
+Reloads findReloads(llvm::Loop &nest, const llvm::LoopInfo &loops, const llvm::DominatorTree &dominators,
+                    llvm::AAResults &aliases);
 
 } // namespace looptune

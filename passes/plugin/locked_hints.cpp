@@ -4,6 +4,7 @@
 #include "passes/analysis/folding.h"
 #include "passes/analysis/loop_model.h"
 #include "passes/analysis/source_names.h"
+#include "passes/analysis/wrap_fault.h"
 #include "passes/hint/spelling.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/identity.h"
@@ -301,6 +302,8 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
       notes.withheld[tag->place] = std::string("under full LTO ") + foldingReason;
     } else if (!tag->reassoc && foldsByShape(*loop, &analyses.getResult<TargetLibraryAnalysis>(function))) {
       notes.spared[tag->place] = foldingReason;
+    } else if (meetsWrapFault(*loop)) {
+      notes.spared[tag->place] = wrapFaultReason;
     } else {
       noteReached(function, *tag, notes);
       if (foldsLater)

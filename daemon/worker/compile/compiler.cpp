@@ -4,6 +4,7 @@
 #include "daemon/worker/compile/target.h"
 #include "passes/analysis/data_flow.h"
 #include "passes/analysis/folding.h"
+#include "passes/analysis/wrap_fault.h"
 #include "passes/extract/globals.h"
 #include "passes/extract/kernel.h"
 #include "passes/extract/lift.h"
@@ -172,6 +173,7 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   // A hint's safety class is decided on exactly the IR that the vectoriser sees.
   std::multimap<LoopKey, FloatOrder> orders = studied_.floatOrders;
   std::set<LoopKey> folded;
+  std::set<LoopKey> miscompiled;
   wire::Built built;
   GuardOutcomes guards(job, idsByKey(loops_));
   const auto guard = [&](Module &whole, FunctionAnalysisManager &analyses) {
@@ -182,6 +184,8 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
       orders.emplace(key, FloatOrder(loop));
       if (hints.contains(key) && foldsByShape(loop))
         folded.insert(key);
+      if (hints.contains(key) && meetsWrapFault(loop))
+        miscompiled.insert(key);
     });
   };
   const Remarks remarks(module->getContext());
@@ -197,8 +201,11 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
     const LoopSite &site = *loops_[each.loop()].site;
     if (hasGuards(hints.at(site.key)) && !job.lenient() && !guards.refusalOf(site.key).empty())
       fail(trial, v1::Trial::NOT_APPLIED, "no guard is possible: " + guards.refusalOf(site.key));
-    if (any_of(make_range(orders.equal_range(site.key)),
-               [&](const auto &order) { return order.second.changedBy(hints.at(site.key), site.written); }))
+    if (miscompiled.contains(site.key))
+      fail(trial, v1::Trial::REFUSED, wrapFaultReason);
+    else if (any_of(make_range(orders.equal_range(site.key)), [&](const auto &order) {
+               return order.second.changedBy(hints.at(site.key), site.written);
+             }))
       built.add_reordered_loops(each.loop());
     else if (folded.contains(site.key) ||
              (studied_.nearFolding.contains(site.key) && actsEarly(each.loop(), hints.at(site.key))))

@@ -2,6 +2,7 @@
 
 #include "passes/analysis/float_order.h"
 #include "passes/analysis/folding.h"
+#include "passes/analysis/wrap_fault.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
 #include "support/x86.h"
@@ -133,7 +134,8 @@ private:
       if (refusal = assume(*copy, guards, values); !refusal.empty())
         continue;
       const bool mayFail = copy->hasTests();
-      finish(*copy, guards);
+      if (refusal = finish(*copy, guards); !refusal.empty())
+        continue;
       installed = true;
       if (!mayFail)
         break;
@@ -195,7 +197,7 @@ private:
     simplification_.run(copy.function(), analyses_);
   }
 
-  void tune(const NestCopy &copy, const Settings &guards) {
+  std::string tune(const NestCopy &copy, const Settings &guards) {
     if (guards.vectorSqrt)
       setErrnoLate(copy);
     for (Loop *loop : copy.nest().getLoopsInPreorder())
@@ -204,11 +206,15 @@ private:
     copy.forgetAnalyses();
     run(copy.function());
     simplify(copy);
+    if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
+               [](const Loop *loop) { return meetsWrapFault(*loop); }))
+      return wrapFaultReason;
     if (hooks_.onCopy)
       hooks_.onCopy(copy.function());
+    return "";
   }
 
-  void finish(NestCopy &copy, const Settings &guards) {
+  std::string finish(NestCopy &copy, const Settings &guards) {
     if (guards.cpuLevel > 0) {
       requireLevel(copy, guards.cpuLevel);
       Function &owner = *copy.original().getHeader()->getParent();
@@ -226,7 +232,8 @@ private:
     }
     copy.forgetAnalyses();
     if (guards.cpuLevel == 0) {
-      tune(copy, guards);
+      if (std::string obstacle = tune(copy, guards); !obstacle.empty())
+        return obstacle;
     } else {
       // The tests stay in code for any CPU, so only the nest is copied again.
       const std::unique_ptr<NestCopy> wide = NestCopy::of(prepared(*copy.nest().getHeader()), analyses_);
@@ -234,11 +241,13 @@ private:
       compileForLevel(wide->function(), guards.cpuLevel);
       // What the target can do is cached with the function, and no invalidation clears that.
       analyses_.clear(wide->function(), wide->function().getName());
-      tune(*wide, guards);
+      if (std::string obstacle = tune(*wide, guards); !obstacle.empty())
+        return obstacle;
       wide->install(NestCopy::Install::InsteadOfOriginal);
       simplify(copy);
     }
     copy.install(NestCopy::Install::BeforeOriginal);
+    return "";
   }
 
   FunctionAnalysisManager &analyses_;

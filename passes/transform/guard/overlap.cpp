@@ -262,8 +262,9 @@ private:
 
 EarlyLoads hoistReloads(const NestCopy &copy) {
   Function &owner = *copy.original().getHeader()->getParent();
+  const DominatorTree &dominators = copy.analyses().getResult<DominatorTreeAnalysis>(owner);
   const Reloads reloads = findReloads(copy.original(), copy.analyses().getResult<LoopAnalysis>(owner),
-                                      copy.analyses().getResult<DominatorTreeAnalysis>(owner));
+                                      dominators, copy.analyses().getResult<AAManager>(owner));
   IRBuilder<> ir(copy.endOf(NestCopy::Entry));
   DenseMap<const Value *, Value *> early;
   const auto earlyOf = [&](Value *value) {
@@ -272,7 +273,14 @@ EarlyLoads hoistReloads(const NestCopy &copy) {
   EarlyLoads loads;
   for (Instruction *steady : reloads.steady) {
     if (auto *phi = dyn_cast<PHINode>(steady)) {
-      early[phi] = earlyOf(*find_if(phi->incoming_values(), earlyOf));
+      // A loop's phi starts with what comes from before the loop, and early loads rely on that value.
+      const auto *forward = find_if(
+          phi->blocks(), [&](BasicBlock *from) { return !dominators.dominates(phi->getParent(), from); });
+      early[phi] = earlyOf(phi->getIncomingValueForBlock(*forward));
+      continue;
+    }
+    if (const Instruction *earlier = reloads.repeats.lookup(steady)) {
+      early[steady] = early.lookup(earlier);
       continue;
     }
     Instruction *made = cast<Instruction>(copy.copyOf(steady))->clone();
@@ -282,7 +290,8 @@ EarlyLoads hoistReloads(const NestCopy &copy) {
       loads[made] = {made->getOperand(0), load};
       made->dropUnknownNonDebugMetadata(
           {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
-      for (const auto &[condition, wanted] : reverse(reloads.conditions.lookup(load)))
+      const Reloads::Conditions conditions = reloads.conditions.lookup(load);
+      for (const auto &[condition, wanted] : reverse(conditions))
         made->setOperand(0, ir.CreateSelect(wanted ? earlyOf(condition) : ir.CreateNot(earlyOf(condition)),
                                             made->getOperand(0), harmlessAddress(*owner.getParent())));
     }

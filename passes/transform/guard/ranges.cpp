@@ -137,6 +137,21 @@ RangeFinder::Bounds RangeFinder::boundRecurrence(const SCEVAddRecExpr &recurrenc
   return add(start, multiply(steps, bound(recurrence.getStepRecurrence(evolution_))));
 }
 
+/// Scalar evolution has no signed division, though that keeps the order of its dividends.
+RangeFinder::Bounds RangeFinder::boundSignedQuotient(Value &value) {
+  const auto *operation = dyn_cast<BinaryOperator>(&value);
+  const auto *by = operation ? dyn_cast<ConstantInt>(operation->getOperand(1)) : nullptr;
+  if (!by || !by->getValue().isStrictlyPositive() ||
+      !(operation->getOpcode() == Instruction::SDiv ||
+        (operation->getOpcode() == Instruction::AShr && by->getValue().ult(by->getBitWidth()))))
+    return {};
+  const Bounds dividend = boundExactly(evolution_.getSCEV(operation->getOperand(0)), true);
+  const auto divide = [&](Value *bound) {
+    return ir_.CreateBinOp(operation->getOpcode(), bound, ir_.getInt64(by->getZExtValue()));
+  };
+  return dividend ? Bounds{divide(dividend.low), divide(dividend.high)} : Bounds();
+}
+
 RangeFinder::Bounds RangeFinder::boundOperation(const SCEV &operation) {
   const auto fold = [&](function_ref<Bounds(const SCEV *)> boundOperand,
                         function_ref<Bounds(Bounds, Bounds)> combine) {
@@ -168,6 +183,8 @@ RangeFinder::Bounds RangeFinder::boundOperation(const SCEV &operation) {
     Value *by = dividend ? ir_.getInt(divisor->getAPInt().zext(wordBits)) : nullptr;
     return by ? Bounds{ir_.CreateUDiv(dividend.low, by), ir_.CreateUDiv(dividend.high, by)} : Bounds();
   }
+  case scUnknown:
+    return boundSignedQuotient(*cast<SCEVUnknown>(operation).getValue());
   case scSMaxExpr:
   case scSMinExpr:
   case scUMaxExpr:

@@ -44,6 +44,7 @@ private:
   Bounds bound(const llvm::SCEV *expression);
   Bounds boundRecurrence(const llvm::SCEVAddRecExpr &recurrence);
   Bounds boundOperation(const llvm::SCEV &operation);
+  Bounds boundSignedQuotient(llvm::Value &value);
   /// Bounds that are the value itself, read as signed or unsigned.
   Bounds boundExactly(const llvm::SCEV *expression, bool isSigned);
   Bounds boundByType(const llvm::SCEV *expression);

@@ -4,6 +4,7 @@
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
 
 using namespace llvm;
 
@@ -118,6 +119,10 @@ bool requireTrips(const NestCopy &copy, const Loop &loop, const Settings &guards
   };
   compare(CmpInst::ICMP_UGE, guards.minTrips);
   compare(CmpInst::ICMP_ULE, guards.maxTrips);
+  // One taken branch is a large part of a short call, so the way to the original is laid out straight.
+  if (guards.minTrips > 1)
+    copy.endOf(NestCopy::Counts)
+        ->setMetadata(LLVMContext::MD_prof, MDBuilder(ir.getContext()).createBranchWeights(2, 3));
   return true;
 }
 

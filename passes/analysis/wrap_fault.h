@@ -1,0 +1,19 @@
+// LLVM 22's vectoriser tests at run time that narrow indices do not wrap, but takes the test of a wider index
+// to cover a narrower one (llvm/llvm-project 191382). So it computes this wrongly for n above 8:
+//
+//   for (unsigned i = 0; i < n; i++) out[i] = in[i & 7];      // n is a size_t
+//
+// A hint or a guard must not lead the vectoriser to such a loop.
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+namespace looptune {
+
+constexpr const char *wrapFaultReason =
+    "LLVM miscompiles vector loops whose indices of different widths may wrap";
+
+/// Whether an innermost loop would need tests against wrapping at more than one width.
+bool meetsWrapFault(const llvm::Loop &loop);
+
+} // namespace looptune

@@ -1,0 +1,52 @@
+"""Generated loops give the same memory, result and errno with every guard forced on.
+
+LOOPTUNE_GUARDED_LOOPS=10000 runs more of them.
+"""
+
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from guarded_loops import Loop
+from locked import PLUGIN
+from support import INPUTS, Case
+
+BATCH = 50
+
+
+class GuardedLoops(Case):
+    def compile(self, name, loops, flags, guarded):
+        """Returns the assembly of each function."""
+        prefix = "guarded" if guarded else "plain"
+        source = self.write(f"{name}-{prefix}.c", '#include "guard_job.h"\n' + "".join(loop.function(f"{prefix}{at}") for at, loop in enumerate(loops)))
+        hints = [hint for loop in loops for hint in loop.hints] if guarded else []
+        self.program("clang-22", *flags, "-w", f"-I{INPUTS}", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source, "-o", f"{source}.bc")
+        self.program("opt-22", f"-load-pass-plugin={PLUGIN}", f"-passes=looptune-attach,default<{flags[0][1:]}>", f"{source}.bc", "-o", f"{source}.bc",
+                     *(f"-looptune-hint={at}={hint}" for at, hint in enumerate(hints) if hint.strip()))
+        self.program("clang-22", *flags, "-w", "-Xclang", "-disable-llvm-passes", "-S", f"{source}.bc", "-o", f"{source}.s")
+        return re.findall(rf"(?ms)^{prefix}\d+:(.*?)^\.Lfunc_end", (self.folder / f"{source}.s").read_text())
+
+    def run_batch(self, number):
+        """Returns the differences, how many inputs were compared, and how many loops got other code."""
+        strict = number % 4 == 3
+        flags = [["-O2"], ["-O3", "-g"], ["-O3", "-march=native"]][number % 3] + ([] if strict else ["-fno-strict-aliasing"])
+        loops = [Loop(number * BATCH + at, strict) for at in range(BATCH)]
+        code = [self.compile(number, loops, flags, guarded) for guarded in (False, True)]
+        table = self.write(f"{number}.c", '#include "guard_job.h"\n' + "".join(f"Loop plain{at}, guarded{at};\n" for at in range(BATCH)) +
+                           f"const int pairCount = {BATCH};\nconst struct Pair pairs[] = {{" +
+                           "".join(f"{{plain{at}, guarded{at}, sizeof({loop.output}), sizeof({loop.input}), {loop.real:d}}}," for at, loop in enumerate(loops)) + "};\n")
+        self.program("clang-22", f"-I{INPUTS}", "harness.o", table, f"{number}-plain.c.s", f"{number}-guarded.c.s", "-lm", "-o", f"run{number}")
+        *lines, compared = self.program(f"./run{number}").stdout.splitlines()
+        differences = [f"batch {number} {flags}: {line}\n{loop.hints}\n{loop.function('f')}" for line in lines for loop in [loops[int(line.split(":")[0])]]]
+        count = lambda assembly: len(re.findall(r"(?m)^\t[a-z]", assembly))
+        return differences, int(compared.split()[1]), sum(count(plain) != count(guarded) for plain, guarded in zip(*code, strict=True))
+
+    def test_no_guard_changes_anything(self):
+        batches = int(os.environ.get("LOOPTUNE_GUARDED_LOOPS", 400)) // BATCH
+        self.program("clang-22", "-O2", "-c", INPUTS / "guard_harness.c", "-o", "harness.o")
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            differences, compared, changed = zip(*pool.map(self.run_batch, range(batches)))
+        print(f"{batches * BATCH} loops, {sum(changed)} with a guard, {sum(compared)} inputs")
+        self.assertFalse(any(differences), "\n".join(each for batch in differences for each in batch))
+        self.assertGreater(sum(changed), batches * BATCH // 2)
+        self.assertGreater(sum(compared), batches * BATCH * 300)
