@@ -16,7 +16,7 @@ void insertWinners(SQLite::Database &database, std::int64_t id, const v1::Functi
   for (const v1::LoopReport &loop : report.loops()) {
     if (!hasWinner(loop))
       continue;
-    const v1::Verdict &verdict = bestVerdictOf(loop);
+    const v1::Verdict &verdict = isFaster(loop) ? loop.verdict() : loop.for_lock();
     const v1::Speedup &speedup = verdict.measurement().speedup();
     SQLite::bind(winner, id, loop.loop().id(), verdict.annotation().llvm(), speedup.estimate(), speedup.low(),
                  speedup.high(), static_cast<int>(verdict.classes().reassoc()),

@@ -30,7 +30,7 @@ looptune_test(db-tests ALONE SOURCES db/store_test.cpp USES looptune_db looptune
 target_compile_definitions(db-tests PRIVATE LOOPTUNE_STORES="${CMAKE_CURRENT_SOURCE_DIR}/db/stores")
 add_library(looptune_simulation STATIC daemon/search/simulated_runner.cpp)
 target_link_libraries(looptune_simulation PUBLIC looptune_daemon_verdicts)
-looptune_test(search-tests ALONE SOURCES daemon/search/tuning_test.cpp support/mechanisms_test.cpp support/statistics_test.cpp USES looptune_simulation)
+looptune_test(search-tests ALONE SOURCES daemon/search/guards_test.cpp daemon/search/tuning_test.cpp support/mechanisms_test.cpp support/statistics_test.cpp USES looptune_simulation)
 looptune_test(service-tests ALONE
   SOURCES daemon/service/checked_runner_test.cpp daemon/service/jobs_test.cpp daemon/service/queue_test.cpp
   USES looptune_daemon_service looptune_simulation)

@@ -91,7 +91,7 @@ void noteUnseenCallers(const CompiledFile &compiled, v1::Answer &answer) {
 TextStyle styleOf(const Invocation &invocation, int stream) {
   Words words{"looptune"};
   std::ranges::copy_if(invocation.typed, std::back_inserter(words), [](const std::string &word) {
-    return word != "--apply" && word != "--diff" && word != "--retune";
+    return word != "--apply" && word != "--diff" && word != "--retune" && word != "--write-lock";
   });
   return {.emit = invocation.emit,
           .terminal = isatty(stream) != 0,

@@ -234,6 +234,8 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
     report.mutable_lock()->set_file(workspace->lockFile);
   } else {
     report.clear_lock();
+    if (!invocation.noGuards)
+      report.add_notes("only pragmas were tried; --write-lock also tries guards");
   }
   report.mutable_workloads(0)->set_command(0, compilation.file.stem());
   report.mutable_notes()->Add(compilation.notes.begin(), compilation.notes.end());

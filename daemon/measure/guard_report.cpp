@@ -2,6 +2,7 @@
 #include "support/x86.h"
 
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 namespace looptune {
 namespace {
@@ -41,7 +42,9 @@ std::string conditionOf(const TuningContext &context, const v1::Variant &variant
   std::erase(parts, "");
   if (parts.size() > 1)
     parts.back().insert(0, "and ");
-  return absl::StrJoin(parts, ", ");
+  // Fortran passes a scalar by its address, so its name looks like an array's.
+  const std::string condition = absl::StrJoin(parts, ", ");
+  return context.goals.dialect == Dialect::Fortran ? absl::StrReplaceAll(condition, {{"[]", ""}}) : condition;
 }
 
 /// The mean over the workloads that enter the loop.

@@ -44,7 +44,7 @@ Expected<unsigned> hint(Module &module, bool vectorizes) {
   const absl::StatusOr<looptune::v1::Answer> answer = client.ok() ? client->tune(request) : client.status();
   if (!answer.ok())
     return createStringError(std::string(answer.status().message()));
-  return looptune::attachWinners(module, *answer);
+  return looptune::attachGuardedWinners(module, *answer);
 }
 
 void optimize(Module &module, TargetMachine &machine, bool vectorizes) {
@@ -55,6 +55,7 @@ void optimize(Module &module, TargetMachine &machine, bool vectorizes) {
   PipelineTuningOptions options;
   options.LoopVectorization = options.SLPVectorization = vectorizes;
   PassBuilder builder(&machine, options);
+  looptune::addGuardPass(builder);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);

@@ -16,12 +16,15 @@ FILLINGS = {"float": "float", "double": "double", "int32_t": "index"}
 
 
 class Judge:
-    def __init__(self, looptune: Looptune, kernel: Kernel) -> None:
+    def __init__(self, looptune: Looptune, kernel: Kernel, flags: Sequence[str] = FLAGS, short: bool = False) -> None:
+        """With `short`, each size above 8 is cut to a tenth."""
+        self.flags = flags
         self.scratch = looptune.scratch
         self.racer = looptune.binaries / "bench-racer"
         self.kernel = kernel
         self.source = kernel.path.read_text()
         sizes = dict(size.split("=") for size in kernel.sizes)
+        sizes = {name: str(int(size) // 10 + 1) if short and int(size) > 8 else size for name, size in sizes.items()}
         self.arguments = [
             FILLINGS.get(words[words[0] == "const"], "bytes") if "*" in words[-1] or "*restrict" in words else sizes[words[-1]]
             for words in map(str.split, kernel.parameters)
@@ -29,7 +32,7 @@ class Judge:
 
     def build(self, source: str, flags: Sequence[str] = (), seconds: float | None = None) -> Path:
         library = self.scratch / f"{next(SERIAL)}.so"
-        command = ["clang-22", *FLAGS, *flags, "-w", "-fPIC", "-shared", "-fuse-ld=lld", "-o", str(library), "-xc", "-"]
+        command = ["clang-22", *self.flags, *flags, "-w", "-fPIC", "-shared", "-fuse-ld=lld", "-o", str(library), "-xc", "-"]
         subprocess.run(command, input=source, text=True, check=True, timeout=seconds)
         return library
 

@@ -62,10 +62,10 @@ class Looptune:
     def run(self, *arguments: str | Path) -> str:
         return output_of(self.binaries / "looptune", *arguments, env=self.environment)
 
-    def tune(self, file: Path, sizes: Sequence[str], *options: str) -> tuple[Any, float]:
+    def tune(self, file: Path, sizes: Sequence[str], *options: str | Path, flags: Sequence[str] = FLAGS) -> tuple[Any, float]:
         """The answer, and the seconds that the whole command took."""
         start = time.monotonic()
-        text = self.run("tune", file, "--json", *(f"--arg={size}" for size in sizes), *options, "--", *FLAGS)
+        text = self.run("tune", file, "--json", *(f"--arg={size}" for size in sizes), *options, "--", *flags)
         return json.loads(text), time.monotonic() - start
 
 

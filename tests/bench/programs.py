@@ -156,3 +156,11 @@ def run_images(binaries: Path) -> None:
     with fresh_looptune(binaries) as looptune:
         images(looptune, ["all", "3"])
         images(looptune, ["jpeg", "20"])
+
+
+def run_portable_images(binaries: Path) -> None:
+    with fresh_looptune(binaries) as looptune:
+        source = Path(shutil.copytree(IMAGES, looptune.scratch / "portable"))
+        project = Project(looptune, source, "images", "-DSTEPS=all;3", "-DCMAKE_C_FLAGS=-O2")
+        (hinted,) = paired([[each, "all", "3", source / "out.jpg"] for each in project.tune()])
+        print(f"images all, built with -O2 for any x86-64: {hinted:.3f}x")

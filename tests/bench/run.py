@@ -14,6 +14,7 @@ from pathlib import Path
 
 import certificates
 import corpus
+import guards
 import kills
 import languages
 import programs
@@ -125,6 +126,7 @@ def phases(binaries: Path) -> None:
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "corpus": corpus.run,
+    "guards": guards.run,
     "false-wins": false_wins,
     "planted": planted,
     "scaling": scaling,
@@ -133,6 +135,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "phases": phases,
     "program": programs.run,
     "images": programs.run_images,
+    "portable-images": programs.run_portable_images,
     "julia": languages.julia,
     "fortran": languages.fortran,
     "kills": lambda binaries: kills.run(binaries, 200),

@@ -95,6 +95,12 @@ end subroutine
         self.assertIn(b"! looptune replaced: CDIR$ NOVECTOR\r\n", text)
         self.assertEqual(text.count(b"\n"), text.count(b"\r\n"))
 
+    def test_a_file_gets_guards_through_the_lock(self):
+        self.write("s.f90", "subroutine scale(a, n, by)\n  integer :: a(n), by\n  do i = 1, n\n    a(i) = a(i) / by\n  end do\nend subroutine\n")
+        self.assertIn("`by` is 60", self.looptune("tune", "s.f90", "--arg", "n=2000", "--arg", "by=60", "--write-lock", "--", "-O2").stdout)
+        self.assertEqual(self.looptune("cc", "flang-22", "-O2", "-S", "s.f90").stderr, "")
+        self.assertRegex((self.folder / "s.s").read_text(), r"pmuldq|pmuludq")
+
     def test_the_build_plugin_works_with_flang_and_is_not_held_to_directives(self):
         shutil.copy(KERNELS, self.folder)
         self.write("main.f90", MAIN)

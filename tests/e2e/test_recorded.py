@@ -159,7 +159,12 @@ class Recorded(Locked):
         self.write("app.c", MATVEC)
         self.cc(*FLAGS, "app.c", "-o", "app")
         self.looptune("record", "--", "./app")
-        self.assertRegex(self.looptune("tune", "--budget", "30s").stdout, r"advice: add restrict to out of apply and tune again: .* with .*jam")
+        self.assertRegex(self.looptune("tune", "--budget", "30s", "--no-guards").stdout, r"advice: add restrict to out of apply and tune again: .* with .*jam")
+        # With guards, the advice becomes a result.
+        report = self.looptune("tune", "--budget", "30s").stdout
+        self.assertRegex(report, r"when `out` overlaps neither `w` nor `x`.* \(100% of calls\)\n.*\n +unroll_and_jam\(\d+\) guard\(no_overlap\)")
+        self.assertNotIn("advice", report)
+        self.assertIn("only the lock can hold", self.looptune("apply").stdout)
 
     def test_a_hint_that_gains_only_in_replay_is_not_locked(self):
         # The compiler leaves the hints out of the real program, which the replay cannot know.

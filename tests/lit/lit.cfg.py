@@ -10,5 +10,7 @@ config.test_exec_root = lit_config.params["scratch"]
 config.environment["PATH"] = lit_config.params["tools"] + os.pathsep + os.environ["PATH"]
 config.substitutions += [
     ("%opt", f"opt -load-pass-plugin='{lit_config.params['plugin']}'"),
+    # Guards come after the first half of the pipeline, and this is ThinLTO's name for stopping there.
+    ("%simplified", "clang -O2 -flto=thin -emit-llvm -c -o -"),
     ("%unoptimised", "clang -O3 -g -Xclang -disable-llvm-passes -emit-llvm -c -o -"),
 ]

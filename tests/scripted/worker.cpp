@@ -1,7 +1,10 @@
 // A worker that compiles, runs and checks as the real one does, and answers each race from a script:
-// vectorising gains up to 4x if the loop is long enough for a step, unroll-and-jam 3x, and nothing else
-// gains.
+// vectorising gains up to 4x if the loop is long enough for a step, unroll-and-jam 3x, a guarded value 4x,
+// and nothing else gains. A loop whose count fails its guard runs as by default.
 #include "daemon/worker/worker.h"
+
+#include "passes/hint/settings.h"
+#include "proto/hint_codec.h"
 
 #include <cmath>
 #include <map>
@@ -17,8 +20,12 @@ public:
     wire::Reply reply = worker_.handle(request);
     if (reply.has_study())
       trials_ = {{0, reply.study().baseline().trial()}};
-    for (const wire::Built &built : reply.builds().builds())
-      trials_[built.number()] = built.trial();
+    for (int index = 0; const wire::Built &built : reply.builds().builds()) {
+      const wire::Job &job = request.build().jobs(index++);
+      trials_[built.number()] = job.product() == wire::Job::FAILING ? trials_.at(0) : built.trial();
+      if (job.product() != wire::Job::FAILING)
+        *trials_[built.number()].mutable_variant() = job.variant();
+    }
     if (reply.has_prepared()) {
       v1::WorkloadReport &report = *reply.mutable_prepared()->mutable_report();
       if (report.program_seconds() > 0)
@@ -29,9 +36,16 @@ public:
   }
 
 private:
-  static double timeOf(const v1::Trial &trial, const wire::Prepared &workload) {
+  [[nodiscard]] double timeOf(const v1::Trial &trial, const wire::Prepared &workload) const {
     double time = 1;
     bool jammed = false;
+    double specialised = 1;
+    for (const v1::LoopHint &each : trial.variant().hints()) {
+      const Settings settings = readSettings(decode(each.hint()));
+      if (workload.report().trip_counts(static_cast<int>(each.loop())) < settings.minTrips)
+        return timeOf(trials_.at(0), workload);
+      specialised *= settings.values.empty() ? 1 : 4;
+    }
     for (int loop = 0; loop < trial.effects_size(); ++loop) {
       const v1::Effect &effect = trial.effects(loop);
       const double width = std::max(effect.width(), 1U);
@@ -43,7 +57,7 @@ private:
       time += workload.iterations(loop) / speed;
       jammed |= effect.jam() > 1;
     }
-    return jammed ? time / 3 : time;
+    return time / (jammed ? 3 : 1) / specialised;
   }
 
   wire::Reply race(const wire::Race &request) {

@@ -100,12 +100,8 @@ private:
     if (style_.terminal && loops_ <= 2)
       addHeatMap(HeatMap(function, report));
     const bool twoKinds = lockDiffers(function);
-    if (twoKinds && isFasterInLock(report))
-      addWinner(function, loop, report.for_lock(), "faster through the lock");
-    else if (twoKinds && isFaster(report))
-      line(4, "no entry in the lock: " + report.for_lock().reason());
     if (isFaster(report)) {
-      addWinner(function, loop, verdict, twoKinds ? "faster by a pragma" : "faster");
+      addWinner(function, loop, verdict, "faster");
       if (nextEdit_ < answer_.edits_size())
         addEdit(answer_.edits(nextEdit_++));
       else if (!verdict.pragma_conflict().empty())
@@ -115,6 +111,10 @@ private:
     } else {
       line(4, absl::StrCat(describeKind(verdict.kind()), ": ", verdict.reason()), bold);
     }
+    if (twoKinds && isFasterInLock(report))
+      addWinner(function, loop, report.for_lock(), "faster through the lock");
+    else if (twoKinds && isFaster(report))
+      line(4, "no entry in the lock: " + report.for_lock().reason());
     for (const v1::Advice &advice : verdict.advice())
       line(4, "advice: " + advice.text());
     if (!hasWinner(report) && loop.model().innermost() && loop.by_default().width() <= 1 &&

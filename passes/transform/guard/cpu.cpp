@@ -11,6 +11,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 using namespace llvm;
@@ -60,6 +61,8 @@ Function *probeInto(GlobalVariable &cache, const Function &user) {
   Module &module = *cache.getParent();
   if (Function *known = module.getFunction(name))
     return known;
+  // flang and many JITs do not load the parser that inline assembly needs.
+  InitializeNativeTargetAsmParser();
   IRBuilder<> ir(module.getContext());
   FunctionType *type = FunctionType::get(ir.getInt32Ty(), false);
   Function *probe = Function::Create(type, GlobalValue::InternalLinkage, name, module);

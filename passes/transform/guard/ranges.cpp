@@ -134,7 +134,14 @@ RangeFinder::Bounds RangeFinder::boundRecurrence(const SCEVAddRecExpr &recurrenc
     return {};
   const Bounds steps{ir_.getInt64(0), triangular ? ir_.CreateSub(most.high, ir_.getInt64(1)) : most.high};
   const Bounds start = bound(recurrence.getStart());
-  return add(start, multiply(steps, bound(recurrence.getStepRecurrence(evolution_))));
+  const Bounds step = bound(recurrence.getStepRecurrence(evolution_));
+  // The usual step is a constant, whose sign says which end moves. That makes the test much shorter.
+  if (const auto *constant =
+          step && step.low == step.high && !triangular ? dyn_cast<ConstantInt>(step.low) : nullptr) {
+    Value *reach = checked(Intrinsic::smul_with_overflow, steps.high, step.low);
+    return add(start, constant->isNegative() ? Bounds{reach, steps.low} : Bounds{steps.low, reach});
+  }
+  return add(start, multiply(steps, step));
 }
 
 /// Scalar evolution has no signed division, though that keeps the order of its dividends.

@@ -75,6 +75,22 @@ TEST(Spelling, HasNoPragmaForAnUnknownKey) {
   EXPECT_EQ(summarize(hint), R"(!{!"llvm.loop.unroll.runtime.disable"})");
 }
 
+TEST(Spelling, GuardsHaveClausesAndMetadataButNoPragma) {
+  const std::string clauses =
+      "vectorize_width(8) guard(no_overlap) guard(errno) guard_value(divisor0=-60, count1=4) "
+      "guard_value(flag0=1) guard_min_trips(100) guard_max_trips(900) guard_cpu(3)";
+  const Hint hint = parseHint(clauses);
+  EXPECT_EQ(summarize(hint), clauses);
+  EXPECT_EQ(parseHint(toLlvm(hint)), hint);
+  EXPECT_EQ(toPragma(hint), std::nullopt);
+  EXPECT_EQ(toDirectives(hint), std::nullopt);
+  EXPECT_EQ(outsideGuards(hint), Hint());
+  EXPECT_EQ(insideGuards(hint), parseHint("vectorize_width(8)"));
+  EXPECT_TRUE(mayNeed(hint, Safety::Reassoc));
+  for (const char *wrong : {"guard_cpu(2)", "guard(fast)", "guard_value(width=3)", "guard_value(flag-1=3)"})
+    EXPECT_THROW(parseHint(wrong), HintError) << wrong;
+}
+
 TEST(Spelling, NamesWhatIsWrong) {
   const auto refuses = [](const std::string &text, const char *message) {
     EXPECT_THAT([&] { parseHint(text); }, ThrowsMessage<HintError>(HasSubstr(message))) << text;
