@@ -169,19 +169,19 @@ bool EarlyFolding::happensIn(const Function &function) {
   return mayFoldIn(function, *values_);
 }
 
-bool foldsByShape(Loop &loop, const TargetLibraryInfo *library) {
+bool foldsByShape(Loop &loop, const TargetLibraryInfo *library, bool bounded) {
   Function &function = *loop.getHeader()->getParent();
   if (!hasTwoWays(function) && loop.isOutermost())
     return false;
   LoopShapes shapes(function);
   const auto resolves = [&](const PHINode &phi) {
     Loop *around = shapes.loopOf(phi.getParent());
-    return !around || around->getHeader() != phi.getParent() ||
+    return bounded || !around || around->getHeader() != phi.getParent() ||
            (around->isInnermost() ? shapes.splitsOffIterations(*around) : shapes.isShort(*around));
   };
   const auto forwards = [&](const Instruction &store) {
     const Loop *around = shapes.loopOf(store.getParent());
-    return !around || around->contains(loop.getHeader()) || shapes.isShort(*around);
+    return bounded || !around || around->contains(loop.getHeader()) || shapes.isShort(*around);
   };
   const KnownValues values({&function}, {.inlines = false, .resolves = resolves, .forwards = forwards});
   // Once a loop is unrolled away, the one around it is unrolled or vectorised in its place.

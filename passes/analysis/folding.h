@@ -34,7 +34,8 @@ private:
 };
 
 /// Whether vectorising or unrolling the loop could change some rounding. Call it just before the vectoriser.
-bool foldsByShape(llvm::Loop &loop, const llvm::TargetLibraryInfo *library = nullptr);
+/// `bounded` says that a test will limit trip counts, so that any loop may be unrolled away.
+bool foldsByShape(llvm::Loop &loop, const llvm::TargetLibraryInfo *library = nullptr, bool bounded = false);
 
 /// Whether arguments that become constants at link time could change some rounding in the function.
 bool foldsWhenLinked(const llvm::Function &function);

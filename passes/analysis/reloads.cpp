@@ -1,11 +1,13 @@
 #include "passes/analysis/reloads.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include <set>
@@ -238,7 +240,8 @@ private:
     const auto [base, offset] = placeOf(address, layout_);
     if (twinBefore(load) ||
         (nest_.isLoopInvariant(base) &&
-         isDereferenceableAndAlignedPointer(address, load.getType(), load.getAlign(), layout_)))
+         isDereferenceableAndAlignedPointer(address, load.getType(), load.getAlign(), layout_) &&
+         !mayBeFreedBefore(*base, nest_)))
       return true;
     const auto *earlier = find_if(found_.steady, [&](const Instruction *each) {
       return isa<LoadInst>(each) && dominators_.dominates(each, &load) && areEqual(each, &load);
@@ -265,6 +268,16 @@ private:
 };
 
 } // namespace
+
+bool mayBeFreedBefore(const Value &pointer, const Loop &nest) {
+  const BasicBlock *header = nest.getHeader();
+  return pointer.getType()->isPointerTy() && pointer.canBeFreed() &&
+         any_of(instructions(header->getParent()), [&](const Instruction &each) {
+           const auto *call = dyn_cast<CallBase>(&each);
+           return call && !call->hasFnAttr(Attribute::NoFree) && writes(*call) &&
+                  isPotentiallyReachable(call->getParent(), header);
+         });
+}
 
 Reloads findReloads(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators, AAResults &aliases) {
   return Finder(nest, loops, dominators, aliases).run();

@@ -31,4 +31,7 @@ struct Reloads {
 Reloads findReloads(llvm::Loop &nest, const llvm::LoopInfo &loops, const llvm::DominatorTree &dominators,
                     llvm::AAResults &aliases);
 
+/// LLVM takes a reference to be valid throughout its function, although the function may delete the object.
+bool mayBeFreedBefore(const llvm::Value &pointer, const llvm::Loop &nest);
+
 } // namespace looptune

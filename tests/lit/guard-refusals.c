@@ -3,7 +3,9 @@
 // RUN:   -looptune-hint='2=guard(no_overlap) guard_value(flag0=1)' -looptune-hint='3=guard(errno)' -looptune-hint='4=guard(errno)' \
 // RUN:   -looptune-hint='5=guard_cpu(3)' -looptune-hint='6=guard_cpu(3)' -looptune-hint='7=guard(no_overlap)' \
 // RUN:   -looptune-hint='8=guard(no_overlap)' -looptune-hint='9=guard_min_trips(9)' -looptune-hint='10=guard(no_overlap)' \
-// RUN:   -S 2>&1 | FileCheck %s --implicit-check-not=.guarded --implicit-check-not=looptune.guard.
+// RUN:   -looptune-hint='11=guard(no_overlap)' -looptune-hint='12=guard(no_overlap)' -looptune-hint='13=guard_cpu(3)' \
+// RUN:   -looptune-hint='14=guard_cpu(3)' -looptune-hint='15=guard_max_trips(4)' -looptune-hint='16=guard_min_trips(4)' \
+// RUN:   -looptune-hint='17=guard(no_overlap)' -S 2>&1 | FileCheck %s --implicit-check-not=.guarded --implicit-check-not=looptune.guard.
 #include <math.h>
 struct Job { int count; unsigned char *bytes; struct Job *next; };
 void report(int);
@@ -55,5 +57,63 @@ void repairs(struct Job *job, unsigned char *out, int n) {
   for (int i = 0; i < n; i++) {
     out[i] = 0;
     job->next->bytes[i] = 1;
+  }
+}
+
+// CHECK: publishes: no guard: one of its local arrays outlives it
+extern const int *current;
+void publishes(const int *in, int n) {
+  for (int i = 0; i < n; i++) {
+    int pair[2] = {in[i], i};
+    current = pair;
+    if (in[i] > 5) { report(0); break; }
+  }
+}
+
+// CHECK: chooses: no guard: one of its local arrays outlives it
+void print(const char *);
+void chooses(const char *const *names, const int *at, int n) {
+  for (int i = 0; i < n; i++) {
+    char number[4] = {'#', '0' + i % 10};
+    const char *name = names[i] ? names[i] : number;
+    if (name[at[i]] == '3') { print(name); break; }
+  }
+}
+
+typedef double Doubles __attribute__((vector_size(32)));
+typedef int Ints __attribute__((vector_size(16)));
+// CHECK: narrows: no guard: it takes or gives wide vectors
+void narrows(Ints *out, const Doubles *step, int n) {
+  const Ints narrow = __builtin_convertvector(*step, Ints);
+  for (int i = 0; i < n; i++) out[i] += narrow;
+}
+
+// CHECK: picks: no guard: it takes or gives wide vectors
+void picks(Doubles *out, const Doubles *in, int *counts, int n) {
+  Doubles first = in[0], picked = in[1];
+  for (int i = 0; i < n; i++) {
+    if (counts[i] < 0) { picked = first; break; }
+    counts[i]++;
+  }
+  *out = picked;
+}
+
+// Either test bounds one version's count, so that it could be unrolled and folded.
+// CHECK: ramps: no guard: it could change which floating-point constants the compiler folds
+void ramps(float *out, int n) { for (int i = 0; i < n; i++) out[i] = (float)i * 0.1f - 0.3f; }
+// CHECK: rampsAgain: no guard: it could change which floating-point constants the compiler folds
+void rampsAgain(float *out, int n) { for (int i = 0; i < n; i++) out[i] = (float)i * 0.1f - 0.3f; }
+
+// CHECK: tangles: no guard: it jumps into the middle of a loop
+void tangles(struct Job *job, char *out, const int *odd, int n) {
+  for (int j = 0; j < n; j++) {
+    int i = 0, step = job->count;
+    if (!odd[j]) goto second;
+  first:
+    out[i++ & 15] += step, step = job->count;
+    if (i > 9) continue;
+  second:
+    out[i++ & 15] ^= step, step = job->count;
+    if (i <= 9) goto first;
   }
 }

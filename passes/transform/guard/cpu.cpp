@@ -40,6 +40,26 @@ bool hasFeature(const Function &function, StringRef feature) {
   return cpu && cpu->checkFeatures(feature);
 }
 
+/// Whether code for any level passes a value of this type in the same registers.
+bool isPortable(Type *type) {
+  if (!type->isVectorTy())
+    return all_of(type->subtypes(), isPortable);
+  return type->getScalarSizeInBits() > 1 &&
+         type->getPrimitiveSizeInBits().getKnownMinValue() <= x86::widestPortableVector;
+}
+
+/// Whether every value that may become an argument of the nest's copy is portable.
+bool usesOnlyPortableTypes(const Loop &nest) {
+  const Boundary boundary = boundaryOf(nest);
+  SmallVector<const Value *> values(boundary.parameters.begin(), boundary.parameters.end());
+  append_range(values, boundary.recomputed);
+  SmallVector<BasicBlock *> exits;
+  nest.getUniqueExitBlocks(exits);
+  for (const BasicBlock *exit : exits)
+    append_range(values, make_pointer_range(exit->phis()));
+  return all_of(values, [](const Value *each) { return isPortable(each->getType()); });
+}
+
 /// The code generator for a CPU with FMA would fuse what the build's own leaves as a product and a sum.
 void keepUnfused(Function &function) {
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
@@ -97,16 +117,10 @@ std::string obstacleToLevel(const Loop &nest, unsigned level) {
     return "the flags forbid that level's instructions";
   if (hasFeature(function, wanted->mark))
     return "the build has that level already";
-  for (const BasicBlock *block : nest.blocks())
-    for (const Instruction &instruction : *block) {
-      if (isRelaxed(instruction))
-        return "under these flags its results would depend on the CPU";
-      if (any_of(instruction.operand_values(), [](const Value *operand) {
-            return operand->getType()->getPrimitiveSizeInBits().getKnownMinValue() >
-                   x86::widestPortableVector;
-          }))
-        return "it has wide vectors of its own";
-    }
+  if (any_of(nest.blocks(), [](const BasicBlock *block) { return any_of(*block, isRelaxed); }))
+    return "under these flags its results would depend on the CPU";
+  if (!usesOnlyPortableTypes(nest))
+    return "it takes or gives wide vectors of its own";
   return "";
 }
 

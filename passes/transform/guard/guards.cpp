@@ -8,7 +8,9 @@
 #include "support/x86.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/LoopIterator.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -29,22 +31,35 @@ bool hasGuardMetadata(const BasicBlock &block) {
   return id && any_of(id->operands(), [](const Metadata *each) { return isGuardKey(propertyKey(each)); });
 }
 
-/// Why a copy of the nest might round differently from it, whatever the guards; empty if it would not.
-std::string obstacleToExactness(Loop &nest, const TargetLibraryInfo &library) {
+/// Whether a guard tests a trip count, and so bounds it in the copy or in the original.
+bool boundsTrips(const Loop &nest) {
+  return any_of(nest.getLoopsInPreorder(), [](const Loop *loop) {
+    const Settings guards = guardsOf(readSettings(hintOf(*loop)));
+    return guards.minTrips > 1 || guards.maxTrips > 0;
+  });
+}
+
+/// Why a copy of the nest might round differently from it; empty if it would not.
+std::string obstacleToExactness(Loop &nest, const TargetLibraryInfo &library, bool bounded) {
   for (Loop *loop : nest.getLoopsInPreorder()) {
     if (mayNeed(outsideGuards(hintOf(*loop)), Safety::Reassoc) && FloatOrder(*loop).accumulator)
       return "its own pragma reorders floating point, and a copy would do that in another way";
-    if (foldsByShape(*loop, &library))
+    if (foldsByShape(*loop, &library, bounded))
       return foldingReason;
   }
   return "";
 }
 
 std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses) {
-  const TargetLibraryInfo &library =
-      analyses.getResult<TargetLibraryAnalysis>(*nest.getHeader()->getParent());
+  Function &function = *nest.getHeader()->getParent();
+  const LoopInfo &loops = analyses.getResult<LoopAnalysis>(function);
+  LoopBlocksRPO order(&nest);
+  order.perform(&loops);
+  if (containsIrreducibleCFG<const BasicBlock *>(order, loops))
+    return "it jumps into the middle of a loop";
+  const TargetLibraryInfo &library = analyses.getResult<TargetLibraryAnalysis>(function);
   const std::string obstacle = NestCopy::obstacleIn(nest, library);
-  return obstacle.empty() ? obstacleToExactness(nest, library) : obstacle;
+  return obstacle.empty() ? obstacleToExactness(nest, library, false) : obstacle;
 }
 
 /// The copy with which an offer is made. It has early loads only if the test of their overlap is possible.
@@ -157,8 +172,9 @@ private:
     if (obstacle.empty() && guards.vectorSqrt)
       obstacle = obstacleToLateErrno(copy);
     // Values that are constants now may fold, and a sum that was in memory may now be in a register.
-    return obstacle.empty() && (!values.empty() || !loads.empty())
-               ? obstacleToExactness(copy.nest(), copy.get<TargetLibraryAnalysis>())
+    const bool bounded = boundsTrips(copy.original());
+    return obstacle.empty() && (bounded || !values.empty() || !loads.empty())
+               ? obstacleToExactness(copy.nest(), copy.get<TargetLibraryAnalysis>(), bounded)
                : obstacle;
   }
 

@@ -1,5 +1,7 @@
 #include "passes/transform/guard/nest_copy.h"
 
+#include "passes/analysis/reloads.h"
+
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
@@ -25,7 +27,10 @@ namespace {
 std::string obstacleInCall(const CallBase &call, const TargetLibraryInfo &library) {
   const Function *callee = call.getCalledFunction();
   LibFunc known{};
-  if (isa<CallInst>(call) && callee && !call.cannotDuplicate() && !call.isConvergent() &&
+  const bool readsFrame =
+      is_contained({Intrinsic::frameaddress, Intrinsic::returnaddress, Intrinsic::addressofreturnaddress},
+                   call.getIntrinsicID());
+  if (isa<CallInst>(call) && callee && !readsFrame && !call.cannotDuplicate() && !call.isConvergent() &&
       (callee->isIntrinsic()
            ? isAssumeLikeIntrinsic(&call) || call.doesNotAccessMemory() || isa<MemIntrinsic>(call)
            : callee->isDeclaration() && library.getLibFunc(call, known) && call.willReturn() &&
@@ -34,14 +39,36 @@ std::string obstacleInCall(const CallBase &call, const TargetLibraryInfo &librar
   return callee ? "it calls " + demangle(callee->getName()) : "it has an indirect call or inline assembly";
 }
 
-/// Whether a variable that is declared in the nest is also used outside it, as on the way out of a `break`.
-bool isUsedOutside(const Value &address, const Loop &nest) {
-  return any_of(address.users(), [&](const User *user) {
-    const auto *use = cast<Instruction>(user);
-    if (nest.contains(use))
-      return false;
-    return isa<GetElementPtrInst>(use) ? isUsedOutside(*use, nest) : !use->isLifetimeStartOrEnd();
-  });
+/// Whether a variable that is declared in the nest may be used outside it, as on the way out of a `break`.
+bool mayOutlive(const Value &variable, const Loop &nest) {
+  SetVector<const Value *> addresses;
+  addresses.insert(&variable);
+  for (std::size_t next = 0; next < addresses.size(); ++next)
+    for (const Use &use : addresses[next]->uses()) {
+      const auto *user = cast<Instruction>(use.getUser());
+      const bool accesses =
+          isa<LoadInst, MemIntrinsic, ICmpInst>(user) || (isa<StoreInst>(user) && use.getOperandNo() == 1);
+      if (isa<GetElementPtrInst, PHINode, SelectInst>(user))
+        addresses.insert(user);
+      else if (!user->isLifetimeStartOrEnd() && !(accesses && nest.contains(user)))
+        return true;
+    }
+  return false;
+}
+
+/// Declares, at the function's start, each alias scope that it uses and does not declare. The scopes hold for
+/// one run of the nest, and only declared ones are renewed when a loop around it is unrolled.
+void declareScopes(Function &function) {
+  SetVector<Metadata *> scopes;
+  for (const Instruction &instruction : instructions(function))
+    if (const MDNode *list = instruction.getMetadata(LLVMContext::MD_alias_scope))
+      scopes.insert_range(list->operands());
+  for (const Instruction &instruction : instructions(function))
+    if (const auto *declaration = dyn_cast<NoAliasScopeDeclInst>(&instruction))
+      scopes.remove(declaration->getScopeList()->getOperand(0));
+  IRBuilder<> ir(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  for (Metadata *scope : scopes)
+    ir.CreateNoAliasScopeDeclaration(MDNode::get(ir.getContext(), scope));
 }
 
 /// Where the nest starts. Code before it gets this location, so that a profile counts it as the nest's.
@@ -85,7 +112,7 @@ std::string NestCopy::obstacleIn(Loop &nest, const TargetLibraryInfo &library) {
     return isa<LifetimeIntrinsic>(user) && nest.contains(cast<Instruction>(user));
   };
   if (any_of(boundary.recomputed,
-             [&](Value *each) { return isa<AllocaInst>(each) && isUsedOutside(*each, nest); }) ||
+             [&](Value *each) { return isa<AllocaInst>(each) && mayOutlive(*each, nest); }) ||
       any_of(boundary.parameters, [&](Value *each) { return any_of(each->users(), startsInNest); }))
     return "one of its local arrays outlives it";
   return "";
@@ -96,6 +123,7 @@ std::unique_ptr<NestCopy> NestCopy::of(Loop &nest, FunctionAnalysisManager &anal
   copy->declare();
   copy->addBlocks();
   copyAliasFacts(nest, analyses.getResult<AAManager>(*nest.getHeader()->getParent()), copy->copies_);
+  declareScopes(*copy->function_);
   copy->moveLocations();
   return copy;
 }
@@ -142,6 +170,8 @@ void NestCopy::declare() {
     function_->addParamAttrs(
         argument.getArgNo(),
         AttrBuilder(owner.getContext(), factsOf(*parameter, evolution, owner.getDataLayout())));
+    if (mayBeFreedBefore(*parameter, original_))
+      argument.removeAttr(Attribute::Dereferenceable);
   }
 }
 
@@ -245,6 +275,10 @@ void NestCopy::install(Install how) {
   Function &owner = *before->getParent();
   const DebugLoc location = locationOf(original_);
   IRBuilder<> ir(&*owner.getEntryBlock().getFirstInsertionPt());
+  // With the copy's alias scopes, LLVM would read such an object early.
+  for (Argument &argument : owner.args())
+    if (copies_.count(&argument) > 0 && mayBeFreedBefore(argument, original_))
+      argument.removeAttr(Attribute::Dereferenceable);
   SmallVector<AllocaInst *> slots;
   for (const PHINode *phi : results_)
     slots.push_back(ir.CreateAlloca(phi->getType()));
