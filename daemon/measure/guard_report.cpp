@@ -23,7 +23,10 @@ std::string describeValues(const wire::GuardStudy &study, const ValueCases &case
 std::string describeTrips(const v1::LoopModel &model, const Settings &guards) {
   if (guards.minTrips <= 1 && guards.maxTrips == 0)
     return "";
-  return absl::StrCat(model.trip_count().empty() ? "the trip count" : "`" + model.trip_count() + "`", " is ",
+  const std::string count = model.early_exits() > 0      ? "the loop's bound"
+                            : model.trip_count().empty() ? "the trip count"
+                                                         : "`" + model.trip_count() + "`";
+  return absl::StrCat(count, " is ",
                       guards.maxTrips == 0  ? absl::StrCat("at least ", guards.minTrips)
                       : guards.minTrips > 1 ? absl::StrCat("from ", guards.minTrips, " to ", guards.maxTrips)
                                             : absl::StrCat("at most ", guards.maxTrips));

@@ -95,6 +95,8 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .carriedBits = cost.carried_bits(),
            .costAtWidth = {cost.at_width().begin(), cost.at_width().end()},
            .maskable = cost.maskable(),
+           .mayBeLanes = studied.model().may_be_lanes(),
+           .mayBeJammed = studied.model().may_be_jammed(),
            .mayOverlap = !studied.guards().no_overlap().empty(),
            .callsSqrt = studied.guards().calls_sqrt(),
            .cpuLevels = {studied.guards().cpu_levels().begin(), studied.guards().cpu_levels().end()},

@@ -35,6 +35,16 @@ struct SearchParameters {
   double limitMargin = 1.1;
   std::size_t guardedFinalists = 2;
 
+  // Nest hints.
+  /// A width, a jam around it, and two rounds of their neighbours.
+  int mostNestSteps = 4;
+  unsigned leastNestTrips = 8;
+  /// The part of the search's time that they may take. They come first, since they gain the most.
+  double nestShare = 0.7;
+  /// After such a gain, a nest whose rounds take this long gets no advice and no second climb.
+  double clearNestGain = 3;
+  double slowRoundSeconds = 0.0005;
+
   // Screening has three passes, so that clear losers cost few rounds.
   unsigned firstRounds = 4;
   unsigned secondRounds = 8;

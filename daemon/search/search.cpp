@@ -1,5 +1,6 @@
 #include "daemon/search/search.h"
 
+#include "daemon/search/nest_search.h"
 #include "daemon/search/parameters.h"
 #include "daemon/search/variants.h"
 #include "proto/hint_codec.h"
@@ -35,11 +36,16 @@ public:
     std::ranges::sort(loops, std::greater(), [&](unsigned loop) {
       return std::tuple(context_.model(loop).innermost(), shares[loop], loop);
     });
+    const NestWins nests =
+        goals_.guards ? searchNests(context_, trials_, loops, deadline_.left() * parameters.nestShare)
+                      : NestWins();
+    const std::vector<unsigned> all = loops;
+    std::erase_if(loops, [&](unsigned loop) { return nests.settled.contains(loop); });
     const bool mayGuard =
-        goals_.guards && std::ranges::any_of(loops, [&](unsigned loop) { return !guardsFor(loop).empty(); });
-    climbAll(loops, shares, deadline_.left() * (mayGuard ? parameters.plainShare : 1));
-    if (mayGuard)
-      searchGuards(loops, shares);
+        goals_.guards && std::ranges::any_of(all, [&](unsigned loop) { return !guardsFor(loop).empty(); });
+    climbAll(all, shares, deadline_.left() * (mayGuard ? parameters.plainShare : 1));
+    if (const Candidate *best = mayGuard ? searchGuards(all, nests, shares) : best_; best)
+      graftNests(context_, trials_, nests, *best, deadline_.left());
     if (goals_.guards)
       limitTradeOffs();
     std::ranges::sort(loops, std::greater(), [&](unsigned loop) { return std::pair(shares[loop], loop); });
@@ -109,11 +115,15 @@ private:
     }
   }
 
-  void searchGuards(std::vector<unsigned> loops, const std::vector<double> &shares) {
+  /// Returns the best candidate, with guards or without.
+  const Candidate *searchGuards(std::vector<unsigned> loops, const NestWins &nests,
+                                const std::vector<double> &shares) {
     plainBest_ = std::exchange(best_, nullptr);
     for (const unsigned loop : loops)
       chooseGuards(loop);
-    if (best_) {
+    if (best_ && best_->score() * parameters.clearNestGain < nests.gain)
+      std::erase_if(loops, [&](unsigned loop) { return nests.settled.contains(loop); });
+    if (best_ && !loops.empty()) {
       // Hints stay where no guard replaces them, and so do those that keep a loop from being unrolled early.
       v1::Variant start = best_->variant();
       for (const v1::LoopHint &each :
@@ -134,7 +144,8 @@ private:
       climbAll(loops, shares, deadline_.left());
     }
     copies_.reset();
-    best_ = plainBest_;
+    const Candidate *guarded = std::exchange(best_, plainBest_);
+    return guarded && (!best_ || guarded->score() > best_->score()) ? guarded : best_;
   }
 
   [[nodiscard]] bool isInCopy(const v1::Variant &variant, unsigned loop) const {
@@ -392,8 +403,12 @@ Nominees nominate(const TuningContext &context, Trials &trials, const std::vecto
   const Candidates &finalists = nominees.finalists = finalistsOf(ranked, false, leastGain);
   const double best = finalists.empty() ? 1 : finalists[0]->score();
   nominees.guarded = finalistsOf(ranked, true, best * leastGain);
+  const double guarded = nominees.guarded.empty() ? best : nominees.guarded[0]->score();
   for (Candidate *candidate : ranked) {
-    if (candidate->isAdvice() && candidate->score() > parameters.adviceGain * best &&
+    // A flag's advice is for those who use no lock.
+    if (candidate->isAdvice() &&
+        candidate->score() > std::max(parameters.adviceGain * best,
+                                      candidate->fitsLock() ? 0 : parameters.runnerUp * guarded) &&
         std::ranges::none_of(nominees.advice,
                              [&](const Candidate *other) { return kindOf(*other) == kindOf(*candidate); }))
       nominees.advice.push_back(candidate);

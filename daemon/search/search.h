@@ -9,6 +9,8 @@
 //     repeated on the loops of the guarded copies.
 //  5. Seek advice. A few variants that need a permission, `restrict` or a flag get a quick estimate.
 //
+// Nest hints have a climb of their own (nest_search.h), which comes before all this.
+//
 // Example: a dot product of 768 bytes, which LLVM vectorises at width 8 and interleaves 4 times.
 //
 //     opening  width 8 x 1: 0.8   16 x 1: 1.1   16 x 4: 1.4   32 x 1: 1.6   32 x 4: 1.7   64 x 1: 1.5

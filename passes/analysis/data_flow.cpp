@@ -2,6 +2,7 @@
 
 #include "passes/ir/catalog.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Module.h>
 
@@ -84,6 +85,24 @@ bool indexesByData(Module &module) {
     return isa<GetElementPtrInst>(each) &&
            any_of(drop_begin(each.operands()), [&](Value *index) { return isData(index, data); });
   });
+}
+
+bool startsLoopAround(const BasicBlock *header, const BasicBlock *block, const LoopInfo &loops) {
+  return loops.isLoopHeader(header) && loops.getLoopFor(header)->contains(block);
+}
+
+bool alwaysFollows(const BasicBlock *from, const BasicBlock *block, const Loop &nest, const LoopInfo &loops) {
+  SetVector<const BasicBlock *> reached;
+  reached.insert(from);
+  for (std::size_t next = 0; next < reached.size(); ++next)
+    for (const BasicBlock *to : successors(reached[next])) {
+      if (to == block)
+        continue;
+      if (!nest.contains(to) || startsLoopAround(to, block, loops))
+        return false;
+      reached.insert(to);
+    }
+  return true;
 }
 
 } // namespace looptune

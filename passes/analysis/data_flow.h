@@ -20,4 +20,11 @@ bool branchesOnData(llvm::Module &module, bool countSelects);
 /// Whether some loop computes an address from the elements that it loads.
 bool indexesByData(llvm::Module &module);
 
+bool startsLoopAround(const llvm::BasicBlock *header, const llvm::BasicBlock *block,
+                      const llvm::LoopInfo &loops);
+
+/// Whether every path from `from` gets to `block` before it leaves the nest or repeats a loop around `block`.
+bool alwaysFollows(const llvm::BasicBlock *from, const llvm::BasicBlock *block, const llvm::Loop &nest,
+                   const llvm::LoopInfo &loops);
+
 } // namespace looptune

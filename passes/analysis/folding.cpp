@@ -8,7 +8,7 @@
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -107,7 +107,24 @@ public:
   bool isShort(const Loop &loop) {
     constexpr unsigned longest = 4096;
     const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
-    return trips > 0 && trips <= longest;
+    return (trips > 0 && trips <= longest) || bounded_.contains(&loop);
+  }
+
+  /// Takes the loop to be short, and so every loop whose count comes from the same values.
+  void bound(const Loop &tested) {
+    const auto countHas = [&](const Loop &loop, function_ref<bool(const SCEV *)> matches) {
+      const SCEV *count = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
+      return !isa<SCEVCouldNotCompute>(count) && SCEVExprContains(count, matches);
+    };
+    const auto isShared = [&](const SCEV *part) {
+      const auto *moving = dyn_cast<SCEVAddRecExpr>(part);
+      return moving
+                 ? bounded_.contains(moving->getLoop())
+                 : isa<SCEVUnknown>(part) && countHas(tested, [&](const SCEV *each) { return each == part; });
+    };
+    for (const Loop *loop : loops.getLoopsInPreorder())
+      if (loop == &tested || countHas(*loop, isShared))
+        bounded_.insert(loop);
   }
 
   /// Whether some iteration may be compiled separately, with its own values of the loop's variables.
@@ -127,6 +144,9 @@ public:
                      TargetTransformInfo(loop.getHeader()->getDataLayout()), &assumptions);
     return peeling.PeelCount > 0;
   }
+
+private:
+  SmallPtrSet<const Loop *, 4> bounded_;
 };
 
 /// The loop's instructions, and every instruction that their known values flow into.
@@ -169,19 +189,21 @@ bool EarlyFolding::happensIn(const Function &function) {
   return mayFoldIn(function, *values_);
 }
 
-bool foldsByShape(Loop &loop, const TargetLibraryInfo *library, bool bounded) {
+bool foldsByShape(Loop &loop, const TargetLibraryInfo *library, ArrayRef<const BasicBlock *> bounded) {
   Function &function = *loop.getHeader()->getParent();
   if (!hasTwoWays(function) && loop.isOutermost())
     return false;
   LoopShapes shapes(function);
+  for (const BasicBlock *header : bounded)
+    shapes.bound(*shapes.loopOf(header));
   const auto resolves = [&](const PHINode &phi) {
     Loop *around = shapes.loopOf(phi.getParent());
-    return bounded || !around || around->getHeader() != phi.getParent() ||
+    return !around || around->getHeader() != phi.getParent() ||
            (around->isInnermost() ? shapes.splitsOffIterations(*around) : shapes.isShort(*around));
   };
   const auto forwards = [&](const Instruction &store) {
     const Loop *around = shapes.loopOf(store.getParent());
-    return bounded || !around || around->contains(loop.getHeader()) || shapes.isShort(*around);
+    return !around || around->contains(loop.getHeader()) || shapes.isShort(*around);
   };
   const KnownValues values({&function}, {.inlines = false, .resolves = resolves, .forwards = forwards});
   // Once a loop is unrolled away, the one around it is unrolled or vectorised in its place.

@@ -34,8 +34,9 @@ private:
 };
 
 /// Whether vectorising or unrolling the loop could change some rounding. Call it just before the vectoriser.
-/// `bounded` says that a test will limit trip counts, so that any loop may be unrolled away.
-bool foldsByShape(llvm::Loop &loop, const llvm::TargetLibraryInfo *library = nullptr, bool bounded = false);
+/// `bounded` has the headers of loops whose trip count a test is going to limit.
+bool foldsByShape(llvm::Loop &loop, const llvm::TargetLibraryInfo *library = nullptr,
+                  llvm::ArrayRef<const llvm::BasicBlock *> bounded = {});
 
 /// Whether arguments that become constants at link time could change some rounding in the function.
 bool foldsWhenLinked(const llvm::Function &function);

@@ -1,5 +1,7 @@
 #include "passes/analysis/reloads.h"
 
+#include "passes/analysis/data_flow.h"
+
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/Loads.h>
@@ -146,10 +148,6 @@ private:
     return found == loadsBefore_.end() ? nullptr : *found;
   }
 
-  [[nodiscard]] bool startsLoopAround(const BasicBlock *header, const BasicBlock *block) const {
-    return loops_.isLoopHeader(header) && loops_.getLoopFor(header)->contains(block);
-  }
-
   /// Whether some store may change what `load` reads before the first time that it does.
   [[nodiscard]] bool followsStore(const Instruction &load) const {
     const BasicBlock *own = load.getParent();
@@ -158,7 +156,7 @@ private:
     for (std::size_t next = 0; next < before.size(); ++next)
       for (const BasicBlock *from : predecessors(before[next]))
         if (nest_.contains(from) &&
-            !(startsLoopAround(before[next], own) && loops_.getLoopFor(before[next])->contains(from)))
+            !(startsLoopAround(before[next], own, loops_) && loops_.getLoopFor(before[next])->contains(from)))
           before.insert(from);
     // Only types count, since other facts may not hold from one iteration of an inner loop to the next.
     AAMDNodes types;
@@ -188,28 +186,13 @@ private:
                [&](const Value *operand) { return isRightAtFirst(operand, depth + 1); });
   }
 
-  /// Whether every path from `from` gets to `block` before it leaves the nest or repeats a loop around that.
-  [[nodiscard]] bool alwaysFollows(const BasicBlock *from, const BasicBlock *block) const {
-    SetVector<const BasicBlock *> reached;
-    reached.insert(from);
-    for (std::size_t next = 0; next < reached.size(); ++next)
-      for (const BasicBlock *to : successors(reached[next])) {
-        if (to == block)
-          continue;
-        if (!nest_.contains(to) || startsLoopAround(to, block))
-          return false;
-        reached.insert(to);
-      }
-    return true;
-  }
-
   /// The conditions under which the nest's first iteration runs the block, if they are known before it.
   [[nodiscard]] std::optional<Reloads::Conditions> conditionsOf(const BasicBlock *block) const {
     if (block == nest_.getHeader())
       return Reloads::Conditions();
     const BasicBlock *above = dominators_.getNode(block)->getIDom()->getBlock();
     std::optional<Reloads::Conditions> conditions = conditionsOf(above);
-    if (!conditions || alwaysFollows(above, block))
+    if (!conditions || alwaysFollows(above, block, nest_, loops_))
       return conditions;
     const auto *branch = dyn_cast<BranchInst>(above->getTerminator());
     if (!branch || !branch->isConditional() || block->getSinglePredecessor() != above ||

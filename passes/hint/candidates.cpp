@@ -258,6 +258,44 @@ void aroundJam(const LoopFacts &loop, const Settings &hint, SettingsList &list) 
   varyCount(loop, hint, &Settings::jam, list);
 }
 
+void openOuterWidths(const LoopFacts &loop, SettingsList &list) {
+  // A chain of dependent operations keeps the CPU busy only with several registers side by side.
+  const unsigned natural = loop.naturalWidth();
+  const auto widest = static_cast<unsigned>(std::min<double>(loop.trips, widestWidth));
+  if (loop.mayBeLanes && !loop.innermost)
+    vary({}, &Settings::outerWidth, {std::min(4 * natural, std::bit_floor(widest)), natural}, 2, widest,
+         list);
+}
+
+void aroundOuterWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
+  vary(hint, &Settings::outerWidth, {hint.outerWidth * 2, hint.outerWidth / 2}, 2,
+       static_cast<unsigned>(std::min<double>(loop.trips, widestWidth)), list);
+}
+
+void openOuterJams(const LoopFacts &loop, SettingsList &list) {
+  if (loop.mayBeJammed)
+    vary({}, &Settings::outerJam, {4, 2}, 2,
+         static_cast<unsigned>(std::min<double>(loop.trips, mostOuterJam)), list);
+}
+
+void aroundOuterJam(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
+  const unsigned count = hint.outerJam;
+  vary(hint, &Settings::outerJam, {count * 2, count * 3 / 2, count * 3 / 4}, 2,
+       static_cast<unsigned>(std::min<double>(loop.trips, mostOuterJam)), list);
+}
+
+void openSearchWidths(const LoopFacts &loop, SettingsList &list) {
+  const unsigned natural = loop.naturalWidth();
+  if (loop.mayBeLanes && loop.innermost)
+    vary({}, &Settings::searchWidth, {4 * natural, natural}, 2,
+         static_cast<unsigned>(std::min<double>(loop.trips / 2, widestSearch)), list);
+}
+
+void aroundSearchWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
+  vary(hint, &Settings::searchWidth, {hint.searchWidth * 2, hint.searchWidth / 2}, 2,
+       static_cast<unsigned>(std::min<double>(loop.trips / 2, widestSearch)), list);
+}
+
 void openValues(const LoopFacts &loop, SettingsList &list) {
   constexpr std::size_t mostAlternatives = 4;
   std::set<Invariant> all;

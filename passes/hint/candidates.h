@@ -8,6 +8,10 @@ namespace looptune {
 /// LLVM ignores larger values.
 constexpr unsigned widestWidth = 64;
 constexpr unsigned mostInterleave = 16;
+/// No CPU has registers for the results of more iterations.
+constexpr unsigned mostOuterJam = 16;
+/// Four of the widest registers, in bytes.
+constexpr unsigned widestSearch = 256;
 
 /// How many source iterations one iteration of the transformed loop covers.
 unsigned stepOf(const Settings &hint);
@@ -29,6 +33,12 @@ void openUnrollCounts(const LoopFacts &loop, SettingsList &list);
 void aroundUnrollCount(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void wholeUnrollCounts(const LoopFacts &loop, SettingsList &list);
 void aroundJam(const LoopFacts &loop, const Settings &hint, SettingsList &list);
+void openOuterWidths(const LoopFacts &loop, SettingsList &list);
+void aroundOuterWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list);
+void openOuterJams(const LoopFacts &loop, SettingsList &list);
+void aroundOuterJam(const LoopFacts &loop, const Settings &hint, SettingsList &list);
+void openSearchWidths(const LoopFacts &loop, SettingsList &list);
+void aroundSearchWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void openValues(const LoopFacts &loop, SettingsList &list);
 
 } // namespace looptune

@@ -21,7 +21,9 @@ struct HintKind {
     /// A switch for a transformation that runs before the vectoriser. Its follow-up holds the later ones.
     BeforeVectorizer,
     /// One of looptune's own, carried out by passes/transform/guard. No pragma can spell it.
-    Guard
+    Guard,
+    /// One of looptune's own, carried out in a guarded copy by passes/transform/nest.
+    Nest
   };
 
   /// Its member of Settings, whose type gives the metadata's operand: none, a count, a boolean, or for
@@ -59,6 +61,7 @@ struct HintKind {
 
   [[nodiscard]] bool isCount() const { return most > 0; }
   [[nodiscard]] bool isGuard() const { return placement == Placement::Guard; }
+  [[nodiscard]] bool isOfLlvm() const { return !isGuard() && placement != Placement::Nest; }
   [[nodiscard]] bool hasCases() const { return std::holds_alternative<ValueCases Settings::*>(member); }
   void copy(const Settings &from, Settings &to) const;
   [[nodiscard]] unsigned valueIn(const Settings &settings) const;

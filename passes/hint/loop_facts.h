@@ -47,6 +47,10 @@ struct LoopFacts {
   std::vector<double> costAtWidth;
   bool maskable = false;
 
+  // In a guarded copy: whether iterations may run side by side. An innermost loop's may if it is a search.
+  bool mayBeLanes = false;
+  bool mayBeJammed = false;
+
   // What guards could test before the loop.
   bool mayOverlap = false;
   bool callsSqrt = false;

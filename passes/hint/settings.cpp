@@ -64,6 +64,14 @@ Hint flat(const Settings &settings) {
   return hint;
 }
 
+Hint nestProperties(const Settings &settings) {
+  Settings own;
+  for (const HintKind &kind : hintKinds())
+    if (kind.placement == Placement::Nest)
+      kind.copy(settings, own);
+  return flat(own);
+}
+
 Hint operator+(Hint head, const Hint &tail) {
   head.insert(head.end(), tail.begin(), tail.end());
   return head;
@@ -174,8 +182,10 @@ void read(const HintNode &node, Settings &settings) {
 
 Hint toHint(const Settings &settings, Dialect dialect) {
   // No front end writes a guard, so there is only one dialect for it.
-  if (const Settings guards = guardsOf(settings); guards != Settings{})
-    return flat(guards) + followup(inCopyKey, {}, toHint(withoutGuards(settings)));
+  if (const Settings guards = guardsOf(settings); guards != Settings{} || hasNestKinds(settings))
+    return flat(guards) +
+           followup(inCopyKey, {},
+                    nestProperties(settings) + flat({.ivdep = settings.ivdep}) + clangHint(settings));
   return flat({.ivdep = settings.ivdep}) +
          (dialect == Dialect::Fortran ? flangHint(settings) : clangHint(settings));
 }
@@ -208,6 +218,10 @@ Settings withGuardsOf(const Settings &guards, Settings rest) {
     if (kind.isGuard())
       kind.copy(guards, rest);
   return rest;
+}
+
+bool hasNestKinds(const Settings &settings) {
+  return !nestProperties(settings).empty();
 }
 
 bool hasGuards(const Hint &hint) {

@@ -37,6 +37,10 @@ struct Settings {
   Unroll unroll = Unroll::Unset;
   unsigned unrollCount = 0;
   unsigned jam = 0;
+  // The nest hints. They are carried out in a guarded copy, which is made even if no guard is set.
+  unsigned outerWidth = 0;
+  unsigned outerJam = 0;
+  unsigned searchWidth = 0;
 
   // The guards. With any of them, the members above hold only in the guarded copy.
   bool noOverlap = false;
@@ -73,10 +77,15 @@ inline Settings withoutGuards(const Settings &settings) {
   return withGuardsOf({}, settings);
 }
 
+bool hasNestKinds(const Settings &settings);
+
 /// Holds LLVM's hints for the guarded copy. LLVM does not know the key, so they do nothing until then.
 constexpr const char *inCopyKey = "looptune.guard.followup";
 inline bool isGuardKey(std::string_view key) {
   return key.starts_with("looptune.guard.");
+}
+inline bool isNestKey(std::string_view key) {
+  return key.starts_with("looptune.nest.");
 }
 bool hasGuards(const Hint &hint);
 /// The properties that LLVM acts on at once, and those that the guarded copy gets in their place.

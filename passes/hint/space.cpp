@@ -10,7 +10,7 @@ SettingsList Space::opening() const {
   if (loop.written != Settings{} && !loop.written.ivdep)
     list.emplace_back();
   for (const HintKind &kind : hintKinds())
-    if (kind.opening && !kind.isGuard())
+    if (kind.opening && kind.isOfLlvm())
       kind.opening(loop, list);
   return finish(list);
 }
@@ -20,7 +20,7 @@ SettingsList Space::around(const Settings &hint) const {
     return around({.width = loop.width, .interleave = loop.interleave});
   SettingsList list;
   for (const HintKind &kind : hintKinds())
-    if (kind.around)
+    if (kind.around && kind.isOfLlvm())
       kind.around(loop, hint, list);
   return finish(list);
 }
@@ -56,6 +56,16 @@ SettingsList Space::guards() const {
     for (const Settings &alternative : std::span(alternatives).subspan(1))
       kind->copy(alternative, list.emplace_back(all));
   std::erase(list, Settings());
+  return list;
+}
+
+SettingsList Space::nests(const Settings &hint) const {
+  SettingsList list;
+  for (const HintKind &kind : hintKinds())
+    if (kind.placement == HintKind::Placement::Nest && !hasNestKinds(hint))
+      kind.opening(loop, list);
+    else if (kind.placement == HintKind::Placement::Nest && kind.isAskedIn(hint))
+      kind.around(loop, hint, list);
   return list;
 }
 

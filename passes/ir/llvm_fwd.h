@@ -17,6 +17,7 @@
 namespace llvm {
 class AAResults;
 class Argument;
+class BasicBlock;
 class CallBase;
 class DataLayout;
 struct DiagnosticHandler;

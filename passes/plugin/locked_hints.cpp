@@ -275,6 +275,9 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, Lin
       noteReached(functionOf(loop), *tag, notes);
     else if (tag)
       notes.spared[tag->place] = refusal;
+    // A hint that came with the IR has no entry in the lock to note this under.
+    else if (!refusal.empty())
+      errs() << functionOf(loop).getName() << ": no guard: " << refusal << "\n";
   };
   carryOutGuards(module, analyses, {defers, objection, onOutcome});
 }

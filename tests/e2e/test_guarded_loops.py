@@ -1,6 +1,6 @@
-"""Generated loops give the same memory, result and errno with every guard forced on.
+"""Generated loops give the same memory, result and errno with guards and nest hints forced on.
 
-LOOPTUNE_GUARDED_LOOPS=10000 runs more of them.
+LOOPTUNE_GUARDED_LOOPS=10000 runs that many of each kind.
 """
 
 import os
@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from guarded_loops import Loop
 from locked import PLUGIN
+from nest_loops import Nest, Search
 from support import INPUTS, Case
 
 BATCH = 50
@@ -21,16 +22,17 @@ class GuardedLoops(Case):
         source = self.write(f"{name}-{prefix}.c", '#include "guard_job.h"\n' + "".join(loop.function(f"{prefix}{at}") for at, loop in enumerate(loops)))
         hints = [hint for loop in loops for hint in loop.hints] if guarded else []
         self.program("clang-22", *flags, "-w", f"-I{INPUTS}", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source, "-o", f"{source}.bc")
-        self.program("opt-22", f"-load-pass-plugin={PLUGIN}", f"-passes=looptune-attach,default<{flags[0][1:]}>", f"{source}.bc", "-o", f"{source}.bc",
-                     *(f"-looptune-hint={at}={hint}" for at, hint in enumerate(hints) if hint.strip()))
+        optimised = self.program("opt-22", f"-load-pass-plugin={PLUGIN}", f"-passes=looptune-attach,default<{flags[0][1:]}>", f"{source}.bc", "-o", f"{source}.bc",
+                                 *(f"-looptune-hint={at}={hint}" for at, hint in enumerate(hints) if hint.strip()))
+        self.assertNotIn("invalid code", optimised.stderr, f"batch {name}")
         self.program("clang-22", *flags, "-w", "-Xclang", "-disable-llvm-passes", "-S", f"{source}.bc", "-o", f"{source}.s")
         return re.findall(rf"(?ms)^{prefix}\d+:(.*?)^\.Lfunc_end", (self.folder / f"{source}.s").read_text())
 
-    def run_batch(self, number):
+    def run_batch(self, kind, number):
         """Returns the differences, how many inputs were compared, and how many loops got other code."""
         strict = number % 4 == 3
         flags = [["-O2"], ["-O3", "-g"], ["-O3", "-march=native"]][number % 3] + ([] if strict else ["-fno-strict-aliasing"])
-        loops = [Loop(number * BATCH + at, strict) for at in range(BATCH)]
+        loops = [kind(number * BATCH + at, strict) for at in range(BATCH)]
         code = [self.compile(number, loops, flags, guarded) for guarded in (False, True)]
         table = self.write(f"{number}.c", '#include "guard_job.h"\n' + "".join(f"Loop plain{at}, guarded{at};\n" for at in range(BATCH)) +
                            f"const int pairCount = {BATCH};\nconst struct Pair pairs[] = {{" +
@@ -41,12 +43,21 @@ class GuardedLoops(Case):
         count = lambda assembly: len(re.findall(r"(?m)^\t[a-z]", assembly))
         return differences, int(compared.split()[1]), sum(count(plain) != count(guarded) for plain, guarded in zip(*code, strict=True))
 
-    def test_no_guard_changes_anything(self):
-        batches = int(os.environ.get("LOOPTUNE_GUARDED_LOOPS", 400)) // BATCH
+    def compare(self, kind, usual_count, least_share):
+        batches = int(os.environ.get("LOOPTUNE_GUARDED_LOOPS", usual_count)) // BATCH
         self.program("clang-22", "-O2", "-c", INPUTS / "guard_harness.c", "-o", "harness.o")
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            differences, compared, changed = zip(*pool.map(self.run_batch, range(batches)))
-        print(f"{batches * BATCH} loops, {sum(changed)} with a guard, {sum(compared)} inputs")
+            differences, compared, changed = zip(*pool.map(lambda number: self.run_batch(kind, number), range(batches)))
+        print(f"{kind.__name__}: {batches * BATCH} generated, {sum(changed)} changed, {sum(compared)} inputs")
         self.assertFalse(any(differences), "\n".join(each for batch in differences for each in batch))
-        self.assertGreater(sum(changed), batches * BATCH // 2)
+        self.assertGreater(sum(changed), batches * BATCH * least_share)
         self.assertGreater(sum(compared), batches * BATCH * 300)
+
+    def test_no_guard_changes_anything(self):
+        self.compare(Loop, 400, 1 / 2)
+
+    def test_no_nest_hint_changes_anything(self):
+        self.compare(Nest, 600, 1 / 5)
+
+    def test_no_search_changes_anything(self):
+        self.compare(Search, 200, 1 / 3)

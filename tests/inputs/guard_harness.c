@@ -99,6 +99,11 @@ static void check(int index) {
     for (int shift = -reach; shift <= reach; shift += inBytes)
       if (differs(index, (struct Input){n, 4, 4, Out, Out + shift, FarJob}))
         return;
+    // Nothing lies beyond either end of the arena.
+    for (int gap = 0; gap <= reach; gap += 3 * inBytes)
+      if (differs(index, (struct Input){n, 4, 4, Out, Bytes - gap, FarJob}) || differs(index, (struct Input){n, 4, 4, Out, gap, Far}) ||
+          differs(index, (struct Input){n, 4, 4, Bytes - gap / inBytes * outBytes, Out, FarJob}))
+        return;
     for (int shift = -(int)sizeof(struct Job) - 8; shift <= reach; shift += outBytes)
       if (differs(index, (struct Input){n, 4, 4, Out - shift, Far, Out}))
         return;

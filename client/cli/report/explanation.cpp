@@ -90,6 +90,11 @@ void explainModel(const Model &model, Table &table) {
     table.row("ivdep", "would promise that " + model.ivdep_promise());
   table.rows("guards test", model.guards(), std::identity());
   table.row("no guard", model.guard_obstacle());
+  table.row("lanes", !model.may_be_lanes() ? ""
+                     : model.innermost() ? "vectors may skip to the iteration that leaves (search_vectorize)"
+                                         : "its iterations may be the lanes of vectors (outer_vectorize)");
+  table.row("no lanes", model.nest_obstacle());
+  table.row("jam", model.may_be_jammed() ? "its iterations may share their inner loops (outer_jam)" : "");
 }
 
 void explainLoop(const v1::Loop &loop, Table &table) {

@@ -143,10 +143,11 @@ void Compiler::noteEffects(Module &optimized, const Remarks &remarks, const wire
     const LoopEffect effect = remarks.effects.contains(key) ? remarks.effects.at(key) : LoopEffect();
     const bool gone = !remaining.contains(key);
     v1::Effect &out = *trial.add_effects();
-    out.set_width(effect.width);
+    const Settings asked = hints.contains(key) ? readSettings(hints.at(key)) : Settings();
+    out.set_width(std::max({effect.width, asked.outerWidth, asked.searchWidth}));
     out.set_interleave(effect.interleave);
     out.set_unroll(effect.unroll);
-    out.set_jam(effect.jam);
+    out.set_jam(std::max(effect.jam, asked.outerJam));
     out.set_fully_unrolled(gone && (effect.fullyUnrolled || studies()[id].unrolled_early()));
     out.set_distributed(effect.distributed);
     if (effect.width == 0)

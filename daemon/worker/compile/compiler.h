@@ -33,6 +33,9 @@ struct LoopStudies {
   std::map<LoopKey, std::string> replacements;
 };
 
+/// LLVM may copy an outer loop for the case that its inner loops are empty, and that copy says little of it.
+std::vector<llvm::Loop *> fullestFirst(const llvm::LoopInfo &loops);
+
 /// The model and the cost of a loop in a guarded copy, which has no names left.
 wire::LoopStudy studyCopy(llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses);
 

@@ -11,8 +11,6 @@
 #include <absl/strings/str_join.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/InlineAsm.h>
-#include <llvm/Transforms/Utils/LCSSA.h>
-#include <llvm/Transforms/Utils/LoopSimplify.h>
 
 using namespace llvm;
 
@@ -51,6 +49,15 @@ std::string describeApart(const RegionPairs &pairs, SourceNames &names) {
   return absl::StrJoin(parts, ", ");
 }
 
+std::string describeObstacle(const NestOffer &offer, SourceNames &names) {
+  const auto nameOf = [&](Value *array) { return array ? names.find(*array) : ""; };
+  const std::string stored = nameOf(offer.arrays.first);
+  const std::string other = nameOf(offer.arrays.second);
+  if (stored.empty() || other.empty())
+    return offer.obstacle;
+  return absl::StrCat(offer.obstacle, " in `", stored, stored == other ? "`" : "`, through `" + other + "`");
+}
+
 } // namespace
 
 void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &names, wire::LoopStudy &study) {
@@ -70,6 +77,9 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
     model.add_guards(absl::StrCat("the value of `", each.name(), "` (",
                                   std::string(Invariant::roleNames.at(each.role())), each.rank(), ")"));
   }
+  model.set_may_be_lanes(offer.nest.mayBeLanes);
+  model.set_may_be_jammed(offer.nest.mayBeJammed);
+  model.set_nest_obstacle(asText(describeObstacle(offer.nest, names)));
   guards.set_countable(offer.countable);
   guards.set_calls_sqrt(offer.callsSqrt);
   if (offer.callsSqrt)
@@ -108,13 +118,11 @@ void GuardOutcomes::carryOut(Module &module, FunctionAnalysisManager &analyses, 
   }};
   if (job_.with_copies())
     hooks.onCopy = [&](Function &copy) {
-      FunctionPassManager passes;
-      passes.addPass(LoopSimplifyPass());
-      passes.addPass(LCSSAPass());
-      passes.run(copy, analyses);
-      for (Loop *loop : analyses.getResult<LoopAnalysis>(copy).getLoopsInPreorder())
-        if (idOf(*loop) != UINT32_MAX)
-          (*built.mutable_copies())[idOf(*loop)] = studyCopy(*loop, analyses);
+      canonicalise(copy, analyses);
+      for (Loop *loop : fullestFirst(analyses.getResult<LoopAnalysis>(copy)))
+        if (const unsigned id = idOf(*loop);
+            id != UINT32_MAX && (!built.copies().contains(id) || built.copies().at(id).model().innermost()))
+          (*built.mutable_copies())[id] = studyCopy(*loop, analyses);
     };
   if (job_.product() == wire::Job::COUNTING) {
     hooks.beforeTests = [&](IRBuilder<> &ir, const Loop &loop) {

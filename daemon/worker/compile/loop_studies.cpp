@@ -4,6 +4,7 @@
 #include "passes/analysis/loop_model.h"
 #include "passes/analysis/source_names.h"
 #include "passes/extract/lift.h"
+#include "passes/transform/nest/nests.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfo.h>
@@ -127,6 +128,15 @@ std::set<LoopKey> loopsNearFolding(Module &module, bool anyCaller) {
 
 } // namespace
 
+std::vector<Loop *> fullestFirst(const LoopInfo &loops) {
+  std::multimap<std::size_t, Loop *, std::greater<>> bySize;
+  for (Loop *loop : loops.getLoopsInPreorder())
+    bySize.emplace(loop->getLoopsInPreorder().size(), loop);
+  std::vector<Loop *> sorted;
+  append_range(sorted, make_second_range(bySize));
+  return sorted;
+}
+
 wire::LoopStudy studyCopy(Loop &loop, FunctionAnalysisManager &analyses) {
   Shapes shapes;
   SourceNames names(shapes);
@@ -134,6 +144,9 @@ wire::LoopStudy studyCopy(Loop &loop, FunctionAnalysisManager &analyses) {
   wire::LoopStudy study;
   *study.mutable_model() = encodeModel(model, {}, false);
   *study.mutable_cost() = encodeCost(model.cost);
+  const NestOffer offer = examineNest(loop, analyses);
+  study.mutable_model()->set_may_be_lanes(offer.mayBeLanes);
+  study.mutable_model()->set_may_be_jammed(offer.mayBeJammed);
   return study;
 }
 
@@ -178,7 +191,7 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
       for (Function &function : module) {
         if (function.isDeclaration())
           continue;
-        for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+        for (Loop *loop : fullestFirst(analyses.getResult<LoopAnalysis>(function)))
           if (const auto id = idOf(loop); id && !surviving.contains(loops[*id].site->key)) {
             study(*loop, *id, analyses, names);
             seen.insert(loops[*id].site->key);

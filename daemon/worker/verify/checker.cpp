@@ -54,16 +54,21 @@ public:
 
   wire::Checks run() {
     constexpr unsigned seeds = 4;
+    constexpr double longestRepeated = 0.03;
+    const Stopwatch watch;
     // The workload itself is always checked, even after the deadline or if its behaviour is undefined.
     if (!compare({"on the workload", workload_.recipe(), {}}, true))
       throw Failure(v1::Error::CRASHED, "the function failed on an input on which it ran before");
-    for (unsigned seed = 1; seed < seeds; ++seed)
-      tryCase({absl::StrCat("with seed ", seed), workload_.recipe(), {.seed = seed}});
+    const bool isSlow = watch.seconds() > longestRepeated;
 
     std::shared_ptr<Recipe> withRemainder = workload_.recipe();
     for (const auto &[loop, steps] : stepsByLoop())
       if (auto recipe = tryTripCounts(loop, steps))
         withRemainder = std::move(recipe);
+    // A large nest would use up the budget, so its other seeds take the smaller size.
+    for (unsigned seed = 1; seed < seeds; ++seed)
+      tryCase(
+          {absl::StrCat("with seed ", seed), isSlow ? withRemainder : workload_.recipe(), {.seed = seed}});
     tryCase(
         {"with misaligned buffers", withRemainder, {.seed = 5, .alignment = Variation::Alignment::Element}});
     for (unsigned seed = 6; seed < 6 + seeds; ++seed)
@@ -71,7 +76,7 @@ public:
                withRemainder,
                {.seed = seed, .extremes = true}});
     tryGuardPages({"", withRemainder, {}});
-    if (withRemainder != workload_.recipe())
+    if (withRemainder != workload_.recipe() && !isSlow)
       tryGuardPages({"", workload_.recipe(), {}});
     tryOverlaps(withRemainder);
 

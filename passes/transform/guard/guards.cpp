@@ -5,15 +5,19 @@
 #include "passes/analysis/wrap_fault.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
+#include "passes/transform/nest/nests.h"
+#include "passes/transform/nest/transpose.h"
 #include "support/x86.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
+#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/LoopPeel.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
@@ -31,16 +35,19 @@ bool hasGuardMetadata(const BasicBlock &block) {
   return id && any_of(id->operands(), [](const Metadata *each) { return isGuardKey(propertyKey(each)); });
 }
 
-/// Whether a guard tests a trip count, and so bounds it in the copy or in the original.
-bool boundsTrips(const Loop &nest) {
-  return any_of(nest.getLoopsInPreorder(), [](const Loop *loop) {
-    const Settings guards = guardsOf(readSettings(hintOf(*loop)));
-    return guards.minTrips > 1 || guards.maxTrips > 0;
-  });
+/// The copy's loops whose trip count is tested, which bounds it in one version or another.
+std::vector<const BasicBlock *> boundedIn(const NestCopy &copy) {
+  std::vector<const BasicBlock *> headers;
+  for (const Loop *loop : copy.original().getLoopsInPreorder())
+    if (const Settings hint = readSettings(hintOf(*loop));
+        hint.minTrips > 1 || hint.maxTrips > 0 || hasNestKinds(hint))
+      headers.push_back(cast<BasicBlock>(copy.copyOf(loop->getHeader())));
+  return headers;
 }
 
 /// Why a copy of the nest might round differently from it; empty if it would not.
-std::string obstacleToExactness(Loop &nest, const TargetLibraryInfo &library, bool bounded) {
+std::string obstacleToExactness(Loop &nest, const TargetLibraryInfo &library,
+                                ArrayRef<const BasicBlock *> bounded = {}) {
   for (Loop *loop : nest.getLoopsInPreorder()) {
     if (mayNeed(outsideGuards(hintOf(*loop)), Safety::Reassoc) && FloatOrder(*loop).accumulator)
       return "its own pragma reorders floating point, and a copy would do that in another way";
@@ -59,7 +66,7 @@ std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses) {
     return "it jumps into the middle of a loop";
   const TargetLibraryInfo &library = analyses.getResult<TargetLibraryAnalysis>(function);
   const std::string obstacle = NestCopy::obstacleIn(nest, library);
-  return obstacle.empty() ? obstacleToExactness(nest, library, false) : obstacle;
+  return obstacle.empty() ? obstacleToExactness(nest, library) : obstacle;
 }
 
 /// The copy with which an offer is made. It has early loads only if the test of their overlap is possible.
@@ -72,6 +79,43 @@ std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyse
   loads.clear();
   apart.clear();
   return NestCopy::of(nest, analyses);
+}
+
+void simplify(const NestCopy &copy) {
+  copy.forgetAnalyses();
+  PassBuilder()
+      .buildFunctionSimplificationPipeline(OptimizationLevel::O3, ThinOrFullLTOPhase::None)
+      .run(copy.function(), copy.analyses());
+}
+
+/// The rest of the search becomes a call, so that one which ends at once saves no registers for vectors.
+void peelShortSearches(const NestCopy &copy) {
+  constexpr unsigned iterations = 4;
+  canonicalise(copy.function(), copy.analyses());
+  if (ValueToValueMapTy peeled; copy.nest().isInnermost() && canPeel(&copy.nest()))
+    peelLoop(&copy.nest(), iterations, false, &copy.get<LoopAnalysis>(), &copy.get<ScalarEvolutionAnalysis>(),
+             copy.get<DominatorTreeAnalysis>(), &copy.get<AssumptionAnalysis>(), true, peeled);
+  copy.forgetAnalyses();
+}
+
+/// Uses up the copy. The offer's arrays are the original's, or null.
+NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
+  ValueMap<Value *, Value *> sources;
+  for (const auto &[load, early] : loads)
+    sources[load] = early.source;
+  // What LLVM does to a trial says nothing of the loop.
+  for (Loop *loop : copy.nest().getLoopsInPreorder())
+    stampKey(*loop, noKey);
+  simplify(copy);
+  canonicalise(copy.function(), copy.analyses());
+  NestOffer offer;
+  for (Loop *loop : copy.get<LoopAnalysis>())
+    if (loop->isInnermost() == copy.original().isInnermost() && !offer.mayBeLanes && !offer.mayBeJammed)
+      offer = examineNest(*loop, copy.analyses());
+  for (Value **array : {&offer.arrays.first, &offer.arrays.second})
+    if (*array)
+      *array = isa<Instruction>(*array) ? sources.lookup(*array) : copy.originalOf(*array);
+  return offer;
 }
 
 class GuardPass {
@@ -172,8 +216,8 @@ private:
     if (obstacle.empty() && guards.vectorSqrt)
       obstacle = obstacleToLateErrno(copy);
     // Values that are constants now may fold, and a sum that was in memory may now be in a register.
-    const bool bounded = boundsTrips(copy.original());
-    return obstacle.empty() && (bounded || !values.empty() || !loads.empty())
+    const std::vector<const BasicBlock *> bounded = boundedIn(copy);
+    return obstacle.empty() && (!bounded.empty() || !values.empty() || !loads.empty())
                ? obstacleToExactness(copy.nest(), copy.get<TargetLibraryAnalysis>(), bounded)
                : obstacle;
   }
@@ -186,6 +230,9 @@ private:
       if (!hasGuards(hint))
         continue;
       Settings rest = guardsOf(readSettings(hint));
+      // Every loop runs at least once, so that test needs no count.
+      if (rest.minTrips == 1 && loop->isOutermost())
+        rest.minTrips = 0;
       // An inner loop's count may depend on its own guards.
       const bool onlyCounts =
           rest == Settings{.minTrips = rest.minTrips, .maxTrips = rest.maxTrips, .enclosed = rest.enclosed};
@@ -205,14 +252,6 @@ private:
     return true;
   }
 
-  void simplify(const NestCopy &copy) {
-    copy.forgetAnalyses();
-    if (simplification_.isEmpty())
-      simplification_ =
-          builder_.buildFunctionSimplificationPipeline(OptimizationLevel::O3, ThinOrFullLTOPhase::None);
-    simplification_.run(copy.function(), analyses_);
-  }
-
   std::string tune(const NestCopy &copy, const Settings &guards) {
     if (guards.vectorSqrt)
       setErrnoLate(copy);
@@ -222,6 +261,13 @@ private:
     copy.forgetAnalyses();
     run(copy.function());
     simplify(copy);
+    if (hasNestHints(copy.function())) {
+      if (std::string obstacle = carryOutNestHints(copy.function(), analyses_); !obstacle.empty())
+        return obstacle;
+      simplify(copy);
+      canonicalise(copy.function(), analyses_);
+      transposeLoads(copy.function(), analyses_);
+    }
     if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
                [](const Loop *loop) { return meetsWrapFault(*loop); }))
       return wrapFaultReason;
@@ -247,14 +293,21 @@ private:
       ir.CreateCondBr(hooks_.lastTest(ir, copy.original()), rest, failed);
     }
     copy.forgetAnalyses();
-    if (guards.cpuLevel == 0) {
+    const bool searches = readSettings(hintOf(copy.nest())).searchWidth > 0;
+    if (searches)
+      peelShortSearches(copy);
+    if (guards.cpuLevel == 0 && !searches) {
       if (std::string obstacle = tune(copy, guards); !obstacle.empty())
         return obstacle;
     } else {
       // The tests stay in code for any CPU, so only the nest is copied again.
       const std::unique_ptr<NestCopy> wide = NestCopy::of(prepared(*copy.nest().getHeader()), analyses_);
-      wide->function().setName(copy.function().getName() + ".v" + Twine(guards.cpuLevel));
-      compileForLevel(wide->function(), guards.cpuLevel);
+      if (guards.cpuLevel > 0) {
+        wide->function().setName(copy.function().getName() + ".v" + Twine(guards.cpuLevel));
+        compileForLevel(wide->function(), guards.cpuLevel);
+      } else {
+        wide->function().setName(copy.function().getName() + ".search");
+      }
       // What the target can do is cached with the function, and no invalidation clears that.
       analyses_.clear(wide->function(), wide->function().getName());
       if (std::string obstacle = tune(*wide, guards); !obstacle.empty())
@@ -268,8 +321,6 @@ private:
 
   FunctionAnalysisManager &analyses_;
   const GuardHooks &hooks_;
-  PassBuilder builder_;
-  FunctionPassManager simplification_;
 };
 
 } // namespace
@@ -298,6 +349,11 @@ GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
   for (const x86::Level &level : reverse(x86::levels))
     if (obstacleToLevel(nest, level.number).empty())
       offer.cpuLevels.push_back(level.number);
+  if (nest.isInnermost() && !isSearch(nest, analyses))
+    return offer;
+  if (offer.callsSqrt)
+    setErrnoLate(*copy);
+  offer.nest = examineSimplified(*copy, loads);
   return offer;
 }
 

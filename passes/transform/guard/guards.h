@@ -6,7 +6,8 @@
 //  1. Copy. The nest is cloned into a function of its own (nest_copy.h). The program is not yet changed.
 //  2. Assume and test. Each kind of guard changes the copy and adds its tests (steps.h). If one cannot, the
 //     copy is thrown away, and the loop stays as it was.
-//  3. Simplify. The copy gets LLVM's hints, and goes through LLVM's simplification again, alone.
+//  3. Simplify. The copy gets LLVM's hints, and goes through LLVM's simplification again, alone. Then
+//     its nest hints are carried out (nest/nests.h).
 //  4. Install. The tests and the copy are inlined before the original. A copy for another CPU stays a
 //  function.
 //
@@ -20,6 +21,7 @@
 #pragma once
 
 #include "passes/transform/guard/steps.h"
+#include "passes/transform/nest/nests.h"
 
 #include <functional>
 
@@ -53,6 +55,8 @@ struct GuardOffer {
   /// Whether its trip count is known before it.
   bool countable = false;
   std::vector<unsigned> cpuLevels;
+  /// What the loop can have in a copy with all these guards.
+  NestOffer nest;
 };
 
 /// The nest must be in simplified and LCSSA form. It is not changed.

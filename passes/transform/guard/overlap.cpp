@@ -1,6 +1,6 @@
 #include "passes/analysis/reloads.h"
-#include "passes/transform/guard/ranges.h"
 #include "passes/transform/guard/steps.h"
+#include "passes/transform/ranges.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -58,7 +58,8 @@ class Separator {
 public:
   Separator(const NestCopy &copy, const EarlyLoads &loads)
       : copy_(copy), loads_(loads), nest_(copy.nest()), evolution_(copy.get<ScalarEvolutionAnalysis>()),
-        aliases_(copy.get<AAManager>()), ranges_(copy, NestCopy::Ranges), ir_(copy.endOf(NestCopy::Ranges)) {}
+        aliases_(copy.get<AAManager>()), ranges_(nest_, evolution_, copy.endOf(NestCopy::Ranges)),
+        ir_(copy.endOf(NestCopy::Ranges)) {}
 
   std::string run(RegionPairs &pairs) {
     constexpr std::size_t mostPairs = 48;

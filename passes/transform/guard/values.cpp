@@ -1,5 +1,5 @@
-#include "passes/transform/guard/ranges.h"
 #include "passes/transform/guard/steps.h"
+#include "passes/transform/ranges.h"
 
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -105,7 +105,8 @@ void requireValues(const NestCopy &copy, const EarlyLoads &loads, const ValueCas
 bool requireTrips(const NestCopy &copy, const Loop &loop, const Settings &guards) {
   // These tests only choose the faster code, so the count's own conditions need not hold.
   std::vector<Value *> ignored;
-  Value *repeats = RangeFinder(copy, NestCopy::Counts).repeatsOf(loop, ignored);
+  Value *repeats = RangeFinder(copy.nest(), copy.get<ScalarEvolutionAnalysis>(), copy.endOf(NestCopy::Counts))
+                       .repeatsOf(loop, ignored);
   if (!repeats)
     return false;
   IRBuilder<> ir(copy.endOf(NestCopy::Counts));

@@ -9,8 +9,7 @@
 //   tests    neither count is negative; the index fits an `int`; no sum or product overflows
 #pragma once
 
-#include "passes/transform/guard/nest_copy.h"
-
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 #include <optional>
@@ -24,15 +23,17 @@ struct Range {
   std::vector<llvm::Value *> conditions;
 };
 
-/// Emits its code in one stage of a copy.
 class RangeFinder {
 public:
-  RangeFinder(const NestCopy &copy, NestCopy::Stage stage);
+  /// Its code goes before `place`, which must come before the nest on every path.
+  RangeFinder(llvm::Loop &nest, llvm::ScalarEvolution &evolution, llvm::Instruction *place);
 
   /// The range has a number that equals the expression modulo its width. Nothing if it depends on data.
   std::optional<Range> rangeOf(const llvm::SCEV *expression);
   /// The most times that the loop repeats, in its own type, if that is the same throughout the nest.
   llvm::Value *repeatsOf(const llvm::Loop &loop, std::vector<llvm::Value *> &conditions);
+  /// Null if the expression varies in the nest, or might divide by zero.
+  llvm::Value *expand(const llvm::SCEV *invariant);
 
 private:
   struct Bounds {
@@ -49,7 +50,6 @@ private:
   Bounds boundExactly(const llvm::SCEV *expression, bool isSigned);
   Bounds boundByType(const llvm::SCEV *expression);
   const llvm::SCEV *countOf(const llvm::Loop &loop, std::vector<llvm::Value *> &conditions);
-  llvm::Value *expand(const llvm::SCEV *invariant);
   llvm::Value *checked(llvm::Intrinsic::ID operation, llvm::Value *left, llvm::Value *right);
   Bounds add(Bounds left, Bounds right);
   Bounds multiply(Bounds left, Bounds right);

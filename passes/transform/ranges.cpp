@@ -1,4 +1,4 @@
-#include "passes/transform/guard/ranges.h"
+#include "passes/transform/ranges.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -12,9 +12,8 @@ constexpr unsigned wordBits = 64;
 
 } // namespace
 
-RangeFinder::RangeFinder(const NestCopy &copy, NestCopy::Stage stage)
-    : nest_(copy.nest()), evolution_(copy.get<ScalarEvolutionAnalysis>()), expander_(evolution_, ""),
-      ir_(copy.endOf(stage)) {}
+RangeFinder::RangeFinder(Loop &nest, ScalarEvolution &evolution, Instruction *place)
+    : nest_(nest), evolution_(evolution), expander_(evolution_, ""), ir_(place) {}
 
 std::optional<Range> RangeFinder::rangeOf(const SCEV *expression) {
   conditions_.clear();
@@ -27,7 +26,6 @@ Value *RangeFinder::repeatsOf(const Loop &loop, std::vector<Value *> &conditions
   return count ? expand(count) : nullptr;
 }
 
-/// Null if the expression varies in the nest, or might divide by zero.
 Value *RangeFinder::expand(const SCEV *invariant) {
   if (!evolution_.isLoopInvariant(invariant, &nest_) ||
       !expander_.isSafeToExpandAt(invariant, &*ir_.GetInsertPoint()))

@@ -1,0 +1,206 @@
+#include "passes/analysis/nest_model.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+RecurKind kindOf(const Instruction &step) {
+  if (const auto *pick = dyn_cast<MinMaxIntrinsic>(&step))
+    return pick->isSigned() ? (pick->isMin() ? RecurKind::SMin : RecurKind::SMax)
+                            : (pick->isMin() ? RecurKind::UMin : RecurKind::UMax);
+  for (const RecurKind kind : {RecurKind::Add, RecurKind::Or, RecurKind::And, RecurKind::Xor})
+    if (step.getOpcode() == RecurrenceDescriptor::getOpcode(kind))
+      return kind;
+  return RecurKind::None;
+}
+
+/// LLVM finds reductions in innermost loops only, and this one may pass through inner loops.
+std::optional<NestModel::Reduction> reductionOf(PHINode &phi, const Loop &loop) {
+  SetVector<Instruction *> chain;
+  chain.insert(&phi);
+  for (std::size_t next = 0; next < chain.size(); ++next)
+    for (User *user : chain[next]->users())
+      if (loop.contains(cast<Instruction>(user)))
+        chain.insert(cast<Instruction>(user));
+  const auto inChain = [&](Value *value) { return chain.contains(dyn_cast<Instruction>(value)); };
+  std::optional<RecurKind> kind;
+  for (Instruction *step : drop_begin(chain)) {
+    if (isa<PHINode>(step) ? step->getParent() != loop.getHeader() && all_of(step->operand_values(), inChain)
+                           : isa<SelectInst>(step) && !inChain(step->getOperand(0)) &&
+                                 inChain(step->getOperand(1)) && inChain(step->getOperand(2)))
+      continue;
+    if (kindOf(*step) == RecurKind::None || kind.value_or(kindOf(*step)) != kindOf(*step) ||
+        count_if(step->operand_values(), inChain) != 1)
+      return std::nullopt;
+    kind = kindOf(*step);
+  }
+  if (!kind || !phi.getType()->isIntegerTy() || !inChain(phi.getIncomingValueForBlock(loop.getLoopLatch())))
+    return std::nullopt;
+  return NestModel::Reduction{&phi, *kind, {chain.begin(), chain.end()}};
+}
+
+class Modeller : NestModel {
+public:
+  Modeller(Loop &loop, ScalarEvolution &evolution, AAResults &aliases)
+      : loop_(loop), evolution_(evolution), aliases_(aliases),
+        word_(Type::getInt64Ty(loop.getHeader()->getContext())) {}
+
+  NestModel run() {
+    if (checkShape() && addCarried() && addAccesses())
+      addConflicts();
+    return std::move(static_cast<NestModel &>(*this));
+  }
+
+private:
+  bool refuse(const char *reason) {
+    obstacle = reason;
+    return false;
+  }
+
+  bool checkShape() {
+    constexpr std::size_t mostInstructions = 500;
+    std::size_t size = 0;
+    for (const BasicBlock *block : loop_.blocks())
+      size += block->size();
+    if (size > mostInstructions)
+      return refuse("it has more than 500 instructions");
+    for (const Loop *each : loop_.getLoopsInPreorder()) {
+      SmallVector<BasicBlock *> exits;
+      each->getExitBlocks(exits);
+      if (!each->isLoopSimplifyForm() || any_of(each->blocks(), [](const BasicBlock *block) {
+            return !isa<BranchInst>(block->getTerminator());
+          }))
+        return refuse("it has a switch or a goto");
+      if (each != &loop_ &&
+          any_of(exits, [&](const BasicBlock *exit) { return !each->getParentLoop()->contains(exit); }))
+        return refuse("an inner loop leaves more than itself");
+    }
+    return loop_.getExitingBlock() == loop_.getLoopLatch() || refuse("it can end early");
+  }
+
+  bool addCarried() {
+    for (PHINode &phi : loop_.getHeader()->phis()) {
+      const auto *moving =
+          evolution_.isSCEVable(phi.getType()) ? dyn_cast<SCEVAddRecExpr>(evolution_.getSCEV(&phi)) : nullptr;
+      if (moving && moving->getLoop() == &loop_ && moving->isAffine())
+        inductions.emplace_back(&phi, moving->getStepRecurrence(evolution_));
+      else if (std::optional<Reduction> reduction = reductionOf(phi, loop_))
+        reductions.push_back(std::move(*reduction));
+      else
+        return refuse("each iteration needs a value of the one before");
+    }
+    return true;
+  }
+
+  /// The expression in 64 bits, as it is if none of its narrower parts wraps. Null if it is not linear.
+  const SCEV *widen(const SCEV *expression, bool &assumesNoWrap) const {
+    constexpr unsigned narrowest = 32;
+    if (evolution_.getTypeSizeInBits(expression->getType()) > word_->getIntegerBitWidth())
+      return nullptr;
+    if (evolution_.isLoopInvariant(expression, &loop_))
+      return evolution_.getNoopOrSignExtend(expression, word_);
+    if (isa<SCEVZeroExtendExpr, SCEVSignExtendExpr>(expression)) {
+      const SCEV *narrow = expression->operands().front();
+      assumesNoWrap = true;
+      return evolution_.getTypeSizeInBits(narrow->getType()) >= narrowest ? widen(narrow, assumesNoWrap)
+                                                                          : nullptr;
+    }
+    SmallVector<const SCEV *> operands;
+    for (const SCEV *operand : expression->operands())
+      if (!operands.emplace_back(widen(operand, assumesNoWrap)))
+        return nullptr;
+    if (const auto *moving = dyn_cast<SCEVAddRecExpr>(expression))
+      return evolution_.getAddRecExpr(operands, moving->getLoop(), SCEV::FlagAnyWrap);
+    if (isa<SCEVAddExpr>(expression))
+      return evolution_.getAddExpr(operands);
+    return isa<SCEVMulExpr>(expression) ? evolution_.getMulExpr(operands) : nullptr;
+  }
+
+  [[nodiscard]] std::optional<LinearAddress> linearise(const SCEV *address, const Instruction &access) const {
+    LinearAddress linear{.stride = evolution_.getZero(word_)};
+    const SCEV *number = evolution_.getLosslessPtrToIntExpr(address);
+    linear.start = isa<SCEVCouldNotCompute>(number) ? nullptr : widen(number, linear.assumesNoWrap);
+    while (linear.start && !evolution_.isLoopInvariant(linear.start, &loop_)) {
+      const auto *moving = dyn_cast<SCEVAddRecExpr>(linear.start);
+      if (!moving || !moving->isAffine() || !moving->getLoop()->contains(&access) ||
+          !evolution_.isLoopInvariant(moving->getOperand(1), &loop_))
+        return std::nullopt;
+      if (moving->getLoop() == &loop_)
+        linear.stride = moving->getOperand(1);
+      else
+        linear.inner.emplace_back(moving->getLoop(), moving->getOperand(1));
+      linear.start = moving->getStart();
+    }
+    return linear.start ? std::optional(linear) : std::nullopt;
+  }
+
+  bool addAccesses() {
+    for (BasicBlock *block : loop_.blocks())
+      for (Instruction &instruction : *block) {
+        declaresScopes |= isa<NoAliasScopeDeclInst>(instruction);
+        if (Value *pointer = getLoadStorePointerOperand(&instruction);
+            pointer && !instruction.isVolatile() && !instruction.isAtomic()) {
+          const SCEV *address = evolution_.getSCEV(pointer);
+          accesses[&instruction] = {
+              address, linearise(address, instruction),
+              static_cast<std::int64_t>(instruction.getDataLayout()
+                                            .getTypeStoreSize(getLoadStoreType(&instruction))
+                                            .getKnownMinValue())};
+        } else if (instruction.isLifetimeStartOrEnd()) {
+          return refuse("it has a local array");
+        } else if (instruction.mayReadOrWriteMemory() && !isAssumeLikeIntrinsic(&instruction)) {
+          return refuse("it has a call that touches memory or errno");
+        }
+      }
+    return true;
+  }
+
+  /// All that the access may touch in any iteration. Nothing if it goes through a pointer that changes.
+  [[nodiscard]] std::optional<MemoryLocation> arrayOf(const Instruction &access, const SCEV *address) const {
+    const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(address));
+    AAMDNodes tags = access.getAAMetadata();
+    if (declaresScopes)
+      tags.Scope = tags.NoAlias = nullptr;
+    return base && loop_.isLoopInvariant(base->getValue())
+               ? std::optional(MemoryLocation::getBeforeOrAfter(base->getValue(), tags))
+               : std::nullopt;
+  }
+
+  bool addConflicts() {
+    constexpr std::size_t mostConflicts = 64;
+    for (const auto *one = accesses.begin(); one != accesses.end(); ++one)
+      for (const auto *other = accesses.begin(); other != accesses.end() && isa<StoreInst>(one->first);
+           ++other) {
+        if (isa<StoreInst>(other->first) && other < one)
+          continue;
+        const auto ours = arrayOf(*one->first, one->second.address);
+        const auto theirs = arrayOf(*other->first, other->second.address);
+        if (!ours || !theirs)
+          return refuse("it stores, and goes through a pointer that it loads");
+        if (!aliases_.isNoAlias(*ours, *theirs))
+          conflicts.emplace_back(one->first, other->first);
+      }
+    return conflicts.size() <= mostConflicts || refuse("more than 64 pairs of its accesses may meet");
+  }
+
+  Loop &loop_;
+  ScalarEvolution &evolution_;
+  AAResults &aliases_;
+  Type *word_;
+};
+
+} // namespace
+
+NestModel modelNest(Loop &loop, ScalarEvolution &evolution, AAResults &aliases) {
+  return Modeller(loop, evolution, aliases).run();
+}
+
+} // namespace looptune

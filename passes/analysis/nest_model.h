@@ -1,0 +1,60 @@
+// What decides whether neighbouring iterations of an outer loop may run side by side. It is only read.
+//
+//   for (c = 0; c < channels; c++)                   carried: only the induction c
+//     for (t = 0; t < frames; t++)
+//       out[t * channels + c] = level = f(level, in[t * channels + c]);
+//
+//   addresses   out + 4 for each c + 4 * channels for each t, and the same from `in`
+//   conflicts   the store with itself. `in` is known to be apart, by `restrict` or by a guard.
+//
+// Whether a conflict is a dependence often depends on sizes, so the model leaves it to a test at run time.
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/IVDescriptors.h>
+
+#include <optional>
+
+namespace looptune {
+
+/// An address as `start`, plus `stride` for each iteration of the outer loop, plus a step for each inner one.
+/// All are 64-bit integers that the outer loop does not change.
+struct LinearAddress {
+  const llvm::SCEV *start = nullptr;
+  const llvm::SCEV *stride = nullptr;
+  std::vector<std::pair<const llvm::Loop *, const llvm::SCEV *>> inner;
+  /// It holds only if some narrower index does not wrap.
+  bool assumesNoWrap = false;
+};
+
+struct NestModel {
+  struct Access {
+    const llvm::SCEV *address = nullptr;
+    std::optional<LinearAddress> linear;
+    std::int64_t size = 0;
+  };
+  /// An integer that iterations only combine values into, so that their order does not matter.
+  struct Reduction {
+    llvm::PHINode *phi = nullptr;
+    llvm::RecurKind kind = llvm::RecurKind::None;
+    std::vector<llvm::Instruction *> chain;
+  };
+
+  /// Why iterations cannot run side by side, whatever the sizes; empty if they may.
+  std::string obstacle;
+  /// Each with its step.
+  std::vector<std::pair<llvm::PHINode *, const llvm::SCEV *>> inductions;
+  std::vector<Reduction> reductions;
+  llvm::MapVector<llvm::Instruction *, Access> accesses;
+  /// The pairs of accesses that may touch one place, of which the first stores.
+  std::vector<std::pair<llvm::Instruction *, llvm::Instruction *>> conflicts;
+  /// Some alias scopes hold only within one iteration.
+  bool declaresScopes = false;
+};
+
+/// The loop must be in simplified and LCSSA form.
+NestModel modelNest(llvm::Loop &loop, llvm::ScalarEvolution &evolution, llvm::AAResults &aliases);
+
+} // namespace looptune

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "passes/transform/nest/plan.h"
+
+namespace looptune {
+
+/// Writes single instructions for all the lanes of a group. Each value of the nest lives in a variable, so
+/// that the control flow around it can be anything; the variables become registers afterwards.
+class VectorCode {
+public:
+  /// A uniform value has one scalar. One that varies has a vector, and if it is regular also a scalar for its
+  /// first lane, from which addresses are taken.
+  struct Variables {
+    llvm::AllocaInst *scalar = nullptr;
+    llvm::AllocaInst *vector = nullptr;
+  };
+
+  VectorCode(llvm::IRBuilder<> &ir, const Group &group) : ir_(ir), group_(group) {}
+
+  [[nodiscard]] Variables newVariables(const llvm::Value &value) const;
+  Variables variablesOf(const llvm::Value &value);
+  llvm::Value *load(llvm::AllocaInst *variable) {
+    return ir_.CreateLoad(variable->getAllocatedType(), variable);
+  }
+  llvm::Value *scalarOf(llvm::Value *value);
+  llvm::Value *vectorOf(llvm::Value *value);
+
+  /// The instruction is no phi and no branch. `mask` is null if all lanes run.
+  void write(llvm::Instruction &instruction, llvm::Value *mask);
+
+private:
+  llvm::Value *widen(llvm::Instruction &instruction, llvm::Value *mask);
+  llvm::Value *widenAccess(llvm::Instruction &access, llvm::Value *mask);
+  llvm::Value *widenCall(llvm::CallInst &call);
+  /// Null unless each lane's address follows from the first's.
+  [[nodiscard]] llvm::Value *strideOf(const llvm::Instruction &access) const;
+  /// Makes an unmasked access, or a call, for each lane in turn.
+  llvm::Value *repeat(llvm::Instruction &instruction);
+  llvm::Instruction *copyWith(llvm::Instruction &instruction,
+                              llvm::function_ref<llvm::Value *(llvm::Value *)> operandOf,
+                              llvm::Type *type = nullptr);
+  [[nodiscard]] llvm::Type *vectorType(llvm::Type *element) const {
+    return llvm::FixedVectorType::get(element, group_.size);
+  }
+
+  llvm::IRBuilder<> &ir_;
+  const Group &group_;
+  llvm::DenseMap<const llvm::Value *, Variables> variables_;
+};
+
+} // namespace looptune

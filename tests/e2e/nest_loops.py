@@ -1,0 +1,117 @@
+"""Generates nests and searches for tests/inputs/guard_harness.c, each with a nest hint forced on."""
+
+import itertools
+import random
+
+from guarded_loops import OUTPUTS, Loop
+
+PLANS_PER_NEST = 4
+
+
+class Nest(Loop):
+    """Neighbouring seeds give one nest with different plans."""
+
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed // PLANS_PER_NEST)
+        self.output = "unsigned char" if strict_aliasing else self.pick(*OUTPUTS, "float", "double")
+        self.real = self.output in ("float", "double")
+        self.input = self.pick(self.output, self.output, self.output, "unsigned char", "short")
+        self.to = self.pick("out", "out", "out", f"(({self.output} *)p->out)")
+        # For each loop in the order of the source, the loops around it.
+        self.around = []
+        self.text = self.loop([], [], self.pick(2, 2, 2, 3, 3, 4), None)
+        plans = self.plans()
+        self.hints = plans[seed % PLANS_PER_NEST % len(plans)]
+
+    def plans(self):
+        outer = sorted({each for around in self.around for each in around})
+        width = lambda loop: f"outer_vectorize({self.pick(2, 4, 4, 8, 16, 32) if loop == 0 else self.pick(2, 2, 4, 8)})"
+        jam = lambda: f"outer_jam({self.pick(2, 3, 4)})"
+        plans = [{loop: width(loop)} for loop in outer] + [{loop: jam()} for loop in outer]
+        plans += [{first: jam(), second: self.pick(width(second), width(second), jam())}
+                  for first, second in itertools.combinations(outer, 2) if first in self.around[second]]
+        self.random.shuffle(plans)
+        guards = lambda: self.pick("guard(no_overlap) guard(errno)", "guard(no_overlap) guard(errno) guard_cpu(3)", "guard_min_trips(1)")
+        return [[f"{guards()} {plan.get(0, '')}"] + [f"guard(enclosed) {plan[loop]}" if loop in plan else "" for loop in range(1, len(self.around))]
+                for plan in plans]
+
+    def dense(self, counters):
+        """A subscript that is another element for each value of some counters."""
+        chosen = [each for each in counters if self.random.random() < 0.85] or counters[:1]
+        self.random.shuffle(chosen)
+        index = chosen[0][0]
+        for name, size in chosen[1:]:
+            index = f"({index}) * {size} + {name}"
+        return index
+
+    def subscript(self, counters):
+        if self.random.random() < 0.6:
+            return self.dense(counters) + self.pick("", "", "", "", " + 1", " + 3", " + m", " + k")
+        terms = [self.pick(name, name, f"2 * {name}", f"{name} * m", f"{name} * n", f"{name} * k", f"(40 - (long){name})", f"{name} / 2", "0")
+                 for name, _ in counters]
+        return " + ".join([*terms, self.pick("0", "1", "4")])
+
+    def value(self, counters):
+        load = lambda: f"{self.pick('in', 'in', 'in', 'in', 'in', 'in', self.to)}[{self.subscript(counters)}]"
+        if self.real:
+            return self.pick(f"{load()} * {load()}", f"{load()} * {load()}", load(), f"{load()} - {counters[0][0]}", f"fabsf({load()})",
+                             f"sqrtf({load()})", f"{load()} / (1.5f + {load()})", f"({load()} > 1 ? {load()} : 0.5f)", f"fmin({load()}, 3)")
+        divisor = load()
+        return self.pick(f"1u * {load()} * {load()}", f"1u * {load()} * {load()}", load(), f"{load()} + {counters[0][0]}", f"{load()} / k",
+                         f"({divisor} & 3 ? 100 / ({divisor} & 3) : 1)", f"in[{load()} & 15]", f"({load()} > 30 ? {load()} : 2)")
+
+    def condition(self, counters):
+        names = [name for name, _ in counters]
+        return self.pick(f"in[{self.subscript(counters)}] > 0.01", f"in[{self.subscript(counters)}] < 30", "k > 3", f"{names[-1]} != {names[0]}",
+                         f"{self.pick(*names)} % 3 != 1", f"{names[0]} + {names[-1]} < n")
+
+    def statement(self, counters, total):
+        value = self.value(counters)
+        work = self.pick(f"{total} += {value};", f"{total} += {value};", f"{total} = {total} / 2 + {value};",
+                         f"{self.to}[{self.dense(counters)}] {self.pick('=', '+=')} {total} += {value};",
+                         f"{self.to}[{self.dense(counters[:-1])}] += {value};", f"{self.to}[{self.dense(counters[1:])}] += {value};",
+                         f"{self.to}[{self.subscript(counters)}] = {value};")
+        condition = self.condition(counters)
+        return self.pick(work, work, work, work, f"if ({condition}) {work}", f"if ({condition}) {work} else {total} -= {self.value(counters)};",
+                         f"{work} if (!({condition})) break;", f"if (!({condition})) continue; {work}", f"{work} sum += {condition};")
+
+    def loop(self, counters, around, depth, total):
+        name = "ijlq"[len(counters)]
+        size = self.pick("n", "n", "n", "m", "p->n") if not counters else self.pick("m", "m", "k", "n" if len(counters) == 1 else "m")
+        count = size
+        if counters:
+            outer = self.pick(*counters)[0]
+            count = self.pick(*[size] * 6, f"(int){outer}", f"(int){outer} % 5", f"(in[{outer}] > 1 ? 2 : k)")
+        head = self.pick(f"for (int {name} = 0; {name} < {count}; {name}++)", self.head(name, count))
+        inside = [*around, len(self.around)]
+        self.around.append(around)
+        counters = [*counters, (name, size)]
+        if depth == 1:
+            return f"{head} {{ {self.statement(counters, total)} }}"
+        if total and self.random.random() < 0.4:
+            return f"{head} {self.loop(counters, inside, depth - 1, total)}"
+        own, place = f"{name}Total", f"{self.to}[{self.dense(counters)}]"
+        first = self.pick("0", place, self.value(counters))
+        body = self.pick("", "", "", f"if ({self.condition(counters)}) ") + self.loop(counters, inside, depth - 1, own)
+        if self.random.random() < 0.15:
+            body += self.loop(counters, inside, 1, own)
+        last = self.pick(f"{place} = {own};", f"{place} = {own};", f"{place} += {own};", f"if ({own} > 1) {place} = {own};",
+                         f"{total} += {own};" if total else f"sum += {own} > 1;")
+        return f"{head} {{ {self.output} {own} = {first}; {body} {last} }}"
+
+
+class Search(Loop):
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed)
+        self.output = self.input = "unsigned char" if strict_aliasing else self.pick(*OUTPUTS)
+        self.real = self.output in ("float", "double")
+        count = self.pick("n", "(8 * n)", "(8 * p->n + m)", "(40 * n)")
+        test = lambda one, other: self.pick(f"{one} == 199", f"{one} > 60000", f"{one} == k", f"{one} == 7 || {one} == 130 || {one} == 33",
+                                            f"{one} == {other}", f"{one} * 3u + {other} == 81", f"{one} == 0", f"{one} < -1e4f")
+        indexed = test(f"in[{self.pick('i', 'i', 'i + 2', '-(long)i')}]", self.pick("out[i]", "out[i]", "in[i + 1]", "i"))
+        self.text = self.pick(f"{self.head('i', count)} if ({indexed}) return i;", f"{self.head('i', count)} if ({indexed}) {{ out[i] = 1; break; }}",
+                              f"{self.head('i', count)} {{ if (in[i] == 5) return -1; if ({indexed}) return in[i] > 9; sum += 2; }}",
+                              f"while (!({test('*in', '*out')})) in++, out++, sum++;", f"while (!({test('*in', '9')})) in--, sum++;",
+                              f"for (; *in != 3; in++, out++) if ({test('*in', '*out')}) return (char *)in - (char *)from;",
+                              f"for (__auto_type end = in + {count}; in != end && !({test('*in', '*out')}); in++, out++) sum++;")
+        self.hints = [f"{self.pick('', 'guard_cpu(3)', 'guard(no_overlap)')} search_vectorize({self.pick(2, 4, 8, 32, 128)})"]

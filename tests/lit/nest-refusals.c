@@ -1,0 +1,26 @@
+// A nest that cannot have its hint stays as it was, with a reason.
+// RUN: %simplified %s | %opt -passes=looptune-attach,looptune-guard -looptune-hint='0=outer_vectorize(4)' -looptune-hint='2=outer_vectorize(4)' \
+// RUN:   -looptune-hint='4=outer_jam(2)' -looptune-hint='6=outer_vectorize(4)' -looptune-hint='8=search_vectorize(8)' \
+// RUN:   -looptune-hint='9=search_vectorize(8)' -looptune-hint='10=search_vectorize(8)' -S 2>&1 | FileCheck %s --implicit-check-not=.guarded
+#define EACH(index) for (long index = 0; index == 0 || index < n; index++)
+
+// CHECK: shifts: no guard: one iteration may touch what another stores
+void shifts(float a[][64], long n) { EACH(i) EACH(j) a[j][i + 1] = a[j][i] * 2; }
+
+// CHECK: totals: no guard: each iteration needs a value of the one before
+float totals(const float *a, long n) { float sum = 0; EACH(i) EACH(j) sum += a[i * n + j]; return sum; }
+
+// CHECK: triangle: no guard: its iterations branch differently
+void triangle(float *restrict out, const float *a, long n) { EACH(i) for (long j = 0; j < i; j++) out[i] += a[j]; }
+
+// CHECK: ramp: no guard: it could change which floating-point constants the compiler folds
+void ramp(float *restrict out, const float *a, long n) { EACH(i) EACH(j) out[j * n + i] = (float)i * 0.1f + a[j]; }
+
+// CHECK: copies: no guard: it stores as it searches
+void copies(char *restrict to, const char *from) { while ((*to++ = *from++)) {} }
+
+// CHECK: looksUp: no guard: it reads other than one element after another
+const unsigned char *looksUp(const unsigned char *text, const char *blank) { while (blank[*text]) text++; return text; }
+
+// CHECK: divides: no guard: it has an operation that might trap after the exit
+const int *divides(const int *parts, int whole) { while (whole / *parts > 1) parts++; return parts; }
