@@ -178,10 +178,10 @@ std::string describeHint(const v1::Trial &trial) {
 std::string spell(const v1::Annotation &annotation, const std::string &emit) {
   if (annotation.hint().nodes().empty())
     return "(remove the loop's hint)";
-  if (emit == "julia")
-    return annotation.julia();
   if (const Hint hint = decode(annotation.hint()); emit != "llvm" && hasGuards(hint))
     return summarize(hint);
+  if (emit == "julia")
+    return annotation.julia();
   if (emit == "fortran" && annotation.has_fortran())
     return annotation.fortran();
   return (emit == "pragma" || emit.empty()) && annotation.has_pragma() ? annotation.pragma()

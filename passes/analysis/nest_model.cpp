@@ -83,7 +83,20 @@ private:
           any_of(exits, [&](const BasicBlock *exit) { return !each->getParentLoop()->contains(exit); }))
         return refuse("an inner loop leaves more than itself");
     }
-    return loop_.getExitingBlock() == loop_.getLoopLatch() || refuse("it can end early");
+    return (loop_.getExitingBlock() == loop_.getLoopLatch() && runsToItsBound()) ||
+           refuse("it can end early");
+  }
+
+  /// LLVM merges a `break` at the end of the body into the test of the bound.
+  [[nodiscard]] bool runsToItsBound() const {
+    const SCEV *most = evolution_.getSymbolicMaxBackedgeTakenCount(&loop_);
+    if (!isa<SCEVCouldNotCompute>(most))
+      return most == evolution_.getBackedgeTakenCount(&loop_);
+    SmallVector<const SCEVPredicate *> forMost;
+    SmallVector<const SCEVPredicate *> forExact;
+    return evolution_.getPredicatedSymbolicMaxBackedgeTakenCount(&loop_, forMost) ==
+               evolution_.getPredicatedBackedgeTakenCount(&loop_, forExact) &&
+           forMost == forExact;
   }
 
   bool addCarried() {
@@ -156,6 +169,8 @@ private:
                                             .getKnownMinValue())};
         } else if (instruction.isLifetimeStartOrEnd()) {
           return refuse("it has a local array");
+        } else if (isAssumeLikeIntrinsic(&instruction) && !instruction.use_empty()) {
+          return refuse("it asks for an object's size or annotation");
         } else if (instruction.mayReadOrWriteMemory() && !isAssumeLikeIntrinsic(&instruction)) {
           return refuse("it has a call that touches memory or errno");
         }

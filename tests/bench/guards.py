@@ -14,14 +14,14 @@ def survey(looptune: Looptune, kernels: list[Kernel], flags: Sequence[str]) -> N
     plugin = looptune.binaries.parent / "lib" / "LoopTunePasses.so"
     rows: list[list[float]] = []
     seconds = 0.0
-    print(f"{' '.join(flags):18}   lock  short  native")
+    print(f"{' '.join(flags):18}   lock  short  native  Polly")
     for kernel in kernels:
         lock = looptune.scratch / f"{kernel.name}.lock"
         seconds += looptune.tune(kernel.path, kernel.sizes, "--write-lock", "--lock", lock, flags=flags)[1]
         locked = [f"-fplugin={plugin}", f"-fpass-plugin={plugin}", "-mllvm", f"-looptune-lock={lock}"]
         judge = Judge(looptune, kernel, flags)
-        tuned, native = judge.speedups([(judge.source, locked), (judge.source, [*NATIVE, "-ffp-contract=off"])])
-        rows.append([tuned, *Judge(looptune, kernel, flags, short=True).speedups([(judge.source, locked)]), native])
+        tuned, *peers = judge.speedups([(judge.source, each) for each in (locked, [*NATIVE, "-ffp-contract=off"], ["-mllvm", "-polly"])])
+        rows.append([tuned, *Judge(looptune, kernel, flags, short=True).speedups([(judge.source, locked)]), *peers])
         print(f"{kernel.name:18}", *(f"{each:6.2f}" for each in rows[-1]), flush=True)
     print(f"{'geomean':18}", *(f"{statistics.geometric_mean(column):6.3f}" for column in zip(*rows)))
     print(f"{'least':18}", *(f"{min(column):6.2f}" for column in zip(*rows)))
@@ -29,6 +29,6 @@ def survey(looptune: Looptune, kernels: list[Kernel], flags: Sequence[str]) -> N
 
 
 def run(binaries: Path) -> None:
-    for folder, flags in (("guarded", NATIVE), ("kernels", NATIVE), ("kernels", ["-O2"])):
+    for folder, flags in (("guarded", NATIVE), ("outer", NATIVE), ("nests", NATIVE), ("kernels", NATIVE), ("kernels", ["-O2"])):
         with fresh_looptune(binaries) as looptune:
             survey(looptune, kernels_in(folder), flags)

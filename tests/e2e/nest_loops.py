@@ -63,7 +63,7 @@ class Nest(Loop):
     def condition(self, counters):
         names = [name for name, _ in counters]
         return self.pick(f"in[{self.subscript(counters)}] > 0.01", f"in[{self.subscript(counters)}] < 30", "k > 3", f"{names[-1]} != {names[0]}",
-                         f"{self.pick(*names)} % 3 != 1", f"{names[0]} + {names[-1]} < n")
+                         f"{self.pick(*names)} % 3 != 1", f"({self.pick(*names)} & 1) == 0", f"{names[0]} + {names[-1]} < n")
 
     def statement(self, counters, total):
         value = self.value(counters)
@@ -82,7 +82,8 @@ class Nest(Loop):
         if counters:
             outer = self.pick(*counters)[0]
             count = self.pick(*[size] * 6, f"(int){outer}", f"(int){outer} % 5", f"(in[{outer}] > 1 ? 2 : k)")
-        head = self.pick(f"for (int {name} = 0; {name} < {count}; {name}++)", self.head(name, count))
+        head = self.pick(f"for (int {name} = 0; {name} < {count}; {name}++)", self.head(name, count), self.head(name, count),
+                         f"for (long {name} = k - 3; {name} < {count}; {name}++)")
         inside = [*around, len(self.around)]
         self.around.append(around)
         counters = [*counters, (name, size)]
@@ -97,7 +98,8 @@ class Nest(Loop):
             body += self.loop(counters, inside, 1, own)
         last = self.pick(f"{place} = {own};", f"{place} = {own};", f"{place} += {own};", f"if ({own} > 1) {place} = {own};",
                          f"{total} += {own};" if total else f"sum += {own} > 1;")
-        return f"{head} {{ {self.output} {own} = {first}; {body} {last} }}"
+        leave = self.pick(*[""] * 8, f"if (!({self.condition(counters)})) break;", f"if ({own} == 0) break;")
+        return f"{head} {{ {self.output} {own} = {first}; {body} {last} {leave} }}"
 
 
 class Search(Loop):

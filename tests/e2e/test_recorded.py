@@ -129,9 +129,9 @@ class Recorded(Locked):
     def test_each_array_keeps_to_the_tolerance_on_new_data(self):
         self.write("app.c", SUMS)
         self.cc(*FLAGS, "app.c", "-o", "app")
-        self.retune("0", options=["--allow", "reassoc"])
+        self.retune("0", options=["--allow", "reassoc", "--no-guards"])
         self.assertEqual(self.classes(), ["reassoc"])
-        report = self.retune("1e6", options=["--allow", "reassoc"])
+        report = self.retune("1e6", options=["--allow", "reassoc", "--no-guards"])
         self.assertIn("the error reaches", report["lock"]["removals"][0]["reason"])
         self.assertNotIn("reassoc", self.classes())
 

@@ -3,7 +3,7 @@
 
 // CHECK-LABEL: define {{.*}}@blank.guarded.search(
 // CHECK: call ptr asm ""
-// CHECK: and i64 %{{.*}}, 4095
+// CHECK: or i64 %{{.*}}, -4096
 // CHECK: load <32 x i8>
 const char *blank(const char *text) {
   while (*text > ' ')

@@ -2,6 +2,7 @@
 // RUN: %simplified -g %s | %opt -passes=looptune-attach,looptune-guard -looptune-hint='0=outer_jam(4) guard(no_overlap)' \
 // RUN:   -looptune-hint='1=outer_vectorize(8) guard(enclosed)' -S | FileCheck %s --implicit-check-not=reassoc --implicit-check-not=vector.reduce
 
+// CHECK: phi <8 x float>{{.*[[:space:]].*}}phi <8 x float>
 // CHECK: [[B:%.*]] = load <8 x float>, {{.*}}!dbg
 // CHECK-COUNT-4: call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %{{.*}}, <8 x float> [[B]], {{.*}}!dbg
 // CHECK-COUNT-4: store <8 x float>

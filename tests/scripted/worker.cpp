@@ -1,6 +1,6 @@
 // A worker that compiles, runs and checks as the real one does, and answers each race from a script:
-// vectorising gains up to 4x if the loop is long enough for a step, unroll-and-jam 3x, a guarded value 4x,
-// and nothing else gains. A loop whose count fails its guard runs as by default.
+// vectorising gains up to 4x if the loop is long enough for a step, unroll-and-jam 3x, a guarded value or
+// a vectorised outer loop 4x, and nothing else gains. A loop whose count fails its guard runs as by default.
 #include "daemon/worker/worker.h"
 
 #include "passes/hint/settings.h"
@@ -44,7 +44,7 @@ private:
       const Settings settings = readSettings(decode(each.hint()));
       if (workload.report().trip_counts(static_cast<int>(each.loop())) < settings.minTrips)
         return timeOf(trials_.at(0), workload);
-      specialised *= settings.values.empty() ? 1 : 4;
+      specialised *= settings.values.empty() && settings.outerWidth == 0 ? 1 : 4;
     }
     for (int loop = 0; loop < trial.effects_size(); ++loop) {
       const v1::Effect &effect = trial.effects(loop);

@@ -69,6 +69,8 @@ private:
       if (block != loop.getHeader() && (!block->getUniquePredecessor() || !block->phis().empty()))
         return "it branches other than to leave";
       for (Instruction &instruction : make_range(block->getFirstNonPHIIt(), std::prev(block->end()))) {
+        if (isAssumeLikeIntrinsic(&instruction) && !instruction.use_empty())
+          return "it asks for an object's size or annotation";
         if (isAssumeLikeIntrinsic(&instruction) && !instruction.isLifetimeStartOrEnd())
           continue;
         if (instruction.mayHaveSideEffects())

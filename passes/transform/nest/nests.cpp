@@ -32,7 +32,9 @@ bool hasNestHint(const Loop *loop) {
 }
 
 Value *arrayOf(Instruction &access) {
-  return const_cast<Value *>(getUnderlyingObjectAggressive(getLoadStorePointerOperand(&access)));
+  auto *array = const_cast<Value *>(getUnderlyingObjectAggressive(getLoadStorePointerOperand(&access)));
+  auto *frozen = dyn_cast<FreezeInst>(array);
+  return frozen ? frozen->getOperand(0) : array;
 }
 
 } // namespace
@@ -82,7 +84,7 @@ std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analy
   // A partial sum may overflow where the whole does not.
   for (const NestPlan &plan : plans)
     for (const NestModel::Reduction &reduction : plan.model.reductions)
-      for_each(reduction.chain, std::mem_fn(&Instruction::dropPoisonGeneratingFlags));
+      for_each(reduction.chain, std::mem_fn(&Instruction::dropPoisonGeneratingAnnotations));
   for (const NestPlan &plan : reverse(plans)) {
     const LoopInfo &loops = analyses.getResult<LoopAnalysis>(function);
     Loop &loop = *loops.getLoopFor(plan.header);

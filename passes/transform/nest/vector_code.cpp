@@ -70,6 +70,8 @@ Instruction *VectorCode::copyWith(Instruction &instruction, function_ref<Value *
     use.set(operandOf(use));
   if (type)
     copy->mutateType(type);
+  // A lane that does not run may pass poison.
+  copy->dropUBImplyingAttrsAndMetadata();
   group_.copyMetadata(instruction, *copy);
   return ir_.Insert(copy);
 }
@@ -89,9 +91,14 @@ void VectorCode::write(Instruction &instruction, Value *mask) {
     return;
   Instruction *scalar = copyWith(instruction, [&](Value *operand) { return scalarOf(operand); });
   // The first lane's address is needed even where that lane does not run.
+  // There the bits of a disjoint `or` may meet, and strides were found by reading it as a sum.
+  const auto *joined = dyn_cast<PossiblyDisjointInst>(scalar);
+  Value *value = mask && joined && joined->isDisjoint()
+                     ? ir_.CreateAdd(scalar->getOperand(0), scalar->getOperand(1))
+                     : scalar;
   if (mask)
     scalar->dropPoisonGeneratingFlags();
-  ir_.CreateStore(scalar, variables.scalar);
+  ir_.CreateStore(value, variables.scalar);
 }
 
 Value *VectorCode::widen(Instruction &instruction, Value *mask) {
