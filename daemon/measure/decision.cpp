@@ -16,7 +16,7 @@ using Results = std::vector<Result>;
 /// The parts of the time left that the rebuild, the experiment and the check may take in turn.
 constexpr double rebuildShare = 0.5;
 constexpr double experimentShare = 0.7;
-constexpr double checkShare = 0.6;
+constexpr double checkShare = 0.85;
 
 constexpr const char *othersSuffice = "no hint here adds to those on the function's other loops";
 

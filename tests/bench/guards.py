@@ -29,6 +29,11 @@ def survey(looptune: Looptune, kernels: list[Kernel], flags: Sequence[str]) -> N
 
 
 def run(binaries: Path) -> None:
-    for folder, flags in (("guarded", NATIVE), ("outer", NATIVE), ("nests", NATIVE), ("kernels", NATIVE), ("kernels", ["-O2"])):
+    for folder, flags in (("guarded", NATIVE), ("kernels", NATIVE), ("kernels", ["-O2"])):
         with fresh_looptune(binaries) as looptune:
             survey(looptune, kernels_in(folder), flags)
+
+
+def run_nests(binaries: Path) -> None:
+    with fresh_looptune(binaries) as looptune:
+        survey(looptune, [*kernels_in("outer"), *kernels_in("nests")], NATIVE)

@@ -127,6 +127,7 @@ def phases(binaries: Path) -> None:
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "corpus": corpus.run,
     "guards": guards.run,
+    "nests": guards.run_nests,
     "false-wins": false_wins,
     "planted": planted,
     "scaling": scaling,

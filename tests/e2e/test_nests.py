@@ -1,7 +1,5 @@
 """Nest hints, from the search to the user's build."""
 
-import json
-
 from support import INPUTS, Case
 
 PRODUCT = (INPUTS.parent.parent / "examples" / "matrix_product.c").read_text()
@@ -38,7 +36,7 @@ class Nests(Case):
         self.write("main.c", DRIVER)
         flags = ["-O2", "-g", "-march=native"]
         self.assertRegex(self.looptune("tune", "a.c", "--arg", "n=48", "--write-lock", "--", *flags).stdout, r"outer_vectorize\(\d+\)")
-        self.assertIn("looptune.nest.vectorize", json.dumps(json.loads((self.folder / "looptune.lock").read_text())["loops"]))
+        self.assertIn("outer_vectorize", (self.folder / "looptune.lock").read_text())
         self.looptune("cc", "clang-22", *flags, "-Werror", "-S", "a.c")
         self.assertRegex((self.folder / "a.s").read_text(), r"(mul|fmadd\d+)ps")
         self.program("clang-22", *flags, "a.s", "main.c", "-o", "tuned")

@@ -16,7 +16,7 @@ function collect_differences!(found::Differences, @nospecialize(expected::Any), 
             isequal(expected, actual) || push!(found, (vec(Float64.(expected)), vec(Float64.(actual))))
             return true
         end
-        eltype(expected) <: Integer && return expected == actual
+        eltype(expected) <: Integer && return isequal(expected, actual)
         return all(at -> !(isassigned(expected, at) && isassigned(actual, at)) || collect_differences!(found, expected[at], actual[at], seen), eachindex(expected))
     end
     return nfields(expected) > 0 && all(1:nfields(expected)) do at

@@ -62,9 +62,12 @@ public:
     const bool isSlow = watch.seconds() > longestRepeated;
 
     std::shared_ptr<Recipe> withRemainder = workload_.recipe();
-    for (const auto &[loop, steps] : stepsByLoop())
-      if (auto recipe = tryTripCounts(loop, steps))
+    // The remaining cases go to the loop whose code changes most.
+    for (std::int64_t longest = 0; const auto &[loop, steps] : stepsByLoop())
+      if (auto recipe = tryTripCounts(loop, steps); recipe && *steps.rbegin() >= longest) {
         withRemainder = std::move(recipe);
+        longest = *steps.rbegin();
+      }
     // A large nest would use up the budget, so its other seeds take the smaller size.
     for (unsigned seed = 1; seed < seeds; ++seed)
       tryCase(
