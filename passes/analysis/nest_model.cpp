@@ -13,6 +13,11 @@ namespace looptune {
 namespace {
 
 RecurKind kindOf(const Instruction &step) {
+  // LLVM writes `flags | -condition` as a choice between all ones and `flags`.
+  if (isa<SelectInst>(step) && any_of(drop_begin(step.operand_values()), [](const Value *arm) {
+        return isa<ConstantInt>(arm) && cast<ConstantInt>(arm)->isMinusOne();
+      }))
+    return RecurKind::Or;
   if (const auto *pick = dyn_cast<MinMaxIntrinsic>(&step))
     return pick->isSigned() ? (pick->isMin() ? RecurKind::SMin : RecurKind::SMax)
                             : (pick->isMin() ? RecurKind::UMin : RecurKind::UMax);
@@ -38,7 +43,8 @@ std::optional<NestModel::Reduction> reductionOf(PHINode &phi, const Loop &loop) 
                                  inChain(step->getOperand(1)) && inChain(step->getOperand(2)))
       continue;
     if (kindOf(*step) == RecurKind::None || kind.value_or(kindOf(*step)) != kindOf(*step) ||
-        count_if(step->operand_values(), inChain) != 1)
+        count_if(step->operand_values(), inChain) != 1 ||
+        (isa<SelectInst>(step) && inChain(step->getOperand(0))))
       return std::nullopt;
     kind = kindOf(*step);
   }
