@@ -17,11 +17,11 @@ function collect_differences!(found::Differences, @nospecialize(expected::Any), 
             return true
         end
         eltype(expected) <: Integer && return isequal(expected, actual)
-        return all(at -> !(isassigned(expected, at) && isassigned(actual, at)) || collect_differences!(found, expected[at], actual[at], seen), eachindex(expected))
+        return all(at -> !(isassigned(expected, at) && isassigned(actual, at)) || collect_differences!(found, expected[at], actual[at], seen), eachindex(expected))::Bool
     end
     return nfields(expected) > 0 && all(1:nfields(expected)) do at
         !(isdefined(expected, at) && isdefined(actual, at)) || collect_differences!(found, getfield(expected, at), getfield(actual, at), seen)
-    end
+    end::Bool
 end
 
 "Whether the two are the same in every bit, except that any NaN equals any NaN."
