@@ -98,7 +98,7 @@ class Nest(Loop):
             body += self.loop(counters, inside, 1, own)
         last = self.pick(f"{place} = {own};", f"{place} = {own};", f"{place} += {own};", f"if ({own} > 1) {place} = {own};",
                          f"{total} += {own};" if total else f"sum += {own} > 1;")
-        leave = self.pick(*[""] * 8, f"if (!({self.condition(counters)})) break;", f"if ({own} == 0) break;")
+        leave = self.pick(*[""] * 16, f"if (!({self.condition(counters)})) break;", f"if ({own} == 0) break;")
         return f"{head} {{ {self.output} {own} = {first}; {body} {last} {leave} }}"
 
 

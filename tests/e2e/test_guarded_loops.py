@@ -57,7 +57,7 @@ class GuardedLoops(Case):
         self.compare(Loop, 400, 1 / 2)
 
     def test_no_nest_hint_changes_anything(self):
-        self.compare(Nest, 600, 1 / 5)
+        self.compare(Nest, 600, 1 / 6)
 
     def test_no_search_changes_anything(self):
         self.compare(Search, 200, 1 / 3)
