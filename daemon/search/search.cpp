@@ -96,7 +96,7 @@ private:
     double toBeat = (best_ ? best_->score() : 1) * (1 + goals_.minGain);
     for (const v1::LoopHint &each : present.hints())
       if (const bool inside = nestOf(context_, loop).contains(each.loop());
-          inside || nestOf(context_, each.loop()).contains(loop)) {
+          best_ && (inside || nestOf(context_, each.loop()).contains(loop))) {
         toBeat =
             promiseOf(*best_, each.loop()) * (inside ? 1 / parameters.outerBonus : parameters.outerBonus);
         base = with(base, each.loop(), std::nullopt);

@@ -45,7 +45,7 @@ void Workload::prepare(const wire::Prepare &request, const Workload *like) {
   if (chosen.fault) {
     const Failure failure = runtime_.explain(*chosen.fault, chosen.input.get());
     if (failure.code() == v1::Error::BAD_REQUEST)
-      throw failure;
+      throw Failure(failure.error());
     const bool inputsMatter = failure.code() != v1::Error::MISSING_SYMBOL;
     throw Failure(failure.code(),
                   absl::StrCat("the function ", failure.what(),
