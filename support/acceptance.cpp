@@ -33,8 +33,10 @@ LogRatios meanOf(const Condition &condition, LogRatios PairedRounds::*series) {
 
 /// Deals the rounds out to `groups` groups, `turn` at a time, and returns the groups' medians.
 std::vector<double> mediansBy(const LogRatios &ratios, std::size_t turn, std::size_t groups) {
-  std::vector<LogRatios> parts(turn > 0 && groups > 1 ? groups : 0);
-  for (std::size_t round = 0; round < ratios.size() && !parts.empty(); ++round)
+  if (turn == 0 || groups <= 1)
+    return {};
+  std::vector<LogRatios> parts(groups);
+  for (std::size_t round = 0; round < ratios.size(); ++round)
     parts[round / turn % groups].push_back(ratios[round]);
   std::vector<double> medians;
   for (const LogRatios &part : parts)
