@@ -108,8 +108,8 @@ class Search(Loop):
         self.output = self.input = "unsigned char" if strict_aliasing else self.pick(*OUTPUTS)
         self.real = self.output in ("float", "double")
         count = self.pick("n", "(8 * n)", "(8 * p->n + m)", "(40 * n)")
-        test = lambda one, other: self.pick(f"{one} == 199", f"{one} > 60000", f"{one} == k", f"{one} == 7 || {one} == 130 || {one} == 33",
-                                            f"{one} == {other}", f"{one} * 3u + {other} == 81", f"{one} == 0", f"{one} < -1e4f")
+        test = lambda one, other: self.pick(f"{one} == 199", f"{one} > 198", f"{one} == k", f"{one} == 7 || {one} == 130 || {one} == 33",
+                                            f"{one} == {other}", f"{one} * 3u + {other} == 81", f"{one} == 0", f"{one} < 1")
         indexed = test(f"in[{self.pick('i', 'i', 'i + 2', '-(long)i')}]", self.pick("out[i]", "out[i]", "in[i + 1]", "i"))
         self.text = self.pick(f"{self.head('i', count)} if ({indexed}) return i;", f"{self.head('i', count)} if ({indexed}) {{ out[i] = 1; break; }}",
                               f"{self.head('i', count)} {{ if (in[i] == 5) return -1; if ({indexed}) return in[i] > 9; sum += 2; }}",
