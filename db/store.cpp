@@ -24,6 +24,13 @@ std::optional<v1::StoredAnswer> firstOf(SQLite::Database &database, SQLite::Stat
   return answer;
 }
 
+std::vector<v1::StoredAnswer> allOf(SQLite::Database &database, SQLite::Statement &query) {
+  std::vector<v1::StoredAnswer> found;
+  while (query.executeStep())
+    found.push_back(readAnswer(database, query, false));
+  return found;
+}
+
 /// Runs `action`, and adds the file's name to any error that it throws.
 template <typename Action>
 auto namingFile(const std::filesystem::path &file, Action action) {
@@ -104,10 +111,20 @@ std::vector<v1::StoredAnswer> Store::earlierWinners(const v1::StoredAnswer &want
                                           "ORDER BY fingerprint = ?1 DESC, updated_at DESC LIMIT 3");
     SQLite::bind(query, wanted.fingerprint(), wanted.report().name(), wanted.machine().cpu_model(),
                  wanted.machine().llvm_version(), wanted.owner(), formerConditions);
-    std::vector<v1::StoredAnswer> found;
-    while (query.executeStep())
-      found.push_back(readAnswer(database, query, false));
-    return found;
+    return allOf(database, query);
+  });
+}
+
+std::vector<v1::StoredAnswer> Store::similarNests(const v1::StoredAnswer &wanted, const std::string &place) {
+  return reading([&](SQLite::Database &database) {
+    // The place is a digest, so finding its bytes in a report is enough. The range of ids bounds the time.
+    SQLite::Statement query(database, selectAnswers() + R"sql(
+      WHERE id > (SELECT max(id) FROM searches) - 2000 AND cpu_model = ?1 AND owner IN ('', ?2)
+        AND EXISTS (SELECT 1 FROM winners WHERE search = searches.id)
+        AND instr(report, CAST(?3 AS BLOB))
+      ORDER BY id DESC LIMIT 2)sql");
+    SQLite::bind(query, wanted.machine().cpu_model(), wanted.owner(), place);
+    return allOf(database, query);
   });
 }
 

@@ -28,6 +28,9 @@ public:
   /// another client. `formerConditions` is the digest of the conditions as an earlier release computed it.
   std::vector<v1::StoredAnswer> earlierWinners(const v1::StoredAnswer &wanted,
                                                const std::string &formerConditions = "");
+  /// Returns a few recent answers of the owner's or the daemon's user, on the same CPU, in which nest hints
+  /// won on a loop with this LoopModel.nest_place.
+  std::vector<v1::StoredAnswer> similarNests(const v1::StoredAnswer &wanted, const std::string &place);
   /// Dates the answer, stores it in place of any with the same key, and returns the key. An unsettled answer
   /// does not replace a settled one; the result is then empty.
   std::string save(v1::StoredAnswer answer);

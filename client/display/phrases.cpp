@@ -91,6 +91,12 @@ std::string describeEffect(const v1::Effect &effect) {
   std::vector<std::string> parts;
   if (effect.distributed())
     parts.emplace_back("distributed");
+  if (effect.interchanged())
+    parts.emplace_back("interchanged");
+  if (effect.tile() > 0)
+    parts.push_back(absl::StrCat("tiles of ", effect.tile()));
+  if (effect.rescheduled())
+    parts.emplace_back("scheduled by Polly");
   if (effect.width() > 1 || !effect.fully_unrolled())
     parts.push_back(effect.width() > 1 ? absl::StrCat("width ", effect.width()) : "not vectorised");
   if (effect.interleave() > 1)

@@ -51,6 +51,7 @@ private:
       variants.insert(variants.end(), more->begin(), more->end());
     if (nominees.tradeOff)
       variants.push_back(nominees.tradeOff);
+    dropUnaffordable(variants, nominees);
     Experiment experiment;
     const Results winners = confirm(variants, experiment);
     samples = std::move(experiment.samples);
@@ -78,6 +79,21 @@ private:
       return each.candidate->isAdvice() && beats(each, verdicts) &&
              (each.candidate->fitsLock() || beats(each, forLock));
     });
+  }
+
+  /// An experiment on fewer variants is better than none. Advice goes first, and the best of each kind last.
+  void dropUnaffordable(Candidates &variants, const Nominees &nominees) {
+    const auto worth = [&](const Candidate *each) {
+      const auto leads = [&](const Candidates &list) { return !list.empty() && list[0] == each; };
+      return std::tuple(leads(nominees.finalists) || leads(nominees.guarded), !each->isAdvice(),
+                        each->score());
+    };
+    while (variants.size() > 1 &&
+           Experiment::leastSecondsFor(context_, variants) >
+               experimentShare * (context_.deadline.left() - (2 * context_.openSeconds))) {
+      variants.erase(std::ranges::min_element(variants, {}, worth));
+      trials_.noteCutShort();
+    }
   }
 
   static Results thoseThat(bool (Candidate::*holds)() const, Results results) {
@@ -237,7 +253,7 @@ private:
 } // namespace
 
 double Decision::secondsFor(const TuningContext &context) {
-  constexpr std::size_t usualVariants = 4;
+  constexpr double usualVariants = 4;
   const double call = context.workloads[0].report().nanoseconds_per_call() * 1e-9;
   // The check and the size sweep take some hundred calls and a fixed part, and the rebuild two compiles.
   const double once =

@@ -32,6 +32,18 @@ void disqualifyFaulting(const wire::Times &times, const Candidates &variants) {
   }
 }
 
+/// The variants' time, in calls of the default. Only in a long call does the code itself take most of it.
+double lanesOf(const TuningContext &context, const Candidates &variants) {
+  double lanes = 0;
+  for (const Candidate *each : variants)
+    lanes += context.inputsRotate() ? 1 : std::min(2 / each->score(), 1.0);
+  return lanes;
+}
+
+unsigned leastRounds(const TuningContext &context, std::size_t variants) {
+  return fewestRounds(attempts * variants) * (context.inputsRotate() ? repeatedRounds / rotatingRounds : 1);
+}
+
 bool winsAsItIs(const Result &result) {
   return result.judgement.wins && !result.candidate->isAdvice();
 }
@@ -45,12 +57,13 @@ public:
     const std::size_t copies = (variants_.size() + firstVariantLane) * context_.workloads.size();
     for (unsigned attempt = 0; attempt < attempts && (attempt == 0 || wantsRetry()); ++attempt) {
       const double left = deadline_.left() - (secondsToLink * static_cast<double>(copies));
-      const double share = std::clamp(left / Experiment::secondsFor(context_, variants_.size()), 0.0, 1.0);
+      const double share =
+          std::clamp(left / Experiment::secondsFor(context_, lanesOf(context_, variants_)), 0.0, 1.0);
       const auto rounds = static_cast<unsigned>(share * repeatedRounds);
       context_.goals.log(Stage::Measure, "attempt ", attempt + 1, " has time for ", rounds, " of ",
                          repeatedRounds, " rounds");
       experiment_.shortened |= rounds < repeatedRounds;
-      if (rounds * rotatingRounds / repeatedRounds < fewestRounds(attempts * variants_.size()))
+      if (rounds < leastRounds(context_, variants_.size()))
         break;
       race(rounds);
       judgeAll();
@@ -87,6 +100,8 @@ private:
     }
     for (unsigned workload = 0; workload < context_.workloads.size(); ++workload)
       for (const bool rotate : {false, true}) {
+        if (rotate && !context_.inputsRotate())
+          continue;
         const wire::Times times =
             context_.race(workload, numbers, rotate ? rounds * rotatingRounds / repeatedRounds : rounds,
                           rotate, TuningContext::Purpose::Deciding);
@@ -175,16 +190,24 @@ v1::Measurement Result::measurement() const {
   *measurement.mutable_classes() = candidate->trial.classes();
   *measurement.mutable_speedup() = encode(judgement.speedup);
   *measurement.mutable_on_repeated_input() = encode(judgement.onRepeated);
-  *measurement.mutable_on_rotating_inputs() = encode(judgement.onRotating);
+  *measurement.mutable_on_rotating_inputs() =
+      encode(evidence.rotating.empty() ? judgement.onRepeated : judgement.onRotating);
   for (const Speedup &each : judgement.byWorkload)
     *measurement.add_by_workload() = encode(each);
   measurement.set_largest_error(largestError);
   return measurement;
 }
 
-double Experiment::secondsFor(const TuningContext &context, std::size_t variants) {
-  return (repeatedRounds + rotatingRounds) * context.secondsPerRound(true) *
-         static_cast<double>(variants + firstVariantLane);
+double Experiment::secondsFor(const TuningContext &context, double lanes) {
+  return (repeatedRounds + (context.inputsRotate() ? rotatingRounds : 0)) * context.secondsPerRound(true) *
+         (lanes + firstVariantLane);
+}
+
+double Experiment::leastSecondsFor(const TuningContext &context, const Candidates &variants) {
+  return (secondsFor(context, lanesOf(context, variants)) * (leastRounds(context, variants.size()) + 1) /
+          repeatedRounds) +
+         (secondsToLink *
+          static_cast<double>((variants.size() + firstVariantLane) * context.workloads.size()));
 }
 
 double Experiment::secondsForContentionCheck() {

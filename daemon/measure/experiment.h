@@ -36,9 +36,12 @@ struct Experiment {
     [[nodiscard]] v1::Measurement measurement() const;
   };
 
-  /// About how long it takes with its full number of rounds, and the longest that step 5 takes.
-  static double secondsFor(const TuningContext &context, std::size_t variants);
+  /// About how long it takes with its full number of rounds, if the variants together take as long as `lanes`
+  /// defaults; and the longest that step 5 takes.
+  static double secondsFor(const TuningContext &context, double lanes);
   static double secondsForContentionCheck();
+  /// How long it takes with the fewest rounds that give these variants an interval.
+  static double leastSecondsFor(const TuningContext &context, const Candidates &variants);
 
   /// False if the time did not suffice for an interval.
   bool ran = false;

@@ -19,8 +19,8 @@ void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
   if (context_.model(loop_).constant_trip_count() > 0)
     return;
   const double callSeconds = context_.workloads[0].report().nanoseconds_per_call() * 1e-9;
-  // A traced call takes some hundred times as long as a vectorised one.
-  complete_ = deadline.left() > 0.005 + (300 * callSeconds);
+  // A traced call takes some hundred times as long as a vectorised one. A slow one is made smaller first.
+  complete_ = deadline.left() > 0.005 + std::min(300 * callSeconds, std::max(0.3, callSeconds));
   if (!complete_)
     return;
   wire::FindSize request;
@@ -30,7 +30,8 @@ void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
     return;
 
   constexpr double longestCall = 15e-6;
-  const double own = context_.workloads[0].report().trip_counts(static_cast<int>(loop_));
+  constexpr double longestShorterCall = 500e-6;
+  const double own = size_.trips();
   double lastSeconds = 0;
   std::set<double> counts(ladder.begin(), ladder.end());
   // The worst count fills the default's last step, and leaves the candidate nearly a whole one.
@@ -47,7 +48,7 @@ void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
     });
     if (value <= 0 || covered)
       continue;
-    if (trips > 4 * own && lastSeconds > longestCall)
+    if (lastSeconds > (trips > 4 * own ? longestCall : longestShorterCall))
       break;
     if (deadline.left() < 0.01 + (1000 * lastSeconds)) {
       complete_ = trips > own;

@@ -1,5 +1,6 @@
 #include "daemon/search/context.h"
 
+#include "daemon/search/similar_nests.h"
 #include "daemon/search/variants.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
@@ -28,12 +29,17 @@ TuningContext TuningContext::open(Runner &runner, const wire::Function &function
   request.set_to_run(toRun);
   request.set_seconds(std::max(deadline.left(), 1e-3));
   const Stopwatch stopwatch;
-  return {runner, function, goals, deadline, runner.open(request), stopwatch.seconds()};
+  wire::Study study = runner.open(request);
+  placeLoops(study);
+  return {runner, function, goals, deadline, std::move(study), stopwatch.seconds()};
 }
 
 void TuningContext::prepare(double secondsPerCall, bool inEveryLoop) {
   wire::Prepare request;
   request.set_seconds(secondsPerCall);
+  request.set_dependences_for_advice(
+      !inEveryLoop && !goals.allow.ivdep() && goals.tries.empty() &&
+      std::ranges::none_of(function.selected(), [&](unsigned loop) { return written(loop).ivdep; }));
   for (const unsigned loop : function.selected())
     if (model(loop).innermost() && model(loop).ivdep_refusal().empty() &&
         (!model(loop).ivdep_promise().empty() || !goals.tries.empty() || inEveryLoop))
@@ -97,6 +103,9 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .maskable = cost.maskable(),
            .mayBeLanes = studied.model().may_be_lanes(),
            .mayBeJammed = studied.model().may_be_jammed(),
+           .mayBeInterchanged = this->model(loop).may_be_interchanged(),
+           .mayBeTiled = this->model(loop).may_be_tiled(),
+           .mayBeRescheduled = this->model(loop).may_be_rescheduled(),
            .mayOverlap = !studied.guards().no_overlap().empty(),
            .callsSqrt = studied.guards().calls_sqrt(),
            .cpuLevels = {studied.guards().cpu_levels().begin(), studied.guards().cpu_levels().end()},
@@ -246,6 +255,20 @@ wire::Times TuningContext::race(unsigned workload, const std::vector<unsigned> &
   if (!request.deciding() && workload < workloads.size())
     observedRound[{workload, rotating}] = times.seconds_per_round();
   return times;
+}
+
+double TuningContext::longestCall() const {
+  double longest = 0;
+  for (const wire::Prepared &workload : workloads)
+    longest = std::max(longest, workload.report().nanoseconds_per_call() * 1e-9);
+  return longest;
+}
+
+bool TuningContext::inputsRotate() const {
+  constexpr double longestRotated = 10e6;
+  return std::ranges::any_of(workloads, [](const wire::Prepared &each) {
+    return each.report().nanoseconds_per_call() < longestRotated;
+  });
 }
 
 double TuningContext::secondsPerRound(bool deciding) const {

@@ -24,6 +24,8 @@ struct Goals {
   std::vector<Hint> tries;
   /// Stored winners that cannot be served as they are, by loop. The search tries them first.
   std::multimap<unsigned, Settings> earlierWinners;
+  /// Finds stored reports that have a winner on a loop with this LoopModel.nest_place. May be unset.
+  std::function<std::vector<v1::FunctionReport>(const std::string &place)> similarNests;
   DecisionLog log;
 };
 
@@ -93,6 +95,10 @@ struct TuningContext {
   enum class Purpose : std::uint8_t { Screening, Deciding, Probing };
   [[nodiscard]] wire::Times race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
                                  bool rotating, Purpose purpose = Purpose::Screening) const;
+  /// The seconds that the default takes on the slowest workload.
+  [[nodiscard]] double longestCall() const;
+  /// False if every call is so long that a predictor cannot learn it, and only one input is made for it.
+  [[nodiscard]] bool inputsRotate() const;
   /// About how long one round takes for one variant, on all the workloads.
   [[nodiscard]] double secondsPerRound(bool deciding) const;
 

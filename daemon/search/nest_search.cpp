@@ -1,6 +1,7 @@
 #include "daemon/search/nest_search.h"
 
 #include "daemon/search/parameters.h"
+#include "daemon/search/similar_nests.h"
 #include "daemon/search/variants.h"
 #include "proto/hint_codec.h"
 
@@ -12,7 +13,7 @@ public:
   NestSearch(const TuningContext &context, Trials &trials, unsigned root, double seconds)
       : context_(context), trials_(trials), root_(root), deadline_(seconds) {}
 
-  const Candidate *run(v1::Variant base) {
+  const Candidate *run(v1::Variant base, double gainSoFar) {
     base = with(base, root_, toHint(openingGuards()));
     wire::Job job = jobOf(base, wire::Job::QUICK);
     job.set_with_copies(true);
@@ -24,20 +25,29 @@ public:
     for (const unsigned loop : nestOf(context_, root_))
       if (copies_.copies().contains(loop) && std::ranges::count(context_.function.selected(), loop) > 0)
         loops_.push_back(loop);
-    const Candidate *best = nullptr;
-    for (int step = 0; step < searchParameters.mostNestSteps; ++step) {
-      const double before = best ? best->score() : 0;
-      for (const Candidate *each :
-           trials_.evaluate(around(best ? best->variant() : base), root_, deadline_.left()))
-        if (!each->isAdvice() && each->score() > (best ? best->score() : 0))
-          best = each;
-      if (!best || best->score() < std::max(before * searchParameters.leastRise, searchParameters.runnerUp))
+    const double toBeat = gainSoFar * searchParameters.clearGain;
+    const Candidate *best = bestOf(similarWinners(context_, base, root_), nullptr);
+    if (!best || best->score() < toBeat)
+      best = bestOf(around(base), best);
+    for (int step = 1; best && step < searchParameters.mostNestSteps; ++step) {
+      const double before = best->score();
+      if (before < gainSoFar * searchParameters.runnerUp)
+        break;
+      best = bestOf(around(best->variant()), best);
+      if (best->score() < before * searchParameters.leastRise)
         break;
     }
     return best;
   }
 
 private:
+  const Candidate *bestOf(const std::vector<v1::Variant> &variants, const Candidate *best) {
+    for (const Candidate *each : trials_.evaluate(variants, root_, deadline_.left()))
+      if (!each->isAdvice() && each->score() > (best ? best->score() : 0))
+        best = each;
+    return best;
+  }
+
   /// All that the loop offers, except for values, which would tie the copy to one size.
   [[nodiscard]] Settings openingGuards() const {
     const SettingsList offered = context_.spaceOf(root_).guards();
@@ -52,14 +62,73 @@ private:
     return withoutGuards(settingsOn(variant, loop, Dialect::Clang).value_or(Settings()));
   }
 
-  /// Nothing may be jammed or vectorised inside a vectorised loop.
+  /// The loop that an interchange moves outside this one, as passes/transform/nest/band.cpp chooses it.
+  [[nodiscard]] std::optional<unsigned> partnerOf(unsigned outer) const {
+    const auto &children = context_.study.loops(static_cast<int>(outer)).children();
+    const auto found = std::ranges::max_element(
+        children, {}, [&](unsigned each) { return std::pair(nestOf(context_, each).size(), each); });
+    return found == children.end() ? std::nullopt : std::optional(*found);
+  }
+
+  /// The loop's space where it is in the variant.
+  [[nodiscard]] Space spaceIn(const v1::Variant &variant, unsigned loop) const {
+    Space space = context_.spaceOf(loop, std::nullopt, &copies_);
+    if (std::ranges::any_of(loops_, [&](unsigned outer) {
+          return hintOn(variant, outer).interchange && partnerOf(outer) == loop;
+        })) {
+      space.loop.mayBeLanes = space.loop.mayBeJammed = true;
+      space.loop.innermost = space.loop.mayBeInterchanged = space.loop.mayBeTiled = false;
+    }
+    space.loop.mayBeRescheduled &= loop == root_;
+    space.loop.mayBeTiled &= context_.longestCall() > searchParameters.tilesAboveSeconds;
+    return space;
+  }
+
+  /// Whether the hints of two loops rule each other out, of which the second is inside the first.
+  [[nodiscard]] bool clash(const v1::Variant &variant, unsigned outer, unsigned inner) const {
+    const Settings ours = hintOn(variant, outer);
+    const Settings theirs = hintOn(variant, inner);
+    return ours.polly || ours.outerWidth > 0
+               ? hasNestKinds(theirs)
+               : (ours.tile > 0 && theirs.tile > 0) || (ours.interchange && theirs.interchange);
+  }
+
   [[nodiscard]] bool isPossible(const v1::Variant &variant) const {
     return std::ranges::none_of(loops_, [&](unsigned outer) {
-      return hintOn(variant, outer).outerWidth > 0 &&
+      const Settings hint = hintOn(variant, outer);
+      return (hint.polly && hint.tile > 0) ||
              std::ranges::any_of(nestOf(context_, outer), [&](unsigned inner) {
-               return inner != outer && hasNestKinds(hintOn(variant, inner));
+               return inner != outer && clash(variant, outer, inner);
              });
     });
+  }
+
+  /// Adds the variant with one loop's hint changed, and those that the change calls for.
+  void addChange(const v1::Variant &variant, unsigned loop, const Settings &hint,
+                 std::vector<v1::Variant> &variants) const {
+    const Settings old = hintOn(variant, loop);
+    const Space space = spaceIn(variant, loop);
+    v1::Variant changed = withInCopy(context_, variant, loop, hint);
+    // A few iterations never pay for the tests, and to learn that would take a second experiment.
+    if (hint.outerWidth > 0 && !context_.model(loop).innermost() &&
+        space.loop.trips >= 2 * searchParameters.leastNestTrips)
+      changed = withLimits(context_, changed, loop, {.least = searchParameters.leastNestTrips});
+    variants.push_back(changed);
+    // A jam multiplies the registers that the vectors need, so it is also tried with narrower ones.
+    for (const unsigned other : loops_)
+      if (Settings narrower = hintOn(variant, other);
+          hint.outerJam > 2 && old.outerJam == 0 && narrower.outerWidth > 4) {
+        narrower.outerWidth /= 2;
+        variants.push_back(withInCopy(context_, changed, other, narrower));
+      }
+    // An interchange may lose by itself, and yet put the loop to vectorise outside.
+    if (const auto partner = partnerOf(loop);
+        hint.interchange && !old.interchange && partner && std::ranges::count(loops_, *partner) > 0) {
+      const SettingsList opening = spaceIn(changed, *partner).nests({});
+      if (const auto widest = std::ranges::max_element(opening, {}, &Settings::outerWidth);
+          widest != opening.end() && widest->outerWidth > 0)
+        variants.push_back(withInCopy(context_, changed, *partner, *widest));
+    }
   }
 
   [[nodiscard]] std::vector<v1::Variant> around(const v1::Variant &variant) const {
@@ -67,23 +136,17 @@ private:
         std::ranges::any_of(loops_, [&](unsigned loop) { return hasNestKinds(hintOn(variant, loop)); });
     std::vector<v1::Variant> variants;
     for (const unsigned loop : loops_) {
-      const Space space = context_.spaceOf(loop, std::nullopt, &copies_);
+      Space space = spaceIn(variant, loop);
+      // The other hints were chosen for the loops in their present order.
+      space.loop.mayBeInterchanged &= !started;
       const Settings hint = hintOn(variant, loop);
-      SettingsList hints = space.nests(hint);
+      for (const Settings &each : space.nests(hint))
+        addChange(variant, loop, each, variants);
       // LLVM may unroll an inner loop whose body fills the registers already.
-      if (started && space.loop.innermost && hint == Settings{})
-        hints.push_back({.unroll = Settings::Unroll::Off});
-      for (const Settings &each : hints) {
-        variants.push_back(withInCopy(context_, variant, loop, each));
-        // A few iterations never pay for the tests, and to learn that would take a second experiment.
-        if (each.outerWidth > 0 && space.loop.trips >= 2 * searchParameters.leastNestTrips)
-          variants.back() =
-              withLimits(context_, variants.back(), loop, {.least = searchParameters.leastNestTrips});
-        // A jam multiplies the registers that the vectors need, so it is also tried with narrower ones.
-        for (const unsigned other : loops_)
-          if (const unsigned width = hintOn(variant, other).outerWidth;
-              each.outerJam > 2 && hint.outerJam == 0 && width > 4)
-            variants.push_back(withInCopy(context_, variants.back(), other, {.outerWidth = width / 2}));
+      if (Settings rolled = hint;
+          started && (hint.interchange || (space.loop.innermost && hint == Settings{}))) {
+        rolled.unroll = Settings::Unroll::Off;
+        variants.push_back(withInCopy(context_, variant, loop, rolled));
       }
     }
     std::erase_if(variants, [&](const v1::Variant &each) { return !isPossible(each); });
@@ -105,7 +168,8 @@ std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsign
     if (!model.nest_obstacle().empty())
       context.goals.log(Stage::Search, "loop ", loop, ": its iterations cannot be lanes, since ",
                         model.nest_obstacle());
-    return !model.may_be_lanes() && !model.may_be_jammed();
+    return !model.may_be_lanes() && !model.may_be_jammed() && !model.may_be_interchanged() &&
+           !model.may_be_tiled();
   });
   std::vector<unsigned> roots;
   std::ranges::copy_if(loops, std::back_inserter(roots), [&](unsigned loop) {
@@ -124,7 +188,8 @@ NestWins searchNests(const TuningContext &context, Trials &trials, const std::ve
   NestWins wins;
   for (std::size_t left = roots.size(); const unsigned root : roots) {
     const double share = std::min(searchParameters.timeOverShare / static_cast<double>(left-- + 1), 1.0);
-    const Candidate *found = NestSearch(context, trials, root, deadline.left() * share).run(wins.variant);
+    const Candidate *found =
+        NestSearch(context, trials, root, deadline.left() * share).run(wins.variant, wins.gain);
     if (!found || found->score() < wins.gain * (1 + context.goals.minGain))
       continue;
     if (found->score() > wins.gain * searchParameters.clearNestGain &&

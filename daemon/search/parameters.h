@@ -36,8 +36,10 @@ struct SearchParameters {
   std::size_t guardedFinalists = 2;
 
   // Nest hints.
-  /// A width, a jam around it, and two rounds of their neighbours.
-  int mostNestSteps = 4;
+  /// A width, a jam around it, tiles, and two rounds of their neighbours.
+  int mostNestSteps = 5;
+  /// A shorter call touches too little memory to gain from tiles.
+  double tilesAboveSeconds = 100e-6;
   unsigned leastNestTrips = 8;
   /// The part of the search's time that they may take. They come first, since they gain the most.
   double nestShare = 0.7;
@@ -50,6 +52,8 @@ struct SearchParameters {
   unsigned secondRounds = 8;
   unsigned lastRounds = 12;
   unsigned lastRotatingRounds = 8;
+  /// A longer call averages out more noise by itself, and gets fewer rounds in proportion.
+  double fullRoundsUpToSeconds = 2e-3;
   /// How close to the best a candidate must be to get the second pass, and the last.
   double keptForSecond = 0.9;
   double keptForLast = 0.96;

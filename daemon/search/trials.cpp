@@ -41,6 +41,11 @@ void score(Candidate &candidate, const Record &record, const TuningContext &cont
                        context);
 }
 
+unsigned roundsOf(const TuningContext &context, unsigned usual) {
+  return static_cast<unsigned>(
+      std::ceil(usual * std::min(parameters.fullRoundsUpToSeconds / context.longestCall(), 1.0)));
+}
+
 /// The variant with the widths and interleave counts that LLVM took in place of those asked for, if any
 /// differ.
 std::optional<v1::Variant> asApplied(const v1::Trial &trial, Dialect dialect) {
@@ -177,7 +182,7 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
   }
 
   // Time is kept back to screen what gets built.
-  const double screening = parameters.secondRounds * context_.secondsPerRound(false);
+  const double screening = roundsOf(context_, parameters.secondRounds) * context_.secondsPerRound(false);
   const auto affordable =
       static_cast<std::size_t>(std::max((parameters.screeningShare * seconds / screening) - 1, 0.0));
   cutShort_ |= affordable < jobs.size();
@@ -230,11 +235,12 @@ void Trials::screen(Candidates field, const Deadline &deadline) {
     records[candidate] = {std::vector<LogRatios>(workloads), std::vector<LogRatios>(workloads)};
 
   const auto race = [&](unsigned rounds, bool rotating) {
-    for (unsigned workload = 0; workload < workloads && !field.empty(); ++workload) {
+    for (unsigned workload = 0;
+         workload < workloads && !field.empty() && (!rotating || context_.inputsRotate()); ++workload) {
       std::vector<unsigned> numbers{0};
       for (const Candidate *candidate : field)
         numbers.push_back(candidate->built.number());
-      const wire::Times times = context_.race(workload, numbers, rounds, rotating);
+      const wire::Times times = context_.race(workload, numbers, roundsOf(context_, rounds), rotating);
       for (int lane = 1; lane < times.lanes_size(); ++lane) {
         Candidate &candidate = *field[lane - 1];
         if (const v1::Error &fault = times.lanes(lane).fault(); times.lanes(lane).has_fault())
@@ -256,8 +262,8 @@ void Trials::screen(Candidates field, const Deadline &deadline) {
     for (const Candidate &candidate : candidates_)
       best = std::max(best, candidate.isAdvice() ? 0 : candidate.score());
     std::erase_if(field, [&](const Candidate *candidate) { return candidate->meanSpeedup < best * margin; });
-    if (deadline.left() <
-        nextRounds * context_.secondsPerRound(false) * static_cast<double>(field.size() + 1)) {
+    if (deadline.left() < roundsOf(context_, nextRounds) * context_.secondsPerRound(false) *
+                              static_cast<double>(field.size() + 1)) {
       cutShort_ |= !field.empty();
       field.clear();
     }

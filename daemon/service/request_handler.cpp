@@ -314,6 +314,13 @@ private:
     if (!goals.earlierWinners.empty())
       report.add_notes("what won under another LLVM or looptune, or for another client, was tried first and "
                        "measured again");
+    if (!request_.retune())
+      goals.similarNests = [&](const std::string &place) {
+        std::vector<v1::FunctionReport> reports;
+        for (const v1::StoredAnswer &similar : daemon_.store_.similarNests(search, place))
+          reports.push_back(similar.report());
+        return reports;
+      };
     worker_.disturbed = false;
     tuneFunction(
         runner_, function, goals, Deadline(secondsToSearch(function)),

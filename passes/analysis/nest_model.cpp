@@ -89,28 +89,13 @@ private:
           any_of(exits, [&](const BasicBlock *exit) { return !each->getParentLoop()->contains(exit); }))
         return refuse("an inner loop leaves more than itself");
     }
-    return (loop_.getExitingBlock() == loop_.getLoopLatch() && runsToItsBound()) ||
-           refuse("it can end early");
-  }
-
-  /// LLVM merges a `break` at the end of the body into the test of the bound.
-  [[nodiscard]] bool runsToItsBound() const {
-    const SCEV *most = evolution_.getSymbolicMaxBackedgeTakenCount(&loop_);
-    if (!isa<SCEVCouldNotCompute>(most))
-      return most == evolution_.getBackedgeTakenCount(&loop_);
-    SmallVector<const SCEVPredicate *> forMost;
-    SmallVector<const SCEVPredicate *> forExact;
-    return evolution_.getPredicatedSymbolicMaxBackedgeTakenCount(&loop_, forMost) ==
-               evolution_.getPredicatedBackedgeTakenCount(&loop_, forExact) &&
-           forMost == forExact;
+    return runsToItsBound(loop_, evolution_) || refuse("it can end early");
   }
 
   bool addCarried() {
     for (PHINode &phi : loop_.getHeader()->phis()) {
-      const auto *moving =
-          evolution_.isSCEVable(phi.getType()) ? dyn_cast<SCEVAddRecExpr>(evolution_.getSCEV(&phi)) : nullptr;
-      if (moving && moving->getLoop() == &loop_ && moving->isAffine())
-        inductions.emplace_back(&phi, moving->getStepRecurrence(evolution_));
+      if (const SCEV *step = stepOf(phi, loop_, evolution_))
+        inductions.emplace_back(&phi, step);
       else if (std::optional<Reduction> reduction = reductionOf(phi, loop_))
         reductions.push_back(std::move(*reduction));
       else
@@ -161,18 +146,20 @@ private:
     return linear.start ? std::optional(linear) : std::nullopt;
   }
 
+  const SCEV *sizeOf(const Instruction &access) const {
+    if (const auto *fill = dyn_cast<MemSetInst>(&access))
+      return evolution_.getNoopOrZeroExtend(evolution_.getSCEV(fill->getLength()), word_);
+    return evolution_.getStoreSizeOfExpr(word_, getLoadStoreType(&access));
+  }
+
   bool addAccesses() {
     for (BasicBlock *block : loop_.blocks())
       for (Instruction &instruction : *block) {
         declaresScopes |= isa<NoAliasScopeDeclInst>(instruction);
-        if (Value *pointer = getLoadStorePointerOperand(&instruction);
+        if (Value *pointer = addressOf(instruction);
             pointer && !instruction.isVolatile() && !instruction.isAtomic()) {
           const SCEV *address = evolution_.getSCEV(pointer);
-          accesses[&instruction] = {
-              address, linearise(address, instruction),
-              static_cast<std::int64_t>(instruction.getDataLayout()
-                                            .getTypeStoreSize(getLoadStoreType(&instruction))
-                                            .getKnownMinValue())};
+          accesses[&instruction] = {address, linearise(address, instruction), sizeOf(instruction)};
         } else if (instruction.isLifetimeStartOrEnd()) {
           return refuse("it has a local array");
         } else if (isAssumeLikeIntrinsic(&instruction) && !instruction.use_empty()) {
@@ -198,9 +185,9 @@ private:
   bool addConflicts() {
     constexpr std::size_t mostConflicts = 64;
     for (const auto *one = accesses.begin(); one != accesses.end(); ++one)
-      for (const auto *other = accesses.begin(); other != accesses.end() && isa<StoreInst>(one->first);
+      for (const auto *other = accesses.begin(); other != accesses.end() && !isa<LoadInst>(one->first);
            ++other) {
-        if (isa<StoreInst>(other->first) && other < one)
+        if (!isa<LoadInst>(other->first) && other < one)
           continue;
         const auto ours = arrayOf(*one->first, one->second.address);
         const auto theirs = arrayOf(*other->first, other->second.address);
@@ -219,6 +206,31 @@ private:
 };
 
 } // namespace
+
+Value *addressOf(Instruction &instruction) {
+  auto *fill = dyn_cast<MemSetInst>(&instruction);
+  return fill ? fill->getRawDest() : getLoadStorePointerOperand(&instruction);
+}
+
+bool runsToItsBound(const Loop &loop, ScalarEvolution &evolution) {
+  if (loop.getExitingBlock() != loop.getLoopLatch())
+    return false;
+  // LLVM merges a `break` at the end of the body into the test of the bound.
+  const SCEV *most = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
+  if (!isa<SCEVCouldNotCompute>(most))
+    return most == evolution.getBackedgeTakenCount(&loop);
+  SmallVector<const SCEVPredicate *> forMost;
+  SmallVector<const SCEVPredicate *> forExact;
+  return evolution.getPredicatedSymbolicMaxBackedgeTakenCount(&loop, forMost) ==
+             evolution.getPredicatedBackedgeTakenCount(&loop, forExact) &&
+         forMost == forExact;
+}
+
+const SCEV *stepOf(PHINode &phi, const Loop &loop, ScalarEvolution &evolution) {
+  const auto *moving =
+      evolution.isSCEVable(phi.getType()) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(&phi)) : nullptr;
+  return moving && moving->getLoop() == &loop && moving->isAffine() ? moving->getOperand(1) : nullptr;
+}
 
 NestModel modelNest(Loop &loop, ScalarEvolution &evolution, AAResults &aliases) {
   return Modeller(loop, evolution, aliases).run();

@@ -33,7 +33,8 @@ struct NestModel {
   struct Access {
     const llvm::SCEV *address = nullptr;
     std::optional<LinearAddress> linear;
-    std::int64_t size = 0;
+    /// In bytes. Only that of a `memset` may be other than a constant.
+    const llvm::SCEV *size = nullptr;
   };
   /// An integer that iterations only combine values into, so that their order does not matter.
   struct Reduction {
@@ -53,6 +54,13 @@ struct NestModel {
   /// Some alias scopes hold only within one iteration.
   bool declaresScopes = false;
 };
+
+/// Where a load, a store or a `memset` goes. Null for any other instruction.
+llvm::Value *addressOf(llvm::Instruction &instruction);
+/// Whether the loop leaves only at its end, and only when its count is reached.
+bool runsToItsBound(const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
+/// Null if the phi is no induction of the loop.
+const llvm::SCEV *stepOf(llvm::PHINode &phi, const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
 
 /// The loop must be in simplified and LCSSA form.
 NestModel modelNest(llvm::Loop &loop, llvm::ScalarEvolution &evolution, llvm::AAResults &aliases);

@@ -12,6 +12,8 @@ constexpr unsigned mostInterleave = 16;
 constexpr unsigned mostOuterJam = 16;
 /// Four of the widest registers, in bytes.
 constexpr unsigned widestSearch = 256;
+/// A larger square fits no cache.
+constexpr unsigned largestTile = 4096;
 
 /// How many source iterations one iteration of the transformed loop covers.
 unsigned stepOf(const Settings &hint);
@@ -37,6 +39,8 @@ void openOuterWidths(const LoopFacts &loop, SettingsList &list);
 void aroundOuterWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void openOuterJams(const LoopFacts &loop, SettingsList &list);
 void aroundOuterJam(const LoopFacts &loop, const Settings &hint, SettingsList &list);
+void openTiles(const LoopFacts &loop, SettingsList &list);
+void aroundTile(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void openSearchWidths(const LoopFacts &loop, SettingsList &list);
 void aroundSearchWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void openValues(const LoopFacts &loop, SettingsList &list);

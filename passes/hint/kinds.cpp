@@ -118,6 +118,34 @@ constexpr std::array kinds{
              .most = largestCount,
              .directives = {"unroll_and_jam N"},
              .around = aroundJam},
+    HintKind{.member = &Settings::polly,
+             .key = "looptune.nest.polly",
+             .placement = Placement::Nest,
+             .clause = "outer_schedule",
+             .words = {"polly"},
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.mayBeRescheduled)
+                     list.push_back({.polly = true});
+                 }},
+    HintKind{.member = &Settings::interchange,
+             .key = "looptune.nest.interchange",
+             .placement = Placement::Nest,
+             .clause = "outer_interchange",
+             .words = {"enable"},
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.mayBeInterchanged)
+                     list.push_back({.interchange = true});
+                 }},
+    HintKind{.member = &Settings::tile,
+             .key = "looptune.nest.tile",
+             .placement = Placement::Nest,
+             .clause = "outer_tile",
+             .least = 2,
+             .most = largestTile,
+             .opening = openTiles,
+             .around = aroundTile},
     HintKind{.member = &Settings::outerWidth,
              .key = "looptune.nest.vectorize",
              .placement = Placement::Nest,

@@ -50,6 +50,9 @@ struct LoopFacts {
   // In a guarded copy: whether iterations may run side by side. An innermost loop's may if it is a search.
   bool mayBeLanes = false;
   bool mayBeJammed = false;
+  bool mayBeInterchanged = false;
+  bool mayBeTiled = false;
+  bool mayBeRescheduled = false;
 
   // What guards could test before the loop.
   bool mayOverlap = false;

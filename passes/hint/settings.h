@@ -41,6 +41,9 @@ struct Settings {
   unsigned outerWidth = 0;
   unsigned outerJam = 0;
   unsigned searchWidth = 0;
+  bool interchange = false;
+  unsigned tile = 0;
+  bool polly = false;
 
   // The guards. With any of them, the members above hold only in the guarded copy.
   bool noOverlap = false;

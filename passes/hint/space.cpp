@@ -60,12 +60,22 @@ SettingsList Space::guards() const {
 }
 
 SettingsList Space::nests(const Settings &hint) const {
+  Settings untiled = hint;
+  untiled.tile = 0;
   SettingsList list;
-  for (const HintKind &kind : hintKinds())
-    if (kind.placement == HintKind::Placement::Nest && !hasNestKinds(hint))
-      kind.opening(loop, list);
-    else if (kind.placement == HintKind::Placement::Nest && kind.isAskedIn(hint))
+  for (const HintKind &kind : hintKinds()) {
+    if (kind.placement != HintKind::Placement::Nest)
+      continue;
+    SettingsList opening;
+    if (!kind.isAskedIn(hint))
+      kind.opening(loop, opening);
+    else if (kind.around)
       kind.around(loop, hint, list);
+    // A loop has at most one nest hint besides its tile.
+    for (const Settings &each : opening)
+      if (each.tile > 0 || !hasNestKinds(untiled))
+        kind.copy(each, list.emplace_back(hint));
+  }
   return list;
 }
 

@@ -23,13 +23,20 @@ class Nest(Loop):
         plans = self.plans()
         self.hints = plans[seed % PLANS_PER_NEST % len(plans)]
 
+    def width(self, loop):
+        return f"outer_vectorize({self.pick(2, 4, 4, 8, 16, 32) if loop == 0 else self.pick(2, 2, 4, 8)})"
+
+    def jam(self):
+        return f"outer_jam({self.pick(2, 3, 4)})"
+
+    def clauses(self, outer):
+        """Each plan as the clauses of its loops."""
+        plans = [{loop: self.width(loop)} for loop in outer] + [{loop: self.jam()} for loop in outer]
+        return plans + [{first: self.jam(), second: self.pick(self.width(second), self.width(second), self.jam())}
+                        for first, second in itertools.combinations(outer, 2) if first in self.around[second]]
+
     def plans(self):
-        outer = sorted({each for around in self.around for each in around})
-        width = lambda loop: f"outer_vectorize({self.pick(2, 4, 4, 8, 16, 32) if loop == 0 else self.pick(2, 2, 4, 8)})"
-        jam = lambda: f"outer_jam({self.pick(2, 3, 4)})"
-        plans = [{loop: width(loop)} for loop in outer] + [{loop: jam()} for loop in outer]
-        plans += [{first: jam(), second: self.pick(width(second), width(second), jam())}
-                  for first, second in itertools.combinations(outer, 2) if first in self.around[second]]
+        plans = self.clauses(sorted({each for around in self.around for each in around}))
         self.random.shuffle(plans)
         guards = lambda: self.pick("guard(no_overlap) guard(errno)", "guard(no_overlap) guard(errno) guard_cpu(3)", "guard_min_trips(1)")
         return [[f"{guards()} {plan.get(0, '')}"] + [f"guard(enclosed) {plan[loop]}" if loop in plan else "" for loop in range(1, len(self.around))]
@@ -65,23 +72,25 @@ class Nest(Loop):
         return self.pick(f"in[{self.subscript(counters)}] > 0.01", f"in[{self.subscript(counters)}] < 30", "k > 3", f"{names[-1]} != {names[0]}",
                          f"{self.pick(*names)} % 3 != 1", f"({self.pick(*names)} & 1) == 0", f"{names[0]} + {names[-1]} < n")
 
-    def statement(self, counters, total):
+    def work(self, counters, total):
         value = self.value(counters)
-        work = self.pick(f"{total} += {value};", f"{total} += {value};", f"{total} = {total} / 2 + {value};",
+        return self.pick(f"{total} += {value};", f"{total} += {value};", f"{total} = {total} / 2 + {value};",
                          f"{self.to}[{self.dense(counters)}] {self.pick('=', '+=')} {total} += {value};",
                          f"{self.to}[{self.dense(counters[:-1])}] += {value};", f"{self.to}[{self.dense(counters[1:])}] += {value};",
                          f"{self.to}[{self.subscript(counters)}] = {value};")
-        condition = self.condition(counters)
+
+    def statement(self, counters, total):
+        work, condition = self.work(counters, total), self.condition(counters)
         return self.pick(work, work, work, work, f"if ({condition}) {work}", f"if ({condition}) {work} else {total} -= {self.value(counters)};",
                          f"{work} if (!({condition})) break;", f"if (!({condition})) continue; {work}", f"{work} sum += {condition};")
+
+    def count(self, size, outer):
+        return self.pick(*[size] * 6, f"(int){outer}", f"(int){outer} % 5", f"(in[{outer}] > 1 ? 2 : k)")
 
     def loop(self, counters, around, depth, total):
         name = "ijlq"[len(counters)]
         size = self.pick("n", "n", "n", "m", "p->n") if not counters else self.pick("m", "m", "k", "n" if len(counters) == 1 else "m")
-        count = size
-        if counters:
-            outer = self.pick(*counters)[0]
-            count = self.pick(*[size] * 6, f"(int){outer}", f"(int){outer} % 5", f"(in[{outer}] > 1 ? 2 : k)")
+        count = self.count(size, self.pick(*counters)[0]) if counters else size
         head = self.pick(f"for (int {name} = 0; {name} < {count}; {name}++)", self.head(name, count), self.head(name, count),
                          f"for (long {name} = k - 3; {name} < {count}; {name}++)")
         inside = [*around, len(self.around)]
@@ -100,6 +109,27 @@ class Nest(Loop):
                          f"{total} += {own};" if total else f"sum += {own} > 1;")
         leave = self.pick(*[""] * 16, f"if (!({self.condition(counters)})) break;", f"if ({own} == 0) break;")
         return f"{head} {{ {self.output} {own} = {first}; {body} {last} {leave} }}"
+
+
+class Band(Nest):
+    """A nest that is mostly rectangular, with plans that change the order of its loops."""
+
+    def count(self, size, outer):
+        return super().count(size, outer) if self.random.random() < 0.1 else size
+
+    def statement(self, counters, total):
+        work = self.work(counters, total)
+        return self.pick(work, work, work, work, f"if ({self.condition(counters)}) {work}", super().statement(counters, total))
+
+    def clauses(self, outer):
+        tile = lambda: f"outer_tile({self.pick(2, 3, 4)})"
+        swap = "outer_interchange(enable)"
+        plans = [{0: "outer_schedule(polly)"}]
+        for loop in outer:
+            plans += [{loop: swap}, {loop: tile()}, {loop: swap, loop + 1: self.pick(self.width(1), self.jam())},
+                      {loop: f"{tile()} {self.pick(self.width(1), self.jam(), swap)}"}]
+            plans += [{first: self.pick(tile(), self.jam(), swap), loop: self.pick(swap, swap, self.width(loop))} for first in self.around[loop]]
+        return plans
 
 
 class Search(Loop):

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from guarded_loops import Loop
 from locked import PLUGIN
-from nest_loops import Nest, Search
+from nest_loops import Band, Nest, Search
 from support import INPUTS, Case
 
 BATCH = 50
@@ -57,7 +57,10 @@ class GuardedLoops(Case):
         self.compare(Loop, 400, 1 / 2)
 
     def test_no_nest_hint_changes_anything(self):
-        self.compare(Nest, 600, 1 / 6)
+        self.compare(Nest, 400, 1 / 6)
+
+    def test_no_other_order_changes_anything(self):
+        self.compare(Band, 400, 1 / 10)
 
     def test_no_search_changes_anything(self):
         self.compare(Search, 200, 1 / 3)

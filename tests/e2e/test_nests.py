@@ -1,5 +1,7 @@
 """Nest hints, from the search to the user's build."""
 
+import re
+
 from support import INPUTS, Case
 
 PRODUCT = (INPUTS.parent.parent / "examples" / "matrix_product.c").read_text()
@@ -46,3 +48,17 @@ class Nests(Case):
     def test_explain_says_what_each_loop_may_have_or_names_the_array_that_forbids_it(self):
         self.assertRegex(self.looptune("explain", self.write("a.c", FORMS).name).stdout,
                          r"(?s)no lanes +one iteration may touch what another stores in `table`\n +jam .*outer_jam.*find.*lanes .*search_vectorize")
+
+    def test_explain_draws_the_nest(self):
+        self.assertRegex(self.looptune("explain", self.write("a.c", PRODUCT).name).stdout,
+                         r"\n  for i, .*outer_jam.*outer_tile.*\n    for j, .*outer_vectorize.*outer_interchange.*\n      for k, .*line 7\)\n")
+
+    def test_the_search_starts_from_what_won_on_a_similar_nest(self):
+        first_tried = lambda name, text: re.search(r"loop 0: (.*) screens at", self.looptune(
+            "tune", self.write(name, text).name, "--arg", "n=48", "--trace", "search").stderr)[1]
+        self.assertNotIn("; loop 1: outer_vectorize", first_tried("a.c", PRODUCT))
+        self.assertIn("; loop 1: outer_vectorize", first_tried("b.c", PRODUCT.replace("sum +=", "sum -=")))
+
+    def test_a_long_call_is_tuned_and_checked_at_smaller_sizes_too(self):
+        said = self.looptune("tune", self.write("a.c", PRODUCT).name, "--arg", "n=300", "--budget", "60s").stdout
+        self.assertRegex(said, r"(?s)300 iterations.*faster through the lock.*bit-identical.*outer_vectorize")

@@ -95,6 +95,55 @@ void explainModel(const Model &model, Table &table) {
                                          : "its iterations may be the lanes of vectors (outer_vectorize)");
   table.row("no lanes", model.nest_obstacle());
   table.row("jam", model.may_be_jammed() ? "its iterations may share their inner loops (outer_jam)" : "");
+  table.row("interchange",
+            model.may_be_interchanged() ? "it may move inside its inner loop (outer_interchange)" : "");
+  table.row("keeps place", model.order_obstacle());
+}
+
+std::string describeOffer(const Model &model) {
+  std::vector<std::string> hints;
+  for (const auto &[offered, name] :
+       {std::pair(model.may_be_lanes(), model.innermost() ? "search_vectorize" : "outer_vectorize"),
+        std::pair(model.may_be_jammed(), "outer_jam"),
+        std::pair(model.may_be_interchanged(), "outer_interchange"),
+        std::pair(model.may_be_tiled(), "outer_tile"),
+        std::pair(model.may_be_rescheduled(), "outer_schedule")})
+    if (offered)
+      hints.emplace_back(name);
+  const std::string &obstacle =
+      model.guard_obstacle().empty() ? model.nest_obstacle() : model.guard_obstacle();
+  return absl::StrCat(absl::StrJoin(hints, ", "), hints.empty() || obstacle.empty() ? "" : "; ",
+                      obstacle.empty() ? "" : "no lanes, since ", obstacle);
+}
+
+using Drawing = std::vector<std::pair<std::string, std::string>>;
+
+void draw(const v1::FunctionReport &function, const v1::Loop &loop, const std::string &indent,
+          Drawing &lines) {
+  const Model &model = loop.model();
+  const auto counter =
+      std::ranges::find(model.recurrences(), Model::Recurrence::INDUCTION, &Model::Recurrence::kind);
+  lines.emplace_back(absl::StrCat(indent, "for ",
+                                  counter == model.recurrences().end() ? "..." : counter->name(),
+                                  model.trip_count().empty() ? "" : ", " + model.trip_count() + " times",
+                                  " (line ", loop.place().line(), ")"),
+                     describeOffer(model));
+  for (const v1::LoopReport &inner : function.loops())
+    if (inner.loop().has_parent() && inner.loop().parent() == loop.id())
+      draw(function, inner.loop(), indent + "  ", lines);
+}
+
+/// The nest as a tree, with the nest hints that each loop can have.
+std::string drawNest(const v1::FunctionReport &function, const v1::Loop &outermost) {
+  Drawing lines;
+  draw(function, outermost, "  ", lines);
+  std::size_t width = 0;
+  for (const auto &[loop, offer] : lines)
+    width = std::max(width, loop.size());
+  std::string out;
+  for (const auto &[loop, offer] : lines)
+    absl::StrAppendFormat(&out, "%-*s%s\n", offer.empty() ? 0 : static_cast<int>(width) + 3, loop, offer);
+  return lines.size() > 1 ? out : "";
 }
 
 void explainLoop(const v1::Loop &loop, Table &table) {
@@ -125,6 +174,8 @@ std::string explanation(const v1::Answer &answer) {
     if (!function.loops().empty())
       absl::StrAppend(&out, "\n", function.name(), "\n");
     for (const v1::LoopReport &report : function.loops()) {
+      if (!report.loop().has_parent())
+        out += drawNest(function, report.loop());
       absl::StrAppend(&out, "  ", describePlace(function, report.loop()), "\n");
       explainLoop(report.loop(), table);
     }

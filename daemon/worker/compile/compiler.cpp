@@ -150,6 +150,9 @@ void Compiler::noteEffects(Module &optimized, const Remarks &remarks, const wire
     out.set_jam(std::max(effect.jam, asked.outerJam));
     out.set_fully_unrolled(gone && (effect.fullyUnrolled || studies()[id].unrolled_early()));
     out.set_distributed(effect.distributed);
+    out.set_interchanged(asked.interchange);
+    out.set_tile(asked.tile);
+    out.set_rescheduled(asked.polly);
     if (effect.width == 0)
       for (const std::string &obstacle : effect.obstacles)
         out.add_obstacles(asText(obstacle));

@@ -49,13 +49,13 @@ std::string describeApart(const RegionPairs &pairs, SourceNames &names) {
   return absl::StrJoin(parts, ", ");
 }
 
-std::string describeObstacle(const NestOffer &offer, SourceNames &names) {
+std::string describe(const NestOffer::Obstacle &obstacle, SourceNames &names) {
   const auto nameOf = [&](Value *array) { return array ? names.find(*array) : ""; };
-  const std::string stored = nameOf(offer.arrays.first);
-  const std::string other = nameOf(offer.arrays.second);
+  const std::string stored = nameOf(obstacle.arrays.first);
+  const std::string other = nameOf(obstacle.arrays.second);
   if (stored.empty() || other.empty())
-    return offer.obstacle;
-  return absl::StrCat(offer.obstacle, " in `", stored, stored == other ? "`" : "`, through `" + other + "`");
+    return obstacle.reason;
+  return absl::StrCat(obstacle.reason, " in `", stored, stored == other ? "`" : "`, through `" + other + "`");
 }
 
 } // namespace
@@ -79,7 +79,11 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   }
   model.set_may_be_lanes(offer.nest.mayBeLanes);
   model.set_may_be_jammed(offer.nest.mayBeJammed);
-  model.set_nest_obstacle(asText(describeObstacle(offer.nest, names)));
+  model.set_nest_obstacle(asText(describe(offer.nest.toLanes, names)));
+  model.set_may_be_interchanged(offer.nest.mayBeInterchanged);
+  model.set_may_be_tiled(offer.nest.mayBeTiled);
+  model.set_order_obstacle(asText(describe(offer.nest.toInterchange, names)));
+  model.set_may_be_rescheduled(offer.nest.mayBeRescheduled);
   guards.set_countable(offer.countable);
   guards.set_calls_sqrt(offer.callsSqrt);
   if (offer.callsSqrt)

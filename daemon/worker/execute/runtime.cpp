@@ -48,8 +48,10 @@ std::optional<Fault> Runtime::call(void *code, const Input &input, double second
 }
 
 std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace,
-                                    const std::vector<unsigned> &dependencesIn) const {
-  const Tracer tracer(&input, program_.loops, dependencesIn);
+                                    const wire::Prepare &request) const {
+  Tracer tracer(&input, program_.loops, {request.dependences_in().begin(), request.dependences_in().end()});
+  if (request.dependences_for_advice())
+    tracer.limitDependences();
   const std::optional<Fault> fault = call(traced_, input, seconds);
   trace = tracer.result();
   return fault;

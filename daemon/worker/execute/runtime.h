@@ -3,6 +3,7 @@
 #include "daemon/worker/execute/jit.h"
 #include "daemon/worker/execute/tracer.h"
 #include "daemon/worker/sandbox/faults.h"
+#include "looptune/worker/worker.pb.h"
 #include "proto/failure.h"
 
 namespace looptune {
@@ -26,8 +27,9 @@ public:
   std::optional<Fault> call(void *code, const Input &input, double seconds, std::uint64_t times = 1) const;
   /// What the last call that returned left in errno, which was 0 before it.
   [[nodiscard]] int lastErrno() const { return lastErrno_; }
+  /// The request says where to look for dependences.
   std::optional<Fault> trace(Input &input, double seconds, Trace &trace,
-                             const std::vector<unsigned> &dependencesIn = {}) const;
+                             const wire::Prepare &request = {}) const;
 
   /// Describes the fault in words that continue "the function ...".
   [[nodiscard]] Failure explain(const Fault &fault, const Input *input = nullptr) const;

@@ -70,6 +70,9 @@ void Tracer::access(const char *address, std::uint64_t size, std::uint32_t align
     if (!store && static_cast<std::size_t>(offset) < buffer->loadedFields.size())
       buffer->loadedFields[offset] = true;
   }
+  if (accessesLeft_ == 0)
+    return;
+  --accessesLeft_;
   for (DependenceFinder &finder : finders_)
     if (finder.first != 0 && !trace_.loops[finder.loop].dependenceAt)
       for (std::uint64_t byte = 0; byte < std::min(size, widestShadowed); ++byte)

@@ -55,6 +55,8 @@ public:
   Tracer &operator=(const Tracer &) = delete;
   ~Tracer();
 
+  /// Looks for dependences only in about the next tenth of a second.
+  void limitDependences() { accessesLeft_ = std::uint64_t{1} << 22; }
   [[nodiscard]] Trace result() const;
 
   /// The address for one of the trace symbols, or null for any other name.
@@ -89,6 +91,7 @@ private:
   Reals *reals_;
   Trace trace_;
   std::vector<DependenceFinder> finders_;
+  std::uint64_t accessesLeft_ = UINT64_MAX;
   /// A hash table of recently passed pages, to avoid listing them again.
   std::array<std::uintptr_t, 4096> recentPages_{};
 };

@@ -39,9 +39,8 @@ void requireEnoughContents(const Input &input) {
 } // namespace
 
 void Workload::prepare(const wire::Prepare &request, const Workload *like) {
-  dependencesIn_.assign(request.dependences_in().begin(), request.dependences_in().end());
   Attempt chosen =
-      like ? attempt(like->recipe()->with(request.workload()), request.seconds()) : guess(request);
+      like ? attempt(like->smaller().recipe()->with(request.workload()), request.seconds()) : guess(request);
   if (chosen.fault) {
     const Failure failure = runtime_.explain(*chosen.fault, chosen.input.get());
     if (failure.code() == v1::Error::BAD_REQUEST)
@@ -56,10 +55,11 @@ void Workload::prepare(const wire::Prepare &request, const Workload *like) {
   chosen_ = std::move(chosen);
 }
 
-Workload::Attempt Workload::attempt(std::shared_ptr<Recipe> recipe, double seconds) const {
+Workload::Attempt Workload::attempt(std::shared_ptr<Recipe> recipe, double seconds,
+                                    const wire::Prepare &request) const {
   Attempt attempt{.recipe = recipe, .input = runtime_.makeInput(std::move(recipe), {})};
   const Stopwatch watch;
-  attempt.fault = runtime_.trace(*attempt.input, seconds, attempt.trace, dependencesIn_);
+  attempt.fault = runtime_.trace(*attempt.input, seconds, attempt.trace, request);
   attempt.seconds = watch.seconds();
   // Run the optimised code too, since it may load speculatively what the source loads conditionally.
   attempt.input->restore();
@@ -74,8 +74,9 @@ Workload::Attempt Workload::guess(const wire::Prepare &request) const {
   const Deadline deadline(request.seconds());
   std::optional<Attempt> best;
   for (const Recipe::Guess &guess : guesses(runtime_.program())) {
-    // The first guess gets half of the time, since the user's sizes may simply be large.
-    Attempt next = attempt(Recipe(guess).with(request.workload()), deadline.left() / 2);
+    // The first guess gets most of the time, since the user's sizes may simply be large.
+    Attempt next = attempt(Recipe(guess).with(request.workload()),
+                           deadline.left() * (request.workload().arguments().empty() ? 0.5 : 0.8), request);
     if (!best || next.merit() > best->merit() ||
         (next.merit() == best->merit() && best->seconds > slowSeconds && next.seconds < best->seconds / 4))
       best = std::move(next);
@@ -86,6 +87,57 @@ Workload::Attempt Workload::guess(const wire::Prepare &request) const {
       break;
   }
   return std::move(*best); // NOLINT(bugprone-unchecked-optional-access): there is always a first guess.
+}
+
+std::vector<std::uint64_t> Workload::Attempt::iterations() const {
+  std::vector<std::uint64_t> counts(trace.loops.size());
+  std::ranges::transform(trace.loops, counts.begin(), &Trace::Loop::iterations);
+  return counts;
+}
+
+std::unique_ptr<Workload> Workload::shrink() const {
+  constexpr double wantedSeconds = 0.002;
+  // Below this a size is more often a shape, such as a filter's.
+  constexpr std::int64_t smallest = 24;
+  const double factor =
+      std::pow(wantedSeconds / chosen_.seconds, 1.0 / std::max(runtime_.program().depth, 1));
+  std::map<std::string, std::int64_t> sizes;
+  for (const Recipe::Plan *scalar : integerScalars(first()))
+    if (scalar->scalar > smallest)
+      sizes[scalar->path] = std::max(smallest, static_cast<std::int64_t>(scalar->scalar * factor));
+  const auto attemptWith = [&](const std::map<std::string, std::int64_t> &values) {
+    std::shared_ptr<Recipe> changed = recipe();
+    for (const auto &[path, value] : values)
+      changed = changed->with(path, value);
+    return attempt(std::move(changed), callLimit());
+  };
+  if (sizes.empty())
+    return nullptr;
+  auto small = std::make_unique<Workload>(runtime_);
+  small->chosen_ = attemptWith(sizes);
+  // What is no size keeps its value, since a guard may test that.
+  for (const auto all = sizes; const auto &[path, value] : all) {
+    auto others = sizes;
+    others.erase(path);
+    if (others.empty())
+      break;
+    if (Attempt next = attemptWith(others); !next.fault && next.iterations() == small->chosen_.iterations()) {
+      small->chosen_ = std::move(next);
+      sizes = std::move(others);
+    }
+  }
+  const auto runsToo = [](std::uint64_t ours, std::uint64_t theirs) { return (ours > 0) == (theirs > 0); };
+  if (small->chosen_.merit() < chosen_.merit() || small->chosen_.iterations() == chosen_.iterations() ||
+      !std::ranges::equal(small->chosen_.iterations(), chosen_.iterations(), runsToo))
+    return nullptr;
+  small->smaller_.emplace();
+  return small;
+}
+
+const Workload &Workload::smaller() const {
+  if (!smaller_)
+    smaller_ = isSlow() ? shrink() : nullptr;
+  return *smaller_ ? **smaller_ : *this;
 }
 
 double Workload::callLimit() const {
@@ -125,6 +177,13 @@ wire::Prepared Workload::report() const {
 wire::Size Workload::findSize(unsigned loop) const {
   if (const auto known = sizes_.find(loop); known != sizes_.end())
     return known->second;
+  if (&smaller() != this) {
+    wire::Size size = smaller().findSize(loop);
+    size.set_made_up(std::ranges::any_of(integerScalars(first()), [&](const Recipe::Plan *each) {
+      return each->path == size.name() && !each->given;
+    }));
+    return size;
+  }
   wire::Size best;
   const double trips = trace().loops.at(loop).tripCount();
   for (const Recipe::Plan *scalar : integerScalars(first())) {
@@ -142,6 +201,7 @@ wire::Size Workload::findSize(unsigned loop) const {
       best.set_value(value);
       best.set_made_up(!scalar->given);
       best.set_slope(slope);
+      best.set_trips(trips);
     }
   }
   return sizes_[loop] = best;

@@ -23,6 +23,10 @@ public:
   [[nodiscard]] wire::Prepared report() const;
   /// The integer input on which a loop's trip count depends most.
   [[nodiscard]] wire::Size findSize(unsigned loop) const;
+  /// Whether tracing it some dozen times would use up a budget.
+  [[nodiscard]] bool isSlow() const { return chosen_.seconds > 0.03; }
+  /// For a slow workload, one like it with smaller sizes if there is one; otherwise the workload itself.
+  [[nodiscard]] const Workload &smaller() const;
 
 private:
   struct Attempt {
@@ -35,18 +39,22 @@ private:
     [[nodiscard]] bool iterates() const {
       return std::ranges::any_of(trace.loops, [](const Trace::Loop &loop) { return loop.tripCount() > 1; });
     }
+    [[nodiscard]] std::vector<std::uint64_t> iterations() const;
     /// Higher is better: a call should return, run its loops, and do nothing undefined.
     [[nodiscard]] int merit() const {
       return fault ? 0 : 1 + (iterates() ? 2 : 0) + (trace.undefined ? 0 : 1);
     }
   };
 
-  [[nodiscard]] Attempt attempt(std::shared_ptr<Recipe> recipe, double seconds) const;
+  [[nodiscard]] Attempt attempt(std::shared_ptr<Recipe> recipe, double seconds,
+                                const wire::Prepare &request = {}) const;
   [[nodiscard]] Attempt guess(const wire::Prepare &request) const;
+  [[nodiscard]] std::unique_ptr<Workload> shrink() const;
 
   const Runtime &runtime_;
-  std::vector<unsigned> dependencesIn_;
   Attempt chosen_;
+  /// Unset until it is asked for, and null if there is none.
+  mutable std::optional<std::unique_ptr<Workload>> smaller_;
   mutable std::map<unsigned, wire::Size> sizes_;
 };
 

@@ -43,7 +43,7 @@ class Checker {
 public:
   Checker(const Runtime &runtime, const Workload &workload, const wire::Check &request,
           const std::vector<void *> &codes)
-      : runtime_(runtime), workload_(workload), request_(request), codes_(codes),
+      : runtime_(runtime), whole_(workload), workload_(workload.smaller()), request_(request), codes_(codes),
         deadline_(request.seconds()) {
     for (const wire::Check::Variant &variant : request.variants()) {
       checks_.add_results()->set_outcome(v1::Trial::MEASURED);
@@ -53,13 +53,9 @@ public:
   }
 
   wire::Checks run() {
-    constexpr unsigned seeds = 4;
-    constexpr double longestRepeated = 0.03;
-    const Stopwatch watch;
     // The workload itself is always checked, even after the deadline or if its behaviour is undefined.
-    if (!compare({"on the workload", workload_.recipe(), {}}, true))
+    if (!compare({"on the workload", whole_.recipe(), {}}, true))
       throw Failure(v1::Error::CRASHED, "the function failed on an input on which it ran before");
-    const bool isSlow = watch.seconds() > longestRepeated;
 
     std::shared_ptr<Recipe> withRemainder = workload_.recipe();
     // The remaining cases go to the loop whose code changes most.
@@ -68,7 +64,9 @@ public:
         withRemainder = std::move(recipe);
         longest = *steps.rbegin();
       }
-    // A large nest would use up the budget, so its other seeds take the smaller size.
+    // Where nothing makes a slow call shorter, each kind of case has to do with fewer inputs.
+    const bool isSlow = workload_.isSlow();
+    const unsigned seeds = isSlow && withRemainder == workload_.recipe() ? 2 : 4;
     for (unsigned seed = 1; seed < seeds; ++seed)
       tryCase(
           {absl::StrCat("with seed ", seed), isSlow ? withRemainder : workload_.recipe(), {.seed = seed}});
@@ -171,11 +169,11 @@ private:
     }
   }
 
-  /// Null if the default code faults on the case, or is undefined on it.
+  /// Null if the default code faults on the case, or is undefined on it. The trace also maps the pages.
   [[nodiscard]] std::unique_ptr<Input> traced(const Case &each, bool evenIfUndefined) const {
     std::unique_ptr<Input> input = runtime_.makeInput(each.recipe, each.variation);
     Trace trace;
-    if (runtime_.trace(*input, workload_.callLimit(), trace) || (trace.undefined && !evenIfUndefined))
+    if (runtime_.trace(*input, whole_.callLimit(), trace) || (trace.undefined && !evenIfUndefined))
       return nullptr;
     return input;
   }
@@ -189,11 +187,14 @@ private:
 
   /// Returns false if the case was dropped because the default code fails on it.
   bool compare(const Case &each, bool evenIfUndefined) {
-    const std::unique_ptr<Input> input = traced(each, evenIfUndefined);
+    // A slow workload has been traced once, and its pages are mapped by the call below.
+    const std::unique_ptr<Input> input = evenIfUndefined && whole_.isSlow()
+                                             ? runtime_.makeInput(each.recipe, {})
+                                             : traced(each, evenIfUndefined);
     if (!input)
       return false;
     input->restore();
-    if (runtime_.call(runtime_.baseline(), *input, workload_.callLimit()))
+    if (runtime_.call(runtime_.baseline(), *input, whole_.callLimit()))
       return false;
     if (each.variation.pageOffsets.empty())
       input->addMargins();
@@ -210,7 +211,7 @@ private:
         continue;
       input->restore();
       std::string problem;
-      if (const auto fault = runtime_.call(codes_[index], *input, workload_.callLimit())) {
+      if (const auto fault = runtime_.call(codes_[index], *input, whole_.callLimit())) {
         problem = runtime_.explain(*fault).what();
         result.set_outcome(fault->kind == Fault::Kind::Timeout ? v1::Trial::TIMED_OUT : v1::Trial::CRASHED);
       } else if (problem = expected.firstDifference(comparators_[index]); !problem.empty()) {
@@ -228,6 +229,8 @@ private:
   }
 
   const Runtime &runtime_;
+  const Workload &whole_;
+  /// What the edge cases are derived from.
   const Workload &workload_;
   const wire::Check &request_;
   const std::vector<void *> &codes_;

@@ -6,7 +6,6 @@
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
 #include "passes/transform/nest/nests.h"
-#include "passes/transform/nest/transpose.h"
 #include "support/x86.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
@@ -14,8 +13,9 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/Passes/PassBuilder.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopPeel.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
@@ -38,10 +38,14 @@ bool hasGuardMetadata(const BasicBlock &block) {
 /// The copy's loops whose trip count is tested, which bounds it in one version or another.
 std::vector<const BasicBlock *> boundedIn(const NestCopy &copy) {
   std::vector<const BasicBlock *> headers;
-  for (const Loop *loop : copy.original().getLoopsInPreorder())
-    if (const Settings hint = readSettings(hintOf(*loop));
-        hint.minTrips > 1 || hint.maxTrips > 0 || hasNestKinds(hint))
+  SmallPtrSet<const Loop *, 8> reordered;
+  for (const Loop *loop : copy.original().getLoopsInPreorder()) {
+    const Settings hint = readSettings(hintOf(*loop));
+    if (hint.interchange || hint.tile > 0 || hint.polly || reordered.contains(loop->getParentLoop()))
+      reordered.insert(loop);
+    if (hint.minTrips > 1 || hint.maxTrips > 0 || hasNestKinds(hint) || reordered.contains(loop))
       headers.push_back(cast<BasicBlock>(copy.copyOf(loop->getHeader())));
+  }
   return headers;
 }
 
@@ -82,10 +86,7 @@ std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyse
 }
 
 void simplify(const NestCopy &copy) {
-  copy.forgetAnalyses();
-  PassBuilder()
-      .buildFunctionSimplificationPipeline(OptimizationLevel::O3, ThinOrFullLTOPhase::None)
-      .run(copy.function(), copy.analyses());
+  looptune::simplify(copy.function(), copy.analyses());
 }
 
 /// The rest of the search becomes a call, so that one which ends at once saves no registers for vectors.
@@ -109,10 +110,18 @@ NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
   simplify(copy);
   canonicalise(copy.function(), copy.analyses());
   NestOffer offer;
-  for (Loop *loop : copy.get<LoopAnalysis>())
-    if (loop->isInnermost() == copy.original().isInnermost() && !offer.mayBeLanes && !offer.mayBeJammed)
-      offer = examineNest(*loop, copy.analyses());
-  for (Value **array : {&offer.arrays.first, &offer.arrays.second})
+  // LLVM may have made versions of the nest, of which the one with the most loops does the work.
+  const LoopInfo &loops = copy.get<LoopAnalysis>();
+  const auto fullest = max_element(loops, [](const Loop *one, const Loop *other) {
+    return one->getLoopsInPreorder().size() < other->getLoopsInPreorder().size();
+  });
+  if (fullest == loops.end() || (*fullest)->isInnermost() != copy.original().isInnermost())
+    return offer;
+  offer = examineNest(**fullest, copy.analyses());
+  if (!copy.original().isInnermost())
+    examineOrder(**fullest, copy.analyses(), offer);
+  for (Value **array : {&offer.toLanes.arrays.first, &offer.toLanes.arrays.second,
+                        &offer.toInterchange.arrays.first, &offer.toInterchange.arrays.second})
     if (*array)
       *array = isa<Instruction>(*array) ? sources.lookup(*array) : copy.originalOf(*array);
   return offer;
@@ -261,13 +270,10 @@ private:
     copy.forgetAnalyses();
     run(copy.function());
     simplify(copy);
-    if (hasNestHints(copy.function())) {
-      if (std::string obstacle = carryOutNestHints(copy.function(), analyses_); !obstacle.empty())
-        return obstacle;
-      simplify(copy);
-      canonicalise(copy.function(), analyses_);
-      transposeLoads(copy.function(), analyses_);
-    }
+    if (std::string obstacle =
+            hasNestHints(copy.function()) ? carryOutNestHints(copy.function(), analyses_) : "";
+        !obstacle.empty())
+      return obstacle;
     if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
                [](const Loop *loop) { return meetsWrapFault(*loop); }))
       return wrapFaultReason;

@@ -3,14 +3,18 @@
 #include "passes/hint/settings.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
+#include "passes/transform/nest/band.h"
 #include "passes/transform/nest/early_exit.h"
 #include "passes/transform/nest/plan.h"
+#include "passes/transform/nest/polly.h"
+#include "passes/transform/nest/transpose.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 
@@ -32,29 +36,81 @@ bool hasNestHint(const Loop *loop) {
 }
 
 Value *arrayOf(Instruction &access) {
-  auto *array = const_cast<Value *>(getUnderlyingObjectAggressive(getLoadStorePointerOperand(&access)));
+  auto *array = const_cast<Value *>(getUnderlyingObjectAggressive(addressOf(access)));
   auto *frozen = dyn_cast<FreezeInst>(array);
   return frozen ? frozen->getOperand(0) : array;
 }
 
-} // namespace
-
-void canonicalise(Function &function, FunctionAnalysisManager &analyses) {
-  analyses.invalidate(function, PreservedAnalyses::none());
-  FunctionPassManager passes;
-  passes.addPass(LoopSimplifyPass());
-  passes.addPass(LCSSAPass());
-  passes.run(function, analyses);
+NestOffer::Obstacle obstacleOf(const auto &plan) {
+  const auto [store, other] = plan.dependence;
+  return {plan.obstacle, {store ? arrayOf(*store) : nullptr, other ? arrayOf(*other) : nullptr}};
 }
 
-bool hasNestHints(Function &function) {
-  bool found = false;
-  forEachLoop(function, [&](Loop &loop) { found |= hasNestHint(&loop); });
-  return found;
+void removeHint(Loop &loop, const Settings &unwanted) {
+  const Hint hint = insideGuards(toHint(unwanted));
+  removeProperties(loop,
+                   [&](std::string_view key) { return std::ranges::count(hint, key, &HintNode::key) > 0; });
 }
 
-std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analyses) {
-  canonicalise(function, analyses);
+/// The next loop whose order is to change. Inner loops come first, and interchanges before tiles.
+Loop *nextToReorder(const LoopInfo &loops) {
+  const auto all = loops.getLoopsInPreorder();
+  auto found = find_if(reverse(all), [](const Loop *loop) { return settingsOf(*loop).interchange; });
+  if (found == all.rend())
+    found = find_if(reverse(all), [](const Loop *loop) { return settingsOf(*loop).tile > 0; });
+  return found == all.rend() ? nullptr : *found;
+}
+
+/// LLVM makes versions of a nest, as for an inner loop that does not run, and it is enough if one can change.
+std::string reorder(Function &function, FunctionAnalysisManager &analyses) {
+  // Each step leaves up to four nests in place of one.
+  constexpr int mostSteps = 8;
+  std::map<Settings, std::string> outcomes;
+  int steps = 0;
+  while (Loop *loop = nextToReorder(analyses.getResult<LoopAnalysis>(function))) {
+    const Settings all = settingsOf(*loop);
+    const Settings asked = all.interchange ? Settings{.interchange = true} : Settings{.tile = all.tile};
+    removeHint(*loop, asked);
+    const BandPlan plan =
+        asked.interchange ? planInterchange(*loop, analyses) : planTiles(*loop, asked.tile, analyses);
+    if (!outcomes.contains(asked) || plan.obstacle.empty() ||
+        (!outcomes[asked].empty() && !loop->isInnermost()))
+      outcomes[asked] = plan.obstacle;
+    if (!plan.obstacle.empty()) {
+      removeProperties(*loop, isNestKey);
+      continue;
+    }
+    if (++steps > mostSteps)
+      return "it has too many loops to interchange or tile";
+    applyPlan(plan);
+    if (verifyFunction(function))
+      return invalid;
+    simplify(function, analyses);
+    canonicalise(function, analyses);
+  }
+  for (const std::string &obstacle : make_second_range(outcomes))
+    if (!obstacle.empty())
+      return obstacle;
+  return "";
+}
+
+std::string askPolly(Function &function, FunctionAnalysisManager &analyses) {
+  for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder()) {
+    if (settingsOf(*loop).polly)
+      removeHint(*loop, {.polly = true});
+    if (hasNestHint(loop))
+      return "Polly's schedule goes with no other nest hint";
+    if (std::string obstacle = loop->isOutermost() && !loop->isInnermost() ? obstacleToPolly(*loop) : "";
+        !obstacle.empty())
+      return obstacle;
+  }
+  if (all_of(analyses.getResult<LoopAnalysis>(function), std::mem_fn(&Loop::isInnermost)) ||
+      !reschedule(function, analyses))
+    return "Polly has no other schedule for it";
+  return verifyFunction(function) ? invalid : "";
+}
+
+std::string runInGroups(Function &function, FunctionAnalysisManager &analyses) {
   // Every plan is made on the scalar code, whose addresses the model can read.
   std::vector<NestPlan> plans;
   std::vector<std::pair<BasicBlock *, unsigned>> searches;
@@ -109,6 +165,44 @@ std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analy
   return "";
 }
 
+} // namespace
+
+void canonicalise(Function &function, FunctionAnalysisManager &analyses) {
+  analyses.invalidate(function, PreservedAnalyses::none());
+  FunctionPassManager passes;
+  passes.addPass(LoopSimplifyPass());
+  passes.addPass(LCSSAPass());
+  passes.run(function, analyses);
+}
+
+bool hasNestHints(Function &function) {
+  bool found = false;
+  forEachLoop(function, [&](Loop &loop) { found |= hasNestHint(&loop); });
+  return found;
+}
+
+void simplify(Function &function, FunctionAnalysisManager &analyses) {
+  analyses.invalidate(function, PreservedAnalyses::none());
+  PassBuilder()
+      .buildFunctionSimplificationPipeline(OptimizationLevel::O3, ThinOrFullLTOPhase::None)
+      .run(function, analyses);
+}
+
+std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analyses) {
+  canonicalise(function, analyses);
+  const bool forPolly = any_of(analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder(),
+                               [](const Loop *loop) { return settingsOf(*loop).polly; });
+  std::string obstacle = forPolly ? askPolly(function, analyses) : reorder(function, analyses);
+  if (obstacle.empty() && !forPolly)
+    obstacle = runInGroups(function, analyses);
+  if (!obstacle.empty())
+    return obstacle;
+  simplify(function, analyses);
+  canonicalise(function, analyses);
+  transposeLoads(function, analyses);
+  return "";
+}
+
 bool isSearch(const Loop &loop, FunctionAnalysisManager &analyses) {
   ScalarEvolution &evolution = analyses.getResult<ScalarEvolutionAnalysis>(*loop.getHeader()->getParent());
   SmallVector<const SCEVPredicate *> assumptions;
@@ -122,14 +216,20 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
     if (!isSearch(loop, analyses))
       return {};
     const std::string obstacle = obstacleToSkipping(loop, analyses);
-    return {.mayBeLanes = obstacle.empty(), .obstacle = obstacle};
+    return {.mayBeLanes = obstacle.empty(), .toLanes = {obstacle}};
   }
   const NestPlan vectors = planNest(loop, Kind::Vectorize, usualSize, analyses);
-  NestOffer offer{vectors.obstacle.empty(), planNest(loop, Kind::Jam, usualSize, analyses).obstacle.empty(),
-                  vectors.obstacle};
-  if (const auto [store, other] = vectors.dependence; store)
-    offer.arrays = {arrayOf(*store), arrayOf(*other)};
-  return offer;
+  return {.mayBeLanes = vectors.obstacle.empty(),
+          .mayBeJammed = planNest(loop, Kind::Jam, usualSize, analyses).obstacle.empty(),
+          .toLanes = obstacleOf(vectors)};
+}
+
+void examineOrder(Loop &loop, FunctionAnalysisManager &analyses, NestOffer &offer) {
+  constexpr unsigned smallTile = 32;
+  offer.mayBeRescheduled = obstacleToPolly(loop).empty();
+  offer.toInterchange = obstacleOf(planInterchange(loop, analyses));
+  offer.mayBeInterchanged = offer.toInterchange.reason.empty();
+  offer.mayBeTiled = planTiles(loop, smallTile, analyses).obstacle.empty();
 }
 
 } // namespace looptune

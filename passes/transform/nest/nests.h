@@ -1,18 +1,18 @@
-// Runs neighbouring iterations of an outer loop side by side. Each iteration does its own operations in its
-// own order, so no sum is split and the bits stay the same. It acts on a guarded copy, once that is
-// simplified.
+// Carries out the nest hints in a guarded copy, once that is simplified. Each value is still computed by the
+// same operations in the same order, so no sum is split and the bits stay the same.
 //
-//  1. Model. analysis/nest_model.h finds what the loop carries and which accesses may meet, and
+//  1. Model. analysis/nest_model.h finds what a loop carries and which accesses may meet, and
 //     analysis/lanes.h what differs between iterations.
-//  2. Plan. plan.h turns each pair that may meet into a test on strides and sizes, or into a refusal.
-//  3. Apply. groups.cpp puts loops over groups of iterations before the original, which keeps the remainder,
-//  and
-//     all the work if a test fails. vectorize.cpp or jam.cpp writes a group's body.
+//  2. Plan. dependences.h turns each pair that may meet into a test on strides and sizes. band.h plans
+//  another
+//     order of the loops, and plan.h groups of iterations that run side by side. Either may be a refusal.
+//  3. Apply. strips.cpp interchanges and tiles. Then groups.cpp puts loops over groups of iterations before
+//     the original, which keeps the remainder, and all the work if a test fails. vectorize.cpp or jam.cpp
+//     writes a group's body.
 //
 // Example, with outer_vectorize(16) on the loop over j and jam(4) on that over i:
 //
-//   for (i = 0; i < m; i++)                         for (i = 0; i + 4 <= m; i += 4)        if n * 4 bytes fit
-//   a row
+//   for (i = 0; i < m; i++)                         for (i = 0; i + 4 <= m; i += 4)     if rows do not meet
 //     for (j = 0; j < n; j++) {                       for (j = 0; j + 16 <= n; j += 16) {
 //       sum = 0;                              ==>       four vectors of sums = 0;
 //       for (k = 0; k < depth; k++)                     for (k = 0; k < depth; k++)
@@ -27,10 +27,12 @@
 
 namespace looptune {
 
-/// Carries out the nest hints of the function's loops, inner loops first. Returns why one cannot be carried
-/// out, and then the function is right but of no use; or else an empty string.
+/// Returns why a hint of the function's loops cannot be carried out, and then the function is right but of no
+/// use; or else an empty string. The function is simplified before, and is so again afterwards.
 std::string carryOutNestHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 bool hasNestHints(llvm::Function &function);
+/// Runs LLVM's simplification of functions.
+void simplify(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 /// Brings all the function's loops into simplified and LCSSA form.
 void canonicalise(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
@@ -39,15 +41,24 @@ bool isSearch(const llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses);
 
 /// Which nest hints an outer loop or a search can have.
 struct NestOffer {
+  struct Obstacle {
+    std::string reason;
+    /// If it is a dependence: the array that is stored to, and the other.
+    std::pair<llvm::Value *, llvm::Value *> arrays;
+  };
+
   bool mayBeLanes = false;
   bool mayBeJammed = false;
-  /// Why its iterations cannot be lanes.
-  std::string obstacle;
-  /// If that is a dependence: the array that is stored to, and the other.
-  std::pair<llvm::Value *, llvm::Value *> arrays;
+  bool mayBeInterchanged = false;
+  bool mayBeTiled = false;
+  bool mayBeRescheduled = false;
+  Obstacle toLanes;
+  Obstacle toInterchange;
 };
 
 /// The loop must be in simplified and LCSSA form. Its preheader may gain unused instructions.
 NestOffer examineNest(llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses);
+/// Adds the hints that change the order of loops. It may move values into memory, so it is for trial copies.
+void examineOrder(llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses, NestOffer &offer);
 
 } // namespace looptune

@@ -90,6 +90,7 @@ wire::Size SimulatedRunner::findSize(const wire::FindSize & /*request*/) {
   size.set_name("n");
   size.set_value(std::llround(trips_.at(0)));
   size.set_slope(1);
+  size.set_trips(static_cast<double>(size.value()));
   size.set_made_up(sizeMadeUp_);
   return size;
 }

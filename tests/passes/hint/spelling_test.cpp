@@ -91,6 +91,18 @@ TEST(Spelling, GuardsHaveClausesAndMetadataButNoPragma) {
     EXPECT_THROW(parseHint(wrong), HintError) << wrong;
 }
 
+TEST(Spelling, NestHintsHaveClausesAndMetadataButNoPragma) {
+  for (const char *clauses :
+       {"outer_schedule(polly)", "outer_interchange(enable)", "outer_tile(64) outer_jam(4)"}) {
+    const Hint hint = parseHint(clauses);
+    EXPECT_EQ(summarize(hint), clauses);
+    EXPECT_EQ(parseHint(toLlvm(hint)), hint);
+    EXPECT_EQ(toPragma(hint), std::nullopt);
+  }
+  for (const char *wrong : {"outer_schedule(pluto)", "outer_tile(1)", "outer_tile(5000)"})
+    EXPECT_THROW(parseHint(wrong), HintError) << wrong;
+}
+
 TEST(Spelling, NamesWhatIsWrong) {
   const auto refuses = [](const std::string &text, const char *message) {
     EXPECT_THAT([&] { parseHint(text); }, ThrowsMessage<HintError>(HasSubstr(message))) << text;

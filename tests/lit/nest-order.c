@@ -1,0 +1,33 @@
+// Interchange, tiles and Polly change the order of the loops, and never that of one sum.
+// RUN: %simplified -g %s | %opt -passes=looptune-attach,looptune-guard -looptune-hint='0=outer_interchange(enable) guard(no_overlap)' \
+// RUN:   -looptune-hint='2=outer_tile(48) guard(no_overlap)' -looptune-hint='4=outer_schedule(polly) guard(no_overlap)' \
+// RUN:   -looptune-hint='7=outer_interchange(enable) guard(no_overlap)' -looptune-hint='9=outer_tile(8) guard(no_overlap)' -S 2>%t.reasons \
+// RUN:   | FileCheck %s --implicit-check-not=reassoc
+// RUN: FileCheck %s --check-prefix=REFUSED --input-file=%t.reasons --implicit-check-not="no guard"
+#define EACH(index) for (long index = 0; index < n; index++)
+
+// The sum waits in `out`, so the copy's inner loop loads and stores it.
+// CHECK-LABEL: define {{.*}}@columns.guarded
+// CHECK: [[SUM:%.*]] = fadd float {{.*}}!dbg
+// CHECK-NEXT: store float [[SUM]]
+void columns(float *out, const float *a, long n) {
+  EACH(j) {
+    float sum = 0;
+    EACH(i) sum += a[i * n + j];
+    out[j] = sum * 3;
+  }
+}
+
+// CHECK-LABEL: define {{.*}}@transpose.guarded
+// CHECK-COUNT-2: @llvm.umin.i64(i64 {{.*}}, i64 48)
+void transpose(float *out, const float *a, long n) { EACH(i) EACH(j) out[j * n + i] = a[i * n + j]; }
+
+// CHECK-LABEL: define {{.*}}@product.guarded
+// CHECK: polly.loop
+void product(float *c, const float *a, const float *b, long n) { EACH(i) EACH(j) EACH(k) c[i * n + j] += a[i * n + k] * b[k * n + j]; }
+
+// REFUSED: skewed: no guard: another order could change what is read or stored last
+void skewed(float a[][64], long n) { EACH(i) EACH(j) a[i + 1][j] = a[i][j + 1] * 2; }
+
+// REFUSED: triangle: no guard: the trip counts in it are not all known before it runs
+void triangle(float *out, const float *a, long n) { EACH(i) for (long j = 0; j <= i; j++) out[j * n + i] = a[i * n + j]; }
