@@ -39,7 +39,9 @@ class Decider : Decision {
 public:
   Decider(const TuningContext &context, Trials &trials) : context_(context), trials_(trials) {}
 
-  Decision run(const Nominees &nominees) {
+  Decision run(Nominees nominees) {
+    if (context_.hasLongCalls() && !nominees.guarded.empty())
+      nominees.guarded = {limitedAhead(*nominees.guarded[0])};
     measure(nominees);
     return std::move(static_cast<Decision &>(*this));
   }
@@ -81,12 +83,34 @@ private:
     });
   }
 
+  Candidate &withItsLimits(const Candidate &unlimited, const Selection &selection) {
+    v1::Variant variant = unlimited.variant();
+    for (const auto &[loop, limits] : selection.limits)
+      variant = withLimits(context_, variant, loop, limits);
+    context_.goals.log(Stage::Measure, "it may lose at other trip counts, so next comes ", nameOf(variant));
+    Candidate &limited = trials_.candidateFor(variant, unlimited.trial.loop());
+    limited.meanSpeedup = unlimited.meanSpeedup;
+    return limited;
+  }
+
+  /// Long calls leave no time for a second experiment, so cliffs are sought before the first.
+  Candidate *limitedAhead(Candidate &candidate) {
+    // A trial from the store is not built yet.
+    if (candidate.byWorkload.empty())
+      return &candidate;
+    Results screened{{.candidate = &candidate}};
+    for (const double speedup : candidate.byWorkload)
+      screened[0].judgement.byWorkload.push_back({speedup});
+    const Selection selection = selectWinner(context_, trials_, screened, true);
+    return selection.limits.empty() ? &candidate : &withItsLimits(candidate, selection);
+  }
+
   /// An experiment on fewer variants is better than none. Advice goes first, and the best of each kind last.
   void dropUnaffordable(Candidates &variants, const Nominees &nominees) {
     const auto worth = [&](const Candidate *each) {
       const auto leads = [&](const Candidates &list) { return !list.empty() && list[0] == each; };
       return std::tuple(leads(nominees.finalists) || leads(nominees.guarded), !each->isAdvice(),
-                        each->score());
+                        each->meanSpeedup);
     };
     while (variants.size() > 1 &&
            Experiment::leastSecondsFor(context_, variants) >
@@ -152,11 +176,7 @@ private:
     Results limited;
     if (selection.winner && !selection.limits.empty()) {
       const Candidate &unlimited = *selection.winner->candidate;
-      v1::Variant variant = unlimited.variant();
-      for (const auto &[loop, limits] : selection.limits)
-        variant = withLimits(context_, variant, loop, limits);
-      context_.goals.log(Stage::Measure, "it may lose at other trip counts, so next comes ", nameOf(variant));
-      Candidate &candidate = trials_.candidateFor(variant, unlimited.trial.loop());
+      Candidate &candidate = withItsLimits(unlimited, selection);
       Experiment again;
       limited = confirm({&candidate}, again);
       selection = limited.empty() ? Selection() : selectWinner(context_, trials_, limited, true);
@@ -253,14 +273,15 @@ private:
 } // namespace
 
 double Decision::secondsFor(const TuningContext &context) {
-  constexpr double usualVariants = 4;
+  constexpr std::size_t usualVariants = 4;
   const double call = context.workloads[0].report().nanoseconds_per_call() * 1e-9;
-  // The check and the size sweep take some hundred calls and a fixed part, and the rebuild two compiles.
-  const double once =
-      0.15 + (2 * context.openSeconds) + Experiment::secondsFor(context, usualVariants) + (500 * call);
+  // The check and the size sweep take some hundred calls and a fixed part, and the rebuild two compiles. Long
+  // calls are checked and swept at a smaller size.
+  const double once = 0.15 + (2 * context.openSeconds) + Experiment::secondsFor(context, usualVariants) +
+                      std::min(500 * call, 1 + (5 * call));
   // A winner with a cliff goes through all that again, alone.
   constexpr double withLimits = 1.8;
-  return once * (context.goals.guards ? withLimits : 1);
+  return once * (context.goals.guards && !context.hasLongCalls() ? withLimits : 1);
 }
 
 Decision decide(const TuningContext &context, Trials &trials, const Nominees &nominees) {

@@ -36,8 +36,14 @@ void disqualifyFaulting(const wire::Times &times, const Candidates &variants) {
 double lanesOf(const TuningContext &context, const Candidates &variants) {
   double lanes = 0;
   for (const Candidate *each : variants)
-    lanes += context.inputsRotate() ? 1 : std::min(2 / each->score(), 1.0);
+    lanes += context.inputsRotate() ? 1 : std::min(2 / each->meanSpeedup, 1.0);
   return lanes;
+}
+
+/// With its share of the rounds on inputs that rotate.
+double secondsPerRound(const TuningContext &context, double lanes) {
+  return (1 + (context.inputsRotate() ? double{rotatingRounds} / repeatedRounds : 0)) *
+         context.secondsPerRound(true) * (lanes + firstVariantLane);
 }
 
 unsigned leastRounds(const TuningContext &context, std::size_t variants) {
@@ -46,6 +52,15 @@ unsigned leastRounds(const TuningContext &context, std::size_t variants) {
 
 bool winsAsItIs(const Result &result) {
   return result.judgement.wins && !result.candidate->isAdvice();
+}
+
+/// A long call averages out noise by itself, so it needs few rounds beyond the least.
+unsigned fullRounds(const TuningContext &context, std::size_t variants) {
+  constexpr double secondsOfDefault = 0.64;
+  constexpr double spareRounds = 3;
+  const double least = leastRounds(context, variants) + spareRounds;
+  return static_cast<unsigned>(
+      std::min<double>(std::max(secondsOfDefault / context.longestCall(), least), repeatedRounds));
 }
 
 class Experimenter {
@@ -57,12 +72,12 @@ public:
     const std::size_t copies = (variants_.size() + firstVariantLane) * context_.workloads.size();
     for (unsigned attempt = 0; attempt < attempts && (attempt == 0 || wantsRetry()); ++attempt) {
       const double left = deadline_.left() - (secondsToLink * static_cast<double>(copies));
-      const double share =
-          std::clamp(left / Experiment::secondsFor(context_, lanesOf(context_, variants_)), 0.0, 1.0);
-      const auto rounds = static_cast<unsigned>(share * repeatedRounds);
-      context_.goals.log(Stage::Measure, "attempt ", attempt + 1, " has time for ", rounds, " of ",
-                         repeatedRounds, " rounds");
-      experiment_.shortened |= rounds < repeatedRounds;
+      const unsigned full = fullRounds(context_, variants_.size());
+      const auto rounds = static_cast<unsigned>(
+          std::clamp<double>(left / secondsPerRound(context_, lanesOf(context_, variants_)), 0, full));
+      context_.goals.log(Stage::Measure, "attempt ", attempt + 1, " has time for ", rounds, " of ", full,
+                         " rounds");
+      experiment_.shortened |= rounds < full;
       if (rounds < leastRounds(context_, variants_.size()))
         break;
       race(rounds);
@@ -198,14 +213,15 @@ v1::Measurement Result::measurement() const {
   return measurement;
 }
 
-double Experiment::secondsFor(const TuningContext &context, double lanes) {
-  return (repeatedRounds + (context.inputsRotate() ? rotatingRounds : 0)) * context.secondsPerRound(true) *
-         (lanes + firstVariantLane);
+double Experiment::secondsFor(const TuningContext &context, std::size_t variants) {
+  // Of long calls, only the best variant or two are raced.
+  return fullRounds(context, variants) *
+         secondsPerRound(context, context.inputsRotate() ? static_cast<double>(variants) : 1);
 }
 
 double Experiment::leastSecondsFor(const TuningContext &context, const Candidates &variants) {
-  return (secondsFor(context, lanesOf(context, variants)) * (leastRounds(context, variants.size()) + 1) /
-          repeatedRounds) +
+  return ((leastRounds(context, variants.size()) + 1) *
+          secondsPerRound(context, lanesOf(context, variants))) +
          (secondsToLink *
           static_cast<double>((variants.size() + firstVariantLane) * context.workloads.size()));
 }

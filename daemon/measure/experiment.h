@@ -36,9 +36,8 @@ struct Experiment {
     [[nodiscard]] v1::Measurement measurement() const;
   };
 
-  /// About how long it takes with its full number of rounds, if the variants together take as long as `lanes`
-  /// defaults; and the longest that step 5 takes.
-  static double secondsFor(const TuningContext &context, double lanes);
+  /// About how long it takes with its full number of rounds, and the longest that step 5 takes.
+  static double secondsFor(const TuningContext &context, std::size_t variants);
   static double secondsForContentionCheck();
   /// How long it takes with the fewest rounds that give these variants an interval.
   static double leastSecondsFor(const TuningContext &context, const Candidates &variants);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/search/parameters.h"
 #include "daemon/search/runner.h"
 #include "passes/hint/space.h"
 #include "proto/verdicts.h"
@@ -97,6 +98,8 @@ struct TuningContext {
                                  bool rotating, Purpose purpose = Purpose::Screening) const;
   /// The seconds that the default takes on the slowest workload.
   [[nodiscard]] double longestCall() const;
+  /// Whether calls, and not compiles, take most of a search's time.
+  [[nodiscard]] bool hasLongCalls() const { return longestCall() > searchParameters.longCallSeconds; }
   /// False if every call is so long that a predictor cannot learn it, and only one input is made for it.
   [[nodiscard]] bool inputsRotate() const;
   /// About how long one round takes for one variant, on all the workloads.

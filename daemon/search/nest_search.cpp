@@ -135,7 +135,8 @@ private:
     const bool started =
         std::ranges::any_of(loops_, [&](unsigned loop) { return hasNestKinds(hintOn(variant, loop)); });
     std::vector<v1::Variant> variants;
-    for (const unsigned loop : loops_) {
+    // What is cut off for want of time is at the end, and the inner loops' hints gain more often.
+    for (const unsigned loop : std::vector(loops_.rbegin(), loops_.rend())) {
       Space space = spaceIn(variant, loop);
       // The other hints were chosen for the loops in their present order.
       space.loop.mayBeInterchanged &= !started;

@@ -53,7 +53,7 @@ struct SearchParameters {
   unsigned lastRounds = 12;
   unsigned lastRotatingRounds = 8;
   /// A longer call averages out more noise by itself, and gets fewer rounds in proportion.
-  double fullRoundsUpToSeconds = 2e-3;
+  double longCallSeconds = 2e-3;
   /// How close to the best a candidate must be to get the second pass, and the last.
   double keptForSecond = 0.9;
   double keptForLast = 0.96;

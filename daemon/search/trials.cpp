@@ -43,7 +43,7 @@ void score(Candidate &candidate, const Record &record, const TuningContext &cont
 
 unsigned roundsOf(const TuningContext &context, unsigned usual) {
   return static_cast<unsigned>(
-      std::ceil(usual * std::min(parameters.fullRoundsUpToSeconds / context.longestCall(), 1.0)));
+      std::ceil(usual * std::min(parameters.longCallSeconds / context.longestCall(), 1.0)));
 }
 
 /// The variant with the widths and interleave counts that LLVM took in place of those asked for, if any
@@ -182,7 +182,12 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
   }
 
   // Time is kept back to screen what gets built.
-  const double screening = roundsOf(context_, parameters.secondRounds) * context_.secondsPerRound(false);
+  // Of long calls, a variant takes less time as the best so far gains.
+  double best = 1;
+  for (const Candidate &each : candidates_)
+    best = std::max(best, context_.hasLongCalls() ? each.score() : 1);
+  const double screening = roundsOf(context_, parameters.secondRounds) * context_.secondsPerRound(false) /
+                           std::min(std::sqrt(best), 3.0);
   const auto affordable =
       static_cast<std::size_t>(std::max((parameters.screeningShare * seconds / screening) - 1, 0.0));
   cutShort_ |= affordable < jobs.size();

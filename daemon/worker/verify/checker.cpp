@@ -98,9 +98,11 @@ private:
     return steps;
   }
 
-  /// Checks trip counts around each step. Returns a recipe under which the loop runs its new body a few times
+  /// Checks trip counts around each step. Returns a recipe under which the loop runs its new body
   /// and then a remainder, or null if its trip count cannot be set.
   std::shared_ptr<Recipe> tryTripCounts(unsigned loop, const std::set<std::int64_t> &steps) {
+    constexpr double longestRepeated = 0.01;
+    constexpr double longestCase = 0.03;
     const wire::Size size = workload_.findSize(loop);
     if (size.name().empty())
       return nullptr;
@@ -115,10 +117,15 @@ private:
           (static_cast<double>(trip) - workload_.trace().loops[loop].tripCount()) / size.slope();
       const std::int64_t value = std::clamp<std::int64_t>(size.value() + std::llround(change), 0, INT16_MAX);
       auto recipe = workload_.recipe()->with(size.name(), value);
-      if (tryCase({absl::StrCat("with ", size.name(), "=", value),
-                   recipe,
-                   {.seed = static_cast<unsigned>(trip)}}))
+      const Stopwatch watch;
+      const bool ran = tryCase(
+          {absl::StrCat("with ", size.name(), "=", value), recipe, {.seed = static_cast<unsigned>(trip)}});
+      // Where one size sets all the loops of a nest, a second pass of a wide body takes many times as long.
+      const double seconds = trip > *steps.rbegin() + 1 ? watch.seconds() : 0;
+      if (ran && seconds < longestRepeated)
         last = std::move(recipe);
+      if (seconds > longestCase)
+        break;
     }
     return last;
   }

@@ -50,7 +50,9 @@ bool reschedule(Function &copy, FunctionAnalysisManager &analyses) {
   const std::scoped_lock lock(optionsMutex);
   for (const char *name : switchedOff)
     cl::getRegisteredOptions()[name]->addOccurrence(0, name, "false");
-  PassBuilder builder;
+  // Polly enters its passes' names there.
+  PassInstrumentationCallbacks callbacks;
+  PassBuilder builder(nullptr, PipelineTuningOptions(), std::nullopt, &callbacks);
   getPollyPluginInfo().RegisterPassBuilderCallbacks(builder);
   FunctionPassManager passes;
   cantFail(builder.parsePassPipeline(passes, "polly"));
