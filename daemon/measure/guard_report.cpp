@@ -38,7 +38,9 @@ std::string conditionOf(const TuningContext &context, const v1::Variant &variant
   std::vector<std::string> parts{guards.noOverlap ? study.no_overlap() : "",
                                  describeValues(study, guards.values)};
   for (const unsigned each : nestOf(context, loop))
-    parts.push_back(describeTrips(context.model(each), guardsOn(variant, each)));
+    if (std::string trips = describeTrips(context.model(each), guardsOn(variant, each));
+        std::ranges::count(parts, trips) == 0)
+      parts.push_back(std::move(trips));
   for (const x86::Level &level : x86::levels)
     if (level.number == guards.cpuLevel)
       parts.push_back(std::string("the CPU has ") + level.cpu);

@@ -11,6 +11,9 @@ PLANS_PER_NEST = 4
 class Nest(Loop):
     """Neighbouring seeds give one nest with different plans."""
 
+    # How much more often than otherwise a loop takes its plainest forms.
+    plainness = 1
+
     def __init__(self, seed, strict_aliasing):
         self.random = random.Random(seed // PLANS_PER_NEST)
         self.output = "unsigned char" if strict_aliasing else self.pick(*OUTPUTS, "float", "double")
@@ -84,14 +87,14 @@ class Nest(Loop):
         return self.pick(work, work, work, work, f"if ({condition}) {work}", f"if ({condition}) {work} else {total} -= {self.value(counters)};",
                          f"{work} if (!({condition})) break;", f"if (!({condition})) continue; {work}", f"{work} sum += {condition};")
 
-    def count(self, size, outer):
-        return self.pick(*[size] * 6, f"(int){outer}", f"(int){outer} % 5", f"(in[{outer}] > 1 ? 2 : k)")
-
     def loop(self, counters, around, depth, total):
         name = "ijlq"[len(counters)]
         size = self.pick("n", "n", "n", "m", "p->n") if not counters else self.pick("m", "m", "k", "n" if len(counters) == 1 else "m")
-        count = self.count(size, self.pick(*counters)[0]) if counters else size
-        head = self.pick(f"for (int {name} = 0; {name} < {count}; {name}++)", self.head(name, count), self.head(name, count),
+        count = size
+        if counters:
+            outer = self.pick(*counters)[0]
+            count = self.pick(*[size] * 6 * self.plainness**2, f"(int){outer}", f"(int){outer} % 5", f"(in[{outer}] > 1 ? 2 : k)")
+        head = self.pick(*[f"for (int {name} = 0; {name} < {count}; {name}++)"] * self.plainness, self.head(name, count), self.head(name, count),
                          f"for (long {name} = k - 3; {name} < {count}; {name}++)")
         inside = [*around, len(self.around)]
         self.around.append(around)
@@ -102,20 +105,19 @@ class Nest(Loop):
             return f"{head} {self.loop(counters, inside, depth - 1, total)}"
         own, place = f"{name}Total", f"{self.to}[{self.dense(counters)}]"
         first = self.pick("0", place, self.value(counters))
-        body = self.pick("", "", "", f"if ({self.condition(counters)}) ") + self.loop(counters, inside, depth - 1, own)
+        body = self.pick(*[""] * 3 * self.plainness, f"if ({self.condition(counters)}) ") + self.loop(counters, inside, depth - 1, own)
         if self.random.random() < 0.15:
             body += self.loop(counters, inside, 1, own)
-        last = self.pick(f"{place} = {own};", f"{place} = {own};", f"{place} += {own};", f"if ({own} > 1) {place} = {own};",
+        last = self.pick(*[f"{place} = {own};", f"{place} = {own};", f"{place} += {own};"] * self.plainness, f"if ({own} > 1) {place} = {own};",
                          f"{total} += {own};" if total else f"sum += {own} > 1;")
-        leave = self.pick(*[""] * 16, f"if (!({self.condition(counters)})) break;", f"if ({own} == 0) break;")
+        leave = self.pick(*[""] * 16 * self.plainness, f"if (!({self.condition(counters)})) break;", f"if ({own} == 0) break;")
         return f"{head} {{ {self.output} {own} = {first}; {body} {last} {leave} }}"
 
 
 class Band(Nest):
     """A nest that is mostly rectangular, with plans that change the order of its loops."""
 
-    def count(self, size, outer):
-        return super().count(size, outer) if self.random.random() < 0.1 else size
+    plainness = 4
 
     def statement(self, counters, total):
         work = self.work(counters, total)

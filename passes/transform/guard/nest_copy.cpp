@@ -303,6 +303,8 @@ void NestCopy::install(Install how) {
   if (how == Install::InsteadOfOriginal)
     changeToUnreachable(fallback->getTerminator());
   else if (InlineFunctionInfo info; InlineFunction(*call, info, false, nullptr, false).isSuccess()) {
+    // A tuned copy may do more with a result's address than store to it.
+    erase_if(slots, [](const AllocaInst *slot) { return !isAllocaPromotable(slot); });
     DominatorTree dominators(owner);
     PromoteMemToReg(slots, dominators);
   }
