@@ -36,7 +36,7 @@ void disqualifyFaulting(const wire::Times &times, const Candidates &variants) {
 double lanesOf(const TuningContext &context, const Candidates &variants) {
   double lanes = 0;
   for (const Candidate *each : variants)
-    lanes += context.inputsRotate() ? 1 : std::min(2 / each->meanSpeedup, 1.0);
+    lanes += context.hasLongCalls() ? std::min(2 / each->meanSpeedup, 1.0) : 1;
   return lanes;
 }
 
@@ -56,7 +56,7 @@ bool winsAsItIs(const Result &result) {
 
 /// A long call averages out noise by itself, so it needs few rounds beyond the least.
 unsigned fullRounds(const TuningContext &context, std::size_t variants) {
-  constexpr double secondsOfDefault = 0.64;
+  constexpr double secondsOfDefault = 0.2;
   constexpr double spareRounds = 3;
   const double least = leastRounds(context, variants) + spareRounds;
   return static_cast<unsigned>(
@@ -216,7 +216,7 @@ v1::Measurement Result::measurement() const {
 double Experiment::secondsFor(const TuningContext &context, std::size_t variants) {
   // Of long calls, only the best variant or two are raced.
   return fullRounds(context, variants) *
-         secondsPerRound(context, context.inputsRotate() ? static_cast<double>(variants) : 1);
+         secondsPerRound(context, context.hasLongCalls() ? 1 : static_cast<double>(variants));
 }
 
 double Experiment::leastSecondsFor(const TuningContext &context, const Candidates &variants) {

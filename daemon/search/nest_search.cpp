@@ -1,9 +1,12 @@
 #include "daemon/search/nest_search.h"
 
 #include "daemon/search/parameters.h"
+#include "daemon/search/search.h"
 #include "daemon/search/similar_nests.h"
 #include "daemon/search/variants.h"
 #include "proto/hint_codec.h"
+
+#include <numeric>
 
 namespace looptune {
 namespace {
@@ -13,7 +16,7 @@ public:
   NestSearch(const TuningContext &context, Trials &trials, unsigned root, double seconds)
       : context_(context), trials_(trials), root_(root), deadline_(seconds) {}
 
-  const Candidate *run(v1::Variant base, double gainSoFar) {
+  const Candidate *run(v1::Variant base, double gainSoFar, const std::vector<unsigned> &earlierRoots) {
     base = with(base, root_, toHint(openingGuards()));
     wire::Job job = jobOf(base, wire::Job::QUICK);
     job.set_with_copies(true);
@@ -26,7 +29,11 @@ public:
       if (copies_.copies().contains(loop) && std::ranges::count(context_.function.selected(), loop) > 0)
         loops_.push_back(loop);
     const double toBeat = gainSoFar * searchParameters.clearGain;
-    const Candidate *best = bestOf(similarWinners(context_, base, root_), nullptr);
+    std::vector<v1::Variant> seeds = similarWinners(context_, base, root_);
+    for (const unsigned other : earlierRoots)
+      if (std::optional<v1::Variant> twin = likeSibling(context_, base, root_, other))
+        seeds.push_back(std::move(*twin));
+    const Candidate *best = bestOf(seeds, nullptr);
     if (!best || best->score() < toBeat)
       best = bestOf(around(base), best);
     for (int step = 1; best && step < searchParameters.mostNestSteps; ++step) {
@@ -151,7 +158,21 @@ private:
       }
     }
     std::erase_if(variants, [&](const v1::Variant &each) { return !isPossible(each); });
+    std::multimap<int, v1::Variant, std::greater<>> byPromise;
+    for (v1::Variant &each : variants)
+      byPromise.emplace(promiseOf(each), each);
+    std::ranges::transform(byPromise, variants.begin(), [](const auto &each) { return each.second; });
     return variants;
+  }
+
+  /// Lanes gain most often, and tiles by themselves least.
+  [[nodiscard]] int promiseOf(const v1::Variant &variant) const {
+    const auto has = [&](auto member) {
+      return static_cast<int>(std::ranges::any_of(
+          loops_, [&](unsigned loop) { return static_cast<bool>(hintOn(variant, loop).*member); }));
+    };
+    return (4 * has(&Settings::outerWidth)) + (2 * (has(&Settings::outerJam) | has(&Settings::polly))) +
+           (has(&Settings::interchange) | has(&Settings::tile));
   }
 
   const TuningContext &context_;
@@ -185,12 +206,17 @@ std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsign
 NestWins searchNests(const TuningContext &context, Trials &trials, const std::vector<unsigned> &loops,
                      double seconds) {
   const Deadline deadline(seconds);
-  const std::vector<unsigned> roots = nestRoots(context, loops);
+  const std::vector<double> shares = workShares(context);
+  std::vector<unsigned> roots = nestRoots(context, loops);
+  std::ranges::sort(roots, std::greater(), [&](unsigned root) { return std::pair(shares[root], root); });
   NestWins wins;
-  for (std::size_t left = roots.size(); const unsigned root : roots) {
-    const double share = std::min(searchParameters.timeOverShare / static_cast<double>(left-- + 1), 1.0);
+  for (auto next = roots.begin(); next != roots.end(); ++next) {
+    const unsigned root = *next;
+    const double rest = std::accumulate(next, roots.end(), 1e-9,
+                                        [&](double sum, unsigned each) { return sum + shares[each]; });
+    const double share = std::min(searchParameters.nestTimeOverShare * shares[root] / rest, 1.0);
     const Candidate *found =
-        NestSearch(context, trials, root, deadline.left() * share).run(wins.variant, wins.gain);
+        NestSearch(context, trials, root, deadline.left() * share).run(wins.variant, wins.gain, wins.roots);
     if (!found || found->score() < wins.gain * (1 + context.goals.minGain))
       continue;
     if (found->score() > wins.gain * searchParameters.clearNestGain &&

@@ -43,6 +43,10 @@ struct SearchParameters {
   unsigned leastNestTrips = 8;
   /// The part of the search's time that they may take. They come first, since they gain the most.
   double nestShare = 0.7;
+  /// Where calls are long, each other hint costs a whole call of the default, and seldom gains.
+  double nestShareOfLongCalls = 0.85;
+  /// A later nest may start from what an earlier one found, and so needs less time.
+  double nestTimeOverShare = 1.2;
   /// After such a gain, a nest whose rounds take this long gets no advice and no second climb.
   double clearNestGain = 3;
   double slowRoundSeconds = 0.0005;

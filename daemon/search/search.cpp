@@ -37,8 +37,11 @@ public:
       return std::tuple(context_.model(loop).innermost(), shares[loop], loop);
     });
     const NestWins nests =
-        goals_.guards ? searchNests(context_, trials_, loops, deadline_.left() * parameters.nestShare)
-                      : NestWins();
+        goals_.guards
+            ? searchNests(context_, trials_, loops,
+                          deadline_.left() * (context_.hasLongCalls() ? parameters.nestShareOfLongCalls
+                                                                      : parameters.nestShare))
+            : NestWins();
     const std::vector<unsigned> all = loops;
     std::erase_if(loops, [&](unsigned loop) { return nests.settled.contains(loop); });
     const bool mayGuard =

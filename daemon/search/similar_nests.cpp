@@ -30,6 +30,14 @@ std::string shapeOf(const wire::Study &study, unsigned loop, int depth) {
   return shape;
 }
 
+Settings nestHintOf(const Settings &won) {
+  Settings hint{.unroll = won.unroll == Settings::Unroll::Off ? won.unroll : Settings::Unroll::Unset};
+  for (const HintKind &kind : hintKinds())
+    if (kind.placement == HintKind::Placement::Nest)
+      kind.copy(won, hint);
+  return hint;
+}
+
 void place(wire::Study &study, unsigned loop, const std::string &name) {
   wire::LoopStudy &own = *study.mutable_loops(static_cast<int>(loop));
   if (!own.has_model() || !own.model().nest_place().empty())
@@ -51,6 +59,19 @@ void placeLoops(wire::Study &study) {
       place(study, loop, sha256(shapeOf(study, loop, 0)).substr(0, digits));
 }
 
+std::optional<v1::Variant> likeSibling(const TuningContext &context, v1::Variant base, unsigned root,
+                                       unsigned sibling) {
+  const std::set<unsigned> ours = nestOf(context, root);
+  const std::set<unsigned> theirs = nestOf(context, sibling);
+  if (ours.size() != theirs.size())
+    return std::nullopt;
+  for (auto twin = theirs.begin(); const unsigned loop : ours)
+    if (const Settings hint = nestHintOf(settingsOn(base, *twin++, Dialect::Clang).value_or(Settings()));
+        hint != Settings{} && std::ranges::count(context.function.selected(), loop) > 0)
+      base = withInCopy(context, base, loop, hint);
+  return base;
+}
+
 std::vector<v1::Variant> similarWinners(const TuningContext &context, const v1::Variant &base,
                                         unsigned root) {
   std::vector<v1::Variant> variants;
@@ -65,11 +86,7 @@ std::vector<v1::Variant> similarWinners(const TuningContext &context, const v1::
       });
       if (twin == report.loops().end() || std::ranges::count(context.function.selected(), loop) == 0)
         continue;
-      const Settings won = readSettings(decode(twin->for_lock().annotation().hint()));
-      Settings hint{.unroll = won.unroll == Settings::Unroll::Off ? won.unroll : Settings::Unroll::Unset};
-      for (const HintKind &kind : hintKinds())
-        if (kind.placement == HintKind::Placement::Nest)
-          kind.copy(won, hint);
+      const Settings hint = nestHintOf(readSettings(decode(twin->for_lock().annotation().hint())));
       hasNestHint |= hasNestKinds(hint);
       if (hint != Settings{})
         variant = withInCopy(context, variant, loop, hint);

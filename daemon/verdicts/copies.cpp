@@ -20,6 +20,8 @@ using Winners = std::map<unsigned, v1::Verdict *>;
 struct Finding {
   std::string conflict;
   bool timed = true;
+  /// Why a lock's hint would not reach the copy.
+  std::string spared;
 };
 
 /// Runs the copy with and without the hints. Throws Failure if it cannot be run.
@@ -74,11 +76,13 @@ Finding tryOn(Runner &runner, const wire::Function &tuned, const wire::Copy &cop
   if (built.trial().outcome() == v1::Trial::OUTCOME_UNSPECIFIED)
     throw OutOfBudget();
   // The plugin itself keeps a hint from a copy that it would harm in these ways.
-  if (forLock &&
-      (context.missingFor(job.variant(), built).reassoc() || built.trial().outcome() != v1::Trial::MEASURED))
-    return {};
+  const std::string harm = context.missingFor(job.variant(), built).reassoc()
+                               ? "it would reorder floating point"
+                               : built.trial().detail();
+  if (forLock && !harm.empty())
+    return {.spared = inlinedInto.contains(copy.linkage_name()) ? harm : ""};
   if (context.missingFor(job.variant(), built).reassoc())
-    return {"it would reorder floating point"};
+    return {harm};
   if (built.trial().outcome() != v1::Trial::MEASURED)
     return {built.trial().detail()};
   if (built.trial().code_hash() == context.study.baseline().trial().code_hash())
@@ -125,6 +129,8 @@ bool checkWinners(Runner &runner, const wire::Function &function, const Goals &g
       if (!finding.conflict.empty())
         verdict->set_pragma_conflict(absl::StrCat(forLock ? "its entry" : "a pragma", " would also reach ",
                                                   copy.name(), ", where ", finding.conflict));
+      else if (!finding.spared.empty())
+        verdict->add_unhinted_callers(absl::StrCat(copy.name(), ", where ", finding.spared));
       else if (!finding.timed)
         verdict->add_untimed_callers(copy.name());
     }
@@ -145,6 +151,7 @@ bool checkCopies(Runner &runner, const wire::Function &function, const Goals &go
             forLock ? loop.mutable_for_lock() : loop.mutable_verdict();
         verdict->clear_pragma_conflict();
         verdict->clear_untimed_callers();
+        verdict->clear_unhinted_callers();
       }
     complete &= checkWinners(runner, function, goals, deadline, winners, forLock);
   }

@@ -212,8 +212,10 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
   constexpr double contentionShare = 0.15;
   constexpr double decisionShare = 0.6;
   const double reserve =
-      std::min(Decision::secondsFor(context) +
-                   std::min(Experiment::secondsForContentionCheck(), contentionShare * deadline.left()),
+      std::min(Decision::secondsFor(context) + (context.hasLongCalls()
+                                                    ? 0
+                                                    : std::min(Experiment::secondsForContentionCheck(),
+                                                               contentionShare * deadline.left())),
                decisionShare * deadline.left());
   Nominees nominees = nominate(context, trials, loops, deadline.left() - reserve);
   // With nothing to decide, the reserve goes to the search.

@@ -43,9 +43,9 @@ bool isInexactCall(const Instruction &instruction) {
                 [&](StringRef stem) { return callee->getName().contains(stem); });
 }
 
-bool mayFold(const Instruction &instruction, const KnownValues &values) {
+bool mayFold(const Instruction &instruction, const KnownValues &values, const KnownValues &factors) {
   if (isFusibleProduct(instruction))
-    return values.isKnown(instruction.getOperand(0)) && values.isKnown(instruction.getOperand(1));
+    return factors.isKnown(instruction.getOperand(0)) && factors.isKnown(instruction.getOperand(1));
   // One constant argument is enough for LLVM to turn `pow` into a multiplication.
   return isInexactCall(instruction) && any_of(cast<CallBase>(instruction).args(), [&](const Value *argument) {
            return !isa<Constant>(argument) && values.isKnown(argument);
@@ -59,7 +59,8 @@ bool hasTwoWays(const Function &function) {
 }
 
 bool mayFoldIn(const Function &function, const KnownValues &values) {
-  return any_of(instructions(function), [&](const Instruction &each) { return mayFold(each, values); });
+  return any_of(instructions(function),
+                [&](const Instruction &each) { return mayFold(each, values, values); });
 }
 
 /// Whether the instruction's result depends on whether its loop is vectorised, or the instruction carries a
@@ -105,9 +106,28 @@ public:
 
   /// Whether the loop may be fully unrolled. The limit is the unroller's threshold at the widest vectors.
   bool isShort(const Loop &loop) {
-    constexpr unsigned longest = 4096;
     const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
     return (trips > 0 && trips <= longest) || bounded_.contains(&loop);
+  }
+
+  /// Whether all the loops that move the store's address, short of those that `later` is in too, may be fully
+  /// unrolled together. Otherwise LLVM never learns what is stored where.
+  bool fillsFewPlaces(const Instruction &store, const BasicBlock &later) {
+    const auto *bulk = dyn_cast<MemIntrinsic>(&store);
+    const SCEV *address = evolution.getSCEV(bulk ? bulk->getRawDest() : store.getOperand(1));
+    // An inner loop may have been unrolled already.
+    std::uint64_t places = count_if(*store.getParent(), [&](const Instruction &each) {
+      return &each == &store ||
+             (isa<StoreInst>(each) && evolution.getPointerBase(evolution.getSCEV(each.getOperand(1))) ==
+                                          evolution.getPointerBase(address));
+    });
+    for (const Loop *each = loopOf(store.getParent()); each && !each->contains(&later) && places <= longest;
+         each = each->getParentLoop())
+      if (!bounded_.contains(each) && SCEVExprContains(address, [&](const SCEV *part) {
+            return isa<SCEVAddRecExpr>(part) && cast<SCEVAddRecExpr>(part)->getLoop() == each;
+          }))
+        places *= isShort(*each) ? evolution.getSmallConstantMaxTripCount(each) : longest + 1;
+    return places <= longest;
   }
 
   /// Takes the loop to be short, and so every loop whose count comes from the same values.
@@ -146,6 +166,8 @@ public:
   }
 
 private:
+  static constexpr unsigned longest = 4096;
+
   SmallPtrSet<const Loop *, 4> bounded_;
 };
 
@@ -203,15 +225,18 @@ bool foldsByShape(Loop &loop, const TargetLibraryInfo *library, ArrayRef<const B
   };
   const auto forwards = [&](const Instruction &store) {
     const Loop *around = shapes.loopOf(store.getParent());
-    return !around || around->contains(loop.getHeader()) || shapes.isShort(*around);
+    return !around || around->contains(loop.getHeader()) ||
+           (shapes.isShort(*around) && shapes.fillsFewPlaces(store, *loop.getHeader()));
   };
   const KnownValues values({&function}, {.inlines = false, .resolves = resolves, .forwards = forwards});
   // Once a loop is unrolled away, the one around it is unrolled or vectorised in its place.
   const Loop *changed = shapes.loopOf(loop.getHeader());
   while (changed->getParentLoop() && shapes.isShort(*changed))
     changed = changed->getParentLoop();
+  // A product with zero needs no rounding.
+  const KnownValues factors = values.otherThanZero();
   return any_of(reachOf(*changed, values), [&](const Instruction *each) {
-    return mayFold(*each, values) ||
+    return mayFold(*each, values, factors) ||
            (changed->contains(each) && !loop.contains(each) && isFreeToReorder(*each, library));
   });
 }

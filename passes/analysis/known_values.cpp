@@ -14,6 +14,15 @@ bool isPointer(const Value *value) {
   return value->getType()->isPtrOrPtrVectorTy();
 }
 
+bool isMultiplyAdd(const Value &value) {
+  return isa<IntrinsicInst>(value) && cast<IntrinsicInst>(value).getIntrinsicID() == Intrinsic::fmuladd;
+}
+
+/// Whether the operation makes zero, or NaN, of zeros.
+bool keepsZero(const Value &value) {
+  return isa<BinaryOperator, UnaryOperator>(value) || isMultiplyAdd(value);
+}
+
 SmallVector<const Value *> objectsOf(const Value *pointer) {
   SmallVector<const Value *> objects;
   getUnderlyingObjects(pointer, objects, nullptr, 0);
@@ -22,21 +31,39 @@ SmallVector<const Value *> objectsOf(const Value *pointer) {
 
 } // namespace
 
-KnownValues::KnownValues(ArrayRef<const Function *> functions, Future future) : future_(std::move(future)) {
-  for (const Function *function : functions)
+KnownValues::KnownValues(ArrayRef<const Function *> functions, Future future)
+    : functions_(functions), future_(std::move(future)) {
+  solve();
+}
+
+KnownValues KnownValues::otherThanZero() const {
+  KnownValues rest({}, future_);
+  rest.functions_ = functions_;
+  rest.withZeros_ = this;
+  rest.solve();
+  return rest;
+}
+
+void KnownValues::solve() {
+  for (const Function *function : functions_)
     if (future_.links && function->getName() != "main")
       for (const Argument &argument : function->args())
         learn(&argument);
-  copy_if(functions, std::back_inserter(pointedTo_),
+  copy_if(functions_, std::back_inserter(pointedTo_),
           [](const Function *each) { return each->hasAddressTaken(); });
   const auto facts = [&] { return known_.size() + filled_.size() + giving_.size(); };
   for (std::size_t before = ~facts(); std::exchange(before, facts()) != facts();)
-    for (const Function *function : functions)
+    for (const Function *function : functions_)
       for (const Instruction &instruction : instructions(*function))
         visit(instruction);
 }
 
 bool KnownValues::isKnown(const Value *value) const {
+  if (const auto *constant = dyn_cast<Constant>(value); withZeros_ && constant && !isPointer(value))
+    return !constant->isNullValue();
+  if (withZeros_ && !(value->getType()->isFPOrFPVectorTy() &&
+                      (isa<LoadInst, PHINode, SelectInst>(value) || keepsZero(*value))))
+    return withZeros_->isKnown(value);
   // A pointer to the start of an object has a known offset, 0.
   return isa<Constant>(value) || known_.contains(value) ||
          (isPointer(value) && isa<Argument, AllocaInst, LoadInst, CallBase>(value));
@@ -75,7 +102,14 @@ void KnownValues::learn(const Value *value) {
 
 void KnownValues::visit(const Instruction &instruction) {
   const auto known = [&](const Value *value) { return isKnown(value); };
-  if (const auto *store = dyn_cast<StoreInst>(&instruction)) {
+  if (withZeros_ && instruction.getType()->isFPOrFPVectorTy() && keepsZero(instruction)) {
+    const auto isFactor = [&](unsigned index) { return known(instruction.getOperand(index)); };
+    if (withZeros_->isKnown(&instruction) &&
+        (isMultiplyAdd(instruction)                     ? (isFactor(0) && isFactor(1)) || isFactor(2)
+         : instruction.getOpcode() == Instruction::FMul ? isFactor(0) && isFactor(1)
+                                                        : any_of(instruction.operand_values(), known)))
+      known_.insert(&instruction);
+  } else if (const auto *store = dyn_cast<StoreInst>(&instruction)) {
     if (carries(store->getValueOperand()) && (!future_.forwards || future_.forwards(*store)))
       fill(store->getPointerOperand());
   } else if (const auto *load = dyn_cast<LoadInst>(&instruction)) {

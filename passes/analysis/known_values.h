@@ -24,8 +24,11 @@ public:
   KnownValues(llvm::ArrayRef<const llvm::Function *> functions, Future future);
 
   [[nodiscard]] bool isKnown(const llvm::Value *value) const;
+  /// Leaves out the floating-point values that can only become known as zero or NaN.
+  [[nodiscard]] KnownValues otherThanZero() const;
 
 private:
+  void solve();
   [[nodiscard]] bool isFilled(const llvm::Value *pointer) const;
   /// Whether a known value was stored to the object. LLVM can forward it even at an unknown offset.
   [[nodiscard]] bool wasStoredTo(const llvm::Value *pointer) const;
@@ -37,7 +40,10 @@ private:
   void visitCall(const llvm::CallBase &call);
   void enter(const llvm::CallBase &call, const llvm::Function &callee);
 
+  std::vector<const llvm::Function *> functions_;
   Future future_;
+  /// Set if zeros are left out. It answers for the values in which zeros are not followed.
+  const KnownValues *withZeros_ = nullptr;
   std::vector<const llvm::Function *> pointedTo_;
   llvm::DenseSet<const llvm::Value *> known_;
   llvm::DenseSet<const llvm::Value *> filled_;

@@ -133,13 +133,38 @@ RangeFinder::Bounds RangeFinder::boundRecurrence(const SCEVAddRecExpr &recurrenc
   const Bounds steps{ir_.getInt64(0), triangular ? ir_.CreateSub(most.high, ir_.getInt64(1)) : most.high};
   const Bounds start = bound(recurrence.getStart());
   const Bounds step = bound(recurrence.getStepRecurrence(evolution_));
+  if (!evolution_.isLoopInvariant(count, &nest_))
+    return tighten(add(start, multiply(steps, step)), recurrence, start, count, steps.high);
   // The usual step is a constant, whose sign says which end moves. That makes the test much shorter.
-  if (const auto *constant =
-          step && step.low == step.high && !triangular ? dyn_cast<ConstantInt>(step.low) : nullptr) {
+  if (const auto *constant = step && step.low == step.high ? dyn_cast<ConstantInt>(step.low) : nullptr) {
     Value *reach = checked(Intrinsic::smul_with_overflow, steps.high, step.low);
     return add(start, constant->isNegative() ? Bounds{reach, steps.low} : Bounds{steps.low, reach});
   }
   return add(start, multiply(steps, step));
+}
+
+/// In a triangle, the row that starts last is not the longest. Bounds that assume so reach into the next
+/// array in memory, so they are cut down to where the rows start and end.
+RangeFinder::Bounds RangeFinder::tighten(Bounds loose, const SCEVAddRecExpr &recurrence, Bounds start,
+                                         const SCEV *count, Value *mostSteps) {
+  if (!loose || evolution_.getTypeSizeInBits(recurrence.getType()) != wordBits)
+    return loose;
+  std::vector<Value *> others = std::exchange(conditions_, {});
+  // With the sign extended, the count of a row that is skipped stays small.
+  conditions_.push_back(
+      ir_.CreateICmpULE(mostSteps, ir_.getInt64(maxIntN(evolution_.getTypeSizeInBits(count->getType())))));
+  const Bounds end = bound(evolution_.getAddExpr(
+      recurrence.getStart(), evolution_.getMulExpr(recurrence.getStepRecurrence(evolution_),
+                                                   evolution_.getNoopOrSignExtend(count, ir_.getInt64Ty()))));
+  Value *holds = ir_.CreateFreeze(ir_.CreateAnd(std::exchange(conditions_, std::move(others))));
+  if (!end)
+    return loose;
+  const auto pick = [&](Intrinsic::ID outer, Intrinsic::ID inner, Value *Bounds::*side) {
+    Value *tight = ir_.CreateBinaryIntrinsic(outer, start.*side, end.*side);
+    return ir_.CreateSelect(holds, ir_.CreateBinaryIntrinsic(inner, tight, loose.*side), loose.*side);
+  };
+  return {pick(Intrinsic::smin, Intrinsic::smax, &Bounds::low),
+          pick(Intrinsic::smax, Intrinsic::smin, &Bounds::high)};
 }
 
 /// Scalar evolution has no signed division, though that keeps the order of its dividends.

@@ -44,6 +44,8 @@ private:
 
   Bounds bound(const llvm::SCEV *expression);
   Bounds boundRecurrence(const llvm::SCEVAddRecExpr &recurrence);
+  Bounds tighten(Bounds loose, const llvm::SCEVAddRecExpr &recurrence, Bounds start, const llvm::SCEV *count,
+                 llvm::Value *mostSteps);
   Bounds boundOperation(const llvm::SCEV &operation);
   Bounds boundSignedQuotient(llvm::Value &value);
   /// Bounds that are the value itself, read as signed or unsigned.

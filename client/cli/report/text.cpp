@@ -217,6 +217,8 @@ private:
     if (!verdict.untimed_callers().empty())
       line(4, "note: it also reaches " + absl::StrJoin(verdict.untimed_callers(), ", ") +
                   ", which could not be timed");
+    for (const std::string &caller : verdict.unhinted_callers())
+      line(4, "note: no gain in the copy that is inlined into " + caller, bold);
     if (forLock && !verdict.pragma_conflict().empty())
       line(4, "do not put it in the lock: " + verdict.pragma_conflict(), bold);
   }

@@ -203,8 +203,9 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   noteEffects(*module, remarks, job, built);
   for (const v1::LoopHint &each : job.variant().hints()) {
     const LoopSite &site = *loops_[each.loop()].site;
-    if (hasGuards(hints.at(site.key)) && !job.lenient() && !guards.refusalOf(site.key).empty())
-      fail(trial, v1::Trial::NOT_APPLIED, "no guard is possible: " + guards.refusalOf(site.key));
+    if (hasGuards(hints.at(site.key)) && !guards.refusalOf(site.key).empty())
+      fail(trial, job.lenient() ? trial.outcome() : v1::Trial::NOT_APPLIED,
+           "no guard is possible: " + guards.refusalOf(site.key));
     if (miscompiled.contains(site.key))
       fail(trial, v1::Trial::REFUSED, wrapFaultReason);
     else if (any_of(make_range(orders.equal_range(site.key)), [&](const auto &order) {

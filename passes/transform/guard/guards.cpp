@@ -274,6 +274,8 @@ private:
             hasNestHints(copy.function()) ? carryOutNestHints(copy.function(), analyses_) : "";
         !obstacle.empty())
       return obstacle;
+    // Polly adds scopes of its own.
+    copy.declareScopes();
     if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
                [](const Loop *loop) { return meetsWrapFault(*loop); }))
       return wrapFaultReason;

@@ -56,21 +56,6 @@ bool mayOutlive(const Value &variable, const Loop &nest) {
   return false;
 }
 
-/// Declares, at the function's start, each alias scope that it uses and does not declare. The scopes hold for
-/// one run of the nest, and only declared ones are renewed when a loop around it is unrolled.
-void declareScopes(Function &function) {
-  SetVector<Metadata *> scopes;
-  for (const Instruction &instruction : instructions(function))
-    if (const MDNode *list = instruction.getMetadata(LLVMContext::MD_alias_scope))
-      scopes.insert_range(list->operands());
-  for (const Instruction &instruction : instructions(function))
-    if (const auto *declaration = dyn_cast<NoAliasScopeDeclInst>(&instruction))
-      scopes.remove(declaration->getScopeList()->getOperand(0));
-  IRBuilder<> ir(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  for (Metadata *scope : scopes)
-    ir.CreateNoAliasScopeDeclaration(MDNode::get(ir.getContext(), scope));
-}
-
 /// Where the nest starts. Code before it gets this location, so that a profile counts it as the nest's.
 DebugLoc locationOf(const Loop &nest) {
   for (const Instruction &instruction : *nest.getHeader())
@@ -92,6 +77,8 @@ std::string NestCopy::obstacleIn(Loop &nest, const TargetLibraryInfo &library) {
       return "a sanitiser or strict floating point would see the difference";
   if (any_of(nest.getLoopsInPreorder(), [](const Loop *loop) { return !loop->isLoopSimplifyForm(); }))
     return "it has a computed goto";
+  if (nest.hasNoExitBlocks())
+    return "it never ends";
   std::size_t size = 0;
   for (const BasicBlock *block : nest.blocks()) {
     if (block->hasAddressTaken() || !isa<BranchInst, SwitchInst, InvokeInst>(block->getTerminator()))
@@ -123,7 +110,7 @@ std::unique_ptr<NestCopy> NestCopy::of(Loop &nest, FunctionAnalysisManager &anal
   copy->declare();
   copy->addBlocks();
   copyAliasFacts(nest, analyses.getResult<AAManager>(*nest.getHeader()->getParent()), copy->copies_);
-  declareScopes(*copy->function_);
+  copy->declareScopes();
   copy->moveLocations();
   return copy;
 }
@@ -242,6 +229,20 @@ void NestCopy::moveLocations() {
     instruction.setDebugLoc(cast_or_null<DILocation>(moved(instruction.getDebugLoc().get())));
     updateLoopMetadataDebugLocations(instruction, moved);
   }
+}
+
+void NestCopy::declareScopes() const {
+  Function &function = *function_;
+  SetVector<Metadata *> scopes;
+  for (const Instruction &instruction : instructions(function))
+    if (const MDNode *list = instruction.getMetadata(LLVMContext::MD_alias_scope))
+      scopes.insert_range(list->operands());
+  for (const Instruction &instruction : instructions(function))
+    if (const auto *declaration = dyn_cast<NoAliasScopeDeclInst>(&instruction))
+      scopes.remove(declaration->getScopeList()->getOperand(0));
+  IRBuilder<> ir(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  for (Metadata *scope : scopes)
+    ir.CreateNoAliasScopeDeclaration(MDNode::get(ir.getContext(), scope));
 }
 
 Loop &NestCopy::nest() const {

@@ -57,6 +57,10 @@ public:
   };
   void install(Install how);
 
+  /// Declares, at the function's start, each alias scope that it uses and does not declare. The scopes hold
+  /// for one run of the nest, and only declared ones are renewed when a loop around it is unrolled.
+  void declareScopes() const;
+
 private:
   NestCopy(llvm::Loop &nest, llvm::FunctionAnalysisManager &analyses)
       : original_(nest), analyses_(analyses) {}

@@ -100,7 +100,8 @@ std::string askPolly(Function &function, FunctionAnalysisManager &analyses) {
       removeHint(*loop, {.polly = true});
     if (hasNestHint(loop))
       return "Polly's schedule goes with no other nest hint";
-    if (std::string obstacle = loop->isOutermost() && !loop->isInnermost() ? obstacleToPolly(*loop) : "";
+    if (std::string obstacle =
+            loop->isOutermost() && !loop->isInnermost() ? obstacleToPolly(*loop, analyses) : "";
         !obstacle.empty())
       return obstacle;
   }
@@ -226,7 +227,7 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
 
 void examineOrder(Loop &loop, FunctionAnalysisManager &analyses, NestOffer &offer) {
   constexpr unsigned smallTile = 32;
-  offer.mayBeRescheduled = obstacleToPolly(loop).empty();
+  offer.mayBeRescheduled = obstacleToPolly(loop, analyses).empty();
   offer.toInterchange = obstacleOf(planInterchange(loop, analyses));
   offer.mayBeInterchanged = offer.toInterchange.reason.empty();
   offer.mayBeTiled = planTiles(loop, smallTile, analyses).obstacle.empty();

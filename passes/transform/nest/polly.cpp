@@ -1,6 +1,9 @@
 #include "passes/transform/nest/polly.h"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
@@ -22,9 +25,34 @@ constexpr std::array switchedOff{"polly-dependences-use-reductions", "polly-patt
 /// LLVM's options are global, and a linker optimises on several threads.
 std::mutex optionsMutex;
 
+const char *obstacleIn(Instruction &instruction, bool isLoopTest, const Loop &nest,
+                       ScalarEvolution &evolution) {
+  // Polly's alias scopes would be taken to hold from one choice of arrays to the next.
+  if (Value *address = getLoadStorePointerOperand(&instruction))
+    return evolution.isLoopInvariant(evolution.getPointerBase(evolution.getSCEV(address)), &nest)
+               ? nullptr
+               : "its arrays change while it runs";
+  if (!isa<ICmpInst>(instruction) || !evolution.isSCEVable(instruction.getOperand(0)->getType()))
+    return nullptr;
+  // Polly computes its bounds in 64 bits, and does not test for overflow.
+  const auto mayBeHuge = [&](const SCEV *part) {
+    constexpr unsigned mostBits = 34;
+    return isa<SCEVUnknown, SCEVConstant>(part) && evolution.isLoopInvariant(part, &nest) &&
+           evolution.getSignedRange(part).getMinSignedBits() > mostBits;
+  };
+  for (Value *operand : instruction.operand_values()) {
+    // Two such conditions have taken Polly a quarter of a minute.
+    if (!isLoopTest && evolution.containsAddRecurrence(evolution.getSCEV(operand)))
+      return "it branches on its indices, which may take Polly very long";
+    if (SCEVExprContains(evolution.getSCEV(operand), mayBeHuge))
+      return "it has a 64-bit bound, which could overflow in Polly's code";
+  }
+  return nullptr;
+}
+
 } // namespace
 
-std::string obstacleToPolly(const Loop &nest) {
+std::string obstacleToPolly(const Loop &nest, FunctionAnalysisManager &analyses) {
   // Polly's time grows steeply with both.
   constexpr std::size_t mostInstructions = 300;
   constexpr std::size_t mostLoops = 12;
@@ -41,12 +69,28 @@ std::string obstacleToPolly(const Loop &nest) {
     size += block->size();
   if (size > mostInstructions || nest.getLoopsInPreorder().size() > mostLoops)
     return "it has more than 300 instructions or 12 loops, which is too much for Polly";
-  return nest.isInnermost() ? "it has no loop inside it" : "";
+  if (nest.isInnermost())
+    return "it has no loop inside it";
+  ScalarEvolution &evolution = analyses.getResult<ScalarEvolutionAnalysis>(*nest.getHeader()->getParent());
+  SmallPtrSet<const Value *, 16> loopTests;
+  for (const Loop *loop : nest.getLoopsInPreorder())
+    loopTests.insert({loop->getLatchCmpInst(),
+                      loop->getLoopGuardBranch() ? loop->getLoopGuardBranch()->getCondition() : nullptr});
+  for (BasicBlock *block : nest.blocks())
+    for (Instruction &instruction : *block)
+      if (const char *obstacle = obstacleIn(instruction, loopTests.contains(&instruction), nest, evolution))
+        return obstacle;
+  return "";
 }
 
 bool reschedule(Function &copy, FunctionAnalysisManager &analyses) {
   const auto countLoops = [&] { return analyses.getResult<LoopAnalysis>(copy).getLoopsInPreorder().size(); };
   const std::size_t before = countLoops();
+  // Polly is known to draw wrong conclusions from these.
+  for (Instruction &instruction : make_early_inc_range(instructions(copy)))
+    if (isa<AssumeInst>(instruction))
+      instruction.eraseFromParent();
+  analyses.invalidate(copy, PreservedAnalyses::none());
   const std::scoped_lock lock(optionsMutex);
   for (const char *name : switchedOff)
     cl::getRegisteredOptions()[name]->addOccurrence(0, name, "false");

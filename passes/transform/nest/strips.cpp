@@ -47,6 +47,11 @@ public:
         // What LLVM does to these says nothing of the hint.
         if (keyOf(*loop))
           stampKey(*loop, noKey);
+      } else if (loop->getHeader() == movedOut_) {
+        // What the source says of an inner loop is not true of an outer one, or cannot be done to it.
+        removeProperties(*loop, [](std::string_view key) {
+          return key.starts_with("llvm.loop.") && !key.starts_with("llvm.loop.unroll.");
+        });
       }
   }
 
@@ -110,6 +115,7 @@ private:
     BasicBlock *before = ir_.GetInsertBlock();
     BasicBlock *header = newBlock();
     ir_.CreateBr(header);
+    movedOut_ = member.strip == 1 ? header : nullptr;
     ir_.SetInsertPoint(header);
     PHINode *first = ir_.CreatePHI(ir_.getInt64Ty(), 2);
     BasicBlock *end = newBlock();
@@ -163,6 +169,8 @@ private:
   IRBuilder<> ir_;
   /// The headers of the copies of loops that are not to have their nest hints.
   SmallPtrSet<const Value *, 16> unhinted_;
+  /// The header of the loop that an interchange has moved outside.
+  const BasicBlock *movedOut_ = nullptr;
 };
 
 } // namespace

@@ -1,0 +1,23 @@
+// A program's constants keep a hint from its nest only where a product of two of them could be folded.
+// RUN: %simplified %s | %opt -passes=looptune-attach,looptune-guard -looptune-hint='2=outer_jam(2) guard(no_overlap)' \
+// RUN:   -looptune-hint='6=outer_jam(2) guard(no_overlap)' -looptune-hint='8=outer_jam(2) guard(no_overlap)' -S 2>&1 \
+// RUN:   | FileCheck %s --implicit-check-not="no guard"
+#define EACH(index, count) for (int index = 0; index < count; index++)
+#define SUMS(count) EACH(i, count) { sums[i] = 0; EACH(j, count) sums[i] += a[i][j] * x[j]; out[i] += sums[i] * 0.3; }
+
+// No compiler unrolls the filling of so large an array, and a product with the sum's first 0 is exact.
+void large(double (*a)[400], double *x, double *sums, double *out) {
+  EACH(i, 400) EACH(j, 400) a[i][j] = x[j] = 0.1 * j;
+  SUMS(400)
+}
+
+// CHECK: small: no guard: it could change which floating-point constants the compiler folds
+void small(double (*a)[40], double *x, double *sums, double *out) {
+  EACH(i, 40) EACH(j, 40) a[i][j] = x[j] = 0.1 * j;
+  SUMS(40)
+}
+
+// CHECK: biased: no guard: it could change which floating-point constants the compiler folds
+void biased(double (*a)[400], double *x, double *sums, double *out, int n) {
+  EACH(i, 400) { sums[i] = 0.7; EACH(j, n) sums[i] += a[i][j] * x[j]; out[i] += sums[i] * 0.3; }
+}
