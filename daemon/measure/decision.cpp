@@ -102,7 +102,7 @@ private:
     for (const double speedup : candidate.byWorkload)
       screened[0].judgement.byWorkload.push_back({speedup});
     const Selection selection = selectWinner(context_, trials_, screened, true);
-    return selection.limits.empty() ? &candidate : &withItsLimits(candidate, selection);
+    return sweptAhead_ = selection.limits.empty() ? &candidate : &withItsLimits(candidate, selection);
   }
 
   /// An experiment on fewer variants is better than none. Advice goes first, and the best of each kind last.
@@ -174,7 +174,7 @@ private:
   void selectForLock(const Results &winners) {
     Selection selection = selectWinner(context_, trials_, winners, context_.goals.guards);
     Results limited;
-    if (selection.winner && !selection.limits.empty()) {
+    if (selection.winner && !selection.limits.empty() && selection.winner->candidate != sweptAhead_) {
       const Candidate &unlimited = *selection.winner->candidate;
       Candidate &candidate = withItsLimits(unlimited, selection);
       Experiment again;
@@ -268,6 +268,8 @@ private:
 
   const TuningContext &context_;
   Trials &trials_;
+  /// The finalist that has its limits already.
+  Candidate *sweptAhead_ = nullptr;
 };
 
 } // namespace

@@ -95,7 +95,8 @@ class Nest(Loop):
             outer = self.pick(*counters)[0]
             count = self.pick(*[size] * 6 * self.plainness**2, f"(int){outer}", f"(int){outer} % 5", f"(in[{outer}] > 1 ? 2 : k)")
         head = self.pick(*[f"for (int {name} = 0; {name} < {count}; {name}++)"] * self.plainness, self.head(name, count), self.head(name, count),
-                         f"for (long {name} = k - 3; {name} < {count}; {name}++)")
+                         f"for (long {name} = k - 3; {name} < {count}; {name}++)",
+                         f"for (long {name} = {counters[-1][0] if counters else 0}; {name} < {count}; {name}++)")
         inside = [*around, len(self.around)]
         self.around.append(around)
         counters = [*counters, (name, size)]
@@ -110,6 +111,8 @@ class Nest(Loop):
             body += self.loop(counters, inside, 1, own)
         last = self.pick(*[f"{place} = {own};", f"{place} = {own};", f"{place} += {own};"] * self.plainness, f"if ({own} > 1) {place} = {own};",
                          f"{total} += {own};" if total else f"sum += {own} > 1;")
+        if len(counters) == 2 and self.random.random() < 0.3:
+            last = f"{self.to}[i * {size} + j] = {self.to}[j * {size} + i] {self.pick('=', '+=')} {own};"
         leave = self.pick(*[""] * 16 * self.plainness, f"if (!({self.condition(counters)})) break;", f"if ({own} == 0) break;")
         return f"{head} {{ {self.output} {own} = {first}; {body} {last} {leave} }}"
 

@@ -28,8 +28,8 @@ void transpose(float *out, const float *a, long n) { EACH(i) EACH(j) out[j * n +
 // CHECK: polly.loop
 void product(float *c, const float *a, const float *b, int n) { EACH(i) EACH(j) EACH(k) c[i * n + j] += a[i * n + k] * b[k * n + j]; }
 
-// REFUSED: skewed: no guard: another order could change what is read or stored last
-void skewed(float a[][64], long n) { EACH(i) EACH(j) a[i + 1][j] = a[i][j + 1] * 2; }
+// REFUSED: scatters: no guard: another order could change what is read or stored last
+void scatters(float *restrict out, const int *places, long n) { EACH(i) EACH(j) out[places[i * n + j]] = j; }
 
 // REFUSED: triangle: no guard: the trip counts in it are not all known before it runs
 void triangle(float *out, const float *a, long n) { EACH(i) for (long j = 0; j <= i; j++) out[j * n + i] = a[i * n + j]; }

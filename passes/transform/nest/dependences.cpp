@@ -139,7 +139,28 @@ Value *DependenceTests::testStrides(const Access &one, const Access &other, cons
 
 Value *DependenceTests::notAcross(const Access &one, const Access &other, const Loop &loop, Value *count) {
   Value *test = testStrides(one, other, loop, count);
-  return test ? test : never(one, other);
+  if (test)
+    return test;
+  test = never(one, other);
+  for (const auto &[split, whole] : {std::pair(&one, &other), std::pair(&other, &one)})
+    test = either(test, onlyAtFirst(*split, *whole, loop));
+  return test;
+}
+
+/// A row and a column that both start on the diagonal meet only there, in the loop's first iteration.
+Value *DependenceTests::onlyAtFirst(const Access &split, const Access &whole, const Loop &loop) {
+  const auto *ours = dyn_cast<SCEVAddRecExpr>(split.address);
+  const auto *theirs = dyn_cast<SCEVAddRecExpr>(whole.address);
+  if (!ours || !theirs || ours == theirs || ours->getLoop() != &loop || theirs->getLoop() != &loop ||
+      ours->getStart() != theirs->getStart())
+    return ir_.getFalse();
+  const auto at = [](Access access, const SCEV *address) {
+    access.address = address;
+    return access;
+  };
+  Value *restIsApart = never(at(split, ours->getPostIncExpr(evolution_)), whole);
+  return all(
+      {restIsApart, never(at(split, ours->getStart()), at(whole, theirs->getPostIncExpr(evolution_)))});
 }
 
 Value *DependenceTests::never(const Access &one, const Access &other) {

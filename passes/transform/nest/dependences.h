@@ -50,6 +50,7 @@ private:
   llvm::Value *testStrides(const Access &one, const Access &other, const llvm::Loop &loop,
                            llvm::Value *count);
   std::optional<Range> rangeOf(const llvm::SCEV *expression);
+  llvm::Value *onlyAtFirst(const Access &split, const Access &whole, const llvm::Loop &loop);
   llvm::Value *moderate(llvm::Value *distance);
   llvm::Value *larger(llvm::Value *one, llvm::Value *other);
   llvm::Value *magnitude(llvm::Value *value) { return larger(value, ir_.CreateNeg(value)); }
