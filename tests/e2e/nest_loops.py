@@ -107,7 +107,7 @@ class Nest(Loop):
         own, place = f"{name}Total", f"{self.to}[{self.dense(counters)}]"
         first = self.pick("0", place, self.value(counters))
         body = self.pick(*[""] * 3 * self.plainness, f"if ({self.condition(counters)}) ") + self.loop(counters, inside, depth - 1, own)
-        if self.random.random() < 0.15:
+        if self.random.random() < 0.15 * self.plainness**0.5:
             body += self.loop(counters, inside, 1, own)
         last = self.pick(*[f"{place} = {own};", f"{place} = {own};", f"{place} += {own};"] * self.plainness, f"if ({own} > 1) {place} = {own};",
                          f"{total} += {own};" if total else f"sum += {own} > 1;")
@@ -151,4 +151,13 @@ class Search(Loop):
                               f"while (!({test('*in', '*out')})) in++, out++, sum++;", f"while (!({test('*in', '9')})) in--, sum++;",
                               f"for (; *in != 3; in++, out++) if ({test('*in', '*out')}) return (char *)in - (char *)from;",
                               f"for (__auto_type end = in + {count}; in != end && !({test('*in', '*out')}); in++, out++) sum++;")
+        if seed % 3 == 2:
+            self.text = self.record(count)
         self.hints = [f"{self.pick('', 'guard_cpu(3)', 'guard(no_overlap)')} search_vectorize({self.pick(2, 4, 8, 32, 128)})"]
+
+    def record(self, count):
+        value = self.pick("in[i]", "in[i]", "in[-(long)i]", "(in[i] - out[i])", "fabsf(in[i])")
+        update = self.pick("best = $;", "best = $, at = i;", "best = $, at = i, sum++;", "at = i;", "best = $ / 2;").replace("$", value)
+        leave = self.pick("", "", "", "if (best == 199) break;", "if (in[i] == 7) break;")
+        return (f"{self.output} best = {self.pick('in[0]', 'k', 'out[1]')}; long at = -1; {self.head('i', count)} "
+                f"{{ if ({self.pick('', '!')}({value} {self.pick('>', '<', '>=', '<=', '==')} best)) {{ {update} }} {leave} }} out[0] = best; sum += at;")

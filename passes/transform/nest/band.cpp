@@ -6,6 +6,7 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/Dominators.h>
 
 using namespace llvm;
@@ -178,10 +179,32 @@ private:
   NestModel model_;
 };
 
-/// The inner loop with the most loops in it, and of several the last. Loops before it mostly prepare for it.
-Loop *mainLoopIn(const Loop &loop, const DominatorTree &dominators) {
+/// Whether the loop stores down a column, and the loop around it goes along the row.
+bool walksColumns(const Loop &loop, ScalarEvolution &evolution) {
+  const auto isAlongRow = [&](const SCEV *address, const Loop *along, Instruction &store) {
+    const auto *moving = dyn_cast<SCEVAddRecExpr>(address);
+    return moving && moving->getLoop() == along &&
+           moving->getStepRecurrence(evolution) == evolution.getElementSize(&store);
+  };
+  return any_of(loop.blocks(), [&](BasicBlock *block) {
+    return any_of(*block, [&](Instruction &each) {
+      const auto *address =
+          isa<StoreInst>(each) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(each.getOperand(1))) : nullptr;
+      return address && !isAlongRow(address, &loop, each) &&
+             isAlongRow(address->getStart(), loop.getParentLoop(), each);
+    });
+  });
+}
+
+/// The inner loop with the most loops in it. Of several it is one that walks columns, and then the last,
+/// since loops before that mostly prepare for it.
+Loop *mainLoopIn(const Loop &loop, FunctionAnalysisManager &analyses) {
+  Function &function = *loop.getHeader()->getParent();
   const auto rank = [&](const Loop *each) {
-    return std::pair(each->getLoopsInPreorder().size(), dominators.getNode(each->getHeader())->getLevel());
+    return std::tuple(
+        each->getLoopsInPreorder().size(),
+        walksColumns(*each, analyses.getResult<ScalarEvolutionAnalysis>(function)),
+        analyses.getResult<DominatorTreeAnalysis>(function).getNode(each->getHeader())->getLevel());
   };
   return *max_element(loop.getSubLoops(),
                       [&](const Loop *one, const Loop *other) { return rank(one) < rank(other); });
@@ -194,11 +217,14 @@ constexpr const char *noInnerLoop = "it has no loop inside it";
 BandPlan planInterchange(Loop &loop, FunctionAnalysisManager &analyses) {
   if (loop.isInnermost())
     return {.obstacle = noInnerLoop};
-  const std::array loops{
-      &loop, mainLoopIn(loop, analyses.getResult<DominatorTreeAnalysis>(*loop.getHeader()->getParent()))};
+  const std::array loops{&loop, mainLoopIn(loop, analyses)};
   BandPlan plan = BandPlanner(loops, analyses).run();
   if (plan.obstacle.empty())
     plan.band.back().strip = 1;
+  copy_if(loop.getSubLoops(), std::back_inserter(plan.siblings), [&](const Loop *each) {
+    return each != loops.back() &&
+           walksColumns(*each, analyses.getResult<ScalarEvolutionAnalysis>(*loop.getHeader()->getParent()));
+  });
   return plan;
 }
 
@@ -206,7 +232,7 @@ BandPlan planTiles(Loop &loop, unsigned size, FunctionAnalysisManager &analyses)
   Function &function = *loop.getHeader()->getParent();
   SmallVector<Loop *> loops{&loop};
   while (!loops.back()->isInnermost())
-    loops.push_back(mainLoopIn(*loops.back(), analyses.getResult<DominatorTreeAnalysis>(function)));
+    loops.push_back(mainLoopIn(*loops.back(), analyses));
   BandPlan plan{.obstacle = noInnerLoop};
   for (; loops.size() > 1 && !plan.obstacle.empty(); loops.pop_back())
     if (const unsigned most =

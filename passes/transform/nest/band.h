@@ -47,6 +47,8 @@ struct BandPlan {
   Part middle;
   Part after;
   bool declaresScopes = false;
+  /// Loops beside the band's, which are to be interchanged too once they are in a nest of their own.
+  std::vector<const llvm::Loop *> siblings;
 };
 
 // These add instructions to the loop's preheader, and may move carried values into memory. The loop must be

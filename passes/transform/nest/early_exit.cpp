@@ -8,6 +8,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
@@ -47,6 +48,8 @@ struct SearchModel {
   std::vector<std::pair<PHINode *, const SCEV *>> inductions;
   /// Phis that hold what the iteration before loaded.
   std::vector<std::pair<PHINode *, LoadInst *>> delayed;
+  /// Phis that are records, with their values at the end of an iteration.
+  std::vector<std::pair<PHINode *, Value *>> records;
 
 private:
   [[nodiscard]] const SCEV *stepOf(Value *value) const {
@@ -94,6 +97,8 @@ private:
         inductions.emplace_back(&phi, step);
       else if (loads.contains(load))
         delayed.emplace_back(&phi, load);
+      else if (isRecord(phi, loop))
+        records.emplace_back(&phi, phi.getIncomingValueForBlock(loop.getLoopLatch()));
       else
         return "each iteration needs a value of the one before";
     }
@@ -121,6 +126,8 @@ public:
     AllocaInst *due = newVariable(ir_.getInt64Ty());
     ir_.CreateStore(ir_.getInt64(0), index);
     ir_.CreateStore(ir_.getInt64(firstAlone), due);
+    AllocaInst *pause = newVariable(ir_.getInt64Ty());
+    ir_.CreateStore(ir_.getInt64(group_.size / 2), pause);
 
     BasicBlock *latch = newBlock();
     BasicBlock *start = newBlock();
@@ -139,7 +146,14 @@ public:
       end = ir_.CreateBinaryIntrinsic(Intrinsic::umin, end, ir_.CreateAdd(next, roomAfter(*load, stride)));
     Value *first = skip(next, end);
     ir_.CreateStore(first, index);
-    ir_.CreateStore(ir_.CreateAdd(end, ir_.getInt64(1)), due);
+    Value *nextPage = ir_.CreateAdd(end, ir_.getInt64(1));
+    ir_.CreateStore(search_.records.empty()
+                        ? nextPage
+                        : ir_.CreateBinaryIntrinsic(
+                              Intrinsic::umin, nextPage,
+                              ir_.CreateAdd(first, pauseAfter(ir_.CreateICmpNE(first, next), pause))),
+                    due);
+    append_range(resumed_, search_.records);
     for (const auto &[number, induction] : enumerate(search_.inductions))
       resumed_.emplace_back(induction.first, group_.inductionAt(ir_, number, first));
     for (const auto &[phi, load] : search_.delayed)
@@ -162,6 +176,16 @@ public:
 
 private:
   BasicBlock *newBlock() { return BasicBlock::Create(ir_.getContext(), "", &search_.function); }
+
+  /// How long the loop runs by itself after finding a record. Sorted data makes one of every element, so the
+  /// pause doubles while nothing is skipped.
+  Value *pauseAfter(Value *skipped, AllocaInst *variable) {
+    Value *longer = ir_.CreateBinaryIntrinsic(Intrinsic::umin, ir_.CreateShl(code_.load(variable), 1),
+                                              ir_.getInt64(smallestPage));
+    Value *pause = ir_.CreateSelect(skipped, ir_.getInt64(group_.size), longer);
+    ir_.CreateStore(pause, variable);
+    return pause;
+  }
 
   /// Computes the steps before the loop. Returns the first iteration in which an exit with a known count is
   /// taken.
@@ -268,6 +292,8 @@ private:
       ir_.CreateStore(group_.inductionAt(ir_, number, numbers), code_.variablesOf(*induction.first).vector);
     for (const auto &[phi, load] : search_.delayed)
       loadLanes(*phi, *load, first, -1);
+    for (const auto &[phi, value] : search_.records)
+      ir_.CreateStore(ir_.CreateVectorSplat(group_.size, value), code_.variablesOf(*phi).vector);
     Value *leaves = ir_.CreateVectorSplat(group_.size, ir_.getFalse());
     for (BasicBlock *block : search_.lanes.order) {
       for (Instruction &instruction : make_range(block->getFirstNonPHIIt(), std::prev(block->end())))
@@ -279,7 +305,22 @@ private:
       if (tested_.contains(block))
         leaves = ir_.CreateOr(leaves, ir_.CreateFreeze(lanesLeaving(*block->getTerminator())));
     }
+    for (const auto &[phi, value] : search_.records)
+      leaves = ir_.CreateOr(leaves, ir_.CreateFreeze(lanesChanging(*phi, *value)));
     return ir_.CreateOrReduce(leaves);
+  }
+
+  Value *lanesChanging(PHINode &record, Value &next) {
+    if (auto *choice = dyn_cast<SelectInst>(&next)) {
+      Value *condition = code_.vectorOf(choice->getCondition());
+      return choice->getFalseValue() == &record ? condition : ir_.CreateNot(condition);
+    }
+    const auto bitsOf = [&](Value &value) {
+      Value *lanes = code_.vectorOf(&value);
+      return ir_.CreateBitCast(lanes, VectorType::getInteger(cast<VectorType>(lanes->getType())));
+    };
+    Value *old = bitsOf(record);
+    return ir_.CreateICmpNE(old, bitsOf(next));
   }
 
   Value *lanesLeaving(Instruction &branch) {
@@ -312,6 +353,19 @@ private:
 };
 
 } // namespace
+
+bool isRecord(const PHINode &phi, const Loop &loop) {
+  const Value *next = phi.getIncomingValueForBlock(loop.getLoopLatch());
+  if (loop.isLoopInvariant(next))
+    return false;
+  if (const auto *choice = dyn_cast<SelectInst>(next))
+    return choice->getTrueValue() == &phi || choice->getFalseValue() == &phi;
+  const auto *call = dyn_cast<IntrinsicInst>(next);
+  return call &&
+         (isa<MinMaxIntrinsic>(call) ||
+          is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID())) &&
+         is_contained(call->args(), &phi);
+}
 
 std::string obstacleToSkipping(Loop &loop, FunctionAnalysisManager &analyses) {
   if (!loop.isInnermost() || !loop.isLoopSimplifyForm())

@@ -11,6 +11,9 @@
 //                                      }
 //
 // The loop has read `a[i]`, so its page exists. It steps onto each new page by itself.
+//
+// A loop that keeps a *record*, as in `if (a[i] > most) most = a[i], at = i;`, is a search for the next
+// iteration that changes it.
 #pragma once
 
 #include "passes/ir/llvm_fwd.h"
@@ -18,6 +21,9 @@
 #include <llvm/IR/PassManager.h>
 
 namespace looptune {
+
+/// Whether the loop's phi keeps its value unless a comparison replaces it.
+bool isRecord(const llvm::PHINode &phi, const llvm::Loop &loop);
 
 /// Why the innermost loop cannot skip ahead; empty if it can. It must be in simplified form.
 std::string obstacleToSkipping(llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses);

@@ -207,8 +207,13 @@ std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analy
 bool isSearch(const Loop &loop, FunctionAnalysisManager &analyses) {
   ScalarEvolution &evolution = analyses.getResult<ScalarEvolutionAnalysis>(*loop.getHeader()->getParent());
   SmallVector<const SCEVPredicate *> assumptions;
-  return loop.isInnermost() &&
-         isa<SCEVCouldNotCompute>(evolution.getPredicatedBackedgeTakenCount(&loop, assumptions));
+  if (!loop.isInnermost())
+    return false;
+  // LLVM has a reduction for the minimum or maximum of integers.
+  return isa<SCEVCouldNotCompute>(evolution.getPredicatedBackedgeTakenCount(&loop, assumptions)) ||
+         any_of(loop.getHeader()->phis(), [&](const PHINode &phi) {
+           return isRecord(phi, loop) && isa<SelectInst>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+         });
 }
 
 NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {

@@ -36,7 +36,7 @@ void simplify(llvm::Function &function, llvm::FunctionAnalysisManager &analyses)
 /// Brings all the function's loops into simplified and LCSSA form.
 void canonicalise(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
-/// Whether the loop is innermost, and may end on what it reads.
+/// Whether the loop is innermost, and may end on what it reads or keeps a record that LLVM cannot vectorise.
 bool isSearch(const llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses);
 
 /// Which nest hints an outer loop or a search can have.

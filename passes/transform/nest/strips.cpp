@@ -1,5 +1,6 @@
 // Carries out a BandPlan: the copies of the nest, and the loops over strips.
 #include "passes/hint/settings.h"
+#include "passes/ir/attach.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
 #include "passes/transform/nest/band.h"
@@ -44,6 +45,8 @@ public:
     for (const LoopInfo loops(dominators); Loop *loop : loops.getLoopsInPreorder())
       if (unhinted_.contains(loop->getHeader())) {
         removeProperties(*loop, isNestKey);
+        if (interchangedNext_.contains(loop->getHeader()))
+          attachHint(*loop, insideGuards(toHint({.interchange = true})));
         // What LLVM does to these says nothing of the hint.
         if (keyOf(*loop))
           stampKey(*loop, noKey);
@@ -74,6 +77,10 @@ private:
     for (const Loop *loop : nest_.getLoopsInPreorder())
       if (!part || is_contained(map_range(plan_.band, std::mem_fn(&BandPlan::Member::loop)), loop))
         unhinted_.insert(copies[loop->getHeader()]);
+    if (part && any_of(plan_.siblings, [&](const Loop *each) {
+          return part->needed.contains(each->getLoopLatch()->getTerminator());
+        }))
+      interchangedNext_.insert(copies[nest_.getHeader()]);
     if (part)
       cutDownTo(*part, nest_.getBlocks(), [&](Value *value) -> Value * { return copies[value]; });
     return start;
@@ -169,6 +176,7 @@ private:
   IRBuilder<> ir_;
   /// The headers of the copies of loops that are not to have their nest hints.
   SmallPtrSet<const Value *, 16> unhinted_;
+  SmallPtrSet<const Value *, 2> interchangedNext_;
   /// The header of the loop that an interchange has moved outside.
   const BasicBlock *movedOut_ = nullptr;
 };
