@@ -41,7 +41,7 @@ public:
 
   Decision run(Nominees nominees) {
     if (context_.hasLongCalls() && !nominees.guarded.empty())
-      nominees.guarded = {limitedAhead(*nominees.guarded[0])};
+      nominees.guarded = limitedAhead(*nominees.guarded[0]);
     measure(nominees);
     return std::move(static_cast<Decision &>(*this));
   }
@@ -94,15 +94,19 @@ private:
   }
 
   /// Long calls leave no time for a second experiment, so cliffs are sought before the first.
-  Candidate *limitedAhead(Candidate &candidate) {
+  Candidates limitedAhead(Candidate &candidate) {
     // A trial from the store is not built yet.
     if (candidate.byWorkload.empty())
-      return &candidate;
+      return {&candidate};
     Results screened{{.candidate = &candidate}};
     for (const double speedup : candidate.byWorkload)
       screened[0].judgement.byWorkload.push_back({speedup});
     const Selection selection = selectWinner(context_, trials_, screened, true);
-    return sweptAhead_ = selection.limits.empty() ? &candidate : &withItsLimits(candidate, selection);
+    if (!selection.winner)
+      return {};
+    Candidate *limited = selection.limits.empty() ? &candidate : &withItsLimits(candidate, selection);
+    sweptAhead_ = selection.sweptFully ? limited : nullptr;
+    return {limited};
   }
 
   /// An experiment on fewer variants is better than none. Advice goes first, and the best of each kind last.
@@ -174,12 +178,14 @@ private:
   void selectForLock(const Results &winners) {
     Selection selection = selectWinner(context_, trials_, winners, context_.goals.guards);
     Results limited;
-    if (selection.winner && !selection.limits.empty() && selection.winner->candidate != sweptAhead_) {
+    if (selection.winner && !selection.limits.empty()) {
       const Candidate &unlimited = *selection.winner->candidate;
       Candidate &candidate = withItsLimits(unlimited, selection);
       Experiment again;
       limited = confirm({&candidate}, again);
-      selection = limited.empty() ? Selection() : selectWinner(context_, trials_, limited, true);
+      // A cliff that only one of two sweeps shows is in the report, but does not cost the whole win.
+      if (again.ran || &unlimited != sweptAhead_)
+        selection = limited.empty() ? Selection() : selectWinner(context_, trials_, limited, true);
       lockReason = absl::StrCat(
           nameOf(unlimited.variant()), " may lose at other trip counts, and with a test of those ",
           candidate.measured() || candidate.trial.detail().empty() ? "it is not sure to gain"

@@ -66,6 +66,7 @@ Selection selectWinner(const TuningContext &context, Trials &trials,
     v1::Verdict verdict;
     *verdict.mutable_measurement() = selection.winner->measurement();
     sweepOf(loop).report(chosen, verdict);
+    selection.sweptFully &= sweepOf(loop).complete();
     if (!sweepOf(loop).complete())
       trials.noteCutShort();
     if (const TripLimits limits = forLock ? sweepOf(loop).limitsOf(winner, verdict) : TripLimits();

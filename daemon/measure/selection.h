@@ -13,6 +13,8 @@ struct Selection {
   std::map<unsigned, v1::Verdict> verdicts;
   /// For a lock: the loops on which it has a cliff, each with the trip counts that avoid it.
   std::map<unsigned, TripLimits> limits;
+  /// False if the time did not suffice to try all the shorter trip counts.
+  bool sweptFully = true;
 };
 
 /// `winners` must not be empty.

@@ -115,19 +115,23 @@ public:
   bool fillsFewPlaces(const Instruction &store, const BasicBlock &later) {
     const auto *bulk = dyn_cast<MemIntrinsic>(&store);
     const SCEV *address = evolution.getSCEV(bulk ? bulk->getRawDest() : store.getOperand(1));
+    // The unroller counts stores of vectors, so this is a thousand of the widest.
+    constexpr std::uint64_t mostBytes = 65536;
     // An inner loop may have been unrolled already.
-    std::uint64_t places = count_if(*store.getParent(), [&](const Instruction &each) {
+    std::uint64_t bytes = count_if(*store.getParent(), [&](const Instruction &each) {
       return &each == &store ||
              (isa<StoreInst>(each) && evolution.getPointerBase(evolution.getSCEV(each.getOperand(1))) ==
                                           evolution.getPointerBase(address));
     });
-    for (const Loop *each = loopOf(store.getParent()); each && !each->contains(&later) && places <= longest;
+    bytes *=
+        bulk ? 1 : store.getDataLayout().getTypeStoreSize(store.getOperand(0)->getType()).getKnownMinValue();
+    for (const Loop *each = loopOf(store.getParent()); each && !each->contains(&later) && bytes <= mostBytes;
          each = each->getParentLoop())
       if (!bounded_.contains(each) && SCEVExprContains(address, [&](const SCEV *part) {
             return isa<SCEVAddRecExpr>(part) && cast<SCEVAddRecExpr>(part)->getLoop() == each;
           }))
-        places *= isShort(*each) ? evolution.getSmallConstantMaxTripCount(each) : longest + 1;
-    return places <= longest;
+        bytes *= isShort(*each) ? evolution.getSmallConstantMaxTripCount(each) : mostBytes + 1;
+    return bytes <= mostBytes;
   }
 
   /// Takes the loop to be short, and so every loop whose count comes from the same values.

@@ -3,7 +3,7 @@
 #include "passes/ir/catalog.h"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
@@ -17,6 +17,26 @@ bool callsOutsideItsChildren(const Loop &loop, const LoopInfo &loops) {
              return (isa<CallBase>(each) && !isa<IntrinsicInst>(each)) || each.isVolatile() ||
                     each.isAtomic();
            });
+  });
+}
+
+/// Whether the loop's index picks the data of `inner`, as that of a loop that only repeats it does not.
+bool indexes(const Loop &loop, const Loop &inner, ScalarEvolution &evolution) {
+  const auto isIndex = [&](const SCEV *part) {
+    return isa<SCEVAddRecExpr>(part) && cast<SCEVAddRecExpr>(part)->getLoop() == &loop;
+  };
+  return any_of(inner.blocks(), [&](BasicBlock *block) {
+    return any_of(*block, [&](Instruction &each) {
+      Value *address = getLoadStorePointerOperand(&each);
+      return address && SCEVExprContains(evolution.getSCEV(address), isIndex);
+    });
+  });
+}
+
+/// Whether the loop indexes all the long loops inside it, and they do so in turn, to at most this depth.
+bool isArrayNest(const Loop &loop, ScalarEvolution &evolution, int depth) {
+  return all_of(longChildren(loop, evolution), [&](const Loop *inner) {
+    return depth > 1 && indexes(loop, *inner, evolution) && isArrayNest(*inner, evolution, depth - 1);
   });
 }
 
@@ -36,11 +56,13 @@ struct Chooser {
     if (!holdsHot(loop))
       return;
     const std::vector<Loop *> inner = longChildren(*loop, evolution);
-    const bool tight = inner.empty() || (inner.size() == 1 && longChildren(*inner[0], evolution).empty());
-    const bool worthIt = isHot(loop)
-                             ? tight || none_of(inner, [&](const Loop *each) { return holdsHot(each); })
-                             : tight && !callsOutsideItsChildren(*loop, loops) &&
-                                   (inner.empty() ? loop->getSubLoops().size() == 1 : holdsHot(inner[0]));
+    constexpr int deepestNest = 3;
+    const bool tight = isArrayNest(*loop, evolution, deepestNest) ||
+                       (inner.size() == 1 && longChildren(*inner[0], evolution).empty());
+    const bool innerIsHot = any_of(inner, [&](const Loop *each) { return holdsHot(each); });
+    const bool worthIt = isHot(loop) ? tight || !innerIsHot
+                                     : tight && !callsOutsideItsChildren(*loop, loops) &&
+                                           (inner.empty() ? loop->getSubLoops().size() == 1 : innerIsHot);
     if (worthIt) {
       sites.push_back({loop, parent});
       parent = sites.size() - 1;

@@ -12,7 +12,7 @@ struct ChosenSite {
 };
 
 /// Chooses a function's nests to lift, outer before inner. A gain shows best in a small kernel, so each is
-/// the smallest that holds its hot loops, plus the next loop out, which might be unrolled and jammed.
+/// the smallest that holds its hot loops, plus the loops around them that a nest hint could change.
 std::vector<ChosenSite> chooseSites(const llvm::LoopInfo &loops, llvm::ScalarEvolution &evolution,
                                     const std::vector<Mark> &hot, std::map<Mark, std::string> &unlifted);
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import FLAGS, Kernel, Looptune, fresh_looptune, kernels_in, output_of
 
 SERIAL = count()
+CLANG = ("clang-22", "-fuse-ld=lld")
 CODE_OFFSETS = (0, 16, 32, 48)
 FILLINGS = {"float": "float", "double": "double", "int32_t": "index"}
 
@@ -30,9 +31,9 @@ class Judge:
             for words in map(str.split, kernel.parameters)
         ]
 
-    def build(self, source: str, flags: Sequence[str] = (), seconds: float | None = None) -> Path:
+    def build(self, source: str, flags: Sequence[str] = (), seconds: float | None = None, compiler: Sequence[str] = CLANG) -> Path:
         library = self.scratch / f"{next(SERIAL)}.so"
-        command = ["clang-22", *self.flags, *flags, "-w", "-fPIC", "-shared", "-fuse-ld=lld", "-o", str(library), "-xc", "-"]
+        command = [*compiler, *self.flags, *flags, "-w", "-fPIC", "-shared", "-o", str(library), "-xc", "-"]
         subprocess.run(command, input=source, text=True, check=True, timeout=seconds)
         return library
 
@@ -40,15 +41,17 @@ class Judge:
         text = output_of(self.racer, self.kernel.name, str(rounds), *self.arguments, "--", *libraries, env=env)
         return [[float(word) for word in line.split()] for line in text.splitlines()]
 
-    def speedups(self, versions: Sequence[tuple[str, Sequence[str]]]) -> list[float]:
-        """Of each (source, flags) over the plain build, averaged over code offsets."""
+    def speedups(self, versions: Sequence[tuple[str, Sequence[str]]], with_gcc: bool = False, round_count: int = 41) -> list[float]:
+        """Of each (source, flags), and then of GCC, over the plain build, averaged over code offsets."""
+        builds: list[tuple[str, Sequence[str], Sequence[str]]] = [(source, flags, CLANG) for source, flags in [(self.source, ()), *versions]]
+        builds += [(self.source, (), ["gcc"])] * with_gcc
         libraries = [
-            self.build(source, [*flags, "-falign-functions=64", f"-fpatchable-function-entry={offset},{offset}"])
-            for (source, flags), offset in product([(self.source, ()), *versions], CODE_OFFSETS)
+            self.build(source, [*flags, "-falign-functions=64", f"-fpatchable-function-entry={offset},{offset}"], compiler=compiler)
+            for (source, flags, compiler), offset in product(builds, CODE_OFFSETS)
         ]
         size = len(CODE_OFFSETS)
-        rounds = [[sum(times[at : at + size]) for at in range(0, len(times), size)] for times in self.race(libraries, 41)]
-        return [statistics.median(times[0] / times[1 + index] for times in rounds) for index in range(len(versions))]
+        rounds = [[sum(times[at : at + size]) for at in range(0, len(times), size)] for times in self.race(libraries, round_count)]
+        return [statistics.median(times[0] / times[index] for times in rounds) for index in range(1, len(builds))]
 
     def grid(self) -> str:
         """The best of 35 width and interleave pairs on the innermost loop, one compiler run each."""

@@ -8,19 +8,26 @@ from corpus import Judge
 from harness import Kernel, Looptune, fresh_looptune, kernels_in
 
 NATIVE = ["-O3", "-march=native"]
+POLLY = ["-mllvm", "-polly"]
+
+
+def tune_into_lock(looptune: Looptune, kernel: Kernel, flags: Sequence[str]) -> tuple[list[str], float]:
+    """The flags that apply the kernel's lock, and the seconds that tuning took."""
+    plugin = looptune.binaries.parent / "lib" / "LoopTunePasses.so"
+    lock = looptune.scratch / f"{kernel.name}.lock"
+    seconds = looptune.tune(kernel.path, kernel.sizes, "--write-lock", "--lock", lock, flags=flags)[1]
+    return [f"-fplugin={plugin}", f"-fpass-plugin={plugin}", "-mllvm", f"-looptune-lock={lock}"], seconds
 
 
 def survey(looptune: Looptune, kernels: list[Kernel], flags: Sequence[str]) -> None:
-    plugin = looptune.binaries.parent / "lib" / "LoopTunePasses.so"
     rows: list[list[float]] = []
     seconds = 0.0
-    print(f"{' '.join(flags):18}   lock  short  native  Polly")
+    print(f"{' '.join(flags):18}   lock  short  native  Polly    GCC")
     for kernel in kernels:
-        lock = looptune.scratch / f"{kernel.name}.lock"
-        seconds += looptune.tune(kernel.path, kernel.sizes, "--write-lock", "--lock", lock, flags=flags)[1]
-        locked = [f"-fplugin={plugin}", f"-fpass-plugin={plugin}", "-mllvm", f"-looptune-lock={lock}"]
+        locked, spent = tune_into_lock(looptune, kernel, flags)
+        seconds += spent
         judge = Judge(looptune, kernel, flags)
-        tuned, *peers = judge.speedups([(judge.source, each) for each in (locked, [*NATIVE, "-ffp-contract=off"], ["-mllvm", "-polly"])])
+        tuned, *peers = judge.speedups([(judge.source, each) for each in (locked, [*NATIVE, "-ffp-contract=off"], POLLY)], with_gcc=True)
         rows.append([tuned, *Judge(looptune, kernel, flags, short=True).speedups([(judge.source, locked)]), *peers])
         print(f"{kernel.name:18}", *(f"{each:6.2f}" for each in rows[-1]), flush=True)
     print(f"{'geomean':18}", *(f"{statistics.geometric_mean(column):6.3f}" for column in zip(*rows)))
@@ -32,8 +39,3 @@ def run(binaries: Path) -> None:
     for folder, flags in (("guarded", NATIVE), ("kernels", NATIVE), ("kernels", ["-O2"])):
         with fresh_looptune(binaries) as looptune:
             survey(looptune, kernels_in(folder), flags)
-
-
-def run_nests(binaries: Path) -> None:
-    with fresh_looptune(binaries) as looptune:
-        survey(looptune, [*kernels_in("outer"), *kernels_in("nests")], NATIVE)

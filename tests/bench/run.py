@@ -17,6 +17,7 @@ import corpus
 import guards
 import kills
 import languages
+import nests
 import programs
 from harness import descendants, fresh_looptune, kernels_in, output_of
 
@@ -127,7 +128,7 @@ def phases(binaries: Path) -> None:
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "corpus": corpus.run,
     "guards": guards.run,
-    "nests": guards.run_nests,
+    "nests": nests.run,
     "false-wins": false_wins,
     "planted": planted,
     "scaling": scaling,

@@ -23,6 +23,9 @@ class Nest(Loop):
         # For each loop in the order of the source, the loops around it.
         self.around = []
         self.text = self.loop([], [], self.pick(2, 2, 2, 3, 3, 4), None)
+        # The plain build may delete a nest that does nothing, and with it a read through a null `p`.
+        if "p->n" in self.text.split("{")[0]:
+            self.text = "sum += p->n; " + self.text
         plans = self.plans()
         self.hints = plans[seed % PLANS_PER_NEST % len(plans)]
 

@@ -25,6 +25,20 @@ program main
   print *, total
 end program
 """
+PRODUCT = """\
+subroutine times(a, b, c, n)
+  real :: a(n, n), b(n, n), c(n, n)
+  do j = 1, n
+    do i = 1, n
+      total = 0
+      do k = 1, n
+        total = total + a(i, k) * b(k, j)
+      end do
+      c(i, j) = total
+    end do
+  end do
+end subroutine
+"""
 
 
 class Fortran(Case):
@@ -100,6 +114,18 @@ end subroutine
         self.assertIn("`by` is 60", self.looptune("tune", "s.f90", "--arg", "n=2000", "--arg", "by=60", "--write-lock", "--", "-O2").stdout)
         self.assertEqual(self.looptune("cc", "flang-22", "-O2", "-S", "s.f90").stderr, "")
         self.assertRegex((self.folder / "s.s").read_text(), r"pmuldq|pmuludq")
+
+    def test_a_nest_over_two_subscripts_gets_nest_hints_and_keeps_its_bits(self):
+        self.write("p.f90", PRODUCT)
+        self.write("main.f90", "real :: a(37, 37), b(37, 37), c(37, 37)\na = reshape([(1.0 / i, i = 1, 37 * 37)], [37, 37])\nb = a - 0.3\n"
+                               "call times(a, b, c, 37)\nprint '(z8)', c\nend\n")
+        self.assertIn("outer_vectorize", self.looptune("tune", "p.f90", "--arg", "n=48", "--write-lock", "--", "-O2").stdout)
+        self.assertEqual(self.looptune("cc", "flang-22", "-O2", "-S", "p.f90").stderr, "")
+        self.assertIn("mulps", (self.folder / "p.s").read_text())
+        self.program("clang-22", "-c", "p.s")
+        for name, source in (("tuned", "p.o"), ("plain", "p.f90")):
+            self.program("flang-22", "-O2", source, "main.f90", "-o", name)
+        self.assertEqual(self.program("./tuned").stdout, self.program("./plain").stdout)
 
     def test_the_build_plugin_works_with_flang_and_is_not_held_to_directives(self):
         shutil.copy(KERNELS, self.folder)

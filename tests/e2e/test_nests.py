@@ -2,6 +2,7 @@
 
 import re
 
+from locked import PLUGIN
 from support import INPUTS, Case
 
 PRODUCT = (INPUTS.parent.parent / "examples" / "matrix_product.c").read_text()
@@ -30,6 +31,13 @@ int find(const char *text, char wanted) {
   return at;
 }
 """
+TRIANGLE = """\
+void upper(float *out, const float *in, long n) {
+  for (long i = 0; i < n; i++)
+    for (long j = i; j < n; j++)
+      out[j * 40 + i] = in[j] * 2;
+}
+"""
 
 
 class Nests(Case):
@@ -54,11 +62,32 @@ class Nests(Case):
                          r"\n  for i, .*outer_jam.*outer_tile.*\n    for j, .*outer_vectorize.*outer_interchange.*\n      for k, .*line 7\)\n")
 
     def test_the_search_starts_from_what_won_on_a_similar_nest(self):
-        first_tried = lambda name, text: re.search(r"loop 0: (.*) screens at", self.looptune(
-            "tune", self.write(name, text).name, "--arg", "n=48", "--trace", "search").stderr)[1]
-        self.assertNotIn("; loop 1: outer_vectorize", first_tried("a.c", PRODUCT))
-        self.assertIn("; loop 1: outer_vectorize", first_tried("b.c", PRODUCT.replace("sum +=", "sum -=")))
+        def first_and_best(name, text):
+            done = self.looptune("tune", self.write(name, text).name, "--arg", "n=48", "--trace", "search,measure")
+            return [re.findall(r"outer_\w+\(\w+\)", re.search(line, done.stderr)[0]) for line in (".* screens at", "selected for the lock.*")]
+
+        first, best = first_and_best("a.c", PRODUCT)
+        self.assertNotEqual(first, best)
+        self.assertEqual(first_and_best("b.c", PRODUCT.replace("sum +=", "sum -="))[0], best)
 
     def test_a_long_call_is_tuned_and_checked_at_smaller_sizes_too(self):
         said = self.looptune("tune", self.write("a.c", PRODUCT).name, "--arg", "n=300", "--budget", "60s").stdout
         self.assertRegex(said, r"(?s)300 iterations.*faster through the lock.*bit-identical.*outer_vectorize")
+
+    def test_a_caller_whose_copy_gets_no_hint_is_named(self):
+        caller = ("void caller(float *c) {\n  static const float a[1600] = {0.1f, 0.7f, 0.3f, 0.9f};\n"
+                  "  matrix_product(a, a, c, 40);\n}\n")
+        self.assertRegex(self.looptune("tune", self.write("a.c", PRODUCT.replace("void ", "__attribute__((always_inline)) void ") + caller).name, "--function", "matrix_product", "--arg", "n=48").stdout,
+                         "no gain in the copy that is inlined into caller, where .*floating-point constants")
+
+    def test_the_guard_of_a_triangle_holds_for_arrays_that_lie_end_to_end(self):
+        self.write("a.c", TRIANGLE)
+        self.program("clang-22", "-O2", "-flto=thin", "-c", "a.c", "-o", "a.bc")
+        self.program("opt-22", f"-load-pass-plugin={PLUGIN}", "-passes=looptune-attach,looptune-guard", "-looptune-hint=0=guard(no_overlap)", "a.bc", "-S", "-o", "a.ll")
+        # Only the copy has alias scopes, so this makes the copy's result differ.
+        text, count = re.subn(r"store float %[\w.]+(.*!alias.scope)", r"store float 7.0\1", (self.folder / "a.ll").read_text())
+        self.assertGreater(count, 0)
+        self.write("main.c", "void upper(float *, const float *, long);\nfloat both[2][1600];\n"
+                             "int main(void) { upper(both[0], both[1], 40); return both[0][41]; }\n")
+        self.program("clang-22", self.write("marked.ll", text), "main.c", "-w", "-o", "marked")
+        self.program("./marked", status=7)

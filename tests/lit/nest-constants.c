@@ -1,6 +1,7 @@
 // A program's constants keep a hint from its nest only where a product of two of them could be folded.
 // RUN: %simplified %s | %opt -passes=looptune-attach,looptune-guard -looptune-hint='2=outer_jam(2) guard(no_overlap)' \
-// RUN:   -looptune-hint='6=outer_jam(2) guard(no_overlap)' -looptune-hint='8=outer_jam(2) guard(no_overlap)' -S 2>&1 \
+// RUN:   -looptune-hint='6=outer_jam(2) guard(no_overlap)' -looptune-hint='8=outer_jam(2) guard(no_overlap)' \
+// RUN:   -looptune-hint='12=guard_min_trips(1)' -S 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not="no guard"
 #define EACH(index, count) for (int index = 0; index < count; index++)
 #define SUMS(count) EACH(i, count) { sums[i] = 0; EACH(j, count) sums[i] += a[i][j] * x[j]; out[i] += sums[i] * 0.3; }
@@ -20,4 +21,11 @@ void small(double (*a)[40], double *x, double *sums, double *out) {
 // CHECK: biased: no guard: it could change which floating-point constants the compiler folds
 void biased(double (*a)[400], double *x, double *sums, double *out, int n) {
   EACH(i, 400) { sums[i] = 0.7; EACH(j, n) sums[i] += a[i][j] * x[j]; out[i] += sums[i] * 0.3; }
+}
+
+// Some thousand bytes are few vectors.
+// CHECK: bytes: no guard: it could change which floating-point constants the compiler folds
+void bytes(unsigned char (*restrict table)[128], float *out) {
+  EACH(i, 40) EACH(j, 128) table[i][j] = i * 5 + j * j;
+  EACH(j, 128) out[j] += table[3][j] * 0.1f;
 }

@@ -1,6 +1,7 @@
 // A worker that compiles, runs and checks as the real one does, and answers each race from a script:
 // vectorising gains up to 4x if the loop is long enough for a step, unroll-and-jam 3x, a guarded value or
-// a vectorised outer loop 4x, and nothing else gains. A loop whose count fails its guard runs as by default.
+// a vectorised outer loop 4x, and nothing else gains. A loop whose count fails its guard runs as by default,
+// and so does a nest in another order.
 #include "daemon/worker/worker.h"
 
 #include "passes/hint/settings.h"
@@ -42,7 +43,8 @@ private:
     double specialised = 1;
     for (const v1::LoopHint &each : trial.variant().hints()) {
       const Settings settings = readSettings(decode(each.hint()));
-      if (workload.report().trip_counts(static_cast<int>(each.loop())) < settings.minTrips)
+      if (workload.report().trip_counts(static_cast<int>(each.loop())) < settings.minTrips ||
+          settings.interchange || settings.polly)
         return timeOf(trials_.at(0), workload);
       specialised *= settings.values.empty() && settings.outerWidth == 0 ? 1 : 4;
     }

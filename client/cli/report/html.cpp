@@ -113,8 +113,9 @@ std::string intervals(const v1::LoopReport &report) {
   std::vector<std::pair<std::string, v1::Speedup>> rows;
   const v1::Measurement &measurement = report.verdict().measurement();
   if (report.verdict().has_measurement())
-    rows = {{"one input, repeated", measurement.on_repeated_input()},
-            {"inputs that rotate", measurement.on_rotating_inputs()}};
+    rows.emplace_back("one input, repeated", measurement.on_repeated_input());
+  if (measurement.on_rotating_inputs().estimate() != measurement.on_repeated_input().estimate())
+    rows.emplace_back("inputs that rotate", measurement.on_rotating_inputs());
   for (int index = 0; index < measurement.by_workload_size() && measurement.by_workload_size() > 1; ++index)
     rows.emplace_back(absl::StrCat("workload ", index + 1), measurement.by_workload(index));
   for (int index = 0; index < report.verdict().advice_size(); ++index)

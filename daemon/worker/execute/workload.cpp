@@ -97,8 +97,8 @@ std::vector<std::uint64_t> Workload::Attempt::iterations() const {
 
 std::unique_ptr<Workload> Workload::shrink() const {
   constexpr double wantedSeconds = 0.002;
-  // Below this a size is more often a shape, such as a filter's.
-  constexpr std::int64_t smallest = 24;
+  // A guard may test a count of up to this for its value.
+  constexpr std::int64_t smallest = 32;
   const double factor =
       std::pow(wantedSeconds / chosen_.seconds, 1.0 / std::max(runtime_.program().depth, 1));
   std::map<std::string, std::int64_t> sizes;

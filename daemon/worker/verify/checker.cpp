@@ -39,6 +39,11 @@ bool typesMayAlias(const Shape &one, const Shape &other) {
          (one.isNumber() && one.size == other.size && one.name == other.name && one.kind == other.kind);
 }
 
+std::int64_t valueFor(const wire::Size &size, std::int64_t trips) {
+  return std::clamp<std::int64_t>(
+      size.value() + std::llround((static_cast<double>(trips) - size.trips()) / size.slope()), 0, INT16_MAX);
+}
+
 class Checker {
 public:
   Checker(const Runtime &runtime, const Workload &workload, const wire::Check &request,
@@ -57,7 +62,8 @@ public:
     if (!compare({"on the workload", whole_.recipe(), {}}, true))
       throw Failure(v1::Error::CRASHED, "the function failed on an input on which it ran before");
 
-    std::shared_ptr<Recipe> withRemainder = workload_.recipe();
+    base_ = baseRecipe();
+    std::shared_ptr<Recipe> withRemainder = base_;
     // The remaining cases go to the loop whose code changes most.
     for (std::int64_t longest = 0; const auto &[loop, steps] : stepsByLoop())
       if (auto recipe = tryTripCounts(loop, steps); recipe && *steps.rbegin() >= longest) {
@@ -66,10 +72,9 @@ public:
       }
     // Where nothing makes a slow call shorter, each kind of case has to do with fewer inputs.
     const bool isSlow = workload_.isSlow();
-    const unsigned seeds = isSlow && withRemainder == workload_.recipe() ? 2 : 4;
+    const unsigned seeds = isSlow && withRemainder == base_ ? 2 : 4;
     for (unsigned seed = 1; seed < seeds; ++seed)
-      tryCase(
-          {absl::StrCat("with seed ", seed), isSlow ? withRemainder : workload_.recipe(), {.seed = seed}});
+      tryCase({absl::StrCat("with seed ", seed), isSlow ? withRemainder : base_, {.seed = seed}});
     tryCase(
         {"with misaligned buffers", withRemainder, {.seed = 5, .alignment = Variation::Alignment::Element}});
     for (unsigned seed = 6; seed < 6 + seeds; ++seed)
@@ -77,8 +82,8 @@ public:
                withRemainder,
                {.seed = seed, .extremes = true}});
     tryGuardPages({"", withRemainder, {}});
-    if (withRemainder != workload_.recipe() && !isSlow)
-      tryGuardPages({"", workload_.recipe(), {}});
+    if (withRemainder != base_ && !isSlow)
+      tryGuardPages({"", base_, {}});
     tryOverlaps(withRemainder);
 
     for (int index = 0; index < checks_.results_size(); ++index) {
@@ -98,6 +103,19 @@ private:
     return steps;
   }
 
+  /// Sizes that were made smaller must still let every loop pass its guard, and run its new body.
+  [[nodiscard]] std::shared_ptr<Recipe> baseRecipe() const {
+    std::map<std::string, std::int64_t> raised;
+    for (const auto &[loop, steps] : stepsByLoop())
+      if (const wire::Size size = workload_.findSize(loop); &workload_ != &whole_ && !size.name().empty())
+        raised[size.name()] =
+            std::max({raised[size.name()], size.value(), valueFor(size, *steps.rbegin() + 1)});
+    std::shared_ptr<Recipe> recipe = workload_.recipe();
+    for (const auto &[name, value] : raised)
+      recipe = recipe->with(name, value);
+    return recipe;
+  }
+
   /// Checks trip counts around each step. Returns a recipe under which the loop runs its new body
   /// and then a remainder, or null if its trip count cannot be set.
   std::shared_ptr<Recipe> tryTripCounts(unsigned loop, const std::set<std::int64_t> &steps) {
@@ -113,10 +131,8 @@ private:
 
     std::shared_ptr<Recipe> last;
     for (const std::int64_t trip : trips) {
-      const double change =
-          (static_cast<double>(trip) - workload_.trace().loops[loop].tripCount()) / size.slope();
-      const std::int64_t value = std::clamp<std::int64_t>(size.value() + std::llround(change), 0, INT16_MAX);
-      auto recipe = workload_.recipe()->with(size.name(), value);
+      const std::int64_t value = valueFor(size, trip);
+      auto recipe = base_->with(size.name(), value);
       const Stopwatch watch;
       const bool ran = tryCase(
           {absl::StrCat("with ", size.name(), "=", value), recipe, {.seed = static_cast<unsigned>(trip)}});
@@ -239,6 +255,7 @@ private:
   const Workload &whole_;
   /// What the edge cases are derived from.
   const Workload &workload_;
+  std::shared_ptr<Recipe> base_;
   const wire::Check &request_;
   const std::vector<void *> &codes_;
   Deadline deadline_;

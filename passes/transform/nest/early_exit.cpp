@@ -21,6 +21,11 @@ namespace {
 /// Linux has no smaller pages on any CPU.
 constexpr std::uint64_t smallestPage = 4096;
 
+bool mayFuse(const User *user) {
+  return is_contained<unsigned>({Instruction::FAdd, Instruction::FSub, Instruction::FNeg, Instruction::FPExt},
+                                cast<Instruction>(user)->getOpcode());
+}
+
 /// What a search reads and carries.
 struct SearchModel {
   SearchModel(Loop &loop, FunctionAnalysisManager &analyses)
@@ -78,6 +83,10 @@ private:
           continue;
         if (instruction.mayHaveSideEffects())
           return "it stores as it searches";
+        // Whether it is fused depends on its other uses, which the vectors do not have.
+        if (instruction.getOpcode() == Instruction::FMul && instruction.hasAllowContract() &&
+            any_of(instruction.users(), mayFuse))
+          return "it has a product that may or may not be fused with a sum";
         if (auto *load = dyn_cast<LoadInst>(&instruction); load && lanes.varies(load) && !addLoad(*load))
           return "it reads other than one element after another";
         if (lanes.varies(&instruction) && !isa<LoadInst>(instruction) &&
