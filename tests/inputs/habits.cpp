@@ -123,5 +123,6 @@ int main(int argc, char **) {
   repeat("libm", rounds / 20, [&] { return with_libm(table, n); });
   repeat("throws", rounds / 4, [&] { return may_throw(data, n); });
   repeat("callback", rounds / 8, [&] { return with_callback(twice, n); });
-  repeat("openmp", 1, [&] { return in_openmp(table); });
+  // Two busy threads can keep the sampler off two cores for some milliseconds.
+  repeat("openmp", 8, [&] { return in_openmp(table); });
 }
