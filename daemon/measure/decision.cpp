@@ -95,8 +95,8 @@ private:
 
   /// Long calls leave no time for a second experiment, so cliffs are sought before the first.
   Candidates limitedAhead(Candidate &candidate) {
-    // A trial from the store is not built yet.
-    if (candidate.byWorkload.empty())
+    // A trial from the store is not built yet. The experiment and the checks must have their time.
+    if (candidate.byWorkload.empty() || context_.deadline.left() < Decision::secondsFor(context_) / 2)
       return {&candidate};
     Results screened{{.candidate = &candidate}};
     for (const double speedup : candidate.byWorkload)
@@ -284,9 +284,10 @@ double Decision::secondsFor(const TuningContext &context) {
   constexpr std::size_t usualVariants = 4;
   const double call = context.workloads[0].report().nanoseconds_per_call() * 1e-9;
   // The check and the size sweep take some hundred calls and a fixed part, and the rebuild two compiles. Long
-  // calls are checked and swept at a smaller size.
+  // calls are checked and swept at a smaller size, loop by loop.
+  const double perLoop = 0.3 * std::max(context.function.selected_size(), 3);
   const double once = 0.15 + (2 * context.openSeconds) + Experiment::secondsFor(context, usualVariants) +
-                      std::min(500 * call, 1 + (5 * call));
+                      std::min(500 * call, perLoop + (5 * call));
   // A winner with a cliff goes through all that again, alone.
   constexpr double withLimits = 1.8;
   return once * (context.goals.guards && !context.hasLongCalls() ? withLimits : 1);

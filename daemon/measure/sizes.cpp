@@ -33,14 +33,17 @@ void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
   constexpr double longestShorterCall = 500e-6;
   const double own = size_.trips();
   double lastSeconds = 0;
-  std::set<double> counts(ladder.begin(), ladder.end());
+  // Long calls leave little time, and their cliffs lie among the short counts.
+  const bool isBrief = context_.hasLongCalls();
+  std::set<double> counts(ladder.begin(), isBrief ? ladder.begin() + 4 : ladder.end());
   // The worst count fills the default's last step, and leaves the candidate nearly a whole one.
   const unsigned usual = stepOf(context_.byDefault(loop_));
   for (const Candidate *candidate : candidates)
     if (const unsigned step = stepOf(candidate->trial.effects(static_cast<int>(loop_)));
         seeksCliffs && step > usual)
       for (const unsigned steps : {1, 2, 4, 8})
-        counts.insert((steps * step) - usual);
+        if (!isBrief || steps <= 2)
+          counts.insert((steps * step) - usual);
   for (const double trips : counts) {
     const std::int64_t value = size_.value() + std::llround((trips - own) / size_.slope());
     const bool covered = std::ranges::any_of(context_.workloads, [&](const wire::Prepared &workload) {

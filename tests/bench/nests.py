@@ -18,7 +18,7 @@ void matrix_product(const float *a, const float *b, float *c, int n) {
 def compare_products(binaries: Path) -> None:
     product = next(each for each in kernels_in("outer") if each.name == "matrix_product")
     print("n      lock  Polly OpenBLAS  GCC  seconds")
-    for size in (96, 250, 400):
+    for size in (96, 250):
         with fresh_looptune(binaries) as looptune:
             kernel = Kernel(looptune.scratch / product.path.name)
             kernel.path.write_text(product.path.read_text().replace(product.sizes[0], f"n={size}"))

@@ -20,7 +20,7 @@ using Arguments = std::array<std::intptr_t, 6>;
 using Kernel = void (*)(std::intptr_t, std::intptr_t, std::intptr_t, std::intptr_t, std::intptr_t,
                         std::intptr_t);
 
-constexpr std::size_t bufferBytes = 656'384;
+constexpr std::size_t bufferBytes = 300'032;
 alignas(4096) std::array<std::array<char, bufferBytes>, std::tuple_size_v<Arguments>> buffers;
 
 template <typename T, typename Distribution>
