@@ -111,6 +111,18 @@ std::string askPolly(Function &function, FunctionAnalysisManager &analyses) {
   return verifyFunction(function) ? invalid : "";
 }
 
+/// To test an inner loop's addresses, LLVM may give the loop around it a counter that its plan has not seen.
+void addNewCounters(NestPlan &plan, FunctionAnalysisManager &analyses) {
+  Function &function = *plan.header->getParent();
+  PHINode *counter =
+      analyses.getResult<LoopAnalysis>(function).getLoopFor(plan.header)->getCanonicalInductionVariable();
+  if (!counter || is_contained(make_first_range(plan.model.inductions), counter))
+    return;
+  plan.model.inductions.emplace_back(
+      counter, analyses.getResult<ScalarEvolutionAnalysis>(function).getOne(counter->getType()));
+  plan.steps.push_back(ConstantInt::get(counter->getType(), 1));
+}
+
 std::string runInGroups(Function &function, FunctionAnalysisManager &analyses) {
   // Every plan is made on the scalar code, whose addresses the model can read.
   std::vector<NestPlan> plans;
@@ -138,6 +150,8 @@ std::string runInGroups(Function &function, FunctionAnalysisManager &analyses) {
     if (hintedInside && !plan.handedOn.empty())
       return "its iterations hand values on through a loop that is changed too";
   }
+  for (NestPlan &plan : plans)
+    addNewCounters(plan, analyses);
   // A partial sum may overflow where the whole does not.
   for (const NestPlan &plan : plans)
     for (const NestModel::Reduction &reduction : plan.model.reductions)
