@@ -69,7 +69,7 @@ private:
     return withoutGuards(settingsOn(variant, loop, Dialect::Clang).value_or(Settings()));
   }
 
-  /// The loop that an interchange moves outside this one, as passes/transform/nest/band.cpp chooses it.
+  /// A guess at the loop that an interchange moves outside this one. A wrong guess only wastes a trial.
   [[nodiscard]] std::optional<unsigned> partnerOf(unsigned outer) const {
     const auto &children = context_.study.loops(static_cast<int>(outer)).children();
     const auto found = std::ranges::max_element(

@@ -1,6 +1,7 @@
 #include "passes/analysis/folding.h"
 
 #include "passes/analysis/float_order.h"
+#include "passes/analysis/nest_model.h"
 #include "passes/analysis/own_analyses.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
@@ -106,6 +107,7 @@ public:
 
   /// Whether the loop may be fully unrolled. The limit is the unroller's threshold at the widest vectors.
   bool isShort(const Loop &loop) {
+    constexpr unsigned longest = 4096;
     const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
     return (trips > 0 && trips <= longest) || bounded_.contains(&loop);
   }
@@ -127,9 +129,7 @@ public:
         bulk ? 1 : store.getDataLayout().getTypeStoreSize(store.getOperand(0)->getType()).getKnownMinValue();
     for (const Loop *each = loopOf(store.getParent()); each && !each->contains(&later) && bytes <= mostBytes;
          each = each->getParentLoop())
-      if (!bounded_.contains(each) && SCEVExprContains(address, [&](const SCEV *part) {
-            return isa<SCEVAddRecExpr>(part) && cast<SCEVAddRecExpr>(part)->getLoop() == each;
-          }))
+      if (!bounded_.contains(each) && movesWith(address, *each))
         bytes *= isShort(*each) ? evolution.getSmallConstantMaxTripCount(each) : mostBytes + 1;
     return bytes <= mostBytes;
   }
@@ -170,8 +170,6 @@ public:
   }
 
 private:
-  static constexpr unsigned longest = 4096;
-
   SmallPtrSet<const Loop *, 4> bounded_;
 };
 

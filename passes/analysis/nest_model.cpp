@@ -226,10 +226,16 @@ bool runsToItsBound(const Loop &loop, ScalarEvolution &evolution) {
          forMost == forExact;
 }
 
-const SCEV *stepOf(PHINode &phi, const Loop &loop, ScalarEvolution &evolution) {
+const SCEV *stepOf(Value &value, const Loop &loop, ScalarEvolution &evolution) {
   const auto *moving =
-      evolution.isSCEVable(phi.getType()) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(&phi)) : nullptr;
+      evolution.isSCEVable(value.getType()) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(&value)) : nullptr;
   return moving && moving->getLoop() == &loop && moving->isAffine() ? moving->getOperand(1) : nullptr;
+}
+
+bool movesWith(const SCEV *expression, const Loop &loop) {
+  return SCEVExprContains(expression, [&](const SCEV *part) {
+    return isa<SCEVAddRecExpr>(part) && cast<SCEVAddRecExpr>(part)->getLoop() == &loop;
+  });
 }
 
 NestModel modelNest(Loop &loop, ScalarEvolution &evolution, AAResults &aliases) {

@@ -59,8 +59,10 @@ struct NestModel {
 llvm::Value *addressOf(llvm::Instruction &instruction);
 /// Whether the loop leaves only at its end, and only when its count is reached.
 bool runsToItsBound(const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
-/// Null if the phi is no induction of the loop.
-const llvm::SCEV *stepOf(llvm::PHINode &phi, const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
+/// Null if the value is no induction of the loop.
+const llvm::SCEV *stepOf(llvm::Value &value, const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
+/// Whether the loop's index is a part of the expression.
+bool movesWith(const llvm::SCEV *expression, const llvm::Loop &loop);
 
 /// The loop must be in simplified and LCSSA form.
 NestModel modelNest(llvm::Loop &loop, llvm::ScalarEvolution &evolution, llvm::AAResults &aliases);

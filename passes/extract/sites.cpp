@@ -1,9 +1,10 @@
 #include "passes/extract/sites.h"
 
+#include "passes/analysis/nest_model.h"
 #include "passes/ir/catalog.h"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
@@ -22,13 +23,10 @@ bool callsOutsideItsChildren(const Loop &loop, const LoopInfo &loops) {
 
 /// Whether the loop's index picks the data of `inner`, as that of a loop that only repeats it does not.
 bool indexes(const Loop &loop, const Loop &inner, ScalarEvolution &evolution) {
-  const auto isIndex = [&](const SCEV *part) {
-    return isa<SCEVAddRecExpr>(part) && cast<SCEVAddRecExpr>(part)->getLoop() == &loop;
-  };
   return any_of(inner.blocks(), [&](BasicBlock *block) {
     return any_of(*block, [&](Instruction &each) {
       Value *address = getLoadStorePointerOperand(&each);
-      return address && SCEVExprContains(evolution.getSCEV(address), isIndex);
+      return address && movesWith(evolution.getSCEV(address), loop);
     });
   });
 }

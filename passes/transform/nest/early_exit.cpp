@@ -57,14 +57,8 @@ struct SearchModel {
   std::vector<std::pair<PHINode *, Value *>> records;
 
 private:
-  [[nodiscard]] const SCEV *stepOf(Value *value) const {
-    const auto *moving =
-        evolution.isSCEVable(value->getType()) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(value)) : nullptr;
-    return moving && moving->getLoop() == &loop && moving->isAffine() ? moving->getOperand(1) : nullptr;
-  }
-
   bool addLoad(LoadInst &load) {
-    const auto *step = dyn_cast_or_null<SCEVConstant>(stepOf(load.getPointerOperand()));
+    const auto *step = dyn_cast_or_null<SCEVConstant>(stepOf(*load.getPointerOperand(), loop, evolution));
     if (!step || !load.isSimple() || load.getPointerAddressSpace() != 0 ||
         step->getAPInt().abs() != load.getDataLayout().getTypeStoreSize(load.getType()).getKnownMinValue())
       return false;
@@ -101,7 +95,7 @@ private:
     const SCEVExpander expander(evolution, "");
     for (PHINode &phi : loop.getHeader()->phis()) {
       auto *load = dyn_cast<LoadInst>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
-      if (const SCEV *step = stepOf(&phi);
+      if (const SCEV *step = stepOf(phi, loop, evolution);
           step && expander.isSafeToExpandAt(step, loop.getLoopPreheader()->getTerminator()))
         inductions.emplace_back(&phi, step);
       else if (loads.contains(load))
