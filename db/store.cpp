@@ -1,6 +1,7 @@
 #include "db/store.h"
 
 #include "db/schema.h"
+#include "support/files.h"
 
 #include <SQLiteCpp/VariadicBind.h>
 #include <absl/time/clock.h>
@@ -9,6 +10,7 @@ namespace looptune {
 namespace {
 
 constexpr int busyMilliseconds = 5000;
+constexpr int busyMillisecondsIfShared = 30000;
 constexpr const char *hasWinner = " EXISTS (SELECT 1 FROM winners WHERE search = searches.id) ";
 
 std::string dateOf(absl::Time time) {
@@ -29,6 +31,14 @@ std::vector<v1::StoredAnswer> allOf(SQLite::Database &database, SQLite::Statemen
   while (query.executeStep())
     found.push_back(readAnswer(database, query, false));
   return found;
+}
+
+/// A file beside the store says that it is shared, since the host that exports it sees a local disk.
+bool isShared(const std::filesystem::path &file) {
+  const std::filesystem::path mark = file.string() + ".shared";
+  if (!isLocal(file) && !std::filesystem::exists(mark))
+    writeFile(mark, "Several hosts may use this store, so looptune keeps it out of SQLite's WAL mode.\n");
+  return std::filesystem::exists(mark);
 }
 
 /// Runs `action`, and adds the file's name to any error that it throws.
@@ -52,8 +62,11 @@ auto Store::reading(Action action) {
       reader = std::move(idleReaders_.back());
       idleReaders_.pop_back();
     }
+    // A reader must be able to roll back the journal of a host that crashed.
     if (!reader)
-      reader = std::make_unique<SQLite::Database>(file_.string(), SQLite::OPEN_READONLY, busyMilliseconds);
+      reader = std::make_unique<SQLite::Database>(file_.string(),
+                                                  shared_ ? SQLite::OPEN_READWRITE : SQLite::OPEN_READONLY,
+                                                  shared_ ? busyMillisecondsIfShared : busyMilliseconds);
     auto result = action(*reader);
     if (const std::scoped_lock lock(readersMutex_); idleReaders_.size() < mostIdle)
       idleReaders_.push_back(std::move(reader));
@@ -75,16 +88,27 @@ auto Store::writing(Action action) {
 
 Store Store::open(const std::filesystem::path &file) {
   return namingFile(file, [&] {
-    auto writer = std::make_unique<SQLite::Database>(
-        file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, busyMilliseconds);
+    const bool shared = isShared(file);
+    auto writer =
+        std::make_unique<SQLite::Database>(file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE,
+                                           shared ? busyMillisecondsIfShared : busyMilliseconds);
+    // WAL needs memory that all users of the file share. Under an exclusive lock, SQLite leaves that mode
+    // without any.
+    if (shared)
+      writer->exec("PRAGMA locking_mode = EXCLUSIVE");
     migrate(*writer);
-    writer->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
-    return Store(file, std::move(writer));
+    writer->exec(shared ? "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA"
+                        : "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    // The lock goes with the next read.
+    if (shared)
+      writer->exec("PRAGMA locking_mode = NORMAL; SELECT count(*) FROM sqlite_schema");
+    writer->exec("PRAGMA foreign_keys = ON");
+    return Store(file, std::move(writer), shared);
   });
 }
 
-Store::Store(std::filesystem::path file, std::unique_ptr<SQLite::Database> writer)
-    : file_(std::move(file)), writer_(std::move(writer)) {}
+Store::Store(std::filesystem::path file, std::unique_ptr<SQLite::Database> writer, bool shared)
+    : file_(std::move(file)), shared_(shared), writer_(std::move(writer)) {}
 
 Store::~Store() = default;
 

@@ -13,7 +13,7 @@ class Database;
 
 namespace looptune {
 
-/// Keeps winners and trials in SQLite. Thread-safe, and reads never wait for writes. Throws
+/// Keeps winners and trials in SQLite. Thread-safe, and on a local disk reads never wait for writes. Throws
 /// std::runtime_error, naming the file. A write is on disk when it returns, and changes nothing if it throws.
 class Store {
 public:
@@ -44,7 +44,7 @@ public:
   [[nodiscard]] const std::filesystem::path &file() const { return file_; }
 
 private:
-  Store(std::filesystem::path file, std::unique_ptr<SQLite::Database> writer);
+  Store(std::filesystem::path file, std::unique_ptr<SQLite::Database> writer, bool shared);
 
   template <typename Action>
   auto reading(Action action);
@@ -52,6 +52,8 @@ private:
   auto writing(Action action);
 
   std::filesystem::path file_;
+  /// Other hosts may be using the file.
+  bool shared_;
   std::mutex writerMutex_;
   std::unique_ptr<SQLite::Database> writer_;
   std::mutex readersMutex_;

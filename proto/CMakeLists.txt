@@ -3,7 +3,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
 set(protos looptune/v1/hint looptune/v1/kernel looptune/v1/tuning looptune/v1/service looptune/v1/store
-           looptune/v1/program looptune/worker/worker)
+           looptune/v1/program looptune/v1/cluster looptune/batch/batch looptune/worker/worker)
 list(TRANSFORM protos APPEND .proto OUTPUT_VARIABLE inputs)
 list(TRANSFORM protos PREPEND ${generated}/ OUTPUT_VARIABLE stems)
 list(TRANSFORM stems APPEND .pb.cc OUTPUT_VARIABLE sources)

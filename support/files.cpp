@@ -4,11 +4,14 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 namespace looptune {
 namespace {
@@ -52,6 +55,17 @@ bool isRegularFile(const fs::path &path) {
 bool isSameFile(const fs::path &one, const fs::path &other) {
   std::error_code ignored;
   return fs::equivalent(one, other, ignored);
+}
+
+bool isLocal(const fs::path &path) {
+  // The kernel's header lacks the last two: ZFS and bcachefs.
+  constexpr std::array<std::uint32_t, 10> local{
+      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC, TMPFS_MAGIC,
+      RAMFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, ECRYPTFS_SUPER_MAGIC, 0x2FC12FC1,       0xCA451A4E};
+  struct statfs system{};
+  if (statfs(path.c_str(), &system) != 0)
+    return !path.has_relative_path() || isLocal(path.parent_path());
+  return std::ranges::count(local, static_cast<std::uint32_t>(system.f_type)) > 0;
 }
 
 std::string readFile(const Descriptor &file) {

@@ -36,6 +36,9 @@ Descriptor makeMemoryFile(std::string_view contents = {});
 /// These two return false, and do not throw, if a file cannot be examined.
 bool isRegularFile(const std::filesystem::path &path);
 bool isSameFile(const std::filesystem::path &one, const std::filesystem::path &other);
+/// Whether the path is, or would be, on a file system that is known to be this machine's own. Sockets, locks
+/// and shared memory work on those, and another host cannot be using them.
+bool isLocal(const std::filesystem::path &path);
 
 std::string readFile(const Descriptor &file);
 std::string readFile(const std::filesystem::path &path);

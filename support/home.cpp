@@ -1,5 +1,8 @@
 #include "support/home.h"
 
+#include "support/files.h"
+#include "support/installation.h"
+
 #include <absl/strings/str_cat.h>
 
 #include <cstdlib>
@@ -9,8 +12,6 @@
 
 namespace looptune {
 namespace {
-
-namespace fs = std::filesystem;
 
 fs::path fromEnvironment(const char *name) {
   const char *value = std::getenv(name);
@@ -32,7 +33,14 @@ fs::path socketIn(const fs::path &folder) {
   fs::path socket = folder / "looptuned.sock";
   if (socket.native().size() < sizeof(sockaddr_un::sun_path))
     return socket;
-  return absl::StrCat("/tmp/looptune-", getuid(), "/", absl::Hex(fs::hash_value(socket)), ".sock");
+  return hostFolder() / absl::StrCat(absl::Hex(fs::hash_value(socket)), ".sock");
+}
+
+/// A job inherits the variable from the login node, and its own node may have no such folder.
+fs::path runtimeFolder() {
+  const fs::path folder = fromEnvironment("XDG_RUNTIME_DIR");
+  return access(folder.c_str(), W_OK) == 0 || access(folder.parent_path().c_str(), W_OK) == 0 ? folder
+                                                                                              : fs::path();
 }
 
 void createPrivate(const fs::path &folder) {
@@ -49,18 +57,32 @@ Home Home::locate() {
   const fs::path home = fromEnvironment("LOOPTUNE_HOME");
   const fs::path state = home.empty() ? xdgFolder("XDG_STATE_HOME", ".local/state") : home;
   const fs::path data = home.empty() ? xdgFolder("XDG_DATA_HOME", ".local/share") : home;
-  const fs::path xdgRuntime = fromEnvironment("XDG_RUNTIME_DIR");
+  const fs::path xdgRuntime = runtimeFolder();
   const fs::path runtime = home.empty() && !xdgRuntime.empty() ? xdgRuntime / "looptune" : state;
-  return {.socket = socketIn(runtime),
-          .lock = runtime / "looptuned.lock",
-          .timingGate = runtime / "timing.lock",
-          .database = data / "looptune.db",
-          .log = state / "looptuned.log",
-          .reproducers = state / "reproducers"};
+  Home located{.socket = socketIn(runtime),
+               .lock = runtime / "looptuned.lock",
+               .timingGate = runtime / "timing.lock",
+               .database = data / "looptune.db",
+               .log = state / (isLocal(state) ? "looptuned.log" : "looptuned-" + hostName() + ".log"),
+               .reproducers = state / "reproducers",
+               .batches = state / "slurm"};
+  if (!isLocal(runtime)) {
+    const std::string stem = hostFolder() / nameFor(hostName() + " " + runtime.string());
+    located.socket = stem + ".sock";
+    located.lock = stem + ".lock";
+    located.timingGate = stem + ".timing";
+  }
+  if (const fs::path gate = fromEnvironment(timingGateVariable); !gate.empty())
+    located.timingGate = gate;
+  return located;
+}
+
+fs::path hostFolder() {
+  return absl::StrCat("/tmp/looptune-", getuid());
 }
 
 void Home::create() const {
-  for (const fs::path &file : {lock, socket, database, log})
+  for (const fs::path &file : {lock, socket, timingGate, database, log})
     createPrivate(file.parent_path());
   // Whoever owns the socket's folder could put another daemon in its place.
   struct stat folder{};

@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <map>
+#include <sys/utsname.h>
 
 namespace looptune {
 
@@ -30,6 +31,12 @@ std::string cpuModel() {
           line.substr(colon + 2, line.find_last_not_of(' ') - colon - 1);
   return fields[x86::cpuNameField] + " (family " + fields[x86::cpuFamilyField] + ", model " +
          fields[x86::cpuModelField] + ")";
+}
+
+std::string hostName() {
+  utsname system{};
+  uname(&system);
+  return static_cast<const char *>(system.nodename);
 }
 
 } // namespace looptune

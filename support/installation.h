@@ -14,4 +14,6 @@ std::string llvmTool(const char *name);
 /// The CPU's brand name, with its family and model numbers.
 std::string cpuModel();
 
+std::string hostName();
+
 } // namespace looptune

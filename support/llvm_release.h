@@ -18,6 +18,10 @@ constexpr const char *versionLead = "lang version ";
 /// The driver's exit statuses after a fatal error of LLVM's own, and after the crash of a tool that it ran.
 constexpr std::array crashStatuses{70, 254};
 
+/// In the name of the function that clang makes of an OpenMP region, this follows the name of the one around
+/// it.
+constexpr const char *parallelRegion = ".omp_outlined";
+
 /// Unroll-and-jam is in the pipeline only with this option.
 constexpr const char *jamOption = "enable-unroll-and-jam";
 

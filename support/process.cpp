@@ -6,6 +6,9 @@
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
+#include <future>
+#include <sched.h>
+#include <sstream>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -77,6 +80,32 @@ struct Child {
 }
 
 } // namespace
+
+unsigned usableCpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+void inParallel(std::size_t count, const std::function<void(std::size_t)> &work) {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> helpers(std::min<std::size_t>(usableCpus(), count));
+  for (std::future<void> &helper : helpers)
+    helper = std::async(std::launch::async, [&] {
+      for (std::size_t at = next++; at < count; at = next++)
+        work(at);
+    });
+  for (std::future<void> &helper : helpers)
+    helper.get();
+}
+
+fs::path onPath(const std::string &program) {
+  const char *path = std::getenv("PATH");
+  std::istringstream folders(path && program.find('/') == std::string::npos ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');)
+    if (access((fs::path(folder) / program).c_str(), X_OK) == 0)
+      return fs::path(folder) / program;
+  return program;
+}
 
 pid_t startProcess(Launch launch) {
   std::array<int, 2> ends{};

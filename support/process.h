@@ -29,6 +29,15 @@ struct Launch {
   std::function<void(pid_t)> beforeExec;
 };
 
+/// The number of CPUs that this process may run on.
+unsigned usableCpus();
+/// Calls `work` with each number below `count`, on as many threads as there are such CPUs. Rethrows a
+/// failure.
+void inParallel(std::size_t count, const std::function<void(std::size_t)> &work);
+
+/// The file that running this name would execute, or the name itself if there is none.
+std::filesystem::path onPath(const std::string &program);
+
 /// Throws CommandError if the program cannot be executed.
 pid_t startProcess(Launch launch);
 

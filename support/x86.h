@@ -92,8 +92,7 @@ constexpr std::array fusingFeatures{"+fma", "+fma4"};
 constexpr unsigned widestPortableVector = 128;
 
 /// Inline assembly, as LLVM's IR spells it, that gives the level which the CPU and the kernel support: 1, 3
-/// or
-/// 4. It needs no library, so it works before constructors have run and in any kind of link.
+/// or 4. It needs no library, so it works before constructors have run and in any kind of link.
 constexpr const char *levelProbe =
     "movl $$1, $0\n"
     // Leaf 1: SSE3 to SSE4.2, FMA, CMPXCHG16B, MOVBE, POPCNT, XSAVE, OSXSAVE, AVX and F16C.
@@ -108,7 +107,22 @@ constexpr const char *levelProbe =
     // The kernel saves the ZMM and mask registers, and leaf 7 has AVX-512 F, DQ, CD, BW and VL.
     "testl $$0xE6, %edi\njnz 1f\ntestl $$0xD0030000, %ebx\njnz 1f\n"
     "movl $$4, $0\n1:";
-constexpr const char *levelProbeConstraints = "=&{si},~{ax},~{bx},~{cx},~{dx},~{di},~{flags}";
+constexpr const char *probeConstraints = "=&{si},~{ax},~{bx},~{cx},~{dx},~{di},~{flags}";
+
+/// Names a CPU by the family and the model that /proc/cpuinfo gives.
+constexpr unsigned modelsPerFamily = 1000;
+constexpr unsigned modelNumber(unsigned family, unsigned model) {
+  return (family * modelsPerFamily) + model;
+}
+/// Gives CPUID's signature, in which these bits hold the family and the model.
+constexpr const char *signatureProbe = "movl $$1, %eax\ncpuid\nmovl %eax, $0";
+constexpr unsigned signatureBits = 0x0FFF0FF0;
+constexpr unsigned signatureOf(unsigned number) {
+  const unsigned family = number / modelsPerFamily;
+  const unsigned model = number % modelsPerFamily;
+  const unsigned base = family < 15 ? family : 15;
+  return (family - base) << 20 | (model >> 4) << 16 | base << 8 | (model & 15) << 4;
+}
 
 /// Options of LLVM's back end that only steer code generation.
 constexpr std::array backEndOptions{"x86-branches-within-32B-boundaries", "x86-cmov-converter"};

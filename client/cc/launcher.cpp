@@ -2,8 +2,9 @@
 
 #include "client/cc/command_log.h"
 #include "client/cc/products.h"
-#include "client/toolchain/compilation.h"
+#include "client/cc/replacement.h"
 #include "client/toolchain/flags.h"
+#include "client/toolchain/hand_over.h"
 #include "passes/formats/listing.h"
 #include "passes/formats/lock.h"
 #include "support/command_error.h"
@@ -13,11 +14,10 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 #include <fcntl.h>
 #include <fstream>
 #include <iostream>
-#include <sstream>
+#include <span>
 #include <sys/wait.h>
 
 namespace looptune {
@@ -66,15 +66,6 @@ void noteOnce(const std::string &text) {
     std::cerr << "looptune: note: " + text + "\n";
 }
 
-fs::path onPath(const std::string &program) {
-  const char *path = std::getenv("PATH");
-  std::istringstream folders(path && program.find('/') == std::string::npos ? path : "");
-  for (std::string folder; std::getline(folders, folder, ':');)
-    if (access((fs::path(folder) / program).c_str(), X_OK) == 0)
-      return fs::path(folder) / program;
-  return program;
-}
-
 /// Runs the command as a child that shares this process's fate: a signal that ends one ends the other.
 int runAsSelf(const Words &command) {
   // With SIGCHLD ignored, there would be no status to wait for.
@@ -91,7 +82,13 @@ struct LockSummary {
   std::string stamp;
   /// The versions of LLVM that the lock has entries for.
   Words versions;
+  /// For each file that is handed over, a digest of its path and of the compiler that it is taken from.
+  Words handedOver;
 };
+
+std::string handOverDigest(const std::string &file, const std::string &identity) {
+  return "+" + nameFor(file + "\n" + identity);
+}
 
 class Launcher {
 public:
@@ -129,13 +126,11 @@ public:
     if (command.kind == Kind::Other)
       becomeProcess(words_);
     hasState_ = attempt([&] { createState(state_); });
-    const std::string version = clangVersion();
-    if (!version.starts_with(LOOPTUNE_LLVM_SERIES ".")) {
-      noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES
-                                  ", so this build gets no loop hints");
-      becomeProcess(words_);
-    }
-    const bool applies = addHints(command, version);
+    const std::string identity = compilerIdentity();
+    findLockFor(command);
+    if (!takesHints(identity))
+      return runOtherCompiler(command, identity);
+    const bool applies = addHints(command, identity.substr(identity.find(' ') + 1));
     const fs::path outcome = state_ / ("outcome-" + nameFor(command.outputs().begin()->native()));
     setenv(outcomeVariable, outcome.c_str(), 1);
     const int status = runAsSelf(words_);
@@ -163,26 +158,91 @@ private:
     return false;
   }
 
-  /// Empty unless the compiler is clang or flang. The result is cached, since asking costs a small compile.
-  [[nodiscard]] std::string clangVersion() const {
+  /// The result is cached, since asking costs a small compile.
+  [[nodiscard]] std::string compilerIdentity() const {
     const fs::path program = onPath(words_[compiler_]);
     std::error_code ignored;
     const fs::path kept =
-        state_ / ("compiler-" +
+        state_ / ("identity-" +
                   nameFor(program.string() + " " + fs::canonical(program, ignored).string() + " " +
                           std::to_string(fs::last_write_time(program, ignored).time_since_epoch().count())));
-    std::string version;
-    if (attempt([&] { version = readFile(kept); }))
-      return version;
-    if (access(program.c_str(), X_OK) != 0)
-      throw CommandError("cannot run " + program.string() + ": " + std::strerror(errno));
-    const std::string text = runProcess({{program, "--version"}}).output;
-    constexpr std::string_view lead = release::versionLead;
-    if (const std::size_t at = text.find(lead); at != std::string::npos)
-      version = text.substr(at + lead.size(),
-                            text.find_first_not_of("0123456789.", at + lead.size()) - at - lead.size());
-    attempt([&] { hasState_ ? writeAtomically(kept, version) : void(); });
-    return version;
+    std::string identity;
+    if (attempt([&] { identity = readFile(kept); }))
+      return identity;
+    identity = identifyCompiler(program);
+    attempt([&] { hasState_ ? writeAtomically(kept, identity) : void(); });
+    return identity;
+  }
+
+  /// Leaves `lock_` empty if there is none.
+  void findLockFor(const CompilerCommand &command) {
+    for (const std::size_t source : command.sources)
+      if (lock_.empty())
+        lock_ = findLock((command.directory / command.words[source]).parent_path()).value_or("");
+    if (lock_.empty())
+      lock_ = findLock(command.directory).value_or("");
+    if (std::error_code ignored; !fs::exists(lock_, ignored))
+      lock_.clear();
+  }
+
+  /// The objects that clang has made for the command's sources, by their index in its words.
+  [[nodiscard]] std::map<std::size_t, fs::path> handOver(const CompilerCommand &command,
+                                                         const std::string &identity, const LockSummary &lock,
+                                                         std::optional<ScratchFolder> &scratch) const {
+    std::map<std::size_t, fs::path> objects;
+    for (const std::size_t source : command.sources) {
+      const std::string file = pathInLock(command.directory / command.words[source], lock_.parent_path());
+      if (std::ranges::count(lock.handedOver, handOverDigest(file, identity)) == 0 ||
+          std::ranges::count(command.words, "-S") > 0)
+        continue;
+      if (access(onPath(receivingCompiler()).c_str(), X_OK) != 0) {
+        noteOnce(receivingCompiler() + " is not installed, so the files that " + shortPath(lock_) +
+                 " hands to it are built without loop hints");
+        break;
+      }
+      const fs::path object =
+          (scratch ? *scratch : scratch.emplace()).path() / (std::to_string(source) + ".o");
+      std::string obstacle;
+      if (attempt([&] {
+            if (compileInstead(command, source, identity,
+                               {"lock=" + lock_.string(), "instead-of=" + identity}, object, obstacle))
+              objects[source] = object;
+          }) &&
+          !obstacle.empty())
+        std::cerr << "looptune: note: " + command.words[source] + " stays with " + identity + ": " +
+                         obstacle + "\n";
+    }
+    return objects;
+  }
+
+  int runOtherCompiler(const CompilerCommand &command, const std::string &identity) {
+    const LockSummary lock = lock_.empty() ? LockSummary() : summary();
+    if (lock.handedOver.empty())
+      noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES
+                                  ", so this build gets no loop hints until it is tuned with --allow clang");
+    int status = runAsSelf(words_);
+    if (status != 0)
+      return status;
+    std::optional<ScratchFolder> scratch;
+    const std::map<std::size_t, fs::path> objects = handOver(command, identity, lock, scratch);
+    Words link = command.words;
+    for (auto each = objects.rbegin(); each != objects.rend(); ++each)
+      if (const auto &[source, object] = *each; command.kind == Kind::Compile)
+        writeOutput(command.output(source), readFile(object));
+      else
+        link.insert(link.erase(link.begin() + static_cast<std::ptrdiff_t>(source)), {"-Xlinker", object});
+    if (link != command.words) {
+      link.emplace_back("-w");
+      status = runAsSelf(link);
+    }
+    attempt([&] {
+      noteCommand(state_, command);
+      noteProducts(state_, command,
+                   !objects.empty() || (command.kind == Kind::Link && linksHints(state_, command)));
+      if (!lock_.empty() && command.kind == Kind::Compile)
+        addToDepfiles(command, lock_);
+    });
+    return status;
   }
 
   /// The summary is cached, since parsing a long lock takes longer than a small compile.
@@ -196,6 +256,8 @@ private:
       std::set<std::string> versions;
       for (LockEntry &entry : lock) {
         versions.insert(entry.llvm);
+        for (const std::string &file : entry.handedOver)
+          versions.insert(handOverDigest(file, entry.replacedCompiler()));
         entry.place = entry.measuredOn = "";
         entry.speedup = entry.tolerance = 0;
         entry.tripCounts.clear();
@@ -204,17 +266,15 @@ private:
       words.insert(words.end(), versions.begin(), versions.end());
       attempt([&] { hasState_ ? writeAtomically(kept, llvm::join(words, " ")) : void(); });
     }
-    return {words[1], {words.begin() + 2, words.end()}};
+    LockSummary summary{words[1]};
+    for (const std::string &word : std::span(words).subspan(2))
+      (word.starts_with('+') ? summary.handedOver : summary.versions).push_back(word);
+    return summary;
   }
 
   /// Adds the flags that apply the lock. Returns false, after any note to the user, if no entry can apply.
   bool addHints(const CompilerCommand &command, const std::string &version) {
-    for (const std::size_t source : command.sources)
-      if (lock_.empty())
-        lock_ = findLock((command.directory / command.words[source]).parent_path()).value_or("");
     if (lock_.empty())
-      lock_ = findLock(command.directory).value_or("");
-    if (std::error_code ignored; !fs::exists(lock_, ignored))
       return false;
     const LockSummary lock = summary();
     const bool applies = std::ranges::count(lock.versions, version) > 0;

@@ -33,28 +33,8 @@ CompiledFile compileFile(const Invocation &invocation, std::optional<Client> &cl
   if (client && std::ranges::count(compiled.compilation.flags, "-march=native") > 0)
     compiled.compilation.notes.push_back("-march=native names this machine's CPU; the daemon's is " +
                                          client->daemon().machine().cpu());
-  compiled.kernel.mutable_functions()->Add(invocation.functions.begin(), invocation.functions.end());
-  compiled.kernel.mutable_loops()->Add(invocation.loops.begin(), invocation.loops.end());
-  compiled.kernel.set_line(invocation.line);
+  select(invocation, compiled.kernel);
   return compiled;
-}
-
-void noteCompilation(const Compilation &compilation, v1::Answer &answer) {
-  *answer.mutable_compilation() = encode(compilation);
-  answer.mutable_notes()->Add(compilation.notes.begin(), compilation.notes.end());
-}
-
-/// Errors go to standard error in every format, so that a script's log shows them.
-ExitStatus reportErrors(const v1::Answer &answer) {
-  ExitStatus status = ExitStatus::Answered;
-  for (const v1::FunctionReport &function : answer.functions())
-    if (function.has_error()) {
-      std::cerr << printable("looptune: error: " + function.name() + ": " + function.error().message())
-                << "\n";
-      status = ExitStatus::Failed;
-    }
-  std::cerr << (status == ExitStatus::Failed ? addressLimitNote() : "");
-  return status;
 }
 
 void saveReproducers(v1::Answer &answer) {
@@ -117,18 +97,68 @@ void writeLock(const Workspace &workspace, const CompiledFile &compiled, const v
   throw CommandError(error.what());
 }
 
-ExitStatus detach(const Invocation &invocation, const Client &client, const v1::TuneRequest &request) {
-  const std::string job = valueOf(client.detach(request), invocation.file);
+} // namespace
+
+void select(const Invocation &invocation, v1::Kernel &kernel) {
+  kernel.mutable_functions()->Add(invocation.functions.begin(), invocation.functions.end());
+  kernel.mutable_loops()->Add(invocation.loops.begin(), invocation.loops.end());
+  kernel.set_line(invocation.line);
+}
+
+void noteCompilation(const Compilation &compilation, v1::Answer &answer) {
+  *answer.mutable_compilation() = encode(compilation);
+  answer.mutable_notes()->Add(compilation.notes.begin(), compilation.notes.end());
+}
+
+ExitStatus reportErrors(const v1::Answer &answer) {
+  ExitStatus status = ExitStatus::Answered;
+  for (const v1::FunctionReport &function : answer.functions())
+    if (function.has_error()) {
+      std::cerr << printable("looptune: error: " + function.name() + ": " + function.error().message())
+                << "\n";
+      status = ExitStatus::Failed;
+    }
+  std::cerr << (status == ExitStatus::Failed ? addressLimitNote() : "");
+  return status;
+}
+
+Words deliver(const Invocation &invocation, const CompiledFile &compiled, v1::Answer &answer) {
+  noteUnseenCallers(compiled, answer);
+  saveReproducers(answer);
+  // The answer is shown even if it cannot be written where it was asked for.
+  std::vector<std::string> failures;
+  const auto attempt = [&](bool wanted, const std::function<void()> &step) {
+    try {
+      if (wanted)
+        step();
+    } catch (const CommandError &error) {
+      failures.emplace_back(error.what());
+    }
+  };
+  attempt(!invocation.report.empty(), [&] { writeOutput(invocation.report, htmlReport(answer)); });
+  attempt(!invocation.benchmarkOut.empty(),
+          [&] { writeOutput(invocation.benchmarkOut, benchmarkJson(answer)); });
+  attempt(invocation.apply || invocation.diff, [&] {
+    const Stopwatch stopwatch;
+    const Patch patch = Patch::plan(compiled, answer, invocation.retune);
+    if (invocation.diff)
+      std::cout << patch.diff();
+    else if (!patch.write(answer))
+      failures.emplace_back("not every file could be written");
+    addPhase(answer, "edit and confirm the source", stopwatch.seconds());
+  });
+  return failures;
+}
+
+ExitStatus printJob(const Invocation &invocation, const std::string &id) {
   v1::JobRequest named;
-  named.set_id(job);
+  named.set_id(id);
   if (invocation.json)
     printJson(named);
   else
-    std::cout << printable(job) << "\n";
+    std::cout << printable(id) << "\n";
   return ExitStatus::Answered;
 }
-
-} // namespace
 
 ExitStatus tune(const Invocation &invocation) {
   const Stopwatch total;
@@ -143,7 +173,7 @@ ExitStatus tune(const Invocation &invocation) {
   const Client client = remote ? *remote : valueOf(connect(invocation, true));
   *request.mutable_kernel() = compiled.kernel;
   if (invocation.detach)
-    return detach(invocation, client, request);
+    return printJob(invocation, valueOf(client.detach(request), invocation.file));
   // The budget covers the whole command. Time is kept back for editing, which takes a parse and a compile.
   const bool edits = invocation.apply || invocation.diff;
   if (invocation.budget)
@@ -158,35 +188,15 @@ ExitStatus tune(const Invocation &invocation) {
   }
   printTrace(answer);
   noteCompilation(compiled.compilation, answer);
-  noteUnseenCallers(compiled, answer);
   addPhase(answer, "compile the source", compileSeconds);
-  saveReproducers(answer);
+  Words failures = deliver(invocation, compiled, answer);
 
-  // The answer is shown even if it cannot be written where it was asked for.
-  std::vector<std::string> failures;
-  const auto attempt = [&](bool wanted, const std::function<void()> &step) {
-    try {
-      if (wanted)
-        step();
-    } catch (const CommandError &error) {
-      failures.emplace_back(error.what());
-    }
-  };
-  attempt(!invocation.report.empty(), [&] { writeOutput(invocation.report, htmlReport(answer)); });
-  attempt(!invocation.benchmarkOut.empty(),
-          [&] { writeOutput(invocation.benchmarkOut, benchmarkJson(answer)); });
-  attempt(edits, [&] {
-    const Stopwatch stopwatch;
-    const Patch patch = Patch::plan(compiled, answer, invocation.retune);
-    if (invocation.diff)
-      std::cout << patch.diff();
-    else if (!patch.write(answer))
-      failures.emplace_back("not every file could be written");
-    addPhase(answer, "edit and confirm the source", stopwatch.seconds());
-  });
-
-  if (workspace)
-    attempt(true, [&] { writeLock(*workspace, compiled, request, answer); });
+  try {
+    if (workspace)
+      writeLock(*workspace, compiled, request, answer);
+  } catch (const CommandError &error) {
+    failures.emplace_back(error.what());
+  }
   const int stream = invocation.diff ? STDERR_FILENO : STDOUT_FILENO;
   if (invocation.json)
     printJson(answer);

@@ -13,7 +13,9 @@ struct Invocation {
   std::string tls;
   bool json = false;
 
+  /// `file` is the first of `files`, for the commands that take several.
   std::string file;
+  Words files;
   Words functions;
   Words loops;
   unsigned line = 0;
@@ -51,6 +53,18 @@ struct Invocation {
   bool reset = false;
   bool ignoreOutput = false;
 
+  bool slurm = false;
+  bool noSlurm = false;
+  Words partitions;
+  Words slurmOptions;
+  /// In a task on a cluster: the file for the result, which is then neither printed nor locked.
+  std::string onNode;
+  /// For `lock merge`.
+  std::string base;
+  std::string output;
+  /// For `check`.
+  bool mustApply = false;
+
   std::string job;
   std::string key;
   std::string olderThan = "30d";
@@ -81,7 +95,19 @@ ExitStatus recordWorkload(const Invocation &invocation);
 ExitStatus tuneRecorded(const Invocation &invocation);
 /// `looptune tune FILE --run`.
 ExitStatus tuneOneFile(const Invocation &invocation);
+/// `looptune sample`, which a rank becomes.
+ExitStatus sampleAsRank(const Invocation &invocation);
+
 ExitStatus checkLock(const Invocation &invocation);
 ExitStatus applyLock(const Invocation &invocation);
+ExitStatus mergeLockFiles(const Invocation &invocation);
+
+/// Adds what the nearest LoopTune.toml says of Slurm, and sets `slurm` if the work is to go there.
+Invocation withClusterSettings(Invocation invocation);
+ExitStatus tuneOnCluster(const Invocation &invocation);
+/// `looptune task`, which a batch script runs.
+ExitStatus runAsTask(const Invocation &invocation);
+ExitStatus waitForBatch(const Invocation &invocation);
+ExitStatus cancelBatch(const Invocation &invocation);
 
 } // namespace looptune

@@ -1,5 +1,6 @@
 // The commands about the daemon and its jobs.
 #include "client/cli/session.h"
+#include "client/cluster/batch.h"
 #include "client/display/phrases.h"
 
 #include <absl/strings/ascii.h>
@@ -58,25 +59,28 @@ ExitStatus stopDaemon(const Invocation &invocation) {
 }
 
 ExitStatus listJobs(const Invocation &invocation) {
-  const v1::JobList list = valueOf(valueOf(connect(invocation, true)).jobs());
+  v1::JobList list = valueOf(valueOf(connect(invocation, true)).jobs());
+  addBatches(list);
   if (invocation.json) {
     printJson(list);
     return ExitStatus::Answered;
   }
-  constexpr auto row = "%-12s  %-9s  %7s  %-16s  %s\n";
+  constexpr auto row = "%-16s  %-9s  %7s  %-16s  %s\n";
   std::cout << (list.jobs().empty() ? "no jobs\n"
                                     : absl::StrFormat(row, "JOB", "STATE", "AGE", "CLIENT", "FUNCTION"));
   for (const v1::Job &job : list.jobs()) {
     const v1::Progress &progress = job.progress();
     const std::string doing = absl::StrFormat(": %s, %.0f%%", progress.phase(), 100 * progress.fraction());
-    std::cout << printable(
-        absl::StrFormat(row, job.id(), describeState(job), absl::StrFormat("%.0f s", job.age_seconds()),
-                        job.client(), progress.function() + (job.state() == v1::Job::RUNNING ? doing : "")));
+    std::cout << printable(absl::StrFormat(
+        row, job.id(), describeState(job), absl::StrFormat("%.0f s", job.age_seconds()), job.client(),
+        progress.function() + (job.state() == v1::Job::RUNNING && !progress.phase().empty() ? doing : "")));
   }
   return ExitStatus::Answered;
 }
 
 ExitStatus waitForJob(const Invocation &invocation) {
+  if (Batch::isId(invocation.job))
+    return waitForBatch(invocation);
   const Client client = valueOf(connect(invocation, true));
   v1::Answer answer;
   {
@@ -88,6 +92,8 @@ ExitStatus waitForJob(const Invocation &invocation) {
 }
 
 ExitStatus cancelJob(const Invocation &invocation) {
+  if (Batch::isId(invocation.job))
+    return cancelBatch(invocation);
   const v1::Job job = valueOf(valueOf(connect(invocation, true)).cancel(invocation.job));
   std::cout << printable("job " + job.id() +
                          (job.state() == v1::Job::CANCELLED ? " is cancelled\n" : " had ended already\n"));

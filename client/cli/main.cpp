@@ -1,4 +1,5 @@
 #include "client/cli/commands.h"
+#include "client/cluster/node.h"
 #include "client/display/status.h"
 #include "support/llvm_release.h"
 
@@ -55,7 +56,6 @@ void addCompiler(CLI::App &command, Invocation &invocation) {
 }
 
 void addSourceOptions(CLI::App &command, Invocation &invocation) {
-  command.add_option("FILE", invocation.file, "C, C++, Fortran, .ll or .bc")->type_name("");
   addRepeatable(command, "--function", invocation.functions, "NAME", "Only this function; repeatable");
   addRepeatable(command, "--loop", invocation.loops, "NAME", "Only this loop, as in dot:0; repeatable");
   addValue(command, "--line", invocation.line, "N", "Only the innermost loop that covers this line")
@@ -78,9 +78,11 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
                 "A source, object or static library that FILE needs");
   addOptional(command, "--budget", invocation.budget, "TIME",
               "For the whole command (default: 10s a function)");
-  addRepeatable(command, "--allow", invocation.allow, "CLASS", "Also hints of this class: reassoc, ivdep")
+  addRepeatable(command, "--allow", invocation.allow, "CLASS",
+                "Also hints of this class: reassoc, ivdep; or clang, to hand it files of a program that has "
+                "another compiler")
       ->delimiter(',')
-      ->check(CLI::IsMember({"reassoc", "ivdep"}).description(""));
+      ->check(CLI::IsMember({"reassoc", "ivdep", "clang"}).description(""));
   addOptional(command, "--tolerance", invocation.tolerance, "X",
               "The largest relative error under reassoc (default 0.001)");
   addOptional(command, "--min-gain", invocation.minGain, "X", "The least gain that counts (default 3%)");
@@ -96,15 +98,14 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
   command.add_flag("--diff", invocation.diff, "Print them as a patch instead")
       ->excludes(apply)
       ->excludes("--json");
-  CLI::Option *writeLock = command
-                               .add_flag("--write-lock", invocation.writeLock,
-                                         "Write the best hints, guards included, into looptune.lock")
-                               ->excludes(apply, "--diff");
+  command
+      .add_flag("--write-lock", invocation.writeLock,
+                "Write the best hints, guards included, into looptune.lock")
+      ->excludes(apply, "--diff");
   addValue(command, "--report", invocation.report, "FILE", "Write a self-contained HTML page");
   addValue(command, "--benchmark-out", invocation.benchmarkOut, "FILE",
            "Write the deciding samples as Google Benchmark JSON");
-  command.add_flag("--detach", invocation.detach, "Print the job's id, and leave it to run; see `wait`")
-      ->excludes(apply, writeLock, "--diff", "--report", "--benchmark-out");
+  command.add_flag("--detach", invocation.detach, "Print the job's id, and leave it to run; see `wait`");
   addRepeatable(command, "--trace", invocation.trace, "STAGE",
                 "Print the decisions of: store, model, inputs, search, measure, verify, program, all")
       ->delimiter(',')
@@ -121,6 +122,23 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
   addProgramOptions(command, invocation, true);
 }
 
+void addSlurmSwitches(CLI::App &command, Invocation &invocation, const char *help) {
+  command.add_flag("--slurm", invocation.slurm, help);
+  command.add_flag("--no-slurm", invocation.noSlurm, "Work on this machine, whatever LoopTune.toml says")
+      ->excludes("--slurm");
+}
+
+void addClusterOptions(CLI::App &command, Invocation &invocation) {
+  addSlurmSwitches(command, invocation, "Time on a Slurm cluster's nodes; FILE may then be several");
+  addRepeatable(command, "--partition", invocation.partitions, "NAME,...",
+                "Tune for the CPU of each of these")
+      ->excludes("--no-slurm");
+  addRepeatable(command, "--slurm-option", invocation.slurmOptions, "WORD",
+                "One word for sbatch, as in --slurm-option=--account=x; repeatable")
+      ->excludes("--no-slurm");
+  command.add_option(onNodeOption, invocation.onNode)->group("");
+}
+
 /// `tune` has three forms, and an option that means nothing in one is refused.
 ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
   const auto refuse = [&](std::initializer_list<const char *> options, const char *why) {
@@ -134,18 +152,28 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
     refuse({"--lock"}, " is for a recorded program, or for a FILE with --write-lock");
   if (isIr(invocation.file))
     refuse({"--write-lock"}, " takes a source file");
+  if (!invocation.file.empty() && std::ranges::count(invocation.allow, "clang") > 0)
+    throw CommandError("--allow clang is for a recorded program, and goes with no FILE", ExitStatus::Usage);
+  if (invocation.files.size() > 1 && (!invocation.slurm || invocation.run))
+    throw CommandError("name one FILE; only --slurm takes several, and not with --run", ExitStatus::Usage);
   if (!invocation.file.empty() && !invocation.run) {
     refuse({"--ignore-output"}, " is for a whole program; add --run");
-    return tune(invocation);
+    if (invocation.detach && !invocation.slurm)
+      refuse({"--apply", "--write-lock", "--diff", "--report", "--benchmark-out"},
+             " goes with --detach only under --slurm");
+    return invocation.slurm ? tuneOnCluster(invocation) : tune(invocation);
   }
-  refuse({"--function", "--loop", "--line", "--arg", "--report", "--benchmark-out", "--detach"},
+  refuse({"--function", "--loop", "--line", "--arg", "--benchmark-out"},
          " is for the functions of a FILE, without --run");
-  if (!invocation.file.empty())
-    return tuneOneFile(invocation);
-  refuse({"--run", "--link", "--apply", "--diff"}, " needs a FILE");
-  if (invocation.compile.flags)
+  if (!invocation.slurm)
+    refuse({"--detach"}, " is for the functions of a FILE, or for --slurm");
+  if (invocation.file.empty())
+    refuse({"--run", "--link", "--apply", "--diff"}, " needs a FILE");
+  if (invocation.file.empty() && invocation.compile.flags)
     throw CommandError("flags after -- need a FILE; a recorded program has its build's", ExitStatus::Usage);
-  return tuneRecorded(invocation);
+  if (invocation.slurm)
+    return tuneOnCluster(invocation);
+  return invocation.file.empty() ? tuneRecorded(invocation) : tuneOneFile(invocation);
 }
 
 void addProgramCommands(CLI::App &app, const AddCommand &add, Invocation &invocation) {
@@ -154,11 +182,20 @@ void addProgramCommands(CLI::App &app, const AddCommand &add, Invocation &invoca
   addRepeatable(record, "--program", invocation.programs, "FILE",
                 "An executable that the workload runs. Default: those that it names, or all");
   record.add_flag("--reset", invocation.reset, "Forget the workloads that were recorded before");
+  addSlurmSwitches(record, invocation, "Only note the workload, for `tune --slurm` to record on the cluster");
   record.footer("The workload goes after --. It must be one that can be run again and again:\n"
                 "  make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR
                 "'\n  looptune record -- ./app input.png\n  looptune tune\n"
                 "  make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR "'");
-  CLI::App &check = add(app, "check", checkLock, "Fail if looptune.lock is stale");
+  CLI::App &check = add(app, "check", checkLock, "Fail if looptune.lock does not fit the source");
+  check.add_flag("--here", invocation.mustApply, "Also fail if it is only for other CPUs");
+  CLI::App &merge = add(*app.add_subcommand("lock", "Work on lock files")->require_subcommand(1), "merge",
+                        mergeLockFiles, "Merge locks from several machines, or from two branches");
+  merge.add_option("LOCK", invocation.files)->type_name("")->required();
+  addValue(merge, "--base", invocation.base, "FILE", "The lock that they were all changed from");
+  addValue(merge, "-o,--output", invocation.output, "FILE", "Default: standard output");
+  add(app, "sample", sampleAsRank, "For the ranks of a workload").group("");
+  add(app, "task", runAsTask, "For the batch script").group("");
   CLI::App &apply =
       add(app, "apply", applyLock, "Turn the entries of looptune.lock into pragmas, where one says the same");
   apply.add_flag("--diff", invocation.diff, "Print a patch instead");
@@ -252,13 +289,19 @@ ExitStatus run(int argc, char **argv) {
     return *command;
   };
   CLI::App &tuneCommand = add(
-      app, "tune", [&](const Invocation &typed) { return tuneAnything(*app.get_subcommand("tune"), typed); },
+      app, "tune",
+      [&](const Invocation &typed) {
+        return tuneAnything(*app.get_subcommand("tune"), withClusterSettings(typed));
+      },
       "Time hints on a file's loops, or with no FILE on a recorded program's, and report the best");
+  constexpr const char *languages = "C, C++, Fortran, .ll or .bc";
+  tuneCommand.add_option("FILE", invocation.files, languages)->type_name("");
   addSourceOptions(tuneCommand, invocation);
   addTuneOptions(tuneCommand, invocation);
+  addClusterOptions(tuneCommand, invocation);
   CLI::App &explainCommand = add(app, "explain", explain, "Describe a file's loops without running them");
   addSourceOptions(explainCommand, invocation);
-  explainCommand.get_option("FILE")->required();
+  explainCommand.add_option("FILE", invocation.file, languages)->type_name("")->required();
   addProgramCommands(app, add, invocation);
   addOperand(add(app, "request", sendRequest, "Send a TuneRequest in JSON, and print the Answer"), "FILE",
              invocation.file);
@@ -273,6 +316,8 @@ ExitStatus run(int argc, char **argv) {
       refuseUnknownCommand(app);
     return app.exit(error) == 0 ? ExitStatus::Answered : ExitStatus::Usage;
   }
+  if (!invocation.files.empty())
+    invocation.file = invocation.files[0];
   if (invocation.emit.empty() && !invocation.file.empty() &&
       (isIr(invocation.file) || isFortran(invocation.file)))
     invocation.emit = isIr(invocation.file) ? "llvm" : "fortran";

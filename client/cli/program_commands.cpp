@@ -2,20 +2,22 @@
 #include "client/cli/report/reports.h"
 #include "client/cli/session.h"
 #include "client/cli/workspace.h"
+#include "client/cluster/batch.h"
 #include "client/display/phrases.h"
 #include "client/program/build/builder.h"
+#include "client/program/profile/ranks.h"
 #include "client/program/tuning.h"
 #include "client/toolchain/driver.h"
 #include "support/deadline.h"
 #include "support/limits.h"
-#include "support/llvm_release.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <csignal>
 #include <iostream>
+#include <sys/wait.h>
 
 namespace looptune {
 namespace {
@@ -26,7 +28,7 @@ void say(const std::string &text) {
 
 /// The workload keeps this process's standard input only if that is a file, which every run can read again.
 WorkloadCommand workloadOf(const Words &words) {
-  WorkloadCommand command{words, fs::current_path()};
+  WorkloadCommand command{.words = words, .directory = fs::current_path(), .threading = threadVariables()};
   if (std::error_code ignored; isRegularFile(fs::canonical("/proc/self/fd/0", ignored)))
     command.input = fs::canonical("/proc/self/fd/0");
   return command;
@@ -44,7 +46,7 @@ Words programsFor(const Invocation &invocation, const Workspace &workspace) {
              std::ranges::none_of(workspace.commands, [&](const CompilerCommand &each) {
                return each.kind == CompilerCommand::Kind::Link && each.output() == file;
              }))
-      throw CommandError(word + " was not linked through `looptune cc` with clang " LOOPTUNE_LLVM_SERIES);
+      throw CommandError(word + " was not linked through `looptune cc`");
   }
   return named.empty() && invocation.programs.empty() ? Words(known.begin(), known.end()) : named;
 }
@@ -55,10 +57,14 @@ Project projectOf(const Workspace &workspace, const std::vector<RecordedWorkload
     programs.insert(workload.programs.begin(), workload.programs.end());
   Project project = Project::of(workspace.commands, programs);
   if (project.binaries.empty())
-    throw CommandError("no program below this folder was compiled and linked through `looptune cc` with "
-                       "clang " LOOPTUNE_LLVM_SERIES
-                       "; rebuild it from the start, as with make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR
-                       "', or name the build's folder with -p");
+    throw CommandError(
+        "no program below this folder was compiled and linked through `looptune cc`; rebuild it from "
+        "the start, as with make CC='looptune cc cc', or name the build's folder with -p");
+  // In a job, a script may start ranks too.
+  project.hasRanks =
+      std::getenv("SLURM_JOB_ID") || std::ranges::any_of(workloads, [](const RecordedWorkload &each) {
+        return launchesRanks(each.command.words);
+      });
   workspace.requireOnDisk(project);
   return project;
 }
@@ -76,39 +82,35 @@ std::string summaryOf(const RecordedWorkload &workload) {
                          workload.hot.size() == 1 ? "" : "s", quoteCommand(workload.command.words));
 }
 
+ProgramSettings settingsOf(const Invocation &invocation) {
+  v1::TuneRequest request = requestFrom(invocation);
+  request.clear_with_assembly();
+  return {request, !invocation.ignoreOutput, std::ranges::count(invocation.allow, "clang") > 0};
+}
+
+/// The command that submitted the task merges its lock with those of the other partitions.
+ExitStatus reportToCluster(const Invocation &invocation, const v1::ProgramReport &report, const Lock &lock) {
+  batch::Result result;
+  *result.mutable_program() = report;
+  result.set_lock(formatLock(lock));
+  writeMessage(invocation.onNode, result);
+  return ExitStatus::Answered;
+}
+
 void printReport(const Invocation &invocation, const v1::ProgramReport &report, double seconds) {
+  if (!invocation.report.empty())
+    try {
+      writeOutput(invocation.report, htmlReport(report, invocation.emit));
+    } catch (const CommandError &) {
+      std::cout << (invocation.json ? "" : programReport(report, invocation.emit));
+      throw;
+    }
   if (invocation.json)
     printJson(report);
   else
     (invocation.diff ? std::cerr : std::cout) << programReport(report, invocation.emit) << std::flush;
   if (invocation.timeReport)
     std::cerr << timeReport(report.phases(), seconds);
-}
-
-/// Finds how the lock's files are compiled, or with `all` every file of the build. If the launcher has noted
-/// no command, or flags are given, each file is compiled as `looptune tune` would compile it.
-Project unitsFor(const Invocation &invocation, const Workspace &workspace, const Lock &lock, bool all) {
-  std::vector<Unit> units = invocation.compile.flags ? std::vector<Unit>() : unitsOf(workspace.commands);
-  std::set<fs::path> files;
-  for (const LockEntry &entry : lock)
-    files.insert(fs::weakly_canonical(workspace.root() / entry.loop.file));
-  if (!all)
-    std::erase_if(units, [&](const Unit &each) {
-      return !files.contains(fs::weakly_canonical(each.compilation.file));
-    });
-  if (workspace.commands.empty() || invocation.compile.flags)
-    for (const fs::path &file : files)
-      if (fs::exists(file))
-        units.push_back({Compilation::find(file, invocation.compile)});
-  Project project{std::move(units)};
-  workspace.requireOnDisk(project);
-  return project;
-}
-
-Lock existingLock(const Workspace &workspace) {
-  if (!fs::exists(workspace.lockFile))
-    throw CommandError("there is no " + shortPath(workspace.lockFile) + "; `looptune tune` writes it");
-  return readLock(workspace.lockFile);
 }
 
 } // namespace
@@ -131,16 +133,22 @@ ExitStatus recordWorkload(const Invocation &invocation) {
                                     " workloads already, which is the limit; --reset forgets them"));
 
   const Project project = projectOf(workspace, all);
-  const Builder builder = Builder::start(project, workspace.root(), workspace.copies);
-  requireOptimization(builder);
-  const Run run = record(workload, builder);
-  builder.tidy();
+  if (withClusterSettings(invocation).slurm) {
+    defer(workload);
+    say("`" + quoteCommand(workload.command.words) +
+        "` will be recorded on the cluster, by `looptune tune --slurm`");
+  } else {
+    const Builder builder = Builder::start(project, workspace.root(), workspace.copies);
+    requireOptimization(builder);
+    const Run run = record(workload, builder);
+    builder.tidy();
+    std::cout << run.output << std::flush;
+    std::cerr << run.errors;
+    say(summaryOf(workload));
+  }
   for (const fs::directory_entry &entry : fs::directory_iterator(workspace.workloads))
     if (invocation.reset && entry != workload.folder)
       fs::remove_all(entry);
-  std::cout << run.output << std::flush;
-  std::cerr << run.errors;
-  say(summaryOf(workload));
   for (const std::string &note : workload.notes)
     say("note: " + note);
   return ExitStatus::Answered;
@@ -148,14 +156,8 @@ ExitStatus recordWorkload(const Invocation &invocation) {
 
 ExitStatus tuneRecorded(const Invocation &invocation) {
   const Stopwatch total;
-  const v1::TuneRequest settings = requestFrom(invocation);
-  Workspace workspace = Workspace::open(invocation);
-  if (!workspace.choices.empty())
-    throw CommandError("several programs have workloads (" + workspace.choices +
-                           "); choose with --name or -p",
-                       ExitStatus::Usage);
-  if (!fs::exists(workspace.workloads))
-    throw CommandError("name a FILE to tune, or first run `looptune record -- COMMAND`", ExitStatus::Usage);
+  const ProgramSettings settings = settingsOf(invocation);
+  Workspace workspace = Workspace::openRecorded(invocation);
   workspace.claim();
   std::vector<RecordedWorkload> workloads = loadWorkloads(workspace.workloads);
   const Lock before = readLock(workspace.lockFile);
@@ -165,14 +167,16 @@ ExitStatus tuneRecorded(const Invocation &invocation) {
   requireOptimization(builder);
   for (RecordedWorkload &workload : workloads)
     if (workload.stamp != builder.stamp()) {
+      const bool wasRecorded = !workload.stamp.empty();
       record(workload, builder);
-      say("the program has changed; " + summaryOf(workload));
+      say((wasRecorded ? "the program has changed; " : "") + summaryOf(workload));
     }
 
   Lock lock = before;
-  v1::ProgramReport report =
-      tuneProgram(client, settings, !invocation.ignoreOutput, builder, workloads, lock);
+  v1::ProgramReport report = tuneProgram(client, settings, builder, workloads, lock);
   builder.tidy();
+  if (!invocation.onNode.empty())
+    return reportToCluster(invocation, report, lock);
   report.mutable_lock()->set_file(workspace.lockFile);
   std::string failure;
   try {
@@ -192,9 +196,9 @@ ExitStatus tuneRecorded(const Invocation &invocation) {
 
 ExitStatus tuneOneFile(const Invocation &invocation) {
   const Stopwatch total;
-  v1::TuneRequest settings = requestFrom(invocation);
+  ProgramSettings settings = settingsOf(invocation);
   // Without a lock to keep them, a program can use only the hints that its source can spell.
-  settings.set_no_guards(settings.no_guards() || !invocation.writeLock);
+  settings.request.set_no_guards(invocation.noGuards || !invocation.writeLock);
   if (isIr(invocation.file))
     throw CommandError("--run takes a source file", ExitStatus::Usage);
   // Compiling first chooses the compiler, and reports an error in the source in the usual way.
@@ -227,8 +231,9 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   record(workloads[0], builder);
   const Descriptor exclusive = workspace ? workspace->holdLock() : Descriptor();
   Lock lock = workspace ? readLock(workspace->lockFile) : Lock();
-  v1::ProgramReport report =
-      tuneProgram(client, settings, !invocation.ignoreOutput, builder, workloads, lock);
+  v1::ProgramReport report = tuneProgram(client, settings, builder, workloads, lock);
+  if (!invocation.onNode.empty())
+    return reportToCluster(invocation, report, lock);
   if (workspace) {
     workspace->saveLock(lock);
     report.mutable_lock()->set_file(workspace->lockFile);
@@ -249,53 +254,12 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   return outcome.complete ? ExitStatus::Answered : ExitStatus::Failed;
 }
 
-ExitStatus checkLock(const Invocation &invocation) {
-  const Workspace workspace = Workspace::open(invocation);
-  const Lock lock = existingLock(workspace);
-  const Project project = unitsFor(invocation, workspace, lock, false);
-  const ScratchFolder scratch;
-  const Builder builder = Builder::start(project, workspace.root(), scratch.path());
-  const std::map<Mark, std::string> withheld = Builder::withheldIn(builder.hinted(lock));
-  std::size_t applied = 0;
-  std::size_t stale = 0;
-  std::set<std::string> others;
-  for (const LockEntry &entry : lock) {
-    const ListedLoop *loop = builder.loopOf(entry);
-    if (loop && !withheld.contains(loop->mark)) {
-      ++applied;
-    } else if (const Standing standing =
-                   loop ? Standing{true, withheld.at(loop->mark)} : standingOf(entry, builder);
-               standing.stale) {
-      ++stale;
-      std::cout << printable(entry.place + ": stale: " + standing.reason) << "\n";
-    } else {
-      others.insert(standing.reason);
-    }
-  }
-  const std::size_t elsewhere = lock.size() - applied - stale;
-  std::cout << printable(absl::StrCat(shortPath(workspace.lockFile), ": ", applied, " of ", lock.size(),
-                                      " entries apply", stale > 0 ? absl::StrCat("; ", stale, " stale") : "",
-                                      elsewhere > 0 ? absl::StrCat("; ", elsewhere, " not checked (",
-                                                                   absl::StrJoin(others, "; "), ")")
-                                                    : ""))
-            << "\n";
-  return stale > 0 || (applied == 0 && !lock.empty()) ? ExitStatus::Failed : ExitStatus::Answered;
-}
-
-ExitStatus applyLock(const Invocation &invocation) {
-  const Workspace workspace = Workspace::open(invocation);
-  Lock lock = existingLock(workspace);
-  const ScratchFolder scratch;
-  const PragmaOutcome outcome = turnIntoPragmas(unitsFor(invocation, workspace, lock, true), workspace.root(),
-                                                scratch.path(), invocation.diff, true, lock);
-  workspace.saveLock(lock);
-  std::cout << outcome.patch;
-  std::ostream &out = invocation.diff ? std::cerr : std::cout;
-  for (const v1::SourceEdit &edit : outcome.edits)
-    out << printable(describeEdit(edit)) << "\n";
-  if (outcome.edits.empty())
-    out << "no entry of " << shortPath(workspace.lockFile) << " is for this build\n";
-  return outcome.complete ? ExitStatus::Answered : ExitStatus::Failed;
+ExitStatus sampleAsRank(const Invocation &invocation) {
+  // The launcher must see the rank end as it did.
+  const int status = sampleRank(invocation.compile.flags.value_or(Words()));
+  if (WIFSIGNALED(status))
+    std::raise(WTERMSIG(status));
+  std::_Exit(WIFEXITED(status) ? WEXITSTATUS(status) : 1);
 }
 
 } // namespace looptune

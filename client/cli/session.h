@@ -3,6 +3,7 @@
 
 #include "client/cli/commands.h"
 #include "client/display/status.h"
+#include "client/toolchain/driver.h"
 #include "looptune/client.h"
 
 namespace looptune {
@@ -13,6 +14,19 @@ bool isRemote(const Invocation &invocation);
 /// Makes a request from the options of `looptune tune`. It has no kernel yet.
 v1::TuneRequest requestFrom(const Invocation &invocation);
 
+/// Sets the functions and loops that the options name.
+void select(const Invocation &invocation, v1::Kernel &kernel);
+
+void noteCompilation(const Compilation &compilation, v1::Answer &answer);
+/// Writes the reports and edits that the options ask for. Returns what failed.
+Words deliver(const Invocation &invocation, const CompiledFile &compiled, v1::Answer &answer);
+/// Errors go to standard error in every format, so that a script's log shows them.
+ExitStatus reportErrors(const v1::Answer &answer);
+
+/// Adds the work that was sent to Slurm and is not collected yet.
+void addBatches(v1::JobList &list);
+
+ExitStatus printJob(const Invocation &invocation, const std::string &id);
 void printJson(const google::protobuf::Message &message);
 /// Prints the answer, and its functions' errors on standard error.
 ExitStatus printAnswer(const Invocation &invocation, const v1::Answer &answer);

@@ -3,7 +3,6 @@
 #include "client/cc/command_log.h"
 #include "client/cc/products.h"
 #include "client/program/profile/runs.h"
-#include "support/llvm_release.h"
 
 #include <absl/strings/str_join.h>
 
@@ -33,6 +32,17 @@ std::string makerOf(const fs::path &file) {
 Workspace Workspace::open(const Invocation &invocation) {
   Workspace workspace;
   workspace.locate(invocation);
+  return workspace;
+}
+
+Workspace Workspace::openRecorded(const Invocation &invocation) {
+  Workspace workspace = open(invocation);
+  if (!workspace.choices_.empty())
+    throw CommandError("several programs have workloads (" + workspace.choices_ +
+                           "); choose with --name or -p",
+                       ExitStatus::Usage);
+  if (!fs::exists(workspace.workloads))
+    throw CommandError("name a FILE to tune, or first run `looptune record -- COMMAND`", ExitStatus::Usage);
   return workspace;
 }
 
@@ -75,8 +85,8 @@ void Workspace::locate(const Invocation &invocation) {
   if (recorded.size() == 1 && (!invocation.name.empty() || invocation.workload.empty()))
     folder = recorded[0];
   if (recorded.size() > 1 && !fs::exists(folder / workloadsName))
-    choices = absl::StrJoin(recorded, ", ",
-                            [](std::string *out, const fs::path &each) { *out += shortPath(each); });
+    choices_ = absl::StrJoin(recorded, ", ",
+                             [](std::string *out, const fs::path &each) { *out += shortPath(each); });
   state_ = folder.parent_path().parent_path();
   copies = folder / "copies";
   workloads = folder / workloadsName;
@@ -110,8 +120,7 @@ void Workspace::requireOnDisk(const Project &project) const {
   for (const fs::path &file : files)
     if (isRemade(states_, file))
       throw CommandError(shortPath(file) + " was last built" + makerOf(file) +
-                         ", and not through `looptune cc` with clang " LOOPTUNE_LLVM_SERIES
-                         ", so it has no hints; rebuild it that way");
+                         ", and not through `looptune cc`, so it has no hints; rebuild it that way");
 }
 
 void Workspace::saveLock(const Lock &lock) const {

@@ -10,6 +10,8 @@ namespace looptune {
 class Workspace {
 public:
   static Workspace open(const Invocation &invocation);
+  /// For the one program that has workloads, or that is named.
+  static Workspace openRecorded(const Invocation &invocation);
   /// For --write-lock. The lock is the one that `looptune cc` would find for the file.
   static Workspace openFor(Invocation invocation, const std::filesystem::path &source);
 
@@ -18,8 +20,6 @@ public:
   /// The folders for the copies of the program and for the recorded workloads.
   std::filesystem::path copies;
   std::filesystem::path workloads;
-  /// Lists the programs' folders for a message, if several have workloads and none was named.
-  std::string choices;
 
   [[nodiscard]] std::filesystem::path root() const { return lockFile.parent_path(); }
   /// Waits until no other looptune command works on this build, since each swaps the same binaries.
@@ -36,6 +36,8 @@ private:
 
   std::vector<std::filesystem::path> states_;
   std::filesystem::path state_;
+  /// Lists the programs' folders for a message, if several have workloads and none was named.
+  std::string choices_;
   Descriptor claimed_;
 };
 

@@ -3,8 +3,9 @@
 #                 [COMMAND <command>...]...       runs anything that uses the target
 #                 [LIBRARIES [<target>...]]       default: all that it links and that this build makes
 #                 [WORKING_DIRECTORY <folder>]    default: the current source folder
-#                 [ALLOW reassoc|ivdep...] [BUDGET <time>] [MIN_GAIN <gain>] [MAX_GROWTH <bytes>] [NO_GUARDS]
-#                 [IGNORE_OUTPUT])
+#                 [ALLOW reassoc|ivdep|clang...] [BUDGET <time>] [MIN_GAIN <gain>] [MAX_GROWTH <bytes>]
+#                 [NO_GUARDS] [IGNORE_OUTPUT]
+#                 [SLURM] [PARTITIONS <name>...] [SLURM_OPTIONS <word>...])
 #
 # Builds the target with the hints in looptune.lock, and adds <target>-tune, which writes them.
 cmake_policy(PUSH)
@@ -125,8 +126,8 @@ function(looptune_target target)
   if(NOT TARGET ${target})
     message(FATAL_ERROR "looptune_target: ${target} is not a target")
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 arg "IGNORE_OUTPUT;NO_GUARDS" "WORKING_DIRECTORY;BUDGET;MIN_GAIN;MAX_GROWTH"
-                        "WORKLOAD;COMMAND;LIBRARIES;ALLOW")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "IGNORE_OUTPUT;NO_GUARDS;SLURM" "WORKING_DIRECTORY;BUDGET;MIN_GAIN;MAX_GROWTH"
+                        "WORKLOAD;COMMAND;LIBRARIES;ALLOW;PARTITIONS;SLURM_OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "looptune_target(${target}): put WORKLOAD or COMMAND before '${arg_UNPARSED_ARGUMENTS}'")
   endif()
@@ -143,6 +144,9 @@ function(looptune_target target)
   endif()
 
   set(common --lock "${lock}" -p "${CMAKE_BINARY_DIR}" --name ${target})
+  if(arg_SLURM OR arg_PARTITIONS OR arg_SLURM_OPTIONS)
+    list(APPEND common --slurm)
+  endif()
   set(record LoopTune::looptune record ${common})
   get_target_property(type ${target} TYPE)
   if(type STREQUAL "EXECUTABLE")
@@ -168,7 +172,8 @@ function(looptune_target target)
       if(word STREQUAL "WORKLOAD")
         list(APPEND steps $<TARGET_FILE:${target}>)
       endif()
-    elseif(word MATCHES "^(IGNORE_OUTPUT|WORKING_DIRECTORY|BUDGET|MIN_GAIN|MAX_GROWTH|NO_GUARDS|LIBRARIES|ALLOW)$")
+    elseif(word MATCHES "^(IGNORE_OUTPUT|WORKING_DIRECTORY|BUDGET|MIN_GAIN|MAX_GROWTH|NO_GUARDS|LIBRARIES|ALLOW)$"
+           OR word MATCHES "^(SLURM|PARTITIONS|SLURM_OPTIONS)$")
       set(collecting FALSE)
     elseif(collecting STREQUAL "COMMAND" AND TARGET "${word}")
       # The workload is another target, such as a benchmark that links this one.
@@ -189,10 +194,17 @@ function(looptune_target target)
 
   set(options "")
   foreach(class IN LISTS arg_ALLOW)
-    if(NOT class MATCHES "^(reassoc|ivdep)$")
-      message(FATAL_ERROR "looptune_target(${target}): ALLOW takes reassoc and ivdep, not ${class}")
+    if(NOT class MATCHES "^(reassoc|ivdep|clang)$")
+      message(FATAL_ERROR "looptune_target(${target}): ALLOW takes reassoc, ivdep and clang, not ${class}")
     endif()
     list(APPEND options --allow ${class})
+  endforeach()
+  foreach(name IN LISTS arg_PARTITIONS)
+    list(APPEND options "--partition=${name}")
+  endforeach()
+  foreach(word IN LISTS arg_SLURM_OPTIONS)
+    string(REPLACE ";" "$<SEMICOLON>" word "${word}")
+    list(APPEND options "--slurm-option=${word}")
   endforeach()
   if(DEFINED arg_BUDGET)
     list(APPEND options --budget ${arg_BUDGET})

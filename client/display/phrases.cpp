@@ -42,6 +42,9 @@ std::string describeCompilation(const v1::Compilation &compilation, const v1::Ma
 std::string describePlace(const v1::FunctionReport &function, const v1::Loop &loop) {
   constexpr std::size_t longestName = 48;
   const v1::Place &place = loop.place();
+  if (const v1::Place &call = loop.called_at(); loop.has_called_at())
+    return absl::StrCat("loop of ", loop.library_function(), " at ", shortPath(call.file()), ":", call.line(),
+                        ":", call.column());
   std::string text = place.line() == 0 ? "loop " + loop.name()
                                        : absl::StrCat("loop at ", shortPath(place.file()), ":", place.line(),
                                                       ":", place.column());
@@ -192,6 +195,10 @@ std::string spell(const v1::Annotation &annotation, const std::string &emit) {
     return annotation.fortran();
   return (emit == "pragma" || emit.empty()) && annotation.has_pragma() ? annotation.pragma()
                                                                        : annotation.llvm();
+}
+
+std::string spellForLibrary(const v1::Annotation &annotation) {
+  return summarize(decode(annotation.hint())) + "  (in a system header, so only the lock can hold it)";
 }
 
 std::string describeEdit(const v1::SourceEdit &edit) {

@@ -30,6 +30,8 @@ bool lockDiffers(const v1::FunctionReport &function);
 std::string describeHint(const v1::Trial &trial);
 /// `emit` is pragma, fortran, llvm or julia. A hint that has no such spelling is given as metadata.
 std::string spell(const v1::Annotation &annotation, const std::string &emit);
+/// For a loop that no pragma can reach.
+std::string spellForLibrary(const v1::Annotation &annotation);
 /// Gives the edit's place and what became of it.
 std::string describeEdit(const v1::SourceEdit &edit);
 std::string describeSandbox(const v1::Sandbox &sandbox);

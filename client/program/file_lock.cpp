@@ -1,5 +1,6 @@
 // `looptune tune FILE --write-lock`: the winners of one file, as entries of a lock.
 #include "client/program/tuning.h"
+#include "passes/formats/lock_merge.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
 #include "support/files.h"
@@ -110,6 +111,7 @@ v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &ans
   }
 
   const std::string file = pathInLock(compilation.file, root);
+  const Lock others = takeOtherCpus(lock, answer.machine().cpu_model());
   std::erase_if(lock, [&](const LockEntry &entry) {
     const ListedLoop *loop = builder.loopOf(entry);
     const bool goes =
@@ -121,6 +123,7 @@ v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &ans
   });
   update.set_written(all.size());
   lock.insert(lock.end(), all.begin(), all.end());
+  restoreOtherCpus(lock, others);
   return update;
 }
 

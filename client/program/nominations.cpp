@@ -58,6 +58,15 @@ double misfitOf(const v1::FunctionReport &report) {
   return worst;
 }
 
+/// Why no loop with this one's mark is left when the nests are lifted.
+std::string whyGone(const ListedLoop &loop) {
+  if (!loop.idiom.empty())
+    return "LLVM makes a call of " + loop.idiom + " of it, which no hint improves; move fewer bytes";
+  return "LLVM merges it with another loop or drops its metadata, and any hint with that; as a plain `for` "
+         "loop in "
+         "a function of its own it may be tunable";
+}
+
 class Nominator {
 public:
   Nominator(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
@@ -92,7 +101,7 @@ public:
       if (loop.method() == v1::HotLoop::REPLAYED) {
         loop.clear_obstacle();
       } else if (loop.obstacle().empty()) {
-        loop.set_obstacle("the optimiser replaces it, or loses track of it, before it can be lifted");
+        loop.set_obstacle(whyGone(builder_.loops().at(mark)));
         candidates_.optimizedAway.insert(mark);
       }
       candidates_.log(Stage::Program, "the loop at line ", builder_.loops().at(mark).line, " of ",
@@ -182,7 +191,9 @@ private:
     if (bursts.empty())
       return;
     v1::Recording &recording = *question.request.add_workloads()->mutable_recording();
-    recording.set_seconds(workload.profile.within(outermost));
+    // The profile has all ranks, and the recording only the first few.
+    const double ranks = std::max<double>(workload.profile.ranks, recording::recordingRanks);
+    recording.set_seconds(workload.profile.within(outermost) * recording::recordingRanks / ranks);
     std::map<Mark, double> &trips = question.trips.emplace_back();
     std::map<std::uint64_t, int> nests;
     for (const auto &[burst, importance] : drawBursts(bursts)) {

@@ -14,6 +14,9 @@ bool samePlace(const ListedLoop &one, const ListedLoop &other) {
 /// Why a pragma would not say what the entry does; empty if it would.
 std::string conflictOf(const LockEntry &entry, const ListedLoop &loop, const Builder &builder,
                        const Lock &lock, const CompiledFile &compiled) {
+  if (!entry.handedOver.empty() || entry.onlyOn != 0)
+    return entry.onlyOn != 0 ? "it is for one CPU, which only the lock can say"
+                             : "its file is handed to clang, which only the lock can do";
   // The hints of a function were measured together.
   if (std::ranges::any_of(lock, [&](const LockEntry &each) {
         return hasGuards(each.hint) && each.loop.function == entry.loop.function &&

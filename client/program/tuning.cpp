@@ -3,6 +3,7 @@
 #include "client/display/status.h"
 #include "client/program/validate/validation.h"
 #include "client/toolchain/driver.h"
+#include "passes/formats/lock_merge.h"
 #include "passes/hint/space.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
@@ -26,13 +27,16 @@ public:
       out.mutable_command()->Add(workload.command.words.begin(), workload.command.words.end());
       out.set_sampled_seconds(workload.sampledSeconds);
       out.set_recorded_seconds(workload.recordedSeconds);
+      out.set_threads(workload.profile.threads);
+      out.set_ranks(workload.profile.ranks);
       report_.mutable_notes()->Add(workload.notes.begin(), workload.notes.end());
       for (const Mark mark : workload.hot)
         candidates_.loops[mark].set_share(shareOf(mark));
     }
   }
 
-  v1::ProgramReport run(const Client &client, const v1::TuneRequest &settings, bool comparesOutputs) {
+  v1::ProgramReport run(const Client &client, const ProgramSettings &all) {
+    const v1::TuneRequest &settings = all.request;
     noteWorkloads();
     candidates_.log = traceOf({settings.trace().begin(), settings.trace().end()});
     double seconds = 0;
@@ -49,29 +53,12 @@ public:
     Lock carried = addIncumbents(settings);
     reviewProposals(builder_, minGain, candidates_);
     timed("rebuild and run the program", [&] {
-      if (std::ranges::none_of(carried, &LockEntry::ivdep) &&
-          std::ranges::all_of(candidates_.groups, [](const Group &each) {
-            return each.options.empty() && each.proposals.empty();
-          }))
+      if (!builder_.hasOtherCompiler() && !hasCandidates(carried))
         return;
       // The wait for the gate is no part of the budget.
       const double left = deadline.left() + candidates_.waitedSeconds;
       const Descriptor pass = TimingGate::enter();
-      const Deadline rest(left);
-      ProgramRunner runner(workloads_, comparesOutputs);
-      runner.learn(builder_.link(builder_.plain()));
-      VariantBuilds variants(builder_, runner, candidates_.groups, std::move(carried));
-      checkCarried(variants);
-      validateInPlace(variants, minGain, rest, candidates_, report_);
-      // The winners are confirmed, and must not be lost to a build that only tries advice.
-      try {
-        advise(variants, minGain, report_.has_speedup() ? report_.speedup().estimate() : 1, rest,
-               candidates_);
-      } catch (const CommandError &) {
-        report_.add_notes(
-            "no advice is given, since a copy of the program that followed some failed to build or run");
-      }
-      runner.leavePlainOutputs();
+      validate(all, std::move(carried), minGain, Deadline(left));
     });
     noteCompilations();
     conclude();
@@ -83,6 +70,75 @@ private:
     const Stopwatch stopwatch;
     work();
     addPhase(report_, phase, stopwatch.seconds());
+  }
+
+  [[nodiscard]] bool hasCandidates(const Lock &carried) const {
+    return std::ranges::any_of(carried, &LockEntry::ivdep) ||
+           std::ranges::any_of(candidates_.groups, [](const Group &each) {
+             return !each.options.empty() || !each.proposals.empty();
+           });
+  }
+
+  void validate(const ProgramSettings &settings, Lock carried, double minGain, const Deadline &deadline) {
+    ProgramRunner runner(workloads_, settings.comparesOutputs);
+    VariantBuilds variants(builder_, runner, candidates_.groups, std::move(carried));
+    if (hasCandidates(variants.carried)) {
+      runner.learn(builder_.link(builder_.plain()));
+      checkCarried(variants);
+      validateInPlace(variants, minGain, Deadline(deadline.left() / (builder_.hasOtherCompiler() ? 2 : 1)),
+                      candidates_, report_);
+    }
+    const double won = builder_.hasOtherCompiler()
+                           ? handOver(variants, settings.mayHandOver, minGain, deadline)
+                       : report_.has_speedup() ? report_.speedup().estimate()
+                                               : 1;
+    // The winners are confirmed, and must not be lost to a build that only tries advice.
+    try {
+      advise(variants, minGain, won, deadline, candidates_);
+    } catch (const CommandError &) {
+      report_.add_notes(
+          "no advice is given, since a copy of the program that followed some failed to build or run");
+    }
+    runner.leavePlainOutputs();
+  }
+
+  [[nodiscard]] std::set<std::size_t> unitsHandedOverBy(const Lock &entries) const {
+    std::set<std::size_t> units;
+    for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)
+      for (const LockEntry &entry : entries)
+        if (std::ranges::count(entry.handedOver, fileOf(unit)) > 0)
+          units.insert(unit);
+    return units;
+  }
+
+  [[nodiscard]] std::string fileOf(std::size_t unit) const {
+    return pathInLock(builder_.project().units[unit].compilation.file, builder_.root());
+  }
+
+  /// From here on, `variants` races against the build's own compiler.
+  double handOver(VariantBuilds &variants, bool allowed, double minGain, const Deadline &deadline) {
+    Lock earlier;
+    for (const auto &[mark, entry] : judged_)
+      earlier.push_back(entry);
+    // Leaving out the permission removes nothing, so the files that the lock hands over are judged again.
+    const std::set<std::size_t> only = allowed ? std::set<std::size_t>() : unitsHandedOverBy(earlier);
+    v1::HandOver &outcome = *report_.mutable_hand_over();
+    outcome.set_allowed(allowed || !only.empty());
+    for (const Unit &unit : builder_.project().units)
+      if (!unit.ownCompiler.empty() && (outcome.compiler().empty() || unit.stays.empty()))
+        outcome.set_compiler(unit.ownCompiler);
+    variants.handedOver = unitsHandedOverBy(variants.carried);
+    variants.runner.learn(builder_.link(builder_.mixed(builder_.plain(), {})));
+    const double won = validateHandOver(variants, builder_, only, minGain, deadline, candidates_, report_);
+    for (Group &group : candidates_.groups)
+      for (Proposal &proposal : group.proposals)
+        for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)
+          if (lists(builder_.plain()[unit].listing, proposal.mark) &&
+              !builder_.project().units[unit].ownCompiler.empty() &&
+              proposal.option.handedOver.insert(unit).second && proposal.option.handedOver.size() == 1 &&
+              !allowed)
+            proposal.action += " and --allow clang";
+    return won;
   }
 
   /// A loop that is not hot has no recording, so only the outputs can show that its ivdep no longer holds.
@@ -103,7 +159,8 @@ private:
 
   void noteCompilations() {
     for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit) {
-      const Compilation &compilation = builder_.project().units[unit].compilation;
+      const Unit &built = builder_.project().units[unit];
+      const Compilation &compilation = built.ownCompiler.empty() ? built.compilation : built.own;
       const auto isHere = [&](const auto &each) { return lists(builder_.plain()[unit].listing, each.first); };
       const auto isSame = [&](const v1::Compilation &known) {
         return known.compiler() == compilation.compiler &&
@@ -124,24 +181,8 @@ private:
     report_.mutable_lock()->set_removed(report_.lock().removals_size());
   }
 
-  /// The share of a run that `seconds` picks from its profile, averaged over the workloads.
-  [[nodiscard]] double meanShare(const std::function<double(const Profile &)> &seconds) const {
-    double share = 0;
-    for (const RecordedWorkload &workload : workloads_)
-      share += workload.profile.total() > 0 ? seconds(workload.profile) / workload.profile.total() : 0;
-    return share / static_cast<double>(workloads_.size());
-  }
-
-  [[nodiscard]] double shareOf(Mark mark) const {
-    return meanShare(
-        [&](const Profile &profile) { return profile.own.contains(mark) ? profile.own.at(mark) : 0; });
-  }
-
-  Group &groupOf(Mark mark) {
-    const auto found = std::ranges::find_if(candidates_.groups,
-                                            [&](const Group &each) { return each.marks.contains(mark); });
-    return found == candidates_.groups.end() ? candidates_.groups.emplace_back(Group{{mark}}) : *found;
-  }
+  [[nodiscard]] double shareOf(Mark mark) const { return looptune::shareOf(mark, workloads_); }
+  Group &groupOf(Mark mark) { return candidates_.groups[candidates_.groupOf(mark)]; }
 
   void addGuesses() {
     // A loop with a smaller share of the run gets too few samples to show a gain.
@@ -209,6 +250,8 @@ private:
         report_.add_notes("the entry for " + entry.place +
                           " is not exact, and stays because its loop is not hot now");
     for (const auto &[mark, entry] : judged_) {
+      if (entry.onlyHandsOver())
+        continue;
       std::vector<Option> &options = groupOf(mark).options;
       if (options.empty() || options[0].origin != Origin::Lock)
         options.insert(options.begin(), {Origin::Lock});
@@ -236,9 +279,37 @@ private:
     return carried;
   }
 
+  /// Locks a file that gains from clang alone.
+  void addHandOver(Mark mark, LockEntry entry) {
+    v1::LockChange &change = *report_.mutable_lock();
+    if (const auto old = judged_.find(mark);
+        old != judged_.end() && old->second.onlyHandsOver() && old->second.handedOver == entry.handedOver) {
+      entry = judged_.extract(old).mapped();
+      change.set_kept(change.kept() + 1);
+    } else {
+      entry.speedup = report_.speedup().estimate();
+      entry.measuredOn = cpuModel();
+      change.set_added(change.added() + 1);
+    }
+    lock_.push_back(std::move(entry));
+  }
+
   void addToLock(const Group &group, const Option &winner) {
     for (auto [mark, entry] : winner.hints) {
       v1::HotLoop &loop = candidates_.loops[mark];
+      entry.handedOver.clear();
+      for (const std::size_t unit : winner.handedOver)
+        if (!entry.replacedCompiler().empty() && std::ranges::count(entry.handedOver, fileOf(unit)) == 0)
+          entry.handedOver.push_back(fileOf(unit));
+      if (!entry.handedOver.empty() && !report_.hand_over().allowed()) {
+        if (!entry.onlyHandsOver())
+          loop.set_reason(nameOf(winner) + " beats plain clang, and needs --allow clang");
+        continue;
+      }
+      if (entry.onlyHandsOver()) {
+        addHandOver(mark, std::move(entry));
+        continue;
+      }
       loop.set_kind(v1::Verdict::FASTER);
       loop.clear_reason();
       *loop.mutable_annotation() = annotate(entry.hint);
@@ -279,7 +350,7 @@ private:
     if (!group.winner)
       return;
     for (const Mark mark : group.marks)
-      if (candidates_.loops.contains(mark))
+      if (candidates_.loops.contains(mark) && !group.winner->hints.begin()->second.onlyHandsOver())
         candidates_.loops[mark].set_reason("its nest has a hint at " +
                                            group.winner->hints.begin()->second.place);
     addToLock(group, *group.winner);
@@ -290,47 +361,12 @@ private:
       noteOutcome(group);
     for (const auto &[mark, entry] : judged_) {
       const Group &group = groupOf(mark);
-      noteRemoval(entry, group.winner ? nameOf(*group.winner) + " takes its place"
-                                      : candidates_.loops[mark].reason());
+      noteRemoval(entry, group.winner && !group.winner->hints.begin()->second.onlyHandsOver()
+                             ? nameOf(*group.winner) + " takes its place"
+                         : entry.onlyHandsOver() ? "its file is no longer handed over for this loop"
+                                                 : candidates_.loops[mark].reason());
     }
-    std::map<v1::HotLoop::Method, double> shares;
-    std::vector<std::pair<double, const v1::HotLoop *>> ranked;
-    for (auto &[mark, loop] : candidates_.loops) {
-      const ListedLoop &listed = builder_.loops().at(mark);
-      loop.set_function(listed.name);
-      *loop.mutable_place() = placeOf(listed);
-      loop.set_share(shareOf(mark));
-      if (loop.method() == v1::HotLoop::METHOD_UNSPECIFIED) {
-        loop.set_method(v1::HotLoop::REFUSED);
-        loop.set_kind(v1::Verdict::NOT_TUNABLE);
-        loop.set_reason(loop.obstacle());
-      } else if (loop.kind() != v1::Verdict::FASTER) {
-        loop.set_kind(v1::Verdict::KEEP_DEFAULT);
-      }
-      shares[loop.method()] += loop.share();
-      double nest = 0;
-      for (const Mark each : groupOf(mark).marks)
-        nest += shareOf(each);
-      ranked.emplace_back(nest, &loop);
-    }
-    // The loops of a nest stay together.
-    std::ranges::sort(ranked, std::greater(),
-                      [](const auto &each) { return std::pair(each.first, each.second->share()); });
-    for (const auto &[share, loop] : ranked)
-      *report_.add_loops() = *loop;
-
-    v1::Coverage &coverage = *report_.mutable_coverage();
-    coverage.set_replayed(shares[v1::HotLoop::REPLAYED]);
-    coverage.set_rebuilt(shares[v1::HotLoop::REBUILT]);
-    coverage.set_refused(shares[v1::HotLoop::REFUSED]);
-    coverage.set_outside_loops(meanShare(&Profile::outsideLoops));
-    coverage.set_foreign(meanShare(&Profile::foreign));
-    coverage.set_minor(meanShare([&](const Profile &profile) {
-      double seconds = 0;
-      for (const auto &[mark, own] : profile.own)
-        seconds += candidates_.loops.contains(mark) ? 0 : own;
-      return seconds;
-    }));
+    reportLoops(candidates_, builder_, workloads_, report_);
   }
 
   const Builder &builder_;
@@ -344,10 +380,12 @@ private:
 
 } // namespace
 
-v1::ProgramReport tuneProgram(const Client &client, const v1::TuneRequest &settings, bool comparesOutputs,
-                              const Builder &builder, const std::vector<RecordedWorkload> &workloads,
-                              Lock &lock) {
-  return Tuning(builder, workloads, lock).run(client, settings, comparesOutputs);
+v1::ProgramReport tuneProgram(const Client &client, const ProgramSettings &settings, const Builder &builder,
+                              const std::vector<RecordedWorkload> &workloads, Lock &lock) {
+  const Lock others = takeOtherCpus(lock, cpuModel());
+  v1::ProgramReport report = Tuning(builder, workloads, lock).run(client, settings);
+  restoreOtherCpus(lock, others);
+  return report;
 }
 
 } // namespace looptune

@@ -7,11 +7,24 @@
 
 namespace looptune {
 
-/// Tunes a program on its recorded workloads. `settings` has the permissions, the least gain and any budget.
-/// Entries of `lock` that still hold stay as they are.
-v1::ProgramReport tuneProgram(const Client &client, const v1::TuneRequest &settings, bool comparesOutputs,
-                              const Builder &builder, const std::vector<RecordedWorkload> &workloads,
-                              Lock &lock);
+struct ProgramSettings {
+  /// It has the permissions, the least gain and any budget.
+  v1::TuneRequest request;
+  bool comparesOutputs = true;
+  /// From `--allow clang`.
+  bool mayHandOver = false;
+};
+
+/// Tunes a program on its recorded workloads. Entries of `lock` that still hold stay as they are.
+v1::ProgramReport tuneProgram(const Client &client, const ProgramSettings &settings, const Builder &builder,
+                              const std::vector<RecordedWorkload> &workloads, Lock &lock);
+
+/// Gives the report its hot loops, with the nests that take most time first, and says where the rest of the
+/// time goes.
+void reportLoops(Candidates &candidates, const Builder &builder,
+                 const std::vector<RecordedWorkload> &workloads, v1::ProgramReport &report);
+/// The part of the run that a loop takes without the loops inside it, as a mean over the workloads.
+double shareOf(Mark mark, const std::vector<RecordedWorkload> &workloads);
 
 /// Has the daemon search the recorded nests, the hottest first. All copies of a loop go in one kernel, so
 /// that a hint is judged on their sum. Gives each loop of `candidates` its method or its obstacle, and adds a

@@ -41,6 +41,7 @@ std::uint32_t lineCount = 0;
 std::uint64_t accesses = 0;
 std::uint64_t begun = 0;
 std::uint64_t outcome = 0;
+std::uint64_t metTarget = 0;
 /// The traced code's own frames lie below this.
 std::uintptr_t stackTop = 0;
 std::jmp_buf escape;
@@ -122,7 +123,7 @@ bool dryRun(const Site &site, const char *frame, Call &call) {
   for (std::uint32_t at = 0; begun != 0 && at < lineCount; ++at)
     room->index[room->lines[at].slot] = 0;
   lineCount = 0;
-  accesses = begun = 0;
+  accesses = begun = metTarget = 0;
   const bool whole = runTraced(site, frame);
   undo();
 
@@ -133,6 +134,7 @@ bool dryRun(const Site &site, const char *frame, Call &call) {
   call.outcome = useful ? Call::recorded : outcome;
   call.iterations = whole ? 0 : complete;
   call.accesses = accesses;
+  call.target = metTarget;
   call.frameBytes = useful ? site.frameBytes : 0;
   call.lines = useful ? lineCount : 0;
   return true;
@@ -173,7 +175,10 @@ void looptune_record_iterate() {
     stop(Call::tooLong);
 }
 
-void looptune_record_stop(std::uint32_t obstacle) {
+void looptune_record_stop(std::uint32_t obstacle, void *target) {
+  if (target)
+    metTarget =
+        reinterpret_cast<std::uintptr_t>(target) - reinterpret_cast<std::uintptr_t>(looptune_record_stop);
   stop(obstacle);
 }
 

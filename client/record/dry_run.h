@@ -20,7 +20,8 @@ void looptune_record_visit(Site *site, Credit *credit, const char *frame, std::u
 void looptune_record_load(const char *address, std::uint64_t size);
 void looptune_record_store(const char *address, std::uint64_t size);
 void looptune_record_iterate();
-void looptune_record_stop(std::uint32_t obstacle);
+void looptune_record_stop(std::uint32_t obstacle, void *target);
+void looptune_sample_self(int count, char **arguments, char **variables);
 }
 // NOLINTEND(readability-identifier-naming)
 

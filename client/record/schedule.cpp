@@ -4,9 +4,14 @@
 #include "client/record/dry_run.h"
 #include "support/x86.h"
 
+#include <climits>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <fcntl.h>
 #include <pthread.h>
@@ -27,6 +32,7 @@ std::atomic_flag busy;
 std::uint64_t bursts = 0;
 double startedAt = 0;
 double secondsSpent = 0;
+long rank = 0;
 
 double now() {
   timespec time{};
@@ -36,17 +42,26 @@ double now() {
 
 [[gnu::constructor]] void start() {
   startedAt = now();
+  // Under mpirun, Slurm's number is that of the node's helper, so it comes last.
+  for (const char *name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"})
+    if (const char *number = std::getenv(name)) {
+      rank = std::strtol(number, nullptr, 10);
+      break;
+    }
   pthread_atfork(nullptr, nullptr, [] { busy.clear(); });
 }
 
 /// Appends with a single write, so that the calls of several processes do not mix. The file is closed again,
 /// so that the program finds no descriptor of ours.
 void append(const Site &site, const void *bytes, std::size_t size) {
-  const int file = open(site.file, O_WRONLY | O_APPEND | O_CLOEXEC);
+  static std::array<char, PATH_MAX> name;
+  std::snprintf(name.data(), name.size(), "%s.%ld", site.file, rank);
+  const int file = open(rank == 0 ? site.file : name.data(), O_WRONLY | O_APPEND | O_CLOEXEC);
   if (file < 0)
     return;
-  if (struct stat status{}; size == sizeof(Call) || (fstat(file, &status) == 0 &&
-                                                     status.st_size + size <= mostFileBytes)) [[maybe_unused]]
+  const std::uint64_t most = mostFileBytes / (rank == 0 ? 1 : recordingRanks);
+  if (struct stat status{};
+      size == sizeof(Call) || (fstat(file, &status) == 0 && status.st_size + size <= most)) [[maybe_unused]]
     const ssize_t written = write(file, bytes, size);
   close(file);
 }
@@ -67,7 +82,7 @@ void record(Site &site, const char *frame, Call &call, std::uint64_t total) {
   }
   const bool first = site.burst == 0;
   if (site.burstCalls++ == 0)
-    site.burst = (static_cast<std::uint64_t>(getpid()) << 32) + ++bursts;
+    site.burst = (static_cast<std::uint64_t>((getpid() * long{recordingRanks}) + rank) << 32) + ++bursts;
   call.burst = site.burst;
   std::size_t size = 0;
   const char *bytes = serialize(call, frame, size);
@@ -118,7 +133,7 @@ void looptune_record_visit(Site *site, Credit *credit, const char *frame, std::u
   const std::uint64_t total = std::atomic_ref(site->work).fetch_add(spent) + spent;
   // What a thread has not spent when it ends goes uncounted, so its credit grows slowly.
   std::uint64_t grant = std::min(total / 16, spent + (spent / 4));
-  if (!busy.test_and_set()) {
+  if (rank < recordingRanks && !busy.test_and_set()) {
     // The program must not see that anything happened.
     const int error = errno;
     const unsigned floatState = x86::floatState();

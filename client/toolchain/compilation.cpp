@@ -131,6 +131,18 @@ bool Compilation::readDatabase(const fs::path &database) try {
   throw CommandError(shortPath(database) + " is not a compilation database: " + error.what());
 }
 
+bool Compilation::isNative() const {
+  return lastOf(flags, {option::OPT_march_EQ}).value() == "native";
+}
+
+void Compilation::aimAt(const std::string &cpu, const Words &features) {
+  // They go first, so that the build's own flags for features still count. flang has no such flags.
+  if (isNative() && !isFortran(file))
+    flags.insert(flags.begin(), features.begin(), features.end());
+  for (const std::string option : {"-march=", "-mtune="})
+    std::ranges::replace(flags, option + "native", option + cpu);
+}
+
 Words Compilation::command(const Words &more, const fs::path &source) const {
   Words words{compiler};
   // Clang would precompile a header, and not compile it.

@@ -35,6 +35,11 @@ struct Compilation {
   std::string origin;
   Words notes;
 
+  /// Whether the flags take the CPU from the machine that compiles.
+  [[nodiscard]] bool isNative() const;
+  /// Makes `native` stand for this CPU, with these flags for its features.
+  void aimAt(const std::string &cpu, const Words &features = {});
+
   /// Makes a command of the compiler, the flags, `more`, and a source file.
   [[nodiscard]] Words command(const Words &more, const std::filesystem::path &source) const;
   /// Starts that command on `file`, in `directory`.

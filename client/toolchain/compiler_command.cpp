@@ -1,6 +1,5 @@
 #include "client/toolchain/compiler_command.h"
 
-#include "client/toolchain/compilation.h"
 #include "client/toolchain/flags.h"
 #include "support/installation.h"
 #include "support/llvm_release.h"
@@ -104,6 +103,18 @@ fs::path CompilerCommand::fileOf(std::size_t input) const {
         return folder / each;
   }
   return {};
+}
+
+Compilation CompilerCommand::compilationOf(std::size_t source) const {
+  Words kept;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const bool isInput = std::ranges::count(sources, at) + std::ranges::count(otherInputs, at) > 0;
+    if (words[at] == "-Xlinker" || (isInput && words[at] == "-l"))
+      ++at;
+    else if (!isInput)
+      kept.push_back(words[at]);
+  }
+  return Compilation::of(words[source], kept, directory);
 }
 
 std::string CompilerCommand::lto() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/process.h"
+#include "client/toolchain/compilation.h"
 
 #include <set>
 
@@ -26,6 +26,8 @@ struct CompilerCommand {
   [[nodiscard]] std::set<std::filesystem::path> outputs() const;
   /// The file that one of the other inputs names. For -lNAME, what the linker will find in the -L folders.
   [[nodiscard]] std::filesystem::path fileOf(std::size_t input) const;
+  /// How it compiles one of its sources.
+  [[nodiscard]] Compilation compilationOf(std::size_t source) const;
   [[nodiscard]] bool compilesFortran() const;
   /// The kind of LTO: "thin", "full", or empty for none.
   [[nodiscard]] std::string lto() const;

@@ -175,6 +175,18 @@ bool CompiledFile::compile() {
   return true;
 }
 
+Words nativeFeatureFlags() {
+  Words flags;
+  Words ignored;
+  const Options native =
+      optionsOf(Compilation{"/dev/null", {}, release::clang, {"-march=native", "-x", "c"}}, ignored);
+  for (const std::string &feature : native.features())
+    if (const std::string flag = (feature.starts_with('+') ? "-m" : "-mno-") + feature.substr(1);
+        parseArguments({flag}, 0).at(0).is({option::OPT_m_x86_Features_Group}))
+      flags.push_back(flag);
+  return flags;
+}
+
 v1::Compilation encode(const Compilation &compilation) {
   v1::Compilation out;
   out.set_compiler(compilation.compiler);

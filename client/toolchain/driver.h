@@ -27,6 +27,10 @@ private:
 v1::CompileOptions optionsOf(const Words &frontend, Words &notes);
 v1::CompileOptions optionsOf(const Compilation &compilation, Words &notes);
 
+/// The flags, such as -mavx2 and -mno-avx512f, that say what -march=native finds this machine to have and to
+/// lack.
+Words nativeFeatureFlags();
+
 /// The compiler, the flags and their origin, for a report.
 v1::Compilation encode(const Compilation &compilation);
 

@@ -26,7 +26,12 @@ enum Trait : std::uint16_t {
   TakesLinkerWord = 1 << 7,
   NamesCpu = 1 << 8,
   /// It changes code in a way that the worker does not reproduce.
-  Unmodelled = 1 << 9
+  Unmodelled = 1 << 9,
+  /// It only steers another compiler's optimiser or diagnostics, and is dropped when a file is handed to
+  /// clang.
+  NotForClang = 1 << 10,
+  /// Its object could not be mixed with another compiler's, or clang would ignore a change of meaning.
+  KeepsCompiler = 1 << 11
 };
 
 /// An option with its values, or an input.

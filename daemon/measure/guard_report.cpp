@@ -35,8 +35,10 @@ std::string describeTrips(const v1::LoopModel &model, const Settings &guards) {
 std::string conditionOf(const TuningContext &context, const v1::Variant &variant, unsigned loop) {
   const wire::GuardStudy &study = context.study.loops(static_cast<int>(loop)).guards();
   const Settings guards = guardsOn(variant, loop);
-  std::vector<std::string> parts{guards.noOverlap ? study.no_overlap() : "",
-                                 describeValues(study, guards.values)};
+  std::vector<std::string> parts{
+      guards.noOverlap ? study.no_overlap() : "",
+      guards.callee.empty() ? "" : "the pointer that it calls is `" + guards.callee + "`",
+      describeValues(study, guards.values)};
   for (const unsigned each : nestOf(context, loop))
     if (std::string trips = describeTrips(context.model(each), guardsOn(variant, each));
         std::ranges::count(parts, trips) == 0)

@@ -108,6 +108,7 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .mayBeRescheduled = this->model(loop).may_be_rescheduled(),
            .mayOverlap = !studied.guards().no_overlap().empty(),
            .callsSqrt = studied.guards().calls_sqrt(),
+           .callee = studied.guards().callee(),
            .cpuLevels = {studied.guards().cpu_levels().begin(), studied.guards().cpu_levels().end()},
            .seenValues = seenValues.contains(loop) ? seenValues.at(loop) : decltype(LoopFacts::seenValues)()},
           [this, loop](const Settings &hint, const char *reason) {

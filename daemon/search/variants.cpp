@@ -11,17 +11,6 @@ Hint hintOn(const v1::Variant &variant, unsigned loop) {
   return found == variant.hints().end() ? Hint() : decode(found->hint());
 }
 
-/// The hint, moved into the copy that these guards make.
-Hint behind(const Settings &guards, const Hint &hint, Dialect dialect) {
-  if (const std::optional<Settings> settings = exactSettings(hint, dialect))
-    return toHint(withGuardsOf(guards, *settings));
-  Hint out = toHint(guards);
-  Hint inside = hasGuards(hint) ? insideGuards(hint) : hint;
-  inside.insert(inside.begin(), {std::string(inCopyKey)});
-  out.push_back({std::move(inside)});
-  return out;
-}
-
 } // namespace
 
 v1::Variant with(const v1::Variant &base, unsigned loop, const std::optional<Hint> &hint) {
@@ -116,7 +105,7 @@ v1::Variant withLimits(const TuningContext &context, v1::Variant base, unsigned 
     if (guards == Settings{})
       guards.minTrips = 1;
     if (id == loop || !hint.empty())
-      base = with(base, id, behind(guards, hint, context.goals.dialect));
+      base = with(base, id, behindGuards(guards, hint, context.goals.dialect));
   }
   return base;
 }

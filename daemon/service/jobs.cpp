@@ -28,6 +28,17 @@ void returnFreedMemory() {
 
 } // namespace
 
+namespace {
+
+/// What tells apart two requests that ask one question.
+std::string flagsOf(const v1::TuneRequest &request) {
+  return absl::StrCat(request.retune(), request.with_assembly(), request.stored_only(),
+                      absl::StrJoin(request.trace(), ","), " ", absl::StrJoin(request.only_functions(), ","),
+                      " ", request.has_stored_for(), request.stored_for().SerializeAsString());
+}
+
+} // namespace
+
 struct Jobs::Job {
   [[nodiscard]] bool ended() const { return shown.state() >= v1::Job::DONE; }
 
@@ -35,9 +46,7 @@ struct Jobs::Job {
                             const Caller &by) const {
     // The command line takes the time of its own compile off the budget, so no two are quite equal.
     return !ended() && !cancelled && asked == question && by.owner == caller.owner &&
-           flags == std::tuple(request.retune(), request.with_assembly(), request.stored_only(),
-                               absl::StrJoin(request.trace(), ",")) &&
-           std::abs(budget - request.budget_seconds()) <= 0.1 * budget;
+           flags == flagsOf(request) && std::abs(budget - request.budget_seconds()) <= 0.1 * budget;
   }
 
   [[nodiscard]] v1::Job describe() const {
@@ -47,7 +56,7 @@ struct Jobs::Job {
   }
 
   std::string question;
-  std::tuple<bool, bool, bool, std::string> flags;
+  std::string flags;
   double budget = 0;
   Caller caller;
   std::atomic<bool> cancelled = false;
@@ -89,8 +98,7 @@ void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Subscribe
     job->shown.set_state(v1::Job::READING);
     job->shown.set_client(caller.name);
     job->question = question;
-    job->flags = {request.retune(), request.with_assembly(), request.stored_only(),
-                  absl::StrJoin(request.trace(), ",")};
+    job->flags = flagsOf(request);
     job->budget = request.budget_seconds();
     job->caller = caller;
     // A worker ends with the thread that started it, so that thread must be the job's own.

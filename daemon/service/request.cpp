@@ -111,6 +111,8 @@ void validate(const v1::TuneRequest &request) {
   require(v1::TuneRequest::Language_IsValid(request.language()), "the language is unknown");
   require(!request.stored_only() || (!request.retune() && !request.with_assembly()),
           "a look-up goes with neither retuning nor assembly");
+  require(request.stored_only() || !request.has_stored_for(), "only a look-up can be for another machine");
+  requireAtMost(request.only_functions_size(), mostLoops, "functions to answer");
   for (const std::string &stage : request.trace())
     require(std::ranges::count(stageNames, stage) > 0,
             "a stage to trace must be one of " + absl::StrJoin(stageNames, ", "));

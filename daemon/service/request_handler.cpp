@@ -29,6 +29,9 @@ void locate(const wire::Function &function, v1::FunctionReport &report) {
     each.mutable_loop()->set_function(present.function());
     each.mutable_loop()->set_name(present.name());
     each.mutable_loop()->set_mark(present.mark());
+    if (present.has_called_at())
+      *each.mutable_loop()->mutable_called_at() = present.called_at();
+    each.mutable_loop()->set_library_function(present.library_function());
   }
 }
 
@@ -78,7 +81,7 @@ void addReport(v1::Answer &answer, const wire::Function &function, v1::FunctionR
     return std::tuple(place.file() != function.place().file(), place.file(), place.line(), place.column(),
                       each.loop().id());
   });
-  if (function.incidental() && report.has_error())
+  if (function.incidental() && report.has_error() && report.error().code() != v1::Error::NOT_STORED)
     answer.add_notes(function.name() +
                      " has no loop of its own, and was passed over: " + report.error().message());
   else if (report.has_error() || !report.loops().empty())
@@ -130,6 +133,14 @@ public:
     description_ = daemon_.describe(request_.kernel(), machine_, worker_, task_.cancelled);
     answer_ = beginAnswer(description_, machine_);
     requireKnownArguments(request_, description_);
+    if (const auto &only = request_.only_functions(); !only.empty()) {
+      auto &all = *description_.mutable_functions();
+      all.erase(std::remove_if(all.begin(), all.end(),
+                               [&](const wire::Function &each) {
+                                 return std::ranges::count(only, each.linkage_name()) == 0;
+                               }),
+                all.end());
+    }
     for (const wire::Function &function : description_.functions()) {
       v1::FunctionReport report;
       try {
@@ -242,7 +253,7 @@ private:
     *blank.mutable_request() = conditionsOf(narrowed, request_.kernel());
     blank.set_fingerprint(function.fingerprint());
     blank.set_conditions(digestOfConditions(function, blank.request()));
-    *blank.mutable_machine() = machine_;
+    *blank.mutable_machine() = request_.has_stored_for() ? request_.stored_for() : machine_;
     blank.set_owner(task_.caller.owner);
     blank.set_question(task_.question);
     const std::string copies = digestOfCopies(function);

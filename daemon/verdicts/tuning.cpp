@@ -71,8 +71,8 @@ void traceModel(const TuningContext &context, unsigned id, double share) {
 std::vector<unsigned> worthSearching(const TuningContext &context, v1::FunctionReport &report) {
   if (!std::ranges::all_of(context.workloads, &wire::Prepared::repeatable))
     concludeRest(report, v1::Verdict::NOT_TUNABLE,
-                 "two calls on one input give different results, so no variant can be checked; if it returns "
-                 "memory that it allocates, let the caller pass the buffer");
+                 "two calls on one input give different results, so no variant can be checked; if it keeps "
+                 "memory that it allocates in a global, let the caller pass the buffer");
   const std::vector<double> shares = workShares(context);
   std::vector<unsigned> loops;
   for (v1::LoopReport *loop : undecided(report)) {

@@ -1,5 +1,7 @@
 #include "passes/analysis/nest_model.h"
 
+#include "passes/analysis/calls.h"
+
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -60,7 +62,7 @@ public:
         word_(Type::getInt64Ty(loop.getHeader()->getContext())) {}
 
   NestModel run() {
-    if (checkShape() && addCarried() && addAccesses())
+    if (checkShape() && addCarried() && addAccesses() && checkErrno())
       addConflicts();
     return std::move(static_cast<NestModel &>(*this));
   }
@@ -160,6 +162,9 @@ private:
             pointer && !instruction.isVolatile() && !instruction.isAtomic()) {
           const SCEV *address = evolution_.getSCEV(pointer);
           accesses[&instruction] = {address, linearise(address, instruction), sizeOf(instruction)};
+        } else if (isAssertion(instruction) ||
+                   (instruction.mayWriteToMemory() && errnoValuesOf(instruction) != ErrnoValues::Unknown)) {
+          calls.push_back(&instruction);
         } else if (instruction.isLifetimeStartOrEnd()) {
           return refuse("it has a local array");
         } else if (isAssumeLikeIntrinsic(&instruction) && !instruction.use_empty()) {
@@ -180,6 +185,24 @@ private:
     return base && loop_.isLoopInvariant(base->getValue())
                ? std::optional(MemoryLocation::getBeforeOrAfter(base->getValue(), tags))
                : std::nullopt;
+  }
+
+  /// errno ends the same if all calls can set only one value, or if each iteration makes one call.
+  bool checkErrno() {
+    const auto setting =
+        to_vector(make_filter_range(calls, [](const Instruction *call) { return !isAssertion(*call); }));
+    const auto isRepeated = [&](const Instruction *call) {
+      return setting.size() > 1 || any_of(loop_, [&](const Loop *inner) { return inner->contains(call); });
+    };
+    for (const Instruction *call : setting) {
+      if (errnoValuesOf(*call) == ErrnoValues::Several && isRepeated(call))
+        return refuse("its calls could leave errno with another value in another order");
+      for (const auto &[instruction, access] : accesses)
+        if (const auto array = arrayOf(*instruction, access.address);
+            !array || isModSet(aliases_.getModRefInfo(call, *array)))
+          return refuse("one of its arrays might hold errno");
+    }
+    return true;
   }
 
   bool addConflicts() {

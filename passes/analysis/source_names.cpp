@@ -1,5 +1,7 @@
 #include "passes/analysis/source_names.h"
 
+#include "support/llvm_release.h"
+
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
@@ -16,6 +18,8 @@ struct SourceNames::Sum {
 };
 
 std::string sourceName(const std::string &symbol) {
+  if (const std::size_t region = symbol.find(release::parallelRegion); region != std::string::npos)
+    return sourceName(symbol.substr(0, region));
   // flang mangles a name as lower-case words, with a capital before each enclosing module and procedure.
   if (symbol.starts_with("_QM") || symbol.starts_with("_QF") || symbol.starts_with("_QP")) {
     std::string name;

@@ -1,6 +1,8 @@
 #include "passes/extract/lift.h"
 
+#include "passes/extract/callees.h"
 #include "passes/extract/globals.h"
+#include "passes/extract/lending.h"
 #include "passes/formats/recording.h"
 #include "passes/ir/catalog.h"
 #include "passes/transform/outline.h"
@@ -20,32 +22,6 @@ using namespace llvm;
 
 namespace looptune {
 namespace {
-
-/// The callees to copy with the nest: the nearest first, and no more than compiles quickly.
-SetVector<const Function *> calleesOf(const Loop &nest) {
-  constexpr unsigned mostInstructions = 4000;
-  SetVector<const Function *> callees;
-  unsigned instructions = 0;
-  const auto scan = [&](const BasicBlock &block) {
-    for (const Instruction &instruction : block) {
-      const auto *call = dyn_cast<CallBase>(&instruction);
-      const Function *callee = call ? call->getCalledFunction() : nullptr;
-      if (!callee || callee->isDeclaration() || callee->isInterposable() || callee->isVarArg() ||
-          call->doesNotReturn() || callee == nest.getHeader()->getParent() || callees.contains(callee) ||
-          any_of(*callee, [](const BasicBlock &each) { return each.hasAddressTaken(); }))
-        continue;
-      if (const unsigned size = callee->getInstructionCount(); instructions + size <= mostInstructions) {
-        instructions += size;
-        callees.insert(callee);
-      }
-    }
-  };
-  for (const BasicBlock *block : nest.blocks())
-    scan(*block);
-  for (std::size_t next = 0; next < callees.size(); ++next)
-    for_each(*callees[next], scan);
-  return callees;
-}
 
 /// Moves the copy of a nest out of the copy of its function.
 class Carver {
@@ -193,7 +169,7 @@ void eraseUnused(Module &module) {
 } // namespace
 
 LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &analyses,
-                       const ValueNames &names) {
+                       const ValueNames &names, ArrayRef<std::string> targets) {
   Function &owner = *nest.getHeader()->getParent();
   if (!nest.isLoopSimplifyForm() || any_of(nest.blocks(), [](const BasicBlock *block) {
         return block->hasAddressTaken() || isa<IndirectBrInst, CallBrInst>(block->getTerminator());
@@ -202,18 +178,12 @@ LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &
     return;
   }
   const Boundary boundary = boundaryOf(nest);
-  const SetVector<const Function *> callees = calleesOf(nest);
+  const Callees callees(nest, targets);
   ValueToValueMapTy copies;
   module = CloneModule(*owner.getParent(), copies, [&](const GlobalValue *global) {
-    return global == &owner || (isa<Function>(global) && callees.contains(cast<Function>(global)));
+    return global == &owner || (isa<Function>(global) && callees.bodies.contains(cast<Function>(global)));
   });
-  for (GlobalIFunc &chosen : make_early_inc_range(module->ifuncs())) {
-    Function *declared = Function::Create(cast<FunctionType>(chosen.getValueType()),
-                                          GlobalValue::ExternalLinkage, "", *module);
-    declared->takeName(&chosen);
-    chosen.replaceAllUsesWith(declared);
-    chosen.eraseFromParent();
-  }
+  declareIfuncs(*module);
   copyAliasFacts(nest, analyses.getResult<AAManager>(owner), copies);
   const Carver carver(nest, boundary, copies, bodyPrefix.str() + std::to_string(site));
   body = carver.body;
@@ -225,11 +195,12 @@ LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &
                                             owner.getDataLayout())));
   }
   for (Function &function : *module)
-    if (!function.isDeclaration()) {
+    if (!function.isDeclaration())
       simplifyCalls(function);
-      if (&function != body)
-        adoptCallee(function);
-    }
+  callees.connect(*module, copies);
+  for (Function &function : *module)
+    if (!function.isDeclaration() && &function != body)
+      adoptCallee(function);
 
   inputs.assign(boundary.parameters.begin(), boundary.parameters.end());
   std::vector<GlobalVariable *> slots;

@@ -21,8 +21,9 @@ using ValueNames = llvm::DenseMap<const llvm::Value *, std::string>;
 /// A copy of one nest, with the functions that it calls, that refers to nothing else in its module.
 struct LiftedNest {
   /// The loop must be in simplified and LCSSA form. Its module may have line tables but no other debug info.
+  /// `targets` are the symbols of what it was seen to call through pointers.
   LiftedNest(llvm::Loop &nest, std::uint64_t site, llvm::FunctionAnalysisManager &analyses,
-             const ValueNames &names);
+             const ValueNames &names, llvm::ArrayRef<std::string> targets = {});
   LiftedNest(LiftedNest &&) noexcept;
   ~LiftedNest();
 

@@ -1,4 +1,5 @@
 #include "passes/analysis/source_names.h"
+#include "passes/extract/lending.h"
 #include "passes/extract/lift.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -50,9 +51,8 @@ std::string obstacleIn(const Instruction &instruction, const TargetLibraryInfo &
     return isHarmless(*intrinsic) ? "" : "uses " + callee->getName().str();
   if (!callee->isDeclaration() || isMathematical(*call, library) || comparesMemory(instruction, library))
     return "";
-  const auto [name, rest] = callee->getName().split(standInMark);
-  return "calls " + sourceName(name.str()) +
-         (name == callee->getName() ? ", which is not defined in its file" : ", which cannot be taken along");
+  return "calls " + plainName(callee->getName().split(standInMark).first) +
+         ", which a replay cannot take along";
 }
 
 } // namespace looptune

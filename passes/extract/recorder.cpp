@@ -2,6 +2,7 @@
 
 #include "passes/analysis/source_names.h"
 #include "passes/extract/globals.h"
+#include "passes/extract/lending.h"
 #include "passes/extract/lift.h"
 #include "passes/extract/sites.h"
 #include "passes/extract/trace.h"
@@ -53,9 +54,8 @@ ValueNames namesIn(Module &module, const RecordingPlan &plan) {
   return names;
 }
 
-/// Makes a lifted module report each access, and stop at each obstacle. Returns the obstacles.
-std::vector<std::string> trace(LiftedNest &lifted, const TargetLibraryInfo &library) {
-  std::vector<std::string> obstacles;
+/// Makes a lifted module report each access, and stop at each obstacle, which it adds to `listed`.
+void trace(LiftedNest &lifted, const TargetLibraryInfo &library, RecordingSite &listed) {
   StripDebugInfo(*lifted.module);
   IRBuilder<> ir(lifted.module->getContext());
   const LoopInfo loops{DominatorTree(*lifted.body)};
@@ -81,8 +81,13 @@ std::vector<std::string> trace(LiftedNest &lifted, const TargetLibraryInfo &libr
         ir.SetInsertPoint(&instruction);
         instruction.dropUnknownNonDebugMetadata();
         if (std::string obstacle = obstacleIn(instruction, library); !obstacle.empty()) {
-          callHook(ir, recording::symbols::stop, {ir.getInt32(obstacles.size())});
-          obstacles.push_back("it " + obstacle);
+          callHook(ir, recording::symbols::stop,
+                   {ir.getInt32(listed.obstacles.size()), call && call->isIndirectCall()
+                                                              ? call->getCalledOperand()
+                                                              : Constant::getNullValue(ir.getPtrTy())});
+          listed.obstacles.push_back("it " + obstacle);
+          listed.callees.emplace_back(call && call->getCalledFunction() ? call->getCalledFunction()->getName()
+                                                                        : "");
           changeToUnreachable(&instruction);
           break;
         }
@@ -96,7 +101,6 @@ std::vector<std::string> trace(LiftedNest &lifted, const TargetLibraryInfo &libr
     removeUnreachableBlocks(function);
   }
   bindGlobals(*lifted.module);
-  return obstacles;
 }
 
 /// A recording site while it is being added to the program.
@@ -195,6 +199,7 @@ public:
 
   void run() {
     stripNonLineTableDebugInfo(program_);
+    borrow(program_, plan_);
     for (Function &function : program_)
       forEachKeyedLoop(function, releaseRolled);
     // Every nest is lifted before any is instrumented, so that none contains another's recording code.
@@ -225,7 +230,11 @@ private:
       const std::uint64_t id = xxh3_64bits(plan_.folder + " " + program_.getSourceFileName() + " " +
                                            function.getName().str() + " " + std::to_string(indices.size()));
       indices.push_back(parent ? indices[*parent] : std::nullopt);
-      Site site{.lifted = LiftedNest(*nest, id, analyses_, names_), .id = id, .parent = indices.back()};
+      Site site{.lifted = LiftedNest(*nest, id, analyses_, names_,
+                                     plan_.targets.contains(id) ? ArrayRef(plan_.targets.at(id))
+                                                                : ArrayRef<std::string>()),
+                .id = id,
+                .parent = indices.back()};
       RecordingSite listed{.id = id, .parent = site.parent ? sites_[*site.parent].id : 0};
       for (const Loop *loop : nest->getLoopsInPreorder())
         listed.marks.push_back(keyOf(*loop).value_or(0));
@@ -234,7 +243,7 @@ private:
           listing_.unlifted[mark] = refusal;
         continue;
       }
-      listed.obstacles = trace(site.lifted, analyses_.getResult<TargetLibraryAnalysis>(function));
+      trace(site.lifted, analyses_.getResult<TargetLibraryAnalysis>(function), listed);
       listing_.sites.push_back(std::move(listed));
       indices.back() = sites_.size();
       sites_.push_back(std::move(site));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/formats/recording.h"
 #include "passes/ir/llvm_fwd.h"
 
 #include <llvm/Support/Error.h>
@@ -8,7 +9,6 @@ namespace looptune {
 
 /// Runs one call of the nest with the index `nest`. The other parameters are those of recording::Nest.
 using Replayer = void(std::uint32_t nest, const char *frame, std::uint64_t limit, char *results);
-constexpr const char *replayerSymbol = "looptune.replay";
 
 /// Makes a lifted nest stop after `limit` iterations of its outermost loop.
 llvm::Error shorten(llvm::Module &lifted);

@@ -1,5 +1,6 @@
 #include "passes/extract/sites.h"
 
+#include "passes/analysis/calls.h"
 #include "passes/analysis/nest_model.h"
 #include "passes/ir/catalog.h"
 
@@ -12,11 +13,13 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
+/// Calls that a guard or a nest hint can deal with do not count.
 bool callsOutsideItsChildren(const Loop &loop, const LoopInfo &loops) {
   return any_of(loop.blocks(), [&](const BasicBlock *block) {
     return loops.getLoopFor(block) == &loop && any_of(*block, [](const Instruction &each) {
-             return (isa<CallBase>(each) && !isa<IntrinsicInst>(each)) || each.isVolatile() ||
-                    each.isAtomic();
+             return (isa<CallBase>(each) && !isa<IntrinsicInst>(each) && !callsThroughPointer(each) &&
+                     !(each.getType()->isFloatingPointTy() && cast<CallBase>(each).onlyWritesMemory())) ||
+                    each.isVolatile() || each.isAtomic();
            });
   });
 }

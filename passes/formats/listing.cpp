@@ -5,12 +5,13 @@
 namespace looptune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopIdentity, function, file, code, ordinal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UserCall, source, line, column, caller, callee)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListedLoop, identity, internal, target, llvm, mark, parent, name, source,
-                                   line, column, written, innermost, restrictable, width, interleave, unroll,
-                                   fullyUnrolled)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingSite, id, parent, marks, obstacles)
+                                   line, column, written, innermost, restrictable, userCalls, width,
+                                   interleave, unroll, fullyUnrolled, idiom)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingSite, id, parent, marks, obstacles, callees)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing, loops, effectsKnown, sites, unlifted, withheld, spared)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingPlan, hot, keptRolled, folder)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingPlan, hot, keptRolled, folder, targets, lenders)
 
 namespace {
 
@@ -28,6 +29,10 @@ bool lists(const Listing &listing, Mark mark) {
 
 std::filesystem::path nestFile(const std::filesystem::path &folder, std::uint64_t site) {
   return folder / (std::to_string(site) + ".bc");
+}
+
+std::string lentSymbol(const std::string &name, const std::filesystem::path &bitcode) {
+  return name + lentMark + bitcode.stem().string();
 }
 
 std::string encodeListing(const Listing &listing) {

@@ -24,6 +24,18 @@ enum class LockOutcome : char { Plain = '0', Hinted = '1', AwaitsLinker = '2' };
 /// Names a file to which the plugin appends its LockOutcome. A compiler cache would hash a flag instead.
 constexpr const char *outcomeVariable = "LOOPTUNE_OUTCOME_FILE";
 
+/// Where the user's code calls a function of the C++ library.
+struct UserCall {
+  std::string source;
+  unsigned line = 0;
+  unsigned column = 0;
+  /// The function that calls, and the one that it names, without template arguments.
+  std::string caller;
+  std::string callee;
+
+  auto operator<=>(const UserCall &) const = default;
+};
+
 struct ListedLoop {
   LoopIdentity identity;
   bool internal = false;
@@ -42,12 +54,16 @@ struct ListedLoop {
   bool innermost = false;
   /// The parameters on which `restrict` would keep the loop's stores from aliasing its other accesses.
   std::vector<std::string> restrictable;
+  /// For a loop of the C++ library, the calls that lead to it.
+  std::vector<UserCall> userCalls;
 
   /// What LLVM did to the loop. The fields mirror v1::Effect.
   unsigned width = 0;
   unsigned interleave = 0;
   unsigned unroll = 0;
   bool fullyUnrolled = false;
+  /// The library function that LLVM put in its place.
+  std::string idiom;
 
   [[nodiscard]] bool isOptimized() const { return target.find(" -O0 ") == std::string::npos; }
 };
@@ -61,6 +77,8 @@ struct RecordingSite {
   std::vector<Mark> marks;
   /// The reasons why a call may fail to be recorded. The recording refers to them by index.
   std::vector<std::string> obstacles;
+  /// For each of those that is a call of a function from another file, its symbol; otherwise empty.
+  std::vector<std::string> callees;
 };
 
 /// What the plugin found in one file.
@@ -86,7 +104,15 @@ struct RecordingPlan {
   std::vector<Mark> keptRolled;
   /// Each site's module goes here, named by nestFile.
   std::string folder;
+  /// By site, the symbols of the functions that it was seen to call through pointers.
+  std::map<std::uint64_t, std::vector<std::string>> targets;
+  /// By symbol, the functions that nests may take from other files, each with the bitcode that has it.
+  std::map<std::string, std::string> lenders;
 };
+
+/// The symbol by which other files reach a static function or variable of the file that wrote this bitcode.
+std::string lentSymbol(const std::string &name, const std::filesystem::path &bitcode);
+constexpr const char *lentMark = ".lent.";
 
 std::filesystem::path nestFile(const std::filesystem::path &folder, std::uint64_t site);
 

@@ -1,6 +1,7 @@
 #include "passes/formats/lock.h"
 
 #include "passes/hint/spelling.h"
+#include "support/x86.h"
 
 #include <nlohmann/json.hpp>
 
@@ -18,11 +19,25 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-/// Version 2 adds guards. A lock without any is written as version 1, which every release reads.
-constexpr unsigned version = 2;
+/// Version 2 adds guards, and 3 hand-overs, callees and models of CPU. A lock is written as the lowest
+/// version that can hold it, so that as many releases as possible read it.
+constexpr unsigned version = 3;
 constexpr const char *versionKey = "looptune_lock";
 /// Indexed by reassoc + 2 * ivdep.
 constexpr std::array<std::string_view, 4> classNames{"exact", "reassoc", "ivdep", "reassoc,ivdep"};
+
+std::string classOf(const LockEntry &entry) {
+  const std::string name(classNames.at((entry.reassoc ? 1 : 0) + (entry.ivdep ? 2 : 0)));
+  if (entry.handedOver.empty())
+    return name;
+  return entry.reassoc || entry.ivdep ? "clang," + name : "clang";
+}
+
+unsigned versionFor(const LockEntry &entry) {
+  if (!entry.handedOver.empty() || entry.onlyOn != 0 || !readSettings(entry.hint).callee.empty())
+    return 3;
+  return hasGuards(entry.hint) ? 2 : 1;
+}
 
 class Reader {
 public:
@@ -41,16 +56,16 @@ public:
     if (!root.contains("loops") || !root["loops"].is_array())
       fail(0, "it has no list of \"loops\"");
     Lock lock;
-    std::set<std::tuple<LoopIdentity, std::string, std::string>> seen;
+    std::set<std::tuple<LoopIdentity, std::string, std::string, unsigned>> seen;
     for (const Json &each : entries_) {
       start_ = starts_.at(lock.size());
       const LockEntry &entry = lock.emplace_back(readEntry(each));
-      if (!seen.emplace(entry.loop, entry.target, entry.llvm).second)
+      if (!seen.emplace(entry.loop, entry.target, entry.llvm, entry.onlyOn).second)
         fail(start_, "an earlier entry is for the same loop and target");
     }
     // An older entry must not stand in for one that was tuned under the build's own options.
     for (LockEntry &entry : lock)
-      if (const auto next = seen.lower_bound({entry.loop, entry.target + " -", ""}); next != seen.end())
+      if (const auto next = seen.lower_bound({entry.loop, entry.target + " -", "", 0}); next != seen.end())
         entry.namesOptions |= std::get<0>(*next) == entry.loop && entry.isFor(std::get<1>(*next));
     return lock;
   }
@@ -157,11 +172,20 @@ private:
     } catch (const HintError &error) {
       failAt("hint", std::string("cannot be read: ") + error.what());
     }
-    const auto index = std::ranges::find(classNames, className) - classNames.begin();
-    if (index == std::ssize(classNames))
-      failAt("class", "must be exact, reassoc, ivdep or reassoc,ivdep");
-    entry.reassoc = index % 2 == 1;
-    entry.ivdep = index >= 2;
+    read(json, "handed_over", entry.handedOver, false);
+    if (entry.handedOver.empty() != entry.replacedCompiler().empty())
+      failAt("target", "must name another compiler if, and only if, files are handed over");
+    entry.reassoc = className.find("reassoc") != std::string::npos;
+    entry.ivdep = className.find("ivdep") != std::string::npos;
+    if (className != classOf(entry))
+      failAt("class", entry.handedOver.empty() ? "must be exact, reassoc, ivdep or reassoc,ivdep"
+                                               : "must be clang, with any of ,reassoc and ,ivdep after it");
+    std::vector<unsigned> cpu;
+    read(json, "only_on", cpu, false);
+    if (json.contains("only_on") &&
+        (cpu.size() != 2 || cpu[0] == 0 || std::ranges::max(cpu) >= x86::modelsPerFamily))
+      failAt("only_on", "must be a CPU's family and model, as in [25, 1]");
+    entry.onlyOn = cpu.empty() ? 0 : x86::modelNumber(cpu[0], cpu[1]);
     return entry;
   }
 
@@ -178,20 +202,19 @@ std::string formatEntry(const LockEntry &entry) {
   for (const double count : entry.tripCounts)
     trips.push_back(std::llround(count));
   std::vector<std::pair<const char *, Json>> fields{
-      {"place", entry.place},
-      {"hint", settings ? toClauses(*settings) : toLlvm(entry.hint)},
-      {"class", classNames.at((entry.reassoc ? 1 : 0) + (entry.ivdep ? 2 : 0))},
-      {"speedup", std::round(entry.speedup * 100) / 100},
-      {"trip_counts", trips},
-      {"measured_on", entry.measuredOn},
-      {"target", entry.target},
-      {"llvm", entry.llvm},
-      {"file", entry.loop.file},
-      {"function", entry.loop.function},
-      {"code", entry.loop.code},
-      {"ordinal", entry.loop.ordinal}};
+      {"place", entry.place},    {"hint", settings ? toClauses(*settings) : toLlvm(entry.hint)},
+      {"class", classOf(entry)}, {"speedup", std::round(entry.speedup * 100) / 100},
+      {"trip_counts", trips},    {"measured_on", entry.measuredOn},
+      {"target", entry.target},  {"llvm", entry.llvm},
+      {"file", entry.loop.file}, {"function", entry.loop.function},
+      {"code", entry.loop.code}, {"ordinal", entry.loop.ordinal}};
   if (entry.namesOptions)
     fields.emplace_back("names_options", true);
+  if (!entry.handedOver.empty())
+    fields.emplace_back("handed_over", entry.handedOver);
+  if (entry.onlyOn != 0)
+    fields.emplace_back(
+        "only_on", Json::array({entry.onlyOn / x86::modelsPerFamily, entry.onlyOn % x86::modelsPerFamily}));
   if (entry.tolerance > 0)
     fields.emplace_back("tolerance", entry.tolerance);
   std::string text;
@@ -205,6 +228,12 @@ std::string formatEntry(const LockEntry &entry) {
 }
 
 } // namespace
+
+std::string LockEntry::replacedCompiler() const {
+  const std::size_t at = target.find(insteadOf);
+  const std::string rest = at == std::string::npos ? "" : target.substr(at + insteadOf.size());
+  return rest.substr(0, rest.find(" -"));
+}
 
 Lock parseLock(std::string_view text, const std::string &name) {
   return Reader(text, name).run();
@@ -222,9 +251,11 @@ Lock readLock(const fs::path &file) {
 std::string formatLock(Lock lock) {
   // Entries are not sorted by place, or an edit to a source file would reorder them.
   std::ranges::sort(lock, {}, [](const LockEntry &each) {
-    return std::tie(each.loop.file, each.loop, each.target, each.llvm);
+    return std::tie(each.loop.file, each.loop, each.target, each.llvm, each.onlyOn);
   });
-  const unsigned needed = std::ranges::any_of(lock, hasGuards, &LockEntry::hint) ? version : 1;
+  unsigned needed = 1;
+  for (const LockEntry &entry : lock)
+    needed = std::max(needed, versionFor(entry));
   std::string text =
       std::string("{\n  \"") + versionKey + "\": " + std::to_string(needed) + ",\n  \"loops\": [";
   for (const LockEntry &entry : lock)

@@ -10,6 +10,9 @@ namespace looptune {
 
 constexpr const char *lockName = "looptune.lock";
 
+/// In the target of a file that is handed over, this comes before the name of the build's own compiler.
+constexpr std::string_view insteadOf = " instead of ";
+
 /// Names one loop of one compiled function, in any checkout, whatever is edited around it.
 struct LoopIdentity {
   /// The linkage name.
@@ -38,6 +41,10 @@ struct LockEntry {
   Hint hint;
   bool reassoc = false;
   bool ivdep = false;
+  /// The files, relative to the lock, that clang compiles in place of the compiler that `target` names.
+  std::vector<std::string> handedOver;
+  /// If not 0, the hint holds only on this model of CPU, as x86::modelNumber names it.
+  unsigned onlyOn = 0;
 
   // The rest does not change what is built.
   std::string place;
@@ -52,6 +59,10 @@ struct LockEntry {
   [[nodiscard]] bool isFor(const std::string &built) const {
     return built == target || (!namesOptions && built.starts_with(target + " -"));
   }
+  /// The compiler that its files are taken from, as in "gcc 12.2.0"; empty if they are not.
+  [[nodiscard]] std::string replacedCompiler() const;
+  /// Whether it has no hint, and only ties a hand-over to the code of a hot loop.
+  [[nodiscard]] bool onlyHandsOver() const { return hint.empty() && !handedOver.empty(); }
 };
 
 struct LockError : std::runtime_error {

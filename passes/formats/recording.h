@@ -4,12 +4,24 @@
 #include <cstddef>
 #include <cstdint>
 
+namespace looptune {
+/// The function through which a worker replays nests, and under which the store has their answers.
+constexpr const char *replayerSymbol = "looptune.replay";
+} // namespace looptune
+
 namespace looptune::recording {
 
 /// Calls are appended to this file in the plan's folder, if it exists.
 constexpr const char *fileName = "calls";
 /// The file stops growing at this size.
 constexpr std::uint64_t mostFileBytes = std::uint64_t{512} << 20;
+/// Only this many ranks record. Those after the first add `.RANK` to the file's name and stop at a quarter of
+/// its size, since appending from two hosts is not safe on a network file system.
+constexpr int recordingRanks = 4;
+
+/// While ranks are sampled, these name the program that does it, and the folder for their samples.
+constexpr const char *samplerVariable = "LOOPTUNE_SAMPLER";
+constexpr const char *samplesVariable = "LOOPTUNE_SAMPLES";
 
 /// The largest size of a nest's frame, and of its results.
 constexpr std::size_t mostFrameBytes = 4096;
@@ -51,13 +63,16 @@ constexpr const char *load = "looptune_record_load";
 constexpr const char *store = "looptune_record_store";
 /// void(), called at the top of each iteration of the outermost loop
 constexpr const char *iterate = "looptune_record_iterate";
-/// [[noreturn]] void(uint32_t obstacle)
+/// [[noreturn]] void(uint32_t obstacle, void *target); the target is that of a call through a pointer, or
+/// null.
 constexpr const char *stop = "looptune_record_stop";
+/// An executable that links this has itself sampled if it starts out of the profiler's reach, as a rank does.
+constexpr const char *sampleSelf = "looptune_sample_self";
 } // namespace symbols
 
 /// The file is a sequence of Calls, each followed by its frame, its Lines and the loaded lines' bytes.
 struct Call {
-  static constexpr std::uint64_t expectedMagic = 0x324C4C4143544C;
+  static constexpr std::uint64_t expectedMagic = 0x334C4C4143544C;
   /// Any other outcome is the number of the obstacle that the call met. A tally only accounts for work.
   static constexpr std::uint64_t recorded = ~std::uint64_t{0};
   static constexpr std::uint64_t tooLong = recorded - 1;
@@ -78,6 +93,8 @@ struct Call {
   std::uint64_t frameBytes;
   std::uint64_t lines;
   std::uint64_t floatModes;
+  /// If it met a call through a pointer: the target's address, less that of symbols::stop. Otherwise 0.
+  std::uint64_t target;
 };
 
 /// A cache line's address, plus 1 if the call loaded from it.

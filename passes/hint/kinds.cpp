@@ -192,6 +192,15 @@ constexpr std::array kinds{
                    if (loop.callsSqrt)
                      list.push_back({.vectorSqrt = true});
                  }},
+    HintKind{.member = &Settings::callee,
+             .key = "looptune.guard.callee",
+             .placement = Placement::Guard,
+             .clause = "guard_callee",
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (!loop.callee.empty())
+                     list.push_back({.callee = loop.callee});
+                 }},
     HintKind{.member = &Settings::values,
              .key = "looptune.guard.value",
              .placement = Placement::Guard,
@@ -219,6 +228,12 @@ constexpr std::array kinds{
                    for (const unsigned level : loop.cpuLevels)
                      list.push_back({.cpuLevel = level});
                  }},
+    // It has no candidates, since it comes from a lock with the winners of several CPUs.
+    HintKind{.member = &Settings::cpuModel,
+             .key = "looptune.guard.cpu_model",
+             .placement = Placement::Guard,
+             .clause = "guard_cpu_model",
+             .most = INT32_MAX},
     HintKind{.member = &Settings::enclosed,
              .key = "looptune.guard.enclosed",
              .placement = Placement::Guard,
@@ -231,7 +246,7 @@ constexpr std::array kinds{
 unsigned HintKind::valueIn(const Settings &settings) const {
   return std::visit(
       [&]<typename T>(T Settings::*field) -> unsigned {
-        if constexpr (std::is_same_v<T, ValueCases>)
+        if constexpr (std::is_class_v<T>)
           return (settings.*field).size();
         else
           return static_cast<unsigned>(settings.*field);
@@ -240,7 +255,12 @@ unsigned HintKind::valueIn(const Settings &settings) const {
 }
 
 void HintKind::set(Settings &settings, unsigned value) const {
-  std::visit([&]<typename T>(T Settings::*field) { settings.*field = static_cast<T>(value); }, member);
+  std::visit(
+      [&]<typename T>(T Settings::*field) {
+        if constexpr (!std::is_class_v<T>)
+          settings.*field = static_cast<T>(value);
+      },
+      member);
 }
 
 void HintKind::copy(const Settings &from, Settings &to) const {

@@ -26,11 +26,11 @@ struct HintKind {
     Nest
   };
 
-  /// Its member of Settings, whose type gives the metadata's operand: none, a count, a boolean, or for
-  /// Unroll a word at the end of the key. As a number, the member is 0 if it is not set. Each of the
+  /// Its member of Settings, whose type gives the metadata's operand: none, a count, a boolean, a name, or
+  /// for Unroll a word at the end of the key. As a number, the member is 0 if it is not set. Each of the
   /// ValueCases is a property and a clause of its own.
   std::variant<bool Settings::*, unsigned Settings::*, Settings::Switch Settings::*,
-               Settings::Unroll Settings::*, ValueCases Settings::*>
+               Settings::Unroll Settings::*, ValueCases Settings::*, std::string Settings::*>
       member;
   std::string_view key;
   Placement placement = Placement::Special;
@@ -63,6 +63,7 @@ struct HintKind {
   [[nodiscard]] bool isGuard() const { return placement == Placement::Guard; }
   [[nodiscard]] bool isOfLlvm() const { return !isGuard() && placement != Placement::Nest; }
   [[nodiscard]] bool hasCases() const { return std::holds_alternative<ValueCases Settings::*>(member); }
+  [[nodiscard]] bool isName() const { return std::holds_alternative<std::string Settings::*>(member); }
   void copy(const Settings &from, Settings &to) const;
   [[nodiscard]] unsigned valueIn(const Settings &settings) const;
   void set(Settings &settings, unsigned value) const;

@@ -57,6 +57,8 @@ struct LoopFacts {
   // What guards could test before the loop.
   bool mayOverlap = false;
   bool callsSqrt = false;
+  /// The one function that a recording shows its calls through a pointer to reach.
+  std::string callee;
   /// The levels that the build lacks and this machine has, the highest first.
   std::vector<unsigned> cpuLevels;
   /// For each workload, the values that it gave each invariant that took only a few.

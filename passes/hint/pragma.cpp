@@ -57,6 +57,12 @@ void parseValue(Scanner &in, std::string_view clause, Settings &settings) {
     in.fail("unknown clause '" + std::string(clause) + "'");
   if (named->hasCases())
     return settings.values.push_back(parseCase(in));
+  if (named->isName()) {
+    settings.callee = in.word();
+    if (settings.callee.empty())
+      in.fail("expected a function's linkage name");
+    return;
+  }
   if (named->isCount())
     return named->set(settings, parseCount(in, *named));
   const std::string_view word = in.word();
@@ -78,6 +84,8 @@ std::string toClauses(const Settings &settings) {
     };
     if (kind.hasCases())
       std::ranges::for_each(settings.values, write, writeCase);
+    else if (kind.isName() && !settings.callee.empty())
+      write(settings.callee);
     else if (const unsigned value = kind.valueIn(settings); value > 0)
       write(kind.isCount() ? std::to_string(value) : std::string(kind.words.at(value - 1)));
   }

@@ -49,6 +49,8 @@ Hint propertyOf(const HintKind &kind, const Settings &settings) {
     return {};
   if (kind.hasCases())
     return propertiesOf(kind.key, settings.values);
+  if (kind.isName())
+    return property(kind.key, settings.callee);
   if (kind.isCount())
     return property(kind.key, std::int64_t{value});
   if (std::holds_alternative<Switch Settings::*>(kind.member))
@@ -169,6 +171,8 @@ void read(const HintNode &node, Settings &settings) {
     } else if (key == kind.key && kind.hasCases()) {
       if (ValueCase values = readCase(*tuple); !values.empty())
         settings.values.push_back(std::move(values));
+    } else if (key == kind.key && kind.isName()) {
+      settings.callee = tuple->size() > 1 ? tuple->back().key() : "";
     } else if (key == kind.key) {
       const bool isOff = operand == 0 && std::holds_alternative<Switch Settings::*>(kind.member);
       kind.set(settings, kind.isCount()
@@ -239,6 +243,14 @@ Hint insideGuards(const Hint &hint) {
   return tuple ? Hint(tuple->begin() + 1, tuple->end()) : Hint();
 }
 
+Hint behindGuards(const Settings &guards, const Hint &hint, Dialect dialect) {
+  if (const std::optional<Settings> settings = exactSettings(hint, dialect))
+    return toHint(withGuardsOf(guards, *settings));
+  Hint inside = hasGuards(hint) ? insideGuards(hint) : hint;
+  inside.insert(inside.begin(), {std::string(inCopyKey)});
+  return toHint(guards) + Hint{{std::move(inside)}};
+}
+
 bool contradicts(const Settings &settings) {
   return (settings.vectorize == Switch::Off && (settings.width > 0 || settings.ivdep)) ||
          (settings.unroll != Unroll::Unset && settings.unrollCount > 0);
@@ -262,7 +274,7 @@ bool isFollowupKey(std::string_view key) {
 
 bool isLoopFactKey(std::string_view key) {
   return std::ranges::count(release::key::facts, key) > 0 || key == lockedKey || key == awaitsLinkerPlugin ||
-         key == keyedKey || key == markKey || key == juliaSimdKey;
+         key == cpuCaseKey || key == keyedKey || key == markKey || key == juliaSimdKey;
 }
 
 } // namespace looptune

@@ -48,10 +48,14 @@ struct Settings {
   // The guards. With any of them, the members above hold only in the guarded copy.
   bool noOverlap = false;
   bool vectorSqrt = false;
+  /// The linkage name of the function to which the nest's calls through a pointer go.
+  std::string callee;
   ValueCases values;
   unsigned minTrips = 0;
   unsigned maxTrips = 0;
   unsigned cpuLevel = 0;
+  /// As x86::modelNumber.
+  unsigned cpuModel = 0;
   /// The hint is for the copy that the guard of an enclosing loop makes.
   bool enclosed = false;
 
@@ -94,6 +98,8 @@ bool hasGuards(const Hint &hint);
 /// The properties that LLVM acts on at once, and those that the guarded copy gets in their place.
 Hint outsideGuards(Hint hint);
 Hint insideGuards(const Hint &hint);
+/// The hint with these guards in place of its own, and what it asks of LLVM moved into their copy.
+Hint behindGuards(const Settings &guards, const Hint &hint, Dialect dialect = Dialect::Clang);
 
 /// Whether clang would refuse the settings' clauses together.
 bool contradicts(const Settings &settings);
@@ -116,6 +122,8 @@ constexpr const char *juliaIvdepKey = "julia.ivdep";
 bool isFollowupKey(std::string_view key);
 /// The compiler plugin tags a loop with this when it gives it a hint from a lock.
 constexpr const char *lockedKey = "looptune.locked";
+/// Holds a hint that is only for one model of CPU. A loop may have several.
+constexpr const char *cpuCaseKey = "looptune.cpu_case";
 /// Marks a loop, or a function's name, whose hint takes effect only if the linker loads the plugin.
 constexpr const char *awaitsLinkerPlugin = "looptune.awaits_linker_plugin";
 /// LLVM drops a loop ID that holds only locations, so one whose location encodes a key also gets this.

@@ -3,6 +3,7 @@
 #include "passes/hint/spelling.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
+#include "support/llvm_release.h"
 #include "support/x86.h"
 
 #include <llvm-c/Core.h>
@@ -118,7 +119,8 @@ std::string digestOf(const Loop &nest, std::map<const Function *, Code> &functio
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const Function *callee = reached[next];
     // An inline function is compiled in many files, and only one of them has an ordinary function's body.
-    if (callee->isDeclaration() || callee == &owner ||
+    // Clang gives a parallel region other code under -g.
+    if (callee->isDeclaration() || callee == &owner || callee->getName().contains(release::parallelRegion) ||
         (owner.isWeakForLinker() && callee->hasExternalLinkage()))
       continue;
     const Code &code = functions.try_emplace(callee, make_pointer_range(*callee)).first->second;
@@ -131,7 +133,7 @@ std::string digestOf(const Loop &nest, std::map<const Function *, Code> &functio
 } // namespace
 
 StringRef identityName(const Function &function) {
-  constexpr StringLiteral region = ".omp_outlined";
+  const StringRef region = release::parallelRegion;
   const StringRef name = function.getName();
   const std::size_t at = name.find(region);
   return at == StringRef::npos ? name : name.take_front(at + region.size());

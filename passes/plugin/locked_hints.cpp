@@ -10,6 +10,7 @@
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
 #include "passes/plugin/twins.h"
+#include "passes/transform/guard/cpu_cases.h"
 #include "passes/transform/guard/guards.h"
 #include "support/llvm_release.h"
 
@@ -55,10 +56,6 @@ void setTag(Loop &loop, const std::optional<Tag> &tag) {
                 MDNode::get(context, {text(lockedKey), text(tag->place),
                                       text(std::string(tag->reassoc ? "r" : "") + (tag->ivdep ? "i" : "")),
                                       text(toLlvm(tag->written)), text(toLlvm(tag->parked))}));
-}
-
-bool awaitsGuard(const Loop &loop) {
-  return hasGuards(readHint(loop.getLoopID()));
 }
 
 void awaitLinker(Loop &loop, Notes &notes) {
@@ -195,9 +192,14 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, const 
     Function &function = *loop.getHeader()->getParent();
     for (const LockEntry *entry : entriesOf(function)) {
       if (!identity.isMeantBy(entry->loop, isInternal(function)) || !entry->isFor(target.of(function)) ||
-          entry->llvm != llvm || findOptionMDForLoop(&loop, lockedKey))
+          entry->llvm != llvm ||
+          (findOptionMDForLoop(&loop, lockedKey) && (entry->onlyOn == 0 || !hasCpuCase(loop))))
         continue;
       applied.emplace(entry->loop.function, entry->place);
+      if (entry->onlyHandsOver()) {
+        notes.outcome = std::max(notes.outcome, LockOutcome::Hinted);
+        continue;
+      }
       // Unrolling can run before recheckHints, and under relaxed flags it changes results.
       if (!entry->reassoc &&
           relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function))) {
@@ -206,8 +208,14 @@ void applyLock(Module &module, const Lock &lock, const std::string &file, const 
       }
       if (!function.isWeakForLinker() && entry->loop.file == file)
         notes.own.insert(entry->place);
-      setTag(loop, Tag{entry->place, entry->reassoc, entry->ivdep, readHint(loop.getLoopID())});
-      byHeader[loop.getHeader()] = &entry->hint;
+      // The hints of several CPUs share a tag, which may assume only what each of them may.
+      const Tag earlier = tagOf(loop).value_or(Tag{.reassoc = true, .ivdep = true});
+      setTag(loop, Tag{entry->place, entry->reassoc && earlier.reassoc, entry->ivdep && earlier.ivdep,
+                       readHint(loop.getLoopID())});
+      if (entry->onlyOn != 0)
+        addCpuCase(loop, entry->onlyOn, entry->hint);
+      else
+        byHeader[loop.getHeader()] = &entry->hint;
     }
   });
   applyHints(module, [&](const Loop &loop) { return byHeader.lookup(loop.getHeader()); });

@@ -1,4 +1,5 @@
 // LoopTunePasses.so: where looptune's steps go in the pipeline of clang, flang or lld.
+#include "passes/extract/lending.h"
 #include "passes/extract/recorder.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/pipeline.h"
@@ -31,6 +32,10 @@ cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the 
 cl::opt<std::string> planOption("looptune-record", cl::Hidden, cl::desc("Record what this plan names"));
 cl::list<unsigned> restrictOption("looptune-restrict", cl::Hidden,
                                   cl::desc("The mark of a loop whose parameters are taken as restrict"));
+cl::opt<std::string> lendOption("looptune-lend", cl::Hidden,
+                                cl::desc("Write the functions here, for other files' nests"));
+cl::opt<std::string> replacedOption("looptune-instead-of", cl::Hidden,
+                                    cl::desc("The compiler from which this file was handed over"));
 cl::opt<std::string> dumpOption("looptune-dump", cl::Hidden,
                                 cl::desc("Write the unoptimised bitcode here, and compile nothing"));
 // NOLINTEND(bugprone-throwing-static-initialization)
@@ -206,7 +211,7 @@ private:
     if (file_.empty() && !module.debug_compile_units().empty())
       file_ = pathOf(**module.debug_compile_units_begin());
     const std::string file = file_.empty() ? "" : pathInLock(file_, root_);
-    const BuildTarget target(module, analyses, level_, pipeline_);
+    const BuildTarget target(module, analyses, level_, pipeline_, replacedOption);
     if (!listOption.empty()) {
       listing_.loops = markLoops(module, file, target);
       remarks_.emplace(module.getContext());
@@ -223,6 +228,8 @@ private:
   }
 
   void record(Module &module, FunctionAnalysisManager &analyses) {
+    if (!lendOption.empty())
+      lend(module, lendOption);
     if (plan_)
       addRecording(module, analyses, *plan_, listing_);
   }

@@ -1,6 +1,7 @@
 #include "passes/plugin/marks.h"
 
 #include "passes/analysis/source_names.h"
+#include "passes/analysis/user_calls.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
 #include "passes/transform/restrict.h"
@@ -44,7 +45,8 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
                    .line = start ? start->getLine() : 0,
                    .column = start ? start->getColumn() : 0,
                    .written = !readHint(loop.getLoopID()).empty(),
-                   .innermost = loop.isInnermost()});
+                   .innermost = loop.isInnermost(),
+                   .userCalls = userCallsOf(function)});
     // Fortran has no `restrict`, and already assumes that arguments do not alias.
     for (const Argument *parameter : isFortran(module) ? SetVector<Argument *>() : restrictableIn(loop))
       added.restrictable.push_back(parameter->getName().str());
@@ -88,6 +90,7 @@ void noteEffects(const Remarks &remarks, std::vector<ListedLoop> &loops) {
       loop.interleave = found->second.interleave;
       loop.unroll = found->second.unroll;
       loop.fullyUnrolled = found->second.fullyUnrolled;
+      loop.idiom = found->second.idiom;
     }
 }
 

@@ -63,8 +63,9 @@ std::string optionsOf(const Function &function) {
 } // namespace
 
 BuildTarget::BuildTarget(Module &module, FunctionAnalysisManager &analyses, std::string level,
-                         StringRef pipeline)
-    : level_(std::move(level)), options_(llvmOptions()) {
+                         StringRef pipeline, const std::string &replaced)
+    : level_(std::move(level)), handOver_(replaced.empty() ? "" : std::string(insteadOf) + replaced),
+      options_(llvmOptions()) {
   if (const auto any = find_if_not(module, std::mem_fn(&Function::isDeclaration)); any != module.end())
     options_ += vectorLibraryOf(analyses.getResult<TargetLibraryAnalysis>(*any));
   // Lower levels do not vectorise anyway.
@@ -91,7 +92,7 @@ std::string BuildTarget::of(const Function &function) const {
              " ", triple.getArchName(), cpu.empty() ? "generic" : cpu,
              "-" + level_ + (tune.empty() || tune == cpu ? "" : " -mtune=" + tune.str()),
              digest(join(features, ",") + attribute("prefer-vector-width").str()).substr(0, featureDigits)) +
-         optionsOf(function) + options_;
+         handOver_ + optionsOf(function) + options_;
 }
 
 } // namespace looptune

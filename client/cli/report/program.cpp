@@ -1,8 +1,10 @@
+#include "client/cli/report/program_phrases.h"
 #include "client/cli/report/reports.h"
 #include "client/display/phrases.h"
 #include "client/toolchain/compilation.h"
 #include "proto/verdicts.h"
 #include "support/files.h"
+#include "support/llvm_release.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -15,13 +17,23 @@
 namespace looptune {
 namespace {
 
-std::string describeCoverage(const v1::Coverage &coverage) {
-  const auto percent = [](double share) { return absl::StrFormat("%.0f%%", 100 * share); };
-  return absl::StrCat("coverage: ", percent(coverage.replayed() + coverage.rebuilt()),
-                      " of the run was tuned (", percent(coverage.replayed()), " by replay), ",
-                      percent(coverage.refused()), " refused, ", percent(coverage.minor()),
-                      " in minor loops, ", percent(coverage.outside_loops()), " outside loops, ",
-                      percent(coverage.foreign()), " in other code\n");
+std::string describeCoverage(const v1::ProgramReport &report) {
+  constexpr double worthNaming = 0.01;
+  const v1::Coverage &coverage = report.coverage();
+  Words others;
+  for (const v1::OtherCode &code : report.other_code())
+    if (code.share() >= worthNaming)
+      others.push_back(code.name() + " " + describeShare(code.share()));
+  return absl::StrCat("coverage: ", describeShare(coverage.replayed() + coverage.rebuilt()),
+                      " of the run was tuned (", describeShare(coverage.replayed()), " by replay), ",
+                      describeShare(coverage.refused()), " refused, ", describeShare(coverage.minor()),
+                      " in minor loops, ", describeShare(coverage.outside_loops()), " outside loops, ",
+                      describeShare(coverage.foreign()), " in other code",
+                      others.empty() ? "" : " (" + absl::StrJoin(others, ", ") + ")",
+                      coverage.waiting() >= worthNaming
+                          ? ", " + describeShare(coverage.waiting()) + " waiting for other threads or ranks"
+                          : "",
+                      "\n");
 }
 
 std::string describeGain(const v1::HotLoop &loop) {
@@ -42,73 +54,126 @@ std::string describeGain(const v1::HotLoop &loop) {
          absl::StrJoin(parts, "; ");
 }
 
-std::string describeLoop(const v1::HotLoop &loop, const std::string &emit) {
+void addHandOver(const v1::HandOver &handOver, Words &lines) {
+  constexpr std::size_t mostNamed = 3;
+  std::map<std::string, Words> byReason;
+  for (const v1::HandOver::File &file : handOver.files())
+    byReason[file.wins() ? "" : file.reason()].push_back(shortPath(file.path()));
+  for (auto [reason, files] : byReason) {
+    const std::size_t count = files.size();
+    files.resize(std::min(count, reason.empty() ? count : mostNamed));
+    const std::string names =
+        absl::StrJoin(files, ", ") +
+        (count > files.size() ? absl::StrCat(" and ", count - files.size(), " more") : "");
+    if (!reason.empty())
+      lines.push_back(absl::StrCat("kept with its compiler: ", names, ": ", reason));
+    else if (handOver.allowed())
+      lines.push_back(
+          absl::StrCat("handed from ", handOver.compiler(),
+                       " to clang " LOOPTUNE_LLVM_MAJOR ", which may round differently: ", names));
+    else
+      lines.push_back(absl::StrCat("advice: --allow clang: ", describeSpeedup(handOver.speedup()),
+                                   " for the whole program, by handing ", names,
+                                   " to clang " LOOPTUNE_LLVM_MAJOR ", which may round differently"));
+  }
+}
+
+std::string describeWidth(const v1::ProgramWorkload &workload) {
+  return absl::StrCat(workload.ranks() > 1 ? absl::StrCat(", on ", workload.ranks(), " ranks") : "",
+                      workload.threads() > 1 ? absl::StrCat(", on ", workload.threads(), " threads") : "");
+}
+
+} // namespace
+
+std::string describeShare(double share) {
+  return absl::StrFormat("%.0f%%", 100 * share);
+}
+
+std::string describeHotLoop(const v1::HotLoop &loop) {
   constexpr std::size_t longestName = 60;
-  std::string text =
-      absl::StrFormat("%5.1f%%  %s:%d:%d in %s%s", 100 * loop.share(), shortPath(loop.place().file()),
-                      loop.place().line(), loop.place().column(), loop.function().substr(0, longestName),
-                      loop.function().size() > longestName ? "..." : "");
+  std::string text = absl::StrFormat("%s:%d:%d in %s%s", shortPath(loop.place().file()), loop.place().line(),
+                                     loop.place().column(), loop.function().substr(0, longestName),
+                                     loop.function().size() > longestName ? "..." : "");
+  if (!loop.library_function().empty())
+    absl::StrAppend(&text, ", the loop of ", loop.library_function());
   if (!loop.trip_counts().empty())
     absl::StrAppend(
         &text, ", ",
         absl::StrJoin(loop.trip_counts(), "/",
                       [](std::string *out, double trips) { absl::StrAppendFormat(out, "%.0f", trips); }),
         " iterations");
-  const auto line = [&](absl::string_view words) { absl::StrAppend(&text, "\n        ", words); };
+  return text;
+}
+
+Words describeOutcome(const v1::HotLoop &loop, const std::string &emit) {
+  Words lines;
   if (loop.method() == v1::HotLoop::REBUILT && !loop.obstacle().empty())
-    line("not replayed: " + loop.obstacle());
+    lines.push_back("not replayed: " + loop.obstacle());
   if (loop.kind() == v1::Verdict::FASTER) {
-    line(describeGain(loop));
+    lines.push_back(describeGain(loop));
     if (loop.has_guard())
       for (const absl::string_view each : absl::StrSplit(describeGuard(loop.guard()), '\n'))
-        line(each);
-    for (const absl::string_view each : absl::StrSplit(
-             spell(loop.annotation(), emit.empty() && isFortran(loop.place().file()) ? "fortran" : emit),
-             '\n'))
-      line(absl::StrCat("  ", each));
+        lines.emplace_back(each);
+    const std::string hint =
+        loop.library_function().empty()
+            ? spell(loop.annotation(), emit.empty() && isFortran(loop.place().file()) ? "fortran" : emit)
+            : spellForLibrary(loop.annotation());
+    for (const absl::string_view each : absl::StrSplit(hint, '\n'))
+      lines.push_back(absl::StrCat("  ", each));
   } else {
-    line(absl::StrCat(describeKind(loop.kind()), ": ", loop.reason()));
+    lines.push_back(absl::StrCat(describeKind(loop.kind()), ": ", loop.reason()));
   }
-  for (const v1::Advice &advice : loop.advice())
-    line("advice: " + advice.text());
   for (const std::string &note : loop.notes())
-    line("note: " + note);
-  return text + "\n";
+    lines.push_back("note: " + note);
+  return lines;
 }
 
-std::string describeWhole(const v1::ProgramReport &report) {
-  if (!report.has_speedup())
-    return "whole program: keep the default\n";
-  const auto worst = std::ranges::min_element(report.workloads(), {},
-                                              [](const auto &each) { return each.speedup().estimate(); });
-  std::string text = absl::StrCat("whole program: ", describeSpeedup(report.speedup()), " in ",
-                                  worst->pairs(), " pairs of runs",
-                                  report.speedup().low() > 1 ? "" : ", which is too small to verify", "\n");
-  if (report.workloads_size() > 1)
-    absl::StrAppend(&text, "worst workload: ", describeSpeedup(worst->speedup()), " for ",
-                    absl::StrJoin(worst->command(), " "), "\n");
-  return absl::StrCat(text, "outputs: ", report.outputs(), "\n");
+Words describeWhole(const v1::ProgramReport &report) {
+  Words lines{"whole program: keep the default"};
+  if (report.has_speedup()) {
+    const auto worst = std::ranges::min_element(report.workloads(), {},
+                                                [](const auto &each) { return each.speedup().estimate(); });
+    lines[0] = absl::StrCat("whole program: ", describeSpeedup(report.speedup()),
+                            report.has_hand_over() ? " over " + report.hand_over().compiler() : "", " in ",
+                            worst->pairs(), " pairs of runs",
+                            report.workloads_size() > 1 ? "" : describeWidth(*worst),
+                            report.speedup().low() > 1 ? "" : ", which is too small to verify");
+    if (report.workloads_size() > 1)
+      lines.push_back(absl::StrCat("worst workload: ", describeSpeedup(worst->speedup()), " for ",
+                                   absl::StrJoin(worst->command(), " "), describeWidth(*worst)));
+  }
+  addHandOver(report.hand_over(), lines);
+  if (report.has_speedup() || report.hand_over().has_speedup())
+    lines.push_back("outputs: " + report.outputs());
+  return lines;
 }
-
-} // namespace
 
 std::string programReport(const v1::ProgramReport &report, const std::string &emit) {
   std::string text;
   std::set<std::string> said;
+  if (report.has_hand_over())
+    text = "your build has " + report.hand_over().compiler() +
+           "; the loops' shares and figures are those under plain clang " LOOPTUNE_LLVM_MAJOR "\n";
   for (const v1::Compilation &compilation : report.compilations())
     if (const std::string line = describeCompilation(compilation, report.machine()); said.insert(line).second)
       text += line + "\n";
-  text += describeCoverage(report.coverage()) + "\n";
-  for (const v1::HotLoop &loop : report.loops())
-    text += describeLoop(loop, emit);
-  absl::StrAppend(&text, report.loops().empty() ? "no loop is hot\n" : "", "\n", describeWhole(report));
+  text += describeCoverage(report) + "\n";
+  for (const v1::HotLoop &loop : report.loops()) {
+    absl::StrAppendFormat(&text, "%5.1f%%  %s\n", 100 * loop.share(), describeHotLoop(loop));
+    for (const std::string &line : describeOutcome(loop, emit))
+      absl::StrAppend(&text, "        ", line, "\n");
+    for (const v1::Advice &advice : loop.advice())
+      absl::StrAppend(&text, "        advice: ", advice.text(), "\n");
+  }
+  absl::StrAppend(&text, report.loops().empty() ? "no loop is hot\n" : "", "\n",
+                  absl::StrJoin(describeWhole(report), "\n"), "\n");
   for (const std::string &note : report.notes())
     absl::StrAppend(&text, "note: ", note, "\n");
   for (const v1::SourceEdit &edit : report.edits())
     absl::StrAppend(&text, describeEdit(edit), "\n");
   for (const v1::LockChange::Removal &removal : report.lock().removals())
     absl::StrAppend(&text, "removed ", removal.hint(), " at ", removal.place(), ": ", removal.reason(), "\n");
-  if (const v1::LockChange &lock = report.lock(); report.has_lock())
+  if (const v1::LockChange &lock = report.lock(); !lock.file().empty())
     absl::StrAppend(&text, shortPath(lock.file()), ": ", lock.added(), " added, ", lock.kept(), " kept, ",
                     lock.removed(), " removed",
                     lock.added() + lock.removed() > 0 ? "; build again to apply it" : "", "\n");

@@ -1,7 +1,7 @@
 // The reports that present an answer: as text, as HTML and as Google Benchmark JSON.
 #pragma once
 
-#include "looptune/v1/program.pb.h"
+#include "looptune/v1/cluster.pb.h"
 
 namespace looptune {
 
@@ -19,10 +19,13 @@ struct TextStyle {
 
 std::string textReport(const v1::Answer &answer, const TextStyle &style);
 std::string programReport(const v1::ProgramReport &report, const std::string &emit);
+std::string clusterReport(const v1::ClusterReport &report, const TextStyle &style);
+std::string describeLockUpdate(const v1::LockUpdate &lock);
 std::string timeReport(const google::protobuf::RepeatedPtrField<v1::PhaseTime> &phases, double totalSeconds);
 std::string explanation(const v1::Answer &answer);
 /// Reads the loops' source files, in order to quote them.
 std::string htmlReport(const v1::Answer &answer);
+std::string htmlReport(const v1::ProgramReport &report, const std::string &emit);
 std::string benchmarkJson(const v1::Answer &answer);
 
 } // namespace looptune

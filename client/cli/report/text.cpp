@@ -211,7 +211,10 @@ private:
       line(4, absl::StrCat(describeInputs(function.workloads(index), false), ": ",
                            describeSpeedup(measurement.by_workload(index))));
 
-    for (const absl::string_view each : absl::StrSplit(spell(verdict.annotation(), style_.emit), '\n'))
+    for (const absl::string_view each :
+         absl::StrSplit(loop.has_called_at() ? spellForLibrary(verdict.annotation())
+                                             : spell(verdict.annotation(), style_.emit),
+                        '\n'))
       line(6, std::string(each), bold);
 
     if (!verdict.untimed_callers().empty())
@@ -230,13 +233,8 @@ private:
         return (won == isFaster || lockDiffers(function)) && std::ranges::any_of(function.loops(), won);
       });
     };
-    if (const v1::LockUpdate &lock = answer_.lock(); answer_.has_lock()) {
-      out_ += '\n';
-      for (const std::string &refusal : lock.refusals())
-        line(0, "not locked: " + refusal);
-      line(0, absl::StrCat(
-                  shortPath(lock.file()), ": ", lock.written(), " written, ", lock.removed(), " removed",
-                  lock.written() > 0 ? "; compile with `looptune cc` in front of the compiler" : ""));
+    if (answer_.has_lock()) {
+      out_ += '\n' + describeLockUpdate(answer_.lock());
     } else if (any(isFasterInLock) && !style_.command.empty()) {
       out_ += '\n';
       if (any(isFaster) && answer_.edits().empty())
@@ -267,6 +265,15 @@ private:
 
 std::string textReport(const v1::Answer &answer, const TextStyle &style) {
   return TextReport(answer, style).run();
+}
+
+std::string describeLockUpdate(const v1::LockUpdate &lock) {
+  std::string text;
+  for (const std::string &refusal : lock.refusals())
+    absl::StrAppend(&text, "not locked: ", refusal, "\n");
+  return printable(absl::StrCat(
+      text, shortPath(lock.file()), ": ", lock.written(), " written, ", lock.removed(), " removed",
+      lock.written() > 0 ? "; compile with `looptune cc` in front of the compiler" : "", "\n"));
 }
 
 std::string timeReport(const google::protobuf::RepeatedPtrField<v1::PhaseTime> &phases, double totalSeconds) {

@@ -35,14 +35,20 @@ function store_file(mod::Module)::String
     return joinpath(folder, "LoopTune.toml")
 end
 
-function read_store(file::String)::Vector{Winner}
-    isfile(file) || return Winner[]
+function read_table(file::String)::Dict{String,Any}
+    isfile(file) || return Dict{String,Any}("version" => STORE_VERSION)
     table = TOML.tryparse(String(chopprefix(read(file, String), "\ufeff")))
     if table isa TOML.ParserError
         table.filepath = file
         throw(table)
     end
-    version = get(table, "version", nothing)
+    return table
+end
+
+function read_store(file::String)::Vector{Winner}
+    table = read_table(file)
+    # A user may have started the file with only the command line's settings.
+    version = get(table, "version", keys(table) == Set(["slurm"]) ? 1 : nothing)
     version isa Int && version >= 1 || error("$file does not begin with a version")
     version <= STORE_VERSION || error("$file has version $version, from a newer LoopTune; this one reads up to $STORE_VERSION")
     return map(enumerate(get(table, "winner", []))) do (number, entry)
@@ -67,7 +73,8 @@ function write_store(file::String, winners::Vector{Winner})::Nothing
     mkpath(dirname(file))
     real = ispath(file) ? realpath(file) : file
     temporary = "$real.$(getpid())"
-    open(io -> TOML.print(io, Dict("version" => STORE_VERSION, "winner" => entries); sorted=true), temporary, "w")
+    table = merge(read_table(file), Dict{String,Any}("version" => STORE_VERSION, "winner" => entries))
+    open(io -> TOML.print(io, table; sorted=true), temporary, "w")
     Base.rename(temporary, real)
     return nothing
 end

@@ -1,6 +1,9 @@
 #include "client/program/build/builder.h"
 
 #include "client/toolchain/flags.h"
+#include "client/toolchain/hand_over.h"
+#include "client/toolchain/symbols.h"
+#include "passes/formats/recording.h"
 #include "support/installation.h"
 #include "support/llvm_release.h"
 
@@ -10,10 +13,8 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
-#include <atomic>
 #include <csignal>
-#include <future>
-#include <thread>
+#include <mutex>
 
 namespace looptune {
 namespace {
@@ -40,18 +41,34 @@ fs::path sibling(fs::path object, const char *extension) {
   return object.replace_extension(extension);
 }
 
-/// The list of inputs is written last, so a compile that was interrupted has none.
-bool isUpToDate(const fs::path &object, const fs::path &directory) {
+/// Whether `product` is newer than all that the compile of `object` read. That list is written last, so a
+/// compile that was interrupted has none.
+bool isNewerThanInputs(const fs::path &product, const fs::path &object, const fs::path &directory) {
   std::error_code error;
-  const fs::file_time_type built = fs::last_write_time(sibling(object, "lock"), error);
+  const fs::file_time_type built = fs::last_write_time(product, error);
   if (error || !fs::exists(sibling(object, "inputs")) || !fs::exists(object))
     return false;
-  Words inputs = splitCommand(absl::StrReplaceAll(
+  const Words inputs = splitCommand(absl::StrReplaceAll(
       readFile(sibling(object, "inputs")), {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
-  inputs.at(0) = pluginFile();
-  return std::ranges::all_of(inputs, [&](const std::string &input) {
+  return !inputs.empty() && std::all_of(inputs.begin() + 1, inputs.end(), [&](const std::string &input) {
     return fs::last_write_time(directory / input, error) < built && !error;
   });
+}
+
+bool isUpToDate(const fs::path &object, const fs::path &directory) {
+  std::error_code ignored;
+  return fs::last_write_time(pluginFile(), ignored) < fs::last_write_time(sibling(object, "lock"), ignored) &&
+         isNewerThanInputs(sibling(object, "lock"), object, directory);
+}
+
+std::string identityOf(const Compilation &compilation) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::string> known;
+  const fs::path compiler = compilation.compiler.find('/') == std::string::npos
+                                ? fs::path(compilation.compiler)
+                                : compilation.directory / compilation.compiler;
+  const std::scoped_lock lock(mutex);
+  return known.contains(compiler) ? known[compiler] : known[compiler] = identifyCompiler(compiler);
 }
 
 /// The indices of the words that the link of a copy leaves out.
@@ -67,18 +84,93 @@ std::set<std::size_t> unwantedInLink(const Words &words) {
 
 } // namespace
 
-Builder Builder::start(const Project &project, const fs::path &root, const fs::path &folder) {
-  Builder builder(project, root, folder);
+Builder Builder::start(Project project, const fs::path &root, const fs::path &folder) {
+  Builder builder(std::move(project), root, folder);
   builder.compilePlain();
   return builder;
 }
 
+fs::path Builder::ownObject(const Unit &unit) const {
+  Words command{unit.own.compiler};
+  command.insert(command.end(), unit.own.flags.begin(), unit.own.flags.end());
+  const fs::path object =
+      folder_ / (nameFor(absl::StrCat(absl::StrJoin(command, "\n"), unit.own.file.string(),
+                                      unit.output.string(), unit.ownCompiler, cpuModel())) +
+                 ".o");
+  if (isUpToDate(object, unit.own.directory))
+    return object;
+  const ScratchFolder modules;
+  const bool fortran = isFortran(unit.own.file);
+  std::ranges::copy(fortran ? Words{"-J", modules.path()}
+                            : Words{"-MD", "-MT", "object", "-MF", sibling(object, "inputs")},
+                    std::back_inserter(command));
+  command.insert(command.end(), {"-w", "-c", "-o", object, unit.own.file});
+  fs::remove(object);
+  writeFile(sibling(object, "lock"), "");
+  run(command, unit.own.directory, unit.own.file);
+  return object;
+}
+
+void Builder::compileBothWays(std::size_t index) {
+  Unit &unit = project_.units[index];
+  unit.own = unit.compilation;
+  HandOver handOver = translate(unit.own, unit.ownCompiler);
+  unit.stays = handOver.obstacle;
+  unit.compilation = std::move(handOver.compilation);
+  if (unit.stays.empty() && access(onPath(unit.compilation.compiler).c_str(), X_OK) != 0)
+    throw CommandError(unit.compilation.compiler +
+                       " is not installed, and looptune needs it to look at a build with " +
+                       unit.ownCompiler);
+  try {
+    if (unit.stays.empty())
+      plain_[index] = compile({index});
+  } catch (const CommandError &error) {
+    unit.stays = describeRejection(error.what());
+  }
+  // The build's own object saves a compile, unless it is out of date, was handed over, or is for another
+  // host's CPU.
+  const bool isCurrent =
+      unit.stays.empty() && unit.output.extension() == ".o" && !std::getenv("SLURM_JOB_ID") &&
+      isNewerThanInputs(unit.output, plain_[index].file, unit.own.directory) &&
+      readFile(unit.output).find(release::versionLead + std::string(LOOPTUNE_LLVM_SERIES)) ==
+          std::string::npos;
+  own_[index] = isCurrent ? unit.output : ownObject(unit);
+  if (unit.stays.empty())
+    unit.stays = obstacleToMixing(plain_[index].file, own_[index], unit.ownCompiler);
+  if (!unit.stays.empty()) {
+    unit.compilation = unit.own;
+    plain_[index] = {own_[index]};
+  }
+}
+
+bool Builder::hasOtherCompiler() const {
+  return !std::ranges::all_of(own_, &fs::path::empty);
+}
+
+Builder::Objects Builder::mixed(Objects objects, const std::set<std::size_t> &handedOver) const {
+  for (std::size_t unit = 0; unit < objects.size(); ++unit)
+    if (!own_[unit].empty() && !handedOver.contains(unit))
+      objects[unit] = {own_[unit]};
+  return objects;
+}
+
 void Builder::compilePlain() {
   fs::create_directories(folder_);
-  std::vector<Job> jobs;
-  for (std::size_t unit = 0; unit < project_.units.size(); ++unit)
-    jobs.push_back({unit});
-  plain_ = compile(jobs);
+  plain_.resize(project_.units.size());
+  own_.resize(plain_.size());
+  inParallel(plain_.size(), [&](std::size_t unit) {
+    if (const std::string identity = identityOf(project_.units[unit].compilation); takesHints(identity)) {
+      plain_[unit] = compile({unit});
+    } else {
+      project_.units[unit].ownCompiler = identity;
+      compileBothWays(unit);
+    }
+  });
+  for (std::size_t unit = 0; unit < plain_.size(); ++unit)
+    for (const Symbol &symbol :
+         project_.units[unit].stays.empty() ? std::vector<Symbol>() : symbolsOf(own_[unit]))
+      if (symbol.isFunction())
+        unmarked_.try_emplace(symbol.name, shortPath(project_.units[unit].own.file));
   for (const Object &object : plain_)
     for (const ListedLoop &loop : object.listing.loops) {
       // An inline function is compiled in many files. As within one file, the largest factors count.
@@ -97,38 +189,42 @@ Builder::Objects Builder::hinted(const Lock &lock, const std::set<Mark> &restric
   for (std::size_t unit = 0; unit < plain_.size(); ++unit) {
     Job job{unit};
     for (const LockEntry &entry : lock)
-      if (const ListedLoop *loop = loopOf(entry); loop && lists(plain_[unit].listing, loop->mark))
+      if (const ListedLoop *loop = loopOf(entry);
+          loop && !entry.onlyHandsOver() && lists(plain_[unit].listing, loop->mark))
         job.lock.push_back({entry.loop, loop->target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep,
-                            std::to_string(loop->mark)});
+                            project_.units[unit].ownCompiler.empty() ? Words() : Words{entry.loop.file},
+                            entry.onlyOn, std::to_string(loop->mark)});
     for (const Mark mark : restricted)
       if (lists(plain_[unit].listing, mark))
         job.options.push_back("restrict=" + std::to_string(mark));
     if (!job.lock.empty() || !job.options.empty())
       jobs.push_back(std::move(job));
   }
-  return compile(jobs);
+  return compile(jobs, plain_);
+}
+
+fs::path Builder::lentFile(const RecordingPlan &plan, std::size_t unit) {
+  return fs::path(plan.folder) / ("unit" + std::to_string(unit) + ".lent");
 }
 
 Builder::Objects Builder::recording(const RecordingPlan &plan) const {
-  std::vector<Job> jobs;
-  for (std::size_t unit = 0; unit < plain_.size(); ++unit)
+  std::vector<Job> lenders;
+  std::vector<Job> hot;
+  for (std::size_t unit = 0; unit < plain_.size(); ++unit) {
+    Job job{.unit = unit, .plan = &plan};
+    const std::string file = lentFile(plan, unit);
+    if (std::ranges::any_of(plan.lenders, [&](const auto &each) { return each.second == file; })) {
+      job.options.push_back("lend=" + file);
+      lenders.push_back(job);
+    }
     if (std::ranges::any_of(plan.hot, [&](Mark mark) { return lists(plain_[unit].listing, mark); }))
-      jobs.push_back({.unit = unit, .plan = &plan});
-  return compile(jobs);
+      hot.push_back(job);
+  }
+  return compile(hot, compile(lenders, plain_));
 }
 
-Builder::Objects Builder::compile(const std::vector<Job> &jobs) const {
-  Objects objects = plain_;
-  objects.resize(project_.units.size());
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> helpers;
-  for (unsigned core = 0; core < std::max(std::thread::hardware_concurrency(), 1U); ++core)
-    helpers.push_back(std::async(std::launch::async, [&] {
-      for (std::size_t at = next++; at < jobs.size(); at = next++)
-        objects[jobs[at].unit] = compile(jobs[at]);
-    }));
-  for (std::future<void> &helper : helpers)
-    helper.get();
+Builder::Objects Builder::compile(const std::vector<Job> &jobs, Objects objects) const {
+  inParallel(jobs.size(), [&](std::size_t at) { objects[jobs[at].unit] = compile(jobs[at]); });
   return objects;
 }
 
@@ -142,13 +238,15 @@ Builder::Object Builder::compile(const Job &job) const {
   const fs::path object =
       folder_ /
       (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"),
-                            lock, plan, absl::StrJoin(job.options, " "),
+                            lock, plan, absl::StrJoin(job.options, " "), unit.ownCompiler, cpuModel(),
                             fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
        ".o");
   if (job.plan || !isUpToDate(object, compilation.directory)) {
     Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
                   "list=" + sibling(object, "loops").string()};
     options.insert(options.end(), job.options.begin(), job.options.end());
+    if (!unit.ownCompiler.empty())
+      options.push_back("instead-of=" + unit.ownCompiler);
     // Instructions without a source location are to be attributed to the line before them.
     Words more{"-w",
                "-g0",
@@ -213,12 +311,16 @@ fs::path Builder::link(const Binary &binary, const Objects &objects, bool withRu
       words.push_back(link.words[at]);
     }
   }
-  if (withRuntime)
+  const bool samplesItself = project_.hasRanks && std::ranges::count(words, "-shared") == 0;
+  if (samplesItself)
+    words.insert(words.end(), {"-u", recording::symbols::sampleSelf});
+  if (withRuntime || samplesItself)
     words.insert(words.end(), {libraryFile("liblooptune-record.a"), "-pthread"});
-  if (link.canLoadPluginAtLink())
+  if (link.canLoadPluginAtLink() &&
+      takesHints(identityOf({.directory = link.directory, .compiler = link.words[0]})))
     std::ranges::copy(pluginLinkFlags(), std::back_inserter(words));
   // The last -o counts.
-  words.insert(words.end(), {"-Qunused-arguments", "-w", "-o", file});
+  words.insert(words.end(), {"-w", "-o", file});
   fs::remove(file);
   run(words, link.directory, link.output());
   linked_.insert(file);
@@ -272,7 +374,7 @@ std::string Builder::stamp() const {
 }
 
 void Builder::tidy() const {
-  std::set<fs::path> kept;
+  std::set<fs::path> kept(own_.begin(), own_.end());
   for (const Object &object : plain_)
     kept.insert(object.file);
   std::error_code ignored;

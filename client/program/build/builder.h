@@ -30,12 +30,18 @@ public:
   using Objects = std::vector<Object>;
 
   /// Compiles the plain objects. A lock's paths are relative to `root`.
-  static Builder start(const Project &project, const std::filesystem::path &root,
+  static Builder start(Project project, const std::filesystem::path &root,
                        const std::filesystem::path &folder);
 
   [[nodiscard]] const Project &project() const { return project_; }
   [[nodiscard]] const std::filesystem::path &root() const { return root_; }
+  /// Each file that can be handed over to clang is, since only clang's objects have marks.
   [[nodiscard]] const Objects &plain() const { return plain_; }
+  [[nodiscard]] bool hasOtherCompiler() const;
+  /// These objects, but with the build's own for each unit of another compiler that is not `handedOver`.
+  [[nodiscard]] Objects mixed(Objects objects, const std::set<std::size_t> &handedOver) const;
+  /// The source file of each function in a file that stays with another compiler.
+  [[nodiscard]] const std::map<std::string, std::string> &unmarkedFunctions() const { return unmarked_; }
   /// Compiles with the lock's hints. The `restricted` loops get `restrict` on the parameters that can take
   /// it.
   [[nodiscard]] Objects hinted(const Lock &lock, const std::set<Mark> &restricted = {}) const;
@@ -44,6 +50,8 @@ public:
   /// The reasons of withheldIn, and also those for loops whose hint was left off only some of their copies.
   static std::map<Mark, std::string> limitedIn(const Objects &objects);
   [[nodiscard]] Objects recording(const RecordingPlan &plan) const;
+  /// Where a unit writes its functions for other files' nests, if a plan's lenders name that file.
+  static std::filesystem::path lentFile(const RecordingPlan &plan, std::size_t unit);
   [[nodiscard]] Build link(const Objects &objects, bool withRuntime = false) const;
 
   /// The project's loops, each once.
@@ -65,20 +73,25 @@ private:
     Words options;
   };
 
-  Builder(const Project &project, std::filesystem::path root, std::filesystem::path folder)
-      : project_(project), root_(std::move(root)), folder_(std::move(folder)) {}
+  Builder(Project project, std::filesystem::path root, std::filesystem::path folder)
+      : project_(std::move(project)), root_(std::move(root)), folder_(std::move(folder)) {}
   void compilePlain();
-  [[nodiscard]] Objects compile(const std::vector<Job> &jobs) const;
+  void compileBothWays(std::size_t unit);
+  [[nodiscard]] std::filesystem::path ownObject(const Unit &unit) const;
+  [[nodiscard]] Objects compile(const std::vector<Job> &jobs, Objects objects) const;
   [[nodiscard]] Object compile(const Job &job) const;
   [[nodiscard]] std::filesystem::path link(const Binary &binary, const Objects &objects,
                                            bool withRuntime) const;
   [[nodiscard]] std::filesystem::path archive(const Binary::Input &input, const Objects &objects,
                                               const std::filesystem::path &stem) const;
 
-  const Project &project_;
+  Project project_;
   std::filesystem::path root_;
   std::filesystem::path folder_;
   Objects plain_;
+  /// By unit, the objects of another compiler.
+  std::vector<std::filesystem::path> own_;
+  std::map<std::string, std::string> unmarked_;
   std::map<Mark, ListedLoop> loops_;
   std::multimap<std::string, Mark> byCode_;
   mutable std::set<std::filesystem::path> linked_;
@@ -89,6 +102,8 @@ struct Standing {
   /// If false, the entry is for another build, and may well hold there.
   bool stale = false;
   std::string reason;
+  /// The entry's loop is in the source as it was tuned.
+  bool fits = false;
 };
 
 /// Explains an entry for which Builder::loopOf finds no loop.

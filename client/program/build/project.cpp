@@ -16,17 +16,7 @@ bool has(const CompilerCommand &command, const char *word) {
 }
 
 Unit unitOf(const CompilerCommand &command, std::size_t source) {
-  Words words;
-  for (std::size_t at = 0; at < command.words.size(); ++at) {
-    const std::string &word = command.words[at];
-    const bool isInput =
-        std::ranges::count(command.sources, at) + std::ranges::count(command.otherInputs, at) > 0;
-    if (word == "-Xlinker" || (isInput && word == "-l"))
-      ++at;
-    else if (!isInput)
-      words.push_back(word);
-  }
-  return {Compilation::of(command.words[source], words, command.directory), command.output(source)};
+  return {command.compilationOf(source), command.output(source)};
 }
 
 struct ArchiveMember {
@@ -120,7 +110,7 @@ private:
 
 Project Project::of(const std::vector<CompilerCommand> &commands, const std::set<fs::path> &wanted) {
   Project project;
-  auto &[units, binaries, sharedSources] = project;
+  auto &[units, binaries, sharedSources, hasRanks] = project;
   std::map<fs::path, const CompilerCommand *> links;
   for (const CompilerCommand &command : commands)
     if (command.kind == Kind::Link &&

@@ -18,6 +18,14 @@ struct Unit {
   Compilation compilation;
   /// What the build makes of it: an object, or the program if it compiles and links at once.
   std::filesystem::path output;
+
+  // A Builder sets the rest, if the build's compiler takes no hints. `compilation` is then clang's, unless
+  // the file stays.
+  /// That compiler's identity, and how it compiles the file.
+  std::string ownCompiler;
+  Compilation own;
+  /// Why the file cannot be handed over.
+  std::string stays;
 };
 
 /// An executable or a shared library.
@@ -49,6 +57,8 @@ struct Project {
   std::vector<Binary> binaries;
   /// The sources that the build also compiles for other programs.
   std::set<std::filesystem::path> sharedSources;
+  /// A launcher such as srun may start its executables.
+  bool hasRanks = false;
 };
 
 /// The units whose sources still exist. Of the commands with the same output, only the latest counts.

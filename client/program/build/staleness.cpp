@@ -20,6 +20,10 @@ Standing standingOf(const LockEntry &entry, const Builder &builder) {
     return {true, "it was tuned with LLVM " + entry.llvm + ", and the build has " + same->llvm};
   if (!same && !std::filesystem::exists(file, ignored))
     return {true, entry.loop.file + " is gone"};
+  for (const Unit &unit : builder.project().units)
+    if (!same && !unit.stays.empty() && isSameFile(unit.compilation.file, file))
+      return {entry.replacedCompiler() == unit.ownCompiler,
+              entry.loop.file + " stays with " + unit.ownCompiler + ": " + unit.stays};
   if (!same && !built)
     return {false, "this build does not compile " + entry.loop.file};
   if (!same && builder.project().sharedSources.contains(std::filesystem::weakly_canonical(file)))
@@ -27,8 +31,10 @@ Standing standingOf(const LockEntry &entry, const Builder &builder) {
   // Another target's code may differ by its macros.
   if (same || (!targets.empty() &&
                std::ranges::none_of(targets, [&](const std::string &each) { return entry.isFor(each); })))
-    return {false, "it is for '" + entry.target + "', and this build is for '" +
-                       (same ? same->target : *targets.begin()) + "'"};
+    return {false,
+            "it is for '" + entry.target + "', and this build is for '" +
+                (same ? same->target : *targets.begin()) + "'",
+            same != nullptr};
   return {true, "the loop has changed, or is gone"};
 }
 

@@ -49,6 +49,8 @@ std::map<std::uint64_t, SiteCalls> parseCalls(std::string_view bytes) {
     const recording::Call &header = call->header;
     SiteCalls &site = sites[header.site];
     unclaimed[header.site] += static_cast<double>(header.standsFor);
+    if (header.target != 0)
+      site.targets.insert(header.target);
     if (header.outcome != recording::Call::recorded) {
       site.obstacle = header.outcome == recording::Call::tally ? site.obstacle : header.outcome;
       continue;

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 namespace looptune {
 
@@ -31,6 +32,8 @@ struct SiteCalls {
   std::vector<Burst> bursts;
   /// The outcome of a call that could not be recorded.
   std::optional<std::uint64_t> obstacle;
+  /// The targets of the calls through pointers that it met, as recording::Call has them.
+  std::set<std::uint64_t> targets;
 };
 
 /// Groups the calls by site. A full disk may have cut the file short, so reading stops at the first bad call.

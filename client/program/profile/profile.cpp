@@ -11,38 +11,74 @@
 namespace looptune {
 namespace {
 
-/// Gives each frame the loops around it, through inlining.
-void findLoops(std::map<Frame, std::vector<Mark>> &frames, std::size_t binary,
-               const std::filesystem::path &file, const std::map<Mark, ListedLoop> &listed) {
+struct Whereabouts {
+  /// The loops around a frame, through inlining.
+  std::vector<Mark> marks;
+  /// The source file, if that stays with another compiler.
+  std::string unmarked;
+};
+
+void locate(std::map<Frame, Whereabouts> &frames, std::size_t binary, const std::filesystem::path &file,
+            const Builder &builder) {
   std::string addresses;
-  for (const auto &[frame, marks] : frames)
+  for (const auto &[frame, place] : frames)
     if (frame.binary == binary)
       absl::StrAppend(&addresses, "0x", absl::Hex(frame.address), "\n");
   if (addresses.empty())
     return;
+  const std::map<std::string, std::string> &unmarked = builder.unmarkedFunctions();
   const Process::Result result =
       runProcess({{llvmTool("llvm-symbolizer"), "--no-debuginfod", "--output-style=JSON", "--inlines",
-                   "--functions=none", "--basenames", "--obj=" + file.string()}},
+                   "--no-demangle", unmarked.empty() ? "--functions=none" : "--functions=linkage",
+                   "--basenames", "--obj=" + file.string()}},
                  addresses);
   if (result.status != 0)
     throw CommandError("llvm-symbolizer failed: " + result.errors);
   auto next = frames.lower_bound({binary, 0});
   for (const absl::string_view line : absl::StrSplit(result.output, '\n', absl::SkipEmpty())) {
+    Whereabouts &place = next++->second;
     for (const nlohmann::json &level :
-         nlohmann::json::parse(line.begin(), line.end()).value("Symbol", nlohmann::json()))
+         nlohmann::json::parse(line.begin(), line.end()).value("Symbol", nlohmann::json())) {
       for (Mark mark = markAtLine(level.value("Line", std::uint64_t{0}));
-           listed.contains(mark) && std::ranges::count(next->second, mark) == 0;
-           mark = listed.at(mark).parent)
-        next->second.push_back(mark);
-    ++next;
+           builder.loops().contains(mark) && std::ranges::count(place.marks, mark) == 0;
+           mark = builder.loops().at(mark).parent)
+        place.marks.push_back(mark);
+      const auto found = unmarked.find(level.value("FunctionName", ""));
+      place.unmarked = found == unmarked.end() ? "" : found->second;
+    }
   }
+}
+
+void add(Profile &profile, const Stack &stack, double seconds, std::map<Frame, Whereabouts> &places) {
+  if (stack.waiting) {
+    profile.waiting += seconds;
+    return;
+  }
+  std::vector<Mark> marks;
+  for (const Frame &frame : stack.frames)
+    std::ranges::copy(places[frame].marks, std::back_inserter(marks));
+  profile.stacks[marks] += seconds;
+  const Whereabouts innermost = stack.frames.empty() ? Whereabouts() : places[stack.frames[0]];
+  if (!innermost.marks.empty())
+    profile.own[marks[0]] += seconds;
+  else if (stack.frames.empty() || !stack.frames[0].running)
+    profile.foreign[stack.library.empty() ? "generated code" : stack.library] += seconds;
+  else
+    (innermost.unmarked.empty() ? profile.outsideLoops : profile.foreign[innermost.unmarked]) += seconds;
 }
 
 } // namespace
 
 double Profile::total() const {
-  double sum = 0;
+  double sum = waiting;
   for (const auto &[marks, seconds] : stacks)
+    sum += seconds;
+  return sum;
+}
+
+double Profile::marked() const {
+  double sum = outsideLoops;
+  for (const auto &[mark, seconds] : own)
     sum += seconds;
   return sum;
 }
@@ -55,29 +91,21 @@ double Profile::within(const std::set<Mark> &marks) const {
 }
 
 std::vector<Profile> profilesOf(const std::vector<const Samples *> &runs, const Build &build,
-                                const std::map<Mark, ListedLoop> &listed) {
-  std::map<Frame, std::vector<Mark>> loops;
+                                const Builder &builder) {
+  std::map<Frame, Whereabouts> places;
   for (const Samples *samples : runs)
-    for (const auto &[stack, seconds] : *samples)
-      for (const Frame &frame : stack)
-        loops.try_emplace(frame);
+    for (const auto &[stack, seconds] : samples->seconds)
+      for (const Frame &frame : stack.frames)
+        places.try_emplace(frame);
   std::size_t binary = 0;
   for (const auto &[original, file] : build)
-    findLoops(loops, binary++, file, listed);
+    locate(places, binary++, file, builder);
 
   std::vector<Profile> profiles;
   for (const Samples *samples : runs) {
-    Profile &profile = profiles.emplace_back();
-    for (const auto &[stack, seconds] : *samples) {
-      std::vector<Mark> marks;
-      for (const Frame &frame : stack)
-        std::ranges::copy(loops[frame], std::back_inserter(marks));
-      profile.stacks[marks] += seconds;
-      if (!stack.empty() && !loops[stack[0]].empty())
-        profile.own[marks[0]] += seconds;
-      else
-        (stack.empty() || !stack[0].running ? profile.foreign : profile.outsideLoops) += seconds;
-    }
+    Profile &profile = profiles.emplace_back(Profile{.threads = samples->threads, .ranks = samples->ranks});
+    for (const auto &[stack, seconds] : samples->seconds)
+      add(profile, stack, seconds, places);
   }
   return profiles;
 }

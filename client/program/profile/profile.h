@@ -10,17 +10,23 @@ struct Profile {
   /// Seconds by the innermost loop of the innermost own function. A library's time counts for its caller.
   std::map<Mark, double> own;
   double outsideLoops = 0;
-  double foreign = 0;
-  /// Seconds by the list of all the loops that were under way, the innermost first.
+  /// Seconds in code that has no marks and that no loop called, by its library or its file.
+  std::map<std::string, double> foreign;
+  double waiting = 0;
+  unsigned threads = 0;
+  unsigned ranks = 0;
+  /// Seconds by the list of all the loops that were under way, the innermost first. Waiting is left out.
   std::map<std::vector<Mark>, double> stacks;
 
   [[nodiscard]] double total() const;
+  /// The seconds in code that has marks, or that its loops call.
+  [[nodiscard]] double marked() const;
   /// The seconds during which any of these loops was under way.
   [[nodiscard]] double within(const std::set<Mark> &marks) const;
 };
 
 /// Makes a profile of each of several runs of one build.
 std::vector<Profile> profilesOf(const std::vector<const Samples *> &runs, const Build &build,
-                                const std::map<Mark, ListedLoop> &listed);
+                                const Builder &builder);
 
 } // namespace looptune

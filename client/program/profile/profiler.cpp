@@ -3,6 +3,7 @@
 #include "client/program/profile/system_calls.h"
 #include "support/command_error.h"
 #include "support/deadline.h"
+#include "support/strings.h"
 
 #include <algorithm>
 #include <array>
@@ -26,17 +27,31 @@ namespace fs = std::filesystem;
 /// What PTRACE_O_TRACESYSGOOD gives for a stop in a system call.
 constexpr int callStop = SIGTRAP | 0x80;
 
+/// The runtimes of OpenMP and MPI, whose time is nearly all spent in waiting for others.
+bool coordinates(const std::string &library) {
+  return std::ranges::any_of(
+      std::array{"libomp", "libgomp", "libiomp", "libmpi", "libopen-", "libpmix", "libuc", "mca_"},
+      [&](const char *start) { return library.starts_with(start); });
+}
+
+bool isWait(std::string_view function) {
+  return std::ranges::any_of(std::array{"pthread_cond_", "pthread_mutex_", "pthread_rwlock_", "pthread_spin_",
+                                        "pthread_barrier_", "pthread_join", "sem_", "sched_yield",
+                                        "nanosleep", "lll_lock", "syscall", "poll"},
+                             [&](const char *part) { return function.find(part) != std::string_view::npos; });
+}
+
 /// Unwinds the stacks of one process.
 class Unwinder {
 public:
   Unwinder(pid_t process, const std::vector<fs::path> &binaries) : process_(process), binaries_(binaries) {}
 
-  std::vector<Frame> stackOf(pid_t thread) {
+  Stack stackOf(pid_t thread) {
     if (!session_ || !unwind(thread)) {
       readModules();
       unwind(thread);
     }
-    return frames_;
+    return stack_;
   }
 
 private:
@@ -49,11 +64,13 @@ private:
     dwfl_report_end(session_.get(), nullptr, nullptr);
     dwfl_linux_proc_attach(session_.get(), process_, true);
     age_ = {};
+    waits_.clear();
   }
 
   /// False if the thread is in code that was loaded since the modules were read.
   bool unwind(pid_t thread) {
-    frames_.clear();
+    stack_ = {};
+    inLibc_ = true;
     depth_ = 0;
     lost_ = false;
     dwfl_getthread_frames(
@@ -81,15 +98,31 @@ private:
     Dwarf_Addr bias = 0;
     if (const auto found = std::ranges::find(binaries_, std::string_view(name), &fs::path::native);
         found != binaries_.end() && dwfl_module_getelf(module, &bias))
-      frames_.push_back({static_cast<std::size_t>(found - binaries_.begin()), address - bias, depth_ == 0});
+      stack_.frames.push_back(
+          {static_cast<std::size_t>(found - binaries_.begin()), address - bias, depth_ == 0});
+    else if (stack_.frames.empty() && inLibc_)
+      noteLibrary(fs::path(name).filename(), *module, address);
     return ++depth_ < deepest ? DWARF_CB_OK : DWARF_CB_ABORT;
+  }
+
+  /// Time in the C library is that of the library which called it, if any did.
+  void noteLibrary(const std::string &library, Dwfl_Module &module, Dwarf_Addr address) {
+    inLibc_ = library.starts_with("libc.so") || library.starts_with("libpthread") || library.starts_with('[');
+    stack_.library = library;
+    const auto [known, isNew] = waits_.try_emplace(address);
+    if (const char *function = isNew && inLibc_ ? dwfl_module_addrname(&module, address) : nullptr)
+      known->second = isWait(function);
+    stack_.waiting |= known->second || coordinates(library);
   }
 
   pid_t process_;
   const std::vector<fs::path> &binaries_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{nullptr, dwfl_end};
   Stopwatch age_;
-  std::vector<Frame> frames_;
+  Stack stack_;
+  bool inLibc_ = true;
+  /// By address: whether it is in a function of the C library that waits.
+  std::map<Dwarf_Addr, bool> waits_;
   int depth_ = 0;
   bool lost_ = false;
 };
@@ -112,7 +145,8 @@ public:
   pid_t process;
   InterruptedCall call;
   /// The stack of the thread's last sample.
-  std::vector<Frame> stack;
+  Stack stack;
+  bool worked = false;
   /// The time since the thread was last resumed or seen to sleep.
   Stopwatch unsampled;
   /// While the thread has been asked to stop, this holds the seconds that its sample will represent.
@@ -141,7 +175,7 @@ public:
       for (auto &[id, thread] : threads_) {
         const bool running = !status_ && thread.isRunning();
         if (running && thread.call.isFinishing())
-          samples_[thread.stack] += thread.unsampled.seconds();
+          samples_.seconds[thread.stack] += thread.unsampled.seconds();
         else if (running && ptrace(PTRACE_INTERRUPT, id, 0, 0) == 0)
           thread.pending = thread.unsampled.seconds();
         thread.unsampled = {};
@@ -177,7 +211,12 @@ private:
     if (const auto seconds = std::exchange(thread.pending, std::nullopt)) {
       thread.stack =
           unwinders_.try_emplace(thread.process, thread.process, binaries_).first->second.stackOf(id);
-      samples_[thread.stack] += *seconds;
+      samples_.seconds[thread.stack] += *seconds;
+      if (!thread.stack.frames.empty() && !std::exchange(thread.worked, true))
+        samples_.threads =
+            std::max<unsigned>(samples_.threads, std::ranges::count_if(threads_, [&](const auto &each) {
+                                 return each.second.worked && each.second.process == thread.process;
+                               }));
     }
     const bool inCall = WSTOPSIG(status) == callStop;
     const int signal = event == 0 && !inCall ? WSTOPSIG(status) : 0;

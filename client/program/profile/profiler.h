@@ -20,8 +20,24 @@ struct Frame {
   auto operator<=>(const Frame &) const = default;
 };
 
-/// The seconds of running time by stack. A stack has only the frames in those binaries, the innermost first.
-using Samples = std::map<std::vector<Frame>, double>;
+struct Stack {
+  /// Only the frames in the binaries that are sampled, the innermost first.
+  std::vector<Frame> frames;
+  /// The file name of the library that was running, if none of those frames was.
+  std::string library;
+  /// The thread was spinning, going to sleep or waking, as it waited for another.
+  bool waiting = false;
+
+  auto operator<=>(const Stack &) const = default;
+};
+
+struct Samples {
+  std::map<Stack, double> seconds;
+  /// The most threads of one process that lived at once and ran code of those binaries.
+  unsigned threads = 0;
+  /// The number of processes that sampled themselves.
+  unsigned ranks = 0;
+};
 
 /// Attaches to a child of this thread. Throws CommandError if the system forbids it.
 void attachProfiler(pid_t child);

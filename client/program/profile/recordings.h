@@ -31,6 +31,9 @@ struct RecordedWorkload {
 /// run. Throws CommandError if the workload fails.
 Run record(RecordedWorkload &workload, const Builder &builder);
 
+/// Saves only the workload's command, so that it is recorded when it is first tuned.
+void defer(const RecordedWorkload &workload);
+
 /// The folder in `parent` that holds the workload with this command.
 std::filesystem::path folderOf(const WorkloadCommand &command, const std::filesystem::path &parent);
 std::vector<RecordedWorkload> loadWorkloads(const std::filesystem::path &parent);

@@ -1,11 +1,13 @@
 #include "client/program/profile/runs.h"
 
+#include "client/program/profile/ranks.h"
 #include "support/deadline.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <nlohmann/json.hpp>
 
 #include <csignal>
+#include <cstring>
 #include <fcntl.h>
 #include <future>
 #include <poll.h>
@@ -98,6 +100,24 @@ int waitUntilExit(pid_t child, const std::function<void()> &supervise) {
   return status;
 }
 
+bool isAboutThreads(std::string_view setting) {
+  const std::string_view name = setting.substr(0, setting.find('='));
+  return name.starts_with("OMP_") || name.starts_with("GOMP_") || name.starts_with("KMP_") ||
+         name.ends_with("_THREADS");
+}
+
+Words environmentFor(const WorkloadCommand &command, Words variables) {
+  variables.push_back("PWD=" + command.directory);
+  std::ranges::copy(command.threading.value_or(threadVariables()), std::back_inserter(variables));
+  for (char **each = environ; *each; ++each) {
+    const std::string_view name(*each, std::strcspn(*each, "=") + 1);
+    if (!isAboutThreads(*each) &&
+        std::ranges::none_of(variables, [&](const std::string &own) { return own.starts_with(name); }))
+      variables.emplace_back(*each);
+  }
+  return variables;
+}
+
 Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOptions &options) {
   const ScratchFolder scratch;
   const fs::path benchmarkFile = scratch.path() / "benchmarks.json";
@@ -107,18 +127,23 @@ Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOpti
   const Descriptor input = openFile(command.input, O_RDONLY);
   const Descriptor output = makeMemoryFile();
   const Descriptor errors = makeMemoryFile();
+  const fs::path ranks =
+      options.sampled && !build.empty() ? build.begin()->second.parent_path() / "ranks" : "";
+  Words variables = ranks.empty() ? Words() : prepareRanks(ranks, binaries);
+  variables.insert(variables.end(), {"BENCHMARK_OUT=" + benchmarkFile.string(), "BENCHMARK_OUT_FORMAT=json"});
+  const bool traced = options.sampled && !launchesRanks(command.words);
   Run run;
   run.start = fs::file_time_type::clock::now() - std::chrono::milliseconds(10);
   Stopwatch clock;
   const pid_t child = startProcess({.command = command.words,
                                     .directory = command.directory,
-                                    .variables = {"BENCHMARK_OUT=" + benchmarkFile.string(),
-                                                  "BENCHMARK_OUT_FORMAT=json", "PWD=" + command.directory},
+                                    .variables = environmentFor(command, variables),
+                                    .inheritsEnvironment = false,
                                     .streams = {input.get(), output.get(), errors.get()},
                                     .group = Launch::Group::Own,
                                     .signalIfOrphaned = SIGKILL,
                                     .beforeExec = [&](pid_t waiting) {
-                                      if (options.sampled)
+                                      if (traced)
                                         attachProfiler(waiting);
                                       clock = {};
                                     }});
@@ -128,9 +153,11 @@ Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOpti
     if (caughtSignal != 0 || !run.failure.empty())
       kill(-child, SIGKILL);
   };
-  const int status = options.sampled ? sampleUntilExit(child, binaries, run.samples, supervise)
-                                     : waitUntilExit(child, supervise);
+  const int status =
+      traced ? sampleUntilExit(child, binaries, run.samples, supervise) : waitUntilExit(child, supervise);
   run.seconds = clock.seconds();
+  if (!ranks.empty())
+    collectRanks(ranks, run.samples);
   if (run.failure.empty() && status != 0)
     run.failure = describeEnd(status);
   run.output = readFile(output);
@@ -141,6 +168,15 @@ Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOpti
 }
 
 } // namespace
+
+Words threadVariables() {
+  Words variables;
+  for (char **each = environ; *each; ++each)
+    if (isAboutThreads(*each))
+      variables.emplace_back(*each);
+  std::ranges::sort(variables);
+  return variables;
+}
 
 void recoverBinary(const fs::path &binary) {
   std::error_code ignored;

@@ -11,7 +11,12 @@ struct WorkloadCommand {
   std::string directory;
   /// The file that is the command's standard input.
   std::string input = "/dev/null";
+  /// The settings of threadVariables() under which it was recorded. Without them, each run has the caller's.
+  std::optional<Words> threading;
 };
+
+/// Those of this process's NAME=VALUE settings that say how many threads a program uses, and where.
+Words threadVariables();
 
 struct Run {
   /// How the run failed, in words; empty if it succeeded.

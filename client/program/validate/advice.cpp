@@ -49,7 +49,8 @@ public:
     for (const auto &[action, step] : byAction)
       if (!deadline.passed() && isSound(step))
         steps_.push_back(step);
-    if (!steps_.empty())
+    // Another compiler's objects have no marks by which to time a nest.
+    if (!steps_.empty() && !variants_.handedOver)
       keepWhatGainsInPlace(std::min(deadline.left() / 2, secondsPerRace));
     if (steps_.empty())
       return;

@@ -20,6 +20,8 @@ struct Option {
   std::set<Mark> restricted;
   /// What the replay found of each guard.
   std::map<Mark, v1::Guard> guards;
+  /// The units that clang compiles for it, in a build that otherwise has its own compiler.
+  std::set<std::size_t> handedOver;
 };
 
 /// An option that needs the user to act first, as by giving a permission.
@@ -61,6 +63,16 @@ struct Candidates {
   /// How long the replays waited for other jobs, which no budget counts.
   double waitedSeconds = 0;
 
+  /// The index of the loop's group, which is made if there is none.
+  std::size_t groupOf(Mark mark) {
+    const std::size_t found =
+        std::ranges::find_if(groups, [&](const Group &each) { return each.marks.contains(mark); }) -
+        groups.begin();
+    if (found == groups.size())
+      groups.push_back({{mark}});
+    return found;
+  }
+
   /// The part of the run that these loops take.
   [[nodiscard]] double shareOf(const std::set<Mark> &marks) const {
     double share = 0;
@@ -78,13 +90,22 @@ inline v1::Place placeOf(const ListedLoop &loop) {
   return place;
 }
 
+/// As placeOf, but a loop of the C++ library is where the user first calls it.
+inline v1::Place usersPlaceOf(ListedLoop loop) {
+  if (!loop.userCalls.empty())
+    std::tie(loop.source, loop.line, loop.column) =
+        std::tie(loop.userCalls[0].source, loop.userCalls[0].line, loop.userCalls[0].column);
+  return placeOf(loop);
+}
+
 inline LockEntry entryFor(const ListedLoop &loop, const Hint &hint, const std::filesystem::path &root) {
+  const v1::Place place = usersPlaceOf(loop);
   return {.loop = loop.identity,
           .target = loop.target,
           .llvm = loop.llvm,
           .hint = hint,
-          .place = pathInLock(loop.source, root) + ":" + std::to_string(loop.line) + ":" +
-                   std::to_string(loop.column)};
+          .place = pathInLock(place.file(), root) + ":" + std::to_string(place.line()) + ":" +
+                   std::to_string(place.column())};
 }
 
 } // namespace looptune

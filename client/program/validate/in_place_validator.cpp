@@ -38,7 +38,7 @@ public:
     for (auto &[group, option] : choice)
       groups_[group].winner = option;
     if (!choice.empty())
-      describeOutputs(choice);
+      report_.set_outputs(describeOutputs(variants_, choice));
   }
 
 private:
@@ -236,12 +236,7 @@ private:
     Evidence evidence = variants_.time({choice}, {deadline_.left()}).at(0);
     evidence.comparisons = evidence.repeated.size();
     Judgement whole = judge(evidence, minGain_);
-    for (std::size_t workload = 0; workload < whole.byWorkload.size(); ++workload) {
-      v1::ProgramWorkload &out = *report_.mutable_workloads(static_cast<int>(workload));
-      *out.mutable_speedup() = encode(whole.byWorkload[workload]);
-      out.set_pairs(evidence.repeated[workload].variant.size());
-    }
-    *report_.mutable_speedup() = encode(whole.speedup);
+    reportWhole(evidence, whole, report_);
     log_(Stage::Program, "the whole program measured ", describeSpeedup(report_.speedup()));
     return whole;
   }
@@ -263,22 +258,6 @@ private:
       drop(choice, "with the hints, the whole program measured slower", [](std::size_t) { return true; });
   }
 
-  void describeOutputs(const Choice &choice) {
-    const Words compared = runner_.outputNames(true);
-    const Words varying = runner_.outputNames(false);
-    const bool mayDiffer =
-        std::ranges::any_of(choice, [](const auto &each) { return reorders(each.second); }) ||
-        std::ranges::any_of(variants_.carried, &LockEntry::reassoc);
-    const std::string difference = mayDiffer ? runner_.differenceIn(variants_.buildOf(choice)) : "";
-    std::string text = compared.empty() ? "none but the exit status could be compared"
-                                        : "identical: " + absl::StrJoin(compared, ", ");
-    if (!difference.empty())
-      text = "with floating point reordered, as allowed, " + difference;
-    if (!varying.empty())
-      absl::StrAppend(&text, "; different from run to run anyway: ", absl::StrJoin(varying, ", "));
-    report_.set_outputs(text);
-  }
-
   VariantBuilds &variants_;
   ProgramRunner &runner_;
   double minGain_;
@@ -292,6 +271,31 @@ private:
 };
 
 } // namespace
+
+void reportWhole(const Evidence &evidence, const Judgement &whole, v1::ProgramReport &report) {
+  for (std::size_t workload = 0; workload < whole.byWorkload.size(); ++workload) {
+    v1::ProgramWorkload &out = *report.mutable_workloads(static_cast<int>(workload));
+    *out.mutable_speedup() = encode(whole.byWorkload[workload]);
+    out.set_pairs(evidence.repeated[workload].variant.size());
+  }
+  *report.mutable_speedup() = encode(whole.speedup);
+}
+
+std::string describeOutputs(VariantBuilds &variants, const Choice &choice) {
+  const Words compared = variants.runner.outputNames(true);
+  const Words varying = variants.runner.outputNames(false);
+  const bool mayDiffer =
+      std::ranges::any_of(choice, [](const auto &each) { return reorders(each.second); }) ||
+      std::ranges::any_of(variants.carried, &LockEntry::reassoc);
+  const std::string difference = mayDiffer ? variants.runner.differenceIn(variants.buildOf(choice)) : "";
+  std::string text = compared.empty() ? "none but the exit status could be compared"
+                                      : "identical: " + absl::StrJoin(compared, ", ");
+  if (!difference.empty())
+    text = "with floating point reordered, as allowed, " + difference;
+  if (!varying.empty())
+    absl::StrAppend(&text, "; different from run to run anyway: ", absl::StrJoin(varying, ", "));
+  return text;
+}
 
 void validateInPlace(VariantBuilds &variants, double minGain, const Deadline &deadline,
                      Candidates &candidates, v1::ProgramReport &report) {

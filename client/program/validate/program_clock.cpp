@@ -30,8 +30,7 @@ std::vector<std::vector<Evidence>> VariantBuilds::sample(const std::vector<Choic
       for (const Run &each : rounds)
         samples.push_back(&each.samples);
       const bool isPlain = lane == 0 || lane > builds.size();
-      profiles[lane].push_back(
-          profilesOf(samples, isPlain ? runner.plain() : builds[lane - 1], builder_.loops()));
+      profiles[lane].push_back(profilesOf(samples, isPlain ? runner.plain() : builds[lane - 1], builder_));
     }
   std::vector<std::vector<Evidence>> evidence;
   for (std::size_t lane = 1; lane <= builds.size(); ++lane)

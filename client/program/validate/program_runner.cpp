@@ -9,6 +9,9 @@ namespace looptune {
 
 void ProgramRunner::learn(Build plain) {
   plain_ = std::move(plain);
+  expected_.clear();
+  seconds_.clear();
+  isBenchmark_.clear();
   for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
     expected_.emplace_back(workloads_[workload].files);
     seconds_.push_back(workloads_[workload].sampledSeconds);

@@ -22,7 +22,8 @@ public:
   ProgramRunner(const std::vector<RecordedWorkload> &workloads, bool comparesOutputs)
       : workloads_(workloads), comparesOutputs_(comparesOutputs) {}
 
-  /// Runs the plain build twice, to learn which outputs vary by themselves. This must be the first call.
+  /// Runs the plain build twice, to learn which outputs vary by themselves. This must be the first call, and
+  /// may be made again with another build.
   void learn(Build plain);
 
   /// What a workload does differently on this build; empty if nothing. With `endsAlone`, only how it ends

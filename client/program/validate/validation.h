@@ -12,6 +12,19 @@ namespace looptune {
 void validateInPlace(VariantBuilds &variants, double minGain, const Deadline &deadline,
                      Candidates &candidates, v1::ProgramReport &report);
 
+/// For a build with another compiler, whose groups' winners have beaten plain clang. Races the files with hot
+/// loops against the build's own objects, which `variants` must have as its plain build. A winner outside the
+/// files that win is dropped, and a file that wins with no hint gets an option without one. If `only` is not
+/// empty, no other unit is tried. Returns the whole program's speed-up with all that won, or 1.
+double validateHandOver(VariantBuilds &variants, const Builder &builder, const std::set<std::size_t> &only,
+                        double minGain, const Deadline &deadline, Candidates &candidates,
+                        v1::ProgramReport &report);
+
+/// Puts the outcome of racing the whole program in the report.
+void reportWhole(const Evidence &evidence, const Judgement &whole, v1::ProgramReport &report);
+/// What was compared between the plain build and this choice's, and how that came out.
+std::string describeOutputs(VariantBuilds &variants, const Choice &choice);
+
 // A replay has its data in the caches and knows nothing of the rest of the program, so it only proposes
 // advice. The figure that is given is what a copy of the program gained by following it.
 

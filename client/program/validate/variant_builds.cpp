@@ -19,12 +19,15 @@ Builder::Objects VariantBuilds::objectsOf(const Choice &choice, bool mayReorder)
   Lock lock = carried;
   std::erase_if(lock, [&](const LockEntry &each) { return each.reassoc && !mayReorder; });
   std::set<Mark> restricted;
+  std::set<std::size_t> units = handedOver.value_or(std::set<std::size_t>());
   for (const auto &[group, option] : choice) {
     for (const auto &[mark, entry] : option.hints)
       lock.push_back(entry);
     restricted.insert(option.restricted.begin(), option.restricted.end());
+    units.insert(option.handedOver.begin(), option.handedOver.end());
   }
-  return builder_.hinted(lock, restricted);
+  Builder::Objects objects = builder_.hinted(lock, restricted);
+  return handedOver ? builder_.mixed(std::move(objects), units) : objects;
 }
 
 Build VariantBuilds::buildOf(const Choice &choice, bool mayReorder) const {

@@ -31,6 +31,8 @@ public:
 
   ProgramRunner &runner;
   Lock carried;
+  /// If set, files keep the build's own compiler, except for these units and those that an option hands over.
+  std::optional<std::set<std::size_t>> handedOver;
 
 private:
   [[nodiscard]] std::vector<Build> buildsOf(const std::vector<Choice> &choices) const;

@@ -1,6 +1,7 @@
 // Finds the functions and loops that a request selects, and the other functions that compile those loops.
 #include "daemon/worker/compile/submission.h"
 #include "passes/analysis/source_names.h"
+#include "passes/analysis/user_calls.h"
 #include "passes/extract/fingerprint.h"
 #include "passes/extract/kernel.h"
 #include "passes/extract/signature.h"
@@ -87,7 +88,7 @@ public:
   wire::Description run() {
     index();
     const v1::Kernel &kernel = submission_.kernel();
-    const std::vector<const Function *> entries = kernel.functions().empty() ? withLoops() : named();
+    const std::vector<const Function *> entries = kernel.functions().empty() ? unnamed() : named();
     std::size_t loops = 0;
     for (const Function *entry : entries)
       loops += select(*entry, submission_.loopsOf(*entry), entries).size();
@@ -175,6 +176,19 @@ private:
   [[nodiscard]] std::vector<const Function *> withLoops() const {
     std::vector<const Function *> found;
     copy_if(own_, std::back_inserter(found), [&](const Function *each) { return !heldBy(*each).empty(); });
+    return found;
+  }
+
+  /// `main` mostly sets things up, and takes long to run and to compile, so it is tuned only if it is asked
+  /// for.
+  [[nodiscard]] std::vector<const Function *> unnamed() const {
+    std::vector<const Function *> found = withLoops();
+    if (submission_.kernel().line() != 0 || !submission_.kernel().loops().empty())
+      return found;
+    if (std::erase_if(found, [](const Function *each) { return each->getName() == "main"; }) > 0 &&
+        found.empty())
+      throw Failure(v1::Error::BAD_REQUEST,
+                    "only main has a loop; tune it as a program with --run, or name it with --function main");
     return found;
   }
 
@@ -301,6 +315,7 @@ private:
     Shapes shapes;
     for (const std::string &path : Signature(entry, shapes).paths())
       out.add_arguments(asText(path));
+    const DenseSet<const GlobalValue *> inside(from_range, reachableFrom(entry));
     for (const auto &[id, reached] : enumerate(loops)) {
       const LoopSite &site = *reached.site;
       v1::Loop &loop = *out.add_loops();
@@ -310,6 +325,12 @@ private:
       *loop.mutable_place() = placeOf(site.file, site.line, site.column);
       loop.set_function(displayName(*reached.function));
       *loop.mutable_written() = encode(site.written);
+      if (const std::vector<UserCall> calls =
+              userCallsOf(*reached.function, [&](const Function &each) { return inside.contains(&each); });
+          !calls.empty()) {
+        *loop.mutable_called_at() = placeOf(calls[0].source, calls[0].line, calls[0].column);
+        loop.set_library_function(asText(calls[0].callee));
+      }
       if (site.parent)
         loop.set_parent(
             find_if(loops, [&](const ReachedLoop &each) { return each.site->key == site.parent; }) -

@@ -84,6 +84,9 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   model.set_may_be_tiled(offer.nest.mayBeTiled);
   model.set_order_obstacle(asText(describe(offer.nest.toInterchange, names)));
   model.set_may_be_rescheduled(offer.nest.mayBeRescheduled);
+  guards.set_callee(asText(offer.callee));
+  if (!offer.callee.empty())
+    model.add_guards("that its calls through a pointer go to " + asText(sourceName(offer.callee)));
   guards.set_countable(offer.countable);
   guards.set_calls_sqrt(offer.callsSqrt);
   if (offer.callsSqrt)

@@ -1,5 +1,6 @@
 #include "daemon/worker/execute/host_symbols.h"
 
+#include "daemon/worker/execute/heap.h"
 #include "daemon/worker/execute/tracer.h"
 #include "daemon/worker/sandbox/faults.h"
 #include "proto/failure.h"
@@ -39,8 +40,10 @@ void *replacement(std::string_view name) {
     return reinterpret_cast<void *>(exitFromClientCode);
   if (name == "atexit" || name == "__cxa_atexit" || name == "__cxa_thread_atexit")
     return reinterpret_cast<void *>(ignoreExitHandler);
-  void *replacement = deterministicReplacement(name);
-  return replacement ? replacement : Tracer::hook(name);
+  for (const auto find : {deterministicReplacement, heap::replacement, Tracer::hook})
+    if (void *address = find(name))
+      return address;
+  return nullptr;
 }
 
 std::vector<void *> openLibraries() {

@@ -1,8 +1,11 @@
 #include "daemon/worker/execute/outputs.h"
 
+#include "daemon/worker/execute/heap.h"
 #include "daemon/worker/inputs/numbers.h"
 
 #include <absl/strings/str_format.h>
+
+#include <cstring>
 
 namespace looptune {
 namespace {
@@ -12,6 +15,17 @@ std::string withoutIndex(std::string path) {
   if (const std::size_t open = path.rfind('['); open != std::string::npos)
     path.erase(open + 1, path.find(']', open) - open - 1);
   return path;
+}
+
+const Shape *realsAt(const char *address, const Buffer &result) {
+  std::string path;
+  for (std::size_t offset = 0; offset + sizeof address <= result.plan->shape->size; offset += sizeof address)
+    if (const Shape *leaf = result.leafAt(static_cast<std::int64_t>(offset), path);
+        leaf && leaf->kind == Shape::Kind::Pointer && leaf->element &&
+        leaf->element->kind == Shape::Kind::Float &&
+        std::memcmp(result.base + offset, static_cast<const void *>(&address), sizeof address) == 0)
+      return leaf->element;
+  return nullptr;
 }
 
 } // namespace
@@ -27,6 +41,28 @@ Outputs::Outputs(const Input &input) {
   for (const Buffer &buffer : input.buffers())
     for (const auto &[offset, before] : buffer.pages)
       pages_.push_back({&buffer, offset, std::string(buffer.base + offset, before.size())});
+  const Buffer &result = *std::ranges::find(input.buffers(), Buffer::Role::Result, &Buffer::role);
+  for (const std::span<char> block : heap::liveBlocks())
+    blocks_.push_back({block.data(), {block.data(), block.size()}, realsAt(block.data(), result)});
+}
+
+std::string Outputs::differenceInBlocks(Comparator &comparator) const {
+  for (const auto &[address, expected, real] : blocks_) {
+    const auto elementAt = [&](std::size_t at) -> Comparator::Element {
+      const std::size_t start = real ? at - (at % real->size) : at;
+      if (!real || start + real->size > expected.size())
+        return {.offset = at};
+      return {Comparator::Element::Kind::Real,
+              start,
+              real->size,
+              absl::StrFormat("%p", static_cast<const void *>(address)),
+              readNumber(&expected[start], *real),
+              readNumber(address + start, *real)};
+    };
+    if (const auto found = comparator.firstDifference(expected, {address, expected.size()}, elementAt))
+      return absl::StrFormat("byte %d of the memory that it allocates differs", found->offset);
+  }
+  return "";
 }
 
 std::string Outputs::firstDifference(Comparator &comparator) const {
@@ -55,7 +91,7 @@ std::string Outputs::firstDifference(Comparator &comparator) const {
       return isNumber ? absl::StrFormat("%s is %.19Lg, not %.19Lg", path, found->actual, found->expected)
                       : path + " differs";
   }
-  return "";
+  return differenceInBlocks(comparator);
 }
 
 } // namespace looptune

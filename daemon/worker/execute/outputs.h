@@ -9,7 +9,7 @@ namespace looptune {
 /// Turns a passed check into OVER_TOLERANCE if its error is too large.
 void applyTolerance(wire::Checked &checked, double tolerance);
 
-/// A snapshot of all of an input's memory, return value included, after a call.
+/// A snapshot of all of an input's memory, the return value and what was allocated included, after a call.
 class Outputs {
 public:
   explicit Outputs(const Input &input);
@@ -23,7 +23,16 @@ private:
     std::int64_t offset;
     std::string bytes;
   };
+  struct Block {
+    const char *address;
+    std::string bytes;
+    /// The type of its elements, if the return value points to it and they are floating point.
+    const Shape *real = nullptr;
+  };
+  [[nodiscard]] std::string differenceInBlocks(Comparator &comparator) const;
+
   std::vector<Page> pages_;
+  std::vector<Block> blocks_;
 };
 
 } // namespace looptune

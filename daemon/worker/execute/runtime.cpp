@@ -1,5 +1,7 @@
 #include "daemon/worker/execute/runtime.h"
 
+#include "daemon/worker/execute/heap.h"
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <llvm/Demangle/Demangle.h>
@@ -40,6 +42,7 @@ std::optional<Fault> Runtime::call(void *code, const Input &input, double second
                                    std::uint64_t times) const {
   char *frame = input.frame();
   resetDeterministicLibc();
+  heap::reset(true);
   return runCatchingFaults(seconds, [&] {
     errno = 0;
     caller_(code, &frame, 1, times, input.result());

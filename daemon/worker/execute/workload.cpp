@@ -1,20 +1,22 @@
 #include "daemon/worker/execute/workload.h"
 
+#include "daemon/worker/execute/heap.h"
 #include "daemon/worker/execute/outputs.h"
+#include "daemon/worker/execute/proportions.h"
 #include "daemon/worker/inputs/input_report.h"
 #include "support/deadline.h"
 
 #include <absl/strings/str_cat.h>
 
 #include <cmath>
+#include <cstring>
 
 namespace looptune {
 
 namespace {
 
 std::vector<Recipe::Guess> guesses(const Program &program) {
-  // Aim for a few thousand iterations in all, on data that fits the inner caches.
-  const std::int64_t size = std::array{1024, 1024, 128, 32, 12}.at(std::min(program.depth, 4));
+  const std::int64_t size = sizeAtDepth(program.depth);
   const std::int64_t small = std::min<std::int64_t>(size, 16);
   std::vector<Recipe::Guess> all{{.size = size, .wideBound = program.indexesByData ? 1024 : 0},
                                  {.size = size, .wideBound = 32, .flags = false},
@@ -36,6 +38,20 @@ void requireEnoughContents(const Input &input) {
                                  "; set the sizes with --arg"));
 }
 
+/// Memory that a global keeps must outlive the call, so it cannot come from a heap that starts afresh.
+bool keepsHeapInGlobal(const Input &input) {
+  for (const Buffer &buffer : input.buffers())
+    for (const auto &[offset, before] : buffer.pages)
+      for (std::size_t at = 0; buffer.underGlobal() && at + sizeof(void *) <= before.size();
+           at += sizeof(void *)) {
+        void *pointer = nullptr;
+        std::memcpy(static_cast<void *>(&pointer), buffer.base + offset + at, sizeof pointer);
+        if (heap::contains(pointer))
+          return true;
+      }
+  return false;
+}
+
 } // namespace
 
 void Workload::prepare(const wire::Prepare &request, const Workload *like) {
@@ -53,6 +69,11 @@ void Workload::prepare(const wire::Prepare &request, const Workload *like) {
   }
   requireEnoughContents(*chosen.input);
   chosen_ = std::move(chosen);
+  if (!chosen_.leaks || heap::isActive())
+    return;
+  heap::setActive(true);
+  first().restore();
+  heap::setActive(!runtime_.call(runtime_.baseline(), first(), callLimit()) && !keepsHeapInGlobal(first()));
 }
 
 Workload::Attempt Workload::attempt(std::shared_ptr<Recipe> recipe, double seconds,
@@ -65,6 +86,7 @@ Workload::Attempt Workload::attempt(std::shared_ptr<Recipe> recipe, double secon
   attempt.input->restore();
   if (!attempt.fault)
     attempt.fault = runtime_.call(runtime_.baseline(), *attempt.input, seconds);
+  attempt.leaks = heap::hasLeaked();
   return attempt;
 }
 
@@ -73,7 +95,10 @@ Workload::Attempt Workload::guess(const wire::Prepare &request) const {
   constexpr double slowSeconds = 0.25;
   const Deadline deadline(request.seconds());
   std::optional<Attempt> best;
-  for (const Recipe::Guess &guess : guesses(runtime_.program())) {
+  std::vector<Recipe::Guess> all = guesses(runtime_.program());
+  if (const auto fitted = fitProportions(runtime_, all[0], request.workload()))
+    all.insert(all.begin(), *fitted);
+  for (const Recipe::Guess &guess : all) {
     // The first guess gets most of the time, since the user's sizes may simply be large.
     Attempt next = attempt(Recipe(guess).with(request.workload()),
                            deadline.left() * (request.workload().arguments().empty() ? 0.5 : 0.8), request);

@@ -35,6 +35,8 @@ private:
     Trace trace;
     std::optional<Fault> fault;
     double seconds = 0;
+    /// The call kept memory that it allocated.
+    bool leaks = false;
 
     [[nodiscard]] bool iterates() const {
       return std::ranges::any_of(trace.loops, [](const Trace::Loop &loop) { return loop.tripCount() > 1; });

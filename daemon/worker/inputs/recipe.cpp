@@ -132,7 +132,8 @@ Recipe::Plan Recipe::makePlan(const Shape &shape, const std::string &path, const
   } else if (field.endsRange()) {
     plan.path = joinPath(path, "size");
     plan.given = find(plan.path);
-    plan.scalar = plan.given ? plan.given->low : guess_.size * (guess_.squared ? guess_.size : 1);
+    plan.scalar = plan.given ? plan.given->low
+                             : guess_.sizeOf(plan.path) * (guess_.squared ? guess_.sizeOf(plan.path) : 1);
     if (plan.given)
       requireFit(*plan.given, plan.path, {.kind = Kind::Unsigned, .size = 4, .name = "length"});
   } else if (shape.isNumber()) {
@@ -175,8 +176,8 @@ void Recipe::planNumber(Plan &plan) const {
   } else if (number.kind == Kind::Enum) {
     plan.scalar = guess_.flags ? number.enumerators.front() : number.enumerators.back();
   } else {
-    plan.scalar =
-        std::min(plausibleInteger(lastWord(plan.path), guess_.size), number.size == 1 ? 'e' : plan.high);
+    plan.scalar = std::min(plausibleInteger(lastWord(plan.path), guess_.sizeOf(plan.path)),
+                           number.size == 1 ? 'e' : plan.high);
     std::int64_t bound = number.size < 4 ? guess_.narrowBound : guess_.wideBound;
     // Sums of wide signed values would overflow.
     if (bound == 0 && number.size >= 4 && number.kind == Kind::Signed)

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 namespace looptune {
 
@@ -21,6 +22,13 @@ public:
     bool flags = true;
     /// Whether a container holds a whole matrix, of size * size elements.
     bool squared = false;
+    /// The inputs that get this instead of `size`, such as a filter's number of taps.
+    std::set<std::string> windows;
+    std::int64_t window = 0;
+
+    [[nodiscard]] std::int64_t sizeOf(const std::string &path) const {
+      return windows.contains(path) ? window : size;
+    }
   };
 
   /// An argument that the user set.
@@ -47,8 +55,8 @@ public:
     std::vector<Plan> parts;
   };
 
-  explicit Recipe(const Guess &guess, std::vector<Given> given = {})
-      : given_(std::move(given)), guess_(guess) {}
+  explicit Recipe(Guess guess, std::vector<Given> given = {})
+      : given_(std::move(given)), guess_(std::move(guess)) {}
 
   /// Returns a copy with more arguments set. Throws Failure for a value that is not a number.
   [[nodiscard]] std::shared_ptr<Recipe> with(const v1::Workload &changes) const;

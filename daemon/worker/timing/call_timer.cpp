@@ -1,5 +1,6 @@
 #include "daemon/worker/timing/call_timer.h"
 
+#include "daemon/worker/execute/heap.h"
 #include "support/deadline.h"
 
 #include <cfenv>
@@ -89,6 +90,8 @@ CallTimer::Set CallTimer::setOf(Input &input, bool underGlobals) const {
 
 std::uint64_t CallTimer::countSteadyCalls() const {
   constexpr double longestSample = 100e-6;
+  if (heap::isActive())
+    return 1;
   if (feedback_.empty())
     return unlimited;
   if (runtime_.program().branchesOnData || secondsPerCall_ > longestSample)
@@ -191,6 +194,7 @@ void CallTimer::refresh(const Set &set, bool reseed) {
 
 double CallTimer::timed(void *code, char *const *frames, std::uint64_t count, std::uint64_t passes) const {
   char *result = workload_.first().result();
+  heap::reset(false);
   const Stopwatch watch;
   runtime_.caller()(code, frames, count, passes, result);
   return watch.seconds();
@@ -211,7 +215,7 @@ double CallTimer::repeated(void *code, std::uint64_t calls, unsigned placement) 
 double CallTimer::rotating(void *code, std::uint64_t calls) {
   const std::uint64_t size = sets_.size();
   const std::uint64_t sharedLimit = shared_.patches.empty() ? unlimited : steadyCalls_;
-  const std::uint64_t longest = reseeds_ && readsSharedData_ ? 1 : sharedLimit;
+  const std::uint64_t longest = (reseeds_ && readsSharedData_) || heap::isActive() ? 1 : sharedLimit;
   double seconds = 0;
   while (calls > 0) {
     const std::uint64_t count = std::min({calls, size, longest});

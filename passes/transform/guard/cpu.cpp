@@ -75,9 +75,10 @@ void keepUnfused(Function &function) {
   }
 }
 
-/// A function that finds the level, stores it in `cache` and returns it. Threads that race store one value.
-Function *probeInto(GlobalVariable &cache, const Function &user) {
-  constexpr const char *name = "looptune.find_cpu_level";
+/// A function that runs `assembly`, stores its result in `cache` and returns it. Threads that race store one
+/// value.
+Function *probeInto(GlobalVariable &cache, const char *assembly, const Function &user) {
+  const std::string name = cache.getName().str() + ".find";
   Module &module = *cache.getParent();
   if (Function *known = module.getFunction(name))
     return known;
@@ -93,10 +94,37 @@ Function *probeInto(GlobalVariable &cache, const Function &user) {
     probe->addFnAttr(kind);
   probe->addFnAttr("target-cpu", x86::baseline);
   ir.SetInsertPoint(BasicBlock::Create(module.getContext(), "", probe));
-  Value *level = ir.CreateCall(InlineAsm::get(type, x86::levelProbe, x86::levelProbeConstraints, true));
-  ir.CreateStore(level, &cache)->setAtomic(AtomicOrdering::Monotonic);
-  ir.CreateRet(level);
+  Value *found = ir.CreateCall(InlineAsm::get(type, assembly, x86::probeConstraints, true));
+  ir.CreateStore(found, &cache)->setAtomic(AtomicOrdering::Monotonic);
+  ir.CreateRet(found);
   return probe;
+}
+
+/// What `assembly` says of the CPU, which is never 0. It runs once, and a variable of the module's keeps its
+/// result.
+Value *askCpu(const NestCopy &copy, const char *name, const char *assembly) {
+  Function &owner = *copy.original().getHeader()->getParent();
+  owner.setMemoryEffects(owner.getMemoryEffects() | MemoryEffects(IRMemLocation::Other, ModRefInfo::ModRef));
+  Module &module = *copy.function().getParent();
+  IRBuilder<> ir(copy.endOf(NestCopy::Last));
+  GlobalVariable *cache = module.getOrInsertGlobal(name, ir.getInt32Ty(), [&] {
+    return new GlobalVariable(module, ir.getInt32Ty(), false, GlobalValue::InternalLinkage, ir.getInt32(0),
+                              name);
+  });
+  LoadInst *cached = ir.CreateLoad(ir.getInt32Ty(), cache);
+  cached->setAtomic(AtomicOrdering::Monotonic);
+  const DebugLoc location = ir.getCurrentDebugLocation();
+  ir.SetInsertPoint(SplitBlockAndInsertIfThen(ir.CreateIsNull(cached), copy.endOf(NestCopy::Last), false,
+                                              MDBuilder(ir.getContext()).createUnlikelyBranchWeights()));
+  ir.SetCurrentDebugLocation(location);
+  CallInst *found = ir.CreateCall(probeInto(*cache, assembly, copy.function()));
+  found->setCallingConv(CallingConv::PreserveAll);
+  ir.SetInsertPoint(copy.endOf(NestCopy::Last));
+  PHINode *known = ir.CreatePHI(ir.getInt32Ty(), 2);
+  known->addIncoming(cached, cached->getParent());
+  known->addIncoming(found, found->getParent());
+  copy.forgetAnalyses();
+  return known;
 }
 
 } // namespace
@@ -137,27 +165,16 @@ void compileForLevel(Function &function, unsigned level) {
 }
 
 void requireLevel(const NestCopy &copy, unsigned level) {
-  constexpr const char *name = "looptune.cpu_level";
-  Module &module = *copy.function().getParent();
+  Value *found = askCpu(copy, "looptune.cpu_level", x86::levelProbe);
   IRBuilder<> ir(copy.endOf(NestCopy::Last));
-  GlobalVariable *cache = module.getOrInsertGlobal(name, ir.getInt32Ty(), [&] {
-    return new GlobalVariable(module, ir.getInt32Ty(), false, GlobalValue::InternalLinkage, ir.getInt32(0),
-                              name);
-  });
-  LoadInst *cached = ir.CreateLoad(ir.getInt32Ty(), cache);
-  cached->setAtomic(AtomicOrdering::Monotonic);
-  const DebugLoc location = ir.getCurrentDebugLocation();
-  ir.SetInsertPoint(SplitBlockAndInsertIfThen(ir.CreateIsNull(cached), copy.endOf(NestCopy::Last), false,
-                                              MDBuilder(ir.getContext()).createUnlikelyBranchWeights()));
-  ir.SetCurrentDebugLocation(location);
-  CallInst *found = ir.CreateCall(probeInto(*cache, copy.function()));
-  found->setCallingConv(CallingConv::PreserveAll);
-  ir.SetInsertPoint(copy.endOf(NestCopy::Last));
-  PHINode *known = ir.CreatePHI(ir.getInt32Ty(), 2);
-  known->addIncoming(cached, cached->getParent());
-  known->addIncoming(found, found->getParent());
-  copy.require(NestCopy::Last, ir.CreateICmpUGE(known, ir.getInt32(level)));
-  copy.forgetAnalyses();
+  copy.require(NestCopy::Last, ir.CreateICmpUGE(found, ir.getInt32(level)));
+}
+
+void requireModel(const NestCopy &copy, unsigned model) {
+  Value *found = askCpu(copy, "looptune.cpu_signature", x86::signatureProbe);
+  IRBuilder<> ir(copy.endOf(NestCopy::Last));
+  copy.require(NestCopy::Last, ir.CreateICmpEQ(ir.CreateAnd(found, x86::signatureBits),
+                                               ir.getInt32(x86::signatureOf(model))));
 }
 
 } // namespace looptune

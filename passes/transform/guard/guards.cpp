@@ -5,6 +5,8 @@
 #include "passes/analysis/wrap_fault.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
+#include "passes/transform/guard/cpu_cases.h"
+#include "passes/transform/nest/assertions.h"
 #include "passes/transform/nest/nests.h"
 #include "support/x86.h"
 
@@ -32,7 +34,9 @@ Hint hintOf(const Loop &loop) {
 
 bool hasGuardMetadata(const BasicBlock &block) {
   const MDNode *id = block.getTerminator()->getMetadata(LLVMContext::MD_loop);
-  return id && any_of(id->operands(), [](const Metadata *each) { return isGuardKey(propertyKey(each)); });
+  return id && any_of(id->operands(), [](const Metadata *each) {
+           return isGuardKey(propertyKey(each)) || propertyKey(each) == cpuCaseKey;
+         });
 }
 
 /// The copy's loops whose trip count is tested, which bounds it in one version or another.
@@ -61,7 +65,7 @@ std::string obstacleToExactness(Loop &nest, const TargetLibraryInfo &library,
   return "";
 }
 
-std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses) {
+std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, const std::string &callee) {
   Function &function = *nest.getHeader()->getParent();
   const LoopInfo &loops = analyses.getResult<LoopAnalysis>(function);
   LoopBlocksRPO order(&nest);
@@ -69,20 +73,29 @@ std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses) {
   if (containsIrreducibleCFG<const BasicBlock *>(order, loops))
     return "it jumps into the middle of a loop";
   const TargetLibraryInfo &library = analyses.getResult<TargetLibraryAnalysis>(function);
-  const std::string obstacle = NestCopy::obstacleIn(nest, library);
+  const std::string obstacle = NestCopy::obstacleIn(nest, library, !callee.empty());
   return obstacle.empty() ? obstacleToExactness(nest, library) : obstacle;
 }
 
-/// The copy with which an offer is made. It has early loads only if the test of their overlap is possible.
+/// Makes the copy with which an offer is made, or gives the offer its obstacle and returns null. The copy has
+/// early loads only if the test of their overlap is possible.
 std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyses, EarlyLoads &loads,
-                                    RegionPairs &apart) {
-  std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses);
-  loads = hoistReloads(*copy);
-  if (requireNoOverlap(*copy, loads, apart).empty())
-    return copy;
-  loads.clear();
-  apart.clear();
-  return NestCopy::of(nest, analyses);
+                                    GuardOffer &offer) {
+  const std::string callee = recordedCallee(nest);
+  if (offer.obstacle = obstacleIn(nest, analyses, callee); !offer.obstacle.empty())
+    return nullptr;
+  for (const bool early : {true, false}) {
+    std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses);
+    loads = early ? hoistReloads(*copy) : EarlyLoads();
+    offer.apart.clear();
+    if (offer.obstacle = callee.empty() ? "" : requireCallee(*copy, callee); !offer.obstacle.empty())
+      break;
+    if (!early || requireNoOverlap(*copy, loads, offer.apart).empty()) {
+      offer.callee = callee;
+      return copy;
+    }
+  }
+  return nullptr;
 }
 
 void simplify(const NestCopy &copy) {
@@ -108,6 +121,7 @@ NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
   for (Loop *loop : copy.nest().getLoopsInPreorder())
     stampKey(*loop, noKey);
   simplify(copy);
+  foldAssertions(copy.function(), copy.analyses());
   canonicalise(copy.function(), copy.analyses());
   NestOffer offer;
   // LLVM may have made versions of the nest, of which the one with the most loops does the work.
@@ -141,12 +155,18 @@ public:
     const BasicBlock *deferred = nullptr;
     for (BasicBlock *header : headers) {
       Loop &loop = loopAt(*header);
-      if (!hasGuards(hintOf(loop)) || (deferred && loopAt(*deferred).contains(&loop)))
+      if (!awaitsGuard(loop) || (deferred && loopAt(*deferred).contains(&loop)))
         continue;
-      if (hooks_.defers && hooks_.defers(loop))
+      if (hooks_.defers && hooks_.defers(loop)) {
         deferred = header;
-      else
+        continue;
+      }
+      if (hasGuards(hintOf(loop)))
         guard(*header);
+      while (hasCpuCase(loopAt(*header))) {
+        takeCpuCase(loopAt(*header));
+        guard(*header);
+      }
     }
   }
 
@@ -176,14 +196,16 @@ private:
     if (refusal.empty() && hooks_.objection)
       refusal = hooks_.objection(loopAt(header));
     if (refusal.empty())
-      refusal = obstacleIn(prepared(header), analyses_);
+      refusal = obstacleIn(prepared(header), analyses_, guards.callee);
     if (refusal.empty())
       refusal = addCopies(header, guards);
     for (Loop *loop : loopAt(header).getLoopsInPreorder()) {
       if (hasGuards(hintOf(*loop))) {
         if (hooks_.onOutcome)
           hooks_.onOutcome(*loop, refusal);
-        removeProperties(*loop, [](std::string_view key) { return isGuardKey(key) || key == lockedKey; });
+        removeProperties(*loop, [more = hasCpuCase(*loop)](std::string_view key) {
+          return isGuardKey(key) || (key == lockedKey && !more);
+        });
       }
       // What LLVM does to the original says nothing of the hint.
       if (refusal.empty() && keyOf(*loop))
@@ -197,6 +219,8 @@ private:
     bool installed = false;
     for (const ValueCase &values : guards.values.empty() ? ValueCases{{}} : guards.values) {
       const std::unique_ptr<NestCopy> copy = NestCopy::of(prepared(header), analyses_);
+      for (Loop *loop : copy->nest().getLoopsInPreorder())
+        removeProperties(*loop, [](std::string_view key) { return key == cpuCaseKey; });
       if (IRBuilder<> ir(copy->endOf(NestCopy::Entry)); hooks_.beforeTests && !installed)
         hooks_.beforeTests(ir, copy->original());
       if (refusal = assume(*copy, guards, values); !refusal.empty())
@@ -216,6 +240,9 @@ private:
         !obstacle.empty())
       return obstacle;
     const EarlyLoads loads = guards.noOverlap ? hoistReloads(copy) : EarlyLoads();
+    if (std::string obstacle = guards.callee.empty() ? "" : requireCallee(copy, guards.callee);
+        !obstacle.empty())
+      return obstacle;
     if (!values.empty())
       requireValues(copy, loads, values);
     if (!passHintsToCopy(copy))
@@ -226,7 +253,8 @@ private:
       obstacle = obstacleToLateErrno(copy);
     // Values that are constants now may fold, and a sum that was in memory may now be in a register.
     const std::vector<const BasicBlock *> bounded = boundedIn(copy);
-    return obstacle.empty() && (!bounded.empty() || !values.empty() || !loads.empty())
+    return obstacle.empty() &&
+                   (!bounded.empty() || !values.empty() || !loads.empty() || !guards.callee.empty())
                ? obstacleToExactness(copy.nest(), copy.get<TargetLibraryAnalysis>(), bounded)
                : obstacle;
   }
@@ -270,6 +298,7 @@ private:
     copy.forgetAnalyses();
     run(copy.function());
     simplify(copy);
+    foldAssertions(copy.function(), analyses_);
     if (std::string obstacle =
             hasNestHints(copy.function()) ? carryOutNestHints(copy.function(), analyses_) : "";
         !obstacle.empty())
@@ -281,16 +310,15 @@ private:
       return wrapFaultReason;
     if (hooks_.onCopy)
       hooks_.onCopy(copy.function());
+    unfoldAssertions(copy.function(), analyses_);
     return "";
   }
 
   std::string finish(NestCopy &copy, const Settings &guards) {
-    if (guards.cpuLevel > 0) {
+    if (guards.cpuLevel > 0)
       requireLevel(copy, guards.cpuLevel);
-      Function &owner = *copy.original().getHeader()->getParent();
-      owner.setMemoryEffects(owner.getMemoryEffects() |
-                             MemoryEffects(IRMemLocation::Other, ModRefInfo::ModRef));
-    }
+    if (guards.cpuModel > 0)
+      requireModel(copy, guards.cpuModel);
     if (IRBuilder<> ir(copy.endOf(NestCopy::Last)); hooks_.lastTest) {
       // It gets a block of its own, which only calls that passed every other test reach.
       BasicBlock *failed = copy.endOf(NestCopy::Last)->getSuccessor(1);
@@ -343,12 +371,16 @@ void carryOutGuards(Module &module, FunctionAnalysisManager &analyses, const Gua
     pass.run(*function);
 }
 
+bool awaitsGuard(const Loop &loop) {
+  return hasGuards(hintOf(loop)) || hasCpuCase(loop);
+}
+
 GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
-  GuardOffer offer{.obstacle = obstacleIn(nest, analyses)};
-  if (!offer.obstacle.empty())
-    return offer;
+  GuardOffer offer;
   EarlyLoads loads;
-  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, offer.apart);
+  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, offer);
+  if (!copy)
+    return offer;
   for (const auto &[invariant, root] : invariantsOf(*copy, loads))
     offer.invariants[invariant] = loads.contains(root) ? loads[root].source : copy->originalOf(root);
   offer.callsSqrt = !squareRootsIn(copy->nest(), copy->get<TargetLibraryAnalysis>()).empty() &&
@@ -367,11 +399,11 @@ GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
 
 void surveyInvariants(Loop &nest, FunctionAnalysisManager &analyses,
                       function_ref<void(IRBuilder<> &, Invariant, Value *)> report) {
-  if (!obstacleIn(nest, analyses).empty())
-    return;
+  GuardOffer offer;
   EarlyLoads loads;
-  RegionPairs apart;
-  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, apart);
+  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, offer);
+  if (!copy)
+    return;
   IRBuilder<> ir(copy->endOf(NestCopy::Entry));
   for (const auto &[invariant, root] : invariantsOf(*copy, loads))
     report(ir, invariant, root);

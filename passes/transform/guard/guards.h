@@ -9,7 +9,7 @@
 //  3. Simplify. The copy gets LLVM's hints, and goes through LLVM's simplification again, alone. Then
 //     its nest hints are carried out (nest/nests.h).
 //  4. Install. The tests and the copy are inlined before the original. A copy for another CPU stays a
-//  function.
+//     function.
 //
 // Example, with guard(no_overlap) guard_value(count0=4) vectorize_width(8) on the outer loop:
 //
@@ -45,6 +45,9 @@ struct GuardHooks {
 void carryOutGuards(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
                     const GuardHooks &hooks = {});
 
+/// Whether the loop has a guard, or a hint for one CPU (cpu_cases.h), that is still to be carried out.
+bool awaitsGuard(const llvm::Loop &loop);
+
 /// What guards could do for a nest. The values are the original's.
 struct GuardOffer {
   /// Why the nest can have no guard; empty if it can.
@@ -52,6 +55,8 @@ struct GuardOffer {
   RegionPairs apart;
   std::map<Invariant, llvm::Value *> invariants;
   bool callsSqrt = false;
+  /// The function that all other guards need the nest's calls through a pointer to reach.
+  std::string callee;
   /// Whether its trip count is known before it.
   bool countable = false;
   std::vector<unsigned> cpuLevels;

@@ -1,5 +1,6 @@
 #include "passes/transform/guard/nest_copy.h"
 
+#include "passes/analysis/calls.h"
 #include "passes/analysis/reloads.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -22,22 +23,6 @@ using namespace llvm;
 
 namespace looptune {
 namespace {
-
-/// A callee that is not known might be inlined later, or have effects that no range describes.
-std::string obstacleInCall(const CallBase &call, const TargetLibraryInfo &library) {
-  const Function *callee = call.getCalledFunction();
-  LibFunc known{};
-  const bool readsFrame =
-      is_contained({Intrinsic::frameaddress, Intrinsic::returnaddress, Intrinsic::addressofreturnaddress},
-                   call.getIntrinsicID());
-  if (isa<CallInst>(call) && callee && !readsFrame && !call.cannotDuplicate() && !call.isConvergent() &&
-      (callee->isIntrinsic()
-           ? isAssumeLikeIntrinsic(&call) || call.doesNotAccessMemory() || isa<MemIntrinsic>(call)
-           : callee->isDeclaration() && library.getLibFunc(call, known) && call.willReturn() &&
-                 call.getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory()))
-    return "";
-  return callee ? "it calls " + demangle(callee->getName()) : "it has an indirect call or inline assembly";
-}
 
 /// Whether a variable that is declared in the nest may be used outside it, as on the way out of a `break`.
 bool mayOutlive(const Value &variable, const Loop &nest) {
@@ -67,7 +52,24 @@ DebugLoc locationOf(const Loop &nest) {
 
 } // namespace
 
-std::string NestCopy::obstacleIn(Loop &nest, const TargetLibraryInfo &library) {
+/// A callee that is not known might be inlined later, or have effects that no range describes.
+std::string NestCopy::obstacleIn(const CallBase &call, const TargetLibraryInfo &library) {
+  const Function *callee = call.getCalledFunction();
+  LibFunc known{};
+  const bool readsFrame =
+      is_contained({Intrinsic::frameaddress, Intrinsic::returnaddress, Intrinsic::addressofreturnaddress},
+                   call.getIntrinsicID());
+  if (isa<CallInst>(call) && callee && !readsFrame && !call.cannotDuplicate() && !call.isConvergent() &&
+      (callee->isIntrinsic()
+           ? isAssumeLikeIntrinsic(&call) || call.doesNotAccessMemory() || isa<MemIntrinsic>(call)
+           : callee->isDeclaration() && library.getLibFunc(call, known) && call.willReturn() &&
+                 call.getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory()))
+    return "";
+  return callee && !callsThroughPointer(call) ? "it calls " + demangle(callee->getName())
+                                              : "it has an indirect call or inline assembly";
+}
+
+std::string NestCopy::obstacleIn(Loop &nest, const TargetLibraryInfo &library, bool knowsCallee) {
   constexpr std::size_t mostInstructions = 3000;
   const Function &owner = *nest.getHeader()->getParent();
   for (const auto attribute :
@@ -87,8 +89,9 @@ std::string NestCopy::obstacleIn(Loop &nest, const TargetLibraryInfo &library) {
     for (const Instruction &instruction : *block) {
       if (instruction.isVolatile() || instruction.isAtomic() || isa<AllocaInst, VAArgInst>(instruction))
         return "it has a volatile or atomic access, or grows the stack";
-      if (const auto *call = dyn_cast<CallBase>(&instruction))
-        if (std::string obstacle = obstacleInCall(*call, library); !obstacle.empty())
+      if (const auto *call = dyn_cast<CallBase>(&instruction);
+          call && !(knowsCallee && callsThroughPointer(*call)))
+        if (std::string obstacle = obstacleIn(*call, library); !obstacle.empty())
           return obstacle;
     }
   }
@@ -194,6 +197,11 @@ void NestCopy::addBlocks() {
 void NestCopy::addExit(BasicBlock &exit, unsigned number) {
   IRBuilder<> ir(BasicBlock::Create(function_->getContext(), "", function_));
   copies_[&exit] = ir.GetInsertBlock();
+  if (const CallInst *failure = failureIn(exit)) {
+    ir.Insert(failure->clone());
+    ir.CreateUnreachable();
+    return;
+  }
   SmallVector<Instruction *> phis;
   for (const PHINode &phi : exit.phis())
     phis.push_back(ir.Insert(phi.clone()));

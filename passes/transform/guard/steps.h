@@ -22,6 +22,13 @@ using EarlyLoads = llvm::MapVector<llvm::Value *, EarlyLoad>;
 /// Computes the nest's steady values before it. That is exact only if requireNoOverlap succeeds afterwards.
 EarlyLoads hoistReloads(const NestCopy &copy);
 
+// A callee: callee.cpp.
+
+/// The one function that a lifted nest was seen to call through pointers; empty if there is none.
+std::string recordedCallee(const llvm::Loop &nest);
+/// Tests that each call through a pointer goes to this function, and inlines it.
+std::string requireCallee(const NestCopy &copy, const std::string &name);
+
 // A value: values.cpp.
 
 /// The parameters and early loads of the copy that would gain from being constants.
@@ -63,8 +70,8 @@ void setErrnoLate(const NestCopy &copy);
 std::string obstacleToLevel(const llvm::Loop &nest, unsigned level);
 /// Lets the function use the level's instructions, but round as it did.
 void compileForLevel(llvm::Function &function, unsigned level);
-/// The test reads a variable of the module's, so the memory effects of the function that gets it must allow
-/// that.
 void requireLevel(const NestCopy &copy, unsigned level);
+/// `model` is as x86::modelNumber.
+void requireModel(const NestCopy &copy, unsigned model);
 
 } // namespace looptune

@@ -1,5 +1,6 @@
 #include "passes/transform/nest/plan.h"
 
+#include "passes/analysis/calls.h"
 #include "passes/transform/nest/dependences.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -65,9 +66,28 @@ private:
 
     const Lanes lanes = findLanes(loop_, analyses_.getResult<LoopAnalysis>(function_),
                                   analyses_.getResult<DominatorTreeAnalysis>(function_), handedOn);
+    if (assertsAfterStoring(lanes))
+      return "it has an assertion after a store";
     if (kind == Kind::Jam)
       return lanes.diverge() ? "its iterations branch differently" : "";
     return obstacleToVectors(loop_, lanes);
+  }
+
+  /// A group would then store for iterations that come after the one that fails.
+  [[nodiscard]] bool assertsAfterStoring(const Lanes &lanes) const {
+    std::vector<const Instruction *> stores;
+    for (const BasicBlock *block : lanes.order)
+      for (const Instruction &each : *block) {
+        if (isAssertion(each) && !stores.empty())
+          return true;
+        if (model.accesses.contains(const_cast<Instruction *>(&each)) && !isa<LoadInst>(each))
+          stores.push_back(&each);
+      }
+    return any_of(loop_, [&](const Loop *inner) {
+      return any_of(stores, [&](const Instruction *store) { return inner->contains(store); }) &&
+             any_of(model.calls,
+                    [&](const Instruction *call) { return isAssertion(*call) && inner->contains(call); });
+    });
   }
 
   /// If the access has a linear address, every stage requires that its indices do not wrap.

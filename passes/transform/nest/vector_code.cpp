@@ -1,5 +1,7 @@
 #include "passes/transform/nest/vector_code.h"
 
+#include "passes/analysis/calls.h"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
@@ -23,8 +25,10 @@ bool hasVectorForm(const Instruction &instruction, const Lanes &lanes) {
     return isLane(value->getType()) || value->getType()->isIntegerTy();
   };
   if (const auto *call = dyn_cast<CallInst>(&instruction))
-    return isElement(call) && all_of(call->args(), isElement) &&
-           (isSafeToSpeculativelyExecute(call) || !lanes.masks.contains(call->getParent()));
+    return isAssertion(*call) ||
+           (isElement(call) && all_of(call->args(), isElement) &&
+            (isSafeToSpeculativelyExecute(call) || errnoValuesOf(*call) != ErrnoValues::Unknown ||
+             !lanes.masks.contains(call->getParent())));
   return isa<BranchInst, SwitchInst>(instruction) ||
          (isa<PHINode, BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst,
               FreezeInst>(instruction) &&
@@ -82,6 +86,8 @@ void VectorCode::write(Instruction &instruction, Value *mask) {
   if (instruction.getType()->isVoidTy()) {
     if (isa<StoreInst>(instruction))
       widenAccess(instruction, mask);
+    else if (isAssertion(instruction))
+      widenAssertion(instruction, mask);
     return;
   }
   const Variables variables = variablesOf(instruction);
@@ -105,7 +111,7 @@ Value *VectorCode::widen(Instruction &instruction, Value *mask) {
   if (isa<LoadInst>(instruction))
     return widenAccess(instruction, mask);
   if (auto *call = dyn_cast<CallInst>(&instruction))
-    return widenCall(*call);
+    return widenCall(*call, mask);
   // An address keeps its uniform parts as scalars, as the number of a struct's field must be.
   const bool isAddress = isa<GetElementPtrInst>(instruction);
   Instruction *copy = copyWith(
@@ -126,10 +132,14 @@ Value *VectorCode::strideOf(const Instruction &access) const {
              : group_.plan.strides.lookup(&access);
 }
 
-Value *VectorCode::repeat(Instruction &instruction) {
+Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
   Value *result = isa<StoreInst>(instruction) ? nullptr : PoisonValue::get(vectorType(instruction.getType()));
   for (unsigned lane = 0; lane < group_.size; ++lane) {
     Instruction *one = copyWith(instruction, [&](Value *operand) {
+      if (mask && operand->getType()->isFloatingPointTy())
+        return ir_.CreateExtractElement(
+            ir_.CreateSelect(mask, vectorOf(operand), ConstantFP::get(vectorType(operand->getType()), 1.0)),
+            lane);
       if (!group_.lanes.varies(operand))
         return scalarOf(operand);
       Value *stride = operand == getLoadStorePointerOperand(&instruction) ? strideOf(instruction) : nullptr;
@@ -141,7 +151,13 @@ Value *VectorCode::repeat(Instruction &instruction) {
   return result;
 }
 
-Value *VectorCode::widenCall(CallInst &call) {
+void VectorCode::widenAssertion(Instruction &assertion, Value *mask) {
+  Value *fails = vectorOf(assertion.getOperand(0));
+  fails = ir_.CreateOrReduce(mask ? ir_.CreateLogicalAnd(mask, fails) : fails);
+  ir_.Insert(assertion.clone())->setOperand(0, fails);
+}
+
+Value *VectorCode::widenCall(CallInst &call, Value *mask) {
   // Other intrinsics have no vector instruction, or may become calls of a library that rounds differently.
   const bool isExact =
       isa<MinMaxIntrinsic, SaturatingInst>(call) ||
@@ -152,7 +168,7 @@ Value *VectorCode::widenCall(CallInst &call) {
            Intrinsic::fshl, Intrinsic::fshr},
           call.getIntrinsicID());
   if (!isExact)
-    return repeat(call);
+    return repeat(call, call.mayWriteToMemory() ? mask : nullptr);
   SmallVector<Value *> arguments;
   for (Value *argument : call.args())
     arguments.push_back(isVectorIntrinsicWithScalarOpAtArg(call.getIntrinsicID(), arguments.size(), nullptr)

@@ -31,11 +31,12 @@ public:
 private:
   llvm::Value *widen(llvm::Instruction &instruction, llvm::Value *mask);
   llvm::Value *widenAccess(llvm::Instruction &access, llvm::Value *mask);
-  llvm::Value *widenCall(llvm::CallInst &call);
+  llvm::Value *widenCall(llvm::CallInst &call, llvm::Value *mask);
+  void widenAssertion(llvm::Instruction &assertion, llvm::Value *mask);
   /// Null unless each lane's address follows from the first's.
   [[nodiscard]] llvm::Value *strideOf(const llvm::Instruction &access) const;
-  /// Makes an unmasked access, or a call, for each lane in turn.
-  llvm::Value *repeat(llvm::Instruction &instruction);
+  /// Makes an unmasked access, or a call, for each lane in turn. A lane that `mask` leaves out passes 1s.
+  llvm::Value *repeat(llvm::Instruction &instruction, llvm::Value *mask = nullptr);
   llvm::Instruction *copyWith(llvm::Instruction &instruction,
                               llvm::function_ref<llvm::Value *(llvm::Value *)> operandOf,
                               llvm::Type *type = nullptr);

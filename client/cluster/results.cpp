@@ -1,0 +1,236 @@
+#include "client/cluster/results.h"
+
+#include "client/cluster/planning.h"
+#include "client/display/status.h"
+#include "client/program/tuning.h"
+#include "passes/formats/lock_merge.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <llvm/Support/JSON.h>
+
+#include <mutex>
+
+namespace looptune {
+namespace {
+
+/// Imports answers some megabytes at a time, since each import is a transaction.
+class Importer {
+public:
+  explicit Importer(const Client &client) : client_(client) {}
+
+  void add(v1::StoredAnswer answer) {
+    constexpr std::size_t bytesAtOnce = std::size_t{8} << 20;
+    bytes_ += answer.ByteSizeLong();
+    *waiting_.add_answers() = std::move(answer);
+    if (bytes_ > bytesAtOnce)
+      flush();
+  }
+
+  void flush() {
+    if (std::exchange(bytes_, 0) > 0)
+      valueOf(client_.merge(waiting_));
+    waiting_.Clear();
+  }
+
+private:
+  const Client &client_;
+  v1::StoredAnswers waiting_;
+  std::size_t bytes_ = 0;
+};
+
+void addOnce(google::protobuf::RepeatedPtrField<std::string> &lines,
+             const google::protobuf::RepeatedPtrField<std::string> &more) {
+  for (const std::string &line : more)
+    if (std::ranges::count(lines, line) == 0)
+      *lines.Add() = line;
+}
+
+void addAnswer(v1::Answer &from, v1::Answer &to) {
+  for (v1::FunctionReport &function : *from.mutable_functions())
+    *to.add_functions() = std::move(function);
+  addOnce(*to.mutable_notes(), from.notes());
+  to.mutable_trace()->MergeFrom(from.trace());
+}
+
+/// Names the items that share each error.
+void addErrors(const std::map<std::string, Words> &failed, v1::PartitionReport &report) {
+  constexpr std::ptrdiff_t mostNamed = 5;
+  for (const auto &[error, names] : failed) {
+    const std::ptrdiff_t named = std::min(std::ssize(names), mostNamed);
+    report.add_errors(llvm::json::fixUTF8(absl::StrCat(
+        absl::StrJoin(names.begin(), names.begin() + named, ", "),
+        std::ssize(names) > named ? absl::StrCat(" and ", std::ssize(names) - named, " more") : "", ": ",
+        error)));
+  }
+}
+
+/// By the CPU's name.
+std::map<std::string, Findings> collectPart(const Batch &batch, const batch::Part &part, unsigned number,
+                                            Importer &importer, v1::PartitionReport &report) {
+  std::map<std::string, Findings> byCpu;
+  const auto findingsOf = [&](const batch::Node &node) -> Findings & {
+    return byCpu.try_emplace(node.machine().cpu_model(), Findings{number, node}).first->second;
+  };
+  for (auto [source, answer] : part.stored())
+    addAnswer(answer, findingsOf(part.node()).answers[source]);
+  std::map<std::string, Words> failed;
+  const std::vector<bool> finished = batch.finished(number, part.items_size());
+  std::optional<batch::Node> latest;
+  for (unsigned index = 0; index < finished.size(); ++index) {
+    const batch::Item &item = part.items(static_cast<int>(index));
+    batch::Result result;
+    if (finished[index] && !result.ParseFromString(readFile(batch.resultFile(number, index))))
+      result.set_error("its result is damaged");
+    addOnce(*report.mutable_notes(), result.notes());
+    if (!finished[index] || !result.error().empty()) {
+      failed[finished[index] ? result.error() : "it was cancelled"].push_back(item.name());
+      continue;
+    }
+    latest = result.node();
+    for (v1::StoredAnswer &answer : *result.mutable_stored())
+      importer.add(std::move(answer));
+    if (Findings &findings = findingsOf(result.node()); result.has_program()) {
+      *report.mutable_program() = result.program();
+      findings.lock = parseLock(result.lock(), "the lock from " + part.partition());
+    } else {
+      addAnswer(*result.mutable_answer(), findings.answers[item.source()]);
+    }
+  }
+  addErrors(failed, report);
+  if (latest)
+    rememberNode(part, *latest);
+  return byCpu;
+}
+
+/// One kind of node's lock. Each file has only its own entries to look at, so that the time stays linear.
+Lock lockFor(const batch::Plan &plan, const Findings &findings, const std::set<unsigned> &changed,
+             const Lock &before, const fs::path &root, v1::LockUpdate &update) {
+  std::vector<std::pair<unsigned, Lock>> files;
+  std::map<std::string, std::size_t> indices;
+  for (const auto &[source, answer] : findings.answers)
+    if (!changed.contains(source) &&
+        indices.try_emplace(pathInLock(plan.sources(static_cast<int>(source)).file(), root), files.size())
+            .second)
+      files.emplace_back(source, Lock());
+  Lock lock;
+  for (const LockEntry &entry : before)
+    (indices.contains(entry.loop.file) ? files[indices[entry.loop.file]].second : lock).push_back(entry);
+  std::vector<v1::LockUpdate> updates(files.size());
+  inParallel(files.size(), [&](std::size_t index) {
+    auto &[source, own] = files[index];
+    updates[index] = lockWinners(compilationOf(plan.sources(static_cast<int>(source)), findings.node),
+                                 findings.answers.at(source), plan.settings(), root, own);
+  });
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    lock.insert(lock.end(), files[index].second.begin(), files[index].second.end());
+    addOnce(*update.mutable_refusals(), updates[index].refusals());
+  }
+  return lock;
+}
+
+/// Whether each kind of node compiles for a target of its own.
+bool isNative(const batch::Plan &plan, const v1::ClusterReport &report) {
+  const auto names = [](const auto &each) {
+    return Compilation{.flags = {each.flags().begin(), each.flags().end()}}.isNative();
+  };
+  return std::ranges::any_of(plan.sources(), names) ||
+         std::ranges::any_of(report.partitions(), [&](const v1::PartitionReport &each) {
+           return std::ranges::any_of(each.program().compilations(), names);
+         });
+}
+
+} // namespace
+
+std::vector<Findings> collect(const Batch &batch, const batch::Plan &plan, const Client &client,
+                              v1::ClusterReport &report) {
+  Importer importer(client);
+  std::vector<Findings> all;
+  for (const batch::Part &part : plan.parts()) {
+    const unsigned number = report.partitions_size();
+    v1::PartitionReport &row = *report.add_partitions();
+    row.set_partition(part.partition());
+    row.set_submitted(part.items_size());
+    row.set_tasks(part.tasks());
+    *row.mutable_notes() = part.notes();
+    for (const std::string &error : part.errors())
+      row.add_errors(llvm::json::fixUTF8(error));
+    std::map<std::string, Findings> byCpu = collectPart(batch, part, number, importer, row);
+    if (byCpu.size() > 1)
+      row.add_notes("its nodes have several kinds of CPU, and each function was tuned on one; choose with "
+                    "--slurm-option=--constraint=FEATURE");
+    for (auto &[cpu, findings] : byCpu) {
+      for (auto &[source, answer] : findings.answers) {
+        *answer.mutable_machine() = findings.node.machine();
+        std::ranges::sort(*answer.mutable_functions(), {}, [](const v1::FunctionReport &each) {
+          return std::pair(each.place().line(), each.linkage_name());
+        });
+      }
+      all.push_back(std::move(findings));
+    }
+  }
+  importer.flush();
+  return all;
+}
+
+Lock lockWithFindings(const batch::Plan &plan, const std::vector<Findings> &all, const Lock &before,
+                      const fs::path &root, v1::ClusterReport &report) {
+  v1::LockUpdate &update = *report.mutable_lock();
+  std::set<unsigned> changed;
+  std::mutex mutex;
+  inParallel(plan.sources_size(), [&](std::size_t index) {
+    if (!isUnchanged(plan, plan.sources(static_cast<int>(index)))) {
+      const std::scoped_lock lock(mutex);
+      changed.insert(index);
+    }
+  });
+  for (const unsigned source : changed)
+    update.add_refusals(shortPath(plan.sources(static_cast<int>(source)).file()) +
+                        " has changed since it was submitted");
+
+  std::vector<Lock> locks;
+  Words cpus;
+  for (const Findings &findings : all) {
+    locks.push_back(findings.lock ? *findings.lock : lockFor(plan, findings, changed, before, root, update));
+    cpus.push_back(findings.node.machine().cpu_model());
+  }
+  if (locks.empty())
+    return before;
+  if (isNative(plan, report))
+    cpus.clear();
+  if (!plan.sources().empty())
+    return mergeLocks(before, locks, cpus);
+  // A program's tasks started from the lock as it was then, and it may have changed since.
+  const Lock base = parseLock(plan.lock(), "the submitted lock");
+  return mergeLocks(base, {mergeLocks(base, locks, cpus), before});
+}
+
+void dropUnguardable(const std::vector<Unit> &units, const fs::path &root, Lock &lock,
+                     v1::LockUpdate &update) {
+  std::map<std::string, Lock> byFile;
+  for (const LockEntry &entry : lock)
+    if (entry.onlyOn != 0)
+      byFile[entry.loop.file].push_back(entry);
+  std::set<std::tuple<std::string, std::string, std::string>> refused;
+  std::mutex mutex;
+  inParallel(units.size(), [&](std::size_t index) {
+    const auto entries = byFile.find(pathInLock(units[index].compilation.file, root));
+    if (entries == byFile.end())
+      return;
+    const ScratchFolder scratch;
+    const Builder builder = Builder::start({{units[index]}}, root, scratch.path());
+    const std::map<Mark, std::string> withheld = Builder::withheldIn(builder.hinted(entries->second));
+    const std::scoped_lock alone(mutex);
+    for (const LockEntry &entry : entries->second)
+      if (const ListedLoop *loop = builder.loopOf(entry);
+          loop && withheld.contains(loop->mark) &&
+          refused.emplace(entry.loop.file, entry.loop.function, entry.target).second)
+        update.add_refusals(
+            loop->name + ": its hints differ by CPU, and it can have no guard: " + withheld.at(loop->mark));
+  });
+  std::erase_if(lock, [&](const LockEntry &each) {
+    return refused.contains({each.loop.file, each.loop.function, each.target});
+  });
+}
+
+} // namespace looptune

@@ -1,0 +1,25 @@
+#include "client/toolchain/symbols.h"
+
+#include "support/command_error.h"
+#include "support/installation.h"
+#include "support/process.h"
+
+#include <sstream>
+
+namespace looptune {
+
+std::vector<Symbol> symbolsOf(const fs::path &file) {
+  const Process::Result result =
+      runProcess({{llvmTool("llvm-nm"), "--format=posix", "--quiet", fs::absolute(file)}});
+  if (result.status != 0)
+    throw CommandError("cannot read the symbols of " + shortPath(file) + ": " + result.errors);
+  std::vector<Symbol> symbols;
+  std::istringstream lines(result.output);
+  for (std::string line; std::getline(lines, line);) {
+    Symbol &symbol = symbols.emplace_back();
+    std::istringstream(line) >> symbol.name >> symbol.kind >> std::hex >> symbol.address >> symbol.size;
+  }
+  return symbols;
+}
+
+} // namespace looptune

@@ -1,0 +1,63 @@
+#include "passes/analysis/calls.h"
+
+#include <llvm/IR/Instructions.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+const Function *calleeOf(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  return call ? call->getCalledFunction() : nullptr;
+}
+
+} // namespace
+
+bool callsThroughPointer(const Instruction &instruction) {
+  const Function *callee = calleeOf(instruction);
+  return callee ? callee->hasFnAttribute(dispatcherAttribute)
+                : isa<CallInst>(instruction) && cast<CallInst>(instruction).isIndirectCall();
+}
+
+bool isKnownByAddress(const Function &function) {
+  return !function.isDeclarationForLinker() && !function.isInterposable() &&
+         (function.isDSOLocal() || function.hasLinkOnceODRLinkage());
+}
+
+CallInst *failureIn(BasicBlock &block) {
+  Instruction *first = &*block.getFirstNonPHIIt();
+  if (BasicBlock *next = block.getSingleSuccessor(); next && first->isTerminator())
+    first = &*next->getFirstNonPHIIt();
+  const Function *callee = calleeOf(*first);
+  const bool aborts =
+      callee && callee->isDeclaration() &&
+      is_contained({"__assert_fail", "abort", "_ZSt21__glibcxx_assert_failPKciS0_S0_"}, callee->getName());
+  return aborts && all_of(first->operand_values(), IsaPred<Constant>) ? cast<CallInst>(first) : nullptr;
+}
+
+bool isAssertion(const Instruction &instruction) {
+  const Function *callee = calleeOf(instruction);
+  return callee && callee->getName() == assertionSymbol;
+}
+
+ErrnoValues errnoValuesOf(const Instruction &instruction) {
+  const Function *callee = calleeOf(instruction);
+  if (!callee || !callee->isDeclaration() || !instruction.getType()->isFloatingPointTy() ||
+      !cast<CallInst>(instruction)
+           .getMemoryEffects()
+           .getWithoutLoc(IRMemLocation::ErrnoMem)
+           .doesNotAccessMemory())
+    return ErrnoValues::Unknown;
+  const StringRef name = callee->getName().drop_back(instruction.getType()->isDoubleTy() ? 0 : 1);
+  if (is_contained({"exp", "exp2", "expm1", "sinh", "cosh", "tanh", "erf", "erfc", "atan", "asinh", "hypot"},
+                   name))
+    return ErrnoValues::OnlyRange;
+  return is_contained(
+             {"log", "log2", "log10", "log1p", "pow", "sin", "cos", "tan", "asin", "acos", "atan2", "fmod"},
+             name)
+             ? ErrnoValues::Several
+             : ErrnoValues::Unknown;
+}
+
+} // namespace looptune

@@ -1,0 +1,29 @@
+// The calls that a nest may have and still be copied or run in groups.
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+#include <llvm/IR/InstrTypes.h>
+
+namespace looptune {
+
+/// In a lifted nest a *dispatcher* stands for a call through a pointer, which is its first argument. If the
+/// recording shows one target that a guard could inline, this attribute of the dispatcher has its name.
+constexpr const char *dispatcherAttribute = "looptune-dispatcher";
+/// Whether the instruction is an indirect call, or the call of a dispatcher.
+bool callsThroughPointer(const llvm::Instruction &instruction);
+/// Whether a pointer that equals the function's address is sure to lead to its body in this module.
+bool isKnownByAddress(const llvm::Function &function);
+
+/// The call with which the block, or one that it only leads to, ends the program for a failed assertion.
+llvm::CallInst *failureIn(llvm::BasicBlock &block);
+/// While a nest is changed, a call of this stands for each branch to such a block. Its arguments are whether
+/// the assertion fails, and then the failure's callee and arguments.
+constexpr const char *assertionSymbol = "looptune.assertion";
+bool isAssertion(const llvm::Instruction &instruction);
+
+/// What a function of libm may set errno to. None of those that it knows sets errno if every argument is 1.
+enum class ErrnoValues : std::uint8_t { Unknown, OnlyRange, Several };
+ErrnoValues errnoValuesOf(const llvm::Instruction &instruction);
+
+} // namespace looptune

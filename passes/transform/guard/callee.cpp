@@ -1,0 +1,123 @@
+// A call through a pointer may do anything, so its nest can have no other guard. But if the pointer is known
+// before the nest, one test shows which function it is, and the copy can have that function's body instead.
+#include "passes/analysis/calls.h"
+#include "passes/analysis/float_order.h"
+#include "passes/transform/guard/steps.h"
+#include "passes/transform/nest/nests.h"
+
+#include <llvm/Analysis/InlineCost.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+std::vector<CallInst *> pointerCallsIn(const Loop &nest) {
+  std::vector<CallInst *> calls;
+  for (BasicBlock *block : nest.blocks())
+    for (Instruction &instruction : *block)
+      if (callsThroughPointer(instruction))
+        calls.push_back(cast<CallInst>(&instruction));
+  return calls;
+}
+
+StringRef targetOf(const CallInst &call) {
+  return call.getFnAttr(dispatcherAttribute).getValueAsString();
+}
+
+/// The address with which a dispatcher compares its pointer.
+Constant *addressIn(Function &dispatcher) {
+  for (Instruction &instruction : instructions(dispatcher))
+    if (isa<ICmpInst>(instruction) && instruction.getOperand(0) == dispatcher.getArg(0))
+      return dyn_cast<GlobalValue>(instruction.getOperand(1));
+  return nullptr;
+}
+
+std::string obstacleToInlining(Function &callee, const CallInst &call, const TargetLibraryInfo &library) {
+  constexpr unsigned mostInstructions = 300;
+  const Function &caller = *call.getFunction();
+  if (callee.getFunctionType() != call.getFunctionType() ||
+      callee.getCallingConv() != call.getCallingConv() || callee.getInstructionCount() > mostInstructions ||
+      callee.hasOptNone() || !isInlineViable(callee).isSuccess())
+    return "the function that it calls cannot be inlined";
+  if (!AttributeFuncs::areInlineCompatible(caller, callee) || callee.hasFnAttribute(Attribute::StrictFP) ||
+      any_of(std::array{"target-cpu", "target-features"},
+             [&](const char *name) { return caller.getFnAttribute(name) != callee.getFnAttribute(name); }))
+    return "the function that it calls is compiled with other flags";
+  for (Instruction &each : instructions(callee)) {
+    // Once inlined, a product could be fused with its caller's sum.
+    if (isRelaxed(each) || (isa<FPMathOperator>(each) && each.hasAllowContract()) ||
+        hasVectorVariant(each, &library))
+      return "under these flags, inlining the function that it calls could change floating-point results";
+    const auto *inner = dyn_cast<CallBase>(&each);
+    if (inner && inner != failureIn(*each.getParent()))
+      if (std::string obstacle = NestCopy::obstacleIn(*inner, library); !obstacle.empty())
+        return obstacle;
+  }
+  return "";
+}
+
+/// Returns the direct call that takes the place of one through a pointer, which is known to hold `address`.
+CallInst *resolve(CallInst &call, Constant &address) {
+  if (call.isIndirectCall()) {
+    call.setCalledOperand(&address);
+    return &call;
+  }
+  call.setArgOperand(0, &address);
+  InlineFunctionInfo info;
+  return InlineFunction(call, info).isSuccess() && info.InlinedCallSites.size() == 1
+             ? dyn_cast<CallInst>(info.InlinedCallSites[0])
+             : nullptr;
+}
+
+} // namespace
+
+std::string recordedCallee(const Loop &nest) {
+  const std::vector<CallInst *> calls = pointerCallsIn(nest);
+  const auto isLikeFirst = [&](const CallInst *call) { return targetOf(*call) == targetOf(*calls[0]); };
+  return !calls.empty() && all_of(calls, isLikeFirst) ? targetOf(*calls[0]).str() : "";
+}
+
+std::string requireCallee(const NestCopy &copy, const std::string &name) {
+  std::vector<std::pair<CallInst *, Constant *>> calls;
+  IRBuilder<> ir(copy.endOf(NestCopy::Entry));
+  for (CallInst *call : pointerCallsIn(copy.nest())) {
+    Value *pointer = call->isIndirectCall() ? call->getCalledOperand() : call->getArgOperand(0);
+    if (!copy.nest().isLoopInvariant(pointer))
+      return "the pointer that it calls through may change as it runs";
+    Constant *address = nullptr;
+    if (Function *named = copy.function().getParent()->getFunction(name); call->isIndirectCall())
+      address = named && isKnownByAddress(*named) ? named : nullptr;
+    else if (targetOf(*call) == name)
+      address = addressIn(*call->getCalledFunction());
+    if (!address)
+      return name + " is not defined in its file, or another library could replace it";
+    copy.require(NestCopy::Entry, ir.CreateICmpEQ(pointer, address));
+    calls.emplace_back(call, address);
+  }
+  const TargetLibraryInfo library = copy.get<TargetLibraryAnalysis>();
+  for (const auto &[call, address] : calls) {
+    CallInst *direct = resolve(*call, *address);
+    // An indirect call of another type has no called function.
+    if (!direct || !direct->getCalledFunction())
+      return "the function that it calls cannot be inlined";
+    if (std::string obstacle = obstacleToInlining(*direct->getCalledFunction(), *direct, library);
+        !obstacle.empty())
+      return obstacle;
+    // The inliner would fold constant arguments at once, before anyone had asked how that rounds.
+    for (Use &argument : direct->args())
+      if (isa<Constant>(argument))
+        argument.set(IRBuilder<>(direct).CreateFreeze(argument));
+    if (InlineFunctionInfo info; !InlineFunction(*direct, info).isSuccess())
+      return "the function that it calls cannot be inlined";
+  }
+  canonicalise(copy.function(), copy.analyses());
+  return NestCopy::obstacleIn(copy.nest(), library);
+}
+
+} // namespace looptune

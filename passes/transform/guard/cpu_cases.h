@@ -1,0 +1,17 @@
+// One binary can carry the winners of several CPUs. Each waits on its loop as a *case*, and the guard pass
+// takes one model's cases at a time. The original nest, which is each copy's fallback, then gets the next
+// model's.
+#pragma once
+
+#include "passes/hint/hint.h"
+#include "passes/ir/llvm_fwd.h"
+
+namespace looptune {
+
+/// Gives the loop a hint that holds only on one model of CPU, as x86::modelNumber names it.
+void addCpuCase(llvm::Loop &loop, unsigned model, const Hint &hint);
+bool hasCpuCase(const llvm::Loop &loop);
+/// Turns the loop's first case into a guarded hint, and so those for the same model inside the loop.
+void takeCpuCase(llvm::Loop &loop);
+
+} // namespace looptune
