@@ -82,7 +82,8 @@ struct LockSummary {
   std::string stamp;
   /// The versions of LLVM that the lock has entries for.
   Words versions;
-  /// For each file that is handed over, a digest of its path and of the compiler that it is taken from.
+  /// For each file that is handed over, a digest of its path and of the compiler that it is taken from. Each
+  /// such compiler also has one with an empty path.
   Words handedOver;
 };
 
@@ -217,14 +218,16 @@ private:
 
   int runOtherCompiler(const CompilerCommand &command, const std::string &identity) {
     const LockSummary lock = lock_.empty() ? LockSummary() : summary();
-    if (lock.handedOver.empty())
+    const bool isTuned = std::ranges::count(lock.handedOver, handOverDigest("", identity)) > 0;
+    if (!isTuned)
       noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES
                                   ", so this build gets no loop hints until it is tuned with --allow clang");
     int status = runAsSelf(words_);
     if (status != 0)
       return status;
     std::optional<ScratchFolder> scratch;
-    const std::map<std::size_t, fs::path> objects = handOver(command, identity, lock, scratch);
+    const std::map<std::size_t, fs::path> objects =
+        isTuned ? handOver(command, identity, lock, scratch) : std::map<std::size_t, fs::path>();
     Words link = command.words;
     for (auto each = objects.rbegin(); each != objects.rend(); ++each)
       if (const auto &[source, object] = *each; command.kind == Kind::Compile)
@@ -257,7 +260,8 @@ private:
       for (LockEntry &entry : lock) {
         versions.insert(entry.llvm);
         for (const std::string &file : entry.handedOver)
-          versions.insert(handOverDigest(file, entry.replacedCompiler()));
+          versions.insert(
+              {handOverDigest(file, entry.replacedCompiler()), handOverDigest("", entry.replacedCompiler())});
         entry.place = entry.measuredOn = "";
         entry.speedup = entry.tolerance = 0;
         entry.tripCounts.clear();
