@@ -24,7 +24,7 @@ function(looptune_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-looptune_test(hint-tests ALONE SOURCES passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_passes_formats rapidcheck)
+looptune_test(hint-tests ALONE SOURCES passes/hint/lock_merge_test.cpp passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_passes_formats rapidcheck)
 looptune_test(passes-tests SOURCES passes/attach_test.cpp USES looptune_passes_extract looptune_llvm looptune_test_support)
 looptune_test(db-tests ALONE SOURCES db/store_test.cpp USES looptune_db looptune_client_cli looptune_test_support)
 target_compile_definitions(db-tests PRIVATE LOOPTUNE_STORES="${CMAKE_CURRENT_SOURCE_DIR}/db/stores")
@@ -42,8 +42,8 @@ looptune_test(worker-tests
           daemon/worker/workload_test.cpp
   USES looptune_daemon_worker looptune_test_support)
 looptune_test(client-tests
-  SOURCES client/apply_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/program/calls_test.cpp
-          client/program/judging_test.cpp
+  SOURCES client/apply_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/packing_test.cpp
+          client/program/calls_test.cpp client/program/judging_test.cpp
   USES looptune_client_cli looptune_client_record looptune_test_support)
 looptune_test(property-tests
   SOURCES properties/generated_loops_test.cpp properties/generated_programs_test.cpp support/loop_generator.cpp

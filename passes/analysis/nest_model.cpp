@@ -179,11 +179,15 @@ private:
   /// All that the access may touch in any iteration. Nothing if it goes through a pointer that changes.
   [[nodiscard]] std::optional<MemoryLocation> arrayOf(const Instruction &access, const SCEV *address) const {
     const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(address));
+    const Value *array = base ? base->getValue() : nullptr;
+    // Branches may choose between places in one array.
+    if (array && !loop_.isLoopInvariant(array))
+      array = getUnderlyingObjectAggressive(array);
     AAMDNodes tags = access.getAAMetadata();
     if (declaresScopes)
       tags.Scope = tags.NoAlias = nullptr;
-    return base && loop_.isLoopInvariant(base->getValue())
-               ? std::optional(MemoryLocation::getBeforeOrAfter(base->getValue(), tags))
+    return array && loop_.isLoopInvariant(array)
+               ? std::optional(MemoryLocation::getBeforeOrAfter(array, tags))
                : std::nullopt;
   }
 

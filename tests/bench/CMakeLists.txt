@@ -7,5 +7,8 @@ target_link_libraries(bench-false-wins PRIVATE looptune_client_cli looptune_daem
 add_executable(bench-load load.cpp)
 target_link_libraries(bench-load PRIVATE looptune_client_lib looptune_test_support)
 
+add_executable(bench-answer-batch answer_batch.cpp)
+target_link_libraries(bench-answer-batch PRIVATE looptune_client_cluster)
+
 add_executable(bench-racer racer.cpp)
 target_link_libraries(bench-racer PRIVATE looptune_options ${CMAKE_DL_LIBS})

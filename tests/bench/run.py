@@ -13,6 +13,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import certificates
+import clusters
 import corpus
 import guards
 import kills
@@ -138,6 +139,8 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "program": programs.run,
     "images": programs.run_images,
     "portable-images": programs.run_portable_images,
+    "cluster-scale": clusters.scale,
+    "cluster-overhead": clusters.overhead,
     "julia": languages.julia,
     "fortran": languages.fortran,
     "kills": lambda binaries: kills.run(binaries, 200),

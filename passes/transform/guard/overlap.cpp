@@ -118,7 +118,11 @@ private:
     const Group::Kind kind = !nest_.contains(&instruction) ? Group::Kind::Reloaded
                              : fixed                       ? Group::Kind::Fixed
                                                            : Group::Kind::Moving;
-    Group &group = groupOf(kind, base ? base->getValue() : address);
+    Value *pointer = base ? base->getValue() : address;
+    // Branches may choose between places in one table.
+    if (const auto *table = dyn_cast<GlobalVariable>(getUnderlyingObjectAggressive(pointer)); table && !fixed)
+      pointer = const_cast<GlobalVariable *>(table);
+    Group &group = groupOf(kind, pointer);
     AAMDNodes tags = instruction.getAAMetadata();
     // A scope that is declared in the nest holds only within one iteration.
     if (declaresScopes_)

@@ -22,7 +22,7 @@ void increment(const char *bytes, std::uint64_t /*limit*/, char * /*results*/) {
   for (std::uint64_t at = 0; at < frame.count; ++at) {
     recording::looptune_record_iterate();
     if (at == frame.obstacleAt)
-      recording::looptune_record_stop(7);
+      recording::looptune_record_stop(7, nullptr);
     recording::looptune_record_load(reinterpret_cast<char *>(&frame.values[at]), sizeof(int));
     recording::looptune_record_store(reinterpret_cast<char *>(&frame.values[at]), sizeof(int));
     ++frame.values[at];

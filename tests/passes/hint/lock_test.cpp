@@ -1,11 +1,13 @@
 #include "passes/formats/lock.h"
 #include "passes/hint/spelling.h"
+#include "support/x86.h"
 
 #include <gmock/gmock.h>
 
 namespace looptune {
 namespace {
 
+using testing::HasSubstr;
 using testing::StartsWith;
 
 /// Version 1, as it is released. Every later release must read this text.
@@ -81,6 +83,20 @@ TEST(Lock, TheFirstVersionIsReadWholeAndWrittenBackAsItWas) {
   EXPECT_EQ(formatLock(lock), firstVersion);
 }
 
+TEST(Lock, OnlyAHandOverOrAnEntryForOneCpuNeedsTheThirdVersion) {
+  Lock lock = parseLock(firstVersion, "");
+  lock[0].onlyOn = x86::modelNumber(25, 1);
+  lock[1].target += " instead of gcc 12.2.0";
+  lock[1].handedOver = {"src/z.c"};
+  const std::string text = formatLock(lock);
+  EXPECT_THAT(text, testing::AllOf(HasSubstr(R"("looptune_lock": 3)"), HasSubstr(R"("only_on": [25,1])"),
+                                   HasSubstr(R"("class": "clang,reassoc,ivdep")")));
+  EXPECT_EQ(parseLock(text, "")[1].replacedCompiler(), "gcc 12.2.0");
+  EXPECT_EQ(formatLock(parseLock(text, "")), text);
+  EXPECT_THAT(errorIn(with("\"speedup\": 2.0", "\"only_on\": [25]")),
+              StartsWith("looptune.lock:22: \"only_on\" must be a CPU's family and model"));
+}
+
 TEST(Lock, AnEntryMayTakeAHintAway) {
   EXPECT_THAT(parseLock(formatLock({LockEntry{}}), "").at(0).hint, testing::IsEmpty());
 }
@@ -109,8 +125,8 @@ TEST(Lock, DamageIsNamedWithItsLine) {
               StartsWith("looptune.lock:22: \"hint\" comes twice"));
   EXPECT_THAT(errorIn(with("\"loops\": [", "\"loops\": [\n3,")),
               StartsWith("looptune.lock:4: an entry must be an object"));
-  EXPECT_THAT(errorIn(with("\": 1,", "\": 3,")),
-              StartsWith("looptune.lock:2: it has version 3, from a newer looptune"));
+  EXPECT_THAT(errorIn(with("\": 1,", "\": 4,")),
+              StartsWith("looptune.lock:2: it has version 4, from a newer looptune"));
   EXPECT_THAT(errorIn(std::string(firstVersion, 200)), StartsWith("looptune.lock:9: it is not JSON"));
   EXPECT_THAT(errorIn(""), StartsWith("looptune.lock:1: it is not JSON"));
   EXPECT_THAT(errorIn("[]"), StartsWith("looptune.lock:1: it does not begin with"));

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(layers ${LANGUAGE})
+find_package(LoopTune REQUIRED)
+set_source_files_properties(main.c layer.c PROPERTIES LANGUAGE ${LANGUAGE})
+add_executable(app main.c layer.c)
+looptune_target(app COMMAND app BUDGET 10s ALLOW clang)

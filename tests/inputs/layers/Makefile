@@ -1,0 +1,5 @@
+app: main.o layer.o
+	$(CC) $(CFLAGS) $^ -o $@
+%.o: %.c
+	$(CC) $(CFLAGS) -MMD -c $< -o $@
+-include *.d

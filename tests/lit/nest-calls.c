@@ -1,0 +1,31 @@
+// Assertions, tables and libm's calls do not keep a nest from its lanes, unless their order would show.
+// RUN: %simplified %s | %opt -passes=looptune-attach,looptune-guard -S 2>%t \
+// RUN:   -looptune-hint='0=guard(no_overlap) outer_vectorize(4)' -looptune-hint='2=guard(no_overlap) outer_vectorize(4)' \
+// RUN:   -looptune-hint='4=guard(no_overlap) outer_vectorize(4)' -looptune-hint='6=guard(no_overlap) outer_vectorize(4)' \
+// RUN:   -looptune-hint='8=guard(no_overlap) outer_vectorize(4)' | FileCheck %s
+// RUN: FileCheck %s --check-prefix=SAID --implicit-check-not='no guard' < %t
+#include <assert.h>
+#include <math.h>
+#define EACH(index) for (long index = 0; index == 0 || index < n; index++)
+#define LAYER(name, end) void name(double *out, const double *w, long n) { EACH(i) { double sum = 0; EACH(j) sum += w[j * n + i]; end; } }
+double table[64];
+
+// CHECK-LABEL: define {{.*}} @checked
+// CHECK-DAG: fadd <4 x double>
+// CHECK-DAG: call void @__assert_fail
+LAYER(checked, assert(sum < 9); out[i] = sum)
+
+// CHECK-LABEL: define {{.*}} @logistic
+// CHECK-DAG: fadd <4 x double>
+// CHECK-DAG: call double @exp(
+LAYER(logistic, out[i] = 1 / (1 + exp(-sum)))
+
+// CHECK-LABEL: define {{.*}} @looked_up
+// CHECK: fadd <4 x double>
+LAYER(looked_up, out[i] = *(sum < 0 ? table : sum > 63 ? table + 63 : table + (long)sum))
+
+// SAID: late: no guard: it has an assertion after a store
+LAYER(late, out[i] = sum; assert(sum < 9))
+
+// SAID: twice: no guard: its calls could leave errno with another value in another order
+LAYER(twice, out[i] = log(sum) + exp(sum))
