@@ -110,7 +110,8 @@ bool awaitResults(const Batch &batch, const Client &client, batch::Plan &plan) {
   for (Stopwatch silence; !interrupted && !batch.isCancelled();) {
     try {
       const std::vector<PartProgress> parts = dispatch(batch, client, plan);
-      progress.show(parts);
+      if (std::ranges::any_of(parts, &PartProgress::items))
+        progress.show(parts);
       silence = {};
       if (std::ranges::all_of(parts, [](const PartProgress &each) { return each.done == each.items; }))
         return true;

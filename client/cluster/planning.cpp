@@ -16,6 +16,13 @@ fs::path nodeFile(const batch::Part &part) {
   return Home::locate().batches / "nodes" / part.key();
 }
 
+/// An option such as --constraint chooses among the partition's CPUs.
+bool mayChooseNodes(const std::string &option) {
+  return std::ranges::none_of(
+      std::array{"--account=", "--comment=", "--mail-", "--nice=", "--qos=", "--time=", "--wckey="},
+      [&](const char *start) { return option.starts_with(start); });
+}
+
 /// The store's answers for one source. A function that it has none for has the error NOT_STORED.
 absl::StatusOr<v1::Answer> lookUp(const Client &client, v1::TuneRequest request, const batch::Node &node) {
   const bool takesStored = node.has_machine() && !request.retune() && !request.with_assembly();
@@ -103,8 +110,10 @@ void addParts(const Words &partitions, const Client &client, batch::Plan &plan) 
       continue;
     batch::Part &part = *plan.add_parts();
     part.set_partition(partition.name);
-    // An option such as --constraint may choose among the partition's CPUs.
-    part.set_key(sha256(partition.identity + "\n" + absl::StrJoin(plan.slurm_options(), "\n")));
+    part.set_key(sha256(partition.identity + "\n" +
+                        (std::ranges::any_of(plan.slurm_options(), mayChooseNodes)
+                             ? absl::StrJoin(plan.slurm_options(), "\n")
+                             : "")));
     if (!isRegularFile(nodeFile(part)) || !part.mutable_node()->ParseFromString(readFile(nodeFile(part))) ||
         part.node().machine().llvm_version() != client.daemon().machine().llvm_version())
       part.clear_node();

@@ -111,8 +111,17 @@ private:
   /// LLVM moves a reload to just after the store, and merges it with the load before the loop. This only
   /// recognises that form; the guard tests that the inputs are equal.
   [[nodiscard]] bool mergesOnePlace(const PHINode &phi) const {
+    const auto readsFixedPlace = [&](const Value *input) {
+      const auto *load = dyn_cast<LoadInst>(input);
+      return load && nest_.contains(load) &&
+             nest_.isLoopInvariant(placeOf(load->getPointerOperand(), layout_).first);
+    };
+    const bool reloads = any_of(phi.incoming_values(), readsFixedPlace);
     std::set<std::set<std::int64_t>> sources;
     for (const Value *input : phi.incoming_values()) {
+      // The load before the loop may be out of sight: in the caller of a lifted nest, or in an earlier copy.
+      if (reloads && nest_.isLoopInvariant(input) && !isa<Constant>(input))
+        continue;
       std::set<std::int64_t> offsets;
       if (SmallPtrSet<const Value *, 8> seen; !addSources(input, phi, false, offsets, seen))
         return false;

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
 
 using namespace llvm;
 
@@ -14,6 +15,18 @@ constexpr unsigned wordBits = 64;
 
 RangeFinder::RangeFinder(Loop &nest, ScalarEvolution &evolution, Instruction *place)
     : nest_(nest), evolution_(evolution), expander_(evolution_, ""), ir_(place) {}
+
+std::optional<Range> RangeFinder::rangeOfTable(const SCEV *address) {
+  const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(address));
+  const auto *table =
+      base ? dyn_cast<GlobalVariable>(getUnderlyingObjectAggressive(base->getValue())) : nullptr;
+  if (!table || !table->getValueType()->isArrayTy() || table->getValueType()->getArrayNumElements() < 2 ||
+      table->isInterposable() || table->isThreadLocal())
+    return std::nullopt;
+  Value *low = ir_.CreatePtrToInt(ir_.CreateFreeze(const_cast<GlobalVariable *>(table)), ir_.getInt64Ty());
+  return Range{
+      low, ir_.CreateAdd(low, ir_.getInt64(table->getDataLayout().getTypeAllocSize(table->getValueType())))};
+}
 
 std::optional<Range> RangeFinder::rangeOf(const SCEV *expression) {
   conditions_.clear();

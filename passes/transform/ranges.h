@@ -30,6 +30,8 @@ public:
 
   /// The range has a number that equals the expression modulo its width. Nothing if it depends on data.
   std::optional<Range> rangeOf(const llvm::SCEV *expression);
+  /// Whatever its index, an access to a global array stays inside it. The high bound is the array's end.
+  std::optional<Range> rangeOfTable(const llvm::SCEV *address);
   /// The most times that the loop repeats, in its own type, if that is the same throughout the nest.
   llvm::Value *repeatsOf(const llvm::Loop &loop, std::vector<llvm::Value *> &conditions);
   /// Null if the expression varies in the nest, or might divide by zero.

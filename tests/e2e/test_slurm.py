@@ -92,7 +92,7 @@ class Main(OnSlurm):
         again = self.tune(*files, "--partition", "one,two")
         self.assertEqual([(each.get("submitted", 0), self.kinds(each)) for each in again["partitions"]], [(0, ["FASTER"] * 3)] * 2)
         self.assertEqual(self.queue("--states=all"), jobs)
-        self.assertTrue(self.only("other.c", "--", *SCALAR)["cached"])
+        self.assertEqual(self.looptune("db", "list").stdout.count("vectorize_width"), 3)
 
     def test_a_refusal_is_in_slurms_words(self):
         self.loops(1)

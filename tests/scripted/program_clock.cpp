@@ -1,5 +1,6 @@
 // Takes the place of client/program/validate/program_clock.cpp. An option makes its group three times as fast
-// if it has a vector width, a jam, `restrict` or an unroll count, or hands a file over. Nothing else gains.
+// if it has a vector width, a jam, `restrict` or an unroll count. A hand-over gains too, but nothing else
+// does.
 #include "client/program/validate/variant_builds.h"
 #include "passes/hint/settings.h"
 
@@ -12,7 +13,8 @@ bool gains(const Option &option) {
   return !option.restricted.empty() || !option.handedOver.empty() ||
          std::ranges::any_of(option.hints, [](const auto &each) {
            const Settings settings = readSettings(each.second.hint);
-           return settings.width > 1 || settings.jam > 1 || settings.unrollCount > 1;
+           return settings.width > 1 || settings.outerWidth > 1 || settings.jam > 1 ||
+                  settings.unrollCount > 1;
          });
 }
 

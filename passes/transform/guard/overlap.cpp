@@ -190,17 +190,6 @@ private:
     return {low, ir_.CreateAdd(low, ir_.getInt64(sizeof(int)))};
   }
 
-  /// Whatever its index, an access to a global array stays inside it.
-  std::optional<Range> rangeOfTable(Value *pointer) {
-    const auto *table = dyn_cast<GlobalVariable>(pointer);
-    if (!table || !table->getValueType()->isArrayTy() || table->getValueType()->getArrayNumElements() < 2 ||
-        table->isInterposable() || table->isThreadLocal())
-      return std::nullopt;
-    Value *low = ir_.CreatePtrToInt(ir_.CreateFreeze(pointer), ir_.getInt64Ty());
-    return Range{low, ir_.CreateAdd(
-                          low, ir_.getInt64(table->getDataLayout().getTypeAllocSize(table->getValueType())))};
-  }
-
   /// Emits the group's range, once. False if it has none.
   bool measure(Group &group) {
     if (std::exchange(group.measured, true))
@@ -209,7 +198,7 @@ private:
     for (const Span &span : group.spans) {
       const std::optional<Range> range = ranges_.rangeOf(span.address);
       if (!range)
-        return (group.range = rangeOfTable(group.pointer)).has_value();
+        return (group.range = ranges_.rangeOfTable(span.address)).has_value();
       append_range(all.conditions, range->conditions);
       // With this much room at both ends of the address space, a span's offsets cannot overflow.
       all.conditions.push_back(

@@ -165,8 +165,12 @@ Value *DependenceTests::onlyAtFirst(const Access &split, const Access &whole, co
 
 Value *DependenceTests::never(const Access &one, const Access &other) {
   conditions_.clear();
-  const std::optional<Range> ours = one.address == other.address ? std::nullopt : rangeOf(one.address);
-  const std::optional<Range> theirs = ours ? rangeOf(other.address) : std::nullopt;
+  const auto touched = [&](const Access &access) {
+    const std::optional<Range> range = rangeOf(access.address);
+    return range ? range : ranges_.rangeOfTable(access.address);
+  };
+  const std::optional<Range> ours = one.address == other.address ? std::nullopt : touched(one);
+  const std::optional<Range> theirs = ours ? touched(other) : std::nullopt;
   Value *size = ranges_.expand(evolution_.getUMaxExpr(one.size, other.size));
   if (!ours || !theirs || !size)
     return ir_.getFalse();

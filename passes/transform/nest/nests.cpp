@@ -127,6 +127,11 @@ std::string runInGroups(Function &function, FunctionAnalysisManager &analyses) {
   // Every plan is made on the scalar code, whose addresses the model can read.
   std::vector<NestPlan> plans;
   std::vector<std::pair<BasicBlock *, unsigned>> searches;
+  // LLVM may make a version of a nest for when its inner loop does not run, and that one need not change.
+  std::set<Settings> ofNests;
+  for (const Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+    if (!loop->isInnermost())
+      ofNests.insert(settingsOf(*loop));
   for (const LoopInfo &loops = analyses.getResult<LoopAnalysis>(function);
        Loop *loop : loops.getLoopsInPreorder()) {
     if (!hasNestHint(loop))
@@ -145,6 +150,10 @@ std::string runInGroups(Function &function, FunctionAnalysisManager &analyses) {
     const NestPlan &plan =
         plans.emplace_back(planNest(*loop, asked.outerWidth > 0 ? Kind::Vectorize : Kind::Jam,
                                     std::max(asked.outerWidth, asked.outerJam), analyses));
+    if (!plan.obstacle.empty() && loop->isInnermost() && ofNests.contains(asked)) {
+      plans.pop_back();
+      continue;
+    }
     if (!plan.obstacle.empty())
       return plan.obstacle;
     if (hintedInside && !plan.handedOn.empty())
