@@ -17,7 +17,7 @@ const Function *calleeOf(const Instruction &instruction) {
 bool callsThroughPointer(const Instruction &instruction) {
   const Function *callee = calleeOf(instruction);
   return callee ? callee->hasFnAttribute(dispatcherAttribute)
-                : isa<CallInst>(instruction) && cast<CallInst>(instruction).isIndirectCall();
+                : isa<CallInst, InvokeInst>(instruction) && cast<CallBase>(instruction).isIndirectCall();
 }
 
 bool isKnownByAddress(const Function &function) {

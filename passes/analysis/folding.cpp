@@ -243,6 +243,21 @@ bool foldsByShape(Loop &loop, const TargetLibraryInfo *library, ArrayRef<const B
   });
 }
 
+bool foldsWhenInlined(const Function &function, const Function &callee, bool links) {
+  // The linker may keep another file's copy of an inline function, and that may fuse where this one does not.
+  if (hasTwoWays(callee) && !callee.isDefinitionExact())
+    return true;
+  const KnownValues before({&function}, {.links = links});
+  const KnownValues after({&function, &callee}, {.links = links, .target = &callee});
+  const KnownValues factorsBefore = before.otherThanZero();
+  const KnownValues factorsAfter = after.otherThanZero();
+  return any_of(instructions(callee),
+                [&](const Instruction &each) { return mayFold(each, after, factorsAfter); }) ||
+         any_of(instructions(function), [&](const Instruction &each) {
+           return mayFold(each, after, factorsAfter) && !mayFold(each, before, factorsBefore);
+         });
+}
+
 bool foldsWhenLinked(const Function &function) {
   return function.getName() != "main" && hasTwoWays(function) &&
          mayFoldIn(function, KnownValues({&function}, {.links = true}));

@@ -41,4 +41,7 @@ bool foldsByShape(llvm::Loop &loop, const llvm::TargetLibraryInfo *library = nul
 /// Whether arguments that become constants at link time could change some rounding in the function.
 bool foldsWhenLinked(const llvm::Function &function);
 
+/// Whether inlining `callee` at the function's calls through pointers could change some rounding in either.
+bool foldsWhenInlined(const llvm::Function &function, const llvm::Function &callee, bool links);
+
 } // namespace looptune

@@ -46,11 +46,11 @@ KnownValues KnownValues::otherThanZero() const {
 
 void KnownValues::solve() {
   for (const Function *function : functions_)
-    if (future_.links && function->getName() != "main")
+    if (future_.links && function->getName() != "main" && function != future_.target)
       for (const Argument &argument : function->args())
         learn(&argument);
   copy_if(functions_, std::back_inserter(pointedTo_),
-          [](const Function *each) { return each->hasAddressTaken(); });
+          [&](const Function *each) { return each->hasAddressTaken() || each == future_.target; });
   const auto facts = [&] { return known_.size() + filled_.size() + giving_.size(); };
   for (std::size_t before = ~facts(); std::exchange(before, facts()) != facts();)
     for (const Function *function : functions_)

@@ -1,5 +1,6 @@
 #include "passes/analysis/reloads.h"
 
+#include "passes/analysis/calls.h"
 #include "passes/analysis/data_flow.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -157,8 +158,8 @@ private:
     return found == loadsBefore_.end() ? nullptr : *found;
   }
 
-  /// Whether some store may change what `load` reads before the first time that it does.
-  [[nodiscard]] bool followsStore(const Instruction &load) const {
+  /// Whether an instruction that matches may run in the nest before `load` first does.
+  [[nodiscard]] bool follows(const Instruction &load, function_ref<bool(const Instruction &)> matches) const {
     const BasicBlock *own = load.getParent();
     SetVector<const BasicBlock *> before;
     before.insert(own);
@@ -167,15 +168,44 @@ private:
         if (nest_.contains(from) &&
             !(startsLoopAround(before[next], own, loops_) && loops_.getLoopFor(before[next])->contains(from)))
           before.insert(from);
+    return any_of(make_range(own->begin(), load.getIterator()), matches) ||
+           any_of(drop_begin(before), [&](const BasicBlock *block) { return any_of(*block, matches); });
+  }
+
+  /// Whether some store may change what `load` reads before the first time that it does.
+  [[nodiscard]] bool followsStore(const Instruction &load) const {
     // Only types count, since other facts may not hold from one iteration of an inner loop to the next.
     AAMDNodes types;
     types.TBAA = load.getAAMetadata().TBAA;
     const MemoryLocation anywhere = MemoryLocation::getBeforeOrAfter(load.getOperand(0), types);
-    const auto clobbers = [&](const Instruction &each) {
+    return follows(load, [&](const Instruction &each) {
       return writes(each) && isModSet(aliases_.getModRefInfo(&each, anywhere));
+    });
+  }
+
+  /// A call through a pointer may exit or throw. Only a replay has dispatchers, and their calls did return.
+  [[nodiscard]] bool followsCall(const Instruction &load) const {
+    return follows(load, [](const Instruction &each) {
+      return callsThroughPointer(each) && cast<CallBase>(each).isIndirectCall();
+    });
+  }
+
+  /// An earlier load, made early under conditions, of a later field of the same object. Null if there is
+  /// none.
+  [[nodiscard]] const LoadInst *laterFieldOf(const LoadInst &load) const {
+    const auto fieldOf = [&](const LoadInst &each) {
+      std::int64_t offset = 0;
+      const Value *base = GetPointerBaseWithConstantOffset(each.getPointerOperand(), offset, layout_, false);
+      return Place(base, offset);
     };
-    return any_of(make_range(own->begin(), load.getIterator()), clobbers) ||
-           any_of(drop_begin(before), [&](const BasicBlock *block) { return any_of(*block, clobbers); });
+    const auto [base, offset] = fieldOf(load);
+    const std::int64_t end = offset + layout_.getTypeStoreSize(load.getType()).getFixedValue();
+    for (Instruction *each : found_.steady)
+      if (auto *other = dyn_cast<LoadInst>(each);
+          other && offset >= 0 && found_.conditions.contains(other) && dominators_.dominates(other, &load) &&
+          fieldOf(*other).first == base && fieldOf(*other).second >= end)
+        return other;
+    return nullptr;
   }
 
   /// Whether the nest first sees in a steady value what is computed before it, whatever it stores.
@@ -189,7 +219,9 @@ private:
              isRightAtFirst(
                  phi->getIncomingValueForBlock(loops_.getLoopFor(phi->getParent())->getLoopPreheader()),
                  depth + 1);
-    return depth < deepest && !(isa<LoadInst>(value) && followsStore(*instruction)) &&
+    // A repeat may equal the earlier load only if the guard's test of a phi passes.
+    return depth < deepest &&
+           !(isa<LoadInst>(value) && (found_.repeats.contains(instruction) || followsStore(*instruction))) &&
            all_of(
                instruction->operand_values(),
                [&](const Value *operand) { return isRightAtFirst(operand, depth + 1); });
@@ -243,7 +275,9 @@ private:
       return true;
     }
     found_.repeats.erase(&load);
-    std::optional<Reloads::Conditions> conditions = conditionsOf(load.getParent());
+    const LoadInst *witness = followsCall(load) ? laterFieldOf(load) : &load;
+    std::optional<Reloads::Conditions> conditions =
+        witness ? conditionsOf(witness->getParent()) : std::nullopt;
     if (!conditions || !isRightAtFirst(address))
       return false;
     found_.conditions[&load] = std::move(*conditions);

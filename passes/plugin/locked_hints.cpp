@@ -287,7 +287,11 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, Lin
     else if (!refusal.empty())
       errs() << functionOf(loop).getName() << ": no guard: " << refusal << "\n";
   };
-  carryOutGuards(module, analyses, {defers, objection, onOutcome});
+  carryOutGuards(module, analyses,
+                 {.defers = defers,
+                  .objection = objection,
+                  .onOutcome = onOutcome,
+                  .links = link == Link::Thin || link == Link::Full});
 }
 
 void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link link, Notes &notes) {

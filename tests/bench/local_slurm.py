@@ -25,6 +25,8 @@ def configuration(folder: Path, more: dict[str, str]) -> str:
         "ClusterName": "tests", "SlurmctldHost": f"{host}(127.0.0.1)", "SlurmctldPort": controller,
         "SlurmUser": getpass.getuser(), "SlurmdUser": getpass.getuser(), "AuthInfo": f"socket={folder}/munge.socket",
         "StateSaveLocation": folder, "SlurmdSpoolDir": folder / "%n", "SlurmctldPidFile": folder / "controller.pid", "SlurmdPidFile": folder / "%n.pid",
+        # PMIx keeps its files here, and two nodes on one host must not share them.
+        "TmpFS": folder / "%n",
         # A container has no control groups to give out, and no mail.
         "ProctrackType": "proctrack/linuxproc", "MailProg": "/bin/true",
         "SlurmdParameters": "config_overrides", "SchedulerParameters": "batch_sched_delay=0,sched_interval=1", **more,

@@ -93,11 +93,11 @@ class Builds(Case):
         build = lambda: self.program("ninja", "-C", "build").stdout
         self.check_example(build, lambda: self.record_and_tune("build/search", "600"), "build/search")
 
-    def test_cmake_with_gcc_builds_and_says_why_it_cannot_tune(self):
+    def test_cmake_with_gcc_builds_and_says_what_a_hand_over_would_gain(self):
         self.start_from(EXAMPLE)
         self.configure("Ninja", "-DCMAKE_CXX_FLAGS=-O2", compiler="g++")
         self.assertEqual(self.cmake_build().count("looptune: note:"), 1)
-        self.assertIn("not linked through `looptune cc` with clang 22", self.program("cmake", "--build", "build", "--target", "search-tune", status=1).stderr)
+        self.assertRegex(self.cmake_build("--target", "search-tune"), r"--allow clang: \d\.\d\dx")
 
     def test_cmake_takes_a_shared_library_ctest_and_google_benchmark_as_workloads(self):
         self.start_from(EXAMPLE)
@@ -128,5 +128,5 @@ looptune_target(search COMMAND ctest --test-dir ${CMAKE_BINARY_DIR} COMMAND benc
         tune = lambda: self.cmake_build("--target", "images-tune")
         report = self.check_cycle(self.cmake_build, tune, "build/images", "all", "1", "build/out.jpg")
         self.assertIn("identical: build/out.jpg, standard output", report)
-        self.assertRegex(report, r"stbiw__jpg_writeBits\n *not (replayed|tunable): it calls through a pointer")
+        self.assertRegex(report, r"stbiw__jpg_writeBits, \d iterations")
         self.assertRegex(report, r"stb_image_write.h:1345:7 in stbiw__jpg_processDU, 8 iterations")

@@ -40,7 +40,7 @@ class Cycles(Layers):
         self.assertRegex(tune(), r"(?s)whole program: \d.*outputs: identical")
         self.assertEqual(self.handed_over(), [])
         self.assertEqual({(entry["file"], entry["class"]) for entry in self.entries()}, {("layer.c", "clang")})
-        self.assertRegex(" ".join(entry["hint"] for entry in self.entries()), r"guard_callee\(\w*clipped\w*\).*outer_")
+        self.assertRegex(" ".join(entry["hint"] for entry in self.entries()), r"outer_vectorize.*guard_callee\(\w*clipped\w*\)")
         build()
         self.assertEqual(self.handed_over(), ["layer"])
         self.assertEqual(self.program(app).stdout, output)

@@ -50,12 +50,12 @@ class Programs(Case):
         for loop in sorted(report["loops"], key=lambda each: each["share"]):
             loops[loop["function"]] = loop
         for name, trips in (("through_structs", 1000), ("from_globals", 3000), ("in_threads", 3000), ("in_a_child", 3000),
-                            ("very_long", 40000000), ("with_libm", 3000), ("may_throw", 3000), ("in_openmp.omp_outlined", 3000)):
+                            ("very_long", 40000000), ("with_libm", 3000), ("may_throw", 3000), ("in_openmp", 3000), ("with_callback", 3000)):
             with self.subTest(name):
                 self.assertEqual(loops[name]["method"], "REPLAYED", loops[name])
                 self.assertAlmostEqual(loops[name]["tripCounts"][0], trips, delta=1)
-        self.assertEqual(loops["with_callback"]["obstacle"], "it calls through a pointer")
-        self.assertEqual(loops["with_callback"]["method"], "REBUILT")
+        self.assertIn("it calls rand_r", loops["with_library"]["obstacle"])
+        self.assertEqual(loops["with_library"]["method"], "REBUILT")
         self.assertEqual(loops["from_globals"]["kind"], "FASTER", loops["from_globals"])
         self.assertAlmostEqual(sum(report["coverage"].values()), 1)
         self.assertEqual(report["outputs"], "identical: standard output")

@@ -51,7 +51,7 @@ class OnSlurm(Case):
         self.env.update(self.enterContext(cluster(Path(self.enterContext(tempfile.TemporaryDirectory())), **self.settings)))
 
     def loops(self, count, name="dots.c"):
-        return self.write(name, "".join(DOT.replace("dot", f"dot{each}").replace("= 0;\n", f"= {each};\n", 1) for each in range(count)))
+        return self.write(name, "".join(DOT.replace("dot", f"dot{each}").replace("= 0;\n", f"= {each + 1};\n", 1) for each in range(count)))
 
     def tune(self, *arguments, status=0):
         return json.loads(self.looptune("tune", "--slurm", "--json", *arguments, "--", *SCALAR, status=status).stdout)
@@ -132,8 +132,8 @@ looptune_target(app COMMAND app 768 BUDGET 8s PARTITIONS two SLURM_OPTIONS "--co
         self.program("mpicc", *SCALAR, "app.c", "-o", "app")
         self.looptune("record", "--slurm", "--", *launcher, "./app")
         (partition,) = json.loads(self.looptune("tune", "--slurm", "--json", "--budget", "10s").stdout)["partitions"]
-        loops = {loop["function"]: (loop["method"], loop["tripCounts"]) for loop in partition["program"]["loops"] if loop["function"] != "main"}
-        self.assertEqual(loops, {"dot": ("REPLAYED", [767]), "total": ("REPLAYED", [512])})
+        loops = {loop["function"]: (loop["method"], round(loop["tripCounts"][0])) for loop in partition["program"]["loops"] if loop["function"] != "main"}
+        self.assertEqual(loops, {"dot": ("REPLAYED", 767), "total": ("REPLAYED", 512)})
         self.assertEqual(sorted(entry["function"] for entry in self.entries()), ["dot", "total"])
 
     def test_the_ranks_of_mpirun_are_added_up(self):

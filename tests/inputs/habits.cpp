@@ -1,6 +1,7 @@
-// Each hot loop gets its data in another way. All are integer sums that gain from vectorising, bar the last three.
+// Each hot loop gets its data in another way. All are integer sums that gain from vectorising, bar the last four.
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
 #include <sys/wait.h>
 #include <thread>
@@ -90,6 +91,13 @@ KERNEL int with_callback(int (*callback)(int), int n) {
   return sum;
 }
 
+KERNEL int with_library(unsigned seed, int n) {
+  int sum = 0;
+  for (int i = 0; i < n; i++)
+    sum = sum * 3 + rand_r(&seed) + sum / (i | 1);
+  return sum;
+}
+
 int (*volatile twice)(int) = [](int value) { return 2 * value; };
 
 template <typename Body>
@@ -123,6 +131,7 @@ int main(int argc, char **) {
   repeat("libm", rounds / 20, [&] { return with_libm(table, n); });
   repeat("throws", rounds / 4, [&] { return may_throw(data, n); });
   repeat("callback", rounds / 8, [&] { return with_callback(twice, n); });
+  repeat("library", rounds / 8, [&] { return with_library(table[5], n); });
   // Two busy threads can keep the sampler off two cores for some milliseconds.
   repeat("openmp", 8, [&] { return in_openmp(table); });
 }

@@ -2,6 +2,7 @@
 // before the nest, one test shows which function it is, and the copy can have that function's body instead.
 #include "passes/analysis/calls.h"
 #include "passes/analysis/float_order.h"
+#include "passes/analysis/folding.h"
 #include "passes/transform/guard/steps.h"
 #include "passes/transform/nest/nests.h"
 
@@ -17,16 +18,16 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-std::vector<CallInst *> pointerCallsIn(const Loop &nest) {
-  std::vector<CallInst *> calls;
+std::vector<CallBase *> pointerCallsIn(const Loop &nest) {
+  std::vector<CallBase *> calls;
   for (BasicBlock *block : nest.blocks())
     for (Instruction &instruction : *block)
       if (callsThroughPointer(instruction))
-        calls.push_back(cast<CallInst>(&instruction));
+        calls.push_back(cast<CallBase>(&instruction));
   return calls;
 }
 
-StringRef targetOf(const CallInst &call) {
+StringRef targetOf(const CallBase &call) {
   return call.getFnAttr(dispatcherAttribute).getValueAsString();
 }
 
@@ -43,12 +44,15 @@ std::string obstacleToInlining(Function &callee, const CallInst &call, const Tar
   const Function &caller = *call.getFunction();
   if (callee.getFunctionType() != call.getFunctionType() ||
       callee.getCallingConv() != call.getCallingConv() || callee.getInstructionCount() > mostInstructions ||
-      callee.hasOptNone() || !isInlineViable(callee).isSuccess())
+      callee.hasOptNone() || callee.hasPersonalityFn() || !isInlineViable(callee).isSuccess())
     return "the function that it calls cannot be inlined";
   if (!AttributeFuncs::areInlineCompatible(caller, callee) || callee.hasFnAttribute(Attribute::StrictFP) ||
       any_of(std::array{"target-cpu", "target-features"},
              [&](const char *name) { return caller.getFnAttribute(name) != callee.getFnAttribute(name); }))
     return "the function that it calls is compiled with other flags";
+  constexpr const char *widest = "min-legal-vector-width";
+  if (callee.getFnAttributeAsParsedInteger(widest) > caller.getFnAttributeAsParsedInteger(widest))
+    return "the function that it calls has vectors of its own";
   for (Instruction &each : instructions(callee)) {
     // Once inlined, a product could be fused with its caller's sum.
     if (isRelaxed(each) || (isa<FPMathOperator>(each) && each.hasAllowContract()) ||
@@ -78,15 +82,15 @@ CallInst *resolve(CallInst &call, Constant &address) {
 } // namespace
 
 std::string recordedCallee(const Loop &nest) {
-  const std::vector<CallInst *> calls = pointerCallsIn(nest);
-  const auto isLikeFirst = [&](const CallInst *call) { return targetOf(*call) == targetOf(*calls[0]); };
+  const std::vector<CallBase *> calls = pointerCallsIn(nest);
+  const auto isLikeFirst = [&](const CallBase *call) { return targetOf(*call) == targetOf(*calls[0]); };
   return !calls.empty() && all_of(calls, isLikeFirst) ? targetOf(*calls[0]).str() : "";
 }
 
-std::string requireCallee(const NestCopy &copy, const std::string &name) {
+std::string requireCallee(const NestCopy &copy, const std::string &name, bool links) {
   std::vector<std::pair<CallInst *, Constant *>> calls;
   IRBuilder<> ir(copy.endOf(NestCopy::Entry));
-  for (CallInst *call : pointerCallsIn(copy.nest())) {
+  for (CallBase *call : pointerCallsIn(copy.nest())) {
     Value *pointer = call->isIndirectCall() ? call->getCalledOperand() : call->getArgOperand(0);
     if (!copy.nest().isLoopInvariant(pointer))
       return "the pointer that it calls through may change as it runs";
@@ -98,7 +102,7 @@ std::string requireCallee(const NestCopy &copy, const std::string &name) {
     if (!address)
       return name + " is not defined in its file, or another library could replace it";
     copy.require(NestCopy::Entry, ir.CreateICmpEQ(pointer, address));
-    calls.emplace_back(call, address);
+    calls.emplace_back(cast<CallInst>(call), address);
   }
   const TargetLibraryInfo library = copy.get<TargetLibraryAnalysis>();
   for (const auto &[call, address] : calls) {
@@ -109,6 +113,8 @@ std::string requireCallee(const NestCopy &copy, const std::string &name) {
     if (std::string obstacle = obstacleToInlining(*direct->getCalledFunction(), *direct, library);
         !obstacle.empty())
       return obstacle;
+    if (foldsWhenInlined(*copy.original().getHeader()->getParent(), *direct->getCalledFunction(), links))
+      return foldingReason;
     // The inliner would fold constant arguments at once, before anyone had asked how that rounds.
     for (Use &argument : direct->args())
       if (isa<Constant>(argument))
@@ -117,7 +123,12 @@ std::string requireCallee(const NestCopy &copy, const std::string &name) {
       return "the function that it calls cannot be inlined";
   }
   canonicalise(copy.function(), copy.analyses());
-  return NestCopy::obstacleIn(copy.nest(), library);
+  const LoopInfo &loops = copy.get<LoopAnalysis>();
+  if (any_of(copy.original().getLoopsInPreorder(), [&](const Loop *loop) {
+        return !loops.isLoopHeader(cast<BasicBlock>(copy.copyOf(loop->getHeader())));
+      }))
+    return "the function that it calls never returns";
+  return NestCopy::obstacleIn(copy.nest(), loops, library);
 }
 
 } // namespace looptune

@@ -11,9 +11,7 @@
 #include "support/x86.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -68,12 +66,8 @@ std::string obstacleToExactness(Loop &nest, const TargetLibraryInfo &library,
 std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, const std::string &callee) {
   Function &function = *nest.getHeader()->getParent();
   const LoopInfo &loops = analyses.getResult<LoopAnalysis>(function);
-  LoopBlocksRPO order(&nest);
-  order.perform(&loops);
-  if (containsIrreducibleCFG<const BasicBlock *>(order, loops))
-    return "it jumps into the middle of a loop";
   const TargetLibraryInfo &library = analyses.getResult<TargetLibraryAnalysis>(function);
-  const std::string obstacle = NestCopy::obstacleIn(nest, library, !callee.empty());
+  const std::string obstacle = NestCopy::obstacleIn(nest, loops, library, !callee.empty());
   return obstacle.empty() ? obstacleToExactness(nest, library) : obstacle;
 }
 
@@ -88,7 +82,7 @@ std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyse
     std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses);
     loads = early ? hoistReloads(*copy) : EarlyLoads();
     offer.apart.clear();
-    if (offer.obstacle = callee.empty() ? "" : requireCallee(*copy, callee); !offer.obstacle.empty())
+    if (offer.obstacle = callee.empty() ? "" : requireCallee(*copy, callee, false); !offer.obstacle.empty())
       break;
     if (!early || requireNoOverlap(*copy, loads, offer.apart).empty()) {
       offer.callee = callee;
@@ -240,7 +234,7 @@ private:
         !obstacle.empty())
       return obstacle;
     const EarlyLoads loads = guards.noOverlap ? hoistReloads(copy) : EarlyLoads();
-    if (std::string obstacle = guards.callee.empty() ? "" : requireCallee(copy, guards.callee);
+    if (std::string obstacle = guards.callee.empty() ? "" : requireCallee(copy, guards.callee, hooks_.links);
         !obstacle.empty())
       return obstacle;
     if (!values.empty())

@@ -40,6 +40,8 @@ struct GuardHooks {
   /// These two add code before a nest's tests, and a test after all the others.
   std::function<void(llvm::IRBuilder<> &, const llvm::Loop &)> beforeTests;
   std::function<llvm::Value *(llvm::IRBuilder<> &, const llvm::Loop &)> lastTest;
+  /// Whether link-time optimisation is still to come.
+  bool links = false;
 };
 
 void carryOutGuards(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,

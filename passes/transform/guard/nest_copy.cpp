@@ -4,7 +4,9 @@
 #include "passes/analysis/reloads.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -69,8 +71,13 @@ std::string NestCopy::obstacleIn(const CallBase &call, const TargetLibraryInfo &
                                               : "it has an indirect call or inline assembly";
 }
 
-std::string NestCopy::obstacleIn(Loop &nest, const TargetLibraryInfo &library, bool knowsCallee) {
+std::string NestCopy::obstacleIn(Loop &nest, const LoopInfo &loops, const TargetLibraryInfo &library,
+                                 bool knowsCallee) {
   constexpr std::size_t mostInstructions = 3000;
+  LoopBlocksRPO order(&nest);
+  order.perform(&loops);
+  if (containsIrreducibleCFG<const BasicBlock *>(order, loops))
+    return "it jumps into the middle of a loop";
   const Function &owner = *nest.getHeader()->getParent();
   for (const auto attribute :
        {Attribute::SanitizeAddress, Attribute::SanitizeHWAddress, Attribute::SanitizeMemory,
@@ -131,6 +138,7 @@ void NestCopy::declare() {
   IRBuilder<> ir(owner.getContext());
   boundary_ = boundaryOf(original_);
   original_.getUniqueExitBlocks(exits_);
+  erase_if(exits_, std::mem_fn(&BasicBlock::isEHPad));
   for (BasicBlock *exit : exits_)
     for (PHINode &phi : exit->phis()) {
       results_.insert(&phi);
@@ -185,6 +193,16 @@ void NestCopy::addBlocks() {
   ir.CreateBr(original_.getHeader());
   for (BasicBlock *each : original_.blocks())
     copies_[each] = CloneBasicBlock(each, copies_, "", function_);
+  // Only a call through a pointer can be an invoke here, and its target is tested to be one that cannot
+  // throw.
+  for (BasicBlock &each : *function_)
+    if (auto *invoke = dyn_cast_or_null<InvokeInst>(each.getTerminator())) {
+      CallInst *call = createCallMatchingInvoke(invoke);
+      call->insertBefore(invoke->getIterator());
+      invoke->replaceAllUsesWith(call);
+      BranchInst::Create(invoke->getNormalDest(), invoke->getIterator());
+      invoke->eraseFromParent();
+    }
   for (const auto &[index, exit] : enumerate(exits_))
     addExit(*exit, index + 1);
   for (Instruction &instruction : instructions(*function_)) {

@@ -27,7 +27,7 @@ EarlyLoads hoistReloads(const NestCopy &copy);
 /// The one function that a lifted nest was seen to call through pointers; empty if there is none.
 std::string recordedCallee(const llvm::Loop &nest);
 /// Tests that each call through a pointer goes to this function, and inlines it.
-std::string requireCallee(const NestCopy &copy, const std::string &name);
+std::string requireCallee(const NestCopy &copy, const std::string &name, bool links);
 
 // A value: values.cpp.
 

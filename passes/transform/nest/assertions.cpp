@@ -24,7 +24,8 @@ void fold(BranchInst &branch, unsigned failing, const CallInst &failure) {
       branch.getModule()->getOrInsertFunction(assertionSymbol, FunctionType::get(ir.getVoidTy(), true)),
       arguments);
   call->setDoesNotThrow();
-  call->setOnlyAccessesInaccessibleMemory();
+  // What was stored before a failure must stay stored.
+  call->setMemoryEffects(MemoryEffects::inaccessibleMemOnly() | MemoryEffects::readOnly());
   branch.setCondition(ir.getInt1(failing != 0));
   ConstantFoldTerminator(branch.getParent());
 }

@@ -3,6 +3,7 @@
 #include "passes/analysis/calls.h"
 #include "passes/transform/nest/dependences.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -66,7 +67,7 @@ private:
 
     const Lanes lanes = findLanes(loop_, analyses_.getResult<LoopAnalysis>(function_),
                                   analyses_.getResult<DominatorTreeAnalysis>(function_), handedOn);
-    if (assertsAfterStoring(lanes))
+    if (assertsAfterStoring())
       return "it has an assertion after a store";
     if (kind == Kind::Jam)
       return lanes.diverge() ? "its iterations branch differently" : "";
@@ -74,20 +75,23 @@ private:
   }
 
   /// A group would then store for iterations that come after the one that fails.
-  [[nodiscard]] bool assertsAfterStoring(const Lanes &lanes) const {
-    std::vector<const Instruction *> stores;
-    for (const BasicBlock *block : lanes.order)
-      for (const Instruction &each : *block) {
-        if (isAssertion(each) && !stores.empty())
-          return true;
-        if (model.accesses.contains(const_cast<Instruction *>(&each)) && !isa<LoadInst>(each))
-          stores.push_back(&each);
-      }
-    return any_of(loop_, [&](const Loop *inner) {
-      return any_of(stores, [&](const Instruction *store) { return inner->contains(store); }) &&
-             any_of(model.calls,
-                    [&](const Instruction *call) { return isAssertion(*call) && inner->contains(call); });
-    });
+  [[nodiscard]] bool assertsAfterStoring() const {
+    SetVector<const BasicBlock *> after;
+    const auto addSuccessors = [&](const BasicBlock *block) {
+      for (const BasicBlock *next : successors(block))
+        if (next != header && loop_.contains(next))
+          after.insert(next);
+    };
+    for (const Instruction *access : make_first_range(model.accesses)) {
+      if (isa<LoadInst>(access))
+        continue;
+      if (std::any_of(access->getIterator(), access->getParent()->end(), isAssertion))
+        return true;
+      addSuccessors(access->getParent());
+    }
+    for (std::size_t next = 0; next < after.size(); ++next)
+      addSuccessors(after[next]);
+    return any_of(after, [](const BasicBlock *block) { return any_of(*block, isAssertion); });
   }
 
   /// If the access has a linear address, every stage requires that its indices do not wrap.
