@@ -84,6 +84,9 @@ constexpr std::array levels{
           "+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt,+avx,+avx2,+bmi,+bmi2,+f16c,+lzcnt,+movbe,+avx512f,+avx512bw,"
           "+avx512cd,+avx512dq,+avx512vl",
           "512"}};
+/// The instruction with which a thread spins, as it is read from memory.
+constexpr std::uint16_t spinHint = 0x90F3;
+
 constexpr const char *architecture = "x86_64";
 constexpr const char *baseline = "x86-64";
 constexpr const char *vectorFeature = "+sse2";

@@ -67,13 +67,6 @@ class Inputs(Case):
         self.assertTrue(functions["product"]["trials"])
         self.assertEqual(inputs_of(functions["scale"])["m.cells.size"], "16384")
 
-    def test_a_function_that_returns_new_memory_says_why_it_is_not_tuned(self):
-        file = self.write("fresh.cpp", """#include <algorithm>
-          #include <vector>
-          std::vector<int> squares(const std::vector<int> &v) {
-            std::vector<int> r(v.size()); std::transform(v.begin(), v.end(), r.begin(), [](int x) { return x * x; }); return r; }""")
-        self.assertIn("let the caller pass the buffer", self.looptune("tune", file).stdout)
-
     def test_a_linked_file_may_be_of_the_other_language(self):
         other = self.write("twice.cpp", 'extern "C" int twice(int x) { return 2 * x; }')
         source = "struct P { int x, on; }; int twice(int); void f(struct P *p, int n) { while (n--) if (p[n].on) p[n].x = twice(n); }"

@@ -21,7 +21,7 @@ class Jobs(Case):
         self.assertIn("#pragma clang loop", self.looptune("wait", job).stdout)
         self.assertTrue(self.only("dot.c", *USUAL)["stored"])
         self.assertIn("there is no job 'nine'", self.looptune("wait", "nine", status=1).stderr)
-        self.assertIn("excludes", self.looptune("tune", "dot.c", "--detach", "--apply", status=2).stderr)
+        self.assertIn("only under --slurm", self.looptune("tune", "dot.c", "--detach", "--apply", status=2).stderr)
 
     def test_a_detached_job_outlives_a_client_that_waits_and_ends_on_cancel(self):
         slow = self.detach(self.write("slow.c", SLOW), *FOREVER)

@@ -54,7 +54,7 @@ class Locks(Locked):
             self.assertEqual(self.program("qemu-x86_64", "-cpu", cpu, "-d", "in_asm", "-D", "log", "./app").stdout, self.program("./app").stdout)
             code[cpu] = "".join(block for block in (self.folder / "log").read_text().split("IN: ") if block.startswith("dot"))
         self.assertEqual(len(set(code.values())), 3)
-        self.assertEqual({cpu: "pmaddwd" in text for cpu, text in code.items()}, {"Haswell": True, "Nehalem": False, "SandyBridge": True})
+        self.assertEqual(("pmaddwd" in code["Haswell"], "xmm" in code["Nehalem"], "xmm" in code["SandyBridge"]), (True, False, True))
 
     def test_it_serves_as_a_git_merge_driver(self):
         git = lambda *arguments: self.program("git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments)

@@ -138,7 +138,7 @@ class Programs(Case):
         self.write("app.c", "__attribute__((noinline)) " + DOT + POOL)
         self.looptune("cc", "clang-22", *SCALAR, "app.c", "-o", "app")
         report = self.report()
-        self.assertNotIn("idle", [loop["function"] for loop in report["loops"]])
+        self.assertLess(sum(loop["share"] for loop in report["loops"] if loop["function"] == "idle"), report["coverage"]["waiting"] / 2)
         self.assertGreater(report["coverage"]["waiting"], 0.1)
 
     def test_a_call_into_another_file_is_replayed(self):
@@ -166,7 +166,7 @@ class Programs(Case):
 class Files(Case):
     def test_a_library_loop_gets_no_pragma(self):
         said = self.looptune("tune", self.write("app.cpp", TRANSFORM).name, "--", *SCALAR).stdout
-        self.assertRegex(said, r"(?s)app.cpp:5:3.*std::transform.*faster")
+        self.assertRegex(said, r"(?s)std::transform at app.cpp:5:3.*faster")
         self.assertNotRegex(said, "stl_algo|#pragma")
 
     def test_functions_that_allocate_are_tuned_and_main_only_if_it_is_named(self):

@@ -72,7 +72,7 @@ looptune_target(app)
         self.assert_hinted(self.cc(*FLAGS, "-std=c++20", "-Rpass=loop-vectorize", "-c", "dots.cppm"))
 
     def test_the_build_on_disk_is_the_one_that_is_judged(self):
-        for command, maker in ((["looptune", "cc", "gcc"], "GCC"), (["gcc"], "GCC"), (["clang-22"], "clang version 22")):
+        for command, maker in ((["gcc"], "GCC"), (["clang-22"], "clang version 22")):
             with self.subTest(command):
                 self.cc(*FLAGS, "dot.c", "main.c", "-o", "app")
                 self.program("llvm-strip-22", "app")

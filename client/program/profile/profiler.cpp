@@ -69,6 +69,7 @@ private:
 
   /// False if the thread is in code that was loaded since the modules were read.
   bool unwind(pid_t thread) {
+    thread_ = thread;
     stack_ = {};
     inLibc_ = true;
     depth_ = 0;
@@ -95,6 +96,11 @@ private:
       lost_ = true;
       return DWARF_CB_ABORT;
     }
+    // That instruction is so slow that nearly every sample of a spinning thread comes right after it.
+    if (depth_ == 0)
+      stack_.waiting =
+          static_cast<std::uint16_t>(
+              ptrace(PTRACE_PEEKTEXT, thread_, address - sizeof x86::spinHint, nullptr)) == x86::spinHint;
     Dwarf_Addr bias = 0;
     if (const auto found = std::ranges::find(binaries_, std::string_view(name), &fs::path::native);
         found != binaries_.end() && dwfl_module_getelf(module, &bias))
@@ -116,6 +122,7 @@ private:
   }
 
   pid_t process_;
+  pid_t thread_ = 0;
   const std::vector<fs::path> &binaries_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{nullptr, dwfl_end};
   Stopwatch age_;
@@ -212,7 +219,9 @@ private:
       thread.stack =
           unwinders_.try_emplace(thread.process, thread.process, binaries_).first->second.stackOf(id);
       samples_.seconds[thread.stack] += *seconds;
-      if (!thread.stack.frames.empty() && !std::exchange(thread.worked, true))
+      // With no core to spare, the sampler stalls one thread of a team, and may see the others only waiting.
+      if ((!thread.stack.frames.empty() || thread.stack.library.find("omp") != std::string::npos) &&
+          !std::exchange(thread.worked, true))
         samples_.threads =
             std::max<unsigned>(samples_.threads, std::ranges::count_if(threads_, [&](const auto &each) {
                                  return each.second.worked && each.second.process == thread.process;
