@@ -34,10 +34,24 @@ WorkloadCommand workloadOf(const Words &words) {
   return command;
 }
 
-Words programsFor(const Invocation &invocation, const Workspace &workspace) {
+/// Some builds link a program in a folder of their own and then copy it. Only the linked file can be
+/// replaced.
+Words withLinkedPrograms(Words words, const Workspace &workspace) {
+  const std::set<fs::path> known = programsOf(workspace.commands);
+  for (std::string &word : words)
+    for (const fs::path &program : known)
+      if (program.filename() == fs::path(word).filename() && isRegularFile(word) &&
+          !known.contains(fs::canonical(word)) && readFile(word) == readFile(program)) {
+        say(word + " is a copy of " + shortPath(program) + ", which the workload runs instead");
+        word = program;
+      }
+  return words;
+}
+
+Words programsFor(const Words &workload, const Invocation &invocation, const Workspace &workspace) {
   const std::set<fs::path> known = programsOf(workspace.commands);
   Words named;
-  for (const std::string &word : invocation.programs.empty() ? invocation.workload : invocation.programs) {
+  for (const std::string &word : invocation.programs.empty() ? workload : invocation.programs) {
     std::error_code ignored;
     const fs::path file = fs::weakly_canonical(fs::absolute(word, ignored), ignored);
     if (known.contains(file))
@@ -122,7 +136,8 @@ ExitStatus recordWorkload(const Invocation &invocation) {
   Workspace workspace = Workspace::open(invocation);
   if (!workspace.commands.empty())
     workspace.claim();
-  RecordedWorkload workload{workloadOf(invocation.workload), programsFor(invocation, workspace)};
+  const Words words = withLinkedPrograms(invocation.workload, workspace);
+  RecordedWorkload workload{workloadOf(words), programsFor(words, invocation, workspace)};
   workload.folder = folderOf(workload.command, workspace.workloads);
   std::vector<RecordedWorkload> all =
       invocation.reset ? std::vector<RecordedWorkload>() : loadWorkloads(workspace.workloads);

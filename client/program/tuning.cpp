@@ -196,7 +196,8 @@ private:
       const ListedLoop &listed = builder_.loops().at(mark);
       if (!listed.isOptimized())
         loop.set_obstacle("it is compiled without optimisation, and then hints do nothing");
-      if (!listed.isOptimized() || !listed.innermost || listed.written || loop.share() < leastShare)
+      if (!listed.isOptimized() || listed.written || loop.share() < leastShare ||
+          (!listed.innermost && loop.method() == v1::HotLoop::REPLAYED))
         continue;
       // A fully unrolled loop merges with the code around it, which a replay lacks, so it gets guesses too.
       Group &group = groupOf(mark);
@@ -204,9 +205,11 @@ private:
                                         ? group.unfaithful.contains(mark)
                                         : !candidates_.optimizedAway.contains(mark);
       if (listed.fullyUnrolled || replayFallsShort)
-        for (const Settings &guess :
-             Space{{.width = listed.width, .unroll = listed.unroll, .fullyUnrolled = listed.fullyUnrolled}}
-                 .guesses())
+        for (const Settings &guess : Space{{.innermost = listed.innermost,
+                                            .width = listed.width,
+                                            .unroll = listed.unroll,
+                                            .fullyUnrolled = listed.fullyUnrolled}}
+                                         .guesses())
           group.options.push_back(
               {Origin::Guess,
                {{mark,

@@ -81,6 +81,8 @@ SettingsList Space::nests(const Settings &hint) const {
 
 SettingsList Space::guesses() const {
   const Settings rolled{.unroll = Settings::Unroll::Off};
+  if (!loop.innermost && !loop.fullyUnrolled)
+    return {{.unrollCount = 2}};
   if (loop.width > 1)
     return {rolled, {.vectorize = Settings::Switch::Off, .interleave = 1}};
   if (loop.fullyUnrolled)

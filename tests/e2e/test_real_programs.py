@@ -148,6 +148,13 @@ class Programs(Case):
         loop = self.hottest(self.report())
         self.assertEqual((loop["function"], loop["method"]), ("total", "REPLAYED"), loop)
 
+    def test_a_program_that_the_build_copies_into_place_is_found(self):
+        self.write("app.c", CALLER + "int weigh(int value) { return value * 3; }\n")
+        (self.folder / "objects").mkdir()
+        self.looptune("cc", "clang-22", *SCALAR, "app.c", "-o", "objects/app")
+        self.program("cp", "objects/app", "app")
+        self.assertEqual(self.hottest(self.report())["function"], "total")
+
     def test_a_library_loop_is_named_by_the_line_that_calls_it(self):
         self.write("app.cpp", TRANSFORM)
         self.looptune("cc", "clang++-22", *SCALAR, "app.cpp", "-o", "app")
