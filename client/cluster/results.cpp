@@ -218,7 +218,8 @@ void dropUnguardable(const std::vector<Unit> &units, const fs::path &root, Lock 
     if (entries == byFile.end())
       return;
     const ScratchFolder scratch;
-    const Builder builder = Builder::start({{units[index]}}, root, scratch.path());
+    const Builder builder =
+        Builder::start({.units = {units[index]}, .onlyListed = true}, root, scratch.path());
     const std::map<Mark, std::string> withheld = Builder::withheldIn(builder.hinted(entries->second));
     const std::scoped_lock alone(mutex);
     for (const LockEntry &entry : entries->second)

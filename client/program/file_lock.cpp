@@ -72,7 +72,7 @@ std::string addEntries(const v1::FunctionReport &function, const v1::Answer &ans
 v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &answer,
                            const v1::TuneRequest &settings, const fs::path &root, Lock &lock) {
   const ScratchFolder scratch;
-  const Project project{{{compilation}}};
+  const Project project{.units = {{compilation}}, .onlyListed = true};
   const Builder builder = Builder::start(project, root, scratch.path());
   v1::LockUpdate update;
   std::map<std::string, Lock> byFunction;

@@ -11,6 +11,7 @@
 #include "support/llvm_release.h"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
 
@@ -29,6 +30,8 @@ cl::opt<std::string> stampOption("looptune-stamp", cl::Hidden,
 cl::opt<std::string> rootOption("looptune-root", cl::Hidden,
                                 cl::desc("What the lock's paths are relative to"));
 cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the loops, and list them here"));
+cl::opt<bool> onlyListOption("looptune-only-list", cl::Hidden,
+                             cl::desc("Make no code, and with no lock do not optimise either"));
 cl::opt<std::string> planOption("looptune-record", cl::Hidden, cl::desc("Record what this plan names"));
 cl::list<unsigned> restrictOption("looptune-restrict", cl::Hidden,
                                   cl::desc("The mark of a loop whose parameters are taken as restrict"));
@@ -46,6 +49,16 @@ std::string nameOf(OptimizationLevel level) {
   return "O" + std::to_string(level.getSpeedupLevel());
 }
 
+/// The functions stay defined, since an alias must lead to a definition.
+void dropBodies(Module &module) {
+  for (Function &function : module)
+    if (const auto linkage = function.getLinkage(); !function.isDeclaration()) {
+      function.deleteBody();
+      IRBuilder<>(BasicBlock::Create(module.getContext(), "", &function)).CreateUnreachable();
+      function.setLinkage(linkage);
+    }
+}
+
 /// Writes the unoptimised bitcode and empties the module. flang has no flag to stop before LLVM's passes.
 void dump(Module &module, ModuleAnalysisManager & /*analyses*/) {
   if (Error failed = writeToOutput(dumpOption, [&](raw_ostream &out) {
@@ -53,11 +66,7 @@ void dump(Module &module, ModuleAnalysisManager & /*analyses*/) {
         return Error::success();
       }))
     module.getContext().emitError("looptune: " + toString(std::move(failed)));
-  for (Function &function : module)
-    if (!function.isDeclaration()) {
-      function.deleteBody();
-      function.setComdat(nullptr);
-    }
+  dropBodies(module);
 }
 
 /// The loop optimisation pipeline as text, which is the only place where flags like -fno-vectorize show.
@@ -221,6 +230,8 @@ private:
     applyLock(module, lock_, file, target, analyses, notes_);
     if (!restrictOption.empty())
       assumeRestrict(module, restrictOption);
+    if (onlyListOption && lock_.empty())
+      dropBodies(module);
   }
 
   void parkHints(Module &module, FunctionAnalysisManager &analyses) {
@@ -261,7 +272,7 @@ private:
     listing_.effectsKnown = phase_ != ThinOrFullLTOPhase::ThinLTOPreLink;
     std::string error = remarks_->error;
     remarks_.reset();
-    spreadMarks(module);
+    onlyListOption ? dropBodies(module) : spreadMarks(module);
     if (Error failed = writeToOutput(listOption, [&](raw_ostream &out) {
           out << encodeListing(listing_);
           return Error::success();

@@ -247,6 +247,8 @@ Builder::Object Builder::compile(const Job &job) const {
     options.insert(options.end(), job.options.begin(), job.options.end());
     if (!unit.ownCompiler.empty())
       options.push_back("instead-of=" + unit.ownCompiler);
+    else if (project_.onlyListed)
+      options.emplace_back("only-list");
     // Instructions without a source location are to be attributed to the line before them.
     Words more{"-w",
                "-g0",

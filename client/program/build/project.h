@@ -59,6 +59,8 @@ struct Project {
   std::set<std::filesystem::path> sharedSources;
   /// A launcher such as srun may start its executables.
   bool hasRanks = false;
+  /// Its objects are compiled only to list the loops and to see which hints are withheld, and have no code.
+  bool onlyListed = false;
 };
 
 /// The units whose sources still exist. Of the commands with the same output, only the latest counts.

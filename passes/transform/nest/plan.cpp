@@ -48,6 +48,8 @@ private:
     stages.push_back({size, valid_});
     if (kind == Kind::Vectorize && size > narrowest)
       stages.push_back({std::max(size / narrowest, narrowest), valid_});
+    if (kind == Kind::Vectorize && stages.back().size > 2 * narrowest)
+      stages.push_back({narrowest, valid_});
     for (const auto &[store, other] : model.conflicts) {
       if (meetsInOrder(*store, *other)) {
         handedOn.push_back(other);
