@@ -230,13 +230,17 @@ private:
         isTuned ? handOver(command, identity, lock, scratch) : std::map<std::size_t, fs::path>();
     Words link = command.words;
     for (auto each = objects.rbegin(); each != objects.rend(); ++each)
-      if (const auto &[source, object] = *each; command.kind == Kind::Compile)
-        writeOutput(command.output(source), readFile(object));
-      else
+      if (const auto &[source, object] = *each; command.kind != Kind::Compile)
         link.insert(link.erase(link.begin() + static_cast<std::ptrdiff_t>(source)), {"-Xlinker", object});
+      // The old object may be a hard link into a compiler cache, so it is not written to.
+      else if (isRegularFile(command.output(source)))
+        writeAtomically(command.output(source), readFile(object));
     if (link != command.words) {
       link.emplace_back("-w");
-      status = runAsSelf(link);
+      if (runProcess({link, command.directory}).status != 0) {
+        std::cerr << "looptune: note: clang's objects do not link, so all files stay with " + identity + "\n";
+        status = runAsSelf(words_);
+      }
     }
     attempt([&] {
       noteCommand(state_, command);

@@ -42,8 +42,16 @@ bool compileInstead(const CompilerCommand &command, std::size_t source, const st
   if (!fs::exists(outcome) ||
       readFile(outcome).find(static_cast<char>(LockOutcome::Hinted)) == std::string::npos)
     return false;
-  obstacle = obstacleToMixing(
-      object, command.kind == CompilerCommand::Kind::Compile ? command.output(source) : "", identity);
+  // A command that also links leaves no object to compare with.
+  const bool links = command.kind != CompilerCommand::Kind::Compile;
+  const fs::path own = links ? fs::path(object.string() + ".own") : command.output(source);
+  if (links) {
+    Words compile = command.compilationOf(source).flags;
+    compile.insert(compile.begin(), command.words[0]);
+    compile.insert(compile.end(), {"-w", "-c", "-o", own, command.words[source]});
+    runProcess({compile, command.directory});
+  }
+  obstacle = obstacleToMixing(object, own, identity);
   return obstacle.empty();
 }
 

@@ -9,6 +9,7 @@
 #include "client/display/phrases.h"
 #include "client/program/profile/ranks.h"
 #include "client/program/profile/recordings.h"
+#include "client/program/profile/runs.h"
 #include "support/deadline.h"
 #include "support/installation.h"
 
@@ -30,6 +31,11 @@ void say(const std::string &text) {
 
 bool isOfFiles(const Invocation &invocation) {
   return !invocation.files.empty() && !invocation.run;
+}
+
+bool writesFiles(const Invocation &invocation) {
+  return invocation.apply || invocation.diff || !invocation.report.empty() ||
+         !invocation.benchmarkOut.empty();
 }
 
 Words argumentsOf(const Invocation &invocation) {
@@ -66,15 +72,21 @@ batch::Plan makePlan(const Invocation &invocation, const Client &client,
     for (const RecordedWorkload &workload : loadWorkloads(workspace->workloads))
       if (launchesRanks(workload.command.words))
         plan.set_ranks(std::max({plan.ranks(), ranksAskedBy(workload.command.words), 1U}));
+  for (const CompilerCommand &command :
+       plan.sources().empty() && workspace ? workspace->commands : std::vector<CompilerCommand>())
+    if (command.kind == CompilerCommand::Kind::Link)
+      plan.add_binaries(command.output());
   addParts(invocation.partitions, client, plan);
   addItems(client, plan);
   return plan;
 }
 
-std::string describe(const PartProgress &part) {
-  return absl::StrCat(part.partition, ": ", part.pending, " pending",
-                      part.reason.empty() ? "" : " (" + part.reason + ")", ", ", part.running, " running, ",
-                      part.done, " of ", part.items, " done");
+std::string describe(const std::vector<PartProgress> &parts) {
+  return absl::StrJoin(parts, "; ", [](std::string *out, const PartProgress &part) {
+    absl::StrAppend(out, part.partition, ": ", part.pending, " pending",
+                    part.reason.empty() ? "" : " (" + part.reason + ")", ", ", part.running, " running, ",
+                    part.done, " of ", part.items, " done");
+  });
 }
 
 /// On a terminal it has a line that is written over. A log gets a line whenever a task starts or ends.
@@ -87,8 +99,7 @@ public:
       done += part.items > 0 ? static_cast<double>(part.done) / static_cast<double>(part.items) : 1;
       absl::StrAppend(&state, part.pending, " ", part.running, " ", part.reason, " ");
     }
-    const std::string text = absl::StrJoin(
-        parts, "; ", [](std::string *out, const PartProgress &each) { *out += describe(each); });
+    const std::string text = describe(parts);
     if (isatty(STDERR_FILENO) != 0)
       bar_.show("Slurm", text, done / static_cast<double>(parts.size()));
     else if (std::exchange(logged_, state) != state)
@@ -120,7 +131,7 @@ bool awaitResults(const Batch &batch, const Client &client, batch::Plan &plan) {
     } catch (const CommandError &error) {
       if (silence.seconds() > mostSilence)
         throw CommandError(
-            absl::StrCat(error.what(), "\nthe jobs go on; `looptune wait ", batch.id(), "` collects them"));
+            absl::StrCat(error.what(), "\nnothing is lost; `looptune wait ", batch.id(), "` goes on"));
     }
     for (const Deadline pause(std::clamp(watch.seconds() / 20, 0.5, longestPause));
          !pause.passed() && !interrupted;)
@@ -129,9 +140,16 @@ bool awaitResults(const Batch &batch, const Client &client, batch::Plan &plan) {
   return false;
 }
 
+/// A task that was killed outright may have left its copy of a program in the real one's place.
+void recoverBinaries(const batch::Plan &plan) {
+  for (const std::string &binary : plan.binaries())
+    recoverBinary(binary);
+}
+
 /// Cancels the batch's jobs, and keeps what they have finished.
 void abandon(const Batch &batch, const Client &client) {
   slurm::cancel(batch.jobName());
+  recoverBinaries(batch.plan());
   v1::ClusterReport ignored;
   collect(batch, batch.plan(), client, ignored);
   batch.remove();
@@ -146,7 +164,7 @@ void writeLock(const Workspace &workspace, const batch::Plan &plan, const std::v
   for (const batch::Source &source : plan.sources())
     units.push_back({compilationOf(source)});
   v1::LockUpdate &update = *report.mutable_lock();
-  dropUnguardable(units, workspace.root(), lock, update);
+  dropInapplicable(units, workspace.root(), plan.sources().empty(), lock, update);
   const auto countMissing = [](const Lock &entries, const Lock &from) {
     std::set<std::string> known;
     for (const LockEntry &entry : from)
@@ -167,7 +185,9 @@ ExitStatus present(const Invocation &invocation, const batch::Plan &plan, std::v
     for (auto &[number, answer] : findings.answers) {
       const batch::Source &source = plan.sources(static_cast<int>(number));
       noteCompilation(compilationOf(source), answer);
-      if (plan.sources_size() == 1 && all.size() == 1)
+      if (writesFiles(invocation) && all.size() > 1)
+        failures = {"the partition has several kinds of CPU, so no file is written or edited"};
+      else if (plan.sources_size() == 1 && all.size() == 1 && isUnchanged(source))
         failures = deliver(invocation, compile(plan, source, findings.node), answer);
       printTrace(answer);
       *report.mutable_partitions(static_cast<int>(findings.part))->add_answers() = std::move(answer);
@@ -197,8 +217,7 @@ void refuseWhatCannotWork(const Invocation &invocation) {
     throw CommandError(
         "--slurm keeps its answers in your own daemon's store, and goes with no remote --server",
         ExitStatus::Usage);
-  if ((edits || !invocation.report.empty() || !invocation.benchmarkOut.empty()) &&
-      (invocation.files.size() > 1 || invocation.partitions.size() > 1))
+  if (writesFiles(invocation) && (invocation.files.size() > 1 || invocation.partitions.size() > 1))
     throw CommandError("--apply, --diff, --report and --benchmark-out take one file and one partition; "
                        "--write-lock takes many",
                        ExitStatus::Usage);
@@ -251,12 +270,13 @@ ExitStatus tuneOnCluster(const Invocation &invocation) {
     throw CommandError("the job was cancelled; what it finished is in the store", ExitStatus::NoDaemon);
   }
   std::signal(SIGINT, SIG_DFL);
+  recoverBinaries(plan);
   v1::ClusterReport report;
   std::vector<Findings> findings = collect(batch, plan, client, report);
   // If the lock cannot be written the batch stays, and can be collected again.
   if (workspace)
     writeLock(*workspace, plan, findings, report);
-  if ((invocation.apply || invocation.diff) && !isUnchanged(plan, plan.sources(0))) {
+  if ((invocation.apply || invocation.diff) && !isUnchanged(plan.sources(0))) {
     batch.remove();
     throw CommandError(invocation.file + " has changed since it was submitted, so it is not edited");
   }
@@ -313,8 +333,11 @@ void addBatches(v1::JobList &list) {
       job.set_state(done                                                 ? v1::Job::DONE
                     : std::ranges::any_of(parts, &PartProgress::running) ? v1::Job::RUNNING
                                                                          : v1::Job::QUEUED);
-      job.mutable_progress()->set_function(absl::StrJoin(
-          parts, "; ", [](std::string *out, const PartProgress &each) { *out += describe(each); }));
+      const bool stalls = std::ranges::any_of(parts, [](const PartProgress &each) {
+        return each.pending + each.running == 0 && each.done < each.items;
+      });
+      job.mutable_progress()->set_function(describe(parts) +
+                                           (stalls ? "; `looptune wait` submits the rest again" : ""));
     } catch (const CommandError &) {
       job.set_state(v1::Job::QUEUED);
       job.mutable_progress()->set_function("Slurm does not answer");

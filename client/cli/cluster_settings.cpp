@@ -58,6 +58,20 @@ void addSettings(const fs::path &file, Invocation &invocation) {
   invocation.slurm = true;
 }
 
+void checkOptions(const Words &options) {
+  if (!options.empty() && !options[0].starts_with('-'))
+    throw CommandError("the Slurm option `" + options[0] + "` must start with a dash, as in --account=x",
+                       ExitStatus::Usage);
+  for (const std::string &option : options)
+    if (isAny(option.substr(0, option.starts_with("--") ? option.find('=') : 2),
+              {"--partition", "-p", "--job-name", "-J", "--array", "-a", "--clusters", "-M", "--chdir", "-D",
+               "--output", "-o", "--error", "-e", "--wait", "-W"}))
+      throw CommandError(
+          "the Slurm option `" + option +
+              "` would hide or move looptune's jobs; for partitions, give looptune --partition",
+          ExitStatus::Usage);
+}
+
 } // namespace
 
 Invocation withClusterSettings(Invocation invocation) {
@@ -69,6 +83,7 @@ Invocation withClusterSettings(Invocation invocation) {
     addSettings(file, invocation);
   if (!invocation.slurm && !(invocation.partitions.empty() && invocation.slurmOptions.empty()))
     throw CommandError("--partition and --slurm-option go with --slurm", ExitStatus::Usage);
+  checkOptions(invocation.slurmOptions);
   Words names;
   for (const std::string &list : invocation.partitions)
     for (const absl::string_view name : absl::StrSplit(list, ',', absl::SkipWhitespace()))

@@ -160,13 +160,18 @@ ExitStatus applyLock(const Invocation &invocation) {
 ExitStatus mergeLockFiles(const Invocation &invocation) {
   std::vector<Lock> locks;
   std::ranges::transform(invocation.files, std::back_inserter(locks), lockIn);
-  const std::string text =
-      formatLock(mergeLocks(invocation.base.empty() ? Lock() : lockIn(invocation.base), locks));
+  Words conflicts;
+  const std::string text = formatLock(
+      mergeLocks(invocation.base.empty() ? Lock() : lockIn(invocation.base), locks, {}, &conflicts));
   if (invocation.output.empty())
     std::cout << text;
   else
     writeOutput(invocation.output, text);
-  return ExitStatus::Answered;
+  for (const std::string &place : conflicts)
+    std::cerr << printable("looptune: conflict: " + place +
+                           ": two locks tuned its function for one CPU; the first one's hints stand")
+              << "\n";
+  return conflicts.empty() ? ExitStatus::Answered : ExitStatus::Failed;
 }
 
 } // namespace looptune

@@ -60,6 +60,9 @@ public:
     const std::string refusal = submit(items, partition);
     if (refusal.empty() || (mayWait && partition.nodes > 0))
       return tasks_;
+    // Slurm has taken this part's tasks before, so the refusal may pass.
+    if (part_.tasks() > 0)
+      throw CommandError(refusal);
     // Once a task has run there may be results to collect, so the batch goes on.
     if (partition.nodes == 0 ||
         std::ranges::all_of(plan_.parts(), [](const batch::Part &each) { return each.tasks() == 0; }))
@@ -103,13 +106,16 @@ private:
     return {};
   }
 
-  void writeTasks(std::span<const unsigned> items, unsigned count) const {
+  void writeTasks(std::span<const unsigned> items, const Packing &packing) const {
+    const unsigned count = packing.tasks;
     batch::Task blank;
     batch::Plan &shared = *blank.mutable_plan();
     *shared.mutable_arguments() = plan_.arguments();
     shared.set_directory(plan_.directory());
     *shared.mutable_settings() = plan_.settings();
-    shared.mutable_settings()->set_budget_seconds(budgetOfItem(plan_, part_));
+    // Under a short time limit, a longer search would never finish.
+    shared.mutable_settings()->set_budget_seconds(
+        std::min(budgetOfItem(plan_, part_), 60.0 * packing.minutes / 2));
     *shared.mutable_links() = plan_.links();
     shared.set_ranks(plan_.ranks());
     blank.set_part(number_);
@@ -152,7 +158,7 @@ private:
         absl::StrCat(number_),       absl::StrCat(part_.tasks())};
     for (std::string refusal;;) {
       const Packing packing = pack(items.size(), secondsEach(), partition);
-      writeTasks(items, packing.tasks);
+      writeTasks(items, packing);
       array.tasks = partition.mostTasks > 0 ? packing.tasks : 0;
       array.minutes = packing.minutes;
       for (const bool exclusive : {true, false})

@@ -77,9 +77,10 @@ private:
     if (std::exchange(source_, item.source()) != item.source())
       try {
         error_.clear();
-        request_ = requestFor(
-            task_.plan(),
-            compile(task_.plan(), task_.plan().sources(static_cast<int>(item.source())), blank_.node()));
+        const batch::Source &source = task_.plan().sources(static_cast<int>(item.source()));
+        request_ = requestFor(task_.plan(), compile(task_.plan(), source, blank_.node()));
+        if (!isUnchanged(source))
+          error_ = shortPath(source.file()) + " had changed when its task started";
       } catch (const CommandError &error) {
         error_ = "on " + hostName() + ", " + error.what();
       }

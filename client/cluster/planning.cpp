@@ -6,6 +6,7 @@
 #include "support/home.h"
 
 #include <absl/strings/str_join.h>
+#include <llvm/Support/JSON.h>
 
 #include <semaphore>
 
@@ -35,24 +36,43 @@ absl::StatusOr<v1::Answer> lookUp(const Client &client, v1::TuneRequest request,
   return client.tune(request);
 }
 
+std::string digestOfInputs(const batch::Source &source) {
+  std::string digests;
+  for (const std::string &input : source.inputs())
+    digests += isRegularFile(input) ? sha256(readFile(input)) : "gone";
+  return sha256(digests);
+}
+
+/// The compiled module would not do for this, since it depends on the CPU and may hold the time of day.
+void noteInputs(batch::Source &source) {
+  const Compilation compilation = compilationOf(source);
+  source.add_inputs(compilation.file);
+  if (!isFortran(compilation.file) && !isIr(compilation.file))
+    for (const std::string &word : wordsOfMakeRule(compilation.start({"-w", "-MM"}).wait().output))
+      if (!word.ends_with(':'))
+        source.add_inputs(compilation.directory / word);
+  source.set_digest(digestOfInputs(source));
+}
+
 void addFunctions(const Client &client, batch::Plan &plan, batch::Part &part) {
   std::vector<absl::StatusOr<v1::Answer>> answers(plan.sources_size());
   // The daemon lets one client have only so many jobs at once.
   std::counting_semaphore<> turns(4);
   inParallel(answers.size(), [&](std::size_t index) {
     batch::Source &source = *plan.mutable_sources(static_cast<int>(index));
-    const CompiledFile compiled = compile(plan, source, part.node());
     if (source.digest().empty())
-      source.set_digest(sha256(compiled.kernel.module()));
+      noteInputs(source);
+    const CompiledFile compiled = compile(plan, source, part.node());
     turns.acquire();
     answers[index] = lookUp(client, requestFor(plan, compiled), part.node());
     turns.release();
   });
+  const bool anyFits = std::ranges::any_of(answers, [](const auto &each) { return each.ok(); });
   for (unsigned index = 0; index < answers.size(); ++index) {
     const std::string file = shortPath(plan.sources(static_cast<int>(index)).file());
     // Among many files some may have no loop, which is no reason to leave the others.
-    if (answers.size() > 1 && absl::IsInvalidArgument(answers[index].status())) {
-      part.add_errors(absl::StrCat(file, ": ", answers[index].status().message()));
+    if (anyFits && absl::IsInvalidArgument(answers[index].status())) {
+      part.add_notes(llvm::json::fixUTF8(absl::StrCat(file, ": ", answers[index].status().message())));
       continue;
     }
     v1::Answer answer = valueOf(std::move(answers[index]), file);
@@ -130,8 +150,8 @@ void addItems(const Client &client, batch::Plan &plan) {
     plan.sources().empty() ? part.add_items()->set_name("the program") : addFunctions(client, plan, part);
 }
 
-bool isUnchanged(const batch::Plan &plan, const batch::Source &source) {
-  return sha256(compile(plan, source, plan.parts(0).node()).kernel.module()) == source.digest();
+bool isUnchanged(const batch::Source &source) {
+  return digestOfInputs(source) == source.digest();
 }
 
 } // namespace looptune

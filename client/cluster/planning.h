@@ -20,7 +20,7 @@ void rememberNode(const batch::Part &part, const batch::Node &node);
 /// Gives each part the functions that the store has no answer for, or else the whole program. It compiles
 /// each source, and times nothing. Throws CommandError.
 void addItems(const Client &client, batch::Plan &plan);
-/// Whether a source compiles as it did when the items were made.
-bool isUnchanged(const batch::Plan &plan, const batch::Source &source);
+/// Whether a source and its headers are as they were when the items were made.
+bool isUnchanged(const batch::Source &source);
 
 } // namespace looptune

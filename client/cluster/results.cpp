@@ -153,8 +153,6 @@ std::vector<Findings> collect(const Batch &batch, const batch::Plan &plan, const
     row.set_submitted(part.items_size());
     row.set_tasks(part.tasks());
     *row.mutable_notes() = part.notes();
-    for (const std::string &error : part.errors())
-      row.add_errors(llvm::json::fixUTF8(error));
     std::map<std::string, Findings> byCpu = collectPart(batch, part, number, importer, row);
     if (byCpu.size() > 1)
       row.add_notes("its nodes have several kinds of CPU, and each function was tuned on one; choose with "
@@ -177,16 +175,11 @@ Lock lockWithFindings(const batch::Plan &plan, const std::vector<Findings> &all,
                       const fs::path &root, v1::ClusterReport &report) {
   v1::LockUpdate &update = *report.mutable_lock();
   std::set<unsigned> changed;
-  std::mutex mutex;
-  inParallel(plan.sources_size(), [&](std::size_t index) {
-    if (!isUnchanged(plan, plan.sources(static_cast<int>(index)))) {
-      const std::scoped_lock lock(mutex);
+  for (int index = 0; index < plan.sources_size(); ++index)
+    if (!isUnchanged(plan.sources(index))) {
       changed.insert(index);
+      update.add_refusals(shortPath(plan.sources(index).file()) + " has changed since it was submitted");
     }
-  });
-  for (const unsigned source : changed)
-    update.add_refusals(shortPath(plan.sources(static_cast<int>(source)).file()) +
-                        " has changed since it was submitted");
 
   std::vector<Lock> locks;
   Words cpus;
@@ -205,11 +198,11 @@ Lock lockWithFindings(const batch::Plan &plan, const std::vector<Findings> &all,
   return mergeLocks(base, {mergeLocks(base, locks, cpus), before});
 }
 
-void dropUnguardable(const std::vector<Unit> &units, const fs::path &root, Lock &lock,
-                     v1::LockUpdate &update) {
+void dropInapplicable(const std::vector<Unit> &units, const fs::path &root, bool mayBeStale, Lock &lock,
+                      v1::LockUpdate &update) {
   std::map<std::string, Lock> byFile;
   for (const LockEntry &entry : lock)
-    if (entry.onlyOn != 0)
+    if (entry.onlyOn != 0 || mayBeStale)
       byFile[entry.loop.file].push_back(entry);
   std::set<std::tuple<std::string, std::string, std::string>> refused;
   std::mutex mutex;
@@ -222,12 +215,16 @@ void dropUnguardable(const std::vector<Unit> &units, const fs::path &root, Lock 
         Builder::start({.units = {units[index]}, .onlyListed = true}, root, scratch.path());
     const std::map<Mark, std::string> withheld = Builder::withheldIn(builder.hinted(entries->second));
     const std::scoped_lock alone(mutex);
-    for (const LockEntry &entry : entries->second)
-      if (const ListedLoop *loop = builder.loopOf(entry);
-          loop && withheld.contains(loop->mark) &&
-          refused.emplace(entry.loop.file, entry.loop.function, entry.target).second)
-        update.add_refusals(
-            loop->name + ": its hints differ by CPU, and it can have no guard: " + withheld.at(loop->mark));
+    for (const LockEntry &entry : entries->second) {
+      const ListedLoop *loop = builder.loopOf(entry);
+      std::string reason;
+      if (loop && entry.onlyOn != 0 && withheld.contains(loop->mark))
+        reason = "its hints differ by CPU, and it can have no guard: " + withheld.at(loop->mark);
+      else if (const Standing standing = loop ? Standing() : standingOf(entry, builder); standing.stale)
+        reason = standing.reason;
+      if (!reason.empty() && refused.emplace(entry.loop.file, entry.loop.function, entry.target).second)
+        update.add_refusals(entry.place + ": " + reason);
+    }
   });
   std::erase_if(lock, [&](const LockEntry &each) {
     return refused.contains({each.loop.file, each.loop.function, each.target});

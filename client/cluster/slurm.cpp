@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <map>
@@ -96,9 +97,10 @@ void submit(const Array &array) {
   if (array.exclusive)
     command.emplace_back("--exclusive");
   command.insert(command.end(), array.options.begin(), array.options.end());
-  // Slurm would repeat a task without bound. The log's path is relative, since a % in it would be expanded.
+  const std::string log = absl::StrReplaceAll(array.folder.string(), {{"%", "%%"}}) + "/logs/%j";
+  // Slurm would repeat a task without bound.
   command.insert(command.end(), {"--job-name=" + array.name, "--partition=" + array.partition, "--no-requeue",
-                                 "--chdir=" + array.folder.string(), "--output=logs/%j", "--error=logs/%j"});
+                                 "--chdir=" + array.folder.string(), "--output=" + log, "--error=" + log});
   if (array.tasks > 0)
     command.push_back(absl::StrCat("--array=0-", array.tasks - 1));
   command.insert(command.end(), array.command.begin(), array.command.end());

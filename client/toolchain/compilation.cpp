@@ -4,6 +4,7 @@
 #include "support/command_error.h"
 #include "support/llvm_release.h"
 
+#include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -133,6 +134,10 @@ bool Compilation::readDatabase(const fs::path &database) try {
 
 bool Compilation::isNative() const {
   return lastOf(flags, {option::OPT_march_EQ}).value() == "native";
+}
+
+Words wordsOfMakeRule(const std::string &rule) {
+  return splitCommand(absl::StrReplaceAll(rule, {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
 }
 
 void Compilation::aimAt(const std::string &cpu, const Words &features) {

@@ -55,4 +55,7 @@ private:
 bool isIr(const std::filesystem::path &file);
 bool isFortran(const std::filesystem::path &file);
 
+/// The target of a rule as a compiler writes it for make, and then the files that it depends on.
+Words wordsOfMakeRule(const std::string &rule);
+
 } // namespace looptune

@@ -58,7 +58,7 @@ constexpr auto flags = std::to_array<Flag>({
   {OPT_finstrument_functions, Unmodelled}, {OPT_finstrument_functions_after_inlining, Unmodelled},
   {OPT_finstrument_function_entry_bare, Unmodelled},
 
-  {OPT_W_Group, NotForClang}, {OPT_pedantic_Group, NotForClang}, {OPT_R_Group, NotForClang},
+  {OPT_W_Group, NotForClang}, {OPT_w, NotForClang}, {OPT_pedantic_Group, NotForClang}, {OPT_R_Group, NotForClang},
   {OPT_clang_ignored_gcc_optimization_f_Group, NotForClang}, {OPT__param, NotForClang}, {OPT_specs_EQ, NotForClang},
   {OPT_floop_interchange, NotForClang}, {OPT_fdiagnostics_color_EQ, NotForClang},
   {OPT_UNKNOWN, NotForClang, "-fipa-*"}, {OPT_UNKNOWN, NotForClang, "-fno-ipa-*"},
@@ -85,7 +85,7 @@ constexpr auto flags = std::to_array<Flag>({
   {OPT_fmodules, KeepsCompiler}, {OPT_fmodule_file, KeepsCompiler}, {OPT_fnon_call_exceptions, KeepsCompiler},
   {OPT_fsingle_precision_constant, KeepsCompiler}, {OPT_ffloat_store, KeepsCompiler},
   {OPT_fexec_charset_EQ, KeepsCompiler}, {OPT_mms_bitfields, KeepsCompiler}, {OPT_fpack_struct, KeepsCompiler},
-  {OPT_fpack_struct_EQ, KeepsCompiler}, {OPT_fsplit_stack, KeepsCompiler},
+  {OPT_fpack_struct_EQ, KeepsCompiler}, {OPT_fsplit_stack, KeepsCompiler}, {OPT_emit_llvm, KeepsCompiler},
 });
 // clang-format on
 

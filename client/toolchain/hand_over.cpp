@@ -2,10 +2,12 @@
 
 #include "client/toolchain/flags.h"
 #include "client/toolchain/symbols.h"
+#include "support/files.h"
 #include "support/llvm_release.h"
 
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/Support/Regex.h>
 
 #include <algorithm>
 #include <map>
@@ -97,6 +99,9 @@ Words flagsFor(const Defaults &defaults, const Compilation &own, const std::stri
                          : std::to_string(std::min(majorOf(identity), std::stoi(LOOPTUNE_LLVM_MAJOR) - 1))));
   if (!isGcc(identity) && majorOf(identity) < clangContractsSince)
     flags.emplace_back("-ffp-contract=off");
+  // GCC lets a program replace a shared library's function even for the library's own calls.
+  if (isGcc(identity) && defaults.has("__PIC__") && !defaults.has("__PIE__"))
+    flags.emplace_back("-fsemantic-interposition");
   if (isGcc(identity)) {
     const std::string library = runProcess({{own.compiler, "-print-libgcc-file-name"}, own.directory}).output;
     flags.push_back("--gcc-install-dir=" + fs::path(library).parent_path().string());
@@ -126,6 +131,10 @@ std::string obstacleIn(const Compilation &own, const std::string &identity) {
     return "its compiler is neither GCC nor clang";
   if (lastOf(own.flags, {OPT_flto_EQ, OPT_fno_lto}).is({OPT_flto_EQ}))
     return "it is compiled for link-time optimisation, which two compilers cannot share; give it -fno-lto";
+  static const llvm::Regex ignored("^[ \t]*#[ \t]*pragma[ \t]+(scalar_storage_order|GCC[ \t]+optimize)",
+                                   llvm::Regex::Newline);
+  if (isGcc(identity) && ignored.match(readFile(own.directory / own.file)))
+    return "it has a pragma for GCC's byte order or optimiser, which clang would ignore";
   for (const Argument &argument : parseArguments(own.flags, 0)) {
     if (usesPrecompiledHeader(argument, own.directory))
       return "it uses a precompiled header, which only its own compiler can read";
@@ -188,7 +197,8 @@ HandOver translate(const Compilation &own, const std::string &identity) {
   if (isGcc(identity))
     flags.push_back(contractionLikeGcc(defaults, own, identity));
   // The build's own compiler gives the diagnostics. Clang takes some of its warnings for errors.
-  flags.emplace_back("-Wno-everything");
+  // An attribute that it does not know may change what the code means.
+  flags.insert(flags.end(), {"-Wno-everything", "-Werror=unknown-attributes"});
   result.compilation.compiler = receivingCompiler();
   result.compilation.flags = std::move(flags);
   return result;
@@ -204,6 +214,12 @@ std::string describeRejection(const std::string &errors) {
 std::string obstacleToMixing(const fs::path &handed, const fs::path &own, const std::string &identity) {
   constexpr int int128FixedIn = 18;
   const std::vector<Symbol> symbols = symbolsOf(handed);
+  const std::vector<Symbol> theirs = symbolsOf(own);
+  const auto needsAtomics = [](const Symbol &each) {
+    return each.kind == 'U' && each.name.starts_with("__atomic_");
+  };
+  if (std::ranges::any_of(symbols, needsAtomics) && std::ranges::none_of(theirs, needsAtomics))
+    return "clang " LOOPTUNE_LLVM_MAJOR " calls libatomic for it, which the program may not link";
   for (const Symbol &symbol : symbols) {
     if (isGcc(identity) && symbol.kind == 'U' &&
         (symbol.name.starts_with("__kmpc_") || symbol.name.starts_with("omp_")))
@@ -214,10 +230,8 @@ std::string obstacleToMixing(const fs::path &handed, const fs::path &own, const 
       return "clang " LOOPTUNE_LLVM_MAJOR " passes the __int128 of " + llvm::demangle(symbol.name) +
              " in another way";
   }
-  if (own.empty())
-    return "";
   const std::map<std::string, std::uint64_t> ours = exportsIn(symbols);
-  for (const auto &[name, size] : exportsIn(symbolsOf(own))) {
+  for (const auto &[name, size] : exportsIn(theirs)) {
     if (std::ranges::none_of(symbols,
                              [&](const Symbol &each) { return each.name == name && each.kind != 'U'; }))
       return "clang " LOOPTUNE_LLVM_MAJOR " does not define " + llvm::demangle(name) +

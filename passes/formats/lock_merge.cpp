@@ -2,6 +2,8 @@
 
 #include "support/x86.h"
 
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <map>
 #include <regex>
@@ -15,6 +17,9 @@ using Function = std::tuple<std::string, std::string, std::string, std::string>;
 /// The entries of one function, by the model of their CPU.
 using Findings = std::map<unsigned, Lock>;
 
+/// An entry on which several CPUs agree names them all, so that a later merge can tell them apart again.
+constexpr const char *betweenCpus = "; ";
+
 Function functionOf(const LockEntry &entry) {
   return {entry.loop.file, entry.loop.function, entry.target, entry.llvm};
 }
@@ -25,8 +30,13 @@ unsigned cpuOf(const LockEntry &entry) {
 
 std::map<Function, Findings> findingsIn(const Lock &lock) {
   std::map<Function, Findings> all;
-  for (const LockEntry &entry : lock)
-    all[functionOf(entry)][cpuOf(entry)].push_back(entry);
+  for (LockEntry entry : lock)
+    for (const std::string &cpu : std::vector<std::string>(absl::StrSplit(entry.measuredOn, betweenCpus))) {
+      entry.measuredOn = cpu;
+      all[functionOf(entry)][cpuOf(entry)].push_back(entry);
+      if (entry.onlyOn != 0)
+        break;
+    }
   for (auto &[function, findings] : all)
     for (auto &[cpu, entries] : findings)
       std::ranges::sort(entries, {}, &LockEntry::loop);
@@ -42,7 +52,7 @@ bool buildsAlike(const Lock &one, const Lock &other) {
 
 /// What the locks made of one function's findings in the base.
 Findings mergeFindings(const Findings &base, const std::vector<Findings> &changed,
-                       const std::vector<unsigned> &models) {
+                       const std::vector<unsigned> &models, std::vector<std::string> *conflicts) {
   const auto entriesOf = [](const Findings &findings, unsigned cpu) {
     return findings.contains(cpu) ? findings.at(cpu) : Lock();
   };
@@ -53,8 +63,11 @@ Findings mergeFindings(const Findings &base, const std::vector<Findings> &change
         merged.erase(cpu);
   for (auto each = changed.rbegin(); each != changed.rend(); ++each)
     for (const auto &[cpu, entries] : *each)
-      if (!buildsAlike(entries, entriesOf(base, cpu)))
-        merged[cpu] = entries;
+      if (const Lock old = entriesOf(base, cpu); !buildsAlike(entries, old)) {
+        const Lock later = std::exchange(merged[cpu], entries);
+        if (conflicts && !later.empty() && !buildsAlike(later, old) && !buildsAlike(later, entries))
+          conflicts->push_back(later[0].place);
+      }
   return merged;
 }
 
@@ -63,12 +76,14 @@ void addEntries(const Findings &findings, bool someWantNone, Lock &lock) {
   const auto differs = [&](const auto &each) { return !buildsAlike(each.second, findings.begin()->second); };
   const bool apart =
       someWantNone || std::ranges::any_of(findings, isRestricted) || std::ranges::any_of(findings, differs);
-  std::set<LoopIdentity> unrestricted;
+  std::map<LoopIdentity, std::size_t> unrestricted;
   for (const auto &[cpu, entries] : findings)
     for (LockEntry entry : entries) {
       entry.onlyOn = apart ? cpu : 0;
-      if (entry.onlyOn != 0 || unrestricted.insert(entry.loop).second)
+      if (entry.onlyOn != 0 || unrestricted.try_emplace(entry.loop, lock.size()).second)
         lock.push_back(std::move(entry));
+      else if (!apart)
+        lock[unrestricted[entry.loop]].measuredOn += betweenCpus + entry.measuredOn;
     }
 }
 
@@ -102,7 +117,8 @@ void restoreOtherCpus(Lock &lock, const Lock &others) {
       entry.onlyOn = cpuOf(entry);
 }
 
-Lock mergeLocks(const Lock &base, const std::vector<Lock> &locks, const std::vector<std::string> &cpus) {
+Lock mergeLocks(const Lock &base, const std::vector<Lock> &locks, const std::vector<std::string> &cpus,
+                std::vector<std::string> *conflicts) {
   std::vector<unsigned> models;
   std::ranges::transform(cpus, std::back_inserter(models), modelIn);
   std::map<Function, Findings> before = findingsIn(base);
@@ -114,7 +130,7 @@ Lock mergeLocks(const Lock &base, const std::vector<Lock> &locks, const std::vec
     }
   Lock merged;
   for (const auto &[function, changed] : after) {
-    const Findings findings = mergeFindings(before[function], changed, models);
+    const Findings findings = mergeFindings(before[function], changed, models, conflicts);
     bool someWantNone = false;
     for (std::size_t index = 0; index < models.size(); ++index)
       someWantNone |= changed[index].empty() && !findings.contains(models[index]);

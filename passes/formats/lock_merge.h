@@ -18,11 +18,12 @@ Lock takeOtherCpus(Lock &lock, const std::string &cpu);
 void restoreOtherCpus(Lock &lock, const Lock &others);
 
 /// Merges locks that were each changed from `base`. What one removed goes, unless another changed it. Of two
-/// findings for one function and CPU, the earlier lock's stands.
+/// findings for one function and CPU, the earlier lock's stands, and `conflicts` gets the other's place.
 ///
 /// `cpus` is empty, or has for each lock the CPU on which it was just tuned, all for the same targets. Each
 /// then speaks only for its own CPU, and a function that won nothing there is known not to want the others'
 /// hints.
-Lock mergeLocks(const Lock &base, const std::vector<Lock> &locks, const std::vector<std::string> &cpus = {});
+Lock mergeLocks(const Lock &base, const std::vector<Lock> &locks, const std::vector<std::string> &cpus = {},
+                std::vector<std::string> *conflicts = nullptr);
 
 } // namespace looptune

@@ -9,6 +9,10 @@ from support import BIN, INPUTS, Case
 FLAGS = "-O2 -g -Wall -Werror -march=x86-64-v2"
 
 
+def by_clang(file):
+    return b"clang version 22" in file.read_bytes()
+
+
 class Layers(Case):
     def setUp(self):
         super().setUp()
@@ -19,7 +23,7 @@ class Layers(Case):
 
     def handed_over(self):
         return sorted(each.name.split(".")[0] for each in self.folder.rglob("*.o")
-                      if each.name.startswith(("main.", "layer.")) and b"clang version 22" in each.read_bytes())
+                      if each.name.startswith(("main.", "layer.")) and by_clang(each))
 
     def make(self, compiler, *more):
         flags = [FLAGS, *more] + (["-x c++ -std=c++17"] if "++" in compiler else [])
@@ -79,6 +83,9 @@ class Limits(Layers):
         layer = (self.folder / "layer.c").read_text()
         for flags, more, reason in ((["-flto"], "", "link-time optimisation"),
                                     ([], "int outer(int a) { int inner(void) { return a; } return inner(); }", "clang 22 rejects it: .*layer.c"),
+                                    ([], 'struct __attribute__((scalar_storage_order("big-endian"))) Wire { int size; };', "clang 22 rejects it: .*scalar_storage_order"),
+                                    ([], '#pragma GCC optimize("wrapv")', "which clang would ignore"),
+                                    ([], "struct Pair { int a, b; } pair(struct Pair *p) { struct Pair got; __atomic_load(p, &got, 5); return got; }", "calls libatomic"),
                                     (["-fopenmp"], "void all(int *a) {\n#pragma omp parallel\n*a = 1; }", "it uses OpenMP"),
                                     ([], "#ifdef __clang__\nint size[1] = {1};\n#else\nint size[2] = {1};\n#endif", "different sizes")):
             with self.subTest(reason):
@@ -94,6 +101,27 @@ class Limits(Layers):
         self.assertRegex(self.tune("--allow", "clang"), "changes standard output")
         self.make("gcc")
         self.assertEqual(self.handed_over(), [])
+
+    def test_one_command_that_compiles_and_links_is_checked_like_two(self):
+        build = lambda: self.looptune("cc", "gcc", *FLAGS.split(), "main.c", "layer.c", "-o", "app").stderr
+        build()
+        self.tune("--allow", "clang")
+        self.assertEqual(build(), "")
+        self.assertTrue(by_clang(self.folder / "app"))
+        self.write("layer.c", (self.folder / "layer.c").read_text() + "int size[__GNUC__] = {1};\n")
+        self.assertIn("different sizes", build())
+        self.assertFalse(by_clang(self.folder / "app"))
+
+    def test_a_program_can_still_replace_a_function_of_its_library(self):
+        self.write("layer.c", (self.folder / "layer.c").read_text() + "int mine(void) { return 0; }\nint whose(void) { return mine(); }\n")
+        self.write("main.c", (self.folder / "main.c").read_text().replace("int main(void) {", 'int whose(void);\nint mine(void) { return 1; }\nint main(void) {\n  printf("%d ", whose());'))
+        library = ("cc", "gcc", *FLAGS.split(), "-fPIC", "-shared", "layer.c", "-o", "liblayer.so")
+        self.looptune(*library)
+        self.looptune("cc", "gcc", *FLAGS.split(), "main.c", "./liblayer.so", "-o", "app")
+        self.tune("--allow", "clang")
+        self.looptune(*library)
+        self.assertTrue(by_clang(self.folder / "liblayer.so"))
+        self.assertEqual(self.program("./app").stdout[0], "1")
 
     def test_without_clang_22_the_build_is_plain_with_one_note(self):
         self.make("gcc")

@@ -48,6 +48,8 @@ class OnSlurm(Case):
 
     def setUp(self):
         super().setUp()
+        self.home = self.folder / "a 'home' %j"
+        self.env["LOOPTUNE_HOME"] = str(self.home)
         self.env.update(self.enterContext(cluster(Path(self.enterContext(tempfile.TemporaryDirectory())), **self.settings)))
 
     def loops(self, count, name="dots.c"):
@@ -98,6 +100,7 @@ class Main(OnSlurm):
         self.loops(1)
         self.assertIn("invalid partition specified: none", self.looptune("tune", "--slurm", "--partition", "none", "dots.c", status=1).stderr)
         self.assertIn("Invalid feature specification", self.looptune("tune", "--slurm", "--slurm-option=--constraint=x", "dots.c", status=1).stderr)
+        self.assertIn("would hide or move", self.looptune("tune", "--slurm", "--slurm-option=-ptwo", "dots.c", status=2).stderr)
         self.assertNotIn("slurm-", self.looptune("jobs").stdout)
 
 
@@ -111,6 +114,17 @@ class Programs(OnSlurm):
         report = json.loads(self.looptune("tune", "--json", "--budget", "8s").stdout)
         self.assertEqual([each["program"]["loops"][0]["kind"] for each in report["partitions"]], ["FASTER"] * 2)
         self.assertEqual([(entry["function"], entry["trip_counts"]) for entry in self.entries()], [("dot", [768])])
+
+    def test_a_loop_that_changed_before_it_was_collected_gets_no_entry(self):
+        source = "__attribute__((noinline)) " + DOT + MAIN % PRINT
+        self.write("app.c", source)
+        self.looptune("cc", "clang-22", *SCALAR, "app.c", "-o", "app")
+        self.looptune("record", "--slurm", "--", "./app", "768")
+        job = json.loads(self.looptune("tune", "--slurm", "--detach", "--json", "--budget", "8s").stdout)["id"]
+        wait_until(self.results, "the task has run")
+        self.write("app.c", source.replace("sum += a", "sum -= a"))
+        self.assertRegex(self.looptune("wait", job).stdout, "(?s)faster.*the loop has changed")
+        self.assertFalse((self.folder / "looptune.lock").exists() and self.entries())
 
     def test_cmake(self):
         self.write("app.c", "__attribute__((noinline)) " + DOT + MAIN % (PRINT + 'if (!getenv("SLURM_JOB_ID")) return 1;'))
@@ -191,6 +205,28 @@ class Mishaps(OnSlurm):
         self.assertRegex(self.looptune("wait", job).stdout, r"(?s)dot0.*faster.*dot1.*faster")
         self.assertEqual(len(self.entries()), 2)
         self.assertIn("its answers in the store", self.looptune("wait", job, status=1).stderr)
+
+    def test_a_header_that_was_another_while_the_task_ran_gets_no_entry(self):
+        self.program("scontrol", "update", "partitionname=all", "state=down")
+        header = self.write("step.h", "#define STEP +=\n")
+        file = self.write("dot.c", '#include "step.h"\nconst char *built = __TIME__;\n' + DOT.replace("+=", "STEP"))
+        job = self.tune(file, "--write-lock", "--detach")["id"]
+        header.write_text("#define STEP ^=\n")
+        self.program("scontrol", "update", "partitionname=all", "state=up")
+        wait_until(self.results, "the task has run")
+        header.write_text("#define STEP +=\n")
+        self.assertIn("dot.c had changed when its task started", self.looptune("wait", job, status=1).stderr)
+        self.assertEqual(self.tune(file, "--write-lock")["lock"]["written"], 1)
+
+    def test_a_passing_refusal_loses_nothing(self):
+        self.program("scontrol", "update", "partitionname=all", "state=down")
+        job = self.tune(self.loops(1), "--detach")["id"]
+        self.program("scancel", "--me")
+        self.assertIn("`looptune wait` submits the rest again", self.looptune("jobs").stdout)
+        self.program("scontrol", "update", "partitionname=all", "state=inactive")
+        self.assertIn("Required partition not available", self.looptune("wait", job, status=1).stderr)
+        self.program("scontrol", "update", "partitionname=all", "state=up")
+        self.assertIn("faster", self.looptune("wait", job).stdout)
 
     def test_cancel(self):
         self.program("scontrol", "update", "partitionname=all", "state=down")

@@ -48,8 +48,7 @@ bool isNewerThanInputs(const fs::path &product, const fs::path &object, const fs
   const fs::file_time_type built = fs::last_write_time(product, error);
   if (error || !fs::exists(sibling(object, "inputs")) || !fs::exists(object))
     return false;
-  const Words inputs = splitCommand(absl::StrReplaceAll(
-      readFile(sibling(object, "inputs")), {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
+  const Words inputs = wordsOfMakeRule(readFile(sibling(object, "inputs")));
   return !inputs.empty() && std::all_of(inputs.begin() + 1, inputs.end(), [&](const std::string &input) {
     return fs::last_write_time(directory / input, error) < built && !error;
   });
@@ -250,7 +249,8 @@ Builder::Object Builder::compile(const Job &job) const {
     else if (project_.onlyListed)
       options.emplace_back("only-list");
     // Instructions without a source location are to be attributed to the line before them.
-    Words more{"-w",
+    // A file that is handed over has its warnings off already, but for one that -w would hide.
+    Words more{unit.ownCompiler.empty() ? "-w" : "-Qunused-arguments",
                "-g0",
                "-gline-tables-only",
                "-gno-split-dwarf",

@@ -206,10 +206,13 @@ Run runWorkload(const WorkloadCommand &command, const Build &build, const RunOpt
       std::error_code ignored;
       fs::rename(asideOf(binary), binary, ignored);
       fs::remove(witnessOf(binary), ignored);
+      // On a cluster the user may well have built meanwhile, and this status has the task tried again.
+      const ExitStatus status = std::getenv("SLURM_JOB_ID") ? ExitStatus::NoDaemon : ExitStatus::Failed;
       throw CommandError(
           shortPath(binary) +
-          " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "
-          "give a workload that builds nothing, as `meson test --no-rebuild` or a script");
+              " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "
+              "give a workload that builds nothing, as `meson test --no-rebuild` or a script",
+          status);
     }
   return run;
 }

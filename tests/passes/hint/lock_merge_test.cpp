@@ -41,6 +41,22 @@ TEST(LockMerge, WhatOneSideRemovedGoesUnlessTheOtherChangedIt) {
               UnorderedElementsAre("changed 8", "both 8"));
 }
 
+TEST(LockMerge, OnlyTwoChangesOfOneFunctionForOneCpuConflict) {
+  LockEntry losing = entry("f", 16, amd);
+  losing.place = "f.c:1:1";
+  std::vector<std::string> conflicts;
+  mergeLocks({entry("g", 2, amd)},
+             {{entry("f", 8, amd), entry("g", 4, amd)}, {losing, entry("g", 2, amd)}, {entry("f", 4, intel)}},
+             {}, &conflicts);
+  EXPECT_THAT(conflicts, UnorderedElementsAre("f.c:1:1"));
+}
+
+TEST(LockMerge, MergingInStepsKeepsEachCpuThatAgreed) {
+  const Lock agreed = mergeLocks({}, {{entry("f", 4, amd)}, {entry("f", 4, intel)}});
+  EXPECT_THAT(summaryOf(mergeLocks({}, {agreed, {entry("f", 8, "other (family 26, model 2)")}})),
+              UnorderedElementsAre("f 4 amd", "f 4 intel", "f 8"));
+}
+
 TEST(LockMerge, ACpuOnWhichNothingWonDoesNotGetTheOthersHint) {
   EXPECT_THAT(summaryOf(mergeLocks({}, {{entry("f", 4, amd)}, {}}, {amd, intel})),
               UnorderedElementsAre("f 4 amd"));
