@@ -77,7 +77,7 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
   addRepeatable(command, "--link", invocation.links, "FILE",
                 "A source, object or static library that FILE needs");
   addOptional(command, "--budget", invocation.budget, "TIME",
-              "For the whole command (default: 10s a function)");
+              "For the whole command (default: 10s a function or nest)");
   addRepeatable(command, "--allow", invocation.allow, "CLASS",
                 "Also hints of this class: reassoc, ivdep; or clang, to hand it files of a program that has "
                 "another compiler")

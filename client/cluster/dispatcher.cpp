@@ -114,8 +114,8 @@ private:
     shared.set_directory(plan_.directory());
     *shared.mutable_settings() = plan_.settings();
     // Under a short time limit, a longer search would never finish.
-    shared.mutable_settings()->set_budget_seconds(
-        std::min(budgetOfItem(plan_, part_), 60.0 * packing.minutes / 2));
+    if (const double most = 60.0 * packing.minutes / 2; plan_.settings().budget_seconds() > 0)
+      shared.mutable_settings()->set_budget_seconds(std::min(budgetOfItem(plan_, part_), most));
     *shared.mutable_links() = plan_.links();
     shared.set_ranks(plan_.ranks());
     blank.set_part(number_);
@@ -212,8 +212,8 @@ Packing pack(std::size_t items, double secondsEach, const slurm::Partition &part
 }
 
 double budgetOfItem(const batch::Plan &plan, const batch::Part &part) {
-  // These are as in the daemon, which sees only one function of a task at a time.
-  constexpr double usual = 10;
+  // These are as in the daemon, which sees only one function of a task at a time. Few need all of it.
+  constexpr double usual = 30;
   constexpr double leastUseful = 1;
   const double whole = plan.settings().budget_seconds();
   return whole == 0 ? usual : std::max(whole / part.items_size(), leastUseful);

@@ -69,10 +69,16 @@ Selection selectWinner(const TuningContext &context, Trials &trials,
     selection.sweptFully &= sweepOf(loop).complete();
     if (!sweepOf(loop).complete())
       trials.noteCutShort();
-    if (const TripLimits limits = forLock ? sweepOf(loop).limitsOf(winner, verdict) : TripLimits();
+    const auto hint = std::ranges::find(winner.variant().hints(), loop, &v1::LoopHint::loop);
+    // One test of an input is enough for a loop with no hint, and a triangular one cannot have its own.
+    const bool isCovered = hint == winner.variant().hints().end() && !sweepOf(loop).input().empty() &&
+                           std::ranges::any_of(selection.limits, [&](const auto &each) {
+                             return sweepOf(each.first).input() == sweepOf(loop).input();
+                           });
+    if (const TripLimits limits =
+            forLock && !isCovered ? sweepOf(loop).limitsOf(winner, verdict) : TripLimits();
         limits != TripLimits())
       selection.limits[loop] = limits;
-    const auto hint = std::ranges::find(winner.variant().hints(), loop, &v1::LoopHint::loop);
     if (hint == winner.variant().hints().end())
       continue;
     verdict.set_kind(v1::Verdict::FASTER);

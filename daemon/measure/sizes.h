@@ -21,6 +21,8 @@ public:
   /// measured, the limits follow from how far its steps differ from the default's.
   [[nodiscard]] TripLimits limitsOf(const Candidate &candidate, const v1::Verdict &verdict) const;
   [[nodiscard]] bool complete() const { return complete_; }
+  /// The input that sets the trip count; empty if none does.
+  [[nodiscard]] const std::string &input() const { return size_.name(); }
 
 private:
   /// Returns the seconds of a call, or nothing if the function does not run at this size.

@@ -16,7 +16,16 @@
 namespace looptune {
 namespace {
 
-constexpr double defaultSecondsPerFunction = 10;
+/// Each nest of a function is searched by itself, so the default allows for a few.
+double defaultSecondsFor(const wire::Function &function) {
+  constexpr double secondsEach = 10;
+  constexpr std::size_t mostNests = 3;
+  std::set<unsigned> nests;
+  for (const v1::Loop &loop : function.loops())
+    if (loop.has_parent() && !function.loops(static_cast<int>(loop.parent())).has_parent())
+      nests.insert(loop.parent());
+  return secondsEach * static_cast<double>(std::clamp<std::size_t>(nests.size(), 1, mostNests));
+}
 
 /// Names and places always come from the present request, never from the store.
 void locate(const wire::Function &function, v1::FunctionReport &report) {
@@ -195,9 +204,9 @@ private:
     tell(v1::Job::RUNNING, function, "starting", 0);
   }
 
-  [[nodiscard]] Deadline shareOfBudget() const {
+  [[nodiscard]] Deadline shareOfBudget(const wire::Function &function) const {
     if (request_.budget_seconds() == 0)
-      return Deadline(defaultSecondsPerFunction);
+      return Deadline(defaultSecondsFor(function));
     // The budget is shared evenly, but no function gets an answer in less than this, so the first few get it.
     constexpr double leastUseful = 1;
     const double left = request_.budget_seconds() - (stopwatch_.seconds() - waited_);
@@ -206,7 +215,7 @@ private:
 
   /// A winner is of no use until the other copies of its loop are checked.
   [[nodiscard]] double secondsToSearch(const wire::Function &function) const {
-    return shareOfBudget().left() * (function.copies().empty() ? 1 : 0.7);
+    return shareOfBudget(function).left() * (function.copies().empty() ? 1 : 0.7);
   }
 
   void save(v1::StoredAnswer &search) {
@@ -268,7 +277,7 @@ private:
     if (!known && request_.stored_only())
       throw Failure(v1::Error::NOT_STORED, "the store has no answer for it");
     // A job that ran meanwhile may have answered the same question.
-    if (!known && (!place_ || !shareOfBudget().passed())) {
+    if (!known && (!place_ || !shareOfBudget(function).passed())) {
       takeTurn(function);
       known = lookUp();
     }
@@ -282,7 +291,7 @@ private:
 
     Goals goals(narrowed);
     goals.log = log_;
-    const Deadline deadline = shareOfBudget();
+    const Deadline deadline = shareOfBudget(function);
     search.clear_copies();
     try {
       if (!search.report().stored())
@@ -316,7 +325,7 @@ private:
     if (!report.noisy())
       fresh.mutable_trials()->Swap(report.mutable_trials());
     report = std::move(fresh);
-    if (!request_.retune() && !shareOfBudget().passed())
+    if (!request_.retune() && !shareOfBudget(function).passed())
       for (int revision = 1; revision < answerRevision; ++revision)
         for (const v1::StoredAnswer &earlier :
              daemon_.store_.earlierWinners(search, digestOfConditions(function, search.request(), revision)))
