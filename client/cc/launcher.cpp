@@ -210,8 +210,8 @@ private:
               objects[source] = object;
           }) &&
           !obstacle.empty())
-        std::cerr << "looptune: note: " + command.words[source] + " stays with " + identity + ": " +
-                         obstacle + "\n";
+        std::cerr << "looptune: note: " << command.words[source] << " stays with " << identity << ": "
+                  << obstacle << "\n";
     }
     return objects;
   }

@@ -71,7 +71,7 @@ void addToDepfiles(const CompilerCommand &command, const fs::path &lock) {
       end = rules.find('\n', end + 1);
     // The empty rule keeps make from failing if the lock is deleted later.
     if (const std::string name = escapedForMake(lock); end != std::string::npos)
-      writeFile(command.directory / file, rules.insert(end, " " + name) + name + ":\n");
+      writeFile(command.directory / file, rules.insert(end, " " + name).append(name).append(":\n"));
   }
 }
 

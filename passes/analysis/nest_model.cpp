@@ -203,7 +203,7 @@ private:
         return refuse("its calls could leave errno with another value in another order");
       for (const auto &[instruction, access] : accesses)
         if (const auto array = arrayOf(*instruction, access.address);
-            !array || isModSet(aliases_.getModRefInfo(call, *array)))
+            !array || isModSet(aliases_.getModRefInfo(call, array)))
           return refuse("one of its arrays might hold errno");
     }
     return true;

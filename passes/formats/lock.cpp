@@ -27,7 +27,7 @@ constexpr const char *versionKey = "looptune_lock";
 constexpr std::array<std::string_view, 4> classNames{"exact", "reassoc", "ivdep", "reassoc,ivdep"};
 
 std::string classOf(const LockEntry &entry) {
-  const std::string name(classNames.at((entry.reassoc ? 1 : 0) + (entry.ivdep ? 2 : 0)));
+  std::string name(classNames.at((entry.reassoc ? 1 : 0) + (entry.ivdep ? 2 : 0)));
   if (entry.handedOver.empty())
     return name;
   return entry.reassoc || entry.ivdep ? "clang," + name : "clang";

@@ -58,7 +58,7 @@ def overhead(binaries: Path) -> None:
     """One task on one node, against the same work without Slurm."""
     for loops in (1, 10):
         seconds = []
-        for where in (["--slurm"], []):
+        for where in ("--slurm", "--no-slurm"):
             with on_slurm(binaries) as looptune:
-                seconds.append(timed(looptune, "tune", *where, *write_loops(looptune.scratch, loops), "--", *FLAGS)[1])
+                seconds.append(timed(looptune, "tune", where, *write_loops(looptune.scratch, loops), "--", *FLAGS)[1])
         print(f"{loops} loops: {seconds[0]:.1f} s through Slurm, {seconds[1]:.1f} s without", flush=True)

@@ -15,7 +15,8 @@ NODES = {"n1": "one", "n2": "two"}
 def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as stack:
         listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in listeners]
+        ports = [each.getsockname()[1] for each in listeners]
+    return ports
 
 
 def configuration(folder: Path, more: dict[str, str]) -> str:

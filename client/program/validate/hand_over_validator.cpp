@@ -167,9 +167,8 @@ private:
   void conclude(const std::set<std::size_t> &units, v1::ProgramReport &report) {
     Choice choice = choiceFor(units);
     for (std::size_t group = 0; group < groups_.size(); ++group) {
-      if (groups_[group].winner && !choice.contains(group))
-        groups_[group].reason =
-            nameOf(*groups_[group].winner) + " beats plain clang, but its file stays with its compiler";
+      if (const std::optional<Option> &winner = groups_[group].winner; winner && !choice.contains(group))
+        groups_[group].reason = nameOf(*winner) + " beats plain clang, but its file stays with its compiler";
       groups_[group].winner = choice.contains(group) ? std::optional(choice[group]) : std::nullopt;
     }
     for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)

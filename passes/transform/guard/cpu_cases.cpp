@@ -28,7 +28,7 @@ const MDNode *remove(Loop &loop, unsigned model) {
       rest.push_back(property);
   }
   if (found)
-    loop.setLoopID(makeLoopId(id->getContext(), rest));
+    loop.setLoopID(makeLoopId(found->getContext(), rest));
   return found;
 }
 
