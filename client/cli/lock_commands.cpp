@@ -3,7 +3,6 @@
 #include "client/cli/workspace.h"
 #include "client/display/phrases.h"
 #include "client/program/tuning.h"
-#include "client/toolchain/flags.h"
 #include "passes/formats/lock_merge.h"
 
 #include <absl/strings/str_cat.h>
@@ -60,8 +59,7 @@ public:
     const fs::path file = builder_.root() / entry.loop.file;
     const auto isNativeUnit = [&](const Unit &unit) {
       return isSameFile(unit.compilation.file, file) && unit.compilation.isNative() &&
-             unit.ownCompiler == entry.replacedCompiler() &&
-             "-O" + levelOf(lastOf(unit.compilation.flags, {option::OPT_O_Group})) == level;
+             unit.ownCompiler == entry.replacedCompiler() && unit.compilation.level() == level;
     };
     if (std::ranges::none_of(builder_.project().units, isNativeUnit))
       return std::nullopt;

@@ -136,6 +136,10 @@ bool Compilation::isNative() const {
   return lastOf(flags, {option::OPT_march_EQ}).value() == "native";
 }
 
+std::string Compilation::level() const {
+  return "-O" + levelOf(lastOf(flags, {option::OPT_O_Group}));
+}
+
 Words wordsOfMakeRule(const std::string &rule) {
   return splitCommand(absl::StrReplaceAll(rule, {{"\\\n", " "}, {"$$", "$"}, {"'", "\\'"}, {"\"", "\\\""}}));
 }

@@ -37,6 +37,8 @@ struct Compilation {
 
   /// Whether the flags take the CPU from the machine that compiles.
   [[nodiscard]] bool isNative() const;
+  /// Its level of optimisation, as in "-O2".
+  [[nodiscard]] std::string level() const;
   /// Makes `native` stand for this CPU, with these flags for its features.
   void aimAt(const std::string &cpu, const Words &features = {});
 
