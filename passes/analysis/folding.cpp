@@ -1,20 +1,16 @@
 #include "passes/analysis/folding.h"
 
 #include "passes/analysis/float_order.h"
-#include "passes/analysis/nest_model.h"
-#include "passes/analysis/own_analyses.h"
+#include "passes/analysis/loop_shapes.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
 
-#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/Transforms/Utils/LoopPeel.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
 
@@ -98,80 +94,38 @@ SetVector<const Function *> neighboursOf(const Function &function) {
   return found;
 }
 
-/// What the vectoriser and the last unroller can make of a function's loops, with any hint or none.
-class LoopShapes : OwnAnalyses {
-public:
-  using OwnAnalyses::OwnAnalyses;
+/// What may become constant in the function once the loops have taken their shapes. `judged` is the loop that
+/// the answer is for.
+KnownValues valuesWith(LoopShapes &shapes, const Loop &judged) {
+  const auto resolves = [&shapes](const PHINode &phi) {
+    Loop *around = shapes.loopOf(phi.getParent());
+    return !around || around->getHeader() != phi.getParent() ||
+           (around->isInnermost() ? shapes.splitsOffIterations(*around) : shapes.isShort(*around));
+  };
+  const auto forwards = [&shapes, header = judged.getHeader()](const Instruction &store) {
+    const Loop *around = shapes.loopOf(store.getParent());
+    return !around || around->contains(header) ||
+           (shapes.isShort(*around) && shapes.fillsFewPlaces(store, *header));
+  };
+  const auto reaches = [&shapes](const Instruction &store, const LoadInst &load) {
+    return shapes.readsFewPlaces(load, store);
+  };
+  return {{judged.getHeader()->getParent()},
+          {.inlines = false, .resolves = resolves, .forwards = forwards, .reaches = reaches}};
+}
 
-  [[nodiscard]] Loop *loopOf(const BasicBlock *block) const { return loops.getLoopFor(block); }
-
-  /// Whether the loop may be fully unrolled. The limit is the unroller's threshold at the widest vectors.
-  bool isShort(const Loop &loop) {
-    constexpr unsigned longest = 4096;
-    const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
-    return (trips > 0 && trips <= longest) || bounded_.contains(&loop);
+/// Those of the products that may fold, as seen from any loop of the nest.
+SmallPtrSet<const Instruction *, 8> foldingAmong(ArrayRef<Instruction *> products, const Loop &nest,
+                                                 LoopShapes &shapes) {
+  SmallPtrSet<const Instruction *, 8> folding;
+  for (const Loop *loop : nest.getLoopsInPreorder()) {
+    const KnownValues values = valuesWith(shapes, *loop);
+    const KnownValues factors = values.otherThanZero();
+    folding.insert_range(make_filter_range(
+        products, [&](const Instruction *each) { return mayFold(*each, values, factors); }));
   }
-
-  /// Whether all the loops that move the store's address, short of those that `later` is in too, may be fully
-  /// unrolled together. Otherwise LLVM never learns what is stored where.
-  bool fillsFewPlaces(const Instruction &store, const BasicBlock &later) {
-    const auto *bulk = dyn_cast<MemIntrinsic>(&store);
-    const SCEV *address = evolution.getSCEV(bulk ? bulk->getRawDest() : store.getOperand(1));
-    // The unroller counts stores of vectors, so this is a thousand of the widest.
-    constexpr std::uint64_t mostBytes = 65536;
-    // An inner loop may have been unrolled already.
-    std::uint64_t bytes = count_if(*store.getParent(), [&](const Instruction &each) {
-      return &each == &store ||
-             (isa<StoreInst>(each) && evolution.getPointerBase(evolution.getSCEV(each.getOperand(1))) ==
-                                          evolution.getPointerBase(address));
-    });
-    bytes *=
-        bulk ? 1 : store.getDataLayout().getTypeStoreSize(store.getOperand(0)->getType()).getKnownMinValue();
-    for (const Loop *each = loopOf(store.getParent()); each && !each->contains(&later) && bytes <= mostBytes;
-         each = each->getParentLoop())
-      if (!bounded_.contains(each) && movesWith(address, *each))
-        bytes *= isShort(*each) ? evolution.getSmallConstantMaxTripCount(each) : mostBytes + 1;
-    return bytes <= mostBytes;
-  }
-
-  /// Takes the loop to be short, and so every loop whose count comes from the same values.
-  void bound(const Loop &tested) {
-    const auto countHas = [&](const Loop &loop, function_ref<bool(const SCEV *)> matches) {
-      const SCEV *count = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
-      return !isa<SCEVCouldNotCompute>(count) && SCEVExprContains(count, matches);
-    };
-    const auto isShared = [&](const SCEV *part) {
-      const auto *moving = dyn_cast<SCEVAddRecExpr>(part);
-      return moving
-                 ? bounded_.contains(moving->getLoop())
-                 : isa<SCEVUnknown>(part) && countHas(tested, [&](const SCEV *each) { return each == part; });
-    };
-    for (const Loop *loop : loops.getLoopsInPreorder())
-      if (loop == &tested || countHas(*loop, isShared))
-        bounded_.insert(loop);
-  }
-
-  /// Whether some iteration may be compiled separately, with its own values of the loop's variables.
-  bool splitsOffIterations(Loop &loop) {
-    if (isShort(loop) || evolution.getSmallConstantTripCount(&loop) > 0)
-      return true;
-    // If no counter starts from a constant, the unroller puts the remainder before the loop.
-    const BasicBlock *entry = loop.getLoopPredecessor();
-    if (!entry || none_of(loop.getHeader()->phis(), [&](const PHINode &phi) {
-          return isa<ConstantInt>(phi.getIncomingValueForBlock(entry));
-        }))
-      return true;
-    TargetTransformInfo::PeelingPreferences peeling{};
-    peeling.AllowPeeling = true;
-    peeling.PeelProfiledIterations = true;
-    computePeelCount(&loop, 1, peeling, 0, dominators, evolution,
-                     TargetTransformInfo(loop.getHeader()->getDataLayout()), &assumptions);
-    return peeling.PeelCount > 0;
-  }
-
-private:
-  SmallPtrSet<const Loop *, 4> bounded_;
-};
+  return folding;
+}
 
 /// The loop's instructions, and every instruction that their known values flow into.
 SetVector<const Instruction *> reachOf(const Loop &loop, const KnownValues &values) {
@@ -213,24 +167,18 @@ bool EarlyFolding::happensIn(const Function &function) {
   return mayFoldIn(function, *values_);
 }
 
-bool foldsByShape(Loop &loop, const TargetLibraryInfo *library, ArrayRef<const BasicBlock *> bounded) {
+bool foldsByShape(Loop &loop, const FoldingTerms &terms) {
   Function &function = *loop.getHeader()->getParent();
   if (!hasTwoWays(function) && loop.isOutermost())
     return false;
   LoopShapes shapes(function);
-  for (const BasicBlock *header : bounded)
+  // The linker runs the whole pipeline again, so LLVM's limits for one run say nothing then.
+  shapes.force([&](const Loop &each) {
+    return terms.links || each.contains(loop.getHeader()) || loop.contains(each.getHeader());
+  });
+  for (const BasicBlock *header : terms.bounded)
     shapes.bound(*shapes.loopOf(header));
-  const auto resolves = [&](const PHINode &phi) {
-    Loop *around = shapes.loopOf(phi.getParent());
-    return !around || around->getHeader() != phi.getParent() ||
-           (around->isInnermost() ? shapes.splitsOffIterations(*around) : shapes.isShort(*around));
-  };
-  const auto forwards = [&](const Instruction &store) {
-    const Loop *around = shapes.loopOf(store.getParent());
-    return !around || around->contains(loop.getHeader()) ||
-           (shapes.isShort(*around) && shapes.fillsFewPlaces(store, *loop.getHeader()));
-  };
-  const KnownValues values({&function}, {.inlines = false, .resolves = resolves, .forwards = forwards});
+  const KnownValues values = valuesWith(shapes, loop);
   // Once a loop is unrolled away, the one around it is unrolled or vectorised in its place.
   const Loop *changed = shapes.loopOf(loop.getHeader());
   while (changed->getParentLoop() && shapes.isShort(*changed))
@@ -238,9 +186,33 @@ bool foldsByShape(Loop &loop, const TargetLibraryInfo *library, ArrayRef<const B
   // A product with zero needs no rounding.
   const KnownValues factors = values.otherThanZero();
   return any_of(reachOf(*changed, values), [&](const Instruction *each) {
-    return mayFold(*each, values, factors) ||
-           (changed->contains(each) && !loop.contains(each) && isFreeToReorder(*each, library));
+    return (mayFold(*each, values, factors) && !is_contained(terms.pinned, each)) ||
+           (changed->contains(each) && !loop.contains(each) && isFreeToReorder(*each, terms.library));
   });
+}
+
+std::vector<Instruction *> productsToPin(Loop &nest) {
+  std::vector<Instruction *> products;
+  for (BasicBlock *block : nest.blocks())
+    copy_if(make_pointer_range(*block), std::back_inserter(products), [](const Instruction *each) {
+      const Type *type = each->getType()->getScalarType();
+      return isa<IntrinsicInst>(each) && isFusibleProduct(*each) && !each->getFastMathFlags().any() &&
+             (type->isFloatTy() || type->isDoubleTy());
+    });
+  if (products.empty())
+    return {};
+  LoopShapes plain(*nest.getHeader()->getParent());
+  LoopShapes hinted(*nest.getHeader()->getParent());
+  for (const Loop *loop : nest.getLoopsInPreorder())
+    hinted.bound(*hinted.loopOf(loop->getHeader()));
+  erase_if(products, [atRisk = foldingAmong(products, nest, hinted)](const Instruction *each) {
+    return !atRisk.contains(each);
+  });
+  if (!products.empty())
+    erase_if(products, [unasked = foldingAmong(products, nest, plain)](const Instruction *each) {
+      return unasked.contains(each);
+    });
+  return products;
 }
 
 bool foldsWhenInlined(const Function &function, const Function &callee, bool links) {

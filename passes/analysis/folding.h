@@ -33,10 +33,23 @@ private:
   std::optional<KnownValues> values_;
 };
 
+struct FoldingTerms {
+  const llvm::TargetLibraryInfo *library = nullptr;
+  /// The headers of loops whose trip count a test is going to limit.
+  llvm::ArrayRef<const llvm::BasicBlock *> bounded;
+  /// Products that are going to be pinned.
+  llvm::ArrayRef<llvm::Instruction *> pinned;
+  /// Whether link-time optimisation is still to come.
+  bool links = false;
+};
+
 /// Whether vectorising or unrolling the loop could change some rounding. Call it just before the vectoriser.
-/// `bounded` has the headers of loops whose trip count a test is going to limit.
-bool foldsByShape(llvm::Loop &loop, const llvm::TargetLibraryInfo *library = nullptr,
-                  llvm::ArrayRef<const llvm::BasicBlock *> bounded = {});
+bool foldsByShape(llvm::Loop &loop, const FoldingTerms &terms = {});
+
+/// The nest's multiply-adds that only a hint could get folded. The plain build leaves them to the CPU, so
+/// they may be *pinned*: spelled as the CPU computes them, after which folding rounds them no differently. It
+/// holds only if no link-time optimisation is to come.
+std::vector<llvm::Instruction *> productsToPin(llvm::Loop &nest);
 
 /// Whether arguments that become constants at link time could change some rounding in the function.
 bool foldsWhenLinked(const llvm::Function &function);

@@ -51,7 +51,7 @@ void KnownValues::solve() {
         learn(&argument);
   copy_if(functions_, std::back_inserter(pointedTo_),
           [&](const Function *each) { return each->hasAddressTaken() || each == future_.target; });
-  const auto facts = [&] { return known_.size() + filled_.size() + giving_.size(); };
+  const auto facts = [&] { return known_.size() + fills_ + giving_.size(); };
   for (std::size_t before = ~facts(); std::exchange(before, facts()) != facts();)
     for (const Function *function : functions_)
       for (const Instruction &instruction : instructions(*function))
@@ -69,31 +69,38 @@ bool KnownValues::isKnown(const Value *value) const {
          (isPointer(value) && isa<Argument, AllocaInst, LoadInst, CallBase>(value));
 }
 
-bool KnownValues::isFilled(const Value *pointer) const {
-  return any_of(objectsOf(pointer), [&](const Value *object) {
-    const auto *global = dyn_cast<GlobalVariable>(object);
-    if (!global || filled_.contains(object))
-      return filled_.contains(object);
-    if (!global->hasInitializer())
-      return future_.links && global->isConstant();
-    // A variable that nothing writes becomes a constant.
-    const bool mayBecomeConstant = future_.inlines && (global->hasLocalLinkage() || future_.links);
-    return global->isConstant() || (mayBecomeConstant && !global->getInitializer()->isNullValue());
-  });
+bool KnownValues::startsFilled(const Value *object) const {
+  const auto *global = dyn_cast<GlobalVariable>(object);
+  if (!global || !global->hasInitializer())
+    return global && future_.links && global->isConstant();
+  // A variable that nothing writes becomes a constant.
+  const bool mayBecomeConstant = future_.inlines && (global->hasLocalLinkage() || future_.links);
+  return global->isConstant() || (mayBecomeConstant && !global->getInitializer()->isNullValue());
 }
 
-bool KnownValues::wasStoredTo(const Value *pointer) const {
-  return any_of(objectsOf(pointer), [&](const Value *object) { return filled_.contains(object); });
+bool KnownValues::isFilled(const Value *pointer) const {
+  return any_of(objectsOf(pointer),
+                [&](const Value *object) { return filled_.contains(object) || startsFilled(object); });
+}
+
+bool KnownValues::mayReadKnown(const LoadInst &load) const {
+  const auto reaches = [&](const Instruction *store) { return !store || future_.reaches(*store, load); };
+  return any_of(objectsOf(load.getPointerOperand()), [&](const Value *object) {
+    // LLVM can forward a store even at an unknown offset.
+    const auto stores = filled_.find(object);
+    return (isKnown(load.getPointerOperand()) && startsFilled(object)) ||
+           (stores != filled_.end() && any_of(stores->second, reaches));
+  });
 }
 
 bool KnownValues::carries(const Value *value) const {
   return isPointer(value) ? isFilled(value) : isKnown(value);
 }
 
-void KnownValues::fill(const Value *pointer) {
+void KnownValues::fill(const Value *pointer, const Instruction *store) {
   for (const Value *object : objectsOf(pointer))
-    if (!isa<ConstantData>(object))
-      filled_.insert(object);
+    if (!isa<ConstantData>(object) && filled_[object].insert(future_.reaches ? store : nullptr).second)
+      ++fills_;
 }
 
 void KnownValues::learn(const Value *value) {
@@ -111,12 +118,12 @@ void KnownValues::visit(const Instruction &instruction) {
       known_.insert(&instruction);
   } else if (const auto *store = dyn_cast<StoreInst>(&instruction)) {
     if (carries(store->getValueOperand()) && (!future_.forwards || future_.forwards(*store)))
-      fill(store->getPointerOperand());
+      fill(store->getPointerOperand(), store);
   } else if (const auto *load = dyn_cast<LoadInst>(&instruction)) {
     const Value *address = load->getPointerOperand();
     const bool followed = !isPointer(load) || future_.inlines ||
                           isa<AllocaInst, GlobalVariable>(getUnderlyingObject(address, 0));
-    if (followed && !load->isVolatile() && (isKnown(address) ? isFilled(address) : wasStoredTo(address)))
+    if (followed && !load->isVolatile() && (known_.contains(load) || mayReadKnown(*load)))
       learn(load);
     // Known values were stored through the loaded pointer, and another load may yield the same pointer.
     else if (future_.inlines && filled_.contains(load))
@@ -148,7 +155,7 @@ void KnownValues::visitCall(const CallBase &call) {
   const Function *callee = call.getCalledFunction();
   if (const auto *write = dyn_cast<MemIntrinsic>(&call)) {
     if (carries(write->getArgOperand(1)) && (!future_.forwards || future_.forwards(call)))
-      fill(write->getDest());
+      fill(write->getDest(), write);
   } else if (callee && callee->isDeclaration()) {
     if ((callee->isIntrinsic() || canConstantFoldCallTo(&call, callee)) && !call.getType()->isVoidTy() &&
         all_of(call.args(), [&](const Value *argument) { return isKnown(argument); }))

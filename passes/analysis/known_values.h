@@ -2,7 +2,9 @@
 
 #include "passes/ir/llvm_fwd.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/IR/Instructions.h>
 
 namespace looptune {
 
@@ -21,6 +23,8 @@ public:
     /// Whether a phi may fold to its known input, and whether a store may be forwarded. Unset means yes.
     std::function<bool(const llvm::PHINode &)> resolves;
     std::function<bool(const llvm::Instruction &store)> forwards;
+    /// Whether such a store may be forwarded to this load. Unset means yes.
+    std::function<bool(const llvm::Instruction &store, const llvm::LoadInst &)> reaches;
   };
 
   KnownValues(llvm::ArrayRef<const llvm::Function *> functions, Future future);
@@ -32,11 +36,11 @@ public:
 private:
   void solve();
   [[nodiscard]] bool isFilled(const llvm::Value *pointer) const;
-  /// Whether a known value was stored to the object. LLVM can forward it even at an unknown offset.
-  [[nodiscard]] bool wasStoredTo(const llvm::Value *pointer) const;
+  [[nodiscard]] bool startsFilled(const llvm::Value *object) const;
+  [[nodiscard]] bool mayReadKnown(const llvm::LoadInst &load) const;
   /// Whether the value is known or, if it is a pointer, points to a filled object.
   [[nodiscard]] bool carries(const llvm::Value *value) const;
-  void fill(const llvm::Value *pointer);
+  void fill(const llvm::Value *pointer, const llvm::Instruction *store = nullptr);
   void learn(const llvm::Value *value);
   void visit(const llvm::Instruction &instruction);
   void visitCall(const llvm::CallBase &call);
@@ -48,7 +52,9 @@ private:
   const KnownValues *withZeros_ = nullptr;
   std::vector<const llvm::Function *> pointedTo_;
   llvm::DenseSet<const llvm::Value *> known_;
-  llvm::DenseSet<const llvm::Value *> filled_;
+  /// With the stores that fill each. A null store reaches every load.
+  llvm::DenseMap<const llvm::Value *, llvm::SmallDenseSet<const llvm::Instruction *, 2>> filled_;
+  std::size_t fills_ = 0;
   /// The functions that may return something known.
   llvm::DenseSet<const llvm::Function *> giving_;
 };

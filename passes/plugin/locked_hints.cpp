@@ -315,7 +315,9 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
       notes.withheld[tag->place] = objection;
     } else if (foldsLater && link == Link::Full && !isTwin(function)) {
       notes.withheld[tag->place] = std::string("under full LTO ") + foldingReason;
-    } else if (!tag->reassoc && foldsByShape(*loop, &analyses.getResult<TargetLibraryAnalysis>(function))) {
+    } else if (!tag->reassoc &&
+               foldsByShape(*loop, {.library = &analyses.getResult<TargetLibraryAnalysis>(function),
+                                    .links = link != Link::None})) {
       notes.spared[tag->place] = foldingReason;
     } else if (meetsWrapFault(*loop)) {
       notes.spared[tag->place] = wrapFaultReason;

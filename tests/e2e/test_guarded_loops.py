@@ -7,12 +7,18 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
 from nest_loops import Band, Nest, Search
 from support import INPUTS, Case
 
 BATCH = 50
+
+
+def count_changed(code):
+    count = lambda assembly: len(re.findall(r"(?m)^\t[a-z]", assembly))
+    return sum(count(plain) != count(guarded) for plain, guarded in zip(*code, strict=True))
 
 
 class GuardedLoops(Case):
@@ -40,8 +46,7 @@ class GuardedLoops(Case):
         self.program("clang-22", f"-I{INPUTS}", "harness.o", table, f"{number}-plain.c.s", f"{number}-guarded.c.s", "-lm", "-o", f"run{number}")
         *lines, compared = self.program(f"./run{number}").stdout.splitlines()
         differences = [f"batch {number} {flags}: {line}\n{loop.hints}\n{loop.function('f')}" for line in lines for loop in [loops[int(line.split(":")[0])]]]
-        count = lambda assembly: len(re.findall(r"(?m)^\t[a-z]", assembly))
-        return differences, int(compared.split()[1]), sum(count(plain) != count(guarded) for plain, guarded in zip(*code, strict=True))
+        return differences, int(compared.split()[1]), count_changed(code)
 
     def compare(self, kind, usual_count, least_share):
         batches = int(os.environ.get("LOOPTUNE_GUARDED_LOOPS", usual_count)) // BATCH
@@ -64,3 +69,23 @@ class GuardedLoops(Case):
 
     def test_no_search_changes_anything(self):
         self.compare(Search, 200, 1 / 3)
+
+    def run_constants(self, number):
+        """Returns the differences, and how many programs got other code."""
+        flags = [["-O3", "-march=native"], ["-O2"], ["-O2", "-march=native"], ["-O3", "-march=x86-64-v2"]][number % 4]
+        programs = [ConstantProgram(number * BATCH + at) for at in range(BATCH)]
+        code = [self.compile(number, programs, flags, guarded) for guarded in (False, True)]
+        main = self.write(f"{number}.c", "#include <stdio.h>\n#include <string.h>\nstatic double ours[1 << 16], theirs[1 << 16];\nint main(void) {\n" +
+                          "".join(f'void plain{at}(void *), guarded{at}(void *); plain{at}(ours); guarded{at}(theirs);\n'
+                                  f'if (memcmp(ours, theirs, sizeof ours)) puts("{at}"), memcpy(ours, theirs, sizeof ours);\n' for at in range(BATCH)) + "}\n")
+        self.program("clang-22", main, f"{number}-plain.c.s", f"{number}-guarded.c.s", "-lm", "-o", f"run{number}")
+        differences = [f"batch {number} {flags}: {each.hints}\n{each.function('f')}" for at in self.program(f"./run{number}").stdout.split() for each in [programs[int(at)]]]
+        return differences, count_changed(code)
+
+    def test_no_hint_changes_what_a_program_computes_from_its_constants(self):
+        batches = int(os.environ.get("LOOPTUNE_GUARDED_LOOPS", 200)) // BATCH
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            differences, changed = zip(*pool.map(self.run_constants, range(batches)))
+        print(f"ConstantProgram: {batches * BATCH} generated, {sum(changed)} changed")
+        self.assertFalse(any(differences), "\n".join(each for batch in differences for each in batch))
+        self.assertGreater(sum(changed), batches * BATCH / 5)

@@ -186,7 +186,8 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   const auto observe = [&](Function &function) {
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
       orders.emplace(key, FloatOrder(loop));
-      if (hints.contains(key) && foldsByShape(loop))
+      // A pragma may be compiled with LTO, and then no plugin checks it again.
+      if (hints.contains(key) && foldsByShape(loop, {.links = !hasGuards(hints.at(key))}))
         folded.insert(key);
       if (hints.contains(key) && meetsWrapFault(loop))
         miscompiled.insert(key);

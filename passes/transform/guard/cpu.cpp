@@ -60,18 +60,29 @@ bool usesOnlyPortableTypes(const Loop &nest) {
   return all_of(values, [](const Value *each) { return isPortable(each->getType()); });
 }
 
+bool fuses(const Function &function) {
+  return any_of(x86::fusingFeatures, [&](StringRef feature) { return hasFeature(function, feature); });
+}
+
+void respell(IntrinsicInst &multiplyAdd, bool fused) {
+  IRBuilder<> ir(&multiplyAdd);
+  Value *left = multiplyAdd.getArgOperand(0);
+  Value *right = multiplyAdd.getArgOperand(1);
+  Value *addend = multiplyAdd.getArgOperand(2);
+  multiplyAdd.replaceAllUsesWith(
+      fused ? ir.CreateFMA(left, right, addend, &multiplyAdd)
+            : ir.CreateFAddFMF(ir.CreateFMulFMF(left, right, &multiplyAdd), addend, &multiplyAdd));
+  multiplyAdd.eraseFromParent();
+}
+
 /// The code generator for a CPU with FMA would fuse what the build's own leaves as a product and a sum.
 void keepUnfused(Function &function) {
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
     if (isa<FPMathOperator>(instruction))
       instruction.setHasAllowContract(false);
-    auto *call = dyn_cast<IntrinsicInst>(&instruction);
-    if (!call || call->getIntrinsicID() != Intrinsic::fmuladd)
-      continue;
-    IRBuilder<> ir(call);
-    Value *product = ir.CreateFMulFMF(call->getArgOperand(0), call->getArgOperand(1), call);
-    call->replaceAllUsesWith(ir.CreateFAddFMF(product, call->getArgOperand(2), call));
-    call->eraseFromParent();
+    if (auto *call = dyn_cast<IntrinsicInst>(&instruction);
+        call && call->getIntrinsicID() == Intrinsic::fmuladd)
+      respell(*call, false);
   }
 }
 
@@ -154,7 +165,7 @@ std::string obstacleToLevel(const Loop &nest, unsigned level) {
 
 void compileForLevel(Function &function, unsigned level) {
   const x86::Level &wanted = *levelOf(level);
-  if (none_of(x86::fusingFeatures, [&](StringRef feature) { return hasFeature(function, feature); }))
+  if (!fuses(function))
     keepUnfused(function);
   const StringRef features = attributeOf(function, "target-features");
   function.addFnAttr("target-features", features.str() + (features.empty() ? "" : ",") + wanted.features);
@@ -162,6 +173,17 @@ void compileForLevel(Function &function, unsigned level) {
     function.addFnAttr("tune-cpu", wanted.cpu);
   if (!function.hasFnAttribute("prefer-vector-width"))
     function.addFnAttr("prefer-vector-width", wanted.vectorBits);
+}
+
+bool knowsRounding(const Function &function) {
+  return function.getParent()->getTargetTriple().getArchName() == x86::architecture &&
+         !attributeOf(function, "target-cpu").empty() && hasFeature(function, x86::vectorFeature);
+}
+
+void pinRounding(ArrayRef<Instruction *> multiplyAdds) {
+  const bool fused = !multiplyAdds.empty() && fuses(*multiplyAdds.front()->getFunction());
+  for (Instruction *each : multiplyAdds)
+    respell(*cast<IntrinsicInst>(each), fused);
 }
 
 void requireLevel(const NestCopy &copy, unsigned level) {

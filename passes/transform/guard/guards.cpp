@@ -52,23 +52,35 @@ std::vector<const BasicBlock *> boundedIn(const NestCopy &copy) {
 }
 
 /// Why a copy of the nest might round differently from it; empty if it would not.
-std::string obstacleToExactness(Loop &nest, const TargetLibraryInfo &library,
-                                ArrayRef<const BasicBlock *> bounded = {}) {
+std::string obstacleToExactness(Loop &nest, const FoldingTerms &terms) {
   for (Loop *loop : nest.getLoopsInPreorder()) {
     if (mayNeed(outsideGuards(hintOf(*loop)), Safety::Reassoc) && FloatOrder(*loop).accumulator)
       return "its own pragma reorders floating point, and a copy would do that in another way";
-    if (foldsByShape(*loop, &library, bounded))
+    if (foldsByShape(*loop, terms))
       return foldingReason;
   }
   return "";
 }
 
-std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, const std::string &callee) {
+/// The products that are pinned in the nest and its copies, if it gets any.
+std::vector<Instruction *> pinnedIn(Loop &nest, bool links) {
+  // LLVM does not take a pinned product for part of a sum, and so could not reorder that as a hint asks.
+  const bool reorders = any_of(nest.getLoopsInPreorder(), [](const Loop *loop) {
+    return mayNeed(hintOf(*loop), Safety::Reassoc) && FloatOrder(*loop).accumulator;
+  });
+  return links || reorders || !knowsRounding(*nest.getHeader()->getParent()) ? std::vector<Instruction *>()
+                                                                             : productsToPin(nest);
+}
+
+std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, const std::string &callee,
+                       bool links = false) {
   Function &function = *nest.getHeader()->getParent();
   const LoopInfo &loops = analyses.getResult<LoopAnalysis>(function);
   const TargetLibraryInfo &library = analyses.getResult<TargetLibraryAnalysis>(function);
   const std::string obstacle = NestCopy::obstacleIn(nest, loops, library, !callee.empty());
-  return obstacle.empty() ? obstacleToExactness(nest, library) : obstacle;
+  return obstacle.empty() ? obstacleToExactness(
+                                nest, {.library = &library, .pinned = pinnedIn(nest, links), .links = links})
+                          : obstacle;
 }
 
 /// Makes the copy with which an offer is made, or gives the offer its obstacle and returns null. The copy has
@@ -190,7 +202,7 @@ private:
     if (refusal.empty() && hooks_.objection)
       refusal = hooks_.objection(loopAt(header));
     if (refusal.empty())
-      refusal = obstacleIn(prepared(header), analyses_, guards.callee);
+      refusal = obstacleIn(prepared(header), analyses_, guards.callee, hooks_.links);
     if (refusal.empty())
       refusal = addCopies(header, guards);
     for (Loop *loop : loopAt(header).getLoopsInPreorder()) {
@@ -211,8 +223,11 @@ private:
   std::string addCopies(BasicBlock &header, const Settings &guards) {
     std::string refusal;
     bool installed = false;
+    const std::vector<Instruction *> pinned = pinnedIn(prepared(header), hooks_.links);
     for (const ValueCase &values : guards.values.empty() ? ValueCases{{}} : guards.values) {
       const std::unique_ptr<NestCopy> copy = NestCopy::of(prepared(header), analyses_);
+      pinRounding(to_vector(
+          map_range(pinned, [&](Instruction *each) { return cast<Instruction>(copy->copyOf(each)); })));
       for (Loop *loop : copy->nest().getLoopsInPreorder())
         removeProperties(*loop, [](std::string_view key) { return key == cpuCaseKey; });
       if (IRBuilder<> ir(copy->endOf(NestCopy::Entry)); hooks_.beforeTests && !installed)
@@ -225,6 +240,11 @@ private:
       installed = true;
       if (!mayFail)
         break;
+    }
+    // A failed test tells LLVM something of the original's trip counts too.
+    if (installed && !pinned.empty()) {
+      pinRounding(pinned);
+      analyses_.invalidate(*header.getParent(), PreservedAnalyses::none());
     }
     return installed ? "" : refusal;
   }
@@ -249,7 +269,9 @@ private:
     const std::vector<const BasicBlock *> bounded = boundedIn(copy);
     return obstacle.empty() &&
                    (!bounded.empty() || !values.empty() || !loads.empty() || !guards.callee.empty())
-               ? obstacleToExactness(copy.nest(), copy.get<TargetLibraryAnalysis>(), bounded)
+               ? obstacleToExactness(copy.nest(), {.library = &copy.get<TargetLibraryAnalysis>(),
+                                                   .bounded = bounded,
+                                                   .links = hooks_.links})
                : obstacle;
   }
 

@@ -70,6 +70,10 @@ void setErrnoLate(const NestCopy &copy);
 std::string obstacleToLevel(const llvm::Loop &nest, unsigned level);
 /// Lets the function use the level's instructions, but round as it did.
 void compileForLevel(llvm::Function &function, unsigned level);
+/// Whether the function names a CPU of which it is known how it rounds a multiply-add.
+bool knowsRounding(const llvm::Function &function);
+/// Spells some multiply-adds of one such function as its CPU computes them, fused or not.
+void pinRounding(llvm::ArrayRef<llvm::Instruction *> multiplyAdds);
 void requireLevel(const NestCopy &copy, unsigned level);
 /// `model` is as x86::modelNumber.
 void requireModel(const NestCopy &copy, unsigned model);

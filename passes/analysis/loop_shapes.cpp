@@ -1,0 +1,141 @@
+#include "passes/analysis/loop_shapes.h"
+
+#include "passes/analysis/data_flow.h"
+#include "passes/analysis/nest_model.h"
+#include "passes/hint/settings.h"
+#include "passes/ir/metadata.h"
+
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/LoopPeel.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// Unasked, LLVM unrolls a loop fully up to 300 instructions, or to the size of the CPU's loop buffer, which
+/// is 512 at most.
+constexpr std::uint64_t mostUnrolledUnasked = 600;
+/// Up to this count it may go further, if it finds that much would fold.
+constexpr unsigned mostTripsSimulated = 10;
+constexpr std::uint64_t widestVectorBytes = 64;
+
+bool isRoundedInOrder(const Instruction *instruction) {
+  const auto *call = dyn_cast<IntrinsicInst>(instruction);
+  return instruction->getType()->isFloatingPointTy() &&
+         (call ? is_contained({Intrinsic::fmuladd, Intrinsic::fma}, call->getIntrinsicID())
+               : isa<BinaryOperator>(instruction)) &&
+         !instruction->hasAllowReassoc();
+}
+
+/// Whether the loop carries a floating-point chain, which LLVM does not vectorise unasked.
+bool staysScalar(const Loop &loop) {
+  return any_of(loop.getHeader()->phis(), [&](PHINode &phi) {
+    return phi.getType()->isFloatingPointTy() && any_of(cycleOf(phi, loop), isRoundedInOrder);
+  });
+}
+
+/// No more than the unroller counts for one iteration.
+std::uint64_t leastSizeOf(const Loop &loop) {
+  std::uint64_t size = 0;
+  for (const BasicBlock *block : loop.blocks())
+    size += count_if(*block, [](const Instruction &each) {
+      return isa<LoadInst, StoreInst>(each) || isRoundedInOrder(&each);
+    });
+  return size;
+}
+
+} // namespace
+
+bool LoopShapes::isForced(const Loop &loop) const {
+  return (forced_ && forced_(loop)) || bounded_.contains(&loop) ||
+         !outsideGuards(readHint(loop.getLoopID())).empty();
+}
+
+bool LoopShapes::isShort(const Loop &loop) {
+  // The unroller's threshold at the widest vectors.
+  constexpr unsigned longest = 4096;
+  const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
+  return (trips > 0 && trips <= longest) || bounded_.contains(&loop);
+}
+
+bool LoopShapes::fillsFewPlaces(const Instruction &store, const BasicBlock &later) {
+  const auto *bulk = dyn_cast<MemIntrinsic>(&store);
+  const SCEV *address = evolution.getSCEV(bulk ? bulk->getRawDest() : store.getOperand(1));
+  // The unroller counts stores of vectors, so this is a thousand of the widest.
+  constexpr std::uint64_t mostBytes = 65536;
+  // An inner loop may have been unrolled already.
+  std::uint64_t bytes = count_if(*store.getParent(), [&](const Instruction &each) {
+    return &each == &store ||
+           (isa<StoreInst>(each) && evolution.getPointerBase(evolution.getSCEV(each.getOperand(1))) ==
+                                        evolution.getPointerBase(address));
+  });
+  bytes *=
+      bulk ? 1 : store.getDataLayout().getTypeStoreSize(store.getOperand(0)->getType()).getKnownMinValue();
+  for (const Loop *each = loopOf(store.getParent()); each && !each->contains(&later) && bytes <= mostBytes;
+       each = each->getParentLoop())
+    if (!bounded_.contains(each) && movesWith(address, *each))
+      bytes *= isShort(*each) ? evolution.getSmallConstantMaxTripCount(each) : mostBytes + 1;
+  return bytes <= mostBytes;
+}
+
+bool LoopShapes::readsFewPlaces(const LoadInst &load, const Instruction &store) {
+  const SCEV *address = evolution.getSCEV(load.getOperand(0));
+  const std::uint64_t bytes = load.getDataLayout().getTypeStoreSize(load.getType()).getKnownMinValue();
+  // Each place takes a load and an instruction that uses it.
+  std::uint64_t size = 2;
+  for (Loop *each = loopOf(load.getParent()); each && !each->contains(&store) && !isForced(*each);
+       each = each->getParentLoop()) {
+    if (!movesWith(address, *each) || (each->isInnermost() && startsApart(*each)))
+      continue;
+    const std::uint64_t lanes =
+        each->isInnermost() && !staysScalar(*each) ? divideCeil(widestVectorBytes, std::max(bytes, 1UL)) : 1;
+    size *= divideCeil(evolution.getSmallConstantMaxTripCount(each), lanes);
+    if (size == 0 || size > mostUnrolledUnasked)
+      return false;
+  }
+  return true;
+}
+
+void LoopShapes::bound(const Loop &tested) {
+  const auto countHas = [&](const Loop &loop, function_ref<bool(const SCEV *)> matches) {
+    const SCEV *count = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
+    return !isa<SCEVCouldNotCompute>(count) && SCEVExprContains(count, matches);
+  };
+  const auto isShared = [&](const SCEV *part) {
+    const auto *moving = dyn_cast<SCEVAddRecExpr>(part);
+    return moving
+               ? bounded_.contains(moving->getLoop())
+               : isa<SCEVUnknown>(part) && countHas(tested, [&](const SCEV *each) { return each == part; });
+  };
+  for (const Loop *loop : loops.getLoopsInPreorder())
+    if (loop == &tested || countHas(*loop, isShared))
+      bounded_.insert(loop);
+}
+
+bool LoopShapes::splitsOffIterations(Loop &loop) {
+  if (isForced(loop) || !staysScalar(loop))
+    return isShort(loop) || evolution.getSmallConstantTripCount(&loop) > 0 || startsApart(loop);
+  const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
+  return (trips > 0 && (trips <= mostTripsSimulated || trips * leastSizeOf(loop) <= mostUnrolledUnasked)) ||
+         startsApart(loop);
+}
+
+/// Whether the first iterations may be put before the loop.
+bool LoopShapes::startsApart(Loop &loop) {
+  // If no counter starts from a constant, the unroller puts the remainder there.
+  const BasicBlock *entry = loop.getLoopPredecessor();
+  if (!entry || none_of(loop.getHeader()->phis(), [&](const PHINode &phi) {
+        return isa<ConstantInt>(phi.getIncomingValueForBlock(entry));
+      }))
+    return true;
+  TargetTransformInfo::PeelingPreferences peeling{};
+  peeling.AllowPeeling = true;
+  peeling.PeelProfiledIterations = true;
+  computePeelCount(&loop, 1, peeling, 0, dominators, evolution,
+                   TargetTransformInfo(loop.getHeader()->getDataLayout()), &assumptions);
+  return peeling.PeelCount > 0;
+}
+
+} // namespace looptune
