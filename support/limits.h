@@ -20,5 +20,6 @@ constexpr int mostTries = 64;
 constexpr int mostTraceLines = 20000;
 constexpr int mostLoops = 4096;
 constexpr unsigned deepestNest = 64;
+constexpr unsigned mostShortenedLoops = 64;
 
 } // namespace looptune

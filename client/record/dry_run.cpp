@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <csetjmp>
 #include <cstring>
 #include <sys/mman.h>
@@ -10,14 +11,24 @@
 namespace looptune::recording {
 namespace {
 
-/// Past an `enough` limit a call ends at the next round iteration count; past a `most` limit, at once.
+/// How much of a long call is traced.
+struct Extent {
+  /// With fewer iterations than this, the loops inside take over.
+  std::uint64_t fewest;
+  std::uint64_t wanted;
+  std::uint64_t mostAccesses;
+};
+
+/// By Outermost. Eight iterations show what a jam gains, and 64 what tiles and the widest vectors do.
+constexpr std::array<Extent, 3> extents{{{8, 16, 1U << 23}, {8, 64, 1U << 27}, {2, 4, 1U << 27}}};
+/// Past an `enough` limit a call ends at the next round count once it has the iterations that are wanted.
+/// Past an `ample` limit it ends at the next round count, and past a `most` limit at once.
 constexpr std::uint64_t enoughAccesses = 1U << 19;
 constexpr std::uint32_t enoughLines = 1U << 16;
-constexpr std::uint64_t mostAccesses = 1U << 23;
-constexpr std::uint32_t mostLines = 1U << 19;
-/// Fewer iterations than this would hide what unroll-and-jam can gain.
-constexpr std::uint64_t fewestIterations = 8;
-constexpr int indexBits = 20;
+constexpr std::uint64_t ampleAccesses = 3U << 24;
+constexpr std::uint32_t ampleLines = 1U << 20;
+constexpr std::uint32_t mostLines = 1U << 21;
+constexpr int indexBits = 22;
 
 struct Touched {
   char *address;
@@ -40,6 +51,10 @@ Room *room = nullptr;
 std::uint32_t lineCount = 0;
 std::uint64_t accesses = 0;
 std::uint64_t begun = 0;
+Extent extent{};
+/// What each iteration may add to the accesses, and what those that have begun may come to.
+std::uint64_t accessesForEach = 0;
+std::uint64_t accessesAllowed = 0;
 std::uint64_t outcome = 0;
 std::uint64_t metTarget = 0;
 /// The traced code's own frames lie below this.
@@ -70,7 +85,7 @@ Touched &touch(std::uintptr_t line) {
 void access(const char *address, std::uint64_t size, bool stores) {
   const auto begin = reinterpret_cast<std::uintptr_t>(address);
   accesses += 1 + (size / 32);
-  if (accesses > mostAccesses)
+  if (accesses > accessesAllowed)
     stop(Call::tooLong);
   if ((begin < stackTop && begin > reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))) ||
       begin - reinterpret_cast<std::uintptr_t>(room->results.data()) < mostFrameBytes)
@@ -124,12 +139,15 @@ bool dryRun(const Site &site, const char *frame, Call &call) {
     room->index[room->lines[at].slot] = 0;
   lineCount = 0;
   accesses = begun = metTarget = 0;
+  extent = extents[site.outermost];
+  // If the fewest iterations are not going to fit, the loops inside can as well take over at once.
+  accessesAllowed = accessesForEach = extent.mostAccesses / (site.hasChildren != 0 ? extent.fewest : 1);
   const bool whole = runTraced(site, frame);
   undo();
 
   const std::uint64_t complete = std::max<std::uint64_t>(begun, 1) - 1;
   begun = 0;
-  const bool useful = whole || complete >= fewestIterations ||
+  const bool useful = whole || complete >= extent.fewest ||
                       (complete > 0 && outcome == Call::tooLong && site.hasChildren == 0);
   call.outcome = useful ? Call::recorded : outcome;
   call.iterations = whole ? 0 : complete;
@@ -170,8 +188,12 @@ void looptune_record_store(const char *address, std::uint64_t size) {
 void looptune_record_iterate() {
   // Stopping at a round count spares the outer loop a remainder that would hardly matter in the full call.
   const std::uint64_t complete = begun++;
-  const std::uint64_t round = complete > 1024 ? 256 : 2 * fewestIterations;
-  if ((accesses > enoughAccesses || lineCount > enoughLines) && complete > 0 && complete % round == 0)
+  const bool isRound =
+      complete < 64 ? std::has_single_bit(complete) : complete % (complete > 1024 ? 256 : 16) == 0;
+  accessesAllowed = std::min(begun * accessesForEach, extent.mostAccesses);
+  if (isRound && (complete >= extent.wanted
+                      ? accesses > enoughAccesses || lineCount > enoughLines
+                      : complete >= extent.fewest && (accesses > ampleAccesses || lineCount > ampleLines)))
     stop(Call::tooLong);
 }
 

@@ -22,28 +22,53 @@ Goals::Goals(const v1::TuneRequest &request)
     tries.push_back(decode(hint));
 }
 
+namespace {
+
+wire::Study studyOf(Runner &runner, wire::Open request, const wire::Function &function,
+                    const Deadline &deadline) {
+  request.set_linkage_name(function.linkage_name());
+  request.set_seconds(std::max(deadline.left(), 1e-3));
+  wire::Study study = runner.open(request);
+  placeLoops(study);
+  return study;
+}
+
+} // namespace
+
 TuningContext TuningContext::open(Runner &runner, const wire::Function &function, const Goals &goals,
                                   const Deadline &deadline, bool toRun) {
   wire::Open request;
-  request.set_linkage_name(function.linkage_name());
   request.set_to_run(toRun);
-  request.set_seconds(std::max(deadline.left(), 1e-3));
   const Stopwatch stopwatch;
-  wire::Study study = runner.open(request);
-  placeLoops(study);
+  wire::Study study = studyOf(runner, request, function, deadline);
   return {runner, function, goals, deadline, std::move(study), stopwatch.seconds()};
 }
 
-void TuningContext::prepare(double secondsPerCall, bool inEveryLoop) {
+void TuningContext::reopen(const std::map<unsigned, std::uint64_t> &byLoop) {
+  wire::Open request;
+  request.set_to_run(true);
+  for (const auto &[loop, limit] : byLoop)
+    request.add_shortened(loop);
+  study = studyOf(runner, request, function, deadline);
+  limits = byLoop;
+  workloads.clear();
+}
+
+void TuningContext::prepare(double secondsPerCall, std::uint64_t mostAccesses, bool dependencesInEveryLoop) {
+  const bool triesIvdep =
+      std::ranges::any_of(goals.tries, [](const Hint &each) { return mayNeed(each, Safety::Ivdep); });
   wire::Prepare request;
   request.set_seconds(secondsPerCall);
+  request.set_most_accesses(mostAccesses);
+  request.mutable_limits()->insert(limits.begin(), limits.end());
   request.set_dependences_for_advice(
-      !inEveryLoop && !goals.allow.ivdep() && goals.tries.empty() &&
+      !dependencesInEveryLoop && !goals.allow.ivdep() && !triesIvdep &&
       std::ranges::none_of(function.selected(), [&](unsigned loop) { return written(loop).ivdep; }));
   for (const unsigned loop : function.selected())
     if (model(loop).innermost() && model(loop).ivdep_refusal().empty() &&
-        (!model(loop).ivdep_promise().empty() || !goals.tries.empty() || inEveryLoop))
+        (!model(loop).ivdep_promise().empty() || triesIvdep || dependencesInEveryLoop))
       request.add_dependences_in(loop);
+  workloads.clear();
   for (const v1::Workload &workload : goals.workloads) {
     request.set_number(workloads.size());
     *request.mutable_workload() = workload;
@@ -51,8 +76,10 @@ void TuningContext::prepare(double secondsPerCall, bool inEveryLoop) {
     for (const v1::WorkloadReport::Input &input : report.inputs())
       goals.log(Stage::Inputs, input.name(),
                 input.made_up() ? " is made up: " : " is given: ", input.value());
-    goals.log(Stage::Inputs, "a call of ", function.linkage_name(), " takes ", report.nanoseconds_per_call(),
-              " ns, with trip counts ", absl::StrJoin(report.trip_counts(), ", "));
+    goals.log(Stage::Inputs, "a call of ", function.linkage_name(),
+              workloads.back().unfinished() ? " is too long to trace"
+                                            : absl::StrCat(" takes ", report.nanoseconds_per_call(), " ns"),
+              ", with trip counts ", absl::StrJoin(report.trip_counts(), ", "));
   }
 }
 
@@ -76,8 +103,12 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
     return slice.conditional() || slice.pattern() == Slice::INDEXED ||
            (slice.pattern() == Slice::STRIDED && slice.stride() != "1");
   };
+  double longestTrips = 0;
+  for (const unsigned each : nestOf(*this, loop))
+    longestTrips = std::max(longestTrips, tripCount(each));
   return {{.innermost = model.innermost(),
            .trips = tripCount(loop),
+           .longestTrips = longestTrips,
            .constantTrips = model.constant_trip_count(),
            .written = written(loop),
            .permissions =

@@ -28,6 +28,8 @@ struct Goals {
   /// Finds stored reports that have a winner on a loop with this LoopModel.nest_place. May be unset.
   std::function<std::vector<v1::FunctionReport>(const std::string &place)> similarNests;
   DecisionLog log;
+  /// The request has no budget, so long calls may take more than the usual time.
+  bool mayTakeLonger = false;
 };
 
 /// The function that is open in a runner, and what is known of it. Workload i has the number i.
@@ -37,9 +39,10 @@ struct TuningContext {
   static TuningContext open(Runner &runner, const wire::Function &function, const Goals &goals,
                             const Deadline &deadline, bool toRun = true);
 
-  /// Makes the workloads. Throws Failure if the function does not run. Dependences are looked for where the
-  /// search might try ivdep, or in every loop.
-  void prepare(double secondsPerCall, bool inEveryLoop = false);
+  /// Opens the function again, shortened by these limits on loops, and forgets its workloads. Throws Failure.
+  void reopen(const std::map<unsigned, std::uint64_t> &byLoop);
+  /// Makes the workloads. Throws Failure if the function does not run. `mostAccesses` is as in wire::Prepare.
+  void prepare(double secondsPerCall, std::uint64_t mostAccesses = 0, bool dependencesInEveryLoop = false);
   /// Fills in `seenValues`. The workloads must be prepared.
   void survey();
 
@@ -51,6 +54,8 @@ struct TuningContext {
   /// How long opening took, as a measure of what a compile costs.
   double openSeconds = 0;
   std::vector<wire::Prepared> workloads;
+  /// By loop, if the function is shortened.
+  std::map<unsigned, std::uint64_t> limits;
   /// By loop, as in LoopFacts.
   std::map<unsigned, decltype(LoopFacts::seenValues)> seenValues;
 

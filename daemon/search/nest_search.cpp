@@ -11,13 +11,23 @@
 namespace looptune {
 namespace {
 
+/// All that the loop offers, except for values, which would tie the copy to one size.
+Settings openingGuards(const TuningContext &context, unsigned loop) {
+  const SettingsList offered = context.spaceOf(loop).guards();
+  Settings guards = offered.empty() ? Settings() : offered.front();
+  guards.values.clear();
+  // A test that always passes still makes the copy.
+  guards.minTrips = guards == Settings{} ? 1 : 0;
+  return guards;
+}
+
 class NestSearch {
 public:
   NestSearch(const TuningContext &context, Trials &trials, unsigned root, double seconds)
       : context_(context), trials_(trials), root_(root), deadline_(seconds) {}
 
   const Candidate *run(v1::Variant base, double gainSoFar, const std::vector<unsigned> &earlierRoots) {
-    base = with(base, root_, toHint(openingGuards()));
+    base = with(base, root_, toHint(openingGuards(context_, root_)));
     wire::Job job = jobOf(base, wire::Job::QUICK);
     job.set_with_copies(true);
     copies_ = context_.build({job}, deadline_.left()).at(0);
@@ -53,16 +63,6 @@ private:
       if (!each->isAdvice() && each->score() > (best ? best->score() : 0))
         best = each;
     return best;
-  }
-
-  /// All that the loop offers, except for values, which would tie the copy to one size.
-  [[nodiscard]] Settings openingGuards() const {
-    const SettingsList offered = context_.spaceOf(root_).guards();
-    Settings guards = offered.empty() ? Settings() : offered.front();
-    guards.values.clear();
-    // A test that always passes still makes the copy.
-    guards.minTrips = guards == Settings{} ? 1 : 0;
-    return guards;
   }
 
   [[nodiscard]] Settings hintOn(const v1::Variant &variant, unsigned loop) const {
@@ -183,7 +183,16 @@ private:
   std::vector<unsigned> loops_;
 };
 
-/// The outermost of the loops that can have a nest hint.
+std::vector<unsigned> outermostOf(const TuningContext &context, const std::vector<unsigned> &loops) {
+  std::vector<unsigned> outermost;
+  std::ranges::copy_if(loops, std::back_inserter(outermost), [&](unsigned loop) {
+    return std::ranges::none_of(
+        loops, [&](unsigned outer) { return outer != loop && nestOf(context, outer).contains(loop); });
+  });
+  return outermost;
+}
+
+/// The outermost of the loops that can have a nest hint other than Polly's.
 std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsigned> loops) {
   std::erase_if(loops, [&](unsigned loop) {
     const v1::LoopModel &model = context.model(loop);
@@ -193,12 +202,31 @@ std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsign
     return !model.may_be_lanes() && !model.may_be_jammed() && !model.may_be_interchanged() &&
            !model.may_be_tiled();
   });
-  std::vector<unsigned> roots;
-  std::ranges::copy_if(loops, std::back_inserter(roots), [&](unsigned loop) {
-    return std::ranges::none_of(
-        loops, [&](unsigned outer) { return outer != loop && nestOf(context, outer).contains(loop); });
+  return outermostOf(context, loops);
+}
+
+/// Polly may fuse or skew where no other hint applies, as in a loop over time. Its schedule is then tried in
+/// place of the hints of the nests inside.
+void tryPollyAround(const TuningContext &context, Trials &trials, std::vector<unsigned> loops,
+                    const std::vector<unsigned> &roots, const Deadline &deadline, NestWins &wins) {
+  std::erase_if(loops, [&](unsigned loop) {
+    return !context.model(loop).may_be_rescheduled() ||
+           std::ranges::any_of(roots, [&](unsigned root) { return nestOf(context, root).contains(loop); });
   });
-  return roots;
+  for (const unsigned loop : outermostOf(context, loops)) {
+    const std::set<unsigned> nest = nestOf(context, loop);
+    v1::Variant variant = wins.variant;
+    for (const unsigned each : nest)
+      variant = with(variant, each, std::nullopt);
+    variant = with(variant, loop, toHint(withGuardsOf(openingGuards(context, loop), {.polly = true})));
+    for (const Candidate *found : trials.evaluate({variant}, loop, deadline.left()))
+      if (!found->isAdvice() && found->score() > wins.gain * (1 + context.goals.minGain)) {
+        wins.variant = found->variant();
+        wins.gain = found->score();
+        std::erase_if(wins.roots, [&](unsigned root) { return nest.contains(root); });
+        wins.roots.push_back(loop);
+      }
+  }
 }
 
 } // namespace
@@ -226,6 +254,9 @@ NestWins searchNests(const TuningContext &context, Trials &trials, const std::ve
     wins.gain = found->score();
     wins.roots.push_back(root);
   }
+  // It is one compile for each loop, so it may overdraw the nests' time a little.
+  tryPollyAround(context, trials, loops, roots,
+                 Deadline(std::max(deadline.left(), searchParameters.pollyShare * seconds)), wins);
   return wins;
 }
 

@@ -47,6 +47,8 @@ struct SearchParameters {
   double nestShareOfLongCalls = 0.85;
   /// A later nest may start from what an earlier one found, and so needs less time.
   double nestTimeOverShare = 1.2;
+  /// The part of that time which is left at the least for Polly's schedules of the loops around them.
+  double pollyShare = 0.25;
   /// After such a gain, a nest whose rounds take this long gets no advice and no second climb.
   double clearNestGain = 3;
   double slowRoundSeconds = 0.0005;
@@ -58,6 +60,10 @@ struct SearchParameters {
   unsigned lastRotatingRounds = 8;
   /// A longer call averages out more noise by itself, and gets fewer rounds in proportion.
   double longCallSeconds = 2e-3;
+  /// On such calls a candidate with this gain is raced in place of the default.
+  double pacingGain = 1.5;
+  /// The rest of its field is taken to be this many times slower than it.
+  double pacerOverField = 3;
   /// How close to the best a candidate must be to get the second pass, and the last.
   double keptForSecond = 0.9;
   double keptForLast = 0.96;

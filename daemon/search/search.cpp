@@ -369,17 +369,12 @@ double workOf(const TuningContext &context, unsigned loop, const wire::Prepared 
 
 std::vector<double> workShares(const TuningContext &context) {
   const auto count = static_cast<unsigned>(context.study.loops_size());
-  std::vector<bool> nested(count);
-  for (const wire::LoopStudy &study : context.study.loops())
-    for (const unsigned child : study.children())
-      nested[child] = true;
+  const std::vector<unsigned> outermost = outermostLoops(context);
   std::vector<double> shares(count);
   for (const wire::Prepared &workload : context.workloads) {
     double total = 1;
-    for (unsigned loop = 0; loop < count; ++loop)
-      total += nested[loop] || context.study.loops(static_cast<int>(loop)).unrolled_early()
-                   ? 0
-                   : workOf(context, loop, workload, 0);
+    for (const unsigned loop : outermost)
+      total += workOf(context, loop, workload, 0);
     for (unsigned loop = 0; loop < count; ++loop)
       shares[loop] = std::clamp(workOf(context, loop, workload, 0) / total, shares[loop], 1.0);
   }

@@ -187,7 +187,7 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
   for (const Candidate &each : candidates_)
     best = std::max(best, context_.hasLongCalls() ? each.score() : 1);
   const double screening = roundsOf(context_, parameters.secondRounds) * context_.secondsPerRound(false) /
-                           std::min(std::sqrt(best), 3.0);
+                           std::max(std::sqrt(best), best / parameters.pacerOverField);
   const auto affordable =
       static_cast<std::size_t>(std::max((parameters.screeningShare * seconds / screening) - 1, 0.0));
   cutShort_ |= affordable < jobs.size();
@@ -233,8 +233,22 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
   return found;
 }
 
+/// A long call of the default would take most of a race's time, so a much faster candidate stands in for it.
+/// Null if there is none, or if the field has hints for the source, whose small gains need the real default.
+const Candidate *Trials::pacerFor(const Candidates &field) const {
+  const Candidate *best = nullptr;
+  for (const Candidate &each : candidates_)
+    if (!each.byWorkload.empty() && each.score() > (best ? best->score() : parameters.pacingGain))
+      best = &each;
+  return context_.hasLongCalls() &&
+                 std::ranges::all_of(field, [](const Candidate *each) { return isGuarded(each->variant()); })
+             ? best
+             : nullptr;
+}
+
 void Trials::screen(Candidates field, const Deadline &deadline) {
   const std::size_t workloads = context_.workloads.size();
+  const Candidate *pacer = pacerFor(field);
   std::map<const Candidate *, Record> records;
   for (const Candidate *candidate : field)
     records[candidate] = {std::vector<LogRatios>(workloads), std::vector<LogRatios>(workloads)};
@@ -242,7 +256,7 @@ void Trials::screen(Candidates field, const Deadline &deadline) {
   const auto race = [&](unsigned rounds, bool rotating) {
     for (unsigned workload = 0;
          workload < workloads && !field.empty() && (!rotating || context_.inputsRotate()); ++workload) {
-      std::vector<unsigned> numbers{0};
+      std::vector<unsigned> numbers{pacer ? pacer->built.number() : 0};
       for (const Candidate *candidate : field)
         numbers.push_back(candidate->built.number());
       const wire::Times times = context_.race(workload, numbers, roundsOf(context_, rounds), rotating);
@@ -253,8 +267,9 @@ void Trials::screen(Candidates field, const Deadline &deadline) {
                                                                     : v1::Trial::CRASHED,
                                fault.message());
         Record &record = records[&candidate];
-        std::ranges::copy(ratiosOf(times, lane),
-                          std::back_inserter((rotating ? record.rotating : record.repeated)[workload]));
+        for (const double ratio : ratiosOf(times, lane))
+          (rotating ? record.rotating : record.repeated)[workload].push_back(
+              ratio + (pacer ? std::log(pacer->byWorkload[workload]) : 0));
       }
       std::erase_if(field, [](const Candidate *candidate) { return !candidate->measured(); });
     }

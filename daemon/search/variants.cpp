@@ -53,6 +53,17 @@ std::set<unsigned> nestOf(const TuningContext &context, unsigned loop) {
   return nest;
 }
 
+std::vector<unsigned> outermostLoops(const TuningContext &context) {
+  std::set<unsigned> inner;
+  for (const wire::LoopStudy &study : context.study.loops())
+    inner.insert(study.children().begin(), study.children().end());
+  std::vector<unsigned> loops;
+  for (int loop = 0; loop < context.study.loops_size(); ++loop)
+    if (!inner.contains(loop) && !context.study.loops(loop).unrolled_early())
+      loops.push_back(loop);
+  return loops;
+}
+
 std::optional<unsigned> guardAround(const TuningContext &context, const v1::Variant &variant, unsigned loop) {
   for (const v1::LoopHint &each : variant.hints())
     if (const Settings guards = guardsOn(variant, each.loop()); each.loop() != loop && guards != Settings{} &&

@@ -18,6 +18,8 @@ bool isGuarded(const v1::Variant &variant);
 
 /// The loop and all that are inside it once callees are inlined.
 std::set<unsigned> nestOf(const TuningContext &context, unsigned loop);
+/// The loops that are inside no other once callees are inlined.
+std::vector<unsigned> outermostLoops(const TuningContext &context);
 /// The loop around `loop` whose guard makes a copy of it, if there is one.
 std::optional<unsigned> guardAround(const TuningContext &context, const v1::Variant &variant, unsigned loop);
 

@@ -158,6 +158,7 @@ wire::Prepared CheckedRunner::prepare(const wire::Prepare &request) {
   constexpr int mostNotes = 256;
   wire::Prepared prepared = worker_.prepare(request);
   require(prepared.notes_size() <= mostNotes, "a workload's notes");
+  require(!prepared.unfinished() || request.most_accesses() > 0, "a workload's trace");
   require(prepared.iterations_size() == loops_ && prepared.report().trip_counts_size() == loops_ &&
               hasSaneNumbers(prepared),
           "a workload");

@@ -291,11 +291,15 @@ private:
 
     Goals goals(narrowed);
     goals.log = log_;
-    const Deadline deadline = shareOfBudget(function);
+    goals.mayTakeLonger = request_.budget_seconds() == 0;
+    Deadline deadline = shareOfBudget(function);
+    const double forCopies = deadline.left() - secondsToSearch(function);
     search.clear_copies();
     try {
       if (!search.report().stored())
         searchAfresh(function, goals, search);
+      if (goals.mayTakeLonger && deadline.left() < forCopies)
+        deadline = Deadline(forCopies);
       if (checkCopies(runner_, function, goals, deadline, *search.mutable_report()))
         search.set_copies(copies);
     } catch (const Cancelled &) {

@@ -30,7 +30,7 @@ void checkIncumbents(Runner &runner, const wire::Function &function, const Goals
     if (loop == function.loops().end())
       continue;
     if (!context)
-      context.emplace(TuningContext::open(runner, function, goals, deadline)).prepare(patience / 4, true);
+      context.emplace(TuningContext::open(runner, function, goals, deadline)).prepare(patience / 4, 0, true);
     v1::Variant variant;
     addHint(variant, loop - function.loops().begin(), incumbent.hint());
     if (std::string objection = objectionTo(

@@ -1,6 +1,7 @@
 #include "daemon/verdicts/tuning.h"
 
 #include "daemon/measure/decision.h"
+#include "daemon/search/long_calls.h"
 #include "proto/failure.h"
 
 #include <absl/cleanup/cleanup.h>
@@ -111,13 +112,21 @@ bool prepare(TuningContext &context) {
   const double left = 0.6 * context.deadline.left() / static_cast<double>(context.goals.workloads.size());
   const double seconds = sizesGiven ? left : std::min(left, patience);
   try {
-    context.prepare(seconds);
+    prepareShortening(context, seconds);
   } catch (const Failure &failure) {
     if (failure.code() != v1::Error::TIMED_OUT || seconds > patience / 4)
       throw;
     return false;
   }
   return true;
+}
+
+/// What the search and the experiment need at the least, up to what a user would wait for unasked.
+double secondsForLongCalls(const TuningContext &context) {
+  constexpr double compiling = 4;
+  constexpr double calls = 50;
+  constexpr double longest = 60;
+  return context.hasLongCalls() ? std::min(compiling + (calls * context.longestCall()), longest) : 0;
 }
 
 /// Why the loop's hints were refused, if all were.
@@ -166,8 +175,8 @@ void recordDecision(const TuningContext &context, const Decision &decision, Tria
 
 } // namespace
 
-void tuneFunction(Runner &runner, const wire::Function &function, const Goals &goals,
-                  const Deadline &deadline, const PhaseListener &onPhase, v1::FunctionReport &report) {
+void tuneFunction(Runner &runner, const wire::Function &function, const Goals &goals, Deadline deadline,
+                  const PhaseListener &onPhase, v1::FunctionReport &report) {
   const double budget = deadline.left();
   onPhase("compiling the default", 0);
   std::optional<TuningContext> opened = openInTime(runner, function, goals, deadline);
@@ -190,6 +199,8 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
     concludeRest(report, v1::Verdict::KEEP_DEFAULT, outOfBudget);
     return;
   }
+  if (goals.mayTakeLonger)
+    deadline = Deadline(std::max(deadline.left(), secondsForLongCalls(context)));
   for (const wire::Prepared &workload : context.workloads) {
     *report.add_workloads() = workload.report();
     for (const std::string &note : workload.notes())

@@ -14,8 +14,8 @@ using PhaseListener = std::function<void(const char *phase, double fraction)>;
 
 /// Fills in `report`, whose trials on entry are those of an unfinished search to go on from. If this throws,
 /// they are the trials made so far.
-void tuneFunction(Runner &runner, const wire::Function &function, const Goals &goals,
-                  const Deadline &deadline, const PhaseListener &onPhase, v1::FunctionReport &report);
+void tuneFunction(Runner &runner, const wire::Function &function, const Goals &goals, Deadline deadline,
+                  const PhaseListener &onPhase, v1::FunctionReport &report);
 
 /// Reports the selected loops with their models, without running anything.
 void explainFunction(Runner &runner, const wire::Function &function, v1::FunctionReport &report);

@@ -16,7 +16,8 @@ public:
   void prepare(const wire::Prepare &request, const PreparedWorkload *like) override {
     const auto *base = dynamic_cast<const MadeUpWorkload *>(like);
     workload_.prepare(request, base ? &base->workload_ : nullptr);
-    timer_.calibrate();
+    if (!workload_.trace().gaveUp)
+      timer_.calibrate();
   }
   wire::Prepared report() override { return workload_.report(); }
   wire::Size findSize(unsigned loop) override { return workload_.findSize(loop); }

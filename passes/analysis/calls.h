@@ -22,6 +22,9 @@ llvm::CallInst *failureIn(llvm::BasicBlock &block);
 constexpr const char *assertionSymbol = "looptune.assertion";
 bool isAssertion(const llvm::Instruction &instruction);
 
+/// Marks the call that gives a shortened loop its limit, which the real program does not have.
+constexpr const char *limitAttribute = "looptune-limit";
+
 /// What a function of libm may set errno to. None of those that it knows sets errno if every argument is 1.
 enum class ErrnoValues : std::uint8_t { Unknown, OnlyRange, Several };
 ErrnoValues errnoValuesOf(const llvm::Instruction &instruction);

@@ -168,6 +168,17 @@ void eraseUnused(Module &module) {
 
 } // namespace
 
+Function *definitionOf(Module &lifted, StringRef prefix) {
+  const auto found = find_if(lifted, [&](const Function &each) {
+    return !each.isDeclaration() && each.getName().starts_with(prefix);
+  });
+  return found == lifted.end() ? nullptr : &*found;
+}
+
+Error notLifted() {
+  return createStringError("a nest is not one that this release's compiler plugin lifted");
+}
+
 LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &analyses,
                        const ValueNames &names, ArrayRef<std::string> targets) {
   Function &owner = *nest.getHeader()->getParent();

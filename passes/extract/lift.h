@@ -7,6 +7,7 @@
 #include "passes/ir/llvm_fwd.h"
 
 #include <llvm/IR/PassManager.h>
+#include <llvm/Support/Error.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
 
 namespace looptune {
@@ -42,5 +43,9 @@ struct LiftedNest {
 std::string obstacleIn(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo &library);
 /// Whether the instruction calls memcmp or bcmp, which read as many bytes as their last argument says.
 bool comparesMemory(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo &library);
+
+/// The module's function whose name has this prefix, or null.
+llvm::Function *definitionOf(llvm::Module &lifted, llvm::StringRef prefix);
+llvm::Error notLifted();
 
 } // namespace looptune

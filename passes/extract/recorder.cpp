@@ -108,6 +108,7 @@ struct Site {
   LiftedNest lifted;
   std::uint64_t id = 0;
   std::optional<std::size_t> parent;
+  recording::Outermost outermost = recording::Outermost::Plain;
   Instruction *before = nullptr;
   /// The outermost loop's trip count or 0, and an estimate of all the nest's iterations.
   Value *trips = nullptr;
@@ -160,7 +161,8 @@ GlobalVariable *addState(Module &program, const Site &site, GlobalVariable *pare
                                  traced,
                                  ir.CreateGlobalString(folder + "/" + recording::fileName, "", 0, &program),
                                  ir.getInt64(program.getDataLayout().getTypeAllocSize(site.lifted.frame)),
-                                 ir.getInt64(hasChildren ? 1 : 0)};
+                                 ir.getInt64(hasChildren ? 1 : 0),
+                                 ir.getInt64(static_cast<std::uint64_t>(site.outermost))};
   fields.insert(fields.end(), stateWords, ir.getInt64(0));
   Constant *state = ConstantStruct::getAnon(fields);
   return new GlobalVariable(program, state->getType(), false, GlobalValue::InternalLinkage, state,
@@ -226,7 +228,7 @@ private:
         chooseSites(analyses_.getResult<LoopAnalysis>(function),
                     analyses_.getResult<ScalarEvolutionAnalysis>(function), plan_.hot, listing_.unlifted);
     std::vector<std::optional<std::size_t>> indices;
-    for (const auto &[nest, parent] : chosen) {
+    for (const auto &[nest, parent, outermost] : chosen) {
       const std::uint64_t id = xxh3_64bits(plan_.folder + " " + program_.getSourceFileName() + " " +
                                            function.getName().str() + " " + std::to_string(indices.size()));
       indices.push_back(parent ? indices[*parent] : std::nullopt);
@@ -234,7 +236,8 @@ private:
                                      plan_.targets.contains(id) ? ArrayRef(plan_.targets.at(id))
                                                                 : ArrayRef<std::string>()),
                 .id = id,
-                .parent = indices.back()};
+                .parent = indices.back(),
+                .outermost = outermost};
       RecordingSite listed{.id = id, .parent = site.parent ? sites_[*site.parent].id : 0};
       for (const Loop *loop : nest->getLoopsInPreorder())
         listed.marks.push_back(keyOf(*loop).value_or(0));

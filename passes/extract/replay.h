@@ -10,9 +10,6 @@ namespace looptune {
 /// Runs one call of the nest with the index `nest`. The other parameters are those of recording::Nest.
 using Replayer = void(std::uint32_t nest, const char *frame, std::uint64_t limit, char *results);
 
-/// Makes a lifted nest stop after `limit` iterations of its outermost loop.
-llvm::Error shorten(llvm::Module &lifted);
-
 /// Links all the nests into one module, whose entry is a Replayer.
 llvm::Expected<std::unique_ptr<llvm::Module>> joinNests(std::vector<std::unique_ptr<llvm::Module>> nests);
 

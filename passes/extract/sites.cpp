@@ -34,11 +34,38 @@ bool indexes(const Loop &loop, const Loop &inner, ScalarEvolution &evolution) {
   });
 }
 
-/// Whether the loop indexes all the long loops inside it, and they do so in turn, to at most this depth.
-bool isArrayNest(const Loop &loop, ScalarEvolution &evolution, int depth) {
-  return all_of(longChildren(loop, evolution), [&](const Loop *inner) {
-    return depth > 1 && indexes(loop, *inner, evolution) && isArrayNest(*inner, evolution, depth - 1);
-  });
+/// How many levels of long loops the nest has.
+int depthOf(const Loop &loop, ScalarEvolution &evolution) {
+  int deepest = 0;
+  for (const Loop *inner : longChildren(loop, evolution))
+    deepest = std::max(deepest, depthOf(*inner, evolution));
+  return deepest + 1;
+}
+
+/// Whether the loop indexes all the long loops inside it, and they do so in turn. Beyond the depth of a
+/// matrix product it must be one nest, as a convolution is, and not a row of them.
+bool isArrayNest(const Loop &loop, ScalarEvolution &evolution) {
+  constexpr int deepest = 8;
+  const std::vector<Loop *> children = longChildren(loop, evolution);
+  const int depth = depthOf(loop, evolution);
+  const auto isNest = [&](const Loop *each) { return !longChildren(*each, evolution).empty(); };
+  return (depth <= 3 || (depth <= deepest && count_if(children, isNest) == 1)) &&
+         all_of(children, [&](const Loop *inner) {
+           return indexes(loop, *inner, evolution) && isArrayNest(*inner, evolution);
+         });
+}
+
+recording::Outermost outermostOf(const Loop &loop, ScalarEvolution &evolution) {
+  // Polly, which alone can change a loop over time, is offered no more.
+  constexpr std::size_t mostStepped = 12;
+  const std::vector<Loop *> children = longChildren(loop, evolution);
+  if (!children.empty() && isArrayNest(loop, evolution))
+    return recording::Outermost::Indexes;
+  return children.size() > 1 && depthOf(loop, evolution) > 2 &&
+                 loop.getLoopsInPreorder().size() <= mostStepped &&
+                 all_of(children, [&](const Loop *inner) { return isArrayNest(*inner, evolution); })
+             ? recording::Outermost::Steps
+             : recording::Outermost::Plain;
 }
 
 struct Chooser {
@@ -57,15 +84,15 @@ struct Chooser {
     if (!holdsHot(loop))
       return;
     const std::vector<Loop *> inner = longChildren(*loop, evolution);
-    constexpr int deepestNest = 3;
-    const bool tight = isArrayNest(*loop, evolution, deepestNest) ||
+    const recording::Outermost outermost = outermostOf(*loop, evolution);
+    const bool tight = inner.empty() || outermost != recording::Outermost::Plain ||
                        (inner.size() == 1 && longChildren(*inner[0], evolution).empty());
     const bool innerIsHot = any_of(inner, [&](const Loop *each) { return holdsHot(each); });
     const bool worthIt = isHot(loop) ? tight || !innerIsHot
                                      : tight && !callsOutsideItsChildren(*loop, loops) &&
                                            (inner.empty() ? loop->getSubLoops().size() == 1 : innerIsHot);
     if (worthIt) {
-      sites.push_back({loop, parent});
+      sites.push_back({loop, parent, outermost});
       parent = sites.size() - 1;
     } else if (isHot(loop)) {
       unlifted[keyOf(*loop).value_or(0)] = "it holds other hot loops, which are replayed one by one";

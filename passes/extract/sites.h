@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/formats/listing.h"
+#include "passes/formats/recording.h"
 #include "passes/ir/llvm_fwd.h"
 
 namespace looptune {
@@ -9,6 +10,7 @@ struct ChosenSite {
   llvm::Loop *nest = nullptr;
   /// The index of the enclosing site.
   std::optional<std::size_t> parent;
+  recording::Outermost outermost = recording::Outermost::Plain;
 };
 
 /// Chooses a function's nests to lift, outer before inner. A gain shows best in a small kernel, so each is

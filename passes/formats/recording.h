@@ -29,6 +29,15 @@ constexpr std::size_t lineBytes = 64;
 /// A lifted nest. After shorten(), it runs at most `limit` outermost iterations; 0 means no limit.
 using Nest = void(const char *frame, std::uint64_t limit, char *results);
 
+/// What a site's outermost loop does, which decides how much of a long call is recorded.
+enum class Outermost : std::uint8_t {
+  Plain,
+  /// Its index picks the data of the loops inside it, so nest hints can change it.
+  Indexes,
+  /// It runs several such nests in turn, as a loop over time does.
+  Steps
+};
+
 /// The state of one recording site, in the program's data.
 struct Site {
   std::uint64_t id;
@@ -37,6 +46,8 @@ struct Site {
   const char *file;
   std::uint64_t frameBytes;
   std::uint64_t hasChildren;
+  /// An Outermost.
+  std::uint64_t outermost;
 
   // The remaining fields start as 0 and belong to the runtime.
   std::uint64_t work;

@@ -288,13 +288,13 @@ void openTiles(const LoopFacts &loop, SettingsList &list) {
   // One for the first-level cache and one for the second. Most widths and jams divide the second.
   if (loop.mayBeTiled)
     vary({}, &Settings::tile, {32, 128}, 2,
-         static_cast<unsigned>(std::min<double>(loop.trips / 3, largestTile)), list);
+         static_cast<unsigned>(std::min<double>(loop.longestTrips / 3, largestTile)), list);
 }
 
 void aroundTile(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
   constexpr unsigned smallest = 8;
   vary(hint, &Settings::tile, {hint.tile * 2, hint.tile / 2}, smallest,
-       static_cast<unsigned>(std::min<double>(loop.trips / 2, largestTile)), list);
+       static_cast<unsigned>(std::min<double>(loop.longestTrips / 2, largestTile)), list);
 }
 
 void openSearchWidths(const LoopFacts &loop, SettingsList &list) {

@@ -17,6 +17,8 @@ struct Permissions {
 struct LoopFacts {
   bool innermost = true;
   double trips = 0;
+  /// The most of any loop in its nest.
+  double longestTrips = 0;
   std::uint64_t constantTrips = 0;
   Settings written;
   Permissions permissions;

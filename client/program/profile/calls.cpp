@@ -78,6 +78,9 @@ std::map<std::uint64_t, SiteCalls> parseCalls(std::string_view bytes) {
 std::vector<std::pair<const Burst *, double>> drawBursts(const std::vector<const Burst *> &bursts) {
   constexpr int mostDraws = 8;
   constexpr double mostAccesses = 1.5e6;
+  // The calls of a nest often differ in shape, as the layers of a network do, so a few may take longer.
+  constexpr int fewDraws = 3;
+  constexpr double mostAccessesOfFew = 3e7;
   constexpr double mostBytes = 48 << 20;
   double total = 0;
   for (const Burst *burst : bursts)
@@ -99,7 +102,8 @@ std::vector<std::pair<const Burst *, double>> drawBursts(const std::vector<const
       for (const Burst::Call &call : burst->calls)
         bytes += static_cast<double>(call.header.lines * lineBytes);
     }
-    if (draws == 1 || (accesses <= mostAccesses && bytes <= mostBytes))
+    if (draws == 1 ||
+        (accesses <= (draws > fewDraws ? mostAccesses : mostAccessesOfFew) && bytes <= mostBytes))
       return drawn;
   }
 }

@@ -9,12 +9,22 @@ namespace looptune {
 namespace {
 
 using Origin = Option::Origin;
+
+/// No noise has been seen to account for a gain like this.
+constexpr double plainGain = 1.5;
+
+bool gainedMuchInReplay(const Choice &choice) {
+  return std::ranges::all_of(choice, [](const auto &each) {
+    return each.second.inReplay.value_or(v1::Speedup()).low() > plainGain;
+  });
+}
+
 class InPlaceValidator {
 public:
   InPlaceValidator(VariantBuilds &variants, double minGain, const Deadline &deadline, Candidates &candidates,
                    v1::ProgramReport &report)
       : variants_(variants), runner_(variants.runner), minGain_(minGain), deadline_(deadline),
-        groups_(candidates.groups), log_(candidates.log), report_(report) {}
+        candidates_(candidates), groups_(candidates.groups), log_(candidates.log), report_(report) {}
 
   void run() {
     const Choice chosen = choose();
@@ -210,7 +220,8 @@ private:
                                                 std::ranges::any_of(judgements, isUnclear));
          ++attempt) {
       const RacePlan plan{(deadline_.left() - buildSeconds_) / 2, true,
-                          attempts * static_cast<unsigned>(choice.size())};
+                          attempts * static_cast<unsigned>(choice.size()),
+                          attempt == 0 && gainedMuchInReplay(choice)};
       const std::vector<Evidence> evidence = variants_.sample({choice}, plan).at(0);
       for (const auto &[group, option] : choice)
         if (!evidence[group].repeated.empty() && (!judgements.contains(group) || judgements[group].noise))
@@ -233,7 +244,13 @@ private:
   /// Times the whole program with this choice, and puts the figures in the report.
   Judgement timeWholeProgram(const Choice &choice) {
     tell("timing the whole program", 0.8);
-    Evidence evidence = variants_.time({choice}, {deadline_.left()}).at(0);
+    double timeLeft = 1;
+    for (const auto &[group, option] : choice)
+      timeLeft -= candidates_.shareOf(groups_[group].marks) *
+                  (1 - (1 / groups_[group].inPlace.value_or(Speedup()).estimate));
+    Evidence evidence =
+        variants_.time({choice}, {.seconds = deadline_.left(), .expectsMuch = timeLeft < 1 / plainGain})
+            .at(0);
     evidence.comparisons = evidence.repeated.size();
     Judgement whole = judge(evidence, minGain_);
     reportWhole(evidence, whole, report_);
@@ -262,6 +279,7 @@ private:
   ProgramRunner &runner_;
   double minGain_;
   const Deadline &deadline_;
+  const Candidates &candidates_;
   std::vector<Group> &groups_;
   const DecisionLog &log_;
   v1::ProgramReport &report_;

@@ -63,10 +63,9 @@ ProgramRunner::Runs ProgramRunner::race(const std::vector<Build> &builds, bool s
   const std::size_t lanes = builds.size() + (plan.decides ? 2 : 1);
   const double round = std::reduce(seconds_.begin(), seconds_.end()) * static_cast<double>(lanes) *
                        (sampled ? samplingOverhead : 1);
-  const auto rounds = static_cast<std::size_t>(std::max(
-      std::min(std::clamp(goodSeconds / round, builds.size() > 1 ? goodRounds / 3 : goodRounds, mostRounds),
-               plan.seconds / round),
-      least));
+  const double wanted = plan.expectsMuch || builds.size() > 1 ? goodRounds / 3 : goodRounds;
+  const auto rounds = static_cast<std::size_t>(
+      std::max(std::min(std::clamp(goodSeconds / round, wanted, mostRounds), plan.seconds / round), least));
 
   Runs runs(lanes, std::vector<std::vector<Run>>(workloads_.size()));
   for (std::size_t turn = 0; turn < rounds; ++turn)

@@ -11,6 +11,8 @@ struct RacePlan {
   bool decides = false;
   /// The number of comparisons that the intervals must hold for together.
   unsigned comparisons = 1;
+  /// The gain that is expected is far above any noise, so long runs need few rounds beyond the least.
+  bool expectsMuch = false;
 };
 
 /// Runs builds of a program on its workloads.

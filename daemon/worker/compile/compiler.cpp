@@ -9,6 +9,7 @@
 #include "passes/extract/kernel.h"
 #include "passes/extract/lift.h"
 #include "passes/extract/replay.h"
+#include "passes/extract/shorten.h"
 #include "passes/extract/trace.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
@@ -58,7 +59,8 @@ void fail(v1::Trial &trial, v1::Trial::Outcome outcome, const std::string &detai
 
 } // namespace
 
-std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const std::string &linkageName) {
+std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const std::string &linkageName,
+                                           const std::vector<unsigned> &shortened) {
   const Function *entry = submission.module().getFunction(linkageName);
   if (!entry || entry->isDeclaration())
     throw Failure(v1::Error::BAD_REQUEST, "the module does not define " + linkageName);
@@ -68,6 +70,8 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const s
                   "`clang -O3 -g -Xclang -disable-llvm-passes -emit-llvm`");
   std::unique_ptr<Compiler> made(new Compiler(submission, *entry));
   made->kernel_ = extractKernel(*entry);
+  shortenLoops(*made->kernel_,
+               to_vector(map_range(shortened, [&](unsigned id) { return made->loops_.at(id).site->key; })));
   made->studied_.analyse(*made->kernel_, entry->getName(), made->loops_, made->pipeline_, made->signature_,
                          made->shapes_, !submission.isJulia());
   stripNonLineTableDebugInfo(*made->kernel_);

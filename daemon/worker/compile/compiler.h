@@ -42,8 +42,9 @@ wire::LoopStudy studyCopy(llvm::Loop &loop, llvm::FunctionAnalysisManager &analy
 /// Compiles the variants of one function.
 class Compiler {
 public:
-  /// Extracts the function and studies its loops. Throws Failure.
-  static std::unique_ptr<Compiler> create(const Submission &submission, const std::string &linkageName);
+  /// Extracts the function and studies its loops. `shortened` is as in wire::Open. Throws Failure.
+  static std::unique_ptr<Compiler> create(const Submission &submission, const std::string &linkageName,
+                                          const std::vector<unsigned> &shortened = {});
 
   [[nodiscard]] wire::Built compile(const wire::Job &job) const;
 

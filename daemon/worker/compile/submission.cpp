@@ -4,6 +4,7 @@
 #include "passes/analysis/source_names.h"
 #include "passes/extract/kernel.h"
 #include "passes/extract/replay.h"
+#include "passes/extract/shorten.h"
 #include "passes/ir/remarks.h"
 #include "passes/julia/loopinfo.h"
 #include "passes/julia/method.h"
@@ -98,7 +99,7 @@ std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &contex
       const Remarks quiet(context);
       makePipeline(module, kernel.options()).runPasses(module, passesLikeJulia);
     }
-    require(nest.shortened() ? shorten(*nests.back()) : Error::success());
+    require(nest.shortened() ? shortenLifted(*nests.back()) : Error::success());
   }
   const Remarks quiet(context);
   Expected<std::unique_ptr<Module>> joined = joinNests(std::move(nests));

@@ -1,6 +1,7 @@
 #include "daemon/worker/execute/runtime.h"
 
 #include "daemon/worker/execute/heap.h"
+#include "daemon/worker/execute/limits.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -42,6 +43,7 @@ std::optional<Fault> Runtime::call(void *code, const Input &input, double second
                                    std::uint64_t times) const {
   char *frame = input.frame();
   resetDeterministicLibc();
+  useLimits(input.recipe());
   heap::reset(true);
   return runCatchingFaults(seconds, [&] {
     errno = 0;
@@ -55,6 +57,8 @@ std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace,
   Tracer tracer(&input, program_.loops, {request.dependences_in().begin(), request.dependences_in().end()});
   if (request.dependences_for_advice())
     tracer.limitDependences();
+  if (request.most_accesses() > 0)
+    tracer.giveUpAfter(request.most_accesses());
   const std::optional<Fault> fault = call(traced_, input, seconds);
   trace = tracer.result();
   return fault;

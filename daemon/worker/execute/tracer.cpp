@@ -1,5 +1,6 @@
 #include "daemon/worker/execute/tracer.h"
 
+#include "daemon/worker/sandbox/faults.h"
 #include "passes/extract/trace.h"
 
 #include <utility>
@@ -62,6 +63,10 @@ void Tracer::access(const char *address, std::uint64_t size, std::uint32_t align
   constexpr std::uint64_t widestShadowed = 64;
   if (size == 0)
     return;
+  if (--patience_ == 0) {
+    trace_.gaveUp = true;
+    timeOutClientCode();
+  }
   trace_.undefined |= (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) != 0;
   if (Buffer *buffer = input_ ? input_->bufferAt(address) : nullptr) {
     const std::int64_t offset = address - buffer->base;

@@ -35,6 +35,7 @@ struct Trace {
   std::vector<char *> passed;
   /// The call overflowed, shifted too far, broke an assumption or an alignment, or the like.
   bool undefined = false;
+  bool gaveUp = false;
 };
 
 /// Collects the instrumented code's callbacks while it exists. It allocates nothing while the code runs, so a
@@ -57,6 +58,7 @@ public:
 
   /// Looks for dependences only in about the next tenth of a second.
   void limitDependences() { accessesLeft_ = std::uint64_t{1} << 22; }
+  void giveUpAfter(std::uint64_t accesses) { patience_ = accesses; }
   [[nodiscard]] Trace result() const;
 
   /// The address for one of the trace symbols, or null for any other name.
@@ -92,6 +94,7 @@ private:
   Trace trace_;
   std::vector<DependenceFinder> finders_;
   std::uint64_t accessesLeft_ = UINT64_MAX;
+  std::uint64_t patience_ = UINT64_MAX;
   /// A hash table of recently passed pages, to avoid listing them again.
   std::array<std::uintptr_t, 4096> recentPages_{};
 };

@@ -57,15 +57,23 @@ bool keepsHeapInGlobal(const Input &input) {
 void Workload::prepare(const wire::Prepare &request, const Workload *like) {
   Attempt chosen =
       like ? attempt(like->smaller().recipe()->with(request.workload()), request.seconds()) : guess(request);
+  if (chosen.trace.gaveUp) {
+    chosen_ = std::move(chosen);
+    return;
+  }
   if (chosen.fault) {
     const Failure failure = runtime_.explain(*chosen.fault, chosen.input.get());
     if (failure.code() == v1::Error::BAD_REQUEST)
       throw Failure(failure.error());
     const bool inputsMatter = failure.code() != v1::Error::MISSING_SYMBOL;
-    throw Failure(failure.code(),
-                  absl::StrCat("the function ", failure.what(),
-                               inputsMatter ? "; " + adviceFor(*chosen.input, *chosen.fault) : ""),
-                  failure.error().symbol());
+    throw Failure(
+        failure.code(),
+        absl::StrCat("the function ", failure.what(),
+                     failure.code() == v1::Error::TIMED_OUT && !request.workload().arguments().empty()
+                         ? "; if it only needs longer, give it smaller sizes or raise --budget"
+                         : "",
+                     inputsMatter ? "; " + adviceFor(*chosen.input, *chosen.fault) : ""),
+        failure.error().symbol());
   }
   requireEnoughContents(*chosen.input);
   chosen_ = std::move(chosen);
@@ -98,10 +106,13 @@ Workload::Attempt Workload::guess(const wire::Prepare &request) const {
   std::vector<Recipe::Guess> all = guesses(runtime_.program());
   if (const auto fitted = fitProportions(runtime_, all[0], request.workload()))
     all.insert(all.begin(), *fitted);
-  for (const Recipe::Guess &guess : all) {
+  for (Recipe::Guess &guess : all) {
+    guess.limits = {request.limits().begin(), request.limits().end()};
     // The first guess gets most of the time, since the user's sizes may simply be large.
     Attempt next = attempt(Recipe(guess).with(request.workload()),
                            deadline.left() * (request.workload().arguments().empty() ? 0.5 : 0.8), request);
+    if (next.trace.gaveUp && !best)
+      return next;
     if (!best || next.merit() > best->merit() ||
         (next.merit() == best->merit() && best->seconds > slowSeconds && next.seconds < best->seconds / 4))
       best = std::move(next);
@@ -159,7 +170,34 @@ std::unique_ptr<Workload> Workload::shrink() const {
   return small;
 }
 
+/// A limit would hide the trip counts that the checks and the other sizes are for.
+std::unique_ptr<Workload> Workload::shrinkAndRunWhole() const {
+  constexpr double patience = 2;
+  std::unique_ptr<Workload> small = shrink();
+  if (!small)
+    return nullptr;
+  auto whole = std::make_unique<Workload>(runtime_);
+  whole->chosen_ = attempt(small->recipe()->withoutLimits(), patience);
+  if (whole->chosen_.merit() < small->chosen_.merit())
+    return small;
+  small = whole->isSlow() ? whole->shrink() : nullptr;
+  whole->smaller_.emplace();
+  return small ? std::move(small) : std::move(whole);
+}
+
+/// That of a shortened loop follows from a smaller size, if an input sets it.
+double Workload::wholeTripCount(unsigned loop) const {
+  if (const wire::Size size = recipe()->guess().limits.contains(loop) ? findSize(loop) : wire::Size();
+      !size.name().empty())
+    for (const Recipe::Plan *scalar : integerScalars(first()))
+      if (scalar->path == size.name())
+        return size.trips() + (size.slope() * static_cast<double>(scalar->scalar - size.value()));
+  return trace().loops[loop].tripCount();
+}
+
 const Workload &Workload::smaller() const {
+  if (!smaller_ && !recipe()->guess().limits.empty())
+    smaller_ = shrinkAndRunWhole();
   if (!smaller_)
     smaller_ = isSlow() ? shrink() : nullptr;
   return *smaller_ ? **smaller_ : *this;
@@ -174,7 +212,7 @@ wire::Prepared Workload::report() const {
   *prepared.mutable_report() = reportInputs(first());
   for (unsigned id = 0; id < trace().loops.size(); ++id) {
     const Trace::Loop &loop = trace().loops[id];
-    prepared.mutable_report()->add_trip_counts(loop.tripCount());
+    prepared.mutable_report()->add_trip_counts(wholeTripCount(id));
     prepared.add_iterations(static_cast<double>(loop.iterations));
     if (!loop.dependenceAt)
       continue;
@@ -185,6 +223,9 @@ wire::Prepared Workload::report() const {
         absl::StrCat("a run showed that ", place, " is stored in one iteration and used in another, ",
                      loop.distance, " apart");
   }
+  prepared.set_unfinished(trace().gaveUp);
+  if (prepared.unfinished())
+    return prepared;
   if (trace().undefined)
     prepared.add_notes("on these inputs the function does something undefined, such as a signed overflow; "
                        "give it realistic ranges with --arg NAME=LOW..HIGH");

@@ -25,7 +25,8 @@ public:
   [[nodiscard]] wire::Size findSize(unsigned loop) const;
   /// Whether tracing it some dozen times would use up a budget.
   [[nodiscard]] bool isSlow() const { return chosen_.seconds > 0.03; }
-  /// For a slow workload, one like it with smaller sizes if there is one; otherwise the workload itself.
+  /// For a slow or shortened workload, one like it with smaller sizes if there is one; otherwise the workload
+  /// itself.
   [[nodiscard]] const Workload &smaller() const;
 
 private:
@@ -52,6 +53,8 @@ private:
                                 const wire::Prepare &request = {}) const;
   [[nodiscard]] Attempt guess(const wire::Prepare &request) const;
   [[nodiscard]] std::unique_ptr<Workload> shrink() const;
+  [[nodiscard]] std::unique_ptr<Workload> shrinkAndRunWhole() const;
+  [[nodiscard]] double wholeTripCount(unsigned loop) const;
 
   const Runtime &runtime_;
   Attempt chosen_;

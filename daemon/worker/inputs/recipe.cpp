@@ -92,6 +92,12 @@ std::shared_ptr<Recipe> Recipe::with(const std::string &path, std::int64_t value
   return changed;
 }
 
+std::shared_ptr<Recipe> Recipe::withoutLimits() const {
+  auto changed = std::make_shared<Recipe>(guess_, given_);
+  changed->guess_.limits.clear();
+  return changed;
+}
+
 std::shared_ptr<Recipe> Recipe::with(const v1::Workload &changes) const {
   auto changed = std::make_shared<Recipe>(guess_, given_);
   for (const v1::Argument &argument : changes.arguments()) {

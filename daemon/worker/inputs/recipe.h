@@ -3,6 +3,7 @@
 #include "looptune/v1/tuning.pb.h"
 #include "passes/analysis/shape.h"
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -25,6 +26,8 @@ public:
     /// The inputs that get this instead of `size`, such as a filter's number of taps.
     std::set<std::string> windows;
     std::int64_t window = 0;
+    /// By loop id, where the loops of a shortened kernel stop.
+    std::map<unsigned, std::uint64_t> limits;
 
     [[nodiscard]] std::int64_t sizeOf(const std::string &path) const {
       return windows.contains(path) ? window : size;
@@ -61,6 +64,7 @@ public:
   /// Returns a copy with more arguments set. Throws Failure for a value that is not a number.
   [[nodiscard]] std::shared_ptr<Recipe> with(const v1::Workload &changes) const;
   [[nodiscard]] std::shared_ptr<Recipe> with(const std::string &path, std::int64_t value) const;
+  [[nodiscard]] std::shared_ptr<Recipe> withoutLimits() const;
 
   /// Throws Failure for a value that its input cannot hold.
   const Plan &plan(const Shape &shape, const std::string &path);

@@ -89,6 +89,10 @@ void setPageSupplier(bool (*supply)(char *)) {
   pageSupplier = supply;
 }
 
+void timeOutClientCode() {
+  abandon({Fault::Kind::Timeout});
+}
+
 void exitFromClientCode(int status) {
   if (catching == 0)
     _exit(status);

@@ -23,5 +23,7 @@ void setPageSupplier(bool (*supply)(char *address));
 
 /// Replaces `exit` and similar functions in a client's code.
 [[noreturn]] void exitFromClientCode(int status);
+/// Ends the client's code as if its time were up.
+[[noreturn]] void timeOutClientCode();
 
 } // namespace looptune

@@ -1,6 +1,7 @@
 #include "daemon/worker/timing/call_timer.h"
 
 #include "daemon/worker/execute/heap.h"
+#include "daemon/worker/execute/limits.h"
 #include "support/deadline.h"
 
 #include <cfenv>
@@ -170,6 +171,7 @@ unsigned CallTimer::getReady(bool rotating) {
       1);
   workload_.first().restore();
   addSets(std::min<std::uint64_t>(rotating ? wanted : dataPlacements, affordable));
+  useLimits(*workload_.recipe());
 
   ring_.clear();
   for (const Set &set : sets_) {

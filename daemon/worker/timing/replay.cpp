@@ -49,13 +49,14 @@ private:
 } // namespace
 
 void Replay::prepare(const wire::Prepare &request, const PreparedWorkload * /*like*/) {
+  lastPass = nullptr;
   recording_ = request.workload().recording();
   regions_ = mapRecording(recording_);
   results_.resize(recording::mostFrameBytes);
   callLimit_ = request.seconds();
   for (const RecordedCall &call : recording_.calls())
     meanWeight_ += call.weight() / recording_.calls_size();
-  trace({request.dependences_in().begin(), request.dependences_in().end()});
+  trace(request);
   // Each pass starts from what the one before left, so the patches are those of a second pass.
   getReady(false);
   for (const RecordedCall &call : recording_.calls()) {
@@ -82,9 +83,11 @@ void Replay::orThrow(const std::function<void()> &body) const {
   }
 }
 
-void Replay::trace(const std::vector<unsigned> &dependencesIn) {
+void Replay::trace(const wire::Prepare &request) {
   const std::size_t loops = runtime_.program().loops;
-  const Tracer tracer(nullptr, loops, dependencesIn);
+  Tracer tracer(nullptr, loops, {request.dependences_in().begin(), request.dependences_in().end()});
+  if (request.dependences_for_advice())
+    tracer.limitDependences();
   Trace before = tracer.result();
   std::vector<double> entries(loops);
   report_.mutable_iterations()->Resize(static_cast<int>(loops), 0);
@@ -113,9 +116,12 @@ void Replay::trace(const std::vector<unsigned> &dependencesIn) {
 }
 
 double Replay::medianPass() {
-  std::vector<double> passes(5);
-  for (double &pass : passes)
-    orThrow([&] { pass = time(runtime_.baseline(), 1, {}); });
+  constexpr std::size_t mostPasses = 5;
+  constexpr double enoughSeconds = 0.05;
+  std::vector<double> passes;
+  for (const Stopwatch watch;
+       passes.empty() || (passes.size() < mostPasses && watch.seconds() < enoughSeconds);)
+    orThrow([&, &pass = passes.emplace_back()] { pass = time(runtime_.baseline(), 1, {}); });
   return medianOf(passes);
 }
 
@@ -143,6 +149,7 @@ wire::Prepared Replay::report() {
 }
 
 void Replay::runOnce(void *code) {
+  lastPass = nullptr;
   orThrow([&] {
     for (const RecordedCall &call : recording_.calls()) {
       restoreMemory(call);
@@ -152,7 +159,8 @@ void Replay::runOnce(void *code) {
 }
 
 unsigned Replay::getReady(bool /*rotating*/) {
-  runOnce(runtime_.baseline());
+  if (lastPass != this)
+    runOnce(runtime_.baseline());
   return 1;
 }
 
@@ -160,6 +168,7 @@ double Replay::time(void *code, std::uint64_t calls, std::optional<unsigned> /*p
   const bool cold = report_.report().cold();
   const int count = recording_.calls_size();
   double seconds = 0;
+  lastPass = nullptr;
   for (std::uint64_t pass = 0; pass < calls; ++pass)
     for (int next = 0; next < count;) {
       const RecordedCall &first = recording_.calls(next);
@@ -178,6 +187,7 @@ double Replay::time(void *code, std::uint64_t calls, std::optional<unsigned> /*p
         enter(code, recording_.calls(next));
       seconds += (watch.seconds() - clockSeconds_) * first.weight() / meanWeight_;
     }
+  lastPass = this;
   return std::max(seconds, 1e-9 * static_cast<double>(calls * count));
 }
 
@@ -207,6 +217,7 @@ wire::Checked Replay::compare(void *code, bool reorders) {
     }
     return bytes;
   };
+  lastPass = nullptr;
   std::ranges::fill(results_, 0);
   for (const std::span<char> region : regions_)
     std::ranges::fill(region, 0);

@@ -30,7 +30,7 @@ private:
   void enter(void *code, const RecordedCall &call);
   /// Throws Failure on a fault.
   void orThrow(const std::function<void()> &body) const;
-  void trace(const std::vector<unsigned> &dependencesIn);
+  void trace(const wire::Prepare &request);
   void calibrate();
   [[nodiscard]] double medianPass();
 
@@ -51,6 +51,8 @@ private:
   double secondsPerPass_ = 0;
   double callLimit_ = 0;
   wire::Prepared report_;
+  /// The replay whose whole pass was the last to write memory. Its patches start from that state.
+  static inline const Replay *lastPass = nullptr;
 };
 
 } // namespace looptune

@@ -1,3 +1,4 @@
+#include "passes/analysis/calls.h"
 #include "passes/transform/guard/steps.h"
 #include "passes/transform/ranges.h"
 
@@ -58,6 +59,10 @@ std::map<Invariant, Value *> invariantsOf(const NestCopy &copy, const EarlyLoads
         SmallSetVector<Value *, 4> roots;
         if (SmallPtrSet<Value *, 8> seen; role)
           addRoots(use, loads, roots, seen);
+        roots.remove_if([&](Value *root) {
+          const auto *call = dyn_cast<CallInst>(copy.originalOf(root));
+          return call && call->hasFnAttr(limitAttribute);
+        });
         if (!role || roots.size() != 1 || !roots[0]->getType()->isIntegerTy() ||
             roots[0]->getType()->getIntegerBitWidth() > 64)
           continue;

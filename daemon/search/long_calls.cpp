@@ -1,0 +1,119 @@
+#include "daemon/search/long_calls.h"
+
+#include "daemon/search/search.h"
+#include "daemon/search/variants.h"
+#include "support/limits.h"
+
+#include <absl/strings/str_join.h>
+
+#include <bit>
+
+namespace looptune {
+namespace {
+
+using Limits = std::map<unsigned, std::uint64_t>;
+
+/// Tracing this many takes a second or two.
+constexpr std::uint64_t mostTracedAccesses = std::uint64_t{1} << 27;
+
+bool mayBeShortened(const TuningContext &context, unsigned loop) {
+  const wire::LoopStudy &study = context.study.loops(static_cast<int>(loop));
+  // Where sizes are made up, smaller ones are the better answer.
+  return !study.children().empty() && study.guards().countable() &&
+         (study.model().constant_trip_count() > 0 || !context.goals.workloads[0].arguments().empty());
+}
+
+/// The limit for a loop of which the unfinished trace saw this many whole iterations.
+std::uint64_t limitFor(double done) {
+  // Fewer iterations hide what tiles and wide vectors gain.
+  constexpr double wanted = 32;
+  constexpr double partKept = 0.375;
+  constexpr std::uint64_t widestGroup = 64;
+  const auto count = static_cast<std::uint64_t>(std::max(partKept * done, std::min(done, wanted)));
+  return count < widestGroup ? std::bit_floor(count) : count / widestGroup * widestGroup;
+}
+
+/// Empty if the time goes to a loop that cannot be shortened. The context has the unfinished trace.
+Limits limitsFor(const TuningContext &context) {
+  // A cheap nest may prepare what the others read, so it runs whole.
+  constexpr double cheapShare = 0.05;
+  const std::vector<double> shares = workShares(context);
+  std::vector<unsigned> level = outermostLoops(context);
+  Limits limits;
+  while (!level.empty() && limits.size() + level.size() <= mostShortenedLoops) {
+    const unsigned busiest = std::ranges::max(level, {}, [&](unsigned loop) { return shares[loop]; });
+    if (!mayBeShortened(context, busiest))
+      break;
+    if (const std::uint64_t limit = limitFor(std::max(context.tripCount(busiest) - 1, 0.0)); limit > 0) {
+      for (const unsigned loop : level)
+        if (mayBeShortened(context, loop) && (context.tripCount(loop) == 0 || shares[loop] > cheapShare))
+          limits[loop] = limit;
+      return limits;
+    }
+    limits[busiest] = 1;
+    const auto &children = context.study.loops(static_cast<int>(busiest)).children();
+    level.assign(children.begin(), children.end());
+  }
+  return {};
+}
+
+/// False if an inner loop grows as the outer one goes on, as in a triangular nest.
+bool isAlike(const wire::Prepared &shortened, const wire::Prepared &unfinished, const Limits &limits) {
+  constexpr double leastPart = 0.8;
+  for (int loop = 0; loop < shortened.iterations_size(); ++loop)
+    if (!limits.contains(loop) &&
+        shortened.report().trip_counts(loop) < leastPart * unfinished.report().trip_counts(loop))
+      return false;
+  return true;
+}
+
+std::string describe(const TuningContext &context, const Limits &limits) {
+  const auto name = [&](std::string *out, const auto &each) {
+    absl::StrAppend(out, "the first ", each.second, " of the loop at line ",
+                    context.function.loops(static_cast<int>(each.first)).place().line());
+  };
+  return "a whole call takes too long, so each time is that of some iterations: " +
+         absl::StrJoin(limits, " and ", name);
+}
+
+/// False if the call could not be shortened, and then the context is open as it was.
+bool shorten(TuningContext &context, const Deadline &deadline) {
+  const Limits limits = limitsFor(context);
+  if (limits.empty())
+    return false;
+  const wire::Prepared unfinished = context.workloads[0];
+  const wire::Study whole = context.study;
+  context.reopen(limits);
+  context.prepare(deadline.left());
+  wire::Prepared &workload = context.workloads[0];
+  if (!isAlike(workload, unfinished, limits)) {
+    context.reopen({});
+    return false;
+  }
+  for (const auto &[loop, limit] : limits) {
+    const v1::LoopModel &real = whole.loops(static_cast<int>(loop)).model();
+    v1::LoopModel &model = *context.study.mutable_loops(static_cast<int>(loop))->mutable_model();
+    model.set_trip_count(real.trip_count());
+    model.set_constant_trip_count(real.constant_trip_count());
+    if (real.constant_trip_count() > 0)
+      workload.mutable_report()->set_trip_counts(static_cast<int>(loop),
+                                                 static_cast<double>(real.constant_trip_count()));
+  }
+  workload.add_notes(describe(context, limits));
+  return true;
+}
+
+} // namespace
+
+void prepareShortening(TuningContext &context, double secondsPerCall) {
+  const Deadline deadline(secondsPerCall);
+  const bool mayShorten = context.goals.workloads.size() == 1 &&
+                          !context.goals.workloads[0].has_recording() &&
+                          std::ranges::any_of(outermostLoops(context),
+                                              [&](unsigned loop) { return mayBeShortened(context, loop); });
+  context.prepare(secondsPerCall, mayShorten ? mostTracedAccesses : 0);
+  if (mayShorten && context.workloads[0].unfinished() && !shorten(context, deadline))
+    context.prepare(secondsPerCall);
+}
+
+} // namespace looptune

@@ -1,0 +1,114 @@
+#include "passes/extract/shorten.h"
+
+#include "passes/analysis/calls.h"
+#include "passes/extract/lift.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// The limit in 32 bits, since Polly is not offered a nest with a wider bound.
+Value *boundOf(IRBuilder<> &ir, Value *limit) {
+  Value *last = ir.CreateBinaryIntrinsic(Intrinsic::umin, ir.CreateSub(limit, ir.getInt64(1)),
+                                         ir.getInt64(INT32_MAX - 1));
+  FunctionType *type = FunctionType::get(ir.getInt32Ty(), {ir.getInt32Ty()}, false);
+  CallInst *bound = ir.CreateCall(InlineAsm::get(type, "", "=r,0", false),
+                                  {ir.CreateAdd(ir.CreateTrunc(last, ir.getInt32Ty()), ir.getInt32(1))});
+  bound->setDoesNotThrow();
+  bound->setDoesNotAccessMemory();
+  bound->addFnAttr(Attribute::WillReturn);
+  bound->addFnAttr(Attribute::get(ir.getContext(), limitAttribute));
+  bound->addRangeRetAttr(ConstantRange(APInt(32, 1), APInt::getSignedMinValue(32)));
+  bound->addRetAttr(Attribute::NoUndef);
+  return bound;
+}
+
+BranchInst *testIn(BasicBlock &block, const Loop &loop) {
+  auto *branch = dyn_cast<BranchInst>(block.getTerminator());
+  return branch && branch->isConditional() && loop.isLoopExiting(&block) ? branch : nullptr;
+}
+
+/// Counts the loop's iterations. Returns whether the bound is reached, at the end of `block`, which is the
+/// loop's latch or its header.
+Value *isDone(const Loop &loop, BasicBlock &block, Value *bound) {
+  BasicBlock *latch = loop.getLoopLatch();
+  IRBuilder<> ir(&loop.getHeader()->front());
+  PHINode *count = ir.CreatePHI(ir.getInt32Ty(), 2);
+  ir.SetInsertPoint(latch->getTerminator());
+  Value *next = ir.CreateAdd(count, ir.getInt32(1), "", true, true);
+  for (BasicBlock *from : predecessors(loop.getHeader()))
+    count->addIncoming(from == latch ? next : ir.getInt32(0), from);
+  ir.SetInsertPoint(block.getTerminator());
+  return ir.CreateICmpEQ(&block == latch ? next : count, bound);
+}
+
+/// Merging the limit into the loop's own test keeps it at one exit, with a computable trip count.
+void addToTest(BranchInst &test, const Loop &loop, Value *bound) {
+  Value *done = isDone(loop, *test.getParent(), bound);
+  IRBuilder<> ir(&test);
+  test.setCondition(loop.contains(test.getSuccessor(0))
+                        ? ir.CreateAnd(test.getCondition(), ir.CreateNot(done))
+                        : ir.CreateOr(test.getCondition(), done));
+}
+
+} // namespace
+
+Error shortenLifted(Module &lifted) {
+  Function *body = definitionOf(lifted, bodyPrefix);
+  if (!body || body->arg_size() < 2)
+    return notLifted();
+  const LoopInfo loops{DominatorTree(*body)};
+  Loop *loop = loops.getTopLevelLoops().size() == 1 ? *loops.begin() : nullptr;
+  Value *limit = body->getArg(body->arg_size() - 2);
+  if (!loop || !loop->getLoopLatch() || !limit->getType()->isIntegerTy(64))
+    return notLifted();
+
+  IRBuilder<> ir(body->getEntryBlock().getTerminator());
+  Value *bound = boundOf(ir, limit);
+  BasicBlock *header = loop->getHeader();
+  BasicBlock *latch = loop->getLoopLatch();
+  if (BranchInst *test = testIn(*latch, *loop)) {
+    addToTest(*test, *loop, bound);
+    return Error::success();
+  }
+  Value *done = isDone(*loop, *latch, bound);
+  Instruction *back = latch->getTerminator();
+  BasicBlock *test = BasicBlock::Create(body->getContext(), "", body);
+  BasicBlock *exit = BasicBlock::Create(body->getContext(), "", body);
+  back->replaceSuccessorWith(header, test);
+  header->replacePhiUsesWith(latch, test);
+  ir.SetInsertPoint(test);
+  ir.CreateCondBr(done, exit, header)
+      ->setMetadata(LLVMContext::MD_loop, back->getMetadata(LLVMContext::MD_loop));
+  back->setMetadata(LLVMContext::MD_loop, nullptr);
+  ir.SetInsertPoint(exit);
+  ir.CreateRetVoid();
+  return Error::success();
+}
+
+void shortenLoops(Module &kernel, ArrayRef<LoopKey> keys) {
+  for (Function &function : kernel)
+    forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
+      const auto *found = find(keys, key);
+      if (found == keys.end() || !loop.getLoopLatch())
+        return;
+      BranchInst *atEnd = testIn(*loop.getLoopLatch(), loop);
+      BranchInst *test = atEnd ? atEnd : testIn(*loop.getHeader(), loop);
+      if (!test)
+        return;
+      IRBuilder<> ir(function.getEntryBlock().getTerminator());
+      Value *limits = kernel.getOrInsertGlobal(limitsSymbol, ArrayType::get(ir.getInt64Ty(), keys.size()));
+      Value *limit = ir.CreateLoad(ir.getInt64Ty(),
+                                   ir.CreateConstGEP1_64(ir.getInt64Ty(), limits, found - keys.begin()));
+      addToTest(*test, loop, boundOf(ir, limit));
+    });
+}
+
+} // namespace looptune

@@ -1,0 +1,22 @@
+// A call that is too long to time whole is *shortened*: its outermost loops stop after a *limit* of
+// iterations. The loops inside them keep their sizes and strides, and so touch as much memory as in a whole
+// call.
+#pragma once
+
+#include "passes/ir/catalog.h"
+
+#include <llvm/Support/Error.h>
+
+namespace looptune {
+
+/// The host's array of 64-bit limits, in which 0 is no limit.
+constexpr const char *limitsSymbol = "looptune.limits";
+
+/// Makes a lifted nest stop at the limit that it is called with.
+llvm::Error shortenLifted(llvm::Module &lifted);
+
+/// Gives each of these loops of an unoptimised kernel a limit, from the host's array in the same order. A
+/// loop that tests neither at its start nor at its end gets none.
+void shortenLoops(llvm::Module &kernel, llvm::ArrayRef<LoopKey> keys);
+
+} // namespace looptune
