@@ -20,16 +20,32 @@ std::string describeValues(const wire::GuardStudy &study, const ValueCases &case
   return absl::StrJoin(alternatives, " or ");
 }
 
-std::string describeTrips(const v1::LoopModel &model, const Settings &guards) {
-  if (guards.minTrips <= 1 && guards.maxTrips == 0)
-    return "";
-  const std::string count = model.early_exits() > 0      ? "the loop's bound"
-                            : model.trip_count().empty() ? "the trip count"
-                                                         : "`" + model.trip_count() + "`";
-  return absl::StrCat(count, " is ",
-                      guards.maxTrips == 0  ? absl::StrCat("at least ", guards.minTrips)
-                      : guards.minTrips > 1 ? absl::StrCat("from ", guards.minTrips, " to ", guards.maxTrips)
-                                            : absl::StrCat("at most ", guards.maxTrips));
+/// One clause for each count that is tested, which several loops of the nest may share.
+std::vector<std::string> describeTrips(const TuningContext &context, const v1::Variant &variant,
+                                       unsigned nest) {
+  std::vector<std::pair<std::string, TripLimits>> counts;
+  for (const unsigned loop : nestOf(context, nest)) {
+    const v1::LoopModel &model = context.model(loop);
+    const Settings guards = guardsOn(variant, loop);
+    if (guards.minTrips <= 1 && guards.maxTrips == 0)
+      continue;
+    const std::string count = model.early_exits() > 0      ? "the loop's bound"
+                              : model.trip_count().empty() ? "the trip count"
+                                                           : "`" + model.trip_count() + "`";
+    const auto known = std::ranges::find(counts, count, [](const auto &each) { return each.first; });
+    TripLimits &limits = (known == counts.end() ? counts.emplace_back(count, TripLimits()) : *known).second;
+    limits.least = std::max(limits.least, guards.minTrips);
+    if (guards.maxTrips > 0 && (limits.most == 0 || guards.maxTrips < limits.most))
+      limits.most = guards.maxTrips;
+  }
+  std::vector<std::string> clauses;
+  for (const auto &[count, limits] : counts)
+    clauses.push_back(absl::StrCat(count, " is ",
+                                   limits.most == 0 ? absl::StrCat("at least ", limits.least)
+                                   : limits.least > 1
+                                       ? absl::StrCat("from ", limits.least, " to ", limits.most)
+                                       : absl::StrCat("at most ", limits.most)));
+  return clauses;
 }
 
 std::string conditionOf(const TuningContext &context, const v1::Variant &variant, unsigned loop) {
@@ -39,10 +55,7 @@ std::string conditionOf(const TuningContext &context, const v1::Variant &variant
       guards.noOverlap ? study.no_overlap() : "",
       guards.callee.empty() ? "" : "the pointer that it calls is `" + guards.callee + "`",
       describeValues(study, guards.values)};
-  for (const unsigned each : nestOf(context, loop))
-    if (std::string trips = describeTrips(context.model(each), guardsOn(variant, each));
-        std::ranges::count(parts, trips) == 0)
-      parts.push_back(std::move(trips));
+  std::ranges::move(describeTrips(context, variant, loop), std::back_inserter(parts));
   for (const x86::Level &level : x86::levels)
     if (level.number == guards.cpuLevel)
       parts.push_back(std::string("the CPU has ") + level.cpu);

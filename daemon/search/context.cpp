@@ -173,6 +173,15 @@ bool TuningContext::mayReorder(unsigned loop) const {
   return goals.allow.reassoc() || !model(loop).reassoc_permitted_by().empty();
 }
 
+bool TuningContext::isShortened(unsigned loop) const {
+  const auto isCut = [](const v1::Workload &workload) {
+    return std::ranges::any_of(workload.recording().calls(),
+                               [](const auto &call) { return call.iterations() > 0; });
+  };
+  return limits.contains(loop) ||
+         (std::ranges::any_of(goals.workloads, isCut) && std::ranges::count(outermostLoops(*this), loop) > 0);
+}
+
 bool TuningContext::assertsIvdep(const v1::LoopHint &hint) const {
   const Settings asked = readSettings(decode(hint.hint()));
   const Settings before = written(hint.loop());

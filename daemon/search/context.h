@@ -74,6 +74,8 @@ struct TuningContext {
   /// Why the model or a run rules out ivdep for the loop; empty if ivdep may be allowed.
   [[nodiscard]] std::string ivdepRefusal(unsigned loop) const;
   [[nodiscard]] bool mayReorder(unsigned loop) const;
+  /// Whether some call runs only the first of the loop's iterations.
+  [[nodiscard]] bool isShortened(unsigned loop) const;
 
   /// Whether the hint asserts more of the loop's iterations than its source does.
   [[nodiscard]] bool assertsIvdep(const v1::LoopHint &hint) const;

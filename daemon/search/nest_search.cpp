@@ -44,12 +44,28 @@ public:
       if (std::optional<v1::Variant> twin = likeSibling(context_, base, root_, other))
         seeds.push_back(std::move(*twin));
     const Candidate *best = bestOf(seeds, nullptr);
-    if (!best || best->score() < toBeat)
-      best = bestOf(around(base), best);
-    for (int step = 1; best && step < searchParameters.mostNestSteps; ++step) {
+    const bool isSeeded = best && best->score() >= toBeat;
+    const Candidate *start = isSeeded ? best : bestOf(around(base), best);
+    best = climb(start, gainSoFar * searchParameters.runnerUp);
+    // Lanes gain the most from the jams and tiles that come later, so they get a climb even from behind.
+    if (!best || hasLanes(start->variant()) || (isSeeded && !context_.hasLongCalls()))
+      return best;
+    std::vector<v1::Variant> withLanes = around(base);
+    std::erase_if(withLanes, [&](const v1::Variant &each) { return !hasLanes(each); });
+    // Lanes that walk down columns may gain only once those are cut to fit the cache.
+    for (const v1::Variant &each : std::vector(withLanes))
+      if (std::optional<v1::Variant> tiled = withTiles(each); tiled && isInterchanged(each))
+        withLanes.push_back(std::move(*tiled));
+    const Candidate *other = climb(bestOf(withLanes, nullptr),
+                                   std::max(gainSoFar, best->score() * searchParameters.lanesRunnerUp));
+    return other && other->score() > best->score() ? other : best;
+  }
+
+private:
+  /// A start with less than `least` is returned as it is.
+  const Candidate *climb(const Candidate *best, double least) {
+    for (int step = 1; best && best->score() >= least && step < searchParameters.mostNestSteps; ++step) {
       const double before = best->score();
-      if (before < gainSoFar * searchParameters.runnerUp)
-        break;
       best = bestOf(around(best->variant()), best);
       if (best->score() < before * searchParameters.leastRise)
         break;
@@ -57,7 +73,25 @@ public:
     return best;
   }
 
-private:
+  [[nodiscard]] bool hasLanes(const v1::Variant &variant) const {
+    return std::ranges::any_of(loops_, [&](unsigned loop) { return hintOn(variant, loop).outerWidth > 0; });
+  }
+
+  [[nodiscard]] bool isInterchanged(const v1::Variant &variant) const {
+    return std::ranges::any_of(loops_, [&](unsigned loop) { return hintOn(variant, loop).interchange; });
+  }
+
+  /// The variant with the whole nest tiled, if it can be and is not yet.
+  [[nodiscard]] std::optional<v1::Variant> withTiles(const v1::Variant &variant) const {
+    Settings hint = hintOn(variant, root_);
+    if (hint.tile > 0)
+      return std::nullopt;
+    for (const Settings &each : spaceIn(variant, root_).nests(hint))
+      if (each.tile > 0)
+        return withInCopy(context_, variant, root_, each);
+    return std::nullopt;
+  }
+
   const Candidate *bestOf(const std::vector<v1::Variant> &variants, const Candidate *best) {
     for (const Candidate *each : trials_.evaluate(variants, root_, deadline_.left()))
       if (!each->isAdvice() && each->score() > (best ? best->score() : 0))
@@ -87,6 +121,8 @@ private:
       space.loop.innermost = space.loop.mayBeInterchanged = space.loop.mayBeTiled = false;
     }
     space.loop.mayBeRescheduled &= loop == root_;
+    if (const auto partner = partnerOf(loop); partner && hintOn(variant, loop).interchange)
+      space.loop.mayBeTiled &= !context_.model(*partner).innermost();
     space.loop.mayBeTiled &= context_.longestCall() > searchParameters.tilesAboveSeconds;
     return space;
   }
@@ -157,6 +193,10 @@ private:
         variants.push_back(withInCopy(context_, variant, loop, rolled));
       }
     }
+    // A shortened loop is in effect cut into strips, so moved inwards it must be that in the real call too.
+    for (v1::Variant &each : variants)
+      if (context_.isShortened(root_) && hintOn(each, root_).interchange)
+        each = withTiles(each).value_or(each);
     std::erase_if(variants, [&](const v1::Variant &each) { return !isPossible(each); });
     std::multimap<int, v1::Variant, std::greater<>> byPromise;
     for (v1::Variant &each : variants)

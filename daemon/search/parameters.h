@@ -38,6 +38,8 @@ struct SearchParameters {
   // Nest hints.
   /// A width, a jam around it, tiles, and two rounds of their neighbours.
   int mostNestSteps = 5;
+  /// Lanes are followed from this part of the best score without them.
+  double lanesRunnerUp = 0.4;
   /// A shorter call touches too little memory to gain from tiles.
   double tilesAboveSeconds = 100e-6;
   unsigned leastNestTrips = 8;

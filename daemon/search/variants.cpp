@@ -111,6 +111,9 @@ v1::Variant withLimits(const TuningContext &context, v1::Variant base, unsigned 
     guards.enclosed = id != root;
     if (id == loop) {
       guards.minTrips = std::max(guards.minTrips, limits.least);
+      // The copy must still run in the shortened call on which it is to win.
+      if (context.limits.contains(id))
+        guards.minTrips = std::min<std::uint64_t>(guards.minTrips, context.limits.at(id));
       guards.maxTrips = limits.most > 0 ? limits.most : guards.maxTrips;
     }
     if (guards == Settings{})

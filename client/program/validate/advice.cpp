@@ -34,6 +34,13 @@ std::optional<Proposal> restrictFor(const Group &group, const Builder &builder,
   return proposal;
 }
 
+/// Such a winner is compiled as if with `restrict` already.
+bool testsOverlap(const Group &group) {
+  return group.winner && std::ranges::any_of(group.winner->hints, [](const auto &each) {
+           return readSettings(each.second.hint).noOverlap;
+         });
+}
+
 class Adviser {
 public:
   Adviser(VariantBuilds &variants, Candidates &candidates)
@@ -45,7 +52,8 @@ public:
     std::map<std::string, Step> byAction;
     for (std::size_t group = 0; group < groups_.size(); ++group)
       for (const Proposal &proposal : groups_[group].proposals)
-        byAction[proposal.action][group] = &proposal;
+        if (!proposal.option.hints.empty() || !testsOverlap(groups_[group]))
+          byAction[proposal.action][group] = &proposal;
     for (const auto &[action, step] : byAction)
       if (!deadline.passed() && isSound(step))
         steps_.push_back(step);
