@@ -21,6 +21,14 @@ Settings openingGuards(const TuningContext &context, unsigned loop) {
   return guards;
 }
 
+/// Polly tests for overlap by itself. Told of none, LLVM carries loads between iterations, which binds Polly.
+v1::Variant withoutOverlapTest(const TuningContext &context, const v1::Variant &variant, unsigned loop) {
+  Settings hint = settingsOn(variant, loop, context.goals.dialect).value_or(Settings());
+  hint.noOverlap = false;
+  hint.minTrips = std::max(hint.minTrips, 1U);
+  return with(variant, loop, toHint(hint, context.goals.dialect));
+}
+
 class NestSearch {
 public:
   NestSearch(const TuningContext &context, Trials &trials, unsigned root, double seconds)
@@ -157,6 +165,8 @@ private:
         space.loop.trips >= 2 * searchParameters.leastNestTrips)
       changed = withLimits(context_, changed, loop, {.least = searchParameters.leastNestTrips});
     variants.push_back(changed);
+    if (hint.polly && !old.polly && guardsOn(changed, loop).noOverlap)
+      variants.push_back(withoutOverlapTest(context_, changed, loop));
     // A jam multiplies the registers that the vectors need, so it is also tried with narrower ones.
     for (const unsigned other : loops_)
       if (Settings narrower = hintOn(variant, other);
@@ -259,7 +269,8 @@ void tryPollyAround(const TuningContext &context, Trials &trials, std::vector<un
     for (const unsigned each : nest)
       variant = with(variant, each, std::nullopt);
     variant = with(variant, loop, toHint(withGuardsOf(openingGuards(context, loop), {.polly = true})));
-    for (const Candidate *found : trials.evaluate({variant}, loop, deadline.left()))
+    for (const Candidate *found :
+         trials.evaluate({withoutOverlapTest(context, variant, loop), variant}, loop, deadline.left()))
       if (!found->isAdvice() && found->score() > wins.gain * (1 + context.goals.minGain)) {
         wins.variant = found->variant();
         wins.gain = found->score();
