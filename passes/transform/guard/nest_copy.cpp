@@ -43,6 +43,20 @@ bool mayOutlive(const Value &variable, const Loop &nest) {
   return false;
 }
 
+/// Lets each way out of an inlined copy go straight to its exit. No later pass threads jumps, and a choice that
+/// stayed would be a large part of a short call.
+void threadExits(SwitchInst &choice) {
+  auto *number = dyn_cast<PHINode>(choice.getCondition());
+  if (!number || &choice.getParent()->front() != number || number->getNextNode() != &choice)
+    return;
+  // The last way stays, since the original must remain a loop until its guards are done with.
+  for (BasicBlock *from : SmallSetVector<BasicBlock *, 4>(from_range, number->blocks()))
+    if (auto *known = dyn_cast<ConstantInt>(number->getIncomingValueForBlock(from)); known && !choice.getParent()->getUniquePredecessor()) {
+      from->getTerminator()->replaceSuccessorWith(choice.getParent(), choice.findCaseValue(known)->getCaseSuccessor());
+      number->removeIncomingValueIf([&](unsigned at) { return number->getIncomingBlock(at) == from; }, false);
+    }
+}
+
 /// Where the nest starts. Code before it gets this location, so that a profile counts it as the nest's.
 DebugLoc locationOf(const Loop &nest) {
   for (const Instruction &instruction : *nest.getHeader())
@@ -330,6 +344,7 @@ void NestCopy::install(Install how) {
   if (how == Install::InsteadOfOriginal)
     changeToUnreachable(fallback->getTerminator());
   else if (InlineFunctionInfo info; InlineFunction(*call, info, false, nullptr, false).isSuccess()) {
+    threadExits(*choice);
     // A tuned copy may do more with a result's address than store to it.
     erase_if(slots, [](const AllocaInst *slot) { return !isAllocaPromotable(slot); });
     DominatorTree dominators(owner);
