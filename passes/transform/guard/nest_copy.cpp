@@ -43,16 +43,18 @@ bool mayOutlive(const Value &variable, const Loop &nest) {
   return false;
 }
 
-/// Lets each way out of an inlined copy go straight to its exit. No later pass threads jumps, and a choice that
-/// stayed would be a large part of a short call.
+/// Lets each way out of an inlined copy go straight to its exit. No later pass threads jumps, and a choice
+/// that stayed would be a large part of a short call.
 void threadExits(SwitchInst &choice) {
   auto *number = dyn_cast<PHINode>(choice.getCondition());
   if (!number || &choice.getParent()->front() != number || number->getNextNode() != &choice)
     return;
   // The last way stays, since the original must remain a loop until its guards are done with.
   for (BasicBlock *from : SmallSetVector<BasicBlock *, 4>(from_range, number->blocks()))
-    if (auto *known = dyn_cast<ConstantInt>(number->getIncomingValueForBlock(from)); known && !choice.getParent()->getUniquePredecessor()) {
-      from->getTerminator()->replaceSuccessorWith(choice.getParent(), choice.findCaseValue(known)->getCaseSuccessor());
+    if (auto *known = dyn_cast<ConstantInt>(number->getIncomingValueForBlock(from));
+        known && !choice.getParent()->getUniquePredecessor()) {
+      from->getTerminator()->replaceSuccessorWith(choice.getParent(),
+                                                  choice.findCaseValue(known)->getCaseSuccessor());
       number->removeIncomingValueIf([&](unsigned at) { return number->getIncomingBlock(at) == from; }, false);
     }
 }
