@@ -180,8 +180,10 @@ private:
     tasks_ = tasks;
     part_.set_tasks(part_.tasks() + tasks);
     part_.set_left(items);
-    if (!refusal.empty() && part_.notes().empty())
-      part_.add_notes("the site gives no whole nodes, so other jobs may have disturbed the timing");
+    constexpr const char *shared =
+        "the site gives no whole nodes, so other jobs may have disturbed the timing";
+    if (!refusal.empty() && std::ranges::count(part_.notes(), shared) == 0)
+      part_.add_notes(shared);
     batch_.save(plan_);
   }
 
