@@ -81,6 +81,10 @@ struct Child {
 
 } // namespace
 
+bool canRun(const std::string &program) {
+  return access(onPath(program).c_str(), X_OK) == 0;
+}
+
 unsigned usableCpus() {
   cpu_set_t cpus;
   return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;

@@ -37,6 +37,7 @@ void inParallel(std::size_t count, const std::function<void(std::size_t)> &work)
 
 /// The file that running this name would execute, or the name itself if there is none.
 std::filesystem::path onPath(const std::string &program);
+bool canRun(const std::string &program);
 
 /// Throws CommandError if the program cannot be executed.
 pid_t startProcess(Launch launch);

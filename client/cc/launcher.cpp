@@ -196,7 +196,7 @@ private:
       if (std::ranges::count(lock.handedOver, handOverDigest(file, identity)) == 0 ||
           std::ranges::count(command.words, "-S") > 0)
         continue;
-      if (access(onPath(receivingCompiler()).c_str(), X_OK) != 0) {
+      if (!canRun(receivingCompiler())) {
         noteOnce(receivingCompiler() + " is not installed, so the files that " + shortPath(lock_) +
                  " hands to it are built without loop hints");
         break;

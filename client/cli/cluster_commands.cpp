@@ -25,10 +25,6 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
-void say(const std::string &text) {
-  std::cerr << printable("looptune: " + text) << "\n";
-}
-
 bool isOfFiles(const Invocation &invocation) {
   return !invocation.files.empty() && !invocation.run;
 }

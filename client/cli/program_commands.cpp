@@ -22,10 +22,6 @@
 namespace looptune {
 namespace {
 
-void say(const std::string &text) {
-  std::cerr << printable("looptune: " + text) << "\n";
-}
-
 /// The workload keeps this process's standard input only if that is a file, which every run can read again.
 WorkloadCommand workloadOf(const Words &words) {
   WorkloadCommand command{.words = words, .directory = fs::current_path(), .threading = threadVariables()};

@@ -74,6 +74,10 @@ v1::TuneRequest requestFrom(const Invocation &invocation) {
   return request;
 }
 
+void say(const std::string &text) {
+  std::cerr << printable("looptune: " + text) << "\n";
+}
+
 void printJson(const google::protobuf::Message &message) {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = true;

@@ -26,6 +26,8 @@ ExitStatus reportErrors(const v1::Answer &answer);
 /// Adds the work that was sent to Slurm and is not collected yet.
 void addBatches(v1::JobList &list);
 
+/// Prints a line for the user on standard error.
+void say(const std::string &text);
 ExitStatus printJob(const Invocation &invocation, const std::string &id);
 void printJson(const google::protobuf::Message &message);
 /// Prints the answer, and its functions' errors on standard error.

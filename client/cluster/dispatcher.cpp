@@ -44,6 +44,15 @@ v1::StoredAnswers knownReplays(const Client &client, const batch::Node &node) {
   return known;
 }
 
+/// The search time of one function: an even share of any budget.
+double budgetOfItem(const batch::Plan &plan, const batch::Part &part) {
+  // These are as in the daemon, which sees only one function of a task at a time. Few need all of it.
+  constexpr double usual = 30;
+  constexpr double leastUseful = 1;
+  const double whole = plan.settings().budget_seconds();
+  return whole == 0 ? usual : std::max(whole / part.items_size(), leastUseful);
+}
+
 class Dispatcher {
 public:
   Dispatcher(const Batch &batch, const Client &client, batch::Plan &plan, unsigned number)
@@ -211,14 +220,6 @@ Packing pack(std::size_t items, double secondsEach, const slurm::Partition &part
   const unsigned tasks = std::clamp(wanted, 1U, std::max(partition.mostTasks, 1U));
   return {tasks, static_cast<unsigned>(std::min<double>(
                      std::ceil((startSeconds + (divideUp(items, tasks) * secondsEach)) / 60), most))};
-}
-
-double budgetOfItem(const batch::Plan &plan, const batch::Part &part) {
-  // These are as in the daemon, which sees only one function of a task at a time. Few need all of it.
-  constexpr double usual = 30;
-  constexpr double leastUseful = 1;
-  const double whole = plan.settings().budget_seconds();
-  return whole == 0 ? usual : std::max(whole / part.items_size(), leastUseful);
 }
 
 std::vector<PartProgress> progressOf(const Batch &batch, const batch::Plan &plan) {

@@ -15,9 +15,6 @@ struct Packing {
 /// `secondsEach` is the most that an item is expected to take.
 Packing pack(std::size_t items, double secondsEach, const slurm::Partition &partition);
 
-/// The search time of one function: an even share of any budget.
-double budgetOfItem(const batch::Plan &plan, const batch::Part &part);
-
 /// How one part stands.
 struct PartProgress {
   std::string partition;

@@ -15,7 +15,7 @@ namespace {
 
 /// Returns the lines of its output.
 Words ask(Words command) {
-  if (access(onPath(command[0]).c_str(), X_OK) != 0)
+  if (!canRun(command[0]))
     throw CommandError("Slurm's " + command[0] +
                        " is not on the PATH; run this on a cluster's login node, or give --no-slurm");
   // These variables would hide some of our jobs, or change the answer's form.

@@ -63,8 +63,7 @@ std::string whyGone(const ListedLoop &loop) {
   if (!loop.idiom.empty())
     return "LLVM makes a call of " + loop.idiom + " of it, which no hint improves; move fewer bytes";
   return "LLVM merges it with another loop or drops its metadata, and any hint with that; as a plain `for` "
-         "loop in "
-         "a function of its own it may be tunable";
+         "loop in a function of its own it may be tunable";
 }
 
 class Nominator {

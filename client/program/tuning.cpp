@@ -106,13 +106,9 @@ private:
     std::set<std::size_t> units;
     for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)
       for (const LockEntry &entry : entries)
-        if (std::ranges::count(entry.handedOver, fileOf(unit)) > 0)
+        if (std::ranges::count(entry.handedOver, builder_.fileInLock(unit)) > 0)
           units.insert(unit);
     return units;
-  }
-
-  [[nodiscard]] std::string fileOf(std::size_t unit) const {
-    return pathInLock(builder_.project().units[unit].compilation.file, builder_.root());
   }
 
   /// From here on, `variants` races against the build's own compiler.
@@ -302,8 +298,9 @@ private:
       v1::HotLoop &loop = candidates_.loops[mark];
       entry.handedOver.clear();
       for (const std::size_t unit : winner.handedOver)
-        if (!entry.replacedCompiler().empty() && std::ranges::count(entry.handedOver, fileOf(unit)) == 0)
-          entry.handedOver.push_back(fileOf(unit));
+        if (!entry.replacedCompiler().empty() &&
+            std::ranges::count(entry.handedOver, builder_.fileInLock(unit)) == 0)
+          entry.handedOver.push_back(builder_.fileInLock(unit));
       if (!entry.handedOver.empty() && !report_.hand_over().allowed()) {
         if (!entry.onlyHandsOver())
           loop.set_reason(nameOf(winner) + " beats plain clang, and needs --allow clang");

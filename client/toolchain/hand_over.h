@@ -24,7 +24,7 @@ HandOver translate(const Compilation &own, const std::string &identity);
 
 /// The reason for a file that clang did not compile, from its messages.
 std::string describeRejection(const std::string &errors);
-/// Why clang's object cannot take the place of the other compiler's; empty if it can. `own` may be empty.
+/// Why clang's object cannot take the place of the other compiler's; empty if it can.
 std::string obstacleToMixing(const std::filesystem::path &handed, const std::filesystem::path &own,
                              const std::string &identity);
 

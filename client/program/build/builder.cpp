@@ -116,7 +116,7 @@ void Builder::compileBothWays(std::size_t index) {
   HandOver handOver = translate(unit.own, unit.ownCompiler);
   unit.stays = handOver.obstacle;
   unit.compilation = std::move(handOver.compilation);
-  if (unit.stays.empty() && access(onPath(unit.compilation.compiler).c_str(), X_OK) != 0)
+  if (unit.stays.empty() && !canRun(unit.compilation.compiler))
     throw CommandError(unit.compilation.compiler +
                        " is not installed, and looptune needs it to look at a build with " +
                        unit.ownCompiler);

@@ -35,6 +35,9 @@ public:
 
   [[nodiscard]] const Project &project() const { return project_; }
   [[nodiscard]] const std::filesystem::path &root() const { return root_; }
+  [[nodiscard]] std::string fileInLock(std::size_t unit) const {
+    return pathInLock(project().units[unit].compilation.file, root_);
+  }
   /// Each file that can be handed over to clang is, since only clang's objects have marks.
   [[nodiscard]] const Objects &plain() const { return plain_; }
   [[nodiscard]] bool hasOtherCompiler() const;

@@ -1,5 +1,6 @@
 #include "client/program/profile/ranks.h"
 
+#include "client/program/profile/cbor_file.h"
 #include "passes/formats/recording.h"
 #include "support/command_error.h"
 #include "support/installation.h"
@@ -21,12 +22,6 @@ namespace {
 
 constexpr const char *binariesName = "binaries";
 constexpr const char *extension = ".samples";
-
-void save(const fs::path &file, const nlohmann::json &json) {
-  std::string bytes;
-  nlohmann::json::to_cbor(json, bytes);
-  writeAtomically(file, bytes);
-}
 
 } // namespace
 
@@ -51,7 +46,7 @@ unsigned ranksAskedBy(const Words &command) {
 Words prepareRanks(const fs::path &folder, const std::vector<fs::path> &binaries) {
   fs::remove_all(folder);
   fs::create_directories(folder);
-  save(folder / binariesName, Words(binaries.begin(), binaries.end()));
+  saveCbor(folder / binariesName, Words(binaries.begin(), binaries.end()));
   return {absl::StrCat(recording::samplerVariable, "=", siblingExecutable("looptune-cli").string()),
           absl::StrCat(recording::samplesVariable, "=", folder.string())};
 }
@@ -78,7 +73,7 @@ int sampleRank(const Words &command) {
       startProcess({.command = command, .signalIfOrphaned = SIGKILL, .beforeExec = attachProfiler});
   Samples samples;
   const int status = sampleUntilExit(child, {binaries.begin(), binaries.end()}, samples, [] {});
-  save(folder / absl::StrCat(hostName(), "-", child, extension), samples);
+  saveCbor(folder / absl::StrCat(hostName(), "-", child, extension), samples);
   return status;
 }
 

@@ -1,6 +1,7 @@
 #include "client/program/profile/recordings.h"
 
 #include "client/program/profile/callees.h"
+#include "client/program/profile/cbor_file.h"
 #include "client/program/profile/outputs.h"
 #include "passes/formats/recording.h"
 #include "support/timing_gate.h"
@@ -27,12 +28,6 @@ namespace {
 /// The user's command is stored apart from the findings, which another release of looptune makes afresh.
 constexpr const char *commandName = "command";
 constexpr const char *findingsName = "findings-" LOOPTUNE_VERSION;
-
-void save(const fs::path &file, const nlohmann::json &json) {
-  std::string bytes;
-  nlohmann::json::to_cbor(json, bytes);
-  writeAtomically(file, bytes);
-}
 
 fs::path listingFile(const fs::path &folder, std::size_t unit) {
   return folder / (std::to_string(unit) + ".sites");
@@ -126,7 +121,7 @@ void defer(const RecordedWorkload &workload) {
   nlohmann::json given{{"command", workload.command}, {"programs", workload.programs}};
   if (workload.command.threading)
     given["threading"] = *workload.command.threading;
-  save(workload.folder / commandName, given);
+  saveCbor(workload.folder / commandName, given);
   writeFile(callsOf(workload, 0), "");
 }
 
@@ -163,7 +158,7 @@ Run record(RecordedWorkload &workload, const Builder &builder) {
                                             recorded.failure,
                                             "; a workload must be one that can be run again and again"));
   }
-  save(workload.folder / findingsName, workload);
+  saveCbor(workload.folder / findingsName, workload);
   return sampled;
 }
 

@@ -84,19 +84,15 @@ private:
         const Mark mark = heatOf(unit).first;
         Option &option = choice[candidates_.groupOf(mark)];
         option.hints.try_emplace(mark, entryFor(builder_.loops().at(mark), {}, builder_.root()))
-            .first->second.handedOver = {pathOf(unit)};
+            .first->second.handedOver = {builder_.fileInLock(unit)};
         option.handedOver.insert(unit);
       }
     return choice;
   }
 
-  [[nodiscard]] std::string pathOf(std::size_t unit) const {
-    return pathInLock(builder_.project().units[unit].compilation.file, builder_.root());
-  }
-
   void drop(std::set<std::size_t> &units, const std::set<std::size_t> &unwanted, const std::string &reason) {
     for (const std::size_t unit : std::set(unwanted)) {
-      candidates_.log(Stage::Program, pathOf(unit), " is not handed over: ", reason);
+      candidates_.log(Stage::Program, builder_.fileInLock(unit), " is not handed over: ", reason);
       reasons_[unit] = reason;
       units.erase(unit);
     }

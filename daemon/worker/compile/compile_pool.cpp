@@ -1,19 +1,16 @@
 #include "daemon/worker/compile/compile_pool.h"
 
+#include "support/process.h"
+
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
 #include <poll.h>
-#include <sched.h>
 
 namespace looptune {
 namespace {
 
-std::size_t usableCores() {
-  constexpr int most = 16;
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::clamp(CPU_COUNT(&cores), 1, most) : 1;
-}
+constexpr unsigned mostChildren = 16;
 
 struct Task {
   std::size_t child;
@@ -44,7 +41,7 @@ CompilePool::CompilePool(std::function<wire::Built(const wire::Job &)> compile)
         *reply.mutable_built() = compile(request.compile());
         return reply;
       }),
-      children_(usableCores()) {}
+      children_(std::min(usableCpus(), mostChildren)) {}
 
 std::vector<wire::Built> CompilePool::run(const wire::Build &build) {
   const Deadline end(build.seconds_in_all());
