@@ -66,7 +66,7 @@ void TuningContext::prepare(double secondsPerCall, std::uint64_t mostAccesses, b
       std::ranges::none_of(function.selected(), [&](unsigned loop) { return written(loop).ivdep; }));
   for (const unsigned loop : function.selected())
     if (model(loop).innermost() && model(loop).ivdep_refusal().empty() &&
-        (!model(loop).ivdep_promise().empty() || triesIvdep || dependencesInEveryLoop))
+        (!model(loop).ivdep_promise().empty() || !goals.tries.empty() || dependencesInEveryLoop))
       request.add_dependences_in(loop);
   workloads.clear();
   for (const v1::Workload &workload : goals.workloads) {

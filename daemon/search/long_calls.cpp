@@ -15,6 +15,9 @@ using Limits = std::map<unsigned, std::uint64_t>;
 
 /// Tracing this many takes a second or two.
 constexpr std::uint64_t mostTracedAccesses = std::uint64_t{1} << 27;
+/// The parts of the time left that the first attempt may take, and a later one.
+constexpr double firstShare = 0.5;
+constexpr double preparingShare = 0.8;
 
 bool mayBeShortened(const TuningContext &context, unsigned loop) {
   const wire::LoopStudy &study = context.study.loops(static_cast<int>(loop));
@@ -77,14 +80,14 @@ std::string describe(const TuningContext &context, const Limits &limits) {
 }
 
 /// False if the call could not be shortened, and then the context is open as it was.
-bool shorten(TuningContext &context, const Deadline &deadline) {
+bool shorten(TuningContext &context) {
   const Limits limits = limitsFor(context);
   if (limits.empty())
     return false;
   const wire::Prepared unfinished = context.workloads[0];
   const wire::Study whole = context.study;
   context.reopen(limits);
-  context.prepare(deadline.left());
+  context.prepare(preparingShare * context.deadline.left());
   wire::Prepared &workload = context.workloads[0];
   if (!isAlike(workload, unfinished, limits)) {
     context.reopen({});
@@ -106,14 +109,15 @@ bool shorten(TuningContext &context, const Deadline &deadline) {
 } // namespace
 
 void prepareShortening(TuningContext &context, double secondsPerCall) {
-  const Deadline deadline(secondsPerCall);
   const bool mayShorten = context.goals.workloads.size() == 1 &&
                           !context.goals.workloads[0].has_recording() &&
                           std::ranges::any_of(outermostLoops(context),
                                               [&](unsigned loop) { return mayBeShortened(context, loop); });
-  context.prepare(secondsPerCall, mayShorten ? mostTracedAccesses : 0);
-  if (mayShorten && context.workloads[0].unfinished() && !shorten(context, deadline))
-    context.prepare(secondsPerCall);
+  if (!mayShorten)
+    return context.prepare(secondsPerCall);
+  context.prepare(std::max(secondsPerCall, firstShare * context.deadline.left()), mostTracedAccesses);
+  if (context.workloads[0].unfinished() && !shorten(context))
+    context.prepare(std::min(secondsPerCall, preparingShare * context.deadline.left()));
 }
 
 } // namespace looptune

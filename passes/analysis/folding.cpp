@@ -99,8 +99,7 @@ SetVector<const Function *> neighboursOf(const Function &function) {
 KnownValues valuesWith(LoopShapes &shapes, const Loop &judged) {
   const auto resolves = [&shapes](const PHINode &phi) {
     Loop *around = shapes.loopOf(phi.getParent());
-    return !around || around->getHeader() != phi.getParent() ||
-           (around->isInnermost() ? shapes.splitsOffIterations(*around) : shapes.isShort(*around));
+    return !around || around->getHeader() != phi.getParent() || shapes.splitsOffIterations(*around);
   };
   const auto forwards = [&shapes, header = judged.getHeader()](const Instruction &store) {
     const Loop *around = shapes.loopOf(store.getParent());
@@ -173,9 +172,7 @@ bool foldsByShape(Loop &loop, const FoldingTerms &terms) {
     return false;
   LoopShapes shapes(function);
   // The linker runs the whole pipeline again, so LLVM's limits for one run say nothing then.
-  shapes.force([&](const Loop &each) {
-    return terms.links || each.contains(loop.getHeader()) || loop.contains(each.getHeader());
-  });
+  terms.links ? shapes.forceAll() : shapes.force(loop);
   for (const BasicBlock *header : terms.bounded)
     shapes.bound(*shapes.loopOf(header));
   const KnownValues values = valuesWith(shapes, loop);
@@ -203,6 +200,7 @@ std::vector<Instruction *> productsToPin(Loop &nest) {
     return {};
   LoopShapes plain(*nest.getHeader()->getParent());
   LoopShapes hinted(*nest.getHeader()->getParent());
+  hinted.force(nest);
   for (const Loop *loop : nest.getLoopsInPreorder())
     hinted.bound(*hinted.loopOf(loop->getHeader()));
   erase_if(products, [atRisk = foldingAmong(products, nest, hinted)](const Instruction *each) {

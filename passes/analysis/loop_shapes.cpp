@@ -6,6 +6,7 @@
 #include "passes/ir/metadata.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/LoopPeel.h>
 
@@ -36,20 +37,37 @@ bool staysScalar(const Loop &loop) {
   });
 }
 
-/// No more than the unroller counts for one iteration.
+/// No more than the unroller counts for one iteration, whatever becomes of the loops inside it.
 std::uint64_t leastSizeOf(const Loop &loop) {
-  std::uint64_t size = 0;
+  const auto readsVariable = [](const Instruction &each) {
+    const auto *table =
+        isa<LoadInst>(each) ? dyn_cast<GlobalVariable>(getUnderlyingObject(each.getOperand(0))) : nullptr;
+    return isa<LoadInst>(each) && !(table && table->isConstant());
+  };
+  // The counter's step.
+  std::uint64_t size = 1;
   for (const BasicBlock *block : loop.blocks())
-    size += count_if(*block, [](const Instruction &each) {
-      return isa<LoadInst, StoreInst>(each) || isRoundedInOrder(&each);
+    size += count_if(*block, [&](const Instruction &each) {
+      return readsVariable(each) || isa<StoreInst>(each) || isRoundedInOrder(&each);
     });
   return size;
 }
 
 } // namespace
 
+void LoopShapes::force(const Loop &nest) {
+  const Loop *own = loopOf(nest.getHeader());
+  forced_.insert_range(own->getLoopsInPreorder());
+  const auto mayVanish = [&](const Loop *each) {
+    return forced_.contains(each) || !readHint(each->getLoopID()).empty();
+  };
+  for (const Loop *around = own->getParentLoop(); around && all_of(around->getSubLoops(), mayVanish);
+       around = around->getParentLoop())
+    forced_.insert(around);
+}
+
 bool LoopShapes::isForced(const Loop &loop) const {
-  return (forced_ && forced_(loop)) || bounded_.contains(&loop) ||
+  return forced_.contains(&loop) || bounded_.contains(&loop) ||
          !outsideGuards(readHint(loop.getLoopID())).empty();
 }
 
@@ -92,7 +110,7 @@ bool LoopShapes::readsFewPlaces(const LoadInst &load, const Instruction &store) 
     const std::uint64_t lanes =
         each->isInnermost() && !staysScalar(*each) ? divideCeil(widestVectorBytes, std::max(bytes, 1UL)) : 1;
     size *= divideCeil(evolution.getSmallConstantMaxTripCount(each), lanes);
-    if (size == 0 || size > mostUnrolledUnasked)
+    if (size == 0 || size > mostUnrolledUnasked || (lanes == 1 && !fitsUnrolled(*each)))
       return false;
   }
   return true;
@@ -115,11 +133,17 @@ void LoopShapes::bound(const Loop &tested) {
 }
 
 bool LoopShapes::splitsOffIterations(Loop &loop) {
+  if (!loop.isInnermost())
+    return isForced(loop) ? isShort(loop) : fitsUnrolled(loop);
   if (isForced(loop) || !staysScalar(loop))
     return isShort(loop) || evolution.getSmallConstantTripCount(&loop) > 0 || startsApart(loop);
+  return fitsUnrolled(loop) || startsApart(loop);
+}
+
+/// Whether LLVM may fully unroll, unasked, a loop that it does not vectorise.
+bool LoopShapes::fitsUnrolled(const Loop &loop) {
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
-  return (trips > 0 && (trips <= mostTripsSimulated || trips * leastSizeOf(loop) <= mostUnrolledUnasked)) ||
-         startsApart(loop);
+  return trips > 0 && (trips <= mostTripsSimulated || trips * leastSizeOf(loop) <= mostUnrolledUnasked);
 }
 
 /// Whether the first iterations may be put before the loop.

@@ -2,8 +2,6 @@
 
 #include "passes/analysis/own_analyses.h"
 
-#include <functional>
-
 namespace looptune {
 
 /// What the vectoriser and the last unroller can make of a function's loops. A *forced* loop may get any
@@ -14,14 +12,16 @@ public:
 
   [[nodiscard]] llvm::Loop *loopOf(const llvm::BasicBlock *block) const { return loops.getLoopFor(block); }
 
-  /// Loops that have a hint already are forced too, and so are bounded ones.
-  void force(std::function<bool(const llvm::Loop &)> which) { forced_ = std::move(which); }
+  /// Forces the loops of the nest, and each around it that could become an innermost loop. Loops that have a
+  /// hint already are always forced, and so are bounded ones.
+  void force(const llvm::Loop &nest);
+  void forceAll() { forced_.insert_range(loops.getLoopsInPreorder()); }
   /// Takes the loop to be short, and so every loop whose count comes from the same values.
   void bound(const llvm::Loop &tested);
 
   /// Whether some hint could get the loop fully unrolled.
   bool isShort(const llvm::Loop &loop);
-  /// Whether some iteration of an innermost loop may be compiled separately, with its own values of the
+  /// Whether some iteration may be compiled separately, with its own values of the
   /// loop's variables.
   bool splitsOffIterations(llvm::Loop &loop);
   /// Whether all the loops that move the store's address, short of those that `later` is in too, may be fully
@@ -32,9 +32,10 @@ public:
 
 private:
   [[nodiscard]] bool isForced(const llvm::Loop &loop) const;
+  bool fitsUnrolled(const llvm::Loop &loop);
   bool startsApart(llvm::Loop &loop);
 
-  std::function<bool(const llvm::Loop &)> forced_;
+  llvm::SmallPtrSet<const llvm::Loop *, 8> forced_;
   llvm::SmallPtrSet<const llvm::Loop *, 4> bounded_;
 };
 

@@ -38,6 +38,44 @@ void upper(float *out, const float *in, long n) {
       out[j * 40 + i] = in[j] * 2;
 }
 """
+LARGE_MAIN = """\
+#include <stdlib.h>
+void (*volatile multiply)(const float *, const float *, float *, int) = matrix_product;
+int main(void) {
+  float *all = calloc(3 * 700 * 700, sizeof(float));
+  multiply(all, all + 700 * 700, all + 2 * 700 * 700, 700);
+}
+"""
+CONVOLUTION = """\
+float in[8 * 42 * 42], weights[16 * 8 * 9], out[16 * 40 * 40];
+void convolve(float *out, const float *in, const float *w, int filters, int channels, int n, int k) {
+  for (int f = 0; f < filters; f++)
+    for (int y = 0; y < n; y++)
+      for (int x = 0; x < n; x++) {
+        float sum = 0;
+        for (int c = 0; c < channels; c++)
+          for (int dy = 0; dy < k; dy++)
+            for (int dx = 0; dx < k; dx++)
+              sum += in[(c * (n + 2) + y + dy) * (n + 2) + x + dx] * w[((f * channels + c) * k + dy) * k + dx];
+        out[(f * n + y) * n + x] = sum;
+      }
+}
+__typeof__(convolve) *volatile layer = convolve;
+int main(void) {
+  for (int round = 0; round < 40; round++) layer(out, in, weights, 16, 8, 40, 3);
+}
+"""
+STEPS = """\
+double a[200][200], b[200][200];
+void relax(double (*a)[200], double (*b)[200], int steps) {
+  for (int t = 0; t < steps; t++) {
+    for (int i = 1; i < 199; i++) for (int j = 1; j < 199; j++) b[i][j] = 0.2 * (a[i - 1][j] + a[i + 1][j] + a[i][j - 1]);
+    for (int i = 1; i < 199; i++) for (int j = 1; j < 199; j++) a[i][j] = 0.2 * (b[i - 1][j] + b[i + 1][j] + b[i][j + 1]);
+  }
+}
+__typeof__(relax) *volatile solver = relax;
+int main(void) { solver(a, b, 2000); }
+"""
 
 
 class Nests(Case):
@@ -74,9 +112,44 @@ class Nests(Case):
         said = self.looptune("tune", self.write("a.c", PRODUCT).name, "--arg", "n=300", "--budget", "60s").stdout
         self.assertRegex(said, r"(?s)300 iterations.*faster through the lock.*bit-identical.*outer_vectorize")
 
+    def test_a_call_too_long_to_time_is_shortened_and_keeps_its_real_sizes(self):
+        for name, text, arguments in [("a.c", PRODUCT, ["--arg", "n=1100"]), ("b.c", PRODUCT.replace(", int n) {", ") {\n  enum { n = 1100 };"), [])]:
+            done = self.looptune("tune", self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
+            self.assertRegex(done.stdout, r"(?s)b: float\[1210000\].*, 1100 iterations.*faster through the lock.*bit-identical.*outer_vectorize.*the first \d+ of the loop at line \d")
+            self.assertNotRegex(done.stdout, r"guard_max_trips|, \d\d iterations")
+            self.assertRegex(done.stderr, r"outer_tile\(128\).* screens at")
+
+    def test_a_nest_whose_first_iterations_are_short_is_timed_whole(self):
+        self.write("a.c", PRODUCT.replace("j < n", "j <= i"))
+        done = self.looptune("tune", "a.c", "--arg", "n=560", "--budget", "200s", "--trace", "inputs")
+        self.assertIn("is too long to trace", done.stderr)
+        self.assertRegex(done.stdout, r"(?s)560 iterations.*, 28[01] iterations.*faster through the lock")
+        self.assertNotIn("a whole call takes too long", done.stdout)
+
+    def tune_program(self, text):
+        """Returns the trace, and the places in the lock."""
+        done = self.looptune("tune", self.write("app.c", text).name, "--run", "--write-lock", "--trace", "inputs,search", "--", "-O2", "-march=native")
+        return done.stderr, re.findall(r'"place": "app.c:(\d+)', (self.folder / "looptune.lock").read_text())
+
+    def test_a_large_product_in_a_program_is_replayed_with_all_its_loops_and_tiles(self):
+        trace, _ = self.tune_program(PRODUCT + LARGE_MAIN)
+        self.assertRegex(trace, r"with trip counts 64, 700, 700")
+        self.assertRegex(trace, r"outer_tile\(128\).* screens at")
+        self.assertRegex(trace, r"outer_schedule\(polly\)")
+        self.assertNotRegex(trace, r"`arg\d*` is always 64")
+
+    def test_a_convolution_in_a_program_gets_lanes_far_outside_its_hottest_loop(self):
+        trace, lines = self.tune_program(CONVOLUTION)
+        self.assertRegex(trace, r"with trip counts 16, 40, 40, 8, 3, 3")
+        self.assertTrue({"3", "4", "5"} & set(lines), lines)
+
+    def test_polly_is_offered_a_loop_over_time(self):
+        trace, _ = self.tune_program(STEPS)
+        self.assertRegex(trace, r"loop 0: outer_schedule\(polly\) guard_min_trips\(1\) ")
+
     def test_a_caller_whose_copy_gets_no_hint_is_named(self):
-        caller = ("void caller(float *c) {\n  static const float a[1600] = {0.1f, 0.7f, 0.3f, 0.9f};\n"
-                  "  matrix_product(a, a, c, 40);\n}\n")
+        caller = ("void caller(float *c) {\n  static const float a[144] = {0.1f, 0.7f, 0.3f, 0.9f};\n"
+                  "  matrix_product(a, a, c, 12);\n}\n")
         self.assertRegex(self.looptune("tune", self.write("a.c", PRODUCT.replace("void ", "__attribute__((always_inline)) void ") + caller).name, "--function", "matrix_product", "--arg", "n=48").stdout,
                          "no gain in the copy that is inlined into caller, where .*floating-point constants")
 

@@ -100,9 +100,9 @@ void picks(Doubles *out, const Doubles *in, int *counts, int n) {
 
 // Either test bounds one version's count, so that it could be unrolled and folded.
 // CHECK: ramps: no guard: it could change which floating-point constants the compiler folds
-void ramps(float *out, int n) { for (int i = 0; i < n; i++) out[i] = (float)i * 0.1f - 0.3f; }
+void ramps(float *out, int n) { for (int i = 0; i < n; i++) out[i] = sinf((float)i); }
 // CHECK: rampsAgain: no guard: it could change which floating-point constants the compiler folds
-void rampsAgain(float *out, int n) { for (int i = 0; i < n; i++) out[i] = (float)i * 0.1f - 0.3f; }
+void rampsAgain(float *out, int n) { for (int i = 0; i < n; i++) out[i] = sinf((float)i); }
 
 // CHECK: tangles: no guard: it jumps into the middle of a loop
 void tangles(struct Job *job, char *out, const int *odd, int n) {

@@ -15,7 +15,7 @@ float totals(const float *a, long n) { float sum = 0; EACH(i) EACH(j) sum += a[i
 void triangle(float *restrict out, const float *a, long n) { EACH(i) for (long j = 0; j < i; j++) out[i] += a[j]; }
 
 // CHECK: ramp: no guard: it could change which floating-point constants the compiler folds
-void ramp(float *restrict out, const float *a, long n) { EACH(i) EACH(j) out[j * n + i] = (float)i * 0.1f + a[j]; }
+void ramp(float *restrict out, const float *a, long n) { EACH(i) EACH(j) out[j * n + i] = __builtin_expf((float)i) + a[j]; }
 
 // CHECK: copies: no guard: it stores as it searches
 void copies(char *restrict to, const char *from) { while ((*to++ = *from++)) {} }

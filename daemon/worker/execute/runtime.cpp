@@ -61,6 +61,7 @@ std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace,
     tracer.giveUpAfter(request.most_accesses());
   const std::optional<Fault> fault = call(traced_, input, seconds);
   trace = tracer.result();
+  trace.gaveUp = request.most_accesses() > 0 && fault && fault->kind == Fault::Kind::Timeout;
   return fault;
 }
 

@@ -63,10 +63,8 @@ void Tracer::access(const char *address, std::uint64_t size, std::uint32_t align
   constexpr std::uint64_t widestShadowed = 64;
   if (size == 0)
     return;
-  if (--patience_ == 0) {
-    trace_.gaveUp = true;
+  if (--patience_ == 0)
     timeOutClientCode();
-  }
   trace_.undefined |= (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) != 0;
   if (Buffer *buffer = input_ ? input_->bufferAt(address) : nullptr) {
     const std::int64_t offset = address - buffer->base;

@@ -35,6 +35,7 @@ struct Trace {
   std::vector<char *> passed;
   /// The call overflowed, shifted too far, broke an assumption or an alignment, or the like.
   bool undefined = false;
+  /// It reached the request's limit on accesses, or had one and ran out of time.
   bool gaveUp = false;
 };
 

@@ -4,6 +4,7 @@
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
@@ -14,6 +15,7 @@
 [[gnu::weak]] llvm::PassPluginLibraryInfo getPollyPluginInfo();
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace looptune {
 namespace {
@@ -25,6 +27,20 @@ constexpr std::array switchedOff{"polly-dependences-use-reductions", "polly-patt
 /// LLVM's options are global, and a linker optimises on several threads.
 std::mutex optionsMutex;
 
+/// Polly computes its bounds in 64 bits, and does not test for overflow.
+bool hasHugePart(const SCEV *bound, const Loop &nest, ScalarEvolution &evolution) {
+  constexpr unsigned mostBits = 34;
+  // Polly does not look inside an unsigned minimum.
+  if (isa<SCEVUnknown, SCEVConstant, SCEVUMinExpr>(bound) && evolution.isLoopInvariant(bound, &nest)) {
+    // A guard's tests freeze a bound, which hides its range.
+    if (Value *frozen = nullptr;
+        isa<SCEVUnknown>(bound) && match(cast<SCEVUnknown>(bound)->getValue(), m_Freeze(m_Value(frozen))))
+      bound = evolution.getSCEV(frozen);
+    return evolution.getSignedRange(bound).getMinSignedBits() > mostBits;
+  }
+  return any_of(bound->operands(), [&](const SCEV *part) { return hasHugePart(part, nest, evolution); });
+}
+
 const char *obstacleIn(Instruction &instruction, bool isLoopTest, const Loop &nest,
                        ScalarEvolution &evolution) {
   // Polly's alias scopes would be taken to hold from one choice of arrays to the next.
@@ -34,17 +50,11 @@ const char *obstacleIn(Instruction &instruction, bool isLoopTest, const Loop &ne
                : "its arrays change while it runs";
   if (!isa<ICmpInst>(instruction) || !evolution.isSCEVable(instruction.getOperand(0)->getType()))
     return nullptr;
-  // Polly computes its bounds in 64 bits, and does not test for overflow.
-  const auto mayBeHuge = [&](const SCEV *part) {
-    constexpr unsigned mostBits = 34;
-    return isa<SCEVUnknown, SCEVConstant>(part) && evolution.isLoopInvariant(part, &nest) &&
-           evolution.getSignedRange(part).getMinSignedBits() > mostBits;
-  };
   for (Value *operand : instruction.operand_values()) {
     // Two such conditions have taken Polly a quarter of a minute.
     if (!isLoopTest && evolution.containsAddRecurrence(evolution.getSCEV(operand)))
       return "it branches on its indices, which may take Polly very long";
-    if (SCEVExprContains(evolution.getSCEV(operand), mayBeHuge))
+    if (hasHugePart(evolution.getSCEV(operand), nest, evolution))
       return "it has a 64-bit bound, which could overflow in Polly's code";
   }
   return nullptr;
@@ -73,9 +83,16 @@ std::string obstacleToPolly(const Loop &nest, FunctionAnalysisManager &analyses)
     return "it has no loop inside it";
   ScalarEvolution &evolution = analyses.getResult<ScalarEvolutionAnalysis>(*nest.getHeader()->getParent());
   SmallPtrSet<const Value *, 16> loopTests;
-  for (const Loop *loop : nest.getLoopsInPreorder())
+  for (const Loop *loop : nest.getLoopsInPreorder()) {
     loopTests.insert({loop->getLatchCmpInst(),
                       loop->getLoopGuardBranch() ? loop->getLoopGuardBranch()->getCondition() : nullptr});
+    // A shortened loop has two bounds.
+    Value *own = nullptr;
+    Value *limit = nullptr;
+    if (match(loop->getLoopLatch()->getTerminator()->getOperand(0),
+              m_LogicalOp(m_Value(own), m_Value(limit))))
+      loopTests.insert({own, limit});
+  }
   for (BasicBlock *block : nest.blocks())
     for (Instruction &instruction : *block)
       if (const char *obstacle = obstacleIn(instruction, loopTests.contains(&instruction), nest, evolution))

@@ -77,6 +77,39 @@ TEST_F(Calls, ALongCallIsCutShortAndStillStandsForItsWhole) {
   EXPECT_NEAR(burst.standsFor / burst.work, 4e6 / static_cast<double>(iterations), 0.01);
 }
 
+/// Each iteration reads all the values.
+void sweep(const char *bytes, std::uint64_t /*limit*/, char * /*results*/) {
+  const auto &frame = *reinterpret_cast<const Frame *>(bytes);
+  for (int row = 0; row < 1000; ++row) {
+    recording::looptune_record_iterate();
+    for (std::uint64_t at = 0; at < frame.count; ++at)
+      recording::looptune_record_load(reinterpret_cast<char *>(&frame.values[at]), sizeof(int));
+  }
+}
+
+TEST_F(Calls, HowMuchOfALongCallIsRecordedFollowsFromWhatItsLoopDoes) {
+  using recording::Outermost;
+  std::vector<int> values(2'000'000);
+  std::uint64_t id = 1;
+  const auto iterationsOf = [&](Outermost outermost, std::uint64_t count) -> std::uint64_t {
+    recording::Site nest{.id = ++id,
+                         .traced = sweep,
+                         .file = file.c_str(),
+                         .frameBytes = sizeof(Frame),
+                         .hasChildren = 1,
+                         .outermost = static_cast<std::uint64_t>(outermost)};
+    recording::Credit own{};
+    offer({values.data(), count}, nest, own);
+    const std::vector<Burst> bursts = read().at(id).bursts;
+    return bursts.empty() ? 0 : bursts[0].calls.at(0).header.iterations;
+  };
+  EXPECT_EQ(iterationsOf(Outermost::Plain, 300'000), 16);
+  EXPECT_EQ(iterationsOf(Outermost::Indexes, 300'000), 64);
+  EXPECT_EQ(iterationsOf(Outermost::Steps, 300'000), 4);
+  EXPECT_EQ(iterationsOf(Outermost::Plain, 2'000'000), 0);
+  EXPECT_EQ(iterationsOf(Outermost::Indexes, 2'000'000), 32);
+}
+
 TEST_F(Calls, AnObstacleEndsACallAndAnEarlyOneHandsOverToTheLoopsInside) {
   std::vector<int> values(100);
   offer({values.data(), 100, 40});
