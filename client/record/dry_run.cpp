@@ -7,6 +7,7 @@
 #include <csetjmp>
 #include <cstring>
 #include <sys/mman.h>
+#include <utility>
 
 namespace looptune::recording {
 namespace {
@@ -17,10 +18,11 @@ struct Extent {
   std::uint64_t fewest;
   std::uint64_t wanted;
   std::uint64_t mostAccesses;
+  bool followsGrowth = false;
 };
 
 /// By Outermost. Eight iterations show what a jam gains, and 64 what tiles and the widest vectors do.
-constexpr std::array<Extent, 3> extents{{{8, 16, 1U << 23}, {8, 64, 1U << 27}, {2, 4, 1U << 27}}};
+constexpr std::array<Extent, 3> extents{{{8, 16, 1U << 23}, {8, 64, 1U << 27, true}, {2, 4, 1U << 27}}};
 /// Past an `enough` limit a call ends at the next round count once it has the iterations that are wanted.
 /// Past an `ample` limit it ends at the next round count, and past a `most` limit at once.
 constexpr std::uint64_t enoughAccesses = 1U << 19;
@@ -55,6 +57,8 @@ Extent extent{};
 /// What each iteration may add to the accesses, and what those that have begun may come to.
 std::uint64_t accessesForEach = 0;
 std::uint64_t accessesAllowed = 0;
+/// The accesses before the present iteration.
+std::uint64_t accessesBefore = 0;
 std::uint64_t outcome = 0;
 std::uint64_t metTarget = 0;
 /// The traced code's own frames lie below this.
@@ -138,7 +142,7 @@ bool dryRun(const Site &site, const char *frame, Call &call) {
   for (std::uint32_t at = 0; begun != 0 && at < lineCount; ++at)
     room->index[room->lines[at].slot] = 0;
   lineCount = 0;
-  accesses = begun = metTarget = 0;
+  accesses = accessesBefore = begun = metTarget = 0;
   extent = extents[site.outermost];
   // If the fewest iterations are not going to fit, the loops inside can as well take over at once.
   accessesAllowed = accessesForEach = extent.mostAccesses / (site.hasChildren != 0 ? extent.fewest : 1);
@@ -191,9 +195,13 @@ void looptune_record_iterate() {
   const bool isRound =
       complete < 64 ? std::has_single_bit(complete) : complete % (complete > 1024 ? 256 : 16) == 0;
   accessesAllowed = std::min(begun * accessesForEach, extent.mostAccesses);
-  if (isRound && (complete >= extent.wanted
-                      ? accesses > enoughAccesses || lineCount > enoughLines
-                      : complete >= extent.fewest && (accesses > ampleAccesses || lineCount > ampleLines)))
+  // The first iterations of a nest that grows, as a triangle does, say little of the rest.
+  const std::uint64_t last = accesses - std::exchange(accessesBefore, accesses);
+  const bool grows = extent.followsGrowth && 2 * last * complete > 3 * accesses;
+  const bool isEnough =
+      complete >= extent.wanted && !grows && (accesses > enoughAccesses || lineCount > enoughLines);
+  const bool isAmple = complete >= extent.fewest && (accesses > ampleAccesses || lineCount > ampleLines);
+  if (isRound && (isEnough || isAmple))
     stop(Call::tooLong);
 }
 

@@ -130,6 +130,9 @@ TripLimits SizeSweep::limitsOf(const Candidate &candidate, const v1::Verdict &ve
             {point.trip_count(), point.speedup().estimate() < slowerBelow && point.speedup().high() < 1});
     return limitsAround(own, points);
   }
+  // The lanes of an outer loop narrow by themselves on a short count.
+  if (settingsOn(candidate.variant(), loop_, context_.goals.dialect).value_or(Settings()).outerWidth > 0)
+    return {};
   if (context_.model(loop_).constant_trip_count() > 0 || context_.byDefault(loop_).width() <= 1 ||
       !context_.study.loops(static_cast<int>(loop_)).guards().countable())
     return {};

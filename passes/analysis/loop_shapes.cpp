@@ -30,13 +30,6 @@ bool isRoundedInOrder(const Instruction *instruction) {
          !instruction->hasAllowReassoc();
 }
 
-/// Whether the loop carries a floating-point chain, which LLVM does not vectorise unasked.
-bool staysScalar(const Loop &loop) {
-  return any_of(loop.getHeader()->phis(), [&](PHINode &phi) {
-    return phi.getType()->isFloatingPointTy() && any_of(cycleOf(phi, loop), isRoundedInOrder);
-  });
-}
-
 /// No more than the unroller counts for one iteration, whatever becomes of the loops inside it.
 std::uint64_t leastSizeOf(const Loop &loop) {
   const auto readsVariable = [](const Instruction &each) {
@@ -64,6 +57,26 @@ void LoopShapes::force(const Loop &nest) {
   for (const Loop *around = own->getParentLoop(); around && all_of(around->getSubLoops(), mayVanish);
        around = around->getParentLoop())
     forced_.insert(around);
+}
+
+/// Whether the loop carries a chain that LLVM does not vectorise unasked: of floating point in a register, or
+/// through the element that the iteration before stored.
+bool LoopShapes::staysScalar(const Loop &loop) {
+  const auto feedsNext = [&](Instruction &store) {
+    return isa<StoreInst>(store) &&
+           any_of(sourcesOf(*store.getOperand(0), loop), [&](const Instruction *source) {
+             const auto *address = isa<LoadInst>(source)
+                                       ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(source->getOperand(0)))
+                                       : nullptr;
+             return address && address->getLoop() == &loop &&
+                    address->getPostIncExpr(evolution) == evolution.getSCEV(store.getOperand(1));
+           });
+  };
+  return any_of(loop.getHeader()->phis(),
+                [&](PHINode &phi) {
+                  return phi.getType()->isFloatingPointTy() && any_of(cycleOf(phi, loop), isRoundedInOrder);
+                }) ||
+         any_of(loop.blocks(), [&](BasicBlock *block) { return any_of(*block, feedsNext); });
 }
 
 bool LoopShapes::isForced(const Loop &loop) const {

@@ -32,6 +32,7 @@ public:
 
 private:
   [[nodiscard]] bool isForced(const llvm::Loop &loop) const;
+  bool staysScalar(const llvm::Loop &loop);
   bool fitsUnrolled(const llvm::Loop &loop);
   bool startsApart(llvm::Loop &loop);
 

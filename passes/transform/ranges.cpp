@@ -128,22 +128,31 @@ RangeFinder::Bounds RangeFinder::boundExactly(const SCEV *expression, bool isSig
   return bounds;
 }
 
+/// Null if there is no bound. In a triangular nest the count is negative where the loop is skipped.
+Value *RangeFinder::mostRepeatsOf(const Loop &loop, const SCEV *count) {
+  const bool varies = !evolution_.isLoopInvariant(count, &nest_);
+  // A loop with no other exit would never end with such a count in 64 bits, so it must have been skipped.
+  if (varies && count->getType()->isIntegerTy(wordBits) && count == evolution_.getBackedgeTakenCount(&loop)) {
+    const Bounds most = bound(count);
+    return most ? ir_.CreateBinaryIntrinsic(Intrinsic::smax, most.high, ir_.getInt64(0)) : nullptr;
+  }
+  const SCEV *trips = evolution_.getAddExpr(count, evolution_.getOne(count->getType()));
+  const auto isEnteredOnlyIf = [&](CmpInst::Predicate predicate) {
+    return evolution_.isLoopEntryGuardedByCond(&loop, predicate, trips, evolution_.getZero(trips->getType()));
+  };
+  const bool byTrips = varies && (isEnteredOnlyIf(ICmpInst::ICMP_NE) || isEnteredOnlyIf(ICmpInst::ICMP_SGT));
+  const Bounds most = boundExactly(byTrips ? trips : count, false);
+  return most && byTrips ? ir_.CreateSub(most.high, ir_.getInt64(1)) : most.high;
+}
+
 RangeFinder::Bounds RangeFinder::boundRecurrence(const SCEVAddRecExpr &recurrence) {
   const Loop *loop = recurrence.getLoop();
   const SCEV *count = recurrence.isAffine() ? countOf(*loop, conditions_) : nullptr;
   if (!count)
     return {};
-  // In a triangular nest the count is -1 where the loop is skipped, so the trips are bounded instead.
-  const SCEV *trips = evolution_.getAddExpr(count, evolution_.getOne(count->getType()));
-  const bool triangular = !evolution_.isLoopInvariant(count, &nest_) &&
-                          (evolution_.isLoopEntryGuardedByCond(loop, ICmpInst::ICMP_NE, trips,
-                                                               evolution_.getZero(trips->getType())) ||
-                           evolution_.isLoopEntryGuardedByCond(loop, ICmpInst::ICMP_SGT, trips,
-                                                               evolution_.getZero(trips->getType())));
-  const Bounds most = boundExactly(triangular ? trips : count, false);
-  if (!most)
+  const Bounds steps{ir_.getInt64(0), mostRepeatsOf(*loop, count)};
+  if (!steps.high)
     return {};
-  const Bounds steps{ir_.getInt64(0), triangular ? ir_.CreateSub(most.high, ir_.getInt64(1)) : most.high};
   const Bounds start = bound(recurrence.getStart());
   const Bounds step = bound(recurrence.getStepRecurrence(evolution_));
   if (!evolution_.isLoopInvariant(count, &nest_))

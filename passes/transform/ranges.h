@@ -45,6 +45,7 @@ private:
   };
 
   Bounds bound(const llvm::SCEV *expression);
+  llvm::Value *mostRepeatsOf(const llvm::Loop &loop, const llvm::SCEV *count);
   Bounds boundRecurrence(const llvm::SCEVAddRecExpr &recurrence);
   Bounds tighten(Bounds loose, const llvm::SCEVAddRecExpr &recurrence, Bounds start, const llvm::SCEV *count,
                  llvm::Value *mostSteps);

@@ -154,7 +154,13 @@ class Nests(Case):
                          "no gain in the copy that is inlined into caller, where .*floating-point constants")
 
     def test_the_guard_of_a_triangle_holds_for_arrays_that_lie_end_to_end(self):
-        self.write("a.c", TRIANGLE)
+        self.assert_guard_holds(TRIANGLE)
+
+    def test_the_guard_of_a_triangle_holds_when_its_last_rows_are_empty(self):
+        self.assert_guard_holds(TRIANGLE.replace("j = i;", "j = i + 2;").replace("< n", "< 40").replace("j * 40 + i", "j * 20 + i + 1"))
+
+    def assert_guard_holds(self, source):
+        self.write("a.c", source)
         self.program("clang-22", "-O2", "-flto=thin", "-c", "a.c", "-o", "a.bc")
         self.program("opt-22", f"-load-pass-plugin={PLUGIN}", "-passes=looptune-attach,looptune-guard", "-looptune-hint=0=guard(no_overlap)", "a.bc", "-S", "-o", "a.ll")
         # Only the copy has alias scopes, so this makes the copy's result differ.
