@@ -115,10 +115,6 @@ Judgement judge(const Evidence &evidence, double minGain) {
 
   for (std::size_t workload = 0; workload < evidence.repeated.size(); ++workload)
     judgeWorkload(evidence, workload, judgement);
-  for (const LogRatios &ratios : evidence.flat)
-    if (const Speedup onFlat = estimateSpeedup(ratios, 1); onFlat.estimate < slowerBelow && onFlat.high < 1)
-      judgement.slowerOn =
-          absl::StrFormat("data whose branches are easy to predict (%.2fx)", onFlat.estimate);
   const LogRatios mean = meanOf(evidence.repeated, &PairedRounds::variant);
   if (judgement.slowerOn.empty() &&
       anyBelow(mediansBy(mean, evidence.repeated[0].roundsPerBlock, mean.size()), 1))

@@ -25,13 +25,11 @@ struct PairedRounds {
   double weight = 1;
 };
 
-/// The lists are by workload. All but the first may be empty.
+/// The lists are by workload. The second and third may be empty.
 struct Evidence {
   std::vector<PairedRounds> repeated;
   std::vector<PairedRounds> rotating;
   std::vector<SmtContentionCheck> contention;
-  /// Rounds with one value in all made-up data, for a call too long for a predictor to learn its branches.
-  std::vector<LogRatios> flat;
   /// The number of variants and attempts that had a chance to win. Intervals are widened for it.
   unsigned comparisons = 1;
   /// A branch predictor may have learned the repeated input, so the win must hold on rotating inputs too.

@@ -87,7 +87,6 @@ public:
             std::ranges::none_of(experiment_.results, winsAsItIs))
           experiment_.noise = result.judgement.noise;
     }
-    checkFlatData();
     checkContention();
     return std::move(experiment_);
   }
@@ -145,63 +144,6 @@ private:
       result.judgement = judge(result.evidence, context_.goals.minGain);
       context_.goals.log(Stage::Measure, nameOf(result.candidate->variant()), ": ",
                          describe(result.judgement));
-    }
-  }
-
-  /// Returns the number of a workload like this one, with 1 in all its made-up data. Nothing if the predictor
-  /// can learn the workload itself, or the function does not run so.
-  [[nodiscard]] std::optional<unsigned> prepareFlat(unsigned workload) const {
-    constexpr double mostLearned = 1 << 16;
-    const wire::Prepared &like = context_.workloads[workload];
-    wire::Prepare request;
-    request.set_number(context_.workloads.size());
-    request.set_like(workload);
-    request.set_seconds(std::max(deadline_.left() / 2, 1e-3));
-    v1::Workload &flat = *request.mutable_workload();
-    *flat.mutable_arguments() = context_.goals.workloads[workload].arguments();
-    const int given = flat.arguments_size();
-    for (const v1::WorkloadReport::Input &input : like.report().inputs())
-      if (input.buffer() && input.made_up()) {
-        v1::Argument &argument = *flat.add_arguments();
-        argument.set_name(input.name());
-        argument.set_constant("1");
-      }
-    if (flat.arguments_size() == given || std::ranges::max(like.iterations()) < mostLearned)
-      return std::nullopt;
-    try {
-      std::ignore = context_.runner.prepare(request);
-    } catch (const Failure &failure) {
-      if (failure.code() == v1::Error::INTERNAL)
-        throw;
-      return std::nullopt;
-    }
-    return request.number();
-  }
-
-  void checkFlatData() {
-    // A larger gain seldom comes from branches alone, and flat data may spare scalar code all its work.
-    constexpr double modestGain = 2;
-    constexpr unsigned rounds = 8;
-    std::vector<Result *> modest;
-    std::vector<unsigned> numbers{0};
-    for (Result &result : experiment_.results)
-      if (result.judgement.wins && result.evidence.branchesOnData &&
-          result.judgement.speedup.estimate < modestGain) {
-        modest.push_back(&result);
-        numbers.push_back(result.candidate->built.number());
-      }
-    bool raced = false;
-    for (unsigned workload = 0; workload < context_.workloads.size() && !modest.empty(); ++workload)
-      if (const std::optional<unsigned> flat = prepareFlat(workload)) {
-        const wire::Times times = context_.race(*flat, numbers, rounds, false);
-        for (int lane = 1; lane < times.lanes_size(); ++lane)
-          if (!times.lanes(0).has_fault() && !times.lanes(lane).has_fault())
-            modest[lane - 1]->evidence.flat.push_back(ratiosOf(times, lane));
-        raced = true;
-      }
-    if (raced) {
-      context_.goals.log(Stage::Measure, "modest wins are checked on flat data");
-      judgeAll();
     }
   }
 

@@ -8,20 +8,17 @@
 //     in a new order, on freshly linked code. One race repeats an input, and another rotates through many.
 //  3. Judge. Each variant's ratios to the default go to the acceptance policy in support/acceptance.h.
 //  4. Retry, once, if the control strayed or a likely gain had too wide an interval.
-//  5. Check flat data. A modest winner that branches on made-up data is raced on data with one value, if the
-//  call
-//     is so long that even the repeated input was mispredicted.
-//  6. Check for SMT contention. Small winners are raced again with a probe, and judged again.
+//  5. Check for SMT contention. Small winners are raced again with a probe, and judged again.
 //
 // Example, with a least gain of 3%. Two variants and two attempts make four comparisons, so of 64 sorted
 // ratios the 22nd and the 43rd bound the median:
 //
 //     lane      median  interval       outcome
 //     control   1.004                  within 3% of the default, so the samples are believed
-//     width 16  1.21    1.17 to 1.24   wins, since 1.17 is above 1.03; under 1.5, so step 6 follows
+//     width 16  1.21    1.17 to 1.24   wins, since 1.17 is above 1.03; under 1.5, so step 5 follows
 //     width 32  1.05    1.01 to 1.09   does not win, since its gain may be only 1%
 //
-// If step 6 finds width 16 at 0.92 on a core of its own, its win is taken back.
+// If step 5 finds width 16 at 0.92 on a core of its own, its win is taken back.
 #pragma once
 
 #include "daemon/search/trials.h"
@@ -39,7 +36,7 @@ struct Experiment {
     [[nodiscard]] v1::Measurement measurement() const;
   };
 
-  /// About how long it takes with its full number of rounds, and the longest that step 6 takes.
+  /// About how long it takes with its full number of rounds, and the longest that step 5 takes.
   static double secondsFor(const TuningContext &context, std::size_t variants);
   static double secondsForContentionCheck();
   /// How long it takes with the fewest rounds that give these variants an interval.

@@ -77,11 +77,6 @@ wire::Prepared SimulatedRunner::prepare(const wire::Prepare &request) {
     sizeMadeUp_ = arguments.empty();
   wire::Prepared prepared;
   prepared.set_repeatable(true);
-  flat_[request.number()] = std::ranges::count(arguments, "data", &v1::Argument::name) > 0;
-  v1::WorkloadReport::Input &data = *prepared.mutable_report()->add_inputs();
-  data.set_name("data");
-  data.set_buffer(true);
-  data.set_made_up(true);
   prepared.mutable_report()->set_nanoseconds_per_call(trips / 10);
   for (int loop = 0; loop < study.loops_size(); ++loop) {
     prepared.mutable_report()->add_trip_counts(trips);
@@ -123,7 +118,6 @@ wire::Times SimulatedRunner::race(const wire::Race &request) {
     Situation situation = situationOf(request.numbers(lane));
     situation.trips = trips_.at(request.workload());
     situation.rotating = request.rotating();
-    situation.flat = flat_.at(request.workload());
     situation.deciding = request.deciding();
     situation.lane = lane;
     roundsTimed[request.numbers(lane)] += static_cast<int>(request.rounds());

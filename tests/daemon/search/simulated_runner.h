@@ -16,8 +16,6 @@ public:
     std::map<unsigned, Settings> hints;
     double trips = 0;
     bool rotating = false;
-    /// All made-up data has one value.
-    bool flat = false;
     bool deciding = false;
     int lane = 0;
     unsigned block = 0;
@@ -70,7 +68,6 @@ private:
 
   std::mt19937 random_;
   std::map<unsigned, double> trips_;
-  std::map<unsigned, bool> flat_;
   unsigned probedRounds_ = 0;
   bool sizeMadeUp_ = true;
 };

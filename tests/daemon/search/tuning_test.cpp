@@ -225,20 +225,6 @@ TEST(Tuning, DistrustsAWinThatTheBranchPredictorLearned) {
   }
 }
 
-TEST(Tuning, DistrustsAModestWinThatNeedsBranchesWhichNoPredictorCanLearn) {
-  const auto verdictWith = [](double whenFlat) {
-    SimulatedRunner runner;
-    runner.study.mutable_baseline()->set_branches_on_data(true);
-    runner.speedup = [&](const Situation &now) {
-      const double gain = now.flat ? whenFlat : 1.4;
-      return now.on(0).width == 32 ? gain : 1;
-    };
-    return verdictOf(runner, withSizes({100'000}));
-  };
-  EXPECT_EQ(verdictWith(1).kind(), v1::Verdict::FASTER);
-  EXPECT_THAT(verdictWith(0.8).reason(), HasSubstr("is slower on data whose branches are easy to predict"));
-}
-
 TEST(Tuning, DisqualifiesAWrongResultAndLeavesAReproducer) {
   SimulatedRunner runner;
   runner.speedup = wideBet;
