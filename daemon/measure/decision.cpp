@@ -35,13 +35,21 @@ std::string describeTradeOff(const TuningContext &context, const Result &result)
                       absl::StrJoin(figures, ", "), " iterations");
 }
 
+/// By their screening, since only one is going to be raced.
+Candidate &simplestOfBest(const Candidates &finalists, double minGain) {
+  std::vector<std::pair<double, Demands>> standings;
+  for (const Candidate *each : finalists)
+    standings.emplace_back(each->score(), each->demands());
+  return *finalists[selectBest(standings, minGain).front()];
+}
+
 class Decider : Decision {
 public:
   Decider(const TuningContext &context, Trials &trials) : context_(context), trials_(trials) {}
 
   Decision run(Nominees nominees) {
     if (context_.hasLongCalls() && !nominees.guarded.empty())
-      nominees.guarded = limitedAhead(*nominees.guarded[0]);
+      nominees.guarded = limitedAhead(simplestOfBest(nominees.guarded, context_.goals.minGain));
     measure(nominees);
     return std::move(static_cast<Decision &>(*this));
   }

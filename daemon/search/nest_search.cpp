@@ -165,8 +165,6 @@ private:
         space.loop.trips >= 2 * searchParameters.leastNestTrips)
       changed = withLimits(context_, changed, loop, {.least = searchParameters.leastNestTrips});
     variants.push_back(changed);
-    if (hint.polly && !old.polly && guardsOn(changed, loop).noOverlap)
-      variants.push_back(withoutOverlapTest(context_, changed, loop));
     // A jam multiplies the registers that the vectors need, so it is also tried with narrower ones.
     for (const unsigned other : loops_)
       if (Settings narrower = hintOn(variant, other);

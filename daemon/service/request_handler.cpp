@@ -16,14 +16,21 @@
 namespace looptune {
 namespace {
 
+/// The part of a function's time that is for checking the other copies of its loops.
+constexpr double copiesShare = 0.3;
+
 /// Each nest of a function is searched by itself, so the default allows for a few.
 double defaultSecondsFor(const wire::Function &function) {
   constexpr double secondsEach = 10;
   constexpr std::size_t mostNests = 3;
+  // A nest is counted at its last level but one, so that those inside a loop over time count too.
   std::set<unsigned> nests;
   for (const v1::Loop &loop : function.loops())
-    if (loop.has_parent() && !function.loops(static_cast<int>(loop.parent())).has_parent())
+    if (loop.has_parent())
       nests.insert(loop.parent());
+  for (const unsigned outer : std::set(nests))
+    if (const v1::Loop &loop = function.loops(static_cast<int>(outer)); loop.has_parent())
+      nests.erase(loop.parent());
   return secondsEach * static_cast<double>(std::clamp<std::size_t>(nests.size(), 1, mostNests));
 }
 
@@ -213,9 +220,10 @@ private:
     return Deadline(std::min(left, std::max(left / (description_.functions_size() - done_), leastUseful)));
   }
 
-  /// A winner is of no use until the other copies of its loop are checked.
+  /// A winner is of no use until the other copies of its loop are checked. With no budget that comes on top.
   [[nodiscard]] double secondsToSearch(const wire::Function &function) const {
-    return shareOfBudget(function).left() * (function.copies().empty() ? 1 : 0.7);
+    return shareOfBudget(function).left() *
+           (function.copies().empty() || request_.budget_seconds() == 0 ? 1 : 1 - copiesShare);
   }
 
   void save(v1::StoredAnswer &search) {
@@ -293,13 +301,12 @@ private:
     goals.log = log_;
     goals.mayTakeLonger = request_.budget_seconds() == 0;
     Deadline deadline = shareOfBudget(function);
-    const double forCopies = deadline.left() - secondsToSearch(function);
     search.clear_copies();
     try {
       if (!search.report().stored())
         searchAfresh(function, goals, search);
-      if (goals.mayTakeLonger && deadline.left() < forCopies)
-        deadline = Deadline(forCopies);
+      if (goals.mayTakeLonger)
+        deadline = Deadline(std::max(deadline.left(), copiesShare * defaultSecondsFor(function)));
       if (checkCopies(runner_, function, goals, deadline, *search.mutable_report()))
         search.set_copies(copies);
     } catch (const Cancelled &) {

@@ -14,12 +14,14 @@
 #include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/identity.h"
+#include "passes/ir/metadata.h"
 #include "passes/transform/restrict.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -190,8 +192,10 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   const auto observe = [&](Function &function) {
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
       orders.emplace(key, FloatOrder(loop));
-      // A pragma may be compiled with LTO, and then no plugin checks it again.
-      if (hints.contains(key) && foldsByShape(loop, {.links = !hasGuards(hints.at(key))}))
+      // A guard has made its own check, which leaves only LLVM's hints. A pragma may be compiled with LTO.
+      if (const bool guarded = hints.contains(key) && hasGuards(hints.at(key));
+          hints.contains(key) && (!guarded || !readHint(loop.getLoopID()).empty()) &&
+          foldsByShape(loop, {.links = !guarded}))
         folded.insert(key);
       if (hints.contains(key) && meetsWrapFault(loop))
         miscompiled.insert(key);
