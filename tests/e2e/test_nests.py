@@ -123,7 +123,7 @@ class Nests(Case):
         self.write("a.c", PRODUCT.replace("j < n", "j <= i"))
         done = self.looptune("tune", "a.c", "--arg", "n=560", "--budget", "200s", "--trace", "inputs")
         self.assertIn("is too long to trace", done.stderr)
-        self.assertRegex(done.stdout, r"(?s)560 iterations.*, 28[01] iterations.*faster through the lock")
+        self.assertRegex(done.stdout, r"(?s)560 iterations.*faster through the lock.*, 28[01] iterations")
         self.assertNotIn("a whole call takes too long", done.stdout)
 
     def tune_program(self, text):
@@ -148,9 +148,11 @@ class Nests(Case):
         self.assertRegex(trace, r"loop 0: outer_schedule\(polly\) guard_min_trips\(1\) ")
 
     def test_a_caller_whose_copy_gets_no_hint_is_named(self):
-        caller = ("void caller(float *c) {\n  static const float a[144] = {0.1f, 0.7f, 0.3f, 0.9f};\n"
-                  "  matrix_product(a, a, c, 12);\n}\n")
-        self.assertRegex(self.looptune("tune", self.write("a.c", PRODUCT.replace("void ", "__attribute__((always_inline)) void ") + caller).name, "--function", "matrix_product", "--arg", "n=48").stdout,
+        caller = ("void caller(float *c) {\n  static const float a[1600] = {0.1f, 0.7f, 0.3f, 0.9f};\n"
+                  "  matrix_product(a, c + 4900, c, 70);\n}\n")
+        # The caller's copy has both factors as soon as LLVM unrolls the innermost loop.
+        squares = PRODUCT.replace("a[i * n + k] *", "a[k] * a[k] +")
+        self.assertRegex(self.looptune("tune", self.write("a.c", squares.replace("void ", "__attribute__((always_inline)) void ") + caller).name, "--function", "matrix_product", "--arg", "n=48").stdout,
                          "no gain in the copy that is inlined into caller, where .*floating-point constants")
 
     def test_the_guard_of_a_triangle_holds_for_arrays_that_lie_end_to_end(self):
