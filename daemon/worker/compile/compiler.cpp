@@ -187,7 +187,7 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   wire::Built built;
   GuardOutcomes guards(job, idsByKey(loops_));
   const auto guard = [&](Module &whole, FunctionAnalysisManager &analyses) {
-    guards.carryOut(whole, analyses, built);
+    guards.carryOut(*whole.getFunction(entry_.getName()), analyses, built);
   };
   const auto observe = [&](Function &function) {
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {

@@ -114,12 +114,16 @@ void addSurvey(Module &module, const Pipeline &pipeline, const std::map<LoopKey,
   });
 }
 
-void GuardOutcomes::carryOut(Module &module, FunctionAnalysisManager &analyses, wire::Built &built) {
+void GuardOutcomes::carryOut(Function &entry, FunctionAnalysisManager &analyses, wire::Built &built) {
   const auto idOf = [&](const Loop &loop) {
     const auto found = ids_.find(keyOf(loop).value_or(noKey));
     return found == ids_.end() ? UINT32_MAX : found->second;
   };
   GuardHooks hooks{.onOutcome = [&](Loop &loop, const std::string &refusal) {
+    // A callee that was inlined keeps its own definition, whose guards say nothing of the entry's.
+    if (const Function &owner = *loop.getHeader()->getParent();
+        &owner != &entry && owner.use_empty() && !owner.hasFnAttribute(copyAttribute))
+      return;
     const LoopKey key = keyOf(loop).value_or(noKey);
     refusal.empty() ? void(guarded_.insert(key)) : void(refusals_[key] = refusal);
   }};
@@ -146,7 +150,7 @@ void GuardOutcomes::carryOut(Module &module, FunctionAnalysisManager &analyses, 
       return ir.CreateIsNotNull(ir.CreateCall(InlineAsm::get(type, "", "=r,0", true), {ir.getInt32(0)}));
     };
   }
-  carryOutGuards(module, analyses, hooks);
+  carryOutGuards(*entry.getParent(), analyses, hooks);
 }
 
 std::string GuardOutcomes::refusalOf(LoopKey key) const {

@@ -22,8 +22,8 @@ class GuardOutcomes {
 public:
   GuardOutcomes(const wire::Job &job, std::map<LoopKey, unsigned> ids) : job_(job), ids_(std::move(ids)) {}
 
-  /// Models the copies into `built`, if the job asks for that.
-  void carryOut(llvm::Module &module, llvm::FunctionAnalysisManager &analyses, wire::Built &built);
+  /// Guards the entry's whole module. Models the copies into `built`, if the job asks for that.
+  void carryOut(llvm::Function &entry, llvm::FunctionAnalysisManager &analyses, wire::Built &built);
   /// Why no copy of the loop got its guards; empty if one did.
   [[nodiscard]] std::string refusalOf(LoopKey key) const;
 
