@@ -45,7 +45,8 @@ Limits limitsFor(const TuningContext &context) {
   Limits limits;
   while (!level.empty() && limits.size() + level.size() <= mostShortenedLoops) {
     const unsigned busiest = std::ranges::max(level, {}, [&](unsigned loop) { return shares[loop]; });
-    if (!mayBeShortened(context, busiest))
+    // Recursion can make a loop its own descendant.
+    if (!mayBeShortened(context, busiest) || limits.contains(busiest))
       break;
     if (const std::uint64_t limit = limitFor(std::max(context.tripCount(busiest) - 1, 0.0)); limit > 0) {
       for (const unsigned loop : level)
