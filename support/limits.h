@@ -1,4 +1,4 @@
-// The limits on what a daemon accepts. docs/daemon.md states them.
+// The limits on what looptune accepts. docs/daemon.md states them, and docs/nests.md those for Polly.
 #pragma once
 
 #include <cstdint>
@@ -21,5 +21,8 @@ constexpr int mostTraceLines = 20000;
 constexpr int mostLoops = 4096;
 constexpr unsigned deepestNest = 64;
 constexpr unsigned mostShortenedLoops = 64;
+/// Polly's time grows steeply with both of these, in one nest.
+constexpr std::size_t mostInstructionsForPolly = 300;
+constexpr std::size_t mostLoopsForPolly = 12;
 
 } // namespace looptune

@@ -27,6 +27,7 @@ namespace {
 wire::Study studyOf(Runner &runner, wire::Open request, const wire::Function &function,
                     const Deadline &deadline) {
   request.set_linkage_name(function.linkage_name());
+  *request.mutable_call_facts() = function.call_facts();
   request.set_seconds(std::max(deadline.left(), 1e-3));
   wire::Study study = runner.open(request);
   placeLoops(study);
@@ -277,7 +278,15 @@ std::vector<wire::Built> TuningContext::build(const std::vector<wire::Job> &jobs
   request.mutable_jobs()->Add(jobs.begin(), jobs.end());
   // A hint may multiply the default's compile time, but few that do are fast.
   constexpr double slowestCompile = 5;
-  request.set_seconds_each((goals.exhaustive ? slowestCompile : 0.5) + (slowestCompile * openSeconds));
+  // Each guarded nest is a copy more.
+  std::ptrdiff_t nests = 1;
+  for (const wire::Job &job : jobs)
+    nests = std::max(nests, std::ranges::count_if(job.variant().hints(), [](const v1::LoopHint &each) {
+                       const Settings guards = guardsOf(readSettings(decode(each.hint())));
+                       return guards != Settings{} && !guards.enclosed;
+                     }));
+  request.set_seconds_each(((goals.exhaustive ? slowestCompile : 0.5) * static_cast<double>(nests)) +
+                           (slowestCompile * openSeconds));
   request.set_seconds_in_all(seconds);
   const wire::Builds builds = runner.build(request);
   return {builds.builds().begin(), builds.builds().end()};

@@ -28,7 +28,7 @@ struct Goals {
   /// Finds stored reports that have a winner on a loop with this LoopModel.nest_place. May be unset.
   std::function<std::vector<v1::FunctionReport>(const std::string &place)> similarNests;
   DecisionLog log;
-  /// The request has no budget, so long calls may take more than the usual time.
+  /// The request has no budget, so long calls and long checks may take more than the usual time.
   bool mayTakeLonger = false;
 };
 

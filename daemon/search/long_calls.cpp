@@ -22,7 +22,7 @@ constexpr double preparingShare = 0.8;
 bool mayBeShortened(const TuningContext &context, unsigned loop) {
   const wire::LoopStudy &study = context.study.loops(static_cast<int>(loop));
   // Where sizes are made up, smaller ones are the better answer.
-  return !study.children().empty() && study.guards().countable() &&
+  return !study.children().empty() && study.guards().countable() && !study.lacks_test() &&
          (study.model().constant_trip_count() > 0 || !context.goals.workloads[0].arguments().empty());
 }
 

@@ -1,7 +1,7 @@
 // A call that is too long to trace and time whole is shortened (passes/extract/shorten.h).
 //
 // The first trace gives up after some hundred million accesses. How far each loop has come by then says where
-// to stop it. In a product of 1200 by 1200 matrices, that trace ends in row 44, so the kernel is opened again
+// to stop it. In a product of 1200 by 1200 matrices, that trace ends in row 47, so the kernel is opened again
 // with a limit, and each timed call computes 32 rows from the whole of the other matrix.
 #pragma once
 

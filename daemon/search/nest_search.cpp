@@ -11,7 +11,7 @@
 namespace looptune {
 namespace {
 
-/// All that the loop offers, except for values, which would tie the copy to one size.
+/// All that the loop offers, except for values, which tie the copy to one size and so come last.
 Settings openingGuards(const TuningContext &context, unsigned loop) {
   const SettingsList offered = context.spaceOf(loop).guards();
   Settings guards = offered.empty() ? Settings() : offered.front();
@@ -21,20 +21,29 @@ Settings openingGuards(const TuningContext &context, unsigned loop) {
   return guards;
 }
 
-/// Polly tests for overlap by itself. Told of none, LLVM carries loads between iterations, which binds Polly.
-v1::Variant withoutOverlapTest(const TuningContext &context, const v1::Variant &variant, unsigned loop) {
-  Settings hint = settingsOn(variant, loop, context.goals.dialect).value_or(Settings());
-  hint.noOverlap = false;
-  hint.minTrips = std::max(hint.minTrips, 1U);
-  return with(variant, loop, toHint(hint, context.goals.dialect));
-}
-
 class NestSearch {
 public:
   NestSearch(const TuningContext &context, Trials &trials, unsigned root, double seconds)
       : context_(context), trials_(trials), root_(root), deadline_(seconds) {}
 
-  const Candidate *run(v1::Variant base, double gainSoFar, const std::vector<unsigned> &earlierRoots) {
+  const Candidate *run(const v1::Variant &base, double gainSoFar, const std::vector<unsigned> &earlierRoots) {
+    const Candidate *best = forAnyValues(base, gainSoFar, earlierRoots);
+    return best ? withValues(*best) : nullptr;
+  }
+
+private:
+  /// Where inner loops are as short as a filter's taps, a copy for the counts that were seen unrolls them.
+  const Candidate *withValues(const Candidate &general) {
+    std::vector<v1::Variant> variants;
+    Settings hint = settingsOn(general.variant(), root_, Dialect::Clang).value_or(Settings());
+    for (const Settings &offer : context_.spaceOf(root_).guards())
+      if (hint.values = offer.values; !hint.values.empty())
+        variants.push_back(with(general.variant(), root_, toHint(hint)));
+    const Candidate *best = bestOf(variants, nullptr);
+    return best && best->score() > general.score() * searchParameters.clearGain ? climb(best, 0) : &general;
+  }
+
+  const Candidate *forAnyValues(v1::Variant base, double gainSoFar, const std::vector<unsigned> &earlierRoots) {
     base = with(base, root_, toHint(openingGuards(context_, root_)));
     wire::Job job = jobOf(base, wire::Job::QUICK);
     job.set_with_copies(true);
@@ -56,20 +65,19 @@ public:
     const Candidate *start = isSeeded ? best : bestOf(around(base), best);
     best = climb(start, gainSoFar * searchParameters.runnerUp);
     // Lanes gain the most from the jams and tiles that come later, so they get a climb even from behind.
-    if (!best || hasLanes(start->variant()) || (isSeeded && !context_.hasLongCalls()))
+    if (!best || has(start->variant(), &Settings::outerWidth) || (isSeeded && !context_.hasLongCalls()))
       return best;
     std::vector<v1::Variant> withLanes = around(base);
-    std::erase_if(withLanes, [&](const v1::Variant &each) { return !hasLanes(each); });
+    std::erase_if(withLanes, [&](const v1::Variant &each) { return !has(each, &Settings::outerWidth); });
     // Lanes that walk down columns may gain only once those are cut to fit the cache.
     for (const v1::Variant &each : std::vector(withLanes))
-      if (std::optional<v1::Variant> tiled = withTiles(each); tiled && isInterchanged(each))
+      if (std::optional<v1::Variant> tiled = withTiles(each); tiled && has(each, &Settings::interchange))
         withLanes.push_back(std::move(*tiled));
     const Candidate *other = climb(bestOf(withLanes, nullptr),
                                    std::max(gainSoFar, best->score() * searchParameters.lanesRunnerUp));
     return other && other->score() > best->score() ? other : best;
   }
 
-private:
   /// A start with less than `least` is returned as it is.
   const Candidate *climb(const Candidate *best, double least) {
     for (int step = 1; best && best->score() >= least && step < searchParameters.mostNestSteps; ++step) {
@@ -81,12 +89,10 @@ private:
     return best;
   }
 
-  [[nodiscard]] bool hasLanes(const v1::Variant &variant) const {
-    return std::ranges::any_of(loops_, [&](unsigned loop) { return hintOn(variant, loop).outerWidth > 0; });
-  }
-
-  [[nodiscard]] bool isInterchanged(const v1::Variant &variant) const {
-    return std::ranges::any_of(loops_, [&](unsigned loop) { return hintOn(variant, loop).interchange; });
+  /// Whether any loop of the nest has this kind of hint.
+  [[nodiscard]] bool has(const v1::Variant &variant, auto member) const {
+    return std::ranges::any_of(loops_,
+                               [&](unsigned loop) { return static_cast<bool>(hintOn(variant, loop).*member); });
   }
 
   /// The variant with the whole nest tiled, if it can be and is not yet.
@@ -202,8 +208,8 @@ private:
       }
     }
     // A shortened loop is in effect cut into strips, so moved inwards it must be that in the real call too.
-    for (v1::Variant &each : variants)
-      if (context_.isShortened(root_) && hintOn(each, root_).interchange)
+    for (const bool isShortened = context_.isShortened(root_); v1::Variant &each : variants)
+      if (isShortened && hintOn(each, root_).interchange)
         each = withTiles(each).value_or(each);
     std::erase_if(variants, [&](const v1::Variant &each) { return !isPossible(each); });
     std::multimap<int, v1::Variant, std::greater<>> byPromise;
@@ -215,12 +221,9 @@ private:
 
   /// Lanes gain most often, and tiles by themselves least.
   [[nodiscard]] int promiseOf(const v1::Variant &variant) const {
-    const auto has = [&](auto member) {
-      return static_cast<int>(std::ranges::any_of(
-          loops_, [&](unsigned loop) { return static_cast<bool>(hintOn(variant, loop).*member); }));
-    };
-    return (4 * has(&Settings::outerWidth)) + (2 * (has(&Settings::outerJam) | has(&Settings::polly))) +
-           (has(&Settings::interchange) | has(&Settings::tile));
+    return (has(variant, &Settings::outerWidth) ? 4 : 0) +
+           (has(variant, &Settings::outerJam) || has(variant, &Settings::polly) ? 2 : 0) +
+           (has(variant, &Settings::interchange) || has(variant, &Settings::tile) ? 1 : 0);
   }
 
   const TuningContext &context_;
@@ -266,9 +269,13 @@ void tryPollyAround(const TuningContext &context, Trials &trials, std::vector<un
     v1::Variant variant = wins.variant;
     for (const unsigned each : nest)
       variant = with(variant, each, std::nullopt);
-    variant = with(variant, loop, toHint(withGuardsOf(openingGuards(context, loop), {.polly = true})));
-    for (const Candidate *found :
-         trials.evaluate({withoutOverlapTest(context, variant, loop), variant}, loop, deadline.left()))
+    const Settings guarded = withGuardsOf(openingGuards(context, loop), {.polly = true});
+    // Polly tests for overlap by itself. Told of none, LLVM carries loads between iterations, which binds Polly.
+    Settings bare = guarded;
+    bare.noOverlap = false;
+    bare.minTrips = 1;
+    for (const Candidate *found : trials.evaluate(
+             {with(variant, loop, toHint(bare)), with(variant, loop, toHint(guarded))}, loop, deadline.left()))
       if (!found->isAdvice() && found->score() > wins.gain * (1 + context.goals.minGain)) {
         wins.variant = found->variant();
         wins.gain = found->score();
@@ -296,14 +303,17 @@ NestWins searchNests(const TuningContext &context, Trials &trials, const std::ve
         NestSearch(context, trials, root, deadline.left() * share).run(wins.variant, wins.gain, wins.roots);
     if (!found || found->score() < wins.gain * (1 + context.goals.minGain))
       continue;
-    if (found->score() > wins.gain * searchParameters.clearNestGain &&
-        context.secondsPerRound(false) > searchParameters.slowRoundSeconds)
-      wins.settled.merge(nestOf(context, root));
+    if (found->score() > wins.gain * searchParameters.clearNestGain) {
+      wins.outdone.merge(nestOf(context, root));
+      wins.outdone.erase(root);
+      if (context.secondsPerRound(false) > searchParameters.slowRoundSeconds)
+        wins.settled.merge(nestOf(context, root));
+    }
     wins.variant = found->variant();
     wins.gain = found->score();
     wins.roots.push_back(root);
   }
-  // It is one compile for each loop, so it may overdraw the nests' time a little.
+  // It is two compiles for each loop, so it may overdraw the nests' time a little.
   tryPollyAround(context, trials, loops, roots,
                  Deadline(std::max(deadline.left(), searchParameters.pollyShare * seconds)), wins);
   return wins;

@@ -1,7 +1,7 @@
 // The search for nest hints, in the copy that each nest's guards make.
 //
 // The hints of one nest depend on each other, so it climbs through all the nest's loops at once: first each
-// hint alone, then the best with one loop's hint changed or added.
+// hint alone, then the best with one loop's hint changed or added, and last the best for the values that were seen.
 #pragma once
 
 #include "daemon/search/trials.h"
@@ -16,7 +16,9 @@ struct NestWins {
   double gain = 1;
   /// The outermost loop of each nest that gained.
   std::vector<unsigned> roots;
-  /// The loops of nests that gained so much, and are so slow to time, that little more is worth trying.
+  /// The inner loops of nests that gained far more than a guard on one of those would.
+  std::set<unsigned> outdone;
+  /// The loops of nests that gained as much, and are so slow to time, that little more is worth trying.
   std::set<unsigned> settled;
 };
 

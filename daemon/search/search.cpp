@@ -123,7 +123,8 @@ private:
                                 const std::vector<double> &shares) {
     plainBest_ = std::exchange(best_, nullptr);
     for (const unsigned loop : loops)
-      chooseGuards(loop);
+      if (!nests.outdone.contains(loop) || !goals_.tries.empty())
+        chooseGuards(loop);
     if (best_ && best_->score() * parameters.clearNestGain < nests.gain)
       std::erase_if(loops, [&](unsigned loop) { return nests.settled.contains(loop); });
     if (best_ && !loops.empty()) {

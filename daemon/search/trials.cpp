@@ -41,6 +41,13 @@ void score(Candidate &candidate, const Record &record, const TuningContext &cont
                        context);
 }
 
+bool disqualifyOnFault(Candidate &candidate, const wire::Times::Lane &lane) {
+  if (lane.has_fault())
+    candidate.disqualify(lane.fault().code() == v1::Error::TIMED_OUT ? v1::Trial::TIMED_OUT : v1::Trial::CRASHED,
+                         lane.fault().message());
+  return lane.has_fault();
+}
+
 unsigned roundsOf(const TuningContext &context, unsigned usual) {
   return static_cast<unsigned>(
       std::ceil(usual * std::min(parameters.longCallSeconds / context.longestCall(), 1.0)));
@@ -235,9 +242,9 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
 
 /// A long call of the default would take most of a race's time, so a much faster candidate stands in for it.
 /// Null if there is none, or if the field has hints for the source, whose small gains need the real default.
-const Candidate *Trials::pacerFor(const Candidates &field) const {
-  const Candidate *best = nullptr;
-  for (const Candidate &each : candidates_)
+Candidate *Trials::pacerFor(const Candidates &field) {
+  Candidate *best = nullptr;
+  for (Candidate &each : candidates_)
     if (!each.byWorkload.empty() && each.score() > (best ? best->score() : parameters.pacingGain))
       best = &each;
   return context_.hasLongCalls() &&
@@ -248,7 +255,7 @@ const Candidate *Trials::pacerFor(const Candidates &field) const {
 
 void Trials::screen(Candidates field, const Deadline &deadline) {
   const std::size_t workloads = context_.workloads.size();
-  const Candidate *pacer = pacerFor(field);
+  Candidate *pacer = pacerFor(field);
   std::map<const Candidate *, Record> records;
   for (const Candidate *candidate : field)
     records[candidate] = {std::vector<LogRatios>(workloads), std::vector<LogRatios>(workloads)};
@@ -259,13 +266,15 @@ void Trials::screen(Candidates field, const Deadline &deadline) {
       std::vector<unsigned> numbers{pacer ? pacer->built.number() : 0};
       for (const Candidate *candidate : field)
         numbers.push_back(candidate->built.number());
-      const wire::Times times = context_.race(workload, numbers, roundsOf(context_, rounds), rotating);
+      wire::Times times = context_.race(workload, numbers, roundsOf(context_, rounds), rotating);
+      if (pacer && disqualifyOnFault(*pacer, times.lanes(0))) {
+        pacer = nullptr;
+        numbers[0] = 0;
+        times = context_.race(workload, numbers, roundsOf(context_, rounds), rotating);
+      }
       for (int lane = 1; lane < times.lanes_size(); ++lane) {
         Candidate &candidate = *field[lane - 1];
-        if (const v1::Error &fault = times.lanes(lane).fault(); times.lanes(lane).has_fault())
-          candidate.disqualify(fault.code() == v1::Error::TIMED_OUT ? v1::Trial::TIMED_OUT
-                                                                    : v1::Trial::CRASHED,
-                               fault.message());
+        disqualifyOnFault(candidate, times.lanes(lane));
         Record &record = records[&candidate];
         for (const double ratio : ratiosOf(times, lane))
           (rotating ? record.rotating : record.repeated)[workload].push_back(

@@ -59,7 +59,7 @@ private:
   Candidates evaluateAsAsked(const std::vector<v1::Variant> &variants, unsigned loop, double seconds);
   void admit(Candidate &candidate, wire::Built built) const;
   [[nodiscard]] const Candidate *twinOf(const Candidate &candidate) const;
-  [[nodiscard]] const Candidate *pacerFor(const Candidates &field) const;
+  [[nodiscard]] Candidate *pacerFor(const Candidates &field);
   void screen(Candidates field, const Deadline &deadline);
 
   const TuningContext &context_;

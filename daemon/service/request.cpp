@@ -166,6 +166,15 @@ void requireKnownArguments(const v1::TuneRequest &request, const wire::Descripti
     }
 }
 
+void overrideConstants(const v1::TuneRequest &request, wire::Function &function) {
+  for (wire::CallFacts::Constant &constant : *function.mutable_call_facts()->mutable_constants())
+    for (const v1::Workload &workload : request.workloads())
+      for (const v1::Argument &argument : workload.arguments())
+        if (argument.name() == constant.name() &&
+            parseNumber(argument.constant()) != parseNumber(constant.value()))
+          constant.set_overridden(true);
+}
+
 v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &request) {
   v1::TuneRequest narrowed = optionsOf(request);
   for (const v1::Workload &workload : request.workloads()) {
@@ -210,7 +219,7 @@ std::string digestOfConditions(const wire::Function &function, const v1::TuneReq
   // Made-up values follow from the inputs' names, so those are part of the workload's shape.
   return sha256(absl::StrCat(revision, function.variable_names(), absl::StrJoin(function.selected(), ","),
                              "\n", absl::StrJoin(function.arguments(), ","), "\n",
-                             conditions.SerializeAsString()));
+                             conditions.SerializeAsString(), function.call_facts().SerializeAsString()));
 }
 
 std::string digestOfQuestion(const v1::TuneRequest &request) {

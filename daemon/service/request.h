@@ -11,6 +11,9 @@ void validate(const v1::Kernel &kernel);
 void validate(const v1::TuneRequest &request);
 void requireKnownArguments(const v1::TuneRequest &request, const wire::Description &description);
 
+/// Marks the constants of the function's calls to which a workload gives another value.
+void overrideConstants(const v1::TuneRequest &request, wire::Function &function);
+
 /// The request without its kernel's code, and with only those arguments that name an input of `function`.
 /// Workloads that then coincide are merged.
 v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &request);

@@ -11,6 +11,8 @@
 #include "support/digest.h"
 #include "support/limits.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 namespace looptune {
@@ -66,6 +68,21 @@ void dropNoise(const wire::Function &function, v1::FunctionReport &report) {
     loops.erase(std::remove_if(loops.begin(), loops.end(), isNoise), loops.end());
 }
 
+void noteCallFacts(const wire::CallFacts &facts, v1::FunctionReport &report) {
+  std::vector<std::string> assumed;
+  for (const wire::CallFacts::Constant &each : facts.constants())
+    if (const std::string argument = each.name() + "=" + each.value(); each.overridden())
+      report.add_notes("your build compiles it for " + argument +
+                       ", which every call passes; the code timed takes any value, so its gains may not show");
+    else
+      assumed.push_back(argument);
+  if (!facts.apart().empty())
+    assumed.emplace_back("separate arrays");
+  if (!assumed.empty())
+    report.add_notes("as in your build, it is compiled for what every call passes: " +
+                     absl::StrJoin(assumed, ", "));
+}
+
 bool hasAnyWinner(const v1::FunctionReport &report) {
   return std::ranges::any_of(report.loops(), hasWinner);
 }
@@ -92,6 +109,7 @@ v1::Answer beginAnswer(const wire::Description &description, const v1::Machine &
 void addReport(v1::Answer &answer, const wire::Function &function, v1::FunctionReport report) {
   locate(function, report);
   dropNoise(function, report);
+  noteCallFacts(function.call_facts(), report);
   std::ranges::sort(*report.mutable_loops(), {}, [&](const v1::LoopReport &each) {
     const v1::Place &place = each.loop().place();
     return std::tuple(place.file() != function.place().file(), place.file(), place.line(), place.column(),
@@ -157,7 +175,8 @@ public:
                                }),
                 all.end());
     }
-    for (const wire::Function &function : description_.functions()) {
+    for (wire::Function &function : *description_.mutable_functions()) {
+      overrideConstants(request_, function);
       v1::FunctionReport report;
       try {
         report = answerFor(function);

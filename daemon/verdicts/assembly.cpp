@@ -43,6 +43,7 @@ void addAssembly(Runner &runner, const wire::Function &function, v1::FunctionRep
       addHint(winners, loop.loop().id(), bestVerdictOf(loop).annotation().hint());
   wire::Open open;
   open.set_linkage_name(function.linkage_name());
+  *open.mutable_call_facts() = function.call_facts();
   if (!runner.open(open).can_jam())
     winners.add_llvm_options(std::string("-") + release::jamOption);
   wire::Build build;

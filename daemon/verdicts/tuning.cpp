@@ -129,6 +129,16 @@ double secondsForLongCalls(const TuningContext &context) {
   return context.hasLongCalls() ? std::min(compiling + (calls * context.longestCall()), longest) : 0;
 }
 
+/// A large gain is not given up because its checks take a little longer than was foreseen.
+double secondsOfGrace(const Nominees &nominees) {
+  constexpr double grace = 10;
+  constexpr double largeGain = 1.5;
+  const auto gainsMuch = [](const Candidates &best) {
+    return !best.empty() && best[0]->score() > largeGain;
+  };
+  return gainsMuch(nominees.finalists) || gainsMuch(nominees.guarded) ? grace : 0;
+}
+
 /// Why the loop's hints were refused, if all were.
 std::optional<std::string> refusalOf(unsigned loop, Trials &trials) {
   std::optional<std::string> reason;
@@ -233,6 +243,8 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
   if (trials.cutShort() && nominees.finalists.empty() && nominees.guarded.empty() && nominees.advice.empty())
     nominees = nominate(context, trials, loops, deadline.left());
   onPhase("confirming", 0.75);
+  if (goals.mayTakeLonger)
+    deadline = Deadline(deadline.left() + secondsOfGrace(nominees));
   const Decision decision = decide(context, trials, nominees);
   recordDecision(context, decision, trials, report);
   report.set_noisy(decision.noisy);

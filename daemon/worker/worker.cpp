@@ -21,8 +21,7 @@ public:
       : submission_(submission), pool_([this](const wire::Job &job) { return compiler_->compile(job); }) {}
 
   wire::Study open(const wire::Open &request) {
-    compiler_ = Compiler::create(submission_, request.linkage_name(),
-                                 {request.shortened().begin(), request.shortened().end()});
+    compiler_ = Compiler::create(submission_, request);
     const bool toRun = request.to_run();
     wire::Build build;
     build.set_seconds_each(unlimited);

@@ -103,6 +103,8 @@ struct LoopModel {
 
   std::string tripCount;
   std::uint64_t constantTripCount = 0;
+  /// The count moves with the index of the loop around it.
+  bool countVaries = false;
   bool innermost = false;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;

@@ -35,6 +35,15 @@ BranchInst *testIn(BasicBlock &block, const Loop &loop) {
   return branch && branch->isConditional() && loop.isLoopExiting(&block) ? branch : nullptr;
 }
 
+/// The test at the loop's end or else at its start, if it has one.
+BranchInst *testOf(const Loop &loop) {
+  BasicBlock *latch = loop.getLoopLatch();
+  if (!latch)
+    return nullptr;
+  BranchInst *atEnd = testIn(*latch, loop);
+  return atEnd ? atEnd : testIn(*loop.getHeader(), loop);
+}
+
 /// Counts the loop's iterations. Returns whether the bound is reached, at the end of `block`, which is the
 /// loop's latch or its header.
 Value *isDone(const Loop &loop, BasicBlock &block, Value *bound) {
@@ -93,15 +102,22 @@ Error shortenLifted(Module &lifted) {
   return Error::success();
 }
 
+std::set<LoopKey> loopsWithoutTest(Module &kernel) {
+  std::set<LoopKey> keys;
+  for (Function &function : kernel)
+    forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
+      if (!testOf(loop))
+        keys.insert(key);
+    });
+  return keys;
+}
+
 void shortenLoops(Module &kernel, ArrayRef<LoopKey> keys) {
   for (Function &function : kernel)
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
       const auto *found = find(keys, key);
-      if (found == keys.end() || !loop.getLoopLatch())
-        return;
-      BranchInst *atEnd = testIn(*loop.getLoopLatch(), loop);
-      BranchInst *test = atEnd ? atEnd : testIn(*loop.getHeader(), loop);
-      if (!test)
+      BranchInst *test = testOf(loop);
+      if (found == keys.end() || !test)
         return;
       IRBuilder<> ir(function.getEntryBlock().getTerminator());
       Value *limits = kernel.getOrInsertGlobal(limitsSymbol, ArrayType::get(ir.getInt64Ty(), keys.size()));

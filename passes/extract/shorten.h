@@ -7,6 +7,8 @@
 
 #include <llvm/Support/Error.h>
 
+#include <set>
+
 namespace looptune {
 
 /// The host's array of 64-bit limits, in which 0 is no limit.
@@ -15,8 +17,9 @@ constexpr const char *limitsSymbol = "looptune.limits";
 /// Makes a lifted nest stop at the limit that it is called with.
 llvm::Error shortenLifted(llvm::Module &lifted);
 
-/// Gives each of these loops of an unoptimised kernel a limit, from the host's array in the same order. A
-/// loop that tests neither at its start nor at its end gets none.
+/// The loops that cannot have a limit, since they test neither at their start nor at their end.
+std::set<LoopKey> loopsWithoutTest(llvm::Module &kernel);
+/// Gives each of these loops of an unoptimised kernel a limit, from the host's array in the same order.
 void shortenLoops(llvm::Module &kernel, llvm::ArrayRef<LoopKey> keys);
 
 } // namespace looptune

@@ -95,7 +95,7 @@ void collectPaths(const Shape &shape, const std::string &path, std::vector<const
 
 } // namespace
 
-Signature::Signature(const Function &entry, Shapes &shapes) {
+Signature::Signature(const Function &entry, Shapes &shapes, const CallFacts &facts) {
   constexpr std::uint64_t slotAlignment = 64;
   const DataLayout &layout = entry.getDataLayout();
   const std::vector<const GlobalValue *> reached = reachableFrom(entry);
@@ -137,13 +137,15 @@ Signature::Signature(const Function &entry, Shapes &shapes) {
     if (!origin.variable || !offsets.contains(origin.variable)) {
       offsets[origin.variable] = fields.size;
       fields.addField(name, fields.size, *shape, useOf(argument));
+      if (facts.constants.contains(argument.getArgNo()))
+        fields.fields.back().role = Field::Role::Fixed;
       fields.size += alignTo(std::max<std::uint64_t>(shape->size, 1), slotAlignment);
     }
     arguments.push_back(
         {.way = origin.byAddress ? Way::Address : Way::Value,
          .offset = offsets[origin.variable] + origin.offset,
          .pointer = shape->kind == Shape::Kind::Pointer || (fortran && argument.hasNoAliasAttr()) ? name : "",
-         .restricted = argument.hasNoAliasAttr()});
+         .restricted = argument.hasNoAliasAttr() || facts.apart.contains(argument.getArgNo())});
   }
 
   for (const GlobalValue *global : reached) {
@@ -166,6 +168,15 @@ std::vector<std::string> Signature::paths() const {
   for (const Global &global : globals)
     collectPaths(*global.shape, global.name, open, paths);
   return paths;
+}
+
+const Field *Signature::numberIn(unsigned argument) const {
+  const Passing &passing = arguments.at(argument);
+  const auto found = std::ranges::find(frame->fields, passing.offset, &Field::offset);
+  return passing.way == Way::Value && found != frame->fields.end() && found->shape->isNumber() &&
+                 found->shape->size <= sizeof(std::uint64_t)
+             ? &*found
+             : nullptr;
 }
 
 void defineCaller(Function &entry, const Signature &signature) {

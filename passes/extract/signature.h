@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/analysis/shape.h"
+#include "passes/extract/call_facts.h"
 
 namespace looptune {
 
@@ -27,8 +28,8 @@ public:
     bool constant = false;
   };
 
-  /// `entry` must be unoptimised for its source parameters to be found.
-  Signature(const llvm::Function &entry, Shapes &shapes);
+  /// `entry` must be unoptimised for its source parameters to be found. A constant of `facts` is no input.
+  Signature(const llvm::Function &entry, Shapes &shapes, const CallFacts &facts = {});
 
   /// All parameters, laid out as the fields of one struct.
   const Shape *frame = nullptr;
@@ -39,6 +40,8 @@ public:
 
   /// The name of every input that the user may set, such as `n`, `image.width` or `samples.size`.
   [[nodiscard]] std::vector<std::string> paths() const;
+  /// The parameter that the IR argument is the whole of, if that is a number.
+  [[nodiscard]] const Field *numberIn(unsigned argument) const;
 };
 
 /// Calls `code` on each of `count` frames in turn, `passes` times over.

@@ -3,6 +3,7 @@
 #include "passes/analysis/calls.h"
 #include "passes/analysis/nest_model.h"
 #include "passes/ir/catalog.h"
+#include "support/limits.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
@@ -56,13 +57,12 @@ bool isArrayNest(const Loop &loop, ScalarEvolution &evolution) {
 }
 
 recording::Outermost outermostOf(const Loop &loop, ScalarEvolution &evolution) {
-  // Polly, which alone can change a loop over time, is offered no more.
-  constexpr std::size_t mostStepped = 12;
   const std::vector<Loop *> children = longChildren(loop, evolution);
   if (!children.empty() && isArrayNest(loop, evolution))
     return recording::Outermost::Indexes;
+  // Only Polly can change a loop over time.
   return children.size() > 1 && depthOf(loop, evolution) > 2 &&
-                 loop.getLoopsInPreorder().size() <= mostStepped &&
+                 loop.getLoopsInPreorder().size() <= mostLoopsForPolly &&
                  all_of(children, [&](const Loop *inner) { return isArrayNest(*inner, evolution); })
              ? recording::Outermost::Steps
              : recording::Outermost::Plain;

@@ -26,7 +26,7 @@ constexpr const char *samplesVariable = "LOOPTUNE_SAMPLES";
 /// The largest size of a nest's frame, and of its results.
 constexpr std::size_t mostFrameBytes = 4096;
 constexpr std::size_t lineBytes = 64;
-/// A lifted nest. After shorten(), it runs at most `limit` outermost iterations; 0 means no limit.
+/// A lifted nest. After shortenLifted(), it runs at most `limit` outermost iterations; 0 means no limit.
 using Nest = void(const char *frame, std::uint64_t limit, char *results);
 
 /// What a site's outermost loop does, which decides how much of a long call is recorded.

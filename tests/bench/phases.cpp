@@ -23,7 +23,9 @@ void describeModule(benchmark::State &state) {
 
 void simplifyAndModel(benchmark::State &state) {
   const auto submission = Submission::parse(kernelOf(source));
-  repeat(state, [&] { Compiler::create(*submission, "f"); });
+  wire::Open request;
+  request.set_linkage_name("f");
+  repeat(state, [&] { Compiler::create(*submission, request); });
 }
 
 void compileVariant(benchmark::State &state, wire::Job::Product product) {

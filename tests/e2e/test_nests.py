@@ -126,6 +126,17 @@ class Nests(Case):
         self.assertRegex(done.stdout, r"(?s)560 iterations.*faster through the lock.*, 28[01] iterations")
         self.assertNotIn("a whole call takes too long", done.stdout)
 
+    def test_a_loop_that_tests_in_its_middle_is_not_said_to_be_shortened(self):
+        self.write("a.c", PRODUCT.replace("for (int i = 0; i < n; i++)", "for (int i = 0; n > 0 && i < n; i++)"))
+        said = self.looptune("tune", "a.c", "--arg", "n=420", "--budget", "200s", "--trace", "inputs")
+        self.assertRegex(said.stderr, r"takes .* trip counts 420, 420, 420")
+        self.assertNotIn("a whole call takes too long", said.stdout)
+
+    def test_nest_hints_are_tried_with_the_short_counts_that_were_seen(self):
+        self.write("a.c", CONVOLUTION.split("__typeof__")[0])
+        done = self.looptune("tune", "a.c", *(word for each in ("filters=4", "channels=40", "n=40", "k=3") for word in ("--arg", each)), "--budget", "200s")
+        self.assertRegex(done.stdout, r"(?s)faster through the lock.*`k` is 3.*outer_vectorize")
+
     def tune_program(self, text):
         """Returns the trace, and the places in the lock."""
         done = self.looptune("tune", self.write("app.c", text).name, "--run", "--write-lock", "--trace", "inputs,search", "--", "-O2", "-march=native")

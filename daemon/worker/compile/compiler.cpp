@@ -54,6 +54,14 @@ std::string shortfall(const Hint &hint, const LoopEffect &effect, bool lenient) 
   return "";
 }
 
+CallFacts factsFrom(const wire::CallFacts &facts) {
+  CallFacts decoded{.apart = {facts.apart().begin(), facts.apart().end()}};
+  for (const wire::CallFacts::Constant &each : facts.constants())
+    if (!each.overridden())
+      decoded.constants[each.argument()] = each.bits();
+  return decoded;
+}
+
 void fail(v1::Trial &trial, v1::Trial::Outcome outcome, const std::string &detail) {
   trial.set_outcome(outcome);
   trial.set_detail(asText(detail));
@@ -61,8 +69,8 @@ void fail(v1::Trial &trial, v1::Trial::Outcome outcome, const std::string &detai
 
 } // namespace
 
-std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const std::string &linkageName,
-                                           const std::vector<unsigned> &shortened) {
+std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const wire::Open &request) {
+  const std::string &linkageName = request.linkage_name();
   const Function *entry = submission.module().getFunction(linkageName);
   if (!entry || entry->isDeclaration())
     throw Failure(v1::Error::BAD_REQUEST, "the module does not define " + linkageName);
@@ -70,12 +78,18 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const s
     throw Failure(v1::Error::BAD_REQUEST,
                   "the function is marked optnone, as at -O0, so hints do nothing; make IR with "
                   "`clang -O3 -g -Xclang -disable-llvm-passes -emit-llvm`");
-  std::unique_ptr<Compiler> made(new Compiler(submission, *entry));
+  const CallFacts facts = factsFrom(request.call_facts());
+  std::unique_ptr<Compiler> made(new Compiler(submission, *entry, facts));
   made->kernel_ = extractKernel(*entry);
-  shortenLoops(*made->kernel_,
-               to_vector(map_range(shortened, [&](unsigned id) { return made->loops_.at(id).site->key; })));
+  assume(*made->kernel_->getFunction(linkageName), facts);
+  shortenLoops(*made->kernel_, to_vector(map_range(request.shortened(), [&](unsigned id) {
+                 return made->loops_.at(id).site->key;
+               })));
   made->studied_.analyse(*made->kernel_, entry->getName(), made->loops_, made->pipeline_, made->signature_,
                          made->shapes_, !submission.isJulia());
+  const std::set<LoopKey> untested = loopsWithoutTest(*made->kernel_);
+  for (const auto &[study, loop] : zip(made->studied_.studies, made->loops_))
+    study.set_lacks_test(untested.contains(loop.site->key));
   stripNonLineTableDebugInfo(*made->kernel_);
   return made;
 }

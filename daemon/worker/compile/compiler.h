@@ -42,9 +42,8 @@ wire::LoopStudy studyCopy(llvm::Loop &loop, llvm::FunctionAnalysisManager &analy
 /// Compiles the variants of one function.
 class Compiler {
 public:
-  /// Extracts the function and studies its loops. `shortened` is as in wire::Open. Throws Failure.
-  static std::unique_ptr<Compiler> create(const Submission &submission, const std::string &linkageName,
-                                          const std::vector<unsigned> &shortened = {});
+  /// Extracts the function and studies its loops. Throws Failure.
+  static std::unique_ptr<Compiler> create(const Submission &submission, const wire::Open &request);
 
   [[nodiscard]] wire::Built compile(const wire::Job &job) const;
 
@@ -55,9 +54,9 @@ public:
 private:
   using Hints = std::map<LoopKey, Hint>;
 
-  Compiler(const Submission &submission, const llvm::Function &entry)
+  Compiler(const Submission &submission, const llvm::Function &entry, const CallFacts &facts)
       : pipeline_(submission.pipeline()), entry_(entry), loops_(submission.loopsOf(entry)),
-        signature_(entry, shapes_) {}
+        signature_(entry, shapes_, facts) {}
 
   [[nodiscard]] Hints hintsOf(const v1::Variant &variant) const;
   [[nodiscard]] bool canSkipSimplifying(const wire::Job &job, const Hints &hints) const;

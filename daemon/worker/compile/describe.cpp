@@ -17,6 +17,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <charconv>
 #include <filesystem>
 #include <set>
 
@@ -81,6 +82,40 @@ v1::Place placeOf(const std::string &file, unsigned line, unsigned column) {
   return place;
 }
 
+/// The shortest text that gives the value back.
+template <typename Real>
+std::string shortest(Real value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), value).ptr};
+}
+
+std::string spell(std::uint64_t bits, const Shape &number) {
+  if (number.kind == Shape::Kind::Float)
+    return number.size == sizeof(float) ? shortest(bit_cast<float>(static_cast<std::uint32_t>(bits)))
+                                        : shortest(bit_cast<double>(bits));
+  return number.kind == Shape::Kind::Unsigned || number.kind == Shape::Kind::Bool
+             ? std::to_string(bits)
+             : std::to_string(SignExtend64(bits, 8 * number.size));
+}
+
+wire::CallFacts encodeFacts(const CallFacts &facts, const Signature &signature) {
+  wire::CallFacts out;
+  for (const auto &[argument, bits] : facts.constants)
+    if (const Field *parameter = signature.numberIn(argument)) {
+      wire::CallFacts::Constant &constant = *out.add_constants();
+      constant.set_argument(argument);
+      constant.set_bits(bits);
+      constant.set_name(asText(parameter->name));
+      constant.set_value(spell(bits, *parameter->shape));
+    }
+  // With one pointer there is nothing to be apart from.
+  if (count_if(signature.arguments, [](const auto &each) { return !each.pointer.empty(); }) > 1)
+    for (const unsigned argument : facts.apart)
+      if (!signature.arguments[argument].pointer.empty() && !signature.arguments[argument].restricted)
+        out.add_apart(argument);
+  return out;
+}
+
 class Describer {
 public:
   explicit Describer(const Submission &submission) : submission_(submission) {}
@@ -97,6 +132,7 @@ public:
                     absl::StrCat("there are ", loops, " loops to tune, and the limit is ", mostLoops));
     bare_ = CloneModule(submission_.module());
     StripDebugInfo(*bare_);
+    callFacts_ = findCallFacts(entries, submission_.pipeline());
     wire::Description description;
     for (const Function *entry : entries)
       if (wire::Function function = describeOne(*entry, entries); !function.selected().empty())
@@ -313,8 +349,10 @@ private:
                          return loops[id].site->file == out.place().file();
                        }));
     Shapes shapes;
-    for (const std::string &path : Signature(entry, shapes).paths())
+    const Signature signature(entry, shapes);
+    for (const std::string &path : signature.paths())
       out.add_arguments(asText(path));
+    *out.mutable_call_facts() = encodeFacts(callFacts_[&entry], signature);
     const DenseSet<const GlobalValue *> inside(from_range, reachableFrom(entry));
     for (const auto &[id, reached] : enumerate(loops)) {
       const LoopSite &site = *reached.site;
@@ -345,6 +383,7 @@ private:
   /// A copy of the module without debug information, which would make fingerprinting slow.
   std::unique_ptr<Module> bare_;
   std::vector<const Function *> own_;
+  std::map<const Function *, CallFacts> callFacts_;
   std::map<LoopKey, std::vector<const Function *>> holders_;
   std::map<const Function *, std::vector<const Function *>> callers_;
   std::map<const Function *, std::string> fingerprints_;

@@ -54,11 +54,7 @@ std::optional<Fault> Runtime::call(void *code, const Input &input, double second
 
 std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace,
                                     const wire::Prepare &request) const {
-  Tracer tracer(&input, program_.loops, {request.dependences_in().begin(), request.dependences_in().end()});
-  if (request.dependences_for_advice())
-    tracer.limitDependences();
-  if (request.most_accesses() > 0)
-    tracer.giveUpAfter(request.most_accesses());
+  const Tracer tracer(&input, program_.loops, request);
   const std::optional<Fault> fault = call(traced_, input, seconds);
   trace = tracer.result();
   trace.gaveUp = request.most_accesses() > 0 && fault && fault->kind == Fault::Kind::Timeout;

@@ -22,14 +22,20 @@ void *addressOf(Function function) {
 
 } // namespace
 
-Tracer::Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &dependencesIn, Reals *reals)
+Tracer::Tracer(Input *input, std::size_t loops, const wire::Prepare &request, Reals *reals)
     : input_(input), reals_(reals) {
   constexpr std::size_t mostPassed = 8192;
   constexpr std::size_t mostTallies = 256;
   trace_.loops.resize(loops);
   trace_.passed.reserve(mostPassed);
   trace_.tallies.reserve(mostTallies);
-  for (const unsigned loop : dependencesIn)
+  // About a tenth of a second.
+  constexpr std::uint64_t accessesForAdvice = std::uint64_t{1} << 22;
+  if (request.dependences_for_advice())
+    accessesLeft_ = accessesForAdvice;
+  if (request.most_accesses() > 0)
+    patience_ = request.most_accesses();
+  for (const unsigned loop : request.dependences_in())
     finders_.push_back({.loop = loop,
                         .table = std::vector<Shadow>(shadowEntries),
                         .older = std::vector<Shadow>(shadowEntries)});

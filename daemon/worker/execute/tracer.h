@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/worker/inputs/input.h"
+#include "looptune/worker/worker.pb.h"
 
 #include <array>
 #include <string_view>
@@ -51,15 +52,13 @@ public:
   /// Keyed by address.
   using Reals = std::map<const char *, Real>;
 
-  /// `input` is null for recorded memory. Filling `reals` does allocate.
-  Tracer(Input *input, std::size_t loops, const std::vector<unsigned> &dependencesIn, Reals *reals = nullptr);
+  /// `input` is null for recorded memory. The request says where to look for dependences and when to give up.
+  /// Filling `reals` does allocate.
+  Tracer(Input *input, std::size_t loops, const wire::Prepare &request, Reals *reals = nullptr);
   Tracer(const Tracer &) = delete;
   Tracer &operator=(const Tracer &) = delete;
   ~Tracer();
 
-  /// Looks for dependences only in about the next tenth of a second.
-  void limitDependences() { accessesLeft_ = std::uint64_t{1} << 22; }
-  void giveUpAfter(std::uint64_t accesses) { patience_ = accesses; }
   [[nodiscard]] Trace result() const;
 
   /// The address for one of the trace symbols, or null for any other name.

@@ -117,7 +117,9 @@ Workload::Attempt Workload::guess(const wire::Prepare &request) const {
         (next.merit() == best->merit() && best->seconds > slowSeconds && next.seconds < best->seconds / 4))
       best = std::move(next);
     const bool hopeless = best->fault && runtime_.explain(*best->fault).code() == v1::Error::MISSING_SYMBOL;
-    const bool quick = best->seconds < slowSeconds || !request.workload().arguments().empty();
+    // Where sizes are given or constant, no later guess would be quicker.
+    const bool quick = best->seconds < slowSeconds || !request.workload().arguments().empty() ||
+                       integerScalars(*best->input).empty();
     if (hopeless || (best->merit() == perfect && quick) ||
         (!best->fault && deadline.left() < 3 * best->seconds))
       break;
@@ -241,8 +243,6 @@ wire::Prepared Workload::report() const {
 }
 
 wire::Size Workload::findSize(unsigned loop) const {
-  if (const auto known = sizes_.find(loop); known != sizes_.end())
-    return known->second;
   if (&smaller() != this) {
     wire::Size size = smaller().findSize(loop);
     size.set_made_up(std::ranges::any_of(integerScalars(first()), [&](const Recipe::Plan *each) {
@@ -255,9 +255,11 @@ wire::Size Workload::findSize(unsigned loop) const {
   for (const Recipe::Plan *scalar : integerScalars(first())) {
     const auto value = static_cast<std::int64_t>(std::min<long double>(scalar->scalar, INT64_MAX));
     const std::int64_t other = value >= 16 ? value / 2 : value + 8;
-    const auto input = runtime_.makeInput(recipe()->with(scalar->path, other), {});
-    Trace changed;
-    if (runtime_.trace(*input, callLimit(), changed) || changed.loops[loop].entries == 0)
+    const auto [known, isNew] = resized_.try_emplace(scalar->path);
+    Trace &changed = known->second;
+    if (isNew && runtime_.trace(*runtime_.makeInput(recipe()->with(scalar->path, other), {}), callLimit(), changed))
+      changed = {};
+    if (changed.loops.empty() || changed.loops[loop].entries == 0)
       continue;
     const double slope = (changed.loops[loop].tripCount() - trips) / static_cast<double>(other - value);
     // A size changes the trip count in proportion. A smaller change is noise from the data.
@@ -270,7 +272,7 @@ wire::Size Workload::findSize(unsigned loop) const {
       best.set_trips(trips);
     }
   }
-  return sizes_[loop] = best;
+  return best;
 }
 
 } // namespace looptune

@@ -23,6 +23,7 @@ public:
   [[nodiscard]] wire::Prepared report() const;
   /// The integer input on which a loop's trip count depends most.
   [[nodiscard]] wire::Size findSize(unsigned loop) const;
+  [[nodiscard]] double secondsToTrace() const { return chosen_.seconds; }
   /// Whether tracing it some dozen times would use up a budget.
   [[nodiscard]] bool isSlow() const { return chosen_.seconds > 0.03; }
   /// For a slow or shortened workload, one like it with smaller sizes if there is one; otherwise the workload
@@ -60,7 +61,8 @@ private:
   Attempt chosen_;
   /// Unset until it is asked for, and null if there is none.
   mutable std::optional<std::unique_ptr<Workload>> smaller_;
-  mutable std::map<unsigned, wire::Size> sizes_;
+  /// By input, the trace with another value for it, which has no loops if the call failed.
+  mutable std::map<std::string, Trace> resized_;
 };
 
 } // namespace looptune

@@ -85,9 +85,7 @@ void Replay::orThrow(const std::function<void()> &body) const {
 
 void Replay::trace(const wire::Prepare &request) {
   const std::size_t loops = runtime_.program().loops;
-  Tracer tracer(nullptr, loops, {request.dependences_in().begin(), request.dependences_in().end()});
-  if (request.dependences_for_advice())
-    tracer.limitDependences();
+  const Tracer tracer(nullptr, loops, request);
   Trace before = tracer.result();
   std::vector<double> entries(loops);
   report_.mutable_iterations()->Resize(static_cast<int>(loops), 0);

@@ -7,9 +7,12 @@
 #include <absl/strings/str_cat.h>
 
 #include <cmath>
+#include <span>
 
 namespace looptune {
 namespace {
+
+constexpr double costlyTrace = 0.002;
 
 struct Case {
   /// The start of the sentence that reports a failure.
@@ -49,7 +52,9 @@ public:
   Checker(const Runtime &runtime, const Workload &workload, const wire::Check &request,
           const std::vector<void *> &codes)
       : runtime_(runtime), whole_(workload), workload_(workload.smaller()), request_(request), codes_(codes),
-        deadline_(request.seconds()) {
+        deadline_(request.seconds()),
+        tracesLate_(workload_.secondsToTrace() > costlyTrace &&
+                    std::ranges::none_of(request.variants(), &wire::Check::Variant::reorders)) {
     for (const wire::Check::Variant &variant : request.variants()) {
       checks_.add_results()->set_outcome(v1::Trial::MEASURED);
       comparators_.emplace_back(variant.reorders());
@@ -59,7 +64,9 @@ public:
 
   wire::Checks run() {
     // The workload itself is always checked, even after the deadline or if its behaviour is undefined.
-    if (!compare({"on the workload", whole_.recipe(), {}}, true))
+    // A slow one has been traced once, and its pages are mapped by a call.
+    const Case own{"on the workload", whole_.recipe(), {}};
+    if (!compare(own, whole_.isSlow() ? runtime_.makeInput(own.recipe, {}) : traced(own, true)))
       throw Failure(v1::Error::CRASHED, "the function failed on an input on which it ran before");
 
     base_ = baseRecipe();
@@ -148,7 +155,8 @@ private:
 
   /// Pages that the default code does not touch stay unmapped, so moving a buffer to a page's edge is enough.
   void tryGuardPages(Case each) {
-    const std::unique_ptr<Input> measured = traced(each, false);
+    const std::unique_ptr<Input> fresh = each.recipe == workload_.recipe() ? nullptr : traced(each, false);
+    const Input *measured = each.recipe == workload_.recipe() ? &workload_.first() : fresh.get();
     if (!measured)
       return;
     for (const bool atEnd : {true, false}) {
@@ -170,6 +178,7 @@ private:
 
   void tryOverlaps(const std::shared_ptr<Recipe> &recipe) {
     constexpr int mostPairs = 8;
+    constexpr std::array shifts{0, 1, -1, 5, -5};
     const Signature &signature = *runtime_.program().signature;
     const std::deque<Buffer> &buffers = workload_.first().buffers();
     int pairs = 0;
@@ -181,7 +190,7 @@ private:
             !typesMayAlias(*target->plan->shape, *alias->plan->shape))
           continue;
         ++pairs;
-        for (const std::int64_t elements : {0, 1, -1, 5, -5}) {
+        for (const std::int64_t elements : std::span(shifts).first(workload_.isSlow() ? 3 : shifts.size())) {
           const std::int64_t shift = elements * static_cast<std::int64_t>(alias->plan->shape->size);
           tryCase(
               {absl::StrCat("with `", alias->name(), "` at ", shift, " bytes from `", target->name(), "`"),
@@ -196,24 +205,34 @@ private:
   [[nodiscard]] std::unique_ptr<Input> traced(const Case &each, bool evenIfUndefined) const {
     std::unique_ptr<Input> input = runtime_.makeInput(each.recipe, each.variation);
     Trace trace;
-    if (runtime_.trace(*input, whole_.callLimit(), trace) || (trace.undefined && !evenIfUndefined))
+    // A late trace is of a call that is known to return.
+    const double seconds = whole_.callLimit() * (tracesLate_ ? 50 : 1);
+    if (runtime_.trace(*input, seconds, trace) || (trace.undefined && !evenIfUndefined))
       return nullptr;
     return input;
   }
 
   bool tryCase(const Case &each) {
-    if (!deadline_.passed())
-      return compare(each, false);
-    checks_.set_complete(false);
-    return false;
+    if (deadline_.passed()) {
+      checks_.set_complete(false);
+      return false;
+    }
+    if (tracesLate_) {
+      const wire::Checks before = checks_;
+      const std::vector<Comparator> compared = comparators_;
+      if (!compare(each, runtime_.makeInput(each.recipe, each.variation)))
+        return false;
+      if (std::ranges::equal(checks_.results(), before.results(), {}, &wire::Checked::outcome,
+                             &wire::Checked::outcome))
+        return true;
+      checks_ = before;
+      comparators_ = compared;
+    }
+    return compare(each, traced(each, false));
   }
 
   /// Returns false if the case was dropped because the default code fails on it.
-  bool compare(const Case &each, bool evenIfUndefined) {
-    // A slow workload has been traced once, and its pages are mapped by the call below.
-    const std::unique_ptr<Input> input = evenIfUndefined && whole_.isSlow()
-                                             ? runtime_.makeInput(each.recipe, {})
-                                             : traced(each, evenIfUndefined);
+  bool compare(const Case &each, const std::unique_ptr<Input> &input) {
     if (!input)
       return false;
     input->restore();
@@ -259,6 +278,9 @@ private:
   const wire::Check &request_;
   const std::vector<void *> &codes_;
   Deadline deadline_;
+  /// A trace takes dozens of calls' time, and only says whether a difference counts. So where that is much, a
+  /// case is traced only once a variant has differed on it.
+  bool tracesLate_;
   std::vector<Comparator> comparators_;
   wire::Checks checks_;
 };

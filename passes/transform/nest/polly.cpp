@@ -1,4 +1,5 @@
 #include "passes/transform/nest/polly.h"
+#include "support/limits.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -63,9 +64,6 @@ const char *obstacleIn(Instruction &instruction, bool isLoopTest, const Loop &ne
 } // namespace
 
 std::string obstacleToPolly(const Loop &nest, FunctionAnalysisManager &analyses) {
-  // Polly's time grows steeply with both.
-  constexpr std::size_t mostInstructions = 300;
-  constexpr std::size_t mostLoops = 12;
   const std::scoped_lock lock(optionsMutex);
   const auto &options = cl::getRegisteredOptions();
   if (!getPollyPluginInfo || !all_of(switchedOff, [&](StringRef name) { return options.contains(name); }))
@@ -77,7 +75,7 @@ std::string obstacleToPolly(const Loop &nest, FunctionAnalysisManager &analyses)
   std::size_t size = 0;
   for (const BasicBlock *block : nest.blocks())
     size += block->size();
-  if (size > mostInstructions || nest.getLoopsInPreorder().size() > mostLoops)
+  if (size > mostInstructionsForPolly || nest.getLoopsInPreorder().size() > mostLoopsForPolly)
     return "it has more than 300 instructions or 12 loops, which is too much for Polly";
   if (nest.isInnermost())
     return "it has no loop inside it";

@@ -1,3 +1,4 @@
+#include "daemon/search/trials.h"
 #include "daemon/search/variants.h"
 #include "daemon/verdicts/tuning.h"
 #include "proto/hint_codec.h"
@@ -75,6 +76,26 @@ TEST(Guards, AHintThatSuitsOnlyTheLongWorkloadWinsBehindATest) {
   EXPECT_EQ(loop.verdict().kind(), v1::Verdict::KEEP_DEFAULT);
   EXPECT_EQ(loop.for_lock().kind(), v1::Verdict::FASTER);
   EXPECT_GT(lockedIn(loop).minTrips, 20U);
+}
+
+TEST(Guards, ACandidateThatCrashesWhileItPacesOthersGivesWayToTheDefault) {
+  SimulatedRunner runner;
+  runner.noise = 0;
+  runner.speedup = [](const Situation &now) { return std::max(now.on(0).minTrips, 1U); };
+  runner.crashes = [](const Situation &now) { return now.lane == 0 && now.on(0).minTrips > 0; };
+  v1::TuneRequest request;
+  request.add_workloads()->add_arguments()->set_constant("1e8");
+  const Goals goals(request);
+  const Deadline deadline(1000);
+  TuningContext context = TuningContext::open(runner, runner.function, goals, deadline);
+  context.prepare(1);
+  Trials trials(context, {});
+  const auto evaluate = [&](unsigned trips) {
+    return trials.evaluate({with({}, 0, toHint(Settings{.minTrips = trips}))}, 0, 1000).at(0);
+  };
+  const Candidate *pacer = evaluate(4);
+  EXPECT_NEAR(evaluate(3)->score(), 3, 1e-6);
+  EXPECT_EQ(pacer->trial.outcome(), v1::Trial::CRASHED);
 }
 
 TEST(Guards, AGuardThatGainsNothingIsLeftOut) {

@@ -122,6 +122,10 @@ wire::Times SimulatedRunner::race(const wire::Race &request) {
     situation.lane = lane;
     roundsTimed[request.numbers(lane)] += static_cast<int>(request.rounds());
     wire::Times::Lane &samples = *times.add_lanes();
+    if (crashes(situation)) {
+      samples.mutable_fault()->set_message("crashed");
+      continue;
+    }
     for (unsigned round = 0; round < request.rounds(); ++round) {
       situation.block = round / times.rounds_per_block();
       situation.shared = sharedAt(request.probing() ? probedRounds_ + round : 0);

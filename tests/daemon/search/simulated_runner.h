@@ -44,6 +44,7 @@ public:
   std::function<v1::Trial::Outcome(const Settings &)> checked = [](const Settings &) {
     return v1::Trial::MEASURED;
   };
+  std::function<bool(const Situation &)> crashes = [](const Situation &) { return false; };
   /// Names a variant's machine code.
   std::function<std::string(const v1::Variant &)> code = [](const v1::Variant &each) {
     return each.SerializeAsString();

@@ -9,7 +9,12 @@ namespace looptune {
 /// The function `f` of a C source, compiled in this process.
 struct Compiled {
   explicit Compiled(const std::string &source, const Words &flags = {})
-      : submission(Submission::parse(kernelOf(source, flags))), compiler(Compiler::create(*submission, "f")) {
+      : submission(Submission::parse(kernelOf(source, flags))), compiler(Compiler::create(*submission, opening("f"))) {}
+
+  static wire::Open opening(const std::string &function) {
+    wire::Open request;
+    request.set_linkage_name(function);
+    return request;
   }
 
   [[nodiscard]] wire::Built build(wire::Job::Product product, const v1::Variant &variant = {}) const {
