@@ -29,9 +29,11 @@ std::vector<std::string> describeTrips(const TuningContext &context, const v1::V
     const Settings guards = guardsOn(variant, loop);
     if (guards.minTrips <= 1 && guards.maxTrips == 0)
       continue;
-    std::string count = model.early_exits() > 0      ? "the loop's bound"
-                        : model.trip_count().empty() || context.study.loops(static_cast<int>(loop)).count_varies() ? "the trip count"
-                                                     : "`" + model.trip_count() + "`";
+    std::string count =
+        model.early_exits() > 0 ? "the loop's bound"
+        : model.trip_count().empty() || context.study.loops(static_cast<int>(loop)).count_varies()
+            ? "the trip count"
+            : "`" + model.trip_count() + "`";
     if (!count.starts_with('`') && loop != nest)
       absl::StrAppend(&count, " at line ", context.function.loops(static_cast<int>(loop)).place().line());
     const auto known = std::ranges::find(counts, count, [](const auto &each) { return each.first; });

@@ -43,7 +43,8 @@ private:
     return best && best->score() > general.score() * searchParameters.clearGain ? climb(best, 0) : &general;
   }
 
-  const Candidate *forAnyValues(v1::Variant base, double gainSoFar, const std::vector<unsigned> &earlierRoots) {
+  const Candidate *forAnyValues(v1::Variant base, double gainSoFar,
+                                const std::vector<unsigned> &earlierRoots) {
     base = with(base, root_, toHint(openingGuards(context_, root_)));
     wire::Job job = jobOf(base, wire::Job::QUICK);
     job.set_with_copies(true);
@@ -91,8 +92,8 @@ private:
 
   /// Whether any loop of the nest has this kind of hint.
   [[nodiscard]] bool has(const v1::Variant &variant, auto member) const {
-    return std::ranges::any_of(loops_,
-                               [&](unsigned loop) { return static_cast<bool>(hintOn(variant, loop).*member); });
+    return std::ranges::any_of(
+        loops_, [&](unsigned loop) { return static_cast<bool>(hintOn(variant, loop).*member); });
   }
 
   /// The variant with the whole nest tiled, if it can be and is not yet.
@@ -270,12 +271,14 @@ void tryPollyAround(const TuningContext &context, Trials &trials, std::vector<un
     for (const unsigned each : nest)
       variant = with(variant, each, std::nullopt);
     const Settings guarded = withGuardsOf(openingGuards(context, loop), {.polly = true});
-    // Polly tests for overlap by itself. Told of none, LLVM carries loads between iterations, which binds Polly.
+    // Polly tests for overlap by itself. Told of none, LLVM carries loads between iterations, which binds
+    // Polly.
     Settings bare = guarded;
     bare.noOverlap = false;
     bare.minTrips = 1;
-    for (const Candidate *found : trials.evaluate(
-             {with(variant, loop, toHint(bare)), with(variant, loop, toHint(guarded))}, loop, deadline.left()))
+    for (const Candidate *found :
+         trials.evaluate({with(variant, loop, toHint(bare)), with(variant, loop, toHint(guarded))}, loop,
+                         deadline.left()))
       if (!found->isAdvice() && found->score() > wins.gain * (1 + context.goals.minGain)) {
         wins.variant = found->variant();
         wins.gain = found->score();

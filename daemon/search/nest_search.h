@@ -1,7 +1,8 @@
 // The search for nest hints, in the copy that each nest's guards make.
 //
 // The hints of one nest depend on each other, so it climbs through all the nest's loops at once: first each
-// hint alone, then the best with one loop's hint changed or added, and last the best for the values that were seen.
+// hint alone, then the best with one loop's hint changed or added, and last the best for the values that were
+// seen.
 #pragma once
 
 #include "daemon/search/trials.h"

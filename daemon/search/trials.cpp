@@ -43,7 +43,8 @@ void score(Candidate &candidate, const Record &record, const TuningContext &cont
 
 bool disqualifyOnFault(Candidate &candidate, const wire::Times::Lane &lane) {
   if (lane.has_fault())
-    candidate.disqualify(lane.fault().code() == v1::Error::TIMED_OUT ? v1::Trial::TIMED_OUT : v1::Trial::CRASHED,
+    candidate.disqualify(lane.fault().code() == v1::Error::TIMED_OUT ? v1::Trial::TIMED_OUT
+                                                                     : v1::Trial::CRASHED,
                          lane.fault().message());
   return lane.has_fault();
 }

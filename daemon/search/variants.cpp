@@ -104,8 +104,8 @@ v1::Variant withLimits(const TuningContext &context, v1::Variant base, unsigned 
   for (const unsigned outer : context.function.selected())
     if (const wire::LoopStudy &study = context.study.loops(static_cast<int>(outer));
         limits.least > 1 && context.study.loops(static_cast<int>(loop)).count_varies() &&
-        std::ranges::count(study.children(), loop) > 0 && outer < loop && study.guards().countable() && study.model().constant_trip_count() == 0 &&
-        context.tripCount(outer) > 2.0 * limits.least)
+        std::ranges::count(study.children(), loop) > 0 && outer < loop && study.guards().countable() &&
+        study.model().constant_trip_count() == 0 && context.tripCount(outer) > 2.0 * limits.least)
       base = withLimits(context, base, outer, {.least = limits.least});
   // The test goes before the outermost loop with a hint, since a nest's hints were measured together.
   unsigned root = loop;

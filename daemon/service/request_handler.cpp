@@ -72,8 +72,9 @@ void noteCallFacts(const wire::CallFacts &facts, v1::FunctionReport &report) {
   std::vector<std::string> assumed;
   for (const wire::CallFacts::Constant &each : facts.constants())
     if (const std::string argument = each.name() + "=" + each.value(); each.overridden())
-      report.add_notes("your build compiles it for " + argument +
-                       ", which every call passes; the code timed takes any value, so its gains may not show");
+      report.add_notes(
+          "your build compiles it for " + argument +
+          ", which every call passes; the code timed takes any value, so its gains may not show");
     else
       assumed.push_back(argument);
   if (!facts.apart().empty())

@@ -133,9 +133,7 @@ double secondsForLongCalls(const TuningContext &context) {
 double secondsOfGrace(const Nominees &nominees) {
   constexpr double grace = 10;
   constexpr double largeGain = 1.5;
-  const auto gainsMuch = [](const Candidates &best) {
-    return !best.empty() && best[0]->score() > largeGain;
-  };
+  const auto gainsMuch = [](const Candidates &best) { return !best.empty() && best[0]->score() > largeGain; };
   return gainsMuch(nominees.finalists) || gainsMuch(nominees.guarded) ? grace : 0;
 }
 

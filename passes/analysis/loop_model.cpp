@@ -67,8 +67,9 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
            (!isa<SCEVConstant>(taken) || evolution.getUnsignedRangeMax(taken).isIntN(30)))
     tripCount = "at most " + names.of(*taken, 1);
 
-  countVaries = loop.getParentLoop() && evolution.hasLoopInvariantBackedgeTakenCount(&loop) &&
-                evolution.hasComputableLoopEvolution(evolution.getBackedgeTakenCount(&loop), loop.getParentLoop());
+  countVaries =
+      loop.getParentLoop() && evolution.hasLoopInvariantBackedgeTakenCount(&loop) &&
+      evolution.hasComputableLoopEvolution(evolution.getBackedgeTakenCount(&loop), loop.getParentLoop());
 
   SmallVector<BasicBlock *> exiting;
   loop.getExitingBlocks(exiting);

@@ -30,7 +30,8 @@ void addProbe(Function &function) {
       Function::Create(FunctionType::get(ir.getVoidTy(), function.getFunctionType()->params(), false),
                        GlobalValue::ExternalLinkage, probeName(function), function.getParent());
   probe->setMemoryEffects(MemoryEffects::inaccessibleMemOnly());
-  for (const auto kind : {Attribute::NoUnwind, Attribute::WillReturn, Attribute::NoCallback, Attribute::NoMerge})
+  for (const auto kind :
+       {Attribute::NoUnwind, Attribute::WillReturn, Attribute::NoCallback, Attribute::NoMerge})
     probe->addFnAttr(kind);
   for (Argument &argument : probe->args())
     if (argument.getType()->isPointerTy())
@@ -43,7 +44,8 @@ std::optional<std::uint64_t> bitsOf(const Value &value) {
   if (const auto *integer = dyn_cast<ConstantInt>(&value); integer && value.getType()->isIntegerTy())
     return integer->getBitWidth() <= 64 ? std::optional(integer->getZExtValue()) : std::nullopt;
   const auto *real = dyn_cast<ConstantFP>(&value);
-  return real && (value.getType()->isFloatTy() || value.getType()->isDoubleTy()) && real->getValue().isFinite()
+  return real && (value.getType()->isFloatTy() || value.getType()->isDoubleTy()) &&
+                 real->getValue().isFinite()
              ? std::optional(real->getValue().bitcastToAPInt().getZExtValue())
              : std::nullopt;
 }

@@ -140,6 +140,28 @@ class Band(Nest):
         return plans
 
 
+class Rows(Loop):
+    """Lanes that sweep rows of their own, up or down and often in place, so that their accesses are transposed."""
+
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed)
+        self.output = self.input = "unsigned char" if strict_aliasing else self.pick("float", "float", "double", "unsigned")
+        self.real = self.output in ("float", "double")
+        self.width = self.pick("(m + k)", "(m + k)", "(2 * k + m)", "8", "4")
+        sweeps = [self.sweep() for _ in range(self.pick(1, 1, 2))]
+        self.text = f"{self.head('i', self.pick('n', 'n', 'n', '8'))} {{ {self.output} last = in[i]; {' '.join(sweeps)} }}"
+        self.hints = [f"{self.pick('guard(no_overlap)', 'guard(no_overlap)', 'guard(no_overlap) guard_cpu(3)', '')} outer_vectorize({self.pick(2, 4, 4, 8)})"]
+        self.hints += [""] * len(sweeps)
+
+    def sweep(self):
+        pitch = self.pick(*[f"({self.width} + 2)"] * 4, self.width, "(k + 7)")
+        at = lambda: f"i * {pitch} + {self.pick('j', 'j', 'j', 'j', 'j + 1', 'j + 2', f'{self.width} - j', 'j / 2', '0', f'j + {pitch}')}"
+        load = lambda: self.pick(f"in[{at()}]", f"out[{at()}]", f"out[{at()}]", "in[j]", "last")
+        statement = lambda: self.pick(f"out[{at()}] = {load()} * 3 + {load()};", f"out[{at()}] -= {load()};", f"out[{at()}] = last = last / 2 + {load()};",
+                                      f"last += {load()}; out[{at()}] = last + 1;")
+        return f"{self.head('j', self.width)} {{ {statement()} {self.pick('', statement())} }}"
+
+
 class Search(Loop):
     def __init__(self, seed, strict_aliasing):
         self.random = random.Random(seed)

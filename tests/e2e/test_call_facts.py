@@ -25,7 +25,7 @@ class CallFacts(Case):
     def test_constants_and_separate_arrays_reach_the_kernel(self):
         notes, model = self.explain(caller("float a[500], b[500]; use(b); scale(a, b, 500, 0.1f); use(a);"))
         self.assertEqual(notes, ["n=500, gain=0.1, separate arrays"])
-        self.assertEqual(int(model["constant_trip_count"]), 500)
+        self.assertEqual(int(model["constantTripCount"]), 500)
         self.assertNotIn("overlap", str(model.get("guards")))
 
     def test_they_are_followed_through_the_callers_own_code(self):
@@ -54,7 +54,7 @@ class CallFacts(Case):
     def test_a_constant_is_no_input_and_a_stored_answer_depends_on_it(self):
         for size in (500, 700):
             function = self.only(self.write("a.c", caller(f"scale(given, given + count, {size}, given[0]);")).name)
-            self.assertEqual(function["workloads"][0]["trip_counts"], [size])
+            self.assertEqual(function["workloads"][0]["tripCounts"], [size])
             self.assertNotIn("n", inputs_of(function))
             self.assertFalse(function.get("stored"))
         self.assertTrue(self.only("a.c")["stored"])
@@ -64,6 +64,6 @@ class CallFacts(Case):
         same = self.only("a.c", "--arg", "n=500", "--arg", "gain=0.1")
         self.assertIn(ASSUMED + "n=500, gain=0.1", same["notes"])
         other = self.only("a.c", "--arg", "n=500,64")
-        self.assertEqual([each["trip_counts"] for each in other["workloads"]], [[500], [64]])
+        self.assertEqual([each["tripCounts"] for each in other["workloads"]], [[500], [64]])
         self.assertIn(ASSUMED + "gain=0.1", other["notes"])
         self.assertIn("your build compiles it for n=500", " ".join(other["notes"]))

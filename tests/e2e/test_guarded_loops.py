@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
-from nest_loops import Band, Nest, Search
+from nest_loops import Band, Nest, Rows, Search
 from support import INPUTS, Case
 
 BATCH = 50
@@ -66,6 +66,9 @@ class GuardedLoops(Case):
 
     def test_no_other_order_changes_anything(self):
         self.compare(Band, 400, 1 / 10)
+
+    def test_no_transposed_row_changes_anything(self):
+        self.compare(Rows, 200, 1 / 4)
 
     def test_no_search_changes_anything(self):
         self.compare(Search, 200, 1 / 3)

@@ -38,6 +38,14 @@ void upper(float *out, const float *in, long n) {
       out[j * 40 + i] = in[j] * 2;
 }
 """
+SWEEPS = """\
+void sweeps(float *rows, int n, int count) {
+  for (int row = 0; row < count; row++) {
+    for (int i = 1; i < n; i++) rows[row * n + i] -= 0.3f * rows[row * n + i - 1];
+    for (int i = n - 2; i >= 0; i--) rows[row * n + i] -= 0.7f * rows[row * n + i + 1];
+  }
+}
+"""
 LARGE_MAIN = """\
 #include <stdlib.h>
 void (*volatile multiply)(const float *, const float *, float *, int) = matrix_product;
@@ -165,6 +173,22 @@ class Nests(Case):
         squares = PRODUCT.replace("a[i * n + k] *", "a[k] * a[k] +")
         self.assertRegex(self.looptune("tune", self.write("a.c", squares.replace("void ", "__attribute__((always_inline)) void ") + caller).name, "--function", "matrix_product", "--arg", "n=48").stdout,
                          "no gain in the copy that is inlined into caller, where .*floating-point constants")
+
+    def test_rows_are_lanes_though_llvm_widens_their_stride_in_two_ways(self):
+        self.write("a.c", SWEEPS + "int main(void) { static float rows[16 * 30] = {1}; void (*volatile run)(float *, int, int) = sweeps; run(rows, 30, 16); }\n")
+        self.program("clang-22", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", "a.c", "-o", "a.bc")
+        self.program("opt-22", f"-load-pass-plugin={PLUGIN}", "-passes=looptune-attach,default<O2>", "-looptune-hint=0=outer_vectorize(4)", "a.bc", "-S", "-o", "a.ll")
+        # Only the vector code ends the program in this way.
+        text, count = re.subn(r"(?m)^.*fmuladd.v4f32\(<4 x float> %", r"  call void @exit(i32 7)\n\g<0>", (self.folder / "a.ll").read_text())
+        self.assertGreater(count, 0)
+        self.program("clang-22", self.write("b.ll", text + "declare void @exit(i32)\n"), "-o", "marked")
+        self.program("./marked", status=7)
+
+    def test_a_triangle_with_lanes_is_tested_once_before_its_rows(self):
+        self.write("a.c", PRODUCT.replace("j < n", "j <= i").replace("for (int i = 0; i < n; i++)", "float start = 1;\n  for (int i = 0; i < n; i++, start *= 0.9f)")
+                   .replace("sum = 0", "sum = start"))
+        said = self.looptune("tune", "a.c", "--arg", "n=64").stdout
+        self.assertRegex(said, r"when `n` is at least \d+, and the trip count at line 6 is at least")
 
     def test_the_guard_of_a_triangle_holds_for_arrays_that_lie_end_to_end(self):
         self.assert_guard_holds(TRIANGLE)

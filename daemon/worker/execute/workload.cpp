@@ -257,7 +257,8 @@ wire::Size Workload::findSize(unsigned loop) const {
     const std::int64_t other = value >= 16 ? value / 2 : value + 8;
     const auto [known, isNew] = resized_.try_emplace(scalar->path);
     Trace &changed = known->second;
-    if (isNew && runtime_.trace(*runtime_.makeInput(recipe()->with(scalar->path, other), {}), callLimit(), changed))
+    if (isNew &&
+        runtime_.trace(*runtime_.makeInput(recipe()->with(scalar->path, other), {}), callLimit(), changed))
       changed = {};
     if (changed.loops.empty() || changed.loops[loop].entries == 0)
       continue;

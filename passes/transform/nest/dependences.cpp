@@ -99,21 +99,29 @@ bool DependenceTests::addSteps(const LinearAddress &address, const Loop &loop, b
   return true;
 }
 
+/// LLVM may widen one `n` with its sign in one place and without in another.
+bool DependenceTests::mayBeEqual(const SCEV *one, const SCEV *other) const {
+  return one == other || (!isa<SCEVConstant>(one) && !isa<SCEVConstant>(other) &&
+                          !isa<SCEVConstant>(evolution_.getMinusSCEV(one, other)));
+}
+
 /// For two accesses with one stride. They never meet if what the other loops add stays within one stride, and
 /// `count` strides within the shortest period; or if they are further apart than `count` strides reach.
 Value *DependenceTests::testStrides(const Access &one, const Access &other, const Loop &loop, Value *count) {
-  if (!one.linear || !other.linear || strideOf(*one.linear, loop) != strideOf(*other.linear, loop))
+  if (!one.linear || !other.linear || !mayBeEqual(strideOf(*one.linear, loop), strideOf(*other.linear, loop)))
     return nullptr;
   conditions_ = {isLinear(one), isLinear(other)};
   if (is_contained(conditions_, ir_.getFalse()))
     return nullptr;
   Value *offset = ranges_.expand(evolution_.getMinusSCEV(one.linear->start, other.linear->start));
   Value *stride = ranges_.expand(strideOf(*one.linear, loop));
+  Value *theirs = ranges_.expand(strideOf(*other.linear, loop));
   Value *size = ranges_.expand(evolution_.getUMaxExpr(one.size, other.size));
   Distance distance{ir_.getInt64(0), ir_.getInt64(0)};
-  if (!offset || !stride || !size || (one.address == other.address && stride == ir_.getInt64(0)) ||
+  if (!offset || !stride || !theirs || !size || (one.address == other.address && stride == ir_.getInt64(0)) ||
       !addSteps(*one.linear, loop, false, distance) || !addSteps(*other.linear, loop, true, distance))
     return ir_.getFalse();
+  conditions_.push_back(ir_.CreateICmpEQ(stride, theirs));
   stride = magnitude(stride);
   // Two numbers this small have a product that fits.
   for (Value *factor : {stride, count, size})
@@ -139,9 +147,9 @@ Value *DependenceTests::testStrides(const Access &one, const Access &other, cons
 
 Value *DependenceTests::notAcross(const Access &one, const Access &other, const Loop &loop, Value *count) {
   Value *test = testStrides(one, other, loop, count);
-  if (test)
+  if (test && strideOf(*one.linear, loop) == strideOf(*other.linear, loop))
     return test;
-  test = never(one, other);
+  test = either(test ? test : ir_.getFalse(), never(one, other));
   for (const auto &[split, whole] : {std::pair(&one, &other), std::pair(&other, &one)})
     test = either(test, onlyAtFirst(*split, *whole, loop));
   return test;

@@ -45,6 +45,7 @@ private:
   };
 
   [[nodiscard]] const llvm::SCEV *strideOf(const LinearAddress &address, const llvm::Loop &loop) const;
+  [[nodiscard]] bool mayBeEqual(const llvm::SCEV *one, const llvm::SCEV *other) const;
   [[nodiscard]] bool stepsOver(const llvm::SCEV *step, const llvm::SCEV *stride) const;
   bool addSteps(const LinearAddress &address, const llvm::Loop &loop, bool subtracted, Distance &distance);
   llvm::Value *testStrides(const Access &one, const Access &other, const llvm::Loop &loop,

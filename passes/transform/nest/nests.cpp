@@ -15,6 +15,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/LoopLoadElimination.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 
@@ -123,7 +124,20 @@ void addNewCounters(NestPlan &plan, FunctionAnalysisManager &analyses) {
   plan.steps.push_back(ConstantInt::get(counter->getType(), 1));
 }
 
+/// LLVM keeps `row[i - 1]` in a register only late, and cannot once a loop walks several rows.
+void forwardStores(Function &function, FunctionAnalysisManager &analyses) {
+  // The attribute keeps the pass from making versions of a loop.
+  const AttributeList attributes = function.getAttributes();
+  function.addFnAttr(Attribute::OptimizeForSize);
+  const bool changed = !LoopLoadEliminationPass().run(function, analyses).areAllPreserved();
+  function.setAttributes(attributes);
+  if (changed)
+    simplify(function, analyses);
+  canonicalise(function, analyses);
+}
+
 std::string runInGroups(Function &function, FunctionAnalysisManager &analyses) {
+  forwardStores(function, analyses);
   // Every plan is made on the scalar code, whose addresses the model can read.
   std::vector<NestPlan> plans;
   std::vector<std::pair<BasicBlock *, unsigned>> searches;
@@ -223,7 +237,7 @@ std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analy
     return obstacle;
   simplify(function, analyses);
   canonicalise(function, analyses);
-  transposeLoads(function, analyses);
+  transposeColumns(function, analyses);
   return "";
 }
 

@@ -1,4 +1,5 @@
 #include "passes/transform/nest/polly.h"
+
 #include "support/limits.h"
 
 #include <llvm/Analysis/LoopInfo.h>

@@ -1,14 +1,14 @@
 #include "passes/transform/nest/transpose.h"
 
-#include <llvm/Analysis/AliasAnalysis.h>
+#include "passes/transform/nest/columns.h"
+
 #include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
 using namespace llvm;
@@ -19,33 +19,13 @@ namespace {
 /// Shuffles are cheap only within this many bytes of a register.
 constexpr unsigned blockBytes = 16;
 
-/// A vector whose every lane is loaded by itself.
-struct Column {
-  InsertElementInst *vector = nullptr;
-  SmallVector<LoadInst *> lanes;
+/// As many columns as a block has elements, by rising address.
+using Run = SmallVector<Column *>;
 
-  [[nodiscard]] unsigned bytes() const {
-    return lanes[0]->getDataLayout().getTypeStoreSize(lanes[0]->getType());
-  }
-  [[nodiscard]] unsigned perBlock() const { return blockBytes / bytes(); }
-};
-
-/// The columns of a block, in order, that could be transposed.
-std::vector<Column> columnsIn(BasicBlock &block) {
-  std::vector<Column> columns;
-  for (Instruction &instruction : block) {
-    Column column{dyn_cast<InsertElementInst>(&instruction)};
-    if (!column.vector || !is_contained({32U, 64U}, instruction.getType()->getScalarSizeInBits()))
-      continue;
-    for (unsigned lane = 0; lane < cast<FixedVectorType>(instruction.getType())->getNumElements(); ++lane)
-      column.lanes.push_back(dyn_cast_or_null<LoadInst>(findScalarElement(column.vector, lane)));
-    if (all_of(
-            column.lanes,
-            [&](const LoadInst *load) { return load && load->isSimple() && load->getParent() == &block; }) &&
-        column.lanes.size() % column.perBlock() == 0)
-      columns.push_back(std::move(column));
-  }
-  return columns;
+/// 0 if the column's lanes do not fill whole blocks.
+unsigned perBlock(const Column &column) {
+  const unsigned count = blockBytes / column.bytes();
+  return column.lanes.size() % count == 0 ? count : 0;
 }
 
 /// Square blocks lie side by side in the vectors. Each round interleaves two rows, as `unpcklps` and
@@ -65,95 +45,139 @@ SmallVector<Value *> transposed(IRBuilder<> &ir, SmallVector<Value *> rows, int 
   return rows;
 }
 
+/// Gives a lane's wide access what is known of all the accesses that it stands for.
+void describe(Instruction &wide, const Run &run, std::size_t lane) {
+  const auto parts = to_vector(map_range(run, [&](const Column *each) -> Value * { return each->lanes[lane]; }));
+  propagateMetadata(&wide, parts);
+  copyMark(parts, wide);
+}
+
+/// The loads go where the run's column `first` is complete.
+void loadTogether(const Run &run, const Column &first) {
+  IRBuilder<> ir(cast<Instruction>(first.vector));
+  const std::int64_t below = &first == run.front() ? 0 : blockBytes - first.bytes();
+  Type *type = FixedVectorType::get(first.vector->getType()->getScalarType(), run.size());
+  SmallVector<Value *> rows;
+  for (std::size_t row = 0; row < run.size(); ++row) {
+    SmallVector<Value *> parts;
+    for (std::size_t lane = row; lane < first.lanes.size(); lane += run.size()) {
+      Value *start = getLoadStorePointerOperand(first.lanes[lane]);
+      LoadInst *wide = ir.CreateAlignedLoad(type, below == 0 ? start : ir.CreatePtrAdd(start, ir.getInt64(-below)),
+                                            getLoadStoreAlignment(run.front()->lanes[lane]));
+      describe(*wide, run, lane);
+      parts.push_back(wide);
+    }
+    rows.push_back(parts.size() > 1 ? concatenateVectors(ir, parts) : parts[0]);
+  }
+  for (const auto &[column, vector] : zip(run, transposed(ir, rows, static_cast<int>(first.lanes.size()))))
+    column->vector->replaceAllUsesWith(vector);
+}
+
+void storeTogether(const Run &run, Instruction &place) {
+  IRBuilder<> ir(&place);
+  const Column &lowest = *run.front();
+  const SmallVector<Value *> rows = transposed(
+      ir, to_vector(map_range(run, [](const Column *each) { return each->vector; })), static_cast<int>(lowest.lanes.size()));
+  for (const auto &[lane, store] : enumerate(lowest.lanes)) {
+    const std::size_t row = lane % run.size();
+    Value *part = ir.CreateShuffleVector(rows[row], createSequentialMask(lane - row, run.size(), 0));
+    describe(*ir.CreateAlignedStore(part, getLoadStorePointerOperand(store), getLoadStoreAlignment(store)), run, lane);
+  }
+  for (const Column *column : run)
+    for_each(column->lanes, std::mem_fn(&Instruction::eraseFromParent));
+}
+
 class Transposer {
 public:
   Transposer(Function &function, FunctionAnalysisManager &analyses)
       : function_(function), analyses_(analyses),
         evolution_(analyses.getResult<ScalarEvolutionAnalysis>(function)) {}
 
-  void run(Loop &loop) {
+  /// False if the loop's lanes walk no rows.
+  bool unroll(Loop &loop) const {
     constexpr std::size_t mostInstructions = 600;
     BasicBlock &body = *loop.getHeader();
     unsigned count = 0;
-    for (const Column &column : columnsIn(body))
-      if (const auto *moving = dyn_cast<SCEVAddRecExpr>(addressOf(column, 0));
-          moving && moving->getLoop() == &loop &&
-          moving->getOperand(1) == evolution_.getConstant(moving->getOperand(1)->getType(), column.bytes()))
-        count = std::max(count, column.perBlock());
+    for (const std::vector<Column> &columns : {loadedColumnsIn(body), storedColumnsIn(body)})
+      for (const Column &column : columns)
+        if (const auto *moving = dyn_cast<SCEVAddRecExpr>(addressOf(column, 0));
+            moving && moving->getLoop() == &loop)
+          if (const auto *step = dyn_cast<SCEVConstant>(moving->getOperand(1));
+              step && step->getAPInt().abs() == column.bytes())
+            count = std::max(count, perBlock(column));
     if (count == 0 || body.size() > mostInstructions)
-      return;
+      return false;
     UnrollLoop(
         &loop,
         {.Count = count, .Runtime = true, .AllowExpensiveTripCount = true, .SCEVExpansionBudget = UINT_MAX},
         &get<LoopAnalysis>(), &evolution_, &get<DominatorTreeAnalysis>(), &get<AssumptionAnalysis>(),
         &get<TargetIRAnalysis>(), nullptr, true);
-    for (BasicBlock &block : function_)
-      combineIn(block);
+    return true;
+  }
+
+  void combineIn(BasicBlock &block) const {
+    SmallVector<WeakTrackingVH> unused;
+    forEachRun(loadedColumnsIn(block), [&](const Run &run, const Column &first, const Column &) {
+      if (!mayAllMove(run, *cast<Instruction>(first.vector)))
+        return false;
+      loadTogether(run, first);
+      for (const Column *column : run)
+        unused.emplace_back(column->vector);
+      return true;
+    });
+    RecursivelyDeleteTriviallyDeadInstructionsPermissive(unused);
+    forEachRun(storedColumnsIn(block), [&](const Run &run, const Column &, const Column &last) {
+      if (!mayAllMove(run, *last.lanes.back()))
+        return false;
+      storeTogether(run, *last.lanes.back());
+      return true;
+    });
   }
 
 private:
   template <typename Analysis>
-  Analysis::Result &get() const {
+  [[nodiscard]] Analysis::Result &get() const {
     return analyses_.getResult<Analysis>(function_);
   }
 
   [[nodiscard]] const SCEV *addressOf(const Column &column, std::size_t lane) const {
-    return evolution_.getSCEV(column.lanes[lane]->getPointerOperand());
+    return evolution_.getSCEV(getLoadStorePointerOperand(column.lanes[lane]));
   }
 
-  /// Whether each lane of `later` reads the element `distance` after that of `first`, and could do so with
-  /// it.
-  [[nodiscard]] bool continues(const Column &first, const Column &later, unsigned distance) const {
-    if (later.vector->getType() != first.vector->getType() || later.vector->use_empty() ||
-        !first.vector->comesBefore(later.vector))
-      return false;
-    return all_of(seq(first.lanes.size()), [&](std::size_t lane) {
-      const auto apart = evolution_.computeConstantDifference(addressOf(later, lane), addressOf(first, lane));
-      return apart && *apart == std::uint64_t{distance} * first.bytes() &&
-             isUndisturbed(*first.lanes[lane], *first.vector) &&
-             isUndisturbed(*later.lanes[lane], *first.vector);
+  /// Whether each lane of `later` has the element `distance` after that of `first`.
+  [[nodiscard]] bool continues(const Column &first, const Column &later, std::int64_t distance) const {
+    return !later.lanes.empty() && later.vector->getType() == first.vector->getType() &&
+           all_of(seq(first.lanes.size()), [&](std::size_t lane) {
+             const auto apart = evolution_.computeConstantDifference(addressOf(later, lane), addressOf(first, lane));
+             return apart && apart->getSExtValue() == distance * first.bytes();
+           });
+  }
+
+  [[nodiscard]] bool mayAllMove(const Run &run, const Instruction &place) const {
+    return all_of(run, [&](const Column *column) {
+      return all_of(column->lanes, [&](const Instruction *access) {
+        return mayMove(*access, place, get<AAManager>(), evolution_);
+      });
     });
   }
 
-  /// Whether the load would run, and read the same, at that other place in its block.
-  [[nodiscard]] bool isUndisturbed(const LoadInst &load, const Instruction &place) const {
-    const auto [from, to] = load.comesBefore(&place)
-                                ? std::pair<const Instruction *, const Instruction *>(&load, &place)
-                                : std::pair<const Instruction *, const Instruction *>(&place, &load);
-    return all_of(make_range(from->getIterator(), to->getIterator()), [&](const Instruction &each) {
-      return isGuaranteedToTransferExecutionToSuccessor(&each) &&
-             (!each.mayWriteToMemory() ||
-              !isModSet(get<AAManager>().getModRefInfo(&each, MemoryLocation::get(&load))));
-    });
-  }
-
-  void combineIn(BasicBlock &block) const {
-    const std::vector<Column> columns = columnsIn(block);
-    for (const Column &first : columns) {
-      SmallVector<const Column *> run{&first};
-      for (const Column &later : columns)
-        if (run.size() < first.perBlock() && continues(first, later, run.size()))
-          run.push_back(&later);
-      if (run.size() == first.perBlock() && !first.vector->use_empty())
-        combine(run);
-    }
-  }
-
-  static void combine(ArrayRef<const Column *> run) {
-    const Column &first = *run.front();
-    IRBuilder<> ir(first.vector);
-    SmallVector<Value *> rows;
-    for (std::size_t row = 0; row < run.size(); ++row) {
-      SmallVector<Value *> parts;
-      for (std::size_t lane = row; lane < first.lanes.size(); lane += run.size()) {
-        LoadInst *load = first.lanes[lane];
-        parts.push_back(ir.CreateAlignedLoad(FixedVectorType::get(load->getType(), run.size()),
-                                             load->getPointerOperand(), load->getAlign()));
+  /// `combine` also gets the run's first and last columns in the block, and says whether it used them up.
+  void forEachRun(std::vector<Column> columns,
+                  function_ref<bool(const Run &, const Column &, const Column &)> combine) const {
+    for (auto first = columns.begin(); first != columns.end(); ++first)
+      for (const int direction : {1, -1}) {
+        const std::size_t count = first->lanes.empty() ? 0 : perBlock(*first);
+        Run run{&*first};
+        for (Column &later : make_range(std::next(first), columns.end()))
+          if (run.size() < count && continues(*first, later, direction * std::ssize(run)))
+            run.push_back(&later);
+        const Column &last = *run.back();
+        if (direction < 0)
+          std::ranges::reverse(run);
+        if (run.size() == count && combine(run, *first, last))
+          for (Column *column : run)
+            column->lanes.clear();
       }
-      rows.push_back(parts.size() > 1 ? concatenateVectors(ir, parts) : parts[0]);
-    }
-    for (const auto &[column, vector] : zip(run, transposed(ir, rows, static_cast<int>(first.lanes.size()))))
-      column->vector->replaceAllUsesWith(vector);
   }
 
   Function &function_;
@@ -163,12 +187,16 @@ private:
 
 } // namespace
 
-void transposeLoads(Function &function, FunctionAnalysisManager &analyses) {
-  Transposer transposer(function, analyses);
-  auto loops = analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder();
+void transposeColumns(Function &function, FunctionAnalysisManager &analyses) {
+  const LoopInfo &all = analyses.getResult<LoopAnalysis>(function);
+  settleMarks(function, all);
+  const Transposer transposer(function, analyses);
+  auto loops = all.getLoopsInPreorder();
   erase_if(loops, [](const Loop *loop) { return loop->getNumBlocks() > 1; });
-  for (Loop *loop : loops)
-    transposer.run(*loop);
+  if (count_if(loops, [&](Loop *loop) { return transposer.unroll(*loop); }) > 0)
+    for (BasicBlock &block : function)
+      transposer.combineIn(block);
+  removeMarks(function);
   analyses.invalidate(function, PreservedAnalyses::none());
 }
 

@@ -1,6 +1,7 @@
 #include "passes/transform/nest/vector_code.h"
 
 #include "passes/analysis/calls.h"
+#include "passes/transform/nest/columns.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -146,6 +147,8 @@ Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
       return stride ? ir_.CreatePtrAdd(scalarOf(operand), ir_.CreateMul(stride, ir_.getInt64(lane)))
                     : ir_.CreateExtractElement(vectorOf(operand), lane);
     });
+    if (isa<LoadInst, StoreInst>(one))
+      markLane(*one, lane);
     result = result ? ir_.CreateInsertElement(result, one, lane) : nullptr;
   }
   return result;

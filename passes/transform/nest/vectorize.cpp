@@ -4,6 +4,7 @@
 // block whose flag is not set is skipped; LLVM makes ordinary branches of that again. A branch on which they
 // may differ narrows a mask instead, and both sides run. An inner loop repeats for as long as any lane stays
 // in it.
+#include "passes/transform/nest/columns.h"
 #include "passes/transform/nest/vector_code.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -131,7 +132,9 @@ private:
                            ? ir_.CreateOrReduce(code_.load(entry.arriving))
                            : code_.load(entry.reached);
       BasicBlock *after = newBlock();
-      group_.copyMetadata(*loop.getLoopLatch()->getTerminator(), *ir_.CreateCondBr(repeats, header, after));
+      BranchInst *latch = ir_.CreateCondBr(repeats, header, after);
+      group_.copyMetadata(*loop.getLoopLatch()->getTerminator(), *latch);
+      markWithinGroup(*latch);
       ir_.SetInsertPoint(after);
     });
   }

@@ -111,7 +111,7 @@ wire::Times SimulatedRunner::race(const wire::Race &request) {
   wire::Times times;
   times.set_seconds_per_round(secondsPerRound);
   times.set_data_placements(4);
-  times.set_rounds_per_block(request.rounds() / 4);
+  times.set_rounds_per_block(std::max(request.rounds() / 4, 1U));
   times.set_cores(2);
   std::normal_distribution<double> jitter(0, noise);
   for (int lane = 0; lane < request.numbers_size(); ++lane) {

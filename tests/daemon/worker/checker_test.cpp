@@ -23,11 +23,12 @@ struct Injection {
 };
 
 wire::Checked check(const Injection &injection) {
-  const char *loops = injection.slow ? " for (int i = 0; i < 1000; i++) for (int pass = 0; pass < 10000; pass++)"
-                                     : " for (int i = 0; i < n; i++)";
+  const char *loops = injection.slow
+                          ? " for (int i = 0; i < 1000; i++) for (int pass = 0; pass < 10000; pass++)"
+                          : " for (int i = 0; i < n; i++)";
   const auto source = [&](const std::string &before, const std::string &after) {
-    return "#include <stdint.h>\nint f(" + injection.parameters + ", int n) { int r = 0; " + before +
-           loops + " { " + injection.body + " } " + after + " return r; }";
+    return "#include <stdint.h>\nint f(" + injection.parameters + ", int n) { int r = 0; " + before + loops +
+           " { " + injection.body + " } " + after + " return r; }";
   };
   Opened good(source("", ""), {{"n", "1000"}});
   const std::string object =
@@ -130,9 +131,11 @@ TEST(Checker, DropsInputsOnWhichTheDefaultIsUndefinedOrFaults) {
 }
 
 TEST(Checker, JudgesASlowCallWithConstantSizesAsAnyOther) {
-  expectCaught({.after = "r = in[5] != in[5] || in[6] != in[6] || in[7] != in[7];", .slow = true}, wrong, "with NaN");
+  expectCaught({.after = "r = in[5] != in[5] || in[6] != in[6] || in[7] != in[7];", .slow = true}, wrong,
+               "with NaN");
   expectCaught({.after = "r = (uintptr_t)in % 16 == 4;", .slow = true}, wrong, "misaligned");
-  expectCaught({.after = "(void)*(volatile float *)&in[1000];", .slow = true}, v1::Trial::CRASHED, "guard page");
+  expectCaught({.after = "(void)*(volatile float *)&in[1000];", .slow = true}, v1::Trial::CRASHED,
+               "guard page");
   // The difference shows only where the default overflows.
   expectPasses({.parameters = "int *out, const int *in",
                 .body = "out[i] = in[i] + 2000000;",

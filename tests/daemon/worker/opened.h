@@ -9,7 +9,8 @@ namespace looptune {
 /// The function `f` of a C source, compiled in this process.
 struct Compiled {
   explicit Compiled(const std::string &source, const Words &flags = {})
-      : submission(Submission::parse(kernelOf(source, flags))), compiler(Compiler::create(*submission, opening("f"))) {}
+      : submission(Submission::parse(kernelOf(source, flags))),
+        compiler(Compiler::create(*submission, opening("f"))) {}
 
   static wire::Open opening(const std::string &function) {
     wire::Open request;
