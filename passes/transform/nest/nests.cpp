@@ -129,10 +129,8 @@ void forwardStores(Function &function, FunctionAnalysisManager &analyses) {
   // The attribute keeps the pass from making versions of a loop.
   const AttributeList attributes = function.getAttributes();
   function.addFnAttr(Attribute::OptimizeForSize);
-  const bool changed = !LoopLoadEliminationPass().run(function, analyses).areAllPreserved();
+  LoopLoadEliminationPass().run(function, analyses);
   function.setAttributes(attributes);
-  if (changed)
-    simplify(function, analyses);
   canonicalise(function, analyses);
 }
 
