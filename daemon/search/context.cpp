@@ -140,6 +140,7 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .mayBeRescheduled = this->model(loop).may_be_rescheduled(),
            .mayOverlap = !studied.guards().no_overlap().empty(),
            .callsSqrt = studied.guards().calls_sqrt(),
+           .hasExtremes = studied.guards().has_extremes(),
            .callee = studied.guards().callee(),
            .cpuLevels = {studied.guards().cpu_levels().begin(), studied.guards().cpu_levels().end()},
            .seenValues = seenValues.contains(loop) ? seenValues.at(loop) : decltype(LoopFacts::seenValues)()},

@@ -7,6 +7,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
@@ -57,8 +58,9 @@ std::optional<NestModel::Reduction> reductionOf(PHINode &phi, const Loop &loop) 
 
 class Modeller : NestModel {
 public:
-  Modeller(Loop &loop, ScalarEvolution &evolution, AAResults &aliases)
-      : loop_(loop), evolution_(evolution), aliases_(aliases),
+  Modeller(Loop &loop, Function &function, FunctionAnalysisManager &analyses)
+      : loop_(loop), evolution_(analyses.getResult<ScalarEvolutionAnalysis>(function)), aliases_(analyses.getResult<AAManager>(function)),
+        loops_(analyses.getResult<LoopAnalysis>(function)), dominators_(analyses.getResult<DominatorTreeAnalysis>(function)),
         word_(Type::getInt64Ty(loop.getHeader()->getContext())) {}
 
   NestModel run() {
@@ -132,7 +134,7 @@ private:
 
   [[nodiscard]] std::optional<LinearAddress> linearise(const SCEV *address, const Instruction &access) const {
     LinearAddress linear{.stride = evolution_.getZero(word_)};
-    const SCEV *number = evolution_.getLosslessPtrToIntExpr(address);
+    const SCEV *number = address->getType()->isPointerTy() ? evolution_.getLosslessPtrToIntExpr(address) : address;
     linear.start = isa<SCEVCouldNotCompute>(number) ? nullptr : widen(number, linear.assumesNoWrap);
     while (linear.start && !evolution_.isLoopInvariant(linear.start, &loop_)) {
       const auto *moving = dyn_cast<SCEVAddRecExpr>(linear.start);
@@ -148,6 +150,29 @@ private:
     return linear.start ? std::optional(linear) : std::nullopt;
   }
 
+  /// Whether each iteration of each loop around the instruction runs it, up to the nest's own.
+  [[nodiscard]] bool alwaysRuns(const Instruction &instruction) const {
+    for (const Loop *around = loops_.getLoopFor(instruction.getParent()); loop_.contains(around);
+         around = around->getParentLoop())
+      if (!runsToItsBound(*around, evolution_) || !dominators_.dominates(instruction.getParent(), around->getLoopLatch()))
+        return false;
+    return true;
+  }
+
+  [[nodiscard]] std::optional<Row> rowOf(const SCEV *address, const Instruction &access) const {
+    const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(address));
+    auto *pointer = base ? dyn_cast<LoadInst>(base->getValue()) : nullptr;
+    if (!isa<LoadInst>(access) || !pointer || !loop_.contains(pointer) || !alwaysRuns(*pointer) ||
+        pointer->getPointerAddressSpace() != 0 || pointer->getType()->getPointerAddressSpace() != 0)
+      return std::nullopt;
+    const auto *table = dyn_cast<SCEVAddRecExpr>(evolution_.getSCEV(pointer->getPointerOperand()));
+    if (!table || !table->isAffine() || !loop_.contains(table->getLoop()) || !table->getLoop()->contains(pointer) ||
+        !all_of(table->operands(), [&](const SCEV *each) { return evolution_.isLoopInvariant(each, &loop_); }))
+      return std::nullopt;
+    const SCEV *offset = evolution_.removePointerBase(address);
+    return Row{table, offset, linearise(offset, access)};
+  }
+
   const SCEV *sizeOf(const Instruction &access) const {
     if (const auto *fill = dyn_cast<MemSetInst>(&access))
       return evolution_.getNoopOrZeroExtend(evolution_.getSCEV(fill->getLength()), word_);
@@ -161,7 +186,7 @@ private:
         if (Value *pointer = addressOf(instruction);
             pointer && !instruction.isVolatile() && !instruction.isAtomic()) {
           const SCEV *address = evolution_.getSCEV(pointer);
-          accesses[&instruction] = {address, linearise(address, instruction), sizeOf(instruction)};
+          accesses[&instruction] = {address, linearise(address, instruction), sizeOf(instruction), rowOf(address, instruction)};
         } else if (isAssertion(instruction) ||
                    (instruction.mayWriteToMemory() && errnoValuesOf(instruction) != ErrnoValues::Unknown)) {
           calls.push_back(&instruction);
@@ -176,17 +201,18 @@ private:
     return true;
   }
 
-  /// All that the access may touch in any iteration. Nothing if it goes through a pointer that changes.
-  [[nodiscard]] std::optional<MemoryLocation> arrayOf(const Instruction &access, const SCEV *address) const {
-    const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(address));
+  /// All that the access may touch in any iteration. Nothing if it goes through a pointer that changes, other
+  /// than a row's.
+  [[nodiscard]] std::optional<MemoryLocation> arrayOf(const Instruction &instruction, const Access &access) const {
+    const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(access.address));
     const Value *array = base ? base->getValue() : nullptr;
     // Branches may choose between places in one array.
     if (array && !loop_.isLoopInvariant(array))
       array = getUnderlyingObjectAggressive(array);
-    AAMDNodes tags = access.getAAMetadata();
+    AAMDNodes tags = instruction.getAAMetadata();
     if (declaresScopes)
       tags.Scope = tags.NoAlias = nullptr;
-    return array && loop_.isLoopInvariant(array)
+    return array && (loop_.isLoopInvariant(array) || access.row)
                ? std::optional(MemoryLocation::getBeforeOrAfter(array, tags))
                : std::nullopt;
   }
@@ -202,7 +228,7 @@ private:
       if (errnoValuesOf(*call) == ErrnoValues::Several && isRepeated(call))
         return refuse("its calls could leave errno with another value in another order");
       for (const auto &[instruction, access] : accesses)
-        if (const auto array = arrayOf(*instruction, access.address);
+        if (const auto array = arrayOf(*instruction, access);
             !array || isModSet(aliases_.getModRefInfo(call, array)))
           return refuse("one of its arrays might hold errno");
     }
@@ -216,9 +242,10 @@ private:
            ++other) {
         if (!isa<LoadInst>(other->first) && other < one)
           continue;
-        const auto ours = arrayOf(*one->first, one->second.address);
-        const auto theirs = arrayOf(*other->first, other->second.address);
-        if (!ours || !theirs)
+        const auto ours = arrayOf(*one->first, one->second);
+        const auto theirs = arrayOf(*other->first, other->second);
+        // After a failed assertion the rest of a table is not read, and may not be there.
+        if (!ours || !theirs || (other->second.row && any_of(calls, [](const Instruction *each) { return isAssertion(*each); })))
           return refuse("it stores, and goes through a pointer that it loads");
         if (!aliases_.isNoAlias(*ours, *theirs))
           conflicts.emplace_back(one->first, other->first);
@@ -229,6 +256,8 @@ private:
   Loop &loop_;
   ScalarEvolution &evolution_;
   AAResults &aliases_;
+  const LoopInfo &loops_;
+  const DominatorTree &dominators_;
   Type *word_;
 };
 
@@ -265,8 +294,8 @@ bool movesWith(const SCEV *expression, const Loop &loop) {
   });
 }
 
-NestModel modelNest(Loop &loop, ScalarEvolution &evolution, AAResults &aliases) {
-  return Modeller(loop, evolution, aliases).run();
+NestModel modelNest(Loop &loop, FunctionAnalysisManager &analyses) {
+  return Modeller(loop, *loop.getHeader()->getParent(), analyses).run();
 }
 
 } // namespace looptune

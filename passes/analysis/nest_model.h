@@ -14,6 +14,8 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/IVDescriptors.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/PassManager.h>
 
 #include <optional>
 
@@ -30,11 +32,21 @@ struct LinearAddress {
 };
 
 struct NestModel {
+  /// A load through a pointer that the nest takes from a table, as in `b[k][j]` of a `float **b`.
+  struct Row {
+    /// Where the pointer is loaded from. Every address of this recurrence is sure to be read.
+    const llvm::SCEVAddRecExpr *table = nullptr;
+    /// From the pointer, in bytes.
+    const llvm::SCEV *offset = nullptr;
+    /// The same, if it is linear.
+    std::optional<LinearAddress> linear;
+  };
   struct Access {
     const llvm::SCEV *address = nullptr;
     std::optional<LinearAddress> linear;
     /// In bytes. Only that of a `memset` may be other than a constant.
     const llvm::SCEV *size = nullptr;
+    std::optional<Row> row;
   };
   /// An integer that iterations only combine values into, so that their order does not matter.
   struct Reduction {
@@ -67,6 +79,6 @@ const llvm::SCEV *stepOf(llvm::Value &value, const llvm::Loop &loop, llvm::Scala
 bool movesWith(const llvm::SCEV *expression, const llvm::Loop &loop);
 
 /// The loop must be in simplified and LCSSA form.
-NestModel modelNest(llvm::Loop &loop, llvm::ScalarEvolution &evolution, llvm::AAResults &aliases);
+NestModel modelNest(llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses);
 
 } // namespace looptune

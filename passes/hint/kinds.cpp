@@ -192,6 +192,16 @@ constexpr std::array kinds{
                    if (loop.callsSqrt)
                      list.push_back({.vectorSqrt = true});
                  }},
+    HintKind{.member = &Settings::extremesAsBits,
+             .key = "looptune.guard.extremes",
+             .placement = Placement::Guard,
+             .clause = "guard",
+             .words = {"extremes"},
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.hasExtremes)
+                     list.push_back({.extremesAsBits = true});
+                 }},
     HintKind{.member = &Settings::callee,
              .key = "looptune.guard.callee",
              .placement = Placement::Guard,

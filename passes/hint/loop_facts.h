@@ -59,6 +59,7 @@ struct LoopFacts {
   // What guards could test before the loop.
   bool mayOverlap = false;
   bool callsSqrt = false;
+  bool hasExtremes = false;
   /// The one function that a recording shows its calls through a pointer to reach.
   std::string callee;
   /// The levels that the build lacks and this machine has, the highest first.

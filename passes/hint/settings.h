@@ -48,6 +48,7 @@ struct Settings {
   // The guards. With any of them, the members above hold only in the guarded copy.
   bool noOverlap = false;
   bool vectorSqrt = false;
+  bool extremesAsBits = false;
   /// The linkage name of the function to which the nest's calls through a pointer go.
   std::string callee;
   ValueCases values;

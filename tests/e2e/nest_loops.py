@@ -162,6 +162,58 @@ class Rows(Loop):
         return f"{self.head('j', self.width)} {{ {statement()} {self.pick('', statement())} }}"
 
 
+class Indirect(Loop):
+    """Nests that read rows through a table of pointers, or that read some fields of an array of structs and store others."""
+
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed)
+        self.output = self.input = "unsigned char" if strict_aliasing else self.pick(*OUTPUTS)
+        self.real = self.output in ("float", "double")
+        plan = self.pick("outer_vectorize(2)", "outer_vectorize(4)", "outer_vectorize(8)", "outer_jam(3)", "outer_interchange(enable)", "outer_tile(2)")
+        self.hints = [f"{self.pick('guard(no_overlap)', 'guard(no_overlap)', '')} {plan}", ""]
+        self.text = self.fields() if seed % 2 else self.table()
+
+    def nest_of(self, value, place):
+        work = self.pick(f"{self.output} total = 1; LOOP total += {value}; {place} = total;", f"LOOP {place} += {value};",
+                         f"{self.output} total = 0; LOOP if (in[j] > 9) total += {value}; {place} -= total;")
+        return f"{self.head('i', 'n')} {{ {work.replace('LOOP', self.head('j', self.pick('m', 'm', 'k', 'n')))} }}"
+
+    def table(self):
+        self.hints.insert(0, "")
+        row = self.pick("in + r", "in + 3 * r", "r % 2 ? in - r : in + r", "r == k ? out + m : in + r", "r == m ? out - k : in", "r == n - 1 ? out + n - 1 : in")
+        load = lambda: self.pick("rows[j][i]", "rows[j][i]", "rows[i][j]", "rows[j + 1][i + 2]", "rows[39 - j][2 * i]", "rows[j][j - (long)i]", "in[j]")
+        return f"{self.output} *rows[40]; for (int r = 0; r < 40; r++) rows[r] = {row}; " + self.nest_of(f"{load()} / 2 + {load()}", self.pick("out[i]", "out[2 * i]"))
+
+    def fields(self):
+        size = self.pick(2, 3, 4)
+        field = lambda index: f"out[{self.pick(size, size, size, size, 2 * size, size + 1, f'{size} * m', 'k')} * {index} + {self.random.randint(0, size)}]"
+        return self.nest_of(f"{field('j')} / 2 - {field(self.pick('i', 'j'))}", field("i"))
+
+
+class Extremes(Loop):
+    """Loops that store, and keep a maximum or a minimum in ways of which only some may be reordered."""
+
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed)
+        self.output = self.input = "unsigned char" if strict_aliasing else self.pick("float", "double")
+        self.real = not strict_aliasing
+        kind, suffix = ("double", "") if self.output == "double" else ("float", "f")
+        special = lambda: self.pick("in[at]", "in[at]", "(at % 5 == k - 3 ? NAN : in[at])", "(in[at] > 1 ? 0.0f : -0.0f)", "(at == 2 ? -INFINITY : in[at])")
+        number = lambda: self.pick(f"fabs{suffix}({special()})", f"fabs{suffix}({special()})", f"fabs{suffix}({special()} - out[at])", special())
+        order = self.pick(">", "<", ">=", "<=")
+        form = self.pick(f"if (d {order} best) best = d;", f"best = best {order} d ? d : best;", f"best = best {order} d ? best : d;",
+                         f"best = f{self.pick('max', 'min')}{suffix}(best, fabs{suffix}(d));")
+        step = lambda: self.pick("", "", "", "if (in[at + 1] > 2) ") + f"{{ {kind} d = {number()}; {form} }}"
+        extra = self.pick(*[""] * 8, step(), step(), "if (best > 9) sum++;", "out[at] = best > 1;", f"best = fmin{suffix}(best, 99);", "if (in[at] == 0) break;")
+        body = f"{step()} out[at] = in[at] / 2; {extra}"
+        nest = self.pick(f"{self.head('at', 'n')} {{ {body} }}", f"{self.head('i', 'n')} {self.head('j', '(m + k)')} {{ long at = i * (m + k) + j; {body} }}")
+        # Any NaN equals any other.
+        self.text = (f"{kind} best = {self.pick('0', '0', '-1', 'in[0]', 'INFINITY', 'k == 4 ? NAN : 1e9')}; {nest} "
+                     "if (best == best) __builtin_memcpy(&sum, &best, sizeof best); else sum = -5;")
+        guards = f"guard(extremes) {self.pick('guard(no_overlap)', 'guard(no_overlap) guard_cpu(3)', '')}"
+        self.hints = [guards] if nest.count("for (") == 1 else self.pick([guards, ""], ["", guards], [f"{guards} outer_vectorize(4)", ""], [f"{guards} outer_jam(2)", ""])
+
+
 class Search(Loop):
     def __init__(self, seed, strict_aliasing):
         self.random = random.Random(seed)

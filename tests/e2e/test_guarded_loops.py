@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
-from nest_loops import Band, Nest, Rows, Search
+from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search
 from support import INPUTS, Case
 
 BATCH = 50
@@ -69,6 +69,12 @@ class GuardedLoops(Case):
 
     def test_no_transposed_row_changes_anything(self):
         self.compare(Rows, 200, 1 / 4)
+
+    def test_no_nest_over_a_table_or_over_fields_changes_anything(self):
+        self.compare(Indirect, 200, 1 / 6)
+
+    def test_no_extreme_changes_anything(self):
+        self.compare(Extremes, 200, 1 / 3)
 
     def test_no_search_changes_anything(self):
         self.compare(Search, 200, 1 / 3)

@@ -91,6 +91,9 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   guards.set_calls_sqrt(offer.callsSqrt);
   if (offer.callsSqrt)
     model.add_guards("for negative square roots, so that errno is set after the loop");
+  guards.set_has_extremes(offer.hasExtremes);
+  if (offer.hasExtremes)
+    model.add_guards("for NaNs, so that a maximum or minimum may be found in any order");
   for (const x86::Level &level : reverse(x86::levels))
     if (is_contained(offer.cpuLevels, level.number) && machineHas(level.features)) {
       guards.add_cpu_levels(level.number);

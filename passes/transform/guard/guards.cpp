@@ -306,6 +306,8 @@ private:
   }
 
   std::string tune(const NestCopy &copy, const Settings &guards) {
+    if (guards.extremesAsBits)
+      keepExtremesAsBits(copy);
     if (guards.vectorSqrt)
       setErrnoLate(copy);
     for (Loop *loop : copy.nest().getLoopsInPreorder())
@@ -401,12 +403,15 @@ GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
     offer.invariants[invariant] = loads.contains(root) ? loads[root].source : copy->originalOf(root);
   offer.callsSqrt = !squareRootsIn(copy->nest(), copy->get<TargetLibraryAnalysis>()).empty() &&
                     obstacleToLateErrno(*copy).empty();
+  offer.hasExtremes = hasExtremes(copy->nest());
   offer.countable = requireTrips(*copy, copy->nest(), {});
   for (const x86::Level &level : reverse(x86::levels))
     if (obstacleToLevel(nest, level.number).empty())
       offer.cpuLevels.push_back(level.number);
   if (nest.isInnermost() && !isSearch(nest, analyses))
     return offer;
+  if (offer.hasExtremes && !nest.isInnermost())
+    keepExtremesAsBits(*copy);
   if (offer.callsSqrt)
     setErrnoLate(*copy);
   offer.nest = examineSimplified(*copy, loads);

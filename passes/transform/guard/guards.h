@@ -57,6 +57,7 @@ struct GuardOffer {
   RegionPairs apart;
   std::map<Invariant, llvm::Value *> invariants;
   bool callsSqrt = false;
+  bool hasExtremes = false;
   /// The function that all other guards need the nest's calls through a pointer to reach.
   std::string callee;
   /// Whether its trip count is known before it.

@@ -64,6 +64,12 @@ std::vector<llvm::CallInst *> squareRootsIn(const llvm::Loop &nest, const llvm::
 std::string obstacleToLateErrno(const NestCopy &copy);
 void setErrnoLate(const NestCopy &copy);
 
+// Extremes: extremes.cpp.
+
+/// Whether the nest finds a maximum or minimum of floating-point numbers that have no sign.
+bool hasExtremes(const llvm::Loop &nest);
+void keepExtremesAsBits(const NestCopy &copy);
+
 // The CPU: cpu.cpp.
 
 /// Why the nest cannot have a copy for this level.

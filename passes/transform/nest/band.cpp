@@ -40,7 +40,7 @@ private:
   }
 
   bool model() {
-    model_ = modelNest(nest_, evolution_, analyses_.getResult<AAManager>(function_));
+    model_ = modelNest(nest_, analyses_);
     if (!model_.obstacle.empty())
       return refuse(model_.obstacle);
     if (!model_.calls.empty())
@@ -51,7 +51,7 @@ private:
                [&](const PHINode &phi) { return !nest_.isLoopInvariant(phi.getIncomingValue(0)); }))
       return refuse("a value that it computes is used after it");
     if (carryInMemory(*loops_.back(), model_, analyses_))
-      model_ = modelNest(nest_, evolution_, analyses_.getResult<AAManager>(function_));
+      model_ = modelNest(nest_, analyses_);
     declaresScopes = model_.declaresScopes;
     return model_.obstacle.empty() || refuse(model_.obstacle);
   }

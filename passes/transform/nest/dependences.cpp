@@ -1,8 +1,11 @@
 #include "passes/transform/nest/dependences.h"
 
+#include "passes/transform/nest/rows.h"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionDivision.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+
+#include <numeric>
 
 using namespace llvm;
 
@@ -171,7 +174,69 @@ Value *DependenceTests::onlyAtFirst(const Access &split, const Access &whole, co
       {restIsApart, never(at(split, ours->getStart()), at(whole, theirs->getPostIncExpr(evolution_)))});
 }
 
+/// Fields of an array of structs, or the two parts of a complex number, have their own places in each period.
+Value *DependenceTests::areInterleaved(const Access &one, const Access &other) {
+  const auto *ours = dyn_cast<SCEVConstant>(one.size);
+  const auto *theirs = dyn_cast<SCEVConstant>(other.size);
+  const std::optional<APInt> offset =
+      one.linear && other.linear ? evolution_.computeConstantDifference(one.linear->start, other.linear->start) : std::nullopt;
+  if (!offset || !ours || !theirs)
+    return ir_.getFalse();
+  SmallVector<const SCEV *> steps;
+  for (const LinearAddress *address : {&*one.linear, &*other.linear}) {
+    steps.push_back(address->stride);
+    append_range(steps, make_second_range(address->inner));
+  }
+  std::int64_t period = 0;
+  for (const SCEV *step : steps)
+    if (const auto *constant = dyn_cast<SCEVConstant>(step); constant && constant->getAPInt().isSignedIntN(32))
+      period = std::gcd(period, constant->getAPInt().getSExtValue());
+  const std::int64_t ahead = period == 0 ? 0 : ((offset->getSExtValue() % period) + period) % period;
+  if (theirs->getAPInt().ugt(ahead) || ours->getAPInt().ugt(period - ahead) || !offset->isSignedIntN(32))
+    return ir_.getFalse();
+  // The ranges' conditions show that no address wraps.
+  conditions_.clear();
+  if (period == 0 || !rangeOf(one.address) || !rangeOf(other.address))
+    return ir_.getFalse();
+  for (const SCEV *step : steps) {
+    Value *bytes = ranges_.expand(step);
+    conditions_.push_back(bytes ? ir_.CreateIsNull(ir_.CreateSRem(bytes, ir_.getInt64(period))) : ir_.getFalse());
+  }
+  return all(conditions_);
+}
+
+Value *DependenceTests::missesRows(const Access &access, const NestModel::Row &row, const SCEV *rowSize) {
+  Value *valid = ir_.getTrue();
+  const Table table{ranges_.expand(row.table->getStart()), ranges_.expand(row.table->getOperand(1)),
+                    tripsOf(*row.table->getLoop(), valid)};
+  conditions_ = {valid};
+  const std::optional<Range> ours = rangeOf(access.address);
+  const std::optional<Range> theirs = rangeOf(row.offset);
+  Value *size = ranges_.expand(evolution_.getUMaxExpr(access.size, rowSize));
+  if (!table.first || !table.step || !table.count || !ours || !theirs || !size)
+    return ir_.getFalse();
+  conditions_.push_back(ir_.CreateICmpULE(size, ir_.getInt64(INT32_MAX)));
+  Value *low = ir_.CreateSub(moderate(ours->low), ir_.CreateAdd(moderate(theirs->high), size));
+  Value *high = ir_.CreateSub(ir_.CreateAdd(moderate(ours->high), size), moderate(theirs->low));
+  return hasNoRowBetween(ir_, table, ir_.CreateFreeze(low), ir_.CreateFreeze(high), all(conditions_));
+}
+
 Value *DependenceTests::never(const Access &one, const Access &other) {
+  if (one.row || other.row) {
+    const Access &plain = one.row ? other : one;
+    const Access &inRow = one.row ? one : other;
+    // Every stage and every loop of a band asks again, and this test is a loop.
+    const auto [known, isNew] = rowTests_.try_emplace({plain.address, inRow.address, plain.size, inRow.size});
+    if (isNew && inRow.row)
+      known->second = missesRows(plain, *inRow.row, inRow.size);
+    return known->second;
+  }
+  Value *interleaved = areInterleaved(one, other);
+  return either(interleaved, liesBefore(one, other));
+}
+
+/// All that one touches lies before all that the other does, or the other way round.
+Value *DependenceTests::liesBefore(const Access &one, const Access &other) {
   conditions_.clear();
   const auto touched = [&](const Access &access) {
     const std::optional<Range> range = rangeOf(access.address);

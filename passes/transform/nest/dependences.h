@@ -11,6 +11,8 @@
 
 #include <llvm/Analysis/InstSimplifyFolder.h>
 
+#include <map>
+
 namespace looptune {
 
 /// Its code goes into the nest's preheader. A test is never poison, and one that cannot pass is `false`.
@@ -23,7 +25,7 @@ public:
   /// The accesses never meet in two different iterations of `loop` out of any `count` in a row, whatever the
   /// nest's other loops do.
   llvm::Value *notAcross(const Access &one, const Access &other, const llvm::Loop &loop, llvm::Value *count);
-  /// All that one touches lies before all that the other does.
+  /// The accesses never meet at all.
   llvm::Value *never(const Access &one, const Access &other);
   /// The access has a linear address, and none of its indices wraps.
   llvm::Value *isLinear(const Access &access);
@@ -52,6 +54,9 @@ private:
                            llvm::Value *count);
   std::optional<Range> rangeOf(const llvm::SCEV *expression);
   llvm::Value *onlyAtFirst(const Access &split, const Access &whole, const llvm::Loop &loop);
+  llvm::Value *liesBefore(const Access &one, const Access &other);
+  llvm::Value *areInterleaved(const Access &one, const Access &other);
+  llvm::Value *missesRows(const Access &access, const NestModel::Row &row, const llvm::SCEV *rowSize);
   llvm::Value *moderate(llvm::Value *distance);
   llvm::Value *larger(llvm::Value *one, llvm::Value *other);
   llvm::Value *magnitude(llvm::Value *value) { return larger(value, ir_.CreateNeg(value)); }
@@ -62,6 +67,8 @@ private:
   llvm::IRBuilder<llvm::InstSimplifyFolder> ir_;
   /// What the test that is being made rests on.
   std::vector<llvm::Value *> conditions_;
+  /// By the addresses and sizes of two accesses.
+  std::map<std::array<const llvm::SCEV *, 4>, llvm::Value *> rowTests_;
 };
 
 } // namespace looptune

@@ -25,7 +25,7 @@ public:
   NestPlan run(Kind wanted, unsigned size) {
     kind = wanted;
     header = loop_.getHeader();
-    model = modelNest(loop_, evolution_, analyses_.getResult<AAManager>(function_));
+    model = modelNest(loop_, analyses_);
     obstacle = model.obstacle.empty() ? plan(size) : model.obstacle;
     return std::move(static_cast<NestPlan &>(*this));
   }
@@ -39,8 +39,10 @@ private:
       steps.push_back(tests_.expand(step));
     if (!trips || is_contained(steps, nullptr))
       return "its trip count is not known before it runs";
-    for (const auto &[instruction, access] : model.accesses)
-      if (kind == Kind::Vectorize && access.linear && isLinear(access))
+    for (const auto &[instruction, whole] : model.accesses)
+      // Where all lanes have one row, its offsets give the stride. Vector code uses none where they have not.
+      if (const Access access = whole.row ? Access{whole.row->offset, whole.row->linear} : whole;
+          kind == Kind::Vectorize && access.linear && isLinear(access))
         strides[instruction] = tests_.expand(access.linear->stride);
 
     // A narrower stage leaves fewer iterations to the original, which may be many times slower.
