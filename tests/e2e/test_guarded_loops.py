@@ -32,7 +32,7 @@ class GuardedLoops(Case):
                                  *(f"-looptune-hint={at}={hint}" for at, hint in enumerate(hints) if hint.strip()))
         self.assertNotIn("invalid code", optimised.stderr, f"batch {name}")
         self.program("clang-22", *flags, "-w", "-Xclang", "-disable-llvm-passes", "-S", f"{source}.bc", "-o", f"{source}.s")
-        return re.findall(rf"(?ms)^{prefix}\d+:(.*?)^\.Lfunc_end", (self.folder / f"{source}.s").read_text())
+        return re.findall(rf"(?ms)^{prefix}\d+:(.*?)^\.Lfunc_end", (self.folder / f"{source}.s").read_text(errors="replace"))
 
     def run_batch(self, kind, number):
         """Returns the differences, how many inputs were compared, and how many loops got other code."""
