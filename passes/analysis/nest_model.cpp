@@ -30,14 +30,19 @@ RecurKind kindOf(const Instruction &step) {
   return RecurKind::None;
 }
 
+bool isFusibleProduct(const Value *value) {
+  const auto *product = dyn_cast<Instruction>(value);
+  // LLVM looks through a negation or a widening.
+  if (product && isa<UnaryOperator, FPExtInst>(product))
+    return isFusibleProduct(product->getOperand(0));
+  return product && product->getOpcode() == Instruction::FMul && product->hasAllowContract();
+}
+
 /// LLVM finds reductions in innermost loops only, and this one may pass through inner loops.
 std::optional<NestModel::Reduction> reductionOf(PHINode &phi, const Loop &loop) {
   SetVector<Instruction *> chain;
   chain.insert(&phi);
-  for (std::size_t next = 0; next < chain.size(); ++next)
-    for (User *user : chain[next]->users())
-      if (loop.contains(cast<Instruction>(user)))
-        chain.insert(cast<Instruction>(user));
+  addUsers(chain, loop);
   const auto inChain = [&](Value *value) { return chain.contains(dyn_cast<Instruction>(value)); };
   std::optional<RecurKind> kind;
   for (Instruction *step : drop_begin(chain)) {
@@ -97,14 +102,37 @@ private:
   }
 
   bool addCarried() {
+    SetVector<Instruction *> serial;
     for (PHINode &phi : loop_.getHeader()->phis()) {
       if (const SCEV *step = stepOf(phi, loop_, evolution_))
         inductions.emplace_back(&phi, step);
       else if (std::optional<Reduction> reduction = reductionOf(phi, loop_))
         reductions.push_back(std::move(*reduction));
       else
-        return refuse("each iteration needs a value of the one before");
+        serial.insert(&phi);
     }
+    addUsers(serial, loop_);
+    std::erase_if(reductions, [&](const Reduction &each) { return serial.contains(each.phi); });
+    return addTail(serial.takeVector());
+  }
+
+  bool addTail(SmallVector<Instruction *, 0> serial) {
+    for (const Instruction *each : serial) {
+      const bool isCarried = isa<PHINode>(each) && each->getParent() == loop_.getHeader();
+      if (!isCarried && (isa<PHINode>(each) || each->isTerminator() || each->mayReadOrWriteMemory() || each->mayHaveSideEffects() ||
+                         loops_.getLoopFor(each->getParent()) != &loop_ ||
+                         !dominators_.dominates(each->getParent(), loop_.getLoopLatch())))
+        return refuse("each iteration needs a value of the one before");
+      // Apart from its sum, the product would not be fused with it.
+      if (isa<BinaryOperator>(each) && any_of(each->operand_values(), isFusibleProduct))
+        return refuse("it carries a sum of products that the flags let LLVM fuse or not");
+    }
+    sort(serial, [&](const Instruction *one, const Instruction *other) {
+      return one->getParent() == other->getParent() ? one->comesBefore(other)
+                                                    : dominators_.dominates(one->getParent(), other->getParent());
+    });
+    for (Instruction *each : serial)
+      isa<PHINode>(each) ? tail.phis.push_back(cast<PHINode>(each)) : void(tail.steps.insert(each));
     return true;
   }
 
@@ -286,6 +314,13 @@ const SCEV *stepOf(Value &value, const Loop &loop, ScalarEvolution &evolution) {
   const auto *moving =
       evolution.isSCEVable(value.getType()) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(&value)) : nullptr;
   return moving && moving->getLoop() == &loop && moving->isAffine() ? moving->getOperand(1) : nullptr;
+}
+
+void addUsers(SetVector<Instruction *> &values, const Loop &loop) {
+  for (std::size_t next = 0; next < values.size(); ++next)
+    for (User *user : values[next]->users())
+      if (loop.contains(cast<Instruction>(user)))
+        values.insert(cast<Instruction>(user));
 }
 
 bool movesWith(const SCEV *expression, const Loop &loop) {

@@ -13,6 +13,7 @@
 #include "passes/ir/llvm_fwd.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/IVDescriptors.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/PassManager.h>
@@ -55,11 +56,20 @@ struct NestModel {
     std::vector<llvm::Instruction *> chain;
   };
 
+  /// What needs a value of the iteration before, as `error += sum * sum` does, while nothing else in the nest
+  /// needs it. A group does this work last, for each of its iterations in turn.
+  struct Tail {
+    std::vector<llvm::PHINode *> phis;
+    /// In the order in which they run.
+    llvm::SetVector<llvm::Instruction *> steps;
+  };
+
   /// Why iterations cannot run side by side, whatever the sizes; empty if they may.
   std::string obstacle;
   /// Each with its step.
   std::vector<std::pair<llvm::PHINode *, const llvm::SCEV *>> inductions;
   std::vector<Reduction> reductions;
+  Tail tail;
   llvm::MapVector<llvm::Instruction *, Access> accesses;
   /// The pairs of accesses that may touch one place, of which the first stores.
   std::vector<std::pair<llvm::Instruction *, llvm::Instruction *>> conflicts;
@@ -75,6 +85,8 @@ llvm::Value *addressOf(llvm::Instruction &instruction);
 bool runsToItsBound(const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
 /// Null if the value is no induction of the loop.
 const llvm::SCEV *stepOf(llvm::Value &value, const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
+/// Adds all in the loop that is computed from the values.
+void addUsers(llvm::SetVector<llvm::Instruction *> &values, const llvm::Loop &loop);
 /// Whether the loop's index is a part of the expression.
 bool movesWith(const llvm::SCEV *expression, const llvm::Loop &loop);
 

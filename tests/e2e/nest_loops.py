@@ -190,6 +190,23 @@ class Indirect(Loop):
         return self.nest_of(f"{field('j')} / 2 - {field(self.pick('i', 'j'))}", field("i"))
 
 
+class Tails(Loop):
+    """Nests whose outer loop carries values from one inner result to the next."""
+
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed)
+        self.output = self.input = "unsigned char" if strict_aliasing else self.pick("float", "float", "double", "unsigned")
+        self.real = self.output in ("float", "double")
+        step = lambda: self.pick("one += total * total;", "one = one / 2 + total * in[i];", "if (total > one) one = total, at = i;", "sum += total > one;",
+                                 "two += total - one; one = total;", "one = two; two = total;", "if (k > 3) two -= total;", "if (in[i] > 2) one += 3 / (1 + total);",
+                                 "out[i] = total;", "out[i] = total;", "sum += total > 4;", "at = at * 3 % 1000 + (total > 9);", "out[i] = one;", "one = 5;")
+        inner = f"{self.head('j', self.pick('m', 'k', '(int)i % 4'))} total += {self.pick('in[i * m + j] * in[j]', 'in[j * n + i]', 'in[i + j] + out[j]')};"
+        self.text = (f"{'float' if strict_aliasing else self.output} one = 1, two = in[0]; long at = 0; "
+                     f"{self.head('i', 'n')} {{ {self.pick('', '', 'two = two * 3 + 1;')} {self.output} total = {self.pick('0', 'in[i]', 'in[i]', 'in[i]', 'two > 1')}; "
+                     f"{inner} {step()} {step()} }} {self.pick('', 'out[0] = one > 2;' if strict_aliasing else 'out[0] = one; out[1] = two;')} sum += at + (one > two);")
+        self.hints = [f"{self.pick('guard(no_overlap)', 'guard(no_overlap) guard_cpu(3)', '')} {self.pick('outer_vectorize(2)', 'outer_vectorize(8)', 'outer_vectorize(16)', 'outer_jam(3)')}", ""]
+
+
 class Extremes(Loop):
     """Loops that store, and keep a maximum or a minimum in ways of which only some may be reordered."""
 

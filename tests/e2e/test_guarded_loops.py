@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
-from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search
+from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Tails
 from support import INPUTS, Case
 
 BATCH = 50
@@ -72,6 +72,9 @@ class GuardedLoops(Case):
 
     def test_no_nest_over_a_table_or_over_fields_changes_anything(self):
         self.compare(Indirect, 200, 1 / 6)
+
+    def test_no_tail_changes_anything(self):
+        self.compare(Tails, 200, 1 / 6)
 
     def test_no_extreme_changes_anything(self):
         self.compare(Extremes, 200, 1 / 3)

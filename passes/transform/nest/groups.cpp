@@ -39,6 +39,9 @@ public:
     group_.newVariable = newVariable;
     for (const NestModel::Reduction &reduction : plan_.model.reductions)
       totals_.push_back(reduction.phi->getIncomingValueForBlock(rest));
+    for (const PHINode *phi : plan_.model.tail.phis)
+      ir_.CreateStore(tailValues_.emplace_back(phi->getIncomingValueForBlock(rest)),
+                      group_.carried.emplace_back(newVariable(phi->getType())));
 
     // Any other result is the last iteration's, which the original must then run.
     const bool mayEndEarly =
@@ -55,6 +58,8 @@ public:
       induction.first->setIncomingValueForBlock(rest, start);
     for (const auto &[reduction, total] : zip(plan_.model.reductions, totals_))
       reduction.phi->setIncomingValueForBlock(rest, total);
+    for (const auto &[phi, variable, value] : zip(plan_.model.tail.phis, group_.carried, tailValues_))
+      phi->setIncomingValueForBlock(rest, value = ir_.CreateLoad(phi->getType(), variable));
     if (mayEndEarly) {
       for (PHINode &phi : exit->phis())
         phi.addIncoming(resultOf(phi), ir_.GetInsertBlock());
@@ -73,6 +78,9 @@ private:
     for (const auto &[reduction, total] : zip(plan_.model.reductions, totals_))
       if (value == reduction.phi->getIncomingValueForBlock(loop_.getLoopLatch()))
         return total;
+    for (const auto &[carried, last] : zip(plan_.model.tail.phis, tailValues_))
+      if (value == carried->getIncomingValueForBlock(loop_.getLoopLatch()))
+        return last;
     return loop_.isLoopInvariant(value) ? value : nullptr;
   }
 
@@ -128,6 +136,8 @@ private:
   std::vector<AllocaInst *> variables_;
   /// Each reduction's value after the stages so far.
   std::vector<Value *> totals_;
+  /// The tail's phis, before the stages and then after them.
+  std::vector<Value *> tailValues_;
 };
 
 } // namespace
@@ -142,6 +152,27 @@ Value *Group::inductionAt(IRBuilder<> &ir, std::size_t index, Value *iteration) 
   Value *step = spread(plan.steps[index]);
   Value *moved = ir.CreateMul(ir.CreateZExtOrTrunc(iteration, step->getType()), step);
   return phi.getType()->isPointerTy() ? ir.CreatePtrAdd(start, moved) : ir.CreateAdd(start, moved);
+}
+
+void Group::writeTails(IRBuilder<> &ir, function_ref<Value *(Value *, unsigned)> valueIn) const {
+  const NestModel::Tail &tail = plan.model.tail;
+  for (unsigned turn = 0; turn < size; ++turn) {
+    DenseMap<const Value *, Value *> own;
+    const auto valueOf = [&](Value *value) {
+      return own.contains(value) ? own[value] : loop.isLoopInvariant(value) ? value : valueIn(value, turn);
+    };
+    for (const auto &[phi, variable] : zip(tail.phis, carried))
+      own[phi] = ir.CreateLoad(phi->getType(), variable);
+    for (const Instruction *step : tail.steps) {
+      Instruction *copy = step->clone();
+      for (Use &use : copy->operands())
+        use.set(valueOf(use));
+      own[step] = ir.Insert(copy);
+      copy->setDebugLoc(step->getDebugLoc());
+    }
+    for (const auto &[phi, variable] : zip(tail.phis, carried))
+      ir.CreateStore(valueOf(phi->getIncomingValueForBlock(loop.getLoopLatch())), variable);
+  }
 }
 
 void Group::copyMetadata(const Instruction &from, Instruction &to) const {

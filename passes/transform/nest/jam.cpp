@@ -40,6 +40,7 @@ public:
       RemapInstruction(instruction, copies_[turn], RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
     ir_.SetInsertPoint(cast<BasicBlock>(copies_[0][latch]));
     ir_.SetCurrentDebugLocation(location);
+    group_.writeTails(ir_, [&](Value *value, unsigned turn) -> Value * { return copies_[turn][value]; });
     for (const auto &[reduction, parts] : zip(model.reductions, group_.partials))
       for (const auto &[part, copies] : zip(parts, copies_))
         ir_.CreateStore(copies[reduction.phi->getIncomingValueForBlock(latch)], part);
@@ -56,7 +57,7 @@ private:
       for (const Instruction &instruction : make_range(begin, end)) {
         const bool varies = group_.lanes.varies(&instruction);
         // What is shared is made in the first turn, except for the branch, which ends the block.
-        if (isAssumeLikeIntrinsic(&instruction) ||
+        if (isAssumeLikeIntrinsic(&instruction) || group_.plan.model.tail.steps.contains(const_cast<Instruction *>(&instruction)) ||
             (!varies && turn != (instruction.isTerminator() ? group_.size - 1 : 0)))
           continue;
         ir_.SetCurrentDebugLocation(instruction.getDebugLoc());

@@ -50,11 +50,15 @@ struct Group {
   llvm::Value *first = nullptr;
   /// For each reduction, the variables that hold its partial results: one vector, or one for each iteration.
   std::vector<std::vector<llvm::AllocaInst *>> partials;
+  /// The variables that hold the phis of the tail.
+  std::vector<llvm::AllocaInst *> carried;
   /// Makes a variable that becomes a register afterwards.
   llvm::function_ref<llvm::AllocaInst *(llvm::Type *)> newVariable;
 
   /// The value of an induction in the iteration with this number, or with each of these numbers.
   llvm::Value *inductionAt(llvm::IRBuilder<> &ir, std::size_t index, llvm::Value *iteration) const;
+  /// Writes the tail for each iteration in turn. `valueIn` gives what an iteration computed before its tail.
+  void writeTails(llvm::IRBuilder<> &ir, llvm::function_ref<llvm::Value *(llvm::Value *, unsigned)> valueIn) const;
   /// Carries over what still holds of the metadata of an access, or of a loop's latch.
   void copyMetadata(const llvm::Instruction &from, llvm::Instruction &to) const;
 };

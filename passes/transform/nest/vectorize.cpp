@@ -41,6 +41,9 @@ public:
       ir_.CreateStore(code_.load(parts[0]), incoming_[reduction.phi].vector);
     writeBody(group_.loop);
     ir_.SetCurrentDebugLocation(location);
+    group_.writeTails(ir_, [&](Value *value, unsigned lane) {
+      return lanes_.varies(value) ? ir_.CreateExtractElement(code_.vectorOf(value), lane) : code_.scalarOf(value);
+    });
     for (const auto &[reduction, parts] : zip(model.reductions, group_.partials))
       ir_.CreateStore(code_.vectorOf(reduction.phi->getIncomingValueForBlock(group_.loop.getLoopLatch())),
                       parts[0]);
@@ -158,7 +161,7 @@ private:
         ir_.SetCurrentDebugLocation(instruction.getDebugLoc());
         if (isa<PHINode>(instruction))
           copy(incoming_[&instruction], code_.variablesOf(instruction));
-        else if (!instruction.isTerminator())
+        else if (!instruction.isTerminator() && !group_.plan.model.tail.steps.contains(&instruction))
           code_.write(instruction, mask);
       }
       if (&block != group_.loop.getLoopLatch())
