@@ -198,7 +198,7 @@ private:
         !all_of(table->operands(), [&](const SCEV *each) { return evolution_.isLoopInvariant(each, &loop_); }))
       return std::nullopt;
     const SCEV *offset = evolution_.removePointerBase(address);
-    return Row{table, offset, linearise(offset, access)};
+    return Row{pointer, table, offset, linearise(offset, access)};
   }
 
   const SCEV *sizeOf(const Instruction &access) const {
@@ -278,6 +278,10 @@ private:
         if (!aliases_.isNoAlias(*ours, *theirs))
           conflicts.emplace_back(one->first, other->first);
       }
+    // Rows are tested before the nest, so their table must stay as it is.
+    for (const Access &access : make_second_range(accesses))
+      if (access.row && is_contained(make_second_range(conflicts), access.row->pointer))
+        return refuse("it may store to the table that it takes its rows from");
     return conflicts.size() <= mostConflicts || refuse("more than 64 pairs of its accesses may meet");
   }
 

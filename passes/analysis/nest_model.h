@@ -35,7 +35,8 @@ struct LinearAddress {
 struct NestModel {
   /// A load through a pointer that the nest takes from a table, as in `b[k][j]` of a `float **b`.
   struct Row {
-    /// Where the pointer is loaded from. Every address of this recurrence is sure to be read.
+    llvm::LoadInst *pointer = nullptr;
+    /// Where that is loaded from. Every address of this recurrence is sure to be read.
     const llvm::SCEVAddRecExpr *table = nullptr;
     /// From the pointer, in bytes.
     const llvm::SCEV *offset = nullptr;

@@ -51,6 +51,10 @@ class CallFacts(Case):
         self.assertEqual(self.explain(text)[0], ["separate arrays"])
         self.assertEqual(self.explain(text.replace("* gain", "* gain + a[3] + b[4]"))[0], [])
 
+    def test_an_array_that_a_pointer_in_memory_may_lead_to_is_not_separate(self):
+        text = caller("float a[900], *row = a; use(&row); scale(a, &row, count, given[0]); use(a);").replace("const float *in", "float **in").replace("in[i]", "in[0][i]")
+        self.assertEqual(self.explain(text)[0], [])
+
     def test_a_constant_is_no_input_and_a_stored_answer_depends_on_it(self):
         for size in (500, 700):
             function = self.only(self.write("a.c", caller(f"scale(given, given + count, {size}, given[0]);")).name)

@@ -1,5 +1,6 @@
 #include "daemon/worker/compile/compiler.h"
 
+#include "daemon/worker/compile/fact_codec.h"
 #include "daemon/worker/compile/guard_studies.h"
 #include "daemon/worker/compile/target.h"
 #include "passes/analysis/data_flow.h"
@@ -54,14 +55,6 @@ std::string shortfall(const Hint &hint, const LoopEffect &effect, bool lenient) 
   return "";
 }
 
-CallFacts factsFrom(const wire::CallFacts &facts) {
-  CallFacts decoded{.apart = {facts.apart().begin(), facts.apart().end()}};
-  for (const wire::CallFacts::Constant &each : facts.constants())
-    if (!each.overridden())
-      decoded.constants[each.argument()] = each.bits();
-  return decoded;
-}
-
 void fail(v1::Trial &trial, v1::Trial::Outcome outcome, const std::string &detail) {
   trial.set_outcome(outcome);
   trial.set_detail(asText(detail));
@@ -78,7 +71,7 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const w
     throw Failure(v1::Error::BAD_REQUEST,
                   "the function is marked optnone, as at -O0, so hints do nothing; make IR with "
                   "`clang -O3 -g -Xclang -disable-llvm-passes -emit-llvm`");
-  const CallFacts facts = factsFrom(request.call_facts());
+  const CallFacts facts = decodeFacts(request.call_facts());
   std::unique_ptr<Compiler> made(new Compiler(submission, *entry, facts));
   made->kernel_ = extractKernel(*entry);
   assume(*made->kernel_->getFunction(linkageName), facts);

@@ -1,4 +1,5 @@
 // Finds the functions and loops that a request selects, and the other functions that compile those loops.
+#include "daemon/worker/compile/fact_codec.h"
 #include "daemon/worker/compile/submission.h"
 #include "passes/analysis/source_names.h"
 #include "passes/analysis/user_calls.h"
@@ -17,7 +18,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include <charconv>
 #include <filesystem>
 #include <set>
 
@@ -80,40 +80,6 @@ v1::Place placeOf(const std::string &file, unsigned line, unsigned column) {
   place.set_line(line);
   place.set_column(column);
   return place;
-}
-
-/// The shortest text that gives the value back.
-template <typename Real>
-std::string shortest(Real value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.begin(), text.end(), value).ptr};
-}
-
-std::string spell(std::uint64_t bits, const Shape &number) {
-  if (number.kind == Shape::Kind::Float)
-    return number.size == sizeof(float) ? shortest(bit_cast<float>(static_cast<std::uint32_t>(bits)))
-                                        : shortest(bit_cast<double>(bits));
-  return number.kind == Shape::Kind::Unsigned || number.kind == Shape::Kind::Bool
-             ? std::to_string(bits)
-             : std::to_string(SignExtend64(bits, 8 * number.size));
-}
-
-wire::CallFacts encodeFacts(const CallFacts &facts, const Signature &signature) {
-  wire::CallFacts out;
-  for (const auto &[argument, bits] : facts.constants)
-    if (const Field *parameter = signature.numberIn(argument)) {
-      wire::CallFacts::Constant &constant = *out.add_constants();
-      constant.set_argument(argument);
-      constant.set_bits(bits);
-      constant.set_name(asText(parameter->name));
-      constant.set_value(spell(bits, *parameter->shape));
-    }
-  // With one pointer there is nothing to be apart from.
-  if (count_if(signature.arguments, [](const auto &each) { return !each.pointer.empty(); }) > 1)
-    for (const unsigned argument : facts.apart)
-      if (!signature.arguments[argument].pointer.empty() && !signature.arguments[argument].restricted)
-        out.add_apart(argument);
-  return out;
 }
 
 class Describer {

@@ -77,6 +77,9 @@ public:
         withRemainder = std::move(recipe);
         longest = *steps.rbegin();
       }
+    // A difference counts only where the default is defined, which untraced cases have not shown.
+    const std::unique_ptr<Input> measured = withRemainder == base_ ? nullptr : traced({"", withRemainder, {}}, false);
+    withRemainder = measured ? withRemainder : base_;
     // Where nothing makes a slow call shorter, each kind of case has to do with fewer inputs.
     const bool isSlow = workload_.isSlow();
     const unsigned seeds = isSlow && withRemainder == base_ ? 2 : 4;
@@ -88,9 +91,10 @@ public:
       tryCase({"with NaN, infinities, signed zeros and extreme integers",
                withRemainder,
                {.seed = seed, .extremes = true}});
-    tryGuardPages({"", withRemainder, {}});
-    if (withRemainder != base_ && !isSlow)
-      tryGuardPages({"", base_, {}});
+    if (measured)
+      tryGuardPages(withRemainder, *measured);
+    if (!measured || !isSlow)
+      tryGuardPagesOnBase();
     tryOverlaps(withRemainder);
 
     for (int index = 0; index < checks_.results_size(); ++index) {
@@ -154,15 +158,12 @@ private:
   }
 
   /// Pages that the default code does not touch stay unmapped, so moving a buffer to a page's edge is enough.
-  void tryGuardPages(Case each) {
-    const std::unique_ptr<Input> fresh = each.recipe == workload_.recipe() ? nullptr : traced(each, false);
-    const Input *measured = each.recipe == workload_.recipe() ? &workload_.first() : fresh.get();
-    if (!measured)
-      return;
+  void tryGuardPages(const std::shared_ptr<Recipe> &recipe, const Input &measured) {
+    Case each{"", recipe, {}};
     for (const bool atEnd : {true, false}) {
       each.label =
           atEnd ? "with buffers that end at a guard page" : "with buffers that start at a guard page";
-      for (const Buffer &buffer : measured->buffers()) {
+      for (const Buffer &buffer : measured.buffers()) {
         // A struct or a fixed array may be loaded whole.
         const auto size = static_cast<std::int64_t>(buffer.plan->shape->size);
         const Extent touched = buffer.touched().with({0, 0});
@@ -174,6 +175,13 @@ private:
       }
       tryCase(each);
     }
+  }
+
+  void tryGuardPagesOnBase() {
+    if (base_ == workload_.recipe())
+      tryGuardPages(base_, workload_.first());
+    else if (const std::unique_ptr<Input> measured = traced({"", base_, {}}, false))
+      tryGuardPages(base_, *measured);
   }
 
   void tryOverlaps(const std::shared_ptr<Recipe> &recipe) {
@@ -205,7 +213,7 @@ private:
   [[nodiscard]] std::unique_ptr<Input> traced(const Case &each, bool evenIfUndefined) const {
     std::unique_ptr<Input> input = runtime_.makeInput(each.recipe, each.variation);
     Trace trace;
-    // A late trace is of a call that is known to return.
+    // Where traces come late, they are of calls that are known to return.
     const double seconds = whole_.callLimit() * (tracesLate_ ? 50 : 1);
     if (runtime_.trace(*input, seconds, trace) || (trace.undefined && !evenIfUndefined))
       return nullptr;

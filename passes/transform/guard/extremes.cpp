@@ -94,6 +94,10 @@ std::optional<Extreme> extremeIn(PHINode &phi, const Loop &nest) {
 }
 
 std::vector<Extreme> extremesIn(const Loop &nest) {
+  // LLVM takes a result that may ignore the sign of zero to have none, though the CPU may give it one.
+  for (const BasicBlock *block : nest.blocks())
+    if (any_of(*block, [](const Instruction &each) { return isa<FPMathOperator>(each) && each.hasNoSignedZeros(); }))
+      return {};
   std::vector<Extreme> found;
   for (PHINode &phi : nest.getHeader()->phis())
     if (std::optional<Extreme> extreme = extremeIn(phi, nest))
@@ -104,9 +108,10 @@ std::vector<Extreme> extremesIn(const Loop &nest) {
 /// The extreme of the starting value and of the number that `bits` spell.
 Value *finished(IRBuilder<> &ir, const Step &rule, Value *start, Value *bits) {
   Value *number = ir.CreateBitCast(bits, start->getType());
-  if (rule.beatsNan)
-    return ir.CreateBinaryIntrinsic(rule.isMaximum() ? Intrinsic::maxnum : Intrinsic::minnum, start, number);
-  return ir.CreateSelect(ir.CreateFCmp(rule.wins, number, start), number, start);
+  Value *better = rule.beatsNan ? ir.CreateBinaryIntrinsic(rule.isMaximum() ? Intrinsic::maxnum : Intrinsic::minnum, start, number)
+                                : ir.CreateSelect(ir.CreateFCmp(rule.wins, number, start), number, start);
+  // The build may have promised that there are no NaNs, so it is the bits that say whether there was a number.
+  return ir.CreateSelect(ir.CreateIsNeg(bits), start, better);
 }
 
 void keepAsBits(const Extreme &extreme, const Loop &nest) {
