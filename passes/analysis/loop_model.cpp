@@ -67,6 +67,12 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
            (!isa<SCEVConstant>(taken) || evolution.getUnsignedRangeMax(taken).isIntN(30)))
     tripCount = "at most " + names.of(*taken, 1);
 
+  const SCEV *most = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
+  countIsNamed =
+      !tripCount.empty() && !isa<SCEVCouldNotCompute>(most) && !SCEVExprContains(most, [&](const SCEV *part) {
+        return isa<SCEVAddRecExpr>(part) ||
+               (isa<SCEVUnknown>(part) && names.find(*cast<SCEVUnknown>(part)->getValue()).empty());
+      });
   countVaries =
       loop.getParentLoop() && evolution.hasLoopInvariantBackedgeTakenCount(&loop) &&
       evolution.hasComputableLoopEvolution(evolution.getBackedgeTakenCount(&loop), loop.getParentLoop());

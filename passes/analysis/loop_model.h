@@ -103,6 +103,8 @@ struct LoopModel {
 
   std::string tripCount;
   std::uint64_t constantTripCount = 0;
+  /// `tripCount` is in the source's names alone.
+  bool countIsNamed = false;
   /// The count moves with the index of the loop around it.
   bool countVaries = false;
   bool innermost = false;

@@ -64,8 +64,9 @@ std::optional<NestModel::Reduction> reductionOf(PHINode &phi, const Loop &loop) 
 class Modeller : NestModel {
 public:
   Modeller(Loop &loop, Function &function, FunctionAnalysisManager &analyses)
-      : loop_(loop), evolution_(analyses.getResult<ScalarEvolutionAnalysis>(function)), aliases_(analyses.getResult<AAManager>(function)),
-        loops_(analyses.getResult<LoopAnalysis>(function)), dominators_(analyses.getResult<DominatorTreeAnalysis>(function)),
+      : loop_(loop), evolution_(analyses.getResult<ScalarEvolutionAnalysis>(function)),
+        aliases_(analyses.getResult<AAManager>(function)), loops_(analyses.getResult<LoopAnalysis>(function)),
+        dominators_(analyses.getResult<DominatorTreeAnalysis>(function)),
         word_(Type::getInt64Ty(loop.getHeader()->getContext())) {}
 
   NestModel run() {
@@ -119,8 +120,8 @@ private:
   bool addTail(SmallVector<Instruction *, 0> serial) {
     for (const Instruction *each : serial) {
       const bool isCarried = isa<PHINode>(each) && each->getParent() == loop_.getHeader();
-      if (!isCarried && (isa<PHINode>(each) || each->isTerminator() || each->mayReadOrWriteMemory() || each->mayHaveSideEffects() ||
-                         loops_.getLoopFor(each->getParent()) != &loop_ ||
+      if (!isCarried && (isa<PHINode>(each) || each->isTerminator() || each->mayReadOrWriteMemory() ||
+                         each->mayHaveSideEffects() || loops_.getLoopFor(each->getParent()) != &loop_ ||
                          !dominators_.dominates(each->getParent(), loop_.getLoopLatch())))
         return refuse("each iteration needs a value of the one before");
       // Apart from its sum, the product would not be fused with it.
@@ -128,8 +129,9 @@ private:
         return refuse("it carries a sum of products that the flags let LLVM fuse or not");
     }
     sort(serial, [&](const Instruction *one, const Instruction *other) {
-      return one->getParent() == other->getParent() ? one->comesBefore(other)
-                                                    : dominators_.dominates(one->getParent(), other->getParent());
+      return one->getParent() == other->getParent()
+                 ? one->comesBefore(other)
+                 : dominators_.dominates(one->getParent(), other->getParent());
     });
     for (Instruction *each : serial)
       isa<PHINode>(each) ? tail.phis.push_back(cast<PHINode>(each)) : void(tail.steps.insert(each));
@@ -162,7 +164,8 @@ private:
 
   [[nodiscard]] std::optional<LinearAddress> linearise(const SCEV *address, const Instruction &access) const {
     LinearAddress linear{.stride = evolution_.getZero(word_)};
-    const SCEV *number = address->getType()->isPointerTy() ? evolution_.getLosslessPtrToIntExpr(address) : address;
+    const SCEV *number =
+        address->getType()->isPointerTy() ? evolution_.getLosslessPtrToIntExpr(address) : address;
     linear.start = isa<SCEVCouldNotCompute>(number) ? nullptr : widen(number, linear.assumesNoWrap);
     while (linear.start && !evolution_.isLoopInvariant(linear.start, &loop_)) {
       const auto *moving = dyn_cast<SCEVAddRecExpr>(linear.start);
@@ -182,7 +185,8 @@ private:
   [[nodiscard]] bool alwaysRuns(const Instruction &instruction) const {
     for (const Loop *around = loops_.getLoopFor(instruction.getParent()); loop_.contains(around);
          around = around->getParentLoop())
-      if (!runsToItsBound(*around, evolution_) || !dominators_.dominates(instruction.getParent(), around->getLoopLatch()))
+      if (!runsToItsBound(*around, evolution_) ||
+          !dominators_.dominates(instruction.getParent(), around->getLoopLatch()))
         return false;
     return true;
   }
@@ -194,8 +198,10 @@ private:
         pointer->getPointerAddressSpace() != 0 || pointer->getType()->getPointerAddressSpace() != 0)
       return std::nullopt;
     const auto *table = dyn_cast<SCEVAddRecExpr>(evolution_.getSCEV(pointer->getPointerOperand()));
-    if (!table || !table->isAffine() || !loop_.contains(table->getLoop()) || !table->getLoop()->contains(pointer) ||
-        !all_of(table->operands(), [&](const SCEV *each) { return evolution_.isLoopInvariant(each, &loop_); }))
+    if (!table || !table->isAffine() || !loop_.contains(table->getLoop()) ||
+        !table->getLoop()->contains(pointer) || !all_of(table->operands(), [&](const SCEV *each) {
+          return evolution_.isLoopInvariant(each, &loop_);
+        }))
       return std::nullopt;
     const SCEV *offset = evolution_.removePointerBase(address);
     return Row{pointer, table, offset, linearise(offset, access)};
@@ -214,7 +220,8 @@ private:
         if (Value *pointer = addressOf(instruction);
             pointer && !instruction.isVolatile() && !instruction.isAtomic()) {
           const SCEV *address = evolution_.getSCEV(pointer);
-          accesses[&instruction] = {address, linearise(address, instruction), sizeOf(instruction), rowOf(address, instruction)};
+          accesses[&instruction] = {address, linearise(address, instruction), sizeOf(instruction),
+                                    rowOf(address, instruction)};
         } else if (isAssertion(instruction) ||
                    (instruction.mayWriteToMemory() && errnoValuesOf(instruction) != ErrnoValues::Unknown)) {
           calls.push_back(&instruction);
@@ -231,7 +238,8 @@ private:
 
   /// All that the access may touch in any iteration. Nothing if it goes through a pointer that changes, other
   /// than a row's.
-  [[nodiscard]] std::optional<MemoryLocation> arrayOf(const Instruction &instruction, const Access &access) const {
+  [[nodiscard]] std::optional<MemoryLocation> arrayOf(const Instruction &instruction,
+                                                      const Access &access) const {
     const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(access.address));
     const Value *array = base ? base->getValue() : nullptr;
     // Branches may choose between places in one array.
@@ -273,7 +281,8 @@ private:
         const auto ours = arrayOf(*one->first, one->second);
         const auto theirs = arrayOf(*other->first, other->second);
         // After a failed assertion the rest of a table is not read, and may not be there.
-        if (!ours || !theirs || (other->second.row && any_of(calls, [](const Instruction *each) { return isAssertion(*each); })))
+        if (!ours || !theirs ||
+            (other->second.row && any_of(calls, [](const Instruction *each) { return isAssertion(*each); })))
           return refuse("it stores, and goes through a pointer that it loads");
         if (!aliases_.isNoAlias(*ours, *theirs))
           conflicts.emplace_back(one->first, other->first);

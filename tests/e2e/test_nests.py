@@ -46,6 +46,17 @@ void sweeps(float *rows, int n, int count) {
   }
 }
 """
+LOSS = """\
+float loss(const float *weights, const float *samples, int n) {
+  float error = 0;
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int j = 0; j < n; j++) sum += weights[j] * samples[i * n + j];
+    error += sum * sum;
+  }
+  return error;
+}
+"""
 LARGE_MAIN = """\
 #include <stdlib.h>
 void (*volatile multiply)(const float *, const float *, float *, int) = matrix_product;
@@ -189,6 +200,13 @@ class Nests(Case):
                    .replace("sum = 0", "sum = start"))
         said = self.looptune("tune", "a.c", "--arg", "n=64").stdout
         self.assertRegex(said, r"when `n` is at least \d+, and the trip count at line 6 is at least")
+
+    def test_an_outer_loop_may_carry_what_its_inner_loop_does_not_need(self):
+        self.write("a.c", LOSS)
+        self.assertRegex(self.looptune("tune", "a.c", "--arg", "n=48").stdout, r"(?s)faster through the lock.*bit-identical.*outer_vectorize")
+        self.assertIn("products that the flags let LLVM fuse", self.looptune("explain", "a.c", "--", "-O2", "-ffp-contract=fast").stdout)
+        self.write("a.c", LOSS.replace("sum = 0", "sum = error"))
+        self.assertIn("each iteration needs a value of the one before", self.looptune("explain", "a.c").stdout)
 
     def test_the_guard_of_a_triangle_holds_for_arrays_that_lie_end_to_end(self):
         self.assert_guard_holds(TRIANGLE)

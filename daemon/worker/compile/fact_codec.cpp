@@ -33,7 +33,8 @@ bool holdsPointers(const Shape &shape) {
 /// Whether the function can reach memory in other ways than through its parameters and by name. The build
 /// may then not know an array apart from all else.
 bool findsPointersInMemory(const Signature &signature) {
-  return any_of(signature.globals, [](const Signature::Global &each) { return holdsPointers(*each.shape); }) ||
+  return any_of(signature.globals,
+                [](const Signature::Global &each) { return holdsPointers(*each.shape); }) ||
          any_of(signature.frame->fields, [](const Field &each) {
            const Shape *held = each.shape->kind == Shape::Kind::Pointer ? each.shape->element : each.shape;
            return held && holdsPointers(*held);
@@ -53,7 +54,8 @@ wire::CallFacts encodeFacts(const CallFacts &facts, const Signature &signature) 
       constant.set_value(spell(bits, *parameter->shape));
     }
   // With one pointer there is nothing to be apart from.
-  if (count_if(signature.arguments, [](const auto &each) { return !each.pointer.empty(); }) > 1 && !findsPointersInMemory(signature))
+  if (count_if(signature.arguments, [](const auto &each) { return !each.pointer.empty(); }) > 1 &&
+      !findsPointersInMemory(signature))
     for (const unsigned argument : facts.apart)
       if (!signature.arguments[argument].pointer.empty() && !signature.arguments[argument].restricted)
         out.add_apart(argument);

@@ -178,6 +178,7 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
     *studies[id].mutable_model() = encodeModel(model, signature.arguments, lifted);
     *studies[id].mutable_cost() = encodeCost(model.cost);
     studies[id].set_count_varies(model.countVaries);
+    studies[id].set_count_is_named(model.countIsNamed);
     if (withGuards)
       studyGuards(loop, analyses, names, studies[id]);
     for (const Loop *inner : loop)

@@ -78,7 +78,8 @@ public:
         longest = *steps.rbegin();
       }
     // A difference counts only where the default is defined, which untraced cases have not shown.
-    const std::unique_ptr<Input> measured = withRemainder == base_ ? nullptr : traced({"", withRemainder, {}}, false);
+    const std::unique_ptr<Input> measured =
+        withRemainder == base_ ? nullptr : traced({"", withRemainder, {}}, false);
     withRemainder = measured ? withRemainder : base_;
     // Where nothing makes a slow call shorter, each kind of case has to do with fewer inputs.
     const bool isSlow = workload_.isSlow();

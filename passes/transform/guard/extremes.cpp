@@ -1,6 +1,7 @@
-// LLVM does not vectorise `worst = fmax(worst, fabs(change))` in a loop that also stores, for fear of NaNs and
-// of signed zeros. But numbers with no sign are ordered as their bits are, and a NaN never sets a record. So the
-// copy keeps the extreme of the bits, in any order, and compares it with the starting value at the end.
+// LLVM does not vectorise `worst = fmax(worst, fabs(change))` in a loop that also stores, for fear of NaNs
+// and of signed zeros. But numbers with no sign are ordered as their bits are, and a NaN never sets a record.
+// So the copy keeps the extreme of the bits, in any order, and compares it with the starting value at the
+// end.
 #include "passes/transform/guard/steps.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -43,7 +44,8 @@ std::optional<Step> stepIn(Instruction &instruction, const Extreme &extreme) {
     const unsigned own = extreme.holds(call->getArgOperand(0)) ? 0 : 1;
     step = {call->getArgOperand(1 - own), call->getArgOperand(own),
             call->getIntrinsicID() == Intrinsic::maxnum ? CmpInst::FCMP_OGT : CmpInst::FCMP_OLT, true};
-  } else if (auto *test = isa<SelectInst>(instruction) ? dyn_cast<FCmpInst>(instruction.getOperand(0)) : nullptr;
+  } else if (auto *test =
+                 isa<SelectInst>(instruction) ? dyn_cast<FCmpInst>(instruction.getOperand(0)) : nullptr;
              test && test->hasOneUse()) {
     const unsigned own = extreme.holds(instruction.getOperand(1)) ? 1 : 2;
     step = {instruction.getOperand(3 - own), instruction.getOperand(own),
@@ -76,7 +78,8 @@ std::optional<Extreme> extremeIn(PHINode &phi, const Loop &nest) {
   for (std::size_t next = 0; next < extreme.chain.size(); ++next)
     for (User *user : extreme.chain[next]->users())
       if (nest.contains(cast<Instruction>(user)))
-        isa<FCmpInst>(user) ? tests.push_back(cast<FCmpInst>(user)) : void(extreme.chain.insert(cast<Instruction>(user)));
+        isa<FCmpInst>(user) ? tests.push_back(cast<FCmpInst>(user))
+                            : void(extreme.chain.insert(cast<Instruction>(user)));
   for (Instruction *each : drop_begin(extreme.chain))
     if (const std::optional<Step> step = stepIn(*each, extreme))
       extreme.steps[each] = *step;
@@ -96,7 +99,8 @@ std::optional<Extreme> extremeIn(PHINode &phi, const Loop &nest) {
 std::vector<Extreme> extremesIn(const Loop &nest) {
   // LLVM takes a result that may ignore the sign of zero to have none, though the CPU may give it one.
   for (const BasicBlock *block : nest.blocks())
-    if (any_of(*block, [](const Instruction &each) { return isa<FPMathOperator>(each) && each.hasNoSignedZeros(); }))
+    if (any_of(*block,
+               [](const Instruction &each) { return isa<FPMathOperator>(each) && each.hasNoSignedZeros(); }))
       return {};
   std::vector<Extreme> found;
   for (PHINode &phi : nest.getHeader()->phis())
@@ -108,9 +112,12 @@ std::vector<Extreme> extremesIn(const Loop &nest) {
 /// The extreme of the starting value and of the number that `bits` spell.
 Value *finished(IRBuilder<> &ir, const Step &rule, Value *start, Value *bits) {
   Value *number = ir.CreateBitCast(bits, start->getType());
-  Value *better = rule.beatsNan ? ir.CreateBinaryIntrinsic(rule.isMaximum() ? Intrinsic::maxnum : Intrinsic::minnum, start, number)
-                                : ir.CreateSelect(ir.CreateFCmp(rule.wins, number, start), number, start);
-  // The build may have promised that there are no NaNs, so it is the bits that say whether there was a number.
+  Value *better =
+      rule.beatsNan
+          ? ir.CreateBinaryIntrinsic(rule.isMaximum() ? Intrinsic::maxnum : Intrinsic::minnum, start, number)
+          : ir.CreateSelect(ir.CreateFCmp(rule.wins, number, start), number, start);
+  // The build may have promised that there are no NaNs, so it is the bits that say whether there was a
+  // number.
   return ir.CreateSelect(ir.CreateIsNeg(bits), start, better);
 }
 
@@ -124,8 +131,10 @@ void keepAsBits(const Extreme &extreme, const Loop &nest) {
   for (Instruction *each : extreme.chain) {
     ir.SetInsertPoint(each);
     if (const Step step = extreme.steps.lookup(each); step.number) {
-      Value *bits = ir.CreateSelect(ir.CreateFCmpUNO(step.number, step.number), none, ir.CreateBitCast(step.number, type));
-      twins[each] = ir.CreateIntrinsic(step.isMaximum() ? Intrinsic::smax : Intrinsic::umin, {type}, {none, bits});
+      Value *bits = ir.CreateSelect(ir.CreateFCmpUNO(step.number, step.number), none,
+                                    ir.CreateBitCast(step.number, type));
+      twins[each] =
+          ir.CreateIntrinsic(step.isMaximum() ? Intrinsic::smax : Intrinsic::umin, {type}, {none, bits});
     } else if (auto *phi = dyn_cast<PHINode>(each)) {
       PHINode *twin = ir.CreatePHI(type, phi->getNumIncomingValues());
       for (BasicBlock *from : phi->blocks())

@@ -107,7 +107,8 @@ void settleMarks(Function &function, const LoopInfo &loops) {
 }
 
 void copyMark(ArrayRef<Value *> from, Instruction &to) {
-  const auto marks = map_range(from, [](const Value *each) { return cast<Instruction>(each)->getMetadata(laneKey); });
+  const auto marks =
+      map_range(from, [](const Value *each) { return cast<Instruction>(each)->getMetadata(laneKey); });
   if (all_equal(marks))
     to.setMetadata(laneKey, *marks.begin());
 }

@@ -1,7 +1,7 @@
 // The accesses that a group makes lane by lane, and how far they may be moved.
 //
-// To LLVM, one lane's store may hit another lane's row. The plan has tested that it does not, so the vector code
-// marks each such access with its lane, and each loop that stays within one group.
+// To LLVM, one lane's store may hit another lane's row. The plan has tested that it does not, so the vector
+// code marks each such access with its lane, and each loop that stays within one group.
 #pragma once
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -24,8 +24,8 @@ std::vector<Column> storedColumnsIn(llvm::BasicBlock &block);
 
 void markLane(llvm::Instruction &access, unsigned lane);
 void markWithinGroup(llvm::Instruction &latch);
-/// Removes the marks of loops, and those of the accesses that are not in a marked loop of one block. Must come
-/// before mayMove(), and before loops are unrolled.
+/// Removes the marks of loops, and those of the accesses that are not in a marked loop of one block. Must
+/// come before mayMove(), and before loops are unrolled.
 void settleMarks(llvm::Function &function, const llvm::LoopInfo &loops);
 /// Gives `to` the mark that all of `from` have, if there is one.
 void copyMark(llvm::ArrayRef<llvm::Value *> from, llvm::Instruction &to);

@@ -179,7 +179,9 @@ Value *DependenceTests::areInterleaved(const Access &one, const Access &other) {
   const auto *ours = dyn_cast<SCEVConstant>(one.size);
   const auto *theirs = dyn_cast<SCEVConstant>(other.size);
   const std::optional<APInt> offset =
-      one.linear && other.linear ? evolution_.computeConstantDifference(one.linear->start, other.linear->start) : std::nullopt;
+      one.linear && other.linear
+          ? evolution_.computeConstantDifference(one.linear->start, other.linear->start)
+          : std::nullopt;
   if (!offset || !ours || !theirs)
     return ir_.getFalse();
   SmallVector<const SCEV *> steps;
@@ -189,7 +191,8 @@ Value *DependenceTests::areInterleaved(const Access &one, const Access &other) {
   }
   std::int64_t period = 0;
   for (const SCEV *step : steps)
-    if (const auto *constant = dyn_cast<SCEVConstant>(step); constant && constant->getAPInt().isSignedIntN(32))
+    if (const auto *constant = dyn_cast<SCEVConstant>(step);
+        constant && constant->getAPInt().isSignedIntN(32))
       period = std::gcd(period, constant->getAPInt().getSExtValue());
   const std::int64_t ahead = period == 0 ? 0 : ((offset->getSExtValue() % period) + period) % period;
   if (theirs->getAPInt().ugt(ahead) || ours->getAPInt().ugt(period - ahead) || !offset->isSignedIntN(32))
@@ -200,7 +203,8 @@ Value *DependenceTests::areInterleaved(const Access &one, const Access &other) {
     return ir_.getFalse();
   for (const SCEV *step : steps) {
     Value *bytes = ranges_.expand(step);
-    conditions_.push_back(bytes ? ir_.CreateIsNull(ir_.CreateSRem(bytes, ir_.getInt64(period))) : ir_.getFalse());
+    conditions_.push_back(bytes ? ir_.CreateIsNull(ir_.CreateSRem(bytes, ir_.getInt64(period)))
+                                : ir_.getFalse());
   }
   return all(conditions_);
 }

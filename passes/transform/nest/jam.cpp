@@ -57,7 +57,8 @@ private:
       for (const Instruction &instruction : make_range(begin, end)) {
         const bool varies = group_.lanes.varies(&instruction);
         // What is shared is made in the first turn, except for the branch, which ends the block.
-        if (isAssumeLikeIntrinsic(&instruction) || group_.plan.model.tail.steps.contains(const_cast<Instruction *>(&instruction)) ||
+        if (isAssumeLikeIntrinsic(&instruction) ||
+            group_.plan.model.tail.steps.contains(const_cast<Instruction *>(&instruction)) ||
             (!varies && turn != (instruction.isTerminator() ? group_.size - 1 : 0)))
           continue;
         ir_.SetCurrentDebugLocation(instruction.getDebugLoc());

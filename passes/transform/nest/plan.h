@@ -58,7 +58,8 @@ struct Group {
   /// The value of an induction in the iteration with this number, or with each of these numbers.
   llvm::Value *inductionAt(llvm::IRBuilder<> &ir, std::size_t index, llvm::Value *iteration) const;
   /// Writes the tail for each iteration in turn. `valueIn` gives what an iteration computed before its tail.
-  void writeTails(llvm::IRBuilder<> &ir, llvm::function_ref<llvm::Value *(llvm::Value *, unsigned)> valueIn) const;
+  void writeTails(llvm::IRBuilder<> &ir,
+                  llvm::function_ref<llvm::Value *(llvm::Value *, unsigned)> valueIn) const;
   /// Carries over what still holds of the metadata of an access, or of a loop's latch.
   void copyMetadata(const llvm::Instruction &from, llvm::Instruction &to) const;
 };

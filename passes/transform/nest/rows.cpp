@@ -31,8 +31,11 @@ Function *defineTest(Function &caller) {
   PHINode *index = ir.CreatePHI(word, 2);
   PHINode *apart = ir.CreatePHI(ir.getInt1Ty(), 2);
   Value *row = ir.CreateFreeze(ir.CreatePtrToInt(
-      ir.CreateAlignedLoad(ir.getPtrTy(), ir.CreatePtrAdd(table.first, ir.CreateMul(index, table.step)), Align(1)), word));
-  Value *stillApart = ir.CreateAnd(apart, ir.CreateOr(ir.CreateICmpSLE(row, test->getArg(3)), ir.CreateICmpSGE(row, test->getArg(4))));
+      ir.CreateAlignedLoad(ir.getPtrTy(), ir.CreatePtrAdd(table.first, ir.CreateMul(index, table.step)),
+                           Align(1)),
+      word));
+  Value *stillApart = ir.CreateAnd(
+      apart, ir.CreateOr(ir.CreateICmpSLE(row, test->getArg(3)), ir.CreateICmpSGE(row, test->getArg(4))));
   Value *next = ir.CreateNUWAdd(index, ir.getInt64(1));
   index->addIncoming(ir.getInt64(0), entry);
   index->addIncoming(next, body);
@@ -51,8 +54,9 @@ Function *defineTest(Function &caller) {
 } // namespace
 
 Value *hasNoRowBetween(IRBuilderBase &ir, const Table &table, Value *low, Value *high, Value *valid) {
-  return ir.CreateCall(defineTest(*ir.GetInsertBlock()->getParent()),
-                       {table.first, table.step, ir.CreateSelect(valid, table.count, ir.getInt64(0)), low, high});
+  return ir.CreateCall(
+      defineTest(*ir.GetInsertBlock()->getParent()),
+      {table.first, table.step, ir.CreateSelect(valid, table.count, ir.getInt64(0)), low, high});
 }
 
 } // namespace looptune

@@ -1,5 +1,5 @@
-// The test that the rows of a table of pointers, as in `float **b` or a vector of vectors, lie apart from what a
-// nest stores. Rows are often allocated in turn with other arrays, so each is tested by itself.
+// The test that the rows of a table of pointers, as in `float **b` or a vector of vectors, lie apart from
+// what a nest stores. Rows are often allocated in turn with other arrays, so each is tested by itself.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>

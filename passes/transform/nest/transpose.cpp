@@ -47,7 +47,8 @@ SmallVector<Value *> transposed(IRBuilder<> &ir, SmallVector<Value *> rows, int 
 
 /// Gives a lane's wide access what is known of all the accesses that it stands for.
 void describe(Instruction &wide, const Run &run, std::size_t lane) {
-  const auto parts = to_vector(map_range(run, [&](const Column *each) -> Value * { return each->lanes[lane]; }));
+  const auto parts =
+      to_vector(map_range(run, [&](const Column *each) -> Value * { return each->lanes[lane]; }));
   propagateMetadata(&wide, parts);
   copyMark(parts, wide);
 }
@@ -62,8 +63,9 @@ void loadTogether(const Run &run, const Column &first) {
     SmallVector<Value *> parts;
     for (std::size_t lane = row; lane < first.lanes.size(); lane += run.size()) {
       Value *start = getLoadStorePointerOperand(first.lanes[lane]);
-      LoadInst *wide = ir.CreateAlignedLoad(type, below == 0 ? start : ir.CreatePtrAdd(start, ir.getInt64(-below)),
-                                            getLoadStoreAlignment(run.front()->lanes[lane]));
+      LoadInst *wide =
+          ir.CreateAlignedLoad(type, below == 0 ? start : ir.CreatePtrAdd(start, ir.getInt64(-below)),
+                               getLoadStoreAlignment(run.front()->lanes[lane]));
       describe(*wide, run, lane);
       parts.push_back(wide);
     }
@@ -76,12 +78,14 @@ void loadTogether(const Run &run, const Column &first) {
 void storeTogether(const Run &run, Instruction &place) {
   IRBuilder<> ir(&place);
   const Column &lowest = *run.front();
-  const SmallVector<Value *> rows = transposed(
-      ir, to_vector(map_range(run, [](const Column *each) { return each->vector; })), static_cast<int>(lowest.lanes.size()));
+  const SmallVector<Value *> rows =
+      transposed(ir, to_vector(map_range(run, [](const Column *each) { return each->vector; })),
+                 static_cast<int>(lowest.lanes.size()));
   for (const auto &[lane, store] : enumerate(lowest.lanes)) {
     const std::size_t row = lane % run.size();
     Value *part = ir.CreateShuffleVector(rows[row], createSequentialMask(lane - row, run.size(), 0));
-    describe(*ir.CreateAlignedStore(part, getLoadStorePointerOperand(store), getLoadStoreAlignment(store)), run, lane);
+    describe(*ir.CreateAlignedStore(part, getLoadStorePointerOperand(store), getLoadStoreAlignment(store)),
+             run, lane);
   }
   for (const Column *column : run)
     for_each(column->lanes, std::mem_fn(&Instruction::eraseFromParent));
@@ -148,7 +152,8 @@ private:
   [[nodiscard]] bool continues(const Column &first, const Column &later, std::int64_t distance) const {
     return !later.lanes.empty() && later.vector->getType() == first.vector->getType() &&
            all_of(seq(first.lanes.size()), [&](std::size_t lane) {
-             const auto apart = evolution_.computeConstantDifference(addressOf(later, lane), addressOf(first, lane));
+             const auto apart =
+                 evolution_.computeConstantDifference(addressOf(later, lane), addressOf(first, lane));
              return apart && apart->getSExtValue() == distance * first.bytes();
            });
   }

@@ -42,7 +42,8 @@ public:
     writeBody(group_.loop);
     ir_.SetCurrentDebugLocation(location);
     group_.writeTails(ir_, [&](Value *value, unsigned lane) {
-      return lanes_.varies(value) ? ir_.CreateExtractElement(code_.vectorOf(value), lane) : code_.scalarOf(value);
+      return lanes_.varies(value) ? ir_.CreateExtractElement(code_.vectorOf(value), lane)
+                                  : code_.scalarOf(value);
     });
     for (const auto &[reduction, parts] : zip(model.reductions, group_.partials))
       ir_.CreateStore(code_.vectorOf(reduction.phi->getIncomingValueForBlock(group_.loop.getLoopLatch())),
