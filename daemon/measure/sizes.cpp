@@ -3,6 +3,8 @@
 #include "daemon/search/parameters.h"
 #include "proto/failure.h"
 
+#include <absl/strings/str_join.h>
+
 #include <set>
 
 namespace looptune {
@@ -31,6 +33,8 @@ void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
 
   constexpr double longestCall = 15e-6;
   constexpr double longestShorterCall = 500e-6;
+  // A nest's tests cost the most where all its sizes are small at once.
+  constexpr double fewTrips = 50;
   const double own = size_.trips();
   double lastSeconds = 0;
   // Long calls leave little time, and their cliffs lie among the short counts.
@@ -57,19 +61,39 @@ void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
       complete_ = trips > own;
       break;
     }
-    lastSeconds = measure(value, candidates, deadline.left() / 2).value_or(lastSeconds);
+    lastSeconds = measure({{size_.name(), value}}, candidates, deadline.left() / 2).value_or(lastSeconds);
+    if (const Sizes all = seeksCliffs && trips <= fewTrips ? shrunkWith(value) : Sizes(); all.size() > 1)
+      measure(all, candidates, deadline.left() / 2);
   }
 }
 
-std::optional<double> SizeSweep::measure(std::int64_t value, const Candidates &candidates, double seconds) {
+SizeSweep::Sizes SizeSweep::shrunkWith(std::int64_t value) const {
+  // A size this small is a filter's length or the like, which stays as the data shrinks.
+  constexpr std::int64_t smallest = 5;
+  Sizes sizes{{size_.name(), value}};
+  wire::FindSize request;
+  for (const unsigned inner : nestOf(context_, loop_)) {
+    request.set_loop(inner);
+    if (const wire::Size size = context_.runner.findSize(request);
+        value < size_.value() && size.value() > smallest)
+      sizes.emplace(size.name(), std::max(size.value() * value / size_.value(), smallest));
+  }
+  return sizes;
+}
+
+std::optional<double> SizeSweep::measure(const Sizes &sizes, const Candidates &candidates, double seconds) {
   constexpr unsigned rounds = 12;
   wire::Prepare request;
   request.set_number(context_.workloads.size());
   request.set_like(0);
   request.set_seconds(std::min(seconds, 0.5));
-  v1::Argument &argument = *request.mutable_workload()->add_arguments();
-  argument.set_name(size_.name());
-  argument.set_constant(std::to_string(value));
+  for (const auto &[name, value] : sizes) {
+    v1::Argument &argument = *request.mutable_workload()->add_arguments();
+    argument.set_name(name);
+    argument.set_constant(std::to_string(value));
+  }
+  const std::string spelled = absl::StrJoin(sizes, ", ", absl::PairFormatter("="));
+  context_.goals.log(Stage::Measure, "loop ", loop_, " is timed with ", spelled);
   wire::Prepared prepared;
   try {
     prepared = context_.runner.prepare(request);
@@ -89,14 +113,19 @@ std::optional<double> SizeSweep::measure(std::int64_t value, const Candidates &c
   for (int lane = 1; lane < times.lanes_size(); ++lane) {
     const LogRatios ratios = ratiosOf(times, lane);
     if (times.lanes(lane).has_fault() && !times.lanes(0).has_fault())
-      candidates[lane - 1]->disqualify(v1::Trial::CRASHED, "with " + size_.name() + "=" +
-                                                               std::to_string(value) + ", " +
-                                                               times.lanes(lane).fault().message());
+      candidates[lane - 1]->disqualify(v1::Trial::CRASHED,
+                                       "with " + spelled + ", " + times.lanes(lane).fault().message());
     if (ratios.empty())
       continue;
-    v1::Verdict::SizePoint &point = points_[lane - 1].emplace_back();
+    v1::Verdict::SizePoint point;
     point.set_trip_count(prepared.report().trip_counts(static_cast<int>(loop_)));
     *point.mutable_speedup() = encode(estimateSpeedup(ratios, 1));
+    // Of two points at one count, the worse stands.
+    std::vector<v1::Verdict::SizePoint> &points = points_[lane - 1];
+    if (points.empty() || points.back().trip_count() != point.trip_count())
+      points.push_back(point);
+    else if (point.speedup().estimate() < points.back().speedup().estimate())
+      points.back() = point;
   }
   return prepared.report().nanoseconds_per_call() * 1e-9;
 }

@@ -25,8 +25,13 @@ public:
   [[nodiscard]] const std::string &input() const { return size_.name(); }
 
 private:
-  /// Returns the seconds of a call, or nothing if the function does not run at this size.
-  std::optional<double> measure(std::int64_t value, const Candidates &candidates, double seconds);
+  /// By input.
+  using Sizes = std::map<std::string, std::int64_t>;
+
+  /// This value for the loop's own input, and smaller ones in proportion for those of the loops inside it.
+  [[nodiscard]] Sizes shrunkWith(std::int64_t value) const;
+  /// Returns the seconds of a call, or nothing if the function does not run at these sizes.
+  std::optional<double> measure(const Sizes &sizes, const Candidates &candidates, double seconds);
 
   const TuningContext &context_;
   unsigned loop_;

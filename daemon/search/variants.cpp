@@ -100,13 +100,16 @@ TripLimits limitsAround(double anchor, std::vector<TripPoint> points) {
 }
 
 v1::Variant withLimits(const TuningContext &context, v1::Variant base, unsigned loop, TripLimits limits) {
-  // A triangle's count is tested in each row. One test of the rows' own count spares a small one all those.
+  // A triangle's count is tested in each row. Unless most rows pass, one test of their number spares it that.
+  constexpr double rowsForEach = 3;
   for (const unsigned outer : context.function.selected())
     if (const wire::LoopStudy &study = context.study.loops(static_cast<int>(outer));
         limits.least > 1 && context.study.loops(static_cast<int>(loop)).count_varies() &&
         std::ranges::count(study.children(), loop) > 0 && outer < loop && study.guards().countable() &&
-        study.model().constant_trip_count() == 0 && context.tripCount(outer) > 2.0 * limits.least)
-      base = withLimits(context, base, outer, {.least = limits.least});
+        study.model().constant_trip_count() == 0)
+      base = withLimits(context, base, outer,
+                        {.least = static_cast<unsigned>(
+                             std::min(rowsForEach * limits.least, context.tripCount(outer) / 2))});
   // The test goes before the outermost loop with a hint, since a nest's hints were measured together.
   unsigned root = loop;
   for (const v1::LoopHint &each : base.hints())

@@ -201,6 +201,10 @@ class Nests(Case):
         said = self.looptune("tune", "a.c", "--arg", "n=64").stdout
         self.assertRegex(said, r"when `n` is at least \d+, and the trip count at line 6 is at least")
 
+    def test_a_nest_is_also_timed_with_all_its_sizes_small(self):
+        self.write("a.c", SWEEPS)
+        self.assertIn("count=10, n=40", self.looptune("tune", "a.c", "--arg", "n=400", "--arg", "count=100", "--trace", "measure").stderr)
+
     def test_an_outer_loop_may_carry_what_its_inner_loop_does_not_need(self):
         self.write("a.c", LOSS)
         self.assertRegex(self.looptune("tune", "a.c", "--arg", "n=48").stdout, r"(?s)faster through the lock.*bit-identical.*outer_vectorize")

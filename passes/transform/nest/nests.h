@@ -3,12 +3,11 @@
 //
 //  1. Model. analysis/nest_model.h finds what a loop carries and which accesses may meet, and
 //     analysis/lanes.h what differs between iterations.
-//  2. Plan. dependences.h turns each pair that may meet into a test on strides and sizes. band.h plans
-//  another
-//     order of the loops, and plan.h groups of iterations that run side by side. Either may be a refusal.
+//  2. Plan. dependences.h turns each pair that may meet into a test on strides and sizes. band.h plans a
+//     new order of loops, and plan.h groups of iterations that run side by side. Either may be a refusal.
 //  3. Apply. strips.cpp interchanges and tiles. Then groups.cpp puts loops over groups of iterations before
 //     the original, which keeps the remainder, and all the work if a test fails. vectorize.cpp or jam.cpp
-//     writes a group's body.
+//     writes a group's body, and transpose.cpp widens its accesses to rows.
 //
 // Example, with outer_vectorize(16) on the loop over j and jam(4) on that over i:
 //
