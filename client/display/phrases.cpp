@@ -98,6 +98,8 @@ std::string describeEffect(const v1::Effect &effect) {
     parts.emplace_back("interchanged");
   if (effect.tile() > 0)
     parts.push_back(absl::StrCat("tiles of ", effect.tile()));
+  if (effect.split())
+    parts.emplace_back("split");
   if (effect.rescheduled())
     parts.emplace_back("scheduled by Polly");
   if (effect.width() > 1 || !effect.fully_unrolled())

@@ -135,6 +135,7 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .maskable = cost.maskable(),
            .mayBeLanes = studied.model().may_be_lanes(),
            .mayBeJammed = studied.model().may_be_jammed(),
+           .mayBeSplit = studied.model().may_be_split(),
            .mayBeInterchanged = this->model(loop).may_be_interchanged(),
            .mayBeTiled = this->model(loop).may_be_tiled(),
            .mayBeRescheduled = this->model(loop).may_be_rescheduled(),

@@ -148,7 +148,8 @@ private:
     const Settings theirs = hintOn(variant, inner);
     return ours.polly || ours.outerWidth > 0
                ? hasNestKinds(theirs)
-               : (ours.tile > 0 && theirs.tile > 0) || (ours.interchange && theirs.interchange);
+               : (theirs.split && hasNestKinds(ours)) || (ours.tile > 0 && theirs.tile > 0) ||
+                     (ours.interchange && theirs.interchange);
   }
 
   [[nodiscard]] bool isPossible(const v1::Variant &variant) const {
@@ -251,8 +252,8 @@ std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsign
     if (!model.nest_obstacle().empty())
       context.goals.log(Stage::Search, "loop ", loop, ": its iterations cannot be lanes, since ",
                         model.nest_obstacle());
-    return !model.may_be_lanes() && !model.may_be_jammed() && !model.may_be_interchanged() &&
-           !model.may_be_tiled();
+    return !model.may_be_lanes() && !model.may_be_jammed() && !model.may_be_split() &&
+           !model.may_be_interchanged() && !model.may_be_tiled();
   });
   return outermostOf(context, loops);
 }

@@ -48,6 +48,29 @@ void noteInstruction(LoopModel &model, Instruction &instruction, const Loop &loo
     model.memory.ivdepRefusal = "the loop calls " + model.calls.back() + ", whose accesses cannot be seen";
 }
 
+/// Writes what moves with an outer loop in terms of that loop's counter, if the source has a name for it.
+struct InCounters : SCEVRewriteVisitor<InCounters> {
+  InCounters(ScalarEvolution &evolution, SourceNames &names) : SCEVRewriteVisitor(evolution), names(names) {}
+
+  const SCEV *visitAddRecExpr(const SCEVAddRecExpr *moving) {
+    for (PHINode &phi : moving->getLoop()->getHeader()->phis()) {
+      const auto *counter =
+          phi.getType()->isIntegerTy() ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&phi)) : nullptr;
+      const SCEV *step = counter ? counter->getOperand(1) : nullptr;
+      if (!step || !moving->isAffine() || !counter->isAffine() || names.find(phi).empty() ||
+          !(step->isOne() || step->isAllOnesValue()))
+        continue;
+      const SCEV *done = SE.getMulExpr(step, SE.getMinusSCEV(SE.getUnknown(&phi), counter->getStart()));
+      return visit(SE.getAddExpr(
+          moving->getStart(),
+          SE.getMulExpr(moving->getOperand(1), SE.getTruncateOrSignExtend(done, moving->getType()))));
+    }
+    return moving;
+  }
+
+  SourceNames &names;
+};
+
 } // namespace
 
 LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &analyses, SourceNames &names)
@@ -59,13 +82,16 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
       cost(loop, resultOf<ScalarEvolutionAnalysis>(analyses, loop),
            resultOf<TargetIRAnalysis>(analyses, loop)) {
   ScalarEvolution &evolution = resultOf<ScalarEvolutionAnalysis>(analyses, loop);
+  const auto inWords = [&](const SCEV *taken) {
+    return names.of(*InCounters(evolution, names).visit(taken), 1);
+  };
   constantTripCount = evolution.getSmallConstantTripCount(&loop);
   if (const SCEV *taken = evolution.getBackedgeTakenCount(&loop); !isa<SCEVCouldNotCompute>(taken))
-    tripCount = constantTripCount > 0 ? std::to_string(constantTripCount) : names.of(*taken, 1);
+    tripCount = constantTripCount > 0 ? std::to_string(constantTripCount) : inWords(taken);
   else if (taken = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
            !isa<SCEVCouldNotCompute>(taken) &&
            (!isa<SCEVConstant>(taken) || evolution.getUnsignedRangeMax(taken).isIntN(30)))
-    tripCount = "at most " + names.of(*taken, 1);
+    tripCount = "at most " + inWords(taken);
 
   const SCEV *most = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
   countIsNamed =

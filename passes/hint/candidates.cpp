@@ -284,6 +284,15 @@ void aroundOuterJam(const LoopFacts &loop, const Settings &hint, SettingsList &l
        static_cast<unsigned>(std::min<double>(loop.trips, mostOuterJam)), list);
 }
 
+void openSplits(const LoopFacts &loop, SettingsList &list) {
+  if (!loop.mayBeSplit)
+    return;
+  // What is left to run in order grows with the width, so it starts lower than without a split.
+  const auto most = static_cast<unsigned>(std::min<double>(loop.trips / 2, widestWidth));
+  vary({.split = true}, &Settings::outerWidth, {2 * loop.naturalWidth()}, 2, most, list);
+  vary({.split = true}, &Settings::outerJam, {4}, 2, most, list);
+}
+
 void openTiles(const LoopFacts &loop, SettingsList &list) {
   // One for the first-level cache and one for the second. Most widths and jams divide the second.
   if (loop.mayBeTiled)

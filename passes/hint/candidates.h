@@ -39,6 +39,7 @@ void openOuterWidths(const LoopFacts &loop, SettingsList &list);
 void aroundOuterWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void openOuterJams(const LoopFacts &loop, SettingsList &list);
 void aroundOuterJam(const LoopFacts &loop, const Settings &hint, SettingsList &list);
+void openSplits(const LoopFacts &loop, SettingsList &list);
 void openTiles(const LoopFacts &loop, SettingsList &list);
 void aroundTile(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void openSearchWidths(const LoopFacts &loop, SettingsList &list);

@@ -52,6 +52,7 @@ struct LoopFacts {
   // In a guarded copy: whether iterations may run side by side. An innermost loop's may if it is a search.
   bool mayBeLanes = false;
   bool mayBeJammed = false;
+  bool mayBeSplit = false;
   bool mayBeInterchanged = false;
   bool mayBeTiled = false;
   bool mayBeRescheduled = false;

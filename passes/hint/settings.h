@@ -40,6 +40,7 @@ struct Settings {
   // The nest hints. They are carried out in a guarded copy, which is made even if no guard is set.
   unsigned outerWidth = 0;
   unsigned outerJam = 0;
+  bool split = false;
   unsigned searchWidth = 0;
   bool interchange = false;
   unsigned tile = 0;

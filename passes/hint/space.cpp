@@ -71,10 +71,12 @@ SettingsList Space::nests(const Settings &hint) const {
       kind.opening(loop, opening);
     else if (kind.around)
       kind.around(loop, hint, list);
-    // A loop has at most one nest hint besides its tile.
+    // A loop has at most one opening besides its tile. That of a split comes with lanes or a jam.
     for (const Settings &each : opening)
       if (each.tile > 0 || !hasNestKinds(untiled))
-        kind.copy(each, list.emplace_back(hint));
+        for (Settings &changed = list.emplace_back(hint); const HintKind &part : hintKinds())
+          if (part.isAskedIn(each))
+            part.copy(each, changed);
   }
   return list;
 }

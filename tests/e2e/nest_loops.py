@@ -22,6 +22,7 @@ class Nest(Loop):
         self.to = self.pick("out", "out", "out", f"(({self.output} *)p->out)")
         # For each loop in the order of the source, the loops around it.
         self.around = []
+        self.is_triangular = False
         self.text = self.loop([], [], self.pick(2, 2, 2, 3, 3, 4), None)
         # The plain build may delete a nest that does nothing, and with it a read through a null `p`.
         if "p->n" in self.text.split("{")[0]:
@@ -38,6 +39,7 @@ class Nest(Loop):
     def clauses(self, outer):
         """Each plan as the clauses of its loops."""
         plans = [{loop: self.width(loop)} for loop in outer] + [{loop: self.jam()} for loop in outer]
+        plans += [{loop: f"{self.pick(self.width(1), self.jam())} outer_split(enable)"} for loop in outer if self.is_triangular]
         return plans + [{first: self.jam(), second: self.pick(self.width(second), self.width(second), self.jam())}
                         for first, second in itertools.combinations(outer, 2) if first in self.around[second]]
 
@@ -100,6 +102,7 @@ class Nest(Loop):
         head = self.pick(*[f"for (int {name} = 0; {name} < {count}; {name}++)"] * self.plainness, self.head(name, count), self.head(name, count),
                          f"for (long {name} = k - 3; {name} < {count}; {name}++)",
                          f"for (long {name} = {counters[-1][0] if counters else 0}; {name} < {count}; {name}++)")
+        self.is_triangular |= any(each in head for outer, _ in counters for each in (f"(int){outer};", f"= {outer};"))
         inside = [*around, len(self.around)]
         self.around.append(around)
         counters = [*counters, (name, size)]
@@ -205,6 +208,34 @@ class Tails(Loop):
                      f"{self.head('i', 'n')} {{ {self.pick('', '', 'two = two * 3 + 1;')} {self.output} total = {self.pick('0', 'in[i]', 'in[i]', 'in[i]', 'two > 1')}; "
                      f"{inner} {step()} {step()} }} {self.pick('', 'out[0] = one > 2;' if strict_aliasing else 'out[0] = one; out[1] = two;')} sum += at + (one > two);")
         self.hints = [f"{self.pick('guard(no_overlap)', 'guard(no_overlap) guard_cpu(3)', '')} {self.pick('outer_vectorize(2)', 'outer_vectorize(8)', 'outer_vectorize(16)', 'outer_jam(3)')}", ""]
+
+
+class Triangles(Loop):
+    """Solvers whose inner loop grows or shrinks, and reads what earlier iterations stored, or just misses it."""
+
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed)
+        self.output = self.input = "unsigned char" if strict_aliasing else self.pick("float", "float", "double", "unsigned")
+        self.real = self.output in ("float", "double")
+        near = lambda: self.pick(*[""] * 5, " + 1", " + 2", " - 1", " - 3", " + m", " - k")
+        own = lambda: self.pick(*[f"out[i{near()}]"] * 6, "out[40 - (long)i]", "out[2 * i]", "out[i * 9]", "out[i * m]")
+        other = lambda: self.pick(*[f"out[j{near()}]"] * 6, f"out[(long)i - j{near()}]", "out[40 - (long)j]", "out[2 * j]", "out[j * m]", "out[i * 9 + j]", "out[j / 2]")
+        given = lambda: self.pick("in[i * 9 + j]", "in[j * m + i]", "in[j]", "in[i + j]")
+        result = own()
+        first = self.pick("total = in[i];", "total = in[i];", f"total = {result};", f"total = {own()}; kept = {own()};", f"total = {result} = in[i];",
+                          f"kept = {result}; {result} = 1;", f"if (in[i] > 2) total = {own()};", f"if (in[i] > 2) {own()} = 3;")
+        work = lambda: self.pick(*[f"total = total / 2 + {given()} * {other()};"] * 3, f"{result} -= {given()} / 2 + {other()};", f"{other()} += {given()}; total += {given()};",
+                                 f"if ({given()} > 1) total += {other()};", f"kept = total; total = kept / 4 + {other()} + kept;", f"total += *at; at += {self.pick('1', 'm')};")
+        inner = self.pick(self.head("j", "(int)i"), self.head("j", "(int)i"), f"for (int j = 0; j <= (int)i{near()}; j++)", "for (long j = n - 1; j > (long)i; j--)",
+                          f"for (int j = i{near()}; j < n; j++)", "for (long j = 0; j < (long)i && j < 4 * k; j++)", "for (int j = 0; j < 2 * (int)i - 9; j++)")
+        deeper = self.pick(*[""] * 5, "for (int l = 0; l < m; l++) total += out[j + l];")
+        last = self.pick(*[f"{result} = total + kept;"] * 3, f"{result} = {result} / 2 + total;", f"if (total > 1) {result} = total; else {own()} = kept;",
+                         f"sum += total > kept; {result} = total;", f"{result} = i == k ? {'sqrtf(total)' if self.real else 'kept'} : total;")
+        entry = self.pick(*[""] * 6, "if (i != 21)", "if (in[i] > 1)", "if (i > 2 * k)")
+        outer = self.pick(self.head("i", "n"), self.head("i", "n"), "for (int i = n - 1; i >= 0; i--)", "for (long i = k; i < n; i += 2)")
+        self.text = f"{outer} {{ {self.output} total = 1, kept = 2, *at = out; {first} {entry} {inner} {{ {work()} {self.pick('', '', work())} {deeper} }} {last} }}"
+        plan = self.pick("outer_vectorize(2)", "outer_vectorize(4)", "outer_vectorize(8)", "outer_jam(2)", "outer_jam(3)")
+        self.hints = [f"{self.pick('guard(no_overlap)', 'guard(no_overlap) guard(errno) guard_cpu(3)', '')} {plan} outer_split(enable)", ""] + [""] * bool(deeper)
 
 
 class Extremes(Loop):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
-from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Tails
+from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Tails, Triangles
 from support import INPUTS, Case
 
 BATCH = 50
@@ -75,6 +75,9 @@ class GuardedLoops(Case):
 
     def test_no_tail_changes_anything(self):
         self.compare(Tails, 200, 1 / 6)
+
+    def test_no_split_changes_anything(self):
+        self.compare(Triangles, 300, 1 / 4)
 
     def test_no_extreme_changes_anything(self):
         self.compare(Extremes, 200, 1 / 3)

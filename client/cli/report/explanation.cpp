@@ -95,6 +95,9 @@ void explainModel(const Model &model, Table &table) {
                                          : "its iterations may be the lanes of vectors (outer_vectorize)");
   table.row("no lanes", model.nest_obstacle());
   table.row("jam", model.may_be_jammed() ? "its iterations may share their inner loops (outer_jam)" : "");
+  table.row("split", model.may_be_split()
+                         ? "the trips that its iterations have in common may run ahead (outer_split)"
+                         : "");
   table.row("interchange",
             model.may_be_interchanged() ? "it may move inside its inner loop (outer_interchange)" : "");
   table.row("keeps place", model.order_obstacle());
@@ -104,7 +107,7 @@ std::string describeOffer(const Model &model) {
   std::vector<std::string> hints;
   for (const auto &[offered, name] :
        {std::pair(model.may_be_lanes(), model.innermost() ? "search_vectorize" : "outer_vectorize"),
-        std::pair(model.may_be_jammed(), "outer_jam"),
+        std::pair(model.may_be_jammed(), "outer_jam"), std::pair(model.may_be_split(), "outer_split"),
         std::pair(model.may_be_interchanged(), "outer_interchange"),
         std::pair(model.may_be_tiled(), "outer_tile"),
         std::pair(model.may_be_rescheduled(), "outer_schedule")})

@@ -165,6 +165,7 @@ void Compiler::noteEffects(Module &optimized, const Remarks &remarks, const wire
     out.set_distributed(effect.distributed);
     out.set_interchanged(asked.interchange);
     out.set_tile(asked.tile);
+    out.set_split(asked.split);
     out.set_rescheduled(asked.polly);
     if (effect.width == 0)
       for (const std::string &obstacle : effect.obstacles)

@@ -79,6 +79,7 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   }
   model.set_may_be_lanes(offer.nest.mayBeLanes);
   model.set_may_be_jammed(offer.nest.mayBeJammed);
+  model.set_may_be_split(offer.nest.mayBeSplit);
   model.set_nest_obstacle(asText(describe(offer.nest.toLanes, names)));
   model.set_may_be_interchanged(offer.nest.mayBeInterchanged);
   model.set_may_be_tiled(offer.nest.mayBeTiled);
@@ -132,7 +133,7 @@ void GuardOutcomes::carryOut(Function &entry, FunctionAnalysisManager &analyses,
   }};
   if (job_.with_copies())
     hooks.onCopy = [&](Function &copy) {
-      canonicalise(copy, analyses);
+      prepareNests(copy, analyses);
       for (Loop *loop : fullestFirst(analyses.getResult<LoopAnalysis>(copy)))
         if (const unsigned id = idOf(*loop);
             id != UINT32_MAX && (!built.copies().contains(id) || built.copies().at(id).model().innermost()))

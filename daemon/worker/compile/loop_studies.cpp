@@ -147,6 +147,7 @@ wire::LoopStudy studyCopy(Loop &loop, FunctionAnalysisManager &analyses) {
   const NestOffer offer = examineNest(loop, analyses);
   study.mutable_model()->set_may_be_lanes(offer.mayBeLanes);
   study.mutable_model()->set_may_be_jammed(offer.mayBeJammed);
+  study.mutable_model()->set_may_be_split(offer.mayBeSplit);
   return study;
 }
 

@@ -128,7 +128,7 @@ NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
     stampKey(*loop, noKey);
   simplify(copy);
   foldAssertions(copy.function(), copy.analyses());
-  canonicalise(copy.function(), copy.analyses());
+  prepareNests(copy.function(), copy.analyses());
   NestOffer offer;
   // LLVM may have made versions of the nest, of which the one with the most loops does the work.
   const LoopInfo &loops = copy.get<LoopAnalysis>();

@@ -150,12 +150,36 @@ Value *DependenceTests::testStrides(const Access &one, const Access &other, cons
 
 Value *DependenceTests::notAcross(const Access &one, const Access &other, const Loop &loop, Value *count) {
   Value *test = testStrides(one, other, loop, count);
-  if (test && strideOf(*one.linear, loop) == strideOf(*other.linear, loop))
+  if (test && one.linear && other.linear && strideOf(*one.linear, loop) == strideOf(*other.linear, loop))
     return test;
   test = either(test ? test : ir_.getFalse(), never(one, other));
   for (const auto &[split, whole] : {std::pair(&one, &other), std::pair(&other, &one)})
     test = either(test, onlyAtFirst(*split, *whole, loop));
   return test;
+}
+
+std::optional<DependenceTests::Walk> DependenceTests::walkOf(const Access &access, const Loop &inner) {
+  if (!access.linear)
+    return std::nullopt;
+  const LinearAddress &address = *access.linear;
+  conditions_ = {isLinear(access)};
+  const SCEV *rest = address.start;
+  for (const auto &[each, step] : address.inner)
+    if (each != &inner)
+      rest = evolution_.getAddExpr(
+          rest, evolution_.getAddRecExpr(evolution_.getZero(step->getType()), step, each, SCEV::FlagAnyWrap));
+  const std::optional<Range> range = rangeOf(rest);
+  Value *size = ranges_.expand(access.size);
+  Value *stride = ranges_.expand(address.stride);
+  Value *step = ranges_.expand(strideOf(address, inner));
+  if (!range || !size || !stride || !step)
+    return std::nullopt;
+  for (Value *each : {size, magnitude(stride), magnitude(step)})
+    conditions_.push_back(ir_.CreateICmpULE(each, ir_.getInt64(INT32_MAX)));
+  Value *low = moderate(range->low);
+  Value *end = ir_.CreateAdd(moderate(range->high), size);
+  Value *isValid = all(conditions_);
+  return isValid == ir_.getFalse() ? std::nullopt : std::optional(Walk{low, end, stride, step, isValid});
 }
 
 /// A row and a column that both start on the diagonal meet only there, in the loop's first iteration.

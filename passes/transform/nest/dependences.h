@@ -20,6 +20,16 @@ class DependenceTests {
 public:
   using Access = NestModel::Access;
 
+  /// The bytes of an access: from `low` up to `end`, moved by `stride` in each iteration of the nest and by
+  /// `step` in each of one inner loop. If it is valid, the first two fit 50 bits and the others 32.
+  struct Walk {
+    llvm::Value *low = nullptr;
+    llvm::Value *end = nullptr;
+    llvm::Value *stride = nullptr;
+    llvm::Value *step = nullptr;
+    llvm::Value *isValid = nullptr;
+  };
+
   DependenceTests(llvm::Loop &nest, llvm::ScalarEvolution &evolution);
 
   /// The accesses never meet in two different iterations of `loop` out of any `count` in a row, whatever the
@@ -29,6 +39,7 @@ public:
   llvm::Value *never(const Access &one, const Access &other);
   /// The access has a linear address, and none of its indices wraps.
   llvm::Value *isLinear(const Access &access);
+  std::optional<Walk> walkOf(const Access &access, const llvm::Loop &inner);
   /// The loop's trip count in 64 bits, which holds if `valid` does. Null if it is not known before the nest.
   llvm::Value *tripsOf(const llvm::Loop &loop, llvm::Value *&valid);
 

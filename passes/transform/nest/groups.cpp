@@ -175,11 +175,11 @@ void Group::writeTails(IRBuilder<> &ir, function_ref<Value *(Value *, unsigned)>
   }
 }
 
-void Group::copyMetadata(const Instruction &from, Instruction &to) const {
+void copyMetadata(const NestModel &model, const Instruction &from, Instruction &to) {
   const MDNode *id = from.getMetadata(LLVMContext::MD_loop);
   AAMDNodes tags = from.getAAMetadata();
   to.dropUnknownNonDebugMetadata();
-  if (plan.model.declaresScopes)
+  if (model.declaresScopes)
     tags.Scope = tags.NoAlias = nullptr;
   to.setAAMetadata(tags);
   if (id)

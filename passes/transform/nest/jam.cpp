@@ -63,7 +63,7 @@ private:
           continue;
         ir_.SetCurrentDebugLocation(instruction.getDebugLoc());
         Instruction *copy = ir_.Insert(instruction.clone());
-        group_.copyMetadata(instruction, *copy);
+        copyMetadata(group_.plan.model, instruction, *copy);
         made_.emplace_back(copy, turn);
         varies ? void(copies_[turn][&instruction] = copy) : share(instruction, copy);
       }

@@ -5,8 +5,10 @@
 #include "passes/ir/metadata.h"
 #include "passes/transform/nest/band.h"
 #include "passes/transform/nest/early_exit.h"
+#include "passes/transform/nest/indices.h"
 #include "passes/transform/nest/plan.h"
 #include "passes/transform/nest/polly.h"
+#include "passes/transform/nest/split.h"
 #include "passes/transform/nest/transpose.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -93,6 +95,34 @@ std::string reorder(Function &function, FunctionAnalysisManager &analyses) {
     if (!obstacle.empty())
       return obstacle;
   return "";
+}
+
+std::string split(Function &function, FunctionAnalysisManager &analyses) {
+  std::string obstacle;
+  bool hasSplit = false;
+  for (;;) {
+    const auto loops = analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder();
+    const auto found = find_if(reverse(loops), [](const Loop *loop) { return settingsOf(*loop).split; });
+    if (found == loops.rend())
+      return hasSplit ? "" : obstacle;
+    Loop &loop = **found;
+    const unsigned size = std::max(settingsOf(loop).outerWidth, settingsOf(loop).outerJam);
+    if (size == 0)
+      return "a split needs outer_vectorize or outer_jam on the same loop";
+    removeHint(loop, {.split = true});
+    const SplitPlan plan = planSplit(loop, size, analyses);
+    // As with an interchange, it is enough if one of LLVM's versions of the nest can change.
+    if (!plan.obstacle.empty()) {
+      obstacle = obstacle.empty() || !loop.isInnermost() ? plan.obstacle : obstacle;
+      removeProperties(loop, isNestKey);
+      continue;
+    }
+    applyPlan(plan);
+    if (verifyFunction(function))
+      return invalid;
+    hasSplit = true;
+    canonicalise(function, analyses);
+  }
 }
 
 std::string askPolly(Function &function, FunctionAnalysisManager &analyses) {
@@ -211,6 +241,12 @@ void canonicalise(Function &function, FunctionAnalysisManager &analyses) {
   passes.run(function, analyses);
 }
 
+void prepareNests(Function &function, FunctionAnalysisManager &analyses) {
+  canonicalise(function, analyses);
+  restoreIndices(function, analyses);
+  canonicalise(function, analyses);
+}
+
 bool hasNestHints(Function &function) {
   bool found = false;
   forEachLoop(function, [&](Loop &loop) { found |= hasNestHint(&loop); });
@@ -225,10 +261,12 @@ void simplify(Function &function, FunctionAnalysisManager &analyses) {
 }
 
 std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analyses) {
-  canonicalise(function, analyses);
+  prepareNests(function, analyses);
   const bool forPolly = any_of(analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder(),
                                [](const Loop *loop) { return settingsOf(*loop).polly; });
   std::string obstacle = forPolly ? askPolly(function, analyses) : reorder(function, analyses);
+  if (obstacle.empty() && !forPolly)
+    obstacle = split(function, analyses);
   if (obstacle.empty() && !forPolly)
     obstacle = runInGroups(function, analyses);
   if (!obstacle.empty())
@@ -262,6 +300,7 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
   const NestPlan vectors = planNest(loop, Kind::Vectorize, usualSize, analyses);
   return {.mayBeLanes = vectors.obstacle.empty(),
           .mayBeJammed = planNest(loop, Kind::Jam, usualSize, analyses).obstacle.empty(),
+          .mayBeSplit = planSplit(loop, usualSize, analyses).obstacle.empty(),
           .toLanes = obstacleOf(vectors)};
 }
 

@@ -4,10 +4,11 @@
 //  1. Model. analysis/nest_model.h finds what a loop carries and which accesses may meet, and
 //     analysis/lanes.h what differs between iterations.
 //  2. Plan. dependences.h turns each pair that may meet into a test on strides and sizes. band.h plans a
-//     new order of loops, and plan.h groups of iterations that run side by side. Either may be a refusal.
-//  3. Apply. strips.cpp interchanges and tiles. Then groups.cpp puts loops over groups of iterations before
-//     the original, which keeps the remainder, and all the work if a test fails. vectorize.cpp or jam.cpp
-//     writes a group's body, and transpose.cpp widens its accesses to rows.
+//     new order of loops, split.h the split of a triangle, and plan.h groups of iterations that run side by
+//     side. Each may be a refusal.
+//  3. Apply. strips.cpp interchanges and tiles, and split.cpp splits. Then groups.cpp puts loops over groups
+//     of iterations before the original, which keeps the remainder, and all the work if a test fails.
+//     vectorize.cpp or jam.cpp writes a group's body, and transpose.cpp widens its accesses to rows.
 //
 // Example, with outer_vectorize(16) on the loop over j and jam(4) on that over i:
 //
@@ -34,6 +35,8 @@ bool hasNestHints(llvm::Function &function);
 void simplify(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 /// Brings all the function's loops into simplified and LCSSA form.
 void canonicalise(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+/// Does that to a simplified copy, and gives its addresses the form in which they are examined.
+void prepareNests(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
 /// Whether the loop is innermost, and may end on what it reads or keeps a record that LLVM cannot vectorise.
 bool isSearch(const llvm::Loop &loop, llvm::FunctionAnalysisManager &analyses);
@@ -48,6 +51,7 @@ struct NestOffer {
 
   bool mayBeLanes = false;
   bool mayBeJammed = false;
+  bool mayBeSplit = false;
   bool mayBeInterchanged = false;
   bool mayBeTiled = false;
   bool mayBeRescheduled = false;

@@ -60,9 +60,10 @@ struct Group {
   /// Writes the tail for each iteration in turn. `valueIn` gives what an iteration computed before its tail.
   void writeTails(llvm::IRBuilder<> &ir,
                   llvm::function_ref<llvm::Value *(llvm::Value *, unsigned)> valueIn) const;
-  /// Carries over what still holds of the metadata of an access, or of a loop's latch.
-  void copyMetadata(const llvm::Instruction &from, llvm::Instruction &to) const;
 };
+
+/// Carries over what still holds of the metadata of an access, or of a loop's latch, among other iterations.
+void copyMetadata(const NestModel &model, const llvm::Instruction &from, llvm::Instruction &to);
 
 /// Why the loop's body cannot be written in vectors; empty if it can.
 std::string obstacleToVectors(const llvm::Loop &loop, const Lanes &lanes);

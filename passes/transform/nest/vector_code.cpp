@@ -77,7 +77,7 @@ Instruction *VectorCode::copyWith(Instruction &instruction, function_ref<Value *
     copy->mutateType(type);
   // A lane that does not run may pass poison.
   copy->dropUBImplyingAttrsAndMetadata();
-  group_.copyMetadata(instruction, *copy);
+  copyMetadata(group_.plan.model, instruction, *copy);
   return ir_.Insert(copy);
 }
 
@@ -211,7 +211,7 @@ Value *VectorCode::widenAccess(Instruction &access, Value *mask) {
     made = ir_.CreateAlignedStore(stored, address, alignment);
   else
     made = ir_.CreateAlignedLoad(type, address, alignment);
-  group_.copyMetadata(access, *made);
+  copyMetadata(group_.plan.model, access, *made);
   return stored ? made : inMemoryOrder(made);
 }
 

@@ -137,7 +137,7 @@ private:
                            : code_.load(entry.reached);
       BasicBlock *after = newBlock();
       BranchInst *latch = ir_.CreateCondBr(repeats, header, after);
-      group_.copyMetadata(*loop.getLoopLatch()->getTerminator(), *latch);
+      copyMetadata(group_.plan.model, *loop.getLoopLatch()->getTerminator(), *latch);
       markWithinGroup(*latch);
       ir_.SetInsertPoint(after);
     });
