@@ -45,13 +45,15 @@ TuningContext TuningContext::open(Runner &runner, const wire::Function &function
   return {runner, function, goals, deadline, std::move(study), stopwatch.seconds()};
 }
 
-void TuningContext::reopen(const std::map<unsigned, std::uint64_t> &byLoop) {
+void TuningContext::reopen(const CountsByLoop &newLimits, const CountsByLoop &newSkips) {
   wire::Open request;
   request.set_to_run(true);
-  for (const auto &[loop, limit] : byLoop)
+  for (const auto &[loop, limit] : newLimits)
     request.add_shortened(loop);
+  request.set_skipping(!newSkips.empty());
   study = studyOf(runner, request, function, deadline);
-  limits = byLoop;
+  limits = newLimits;
+  skips = newSkips;
   workloads.clear();
 }
 
@@ -62,6 +64,7 @@ void TuningContext::prepare(double secondsPerCall, std::uint64_t mostAccesses, b
   request.set_seconds(secondsPerCall);
   request.set_most_accesses(mostAccesses);
   request.mutable_limits()->insert(limits.begin(), limits.end());
+  request.mutable_skips()->insert(skips.begin(), skips.end());
   request.set_dependences_for_advice(
       !dependencesInEveryLoop && !goals.allow.ivdep() && !triesIvdep &&
       std::ranges::none_of(function.selected(), [&](unsigned loop) { return written(loop).ivdep; }));

@@ -34,13 +34,16 @@ struct Goals {
 
 /// The function that is open in a runner, and what is known of it. Workload i has the number i.
 struct TuningContext {
+  using CountsByLoop = std::map<unsigned, std::uint64_t>;
+
   /// Has the runner model the loops and compile the default. Only the loops' written hints and the selection
   /// are taken from `function`. Throws Failure.
   static TuningContext open(Runner &runner, const wire::Function &function, const Goals &goals,
                             const Deadline &deadline, bool toRun = true);
 
-  /// Opens the function again, shortened by these limits on loops, and forgets its workloads. Throws Failure.
-  void reopen(const std::map<unsigned, std::uint64_t> &byLoop);
+  /// Opens the function again, shortened by these limits and skips, and forgets its workloads. Throws
+  /// Failure.
+  void reopen(const CountsByLoop &newLimits, const CountsByLoop &newSkips = {});
   /// Makes the workloads. Throws Failure if the function does not run. `mostAccesses` is as in wire::Prepare.
   void prepare(double secondsPerCall, std::uint64_t mostAccesses = 0, bool dependencesInEveryLoop = false);
   /// Fills in `seenValues`. The workloads must be prepared.
@@ -54,8 +57,9 @@ struct TuningContext {
   /// How long opening took, as a measure of what a compile costs.
   double openSeconds = 0;
   std::vector<wire::Prepared> workloads;
-  /// By loop, if the function is shortened.
-  std::map<unsigned, std::uint64_t> limits;
+  /// Empty unless the function is shortened.
+  CountsByLoop limits;
+  CountsByLoop skips;
   /// By loop, as in LoopFacts.
   std::map<unsigned, decltype(LoopFacts::seenValues)> seenValues;
 

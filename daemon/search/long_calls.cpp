@@ -11,7 +11,7 @@
 namespace looptune {
 namespace {
 
-using Limits = std::map<unsigned, std::uint64_t>;
+using Limits = TuningContext::CountsByLoop;
 
 /// Tracing this many takes a second or two.
 constexpr std::uint64_t mostTracedAccesses = std::uint64_t{1} << 27;
@@ -62,22 +62,65 @@ Limits limitsFor(const TuningContext &context) {
 }
 
 /// False if an inner loop grows as the outer one goes on, as in a triangular nest.
-bool isAlike(const wire::Prepared &shortened, const wire::Prepared &unfinished, const Limits &limits) {
+bool isAlike(const wire::Prepared &shortened, const wire::Prepared &further, const Limits &limits) {
   constexpr double leastPart = 0.8;
   for (int loop = 0; loop < shortened.iterations_size(); ++loop)
     if (!limits.contains(loop) &&
-        shortened.report().trip_counts(loop) < leastPart * unfinished.report().trip_counts(loop))
+        shortened.report().trip_counts(loop) < leastPart * further.report().trip_counts(loop))
       return false;
   return true;
 }
 
 std::string describe(const TuningContext &context, const Limits &limits) {
   const auto name = [&](std::string *out, const auto &each) {
-    absl::StrAppend(out, "the first ", each.second, " of the loop at line ",
-                    context.function.loops(static_cast<int>(each.first)).place().line());
+    const auto skip = context.skips.find(each.first);
+    absl::StrAppend(
+        out,
+        skip == context.skips.end() ? absl::StrCat("the first ", each.second)
+                                    : absl::StrCat("the ", each.second, " after the first ", skip->second),
+        " of the loop at line ", context.function.loops(static_cast<int>(each.first)).place().line());
   };
   return "a whole call takes too long, so each time is that of some iterations: " +
          absl::StrJoin(limits, " and ", name);
+}
+
+/// Moves the limited loops on to where most of a triangle's work is. False if their whole counts are not
+/// known, or are so little more than was traced that the call had better be timed whole.
+bool skipAhead(TuningContext &context, const wire::Study &whole, const wire::Prepared &unfinished) {
+  // Half the work of a triangle comes after 0.71 of its rows, and of a pyramid after 0.79.
+  constexpr double skippedPart = 0.7;
+  constexpr double leastUntraced = 1.5;
+  constexpr std::uint64_t mostRun = 32;
+  Limits limits = context.limits;
+  Limits skips;
+  for (auto &[loop, limit] : limits) {
+    const auto id = static_cast<int>(loop);
+    const double count =
+        std::max(context.tripCount(loop), static_cast<double>(whole.loops(id).model().constant_trip_count()));
+    if (count > leastUntraced * std::max<double>(unfinished.report().trip_counts(id), limit)) {
+      skips[loop] = static_cast<std::uint64_t>(skippedPart * count);
+      limit = std::min(limit, mostRun);
+    }
+  }
+  if (skips.empty())
+    return false;
+  const wire::Prepared atStart = context.workloads[0];
+  context.reopen(limits, skips);
+  // The time that the first traces took is made up for, as it is for all long calls.
+  const auto seconds = [&] {
+    constexpr double leastSeconds = 5;
+    return std::max(preparingShare * context.deadline.left(), context.goals.mayTakeLonger ? leastSeconds : 0);
+  };
+  context.prepare(seconds(), mostTracedAccesses);
+  if (context.workloads[0].unfinished()) {
+    const double done = context.workloads[0].iterations(static_cast<int>(skips.begin()->first));
+    for (const auto &[loop, skip] : skips)
+      context.limits[loop] =
+          std::max<std::uint64_t>(limitFor(std::max(done - 1, 0.0) / static_cast<double>(skips.size())), 1);
+    context.prepare(seconds());
+  }
+  // A loop that counts in its body cannot skip, and is then as short as before.
+  return !isAlike(atStart, context.workloads[0], limits);
 }
 
 /// False if the call could not be shortened, and then the context is open as it was.
@@ -89,11 +132,11 @@ bool shorten(TuningContext &context) {
   const wire::Study whole = context.study;
   context.reopen(limits);
   context.prepare(preparingShare * context.deadline.left());
-  wire::Prepared &workload = context.workloads[0];
-  if (!isAlike(workload, unfinished, limits)) {
+  if (!isAlike(context.workloads[0], unfinished, limits) && !skipAhead(context, whole, unfinished)) {
     context.reopen({});
     return false;
   }
+  wire::Prepared &workload = context.workloads[0];
   for (const auto &[loop, limit] : limits) {
     const v1::LoopModel &real = whole.loops(static_cast<int>(loop)).model();
     v1::LoopModel &model = *context.study.mutable_loops(static_cast<int>(loop))->mutable_model();
@@ -103,7 +146,7 @@ bool shorten(TuningContext &context) {
       workload.mutable_report()->set_trip_counts(static_cast<int>(loop),
                                                  static_cast<double>(real.constant_trip_count()));
   }
-  workload.add_notes(describe(context, limits));
+  workload.add_notes(describe(context, context.limits));
   return true;
 }
 

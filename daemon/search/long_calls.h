@@ -9,8 +9,8 @@
 
 namespace looptune {
 
-/// Makes the workloads as TuningContext::prepare does, but shortens a long call if its first iterations are
-/// like the rest. The workload's notes then say so.
+/// Makes the workloads as TuningContext::prepare does, but shortens a long call if some of its iterations can
+/// stand for the rest. The workload's notes then say so.
 void prepareShortening(TuningContext &context, double secondsPerCall);
 
 } // namespace looptune

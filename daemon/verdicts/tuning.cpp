@@ -130,8 +130,9 @@ double secondsForLongCalls(const TuningContext &context) {
 }
 
 /// A large gain is not given up because its checks take a little longer than was foreseen.
-double secondsOfGrace(const Nominees &nominees) {
-  constexpr double grace = 10;
+double secondsOfGrace(const TuningContext &context, const Nominees &nominees) {
+  constexpr double leastGrace = 10;
+  const double grace = std::max(leastGrace, 2 * secondsForLongCalls(context));
   constexpr double largeGain = 1.5;
   const auto gainsMuch = [](const Candidates &best) { return !best.empty() && best[0]->score() > largeGain; };
   return gainsMuch(nominees.finalists) || gainsMuch(nominees.guarded) ? grace : 0;
@@ -216,7 +217,8 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
         report.add_notes(note);
   }
   const std::vector<unsigned> loops = worthSearching(context, report);
-  if (goals.guards && !loops.empty())
+  // A skip adds to the values that a nest depends on, so their ranks would not be those of the real build.
+  if (goals.guards && !loops.empty() && context.skips.empty())
     context.survey();
 
   Trials trials(context, {report.trials().begin(), report.trials().end()});
@@ -242,7 +244,7 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
     nominees = nominate(context, trials, loops, deadline.left());
   onPhase("confirming", 0.75);
   if (goals.mayTakeLonger)
-    deadline = Deadline(deadline.left() + secondsOfGrace(nominees));
+    deadline = Deadline(deadline.left() + secondsOfGrace(context, nominees));
   const Decision decision = decide(context, trials, nominees);
   recordDecision(context, decision, trials, report);
   report.set_noisy(decision.noisy);

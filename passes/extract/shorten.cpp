@@ -8,6 +8,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
@@ -67,6 +68,49 @@ void addToTest(BranchInst &test, const Loop &loop, Value *bound) {
                         : ir.CreateOr(test.getCondition(), done));
 }
 
+/// Whether the loop's header and latch, which are the test and the step of a `for`, can run without the rest.
+bool canSkip(const Loop &loop) {
+  BasicBlock *header = loop.getHeader();
+  BasicBlock *latch = loop.getLoopLatch();
+  const auto isAtHand = [&](const Value *value) {
+    const auto *made = dyn_cast<Instruction>(value);
+    return !made || !loop.contains(made) || made->getParent() == header || made->getParent() == latch;
+  };
+  return loop.getLoopPredecessor() && testIn(*header, loop) && latch->getSingleSuccessor() &&
+         latch->phis().empty() && all_of(concat<Instruction>(*header, *latch), [&](const Instruction &each) {
+           return all_of(each.operand_values(), isAtHand);
+         });
+}
+
+/// Puts a loop of only the test and the step before this one, which runs `bound - 1` times at most.
+void addSkip(const Loop &loop, Value *bound) {
+  BasicBlock *header = loop.getHeader();
+  BasicBlock *before = loop.getLoopPredecessor();
+  const bool staysIfTrue = loop.contains(header->getTerminator()->getSuccessor(0));
+  ValueToValueMapTy copies;
+  BasicBlock *test = CloneBasicBlock(header, copies, "", header->getParent());
+  BasicBlock *step = CloneBasicBlock(loop.getLoopLatch(), copies, "", header->getParent());
+  copies[header] = test;
+  copies[loop.getLoopLatch()] = step;
+  remapInstructionsInBlocks({test, step}, copies);
+  step->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
+  before->getTerminator()->replaceSuccessorWith(header, test);
+  for (PHINode &phi : header->phis())
+    phi.setIncomingValueForBlock(before, copies[&phi]);
+  header->replacePhiUsesWith(before, test);
+
+  IRBuilder<> ir(&test->front());
+  PHINode *count = ir.CreatePHI(ir.getInt32Ty(), 2);
+  count->addIncoming(ir.getInt32(1), before);
+  ir.SetInsertPoint(step->getTerminator());
+  count->addIncoming(ir.CreateAdd(count, ir.getInt32(1), "", true, true), step);
+  auto *branch = cast<BranchInst>(test->getTerminator());
+  ir.SetInsertPoint(branch);
+  Value *stays = staysIfTrue ? branch->getCondition() : ir.CreateNot(branch->getCondition());
+  ir.CreateCondBr(ir.CreateAnd(stays, ir.CreateICmpNE(count, bound)), step, header);
+  branch->eraseFromParent();
+}
+
 } // namespace
 
 Error shortenLifted(Module &lifted) {
@@ -112,7 +156,7 @@ std::set<LoopKey> loopsWithoutTest(Module &kernel) {
   return keys;
 }
 
-void shortenLoops(Module &kernel, ArrayRef<LoopKey> keys) {
+void shortenLoops(Module &kernel, ArrayRef<LoopKey> keys, bool skipping) {
   for (Function &function : kernel)
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
       const auto *found = find(keys, key);
@@ -120,10 +164,15 @@ void shortenLoops(Module &kernel, ArrayRef<LoopKey> keys) {
       if (found == keys.end() || !test)
         return;
       IRBuilder<> ir(function.getEntryBlock().getTerminator());
-      Value *limits = kernel.getOrInsertGlobal(limitsSymbol, ArrayType::get(ir.getInt64Ty(), keys.size()));
-      Value *limit = ir.CreateLoad(ir.getInt64Ty(),
-                                   ir.CreateConstGEP1_64(ir.getInt64Ty(), limits, found - keys.begin()));
-      addToTest(*test, loop, boundOf(ir, limit));
+      const auto fromHost = [&](const char *symbol) {
+        Value *array = kernel.getOrInsertGlobal(symbol, ArrayType::get(ir.getInt64Ty(), keys.size()));
+        return ir.CreateLoad(ir.getInt64Ty(),
+                             ir.CreateConstGEP1_64(ir.getInt64Ty(), array, found - keys.begin()));
+      };
+      Value *bound = boundOf(ir, fromHost(limitsSymbol));
+      if (skipping && canSkip(loop))
+        addSkip(loop, boundOf(ir, ir.CreateAdd(fromHost(skipsSymbol), ir.getInt64(1))));
+      addToTest(*test, loop, bound);
     });
 }
 

@@ -75,9 +75,10 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const w
   std::unique_ptr<Compiler> made(new Compiler(submission, *entry, facts));
   made->kernel_ = extractKernel(*entry);
   assume(*made->kernel_->getFunction(linkageName), facts);
-  shortenLoops(*made->kernel_, to_vector(map_range(request.shortened(), [&](unsigned id) {
-    return made->loops_.at(id).site->key;
-  })));
+  shortenLoops(
+      *made->kernel_,
+      to_vector(map_range(request.shortened(), [&](unsigned id) { return made->loops_.at(id).site->key; })),
+      request.skipping());
   made->studied_.analyse(*made->kernel_, entry->getName(), made->loops_, made->pipeline_, made->signature_,
                          made->shapes_, !submission.isJulia());
   const std::set<LoopKey> untested = loopsWithoutTest(*made->kernel_);

@@ -6,10 +6,10 @@
 
 namespace looptune {
 
-/// Sets the limits at which the loops of a shortened kernel stop, for the calls that follow.
+/// Sets the limits and skips of a shortened kernel's loops, for the calls that follow.
 void useLimits(const Recipe &recipe);
 
-/// The address of those limits if this is their symbol, or else null.
+/// The address of the limits or of the skips if this is their symbol, or else null.
 void *findLimits(std::string_view name);
 
 } // namespace looptune

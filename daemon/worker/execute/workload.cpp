@@ -15,6 +15,9 @@ namespace looptune {
 
 namespace {
 
+/// How long the trace of a smaller workload should take.
+constexpr double smallSeconds = 0.002;
+
 std::vector<Recipe::Guess> guesses(const Program &program) {
   const std::int64_t size = sizeAtDepth(program.depth);
   const std::int64_t small = std::min<std::int64_t>(size, 16);
@@ -108,6 +111,7 @@ Workload::Attempt Workload::guess(const wire::Prepare &request) const {
     all.insert(all.begin(), *fitted);
   for (Recipe::Guess &guess : all) {
     guess.limits = {request.limits().begin(), request.limits().end()};
+    guess.skips = {request.skips().begin(), request.skips().end()};
     // The first guess gets most of the time, since the user's sizes may simply be large.
     Attempt next = attempt(Recipe(guess).with(request.workload()),
                            deadline.left() * (request.workload().arguments().empty() ? 0.5 : 0.8), request);
@@ -133,8 +137,7 @@ std::vector<std::uint64_t> Workload::Attempt::iterations() const {
   return counts;
 }
 
-std::unique_ptr<Workload> Workload::shrink() const {
-  constexpr double wantedSeconds = 0.002;
+std::unique_ptr<Workload> Workload::shrink(double wantedSeconds) const {
   // A guard may test a count of up to this for its value.
   constexpr std::int64_t smallest = 32;
   const double factor =
@@ -144,7 +147,7 @@ std::unique_ptr<Workload> Workload::shrink() const {
     if (scalar->scalar > smallest)
       sizes[scalar->path] = std::max(smallest, static_cast<std::int64_t>(scalar->scalar * factor));
   const auto attemptWith = [&](const std::map<std::string, std::int64_t> &values) {
-    std::shared_ptr<Recipe> changed = recipe();
+    std::shared_ptr<Recipe> changed = recipe()->withoutSkips();
     for (const auto &[path, value] : values)
       changed = changed->with(path, value);
     return attempt(std::move(changed), callLimit());
@@ -175,14 +178,17 @@ std::unique_ptr<Workload> Workload::shrink() const {
 /// A limit would hide the trip counts that the checks and the other sizes are for.
 std::unique_ptr<Workload> Workload::shrinkAndRunWhole() const {
   constexpr double patience = 2;
-  std::unique_ptr<Workload> small = shrink();
+  std::unique_ptr<Workload> small = shrink(smallSeconds);
+  // A triangle's first rows are the same at any size above their number.
+  if (!small)
+    small = shrink(0);
   if (!small)
     return nullptr;
   auto whole = std::make_unique<Workload>(runtime_);
   whole->chosen_ = attempt(small->recipe()->withoutLimits(), patience);
   if (whole->chosen_.merit() < small->chosen_.merit())
     return small;
-  small = whole->isSlow() ? whole->shrink() : nullptr;
+  small = whole->isSlow() ? whole->shrink(smallSeconds) : nullptr;
   whole->smaller_.emplace();
   return small ? std::move(small) : std::move(whole);
 }
@@ -201,7 +207,7 @@ const Workload &Workload::smaller() const {
   if (!smaller_ && !recipe()->guess().limits.empty())
     smaller_ = shrinkAndRunWhole();
   if (!smaller_)
-    smaller_ = isSlow() ? shrink() : nullptr;
+    smaller_ = isSlow() ? shrink(smallSeconds) : nullptr;
   return *smaller_ ? **smaller_ : *this;
 }
 

@@ -53,7 +53,7 @@ private:
   [[nodiscard]] Attempt attempt(std::shared_ptr<Recipe> recipe, double seconds,
                                 const wire::Prepare &request = {}) const;
   [[nodiscard]] Attempt guess(const wire::Prepare &request) const;
-  [[nodiscard]] std::unique_ptr<Workload> shrink() const;
+  [[nodiscard]] std::unique_ptr<Workload> shrink(double wantedSeconds) const;
   [[nodiscard]] std::unique_ptr<Workload> shrinkAndRunWhole() const;
   [[nodiscard]] double wholeTripCount(unsigned loop) const;
 

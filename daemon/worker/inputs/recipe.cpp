@@ -92,8 +92,14 @@ std::shared_ptr<Recipe> Recipe::with(const std::string &path, std::int64_t value
   return changed;
 }
 
-std::shared_ptr<Recipe> Recipe::withoutLimits() const {
+std::shared_ptr<Recipe> Recipe::withoutSkips() const {
   auto changed = std::make_shared<Recipe>(guess_, given_);
+  changed->guess_.skips.clear();
+  return changed;
+}
+
+std::shared_ptr<Recipe> Recipe::withoutLimits() const {
+  std::shared_ptr<Recipe> changed = withoutSkips();
   changed->guess_.limits.clear();
   return changed;
 }

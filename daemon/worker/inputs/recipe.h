@@ -26,8 +26,9 @@ public:
     /// The inputs that get this instead of `size`, such as a filter's number of taps.
     std::set<std::string> windows;
     std::int64_t window = 0;
-    /// By loop id, where the loops of a shortened kernel stop.
+    /// By loop id, how many iterations the loops of a shortened kernel run, and how many they skip first.
     std::map<unsigned, std::uint64_t> limits;
+    std::map<unsigned, std::uint64_t> skips;
 
     [[nodiscard]] std::int64_t sizeOf(const std::string &path) const {
       return windows.contains(path) ? window : size;
@@ -64,6 +65,7 @@ public:
   /// Returns a copy with more arguments set. Throws Failure for a value that is not a number.
   [[nodiscard]] std::shared_ptr<Recipe> with(const v1::Workload &changes) const;
   [[nodiscard]] std::shared_ptr<Recipe> with(const std::string &path, std::int64_t value) const;
+  [[nodiscard]] std::shared_ptr<Recipe> withoutSkips() const;
   [[nodiscard]] std::shared_ptr<Recipe> withoutLimits() const;
 
   /// Throws Failure for a value that its input cannot hold.

@@ -43,6 +43,9 @@ public:
   /// The loop's trip count in 64 bits, which holds if `valid` does. Null if it is not known before the nest.
   llvm::Value *tripsOf(const llvm::Loop &loop, llvm::Value *&valid);
 
+  /// False for strides that differ, or that only a rare size would make equal.
+  [[nodiscard]] bool mayBeEqual(const llvm::SCEV *one, const llvm::SCEV *other) const;
+
   llvm::Value *all(llvm::ArrayRef<llvm::Value *> conditions);
   llvm::Value *either(llvm::Value *one, llvm::Value *other) { return ir_.CreateOr(one, other); }
   llvm::Value *expand(const llvm::SCEV *invariant) { return ranges_.expand(invariant); }
@@ -58,7 +61,6 @@ private:
   };
 
   [[nodiscard]] const llvm::SCEV *strideOf(const LinearAddress &address, const llvm::Loop &loop) const;
-  [[nodiscard]] bool mayBeEqual(const llvm::SCEV *one, const llvm::SCEV *other) const;
   [[nodiscard]] bool stepsOver(const llvm::SCEV *step, const llvm::SCEV *stride) const;
   bool addSteps(const LinearAddress &address, const llvm::Loop &loop, bool subtracted, Distance &distance);
   llvm::Value *testStrides(const Access &one, const Access &other, const llvm::Loop &loop,

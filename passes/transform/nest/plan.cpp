@@ -66,16 +66,45 @@ private:
         return "one iteration may touch what another stores";
       }
     }
+    const LoopInfo &loops = analyses_.getResult<LoopAnalysis>(function_);
+    const Lanes lanes =
+        findLanes(loop_, loops, analyses_.getResult<DominatorTreeAnalysis>(function_), handedOn);
+    for (Instruction *access : make_first_range(model.accesses))
+      if (const Loop &inner = *loops.getLoopFor(access->getParent());
+          kind == Kind::Vectorize && isa<StoreInst>(access) && &inner != &loop_ &&
+          inner.getNumBlocks() == 1 && !lanes.varies(inner.getHeader()->getTerminator()) &&
+          none_of(model.calls, [&](const Instruction *call) { return inner.contains(call); }))
+        storeLate(*access, inner);
     for (Stage &stage : stages)
       stage.isSafe = tests_.all({stage.isSafe, valid_});
 
-    const Lanes lanes = findLanes(loop_, analyses_.getResult<LoopAnalysis>(function_),
-                                  analyses_.getResult<DominatorTreeAnalysis>(function_), handedOn);
     if (assertsAfterStoring())
       return "it has an assertion after a store";
     if (kind == Kind::Jam)
       return lanes.diverge() ? "its iterations branch differently" : "";
     return obstacleToVectors(loop_, lanes);
+  }
+
+  /// In `a[i][j] -= a[i][k] * a[j][k]`, a store in each trip would keep the loads from being transposed.
+  void storeLate(Instruction &store, const Loop &inner) {
+    const Access &ours = model.accesses[&store];
+    if (!ours.linear || !inner.isLoopInvariant(addressOf(store)))
+      return;
+    Value *isAlone = valid_;
+    for (const auto &[first, second] : model.conflicts) {
+      Instruction *other = first == &store ? second : second == &store ? first : nullptr;
+      if (!other || other == &store || !inner.contains(other))
+        continue;
+      // Lanes with different strides are tested to meet nowhere anyway, so this loses no call.
+      const Access &theirs = model.accesses[other];
+      if (!theirs.linear || tests_.mayBeEqual(ours.linear->stride, theirs.linear->stride))
+        return;
+      isAlone = tests_.all({isAlone, tests_.never(ours, theirs)});
+    }
+    if (isAlone != tests_.ir().getFalse()) {
+      valid_ = isAlone;
+      lateStores.push_back(&store);
+    }
   }
 
   /// A group would then store for iterations that come after the one that fails.

@@ -33,6 +33,8 @@ struct NestPlan {
   llvm::DenseMap<const llvm::Instruction *, llvm::Value *> strides;
   /// Accesses through which jammed iterations hand a value on, each in its turn.
   std::vector<llvm::Instruction *> handedOn;
+  /// Stores of a sum that nothing else in its loop touches. Vectors make them once, after that loop.
+  std::vector<llvm::Instruction *> lateStores;
 };
 
 /// Adds instructions to the loop's preheader, and changes nothing else.

@@ -140,6 +140,9 @@ private:
       copyMetadata(group_.plan.model, *loop.getLoopLatch()->getTerminator(), *latch);
       markWithinGroup(*latch);
       ir_.SetInsertPoint(after);
+      for (Instruction *store : group_.plan.lateStores)
+        if (store->getParent() == loop.getHeader())
+          code_.write(*store, maskOf(loop.getHeader()));
     });
   }
 
@@ -162,7 +165,8 @@ private:
         ir_.SetCurrentDebugLocation(instruction.getDebugLoc());
         if (isa<PHINode>(instruction))
           copy(incoming_[&instruction], code_.variablesOf(instruction));
-        else if (!instruction.isTerminator() && !group_.plan.model.tail.steps.contains(&instruction))
+        else if (!instruction.isTerminator() && !group_.plan.model.tail.steps.contains(&instruction) &&
+                 !is_contained(group_.plan.lateStores, &instruction))
           code_.write(instruction, mask);
       }
       if (&block != group_.loop.getLoopLatch())
