@@ -15,9 +15,15 @@ using Limits = TuningContext::CountsByLoop;
 
 /// Tracing this many takes a second or two.
 constexpr std::uint64_t mostTracedAccesses = std::uint64_t{1} << 27;
-/// The parts of the time left that the first attempt may take, and a later one.
+/// The part of the time left that the first attempt may take.
 constexpr double firstShare = 0.5;
-constexpr double preparingShare = 0.8;
+
+/// For an attempt after the first. With no budget, the time that it takes is made up for afterwards.
+double secondsToPrepare(const TuningContext &context) {
+  constexpr double share = 0.8;
+  constexpr double leastWithoutBudget = 12;
+  return std::max(share * context.deadline.left(), context.goals.mayTakeLonger ? leastWithoutBudget : 0);
+}
 
 bool mayBeShortened(const TuningContext &context, unsigned loop) {
   const wire::LoopStudy &study = context.study.loops(static_cast<int>(loop));
@@ -106,18 +112,13 @@ bool skipAhead(TuningContext &context, const wire::Study &whole, const wire::Pre
     return false;
   const wire::Prepared atStart = context.workloads[0];
   context.reopen(limits, skips);
-  // The time that the first traces took is made up for, as it is for all long calls.
-  const auto seconds = [&] {
-    constexpr double leastSeconds = 5;
-    return std::max(preparingShare * context.deadline.left(), context.goals.mayTakeLonger ? leastSeconds : 0);
-  };
-  context.prepare(seconds(), mostTracedAccesses);
+  context.prepare(secondsToPrepare(context), mostTracedAccesses);
   if (context.workloads[0].unfinished()) {
     const double done = context.workloads[0].iterations(static_cast<int>(skips.begin()->first));
     for (const auto &[loop, skip] : skips)
       context.limits[loop] =
           std::max<std::uint64_t>(limitFor(std::max(done - 1, 0.0) / static_cast<double>(skips.size())), 1);
-    context.prepare(seconds());
+    context.prepare(secondsToPrepare(context));
   }
   // A loop that counts in its body cannot skip, and is then as short as before.
   return !isAlike(atStart, context.workloads[0], limits);
@@ -131,7 +132,7 @@ bool shorten(TuningContext &context) {
   const wire::Prepared unfinished = context.workloads[0];
   const wire::Study whole = context.study;
   context.reopen(limits);
-  context.prepare(preparingShare * context.deadline.left());
+  context.prepare(secondsToPrepare(context));
   if (!isAlike(context.workloads[0], unfinished, limits) && !skipAhead(context, whole, unfinished)) {
     context.reopen({});
     return false;
@@ -161,7 +162,7 @@ void prepareShortening(TuningContext &context, double secondsPerCall) {
     return context.prepare(secondsPerCall);
   context.prepare(std::max(secondsPerCall, firstShare * context.deadline.left()), mostTracedAccesses);
   if (context.workloads[0].unfinished() && !shorten(context))
-    context.prepare(std::min(secondsPerCall, preparingShare * context.deadline.left()));
+    context.prepare(secondsToPrepare(context));
 }
 
 } // namespace looptune

@@ -170,6 +170,7 @@ private:
     v1::Variant changed = withInCopy(context_, variant, loop, hint);
     // A few iterations never pay for the tests, and to learn that would take a second experiment.
     if (hint.outerWidth > 0 && !context_.model(loop).innermost() &&
+        context_.model(loop).constant_trip_count() == 0 &&
         space.loop.trips >= 2 * searchParameters.leastNestTrips)
       changed = withLimits(context_, changed, loop, {.least = searchParameters.leastNestTrips});
     variants.push_back(changed);
