@@ -18,6 +18,17 @@ int main(void) {
   }
 }
 """
+CHOLESKY = """\
+void factor(const double *a, double *l, int n) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j <= i; j++) {
+      double sum = a[i * n + j];
+      for (int k = 0; k < j; k++)
+        sum -= l[i * n + k] * l[j * n + k];
+      l[i * n + j] = i == j ? 99 + sum : sum / l[j * n + j];
+    }
+}
+"""
 FORMS = """\
 void spread(double *table, const double *row, int n) {
   for (int i = 0; i < n; i++)
@@ -118,6 +129,10 @@ class Nests(Case):
         self.assertRegex(self.looptune("explain", self.write("a.c", PRODUCT).name).stdout,
                          r"\n  for i, .*outer_jam.*outer_tile.*\n    for j, .*outer_vectorize.*outer_interchange.*\n      for k, .*line 7\)\n")
 
+    def test_explain_gives_the_counts_of_a_triangle_by_the_outer_counters(self):
+        self.assertRegex(self.looptune("explain", self.write("a.c", CHOLESKY).name).stdout,
+                         r"\n    for j, i \+ 1 times .*outer_split.*\n      for k, j times ")
+
     def test_the_search_starts_from_what_won_on_a_similar_nest(self):
         def first_and_best(name, text):
             done = self.looptune("tune", self.write(name, text).name, "--arg", "n=48", "--trace", "search,measure")
@@ -138,12 +153,18 @@ class Nests(Case):
             self.assertNotRegex(done.stdout, r"guard_max_trips|, \d\d iterations")
             self.assertRegex(done.stderr, r"outer_tile\(128\).* screens at")
 
-    def test_a_nest_whose_first_iterations_are_short_is_timed_whole(self):
+    def test_a_triangle_that_is_little_too_long_to_trace_is_timed_whole(self):
         self.write("a.c", PRODUCT.replace("j < n", "j <= i"))
         done = self.looptune("tune", "a.c", "--arg", "n=560", "--budget", "200s", "--trace", "inputs")
         self.assertIn("is too long to trace", done.stderr)
         self.assertRegex(done.stdout, r"(?s)560 iterations.*faster through the lock.*, 28[01] iterations")
         self.assertNotIn("a whole call takes too long", done.stdout)
+
+    def test_a_large_triangle_is_timed_on_rows_from_its_middle(self):
+        for name, text, arguments in [("a.c", CHOLESKY, ["--arg", "n=1500"]), ("b.c", CHOLESKY.replace(", int n) {", ") {\n  enum { n = 1500 };"), [])]:
+            done = self.looptune("tune", self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
+            self.assertRegex(done.stdout, r"(?s)1500 iterations.*faster through the lock.*bit-identical.*106\d iterations.*the 32 after the first 1050 of")
+            self.assertRegex(done.stderr, r"outer_split\(enable\).* screens at")
 
     def test_a_loop_that_tests_in_its_middle_is_not_said_to_be_shortened(self):
         self.write("a.c", PRODUCT.replace("for (int i = 0; i < n; i++)", "for (int i = 0; n > 0 && i < n; i++)"))

@@ -82,7 +82,7 @@ private:
                                     ir_.CreateICmpSGE(common_, ir_.getInt64(leastCommon))};
     for (const SplitPlan::Comparison &test : plan_.comparisons)
       conditions.push_back(ir_.CreateFreeze(
-          ir_.CreateAndReduce(ir_.CreateICmp(test.predicate, overGroup(test.left), overGroup(test.right)))));
+          ir_.CreateAndReduce(ir_.CreateICmp(test.relation, overGroup(test.left), overGroup(test.right)))));
     for (const SplitPlan::Overtaking &each : plan_.overtakings)
       conditions.push_back(ir_.CreateOr(each.isAlwaysSafe, ir_.CreateFreeze(keepsToOneSide(each))));
     return ir_.CreateAnd(conditions);

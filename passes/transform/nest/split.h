@@ -31,7 +31,7 @@ struct SplitPlan {
   };
   /// It must hold in every iteration of a group.
   struct Comparison {
-    llvm::CmpInst::Predicate predicate = llvm::CmpInst::BAD_ICMP_PREDICATE;
+    llvm::CmpInst::Predicate relation = llvm::CmpInst::BAD_ICMP_PREDICATE;
     Line left;
     Line right;
   };

@@ -92,8 +92,8 @@ TEST(Spelling, GuardsHaveClausesAndMetadataButNoPragma) {
 }
 
 TEST(Spelling, NestHintsHaveClausesAndMetadataButNoPragma) {
-  for (const char *clauses :
-       {"outer_schedule(polly)", "outer_interchange(enable)", "outer_tile(64) outer_jam(4)"}) {
+  for (const char *clauses : {"outer_schedule(polly)", "outer_interchange(enable)",
+                              "outer_tile(64) outer_jam(4)", "outer_vectorize(8) outer_split(enable)"}) {
     const Hint hint = parseHint(clauses);
     EXPECT_EQ(summarize(hint), clauses);
     EXPECT_EQ(parseHint(toLlvm(hint)), hint);
