@@ -225,11 +225,12 @@ class Triangles(Loop):
         first = self.pick("total = in[i];", "total = in[i];", f"total = {result};", f"total = {own()}; kept = {own()};", f"total = {result} = in[i];",
                           f"kept = {result}; {result} = 1;", f"if (in[i] > 2) total = {own()};", f"if (in[i] > 2) {own()} = 3;")
         work = lambda: self.pick(*[f"total = total / 2 + {given()} * {other()};"] * 3, f"{result} -= {given()} / 2 + {other()};", f"{other()} += {given()}; total += {given()};",
-                                 f"if ({given()} > 1) total += {other()};", f"kept = total; total = kept / 4 + {other()} + kept;", f"total += *at; at += {self.pick('1', 'm')};")
+                                 f"if ({given()} > 1) {self.pick('total', result, result)} += {other()};", f"if (j < k) {result} = total += {given()};",
+                                 f"kept = total; total = kept / 4 + {other()} + kept;", f"total += *at; at += {self.pick('1', 'm')};")
         inner = self.pick(self.head("j", "(int)i"), self.head("j", "(int)i"), f"for (int j = 0; j <= (int)i{near()}; j++)", "for (long j = n - 1; j > (long)i; j--)",
                           f"for (int j = i{near()}; j < n; j++)", "for (long j = 0; j < (long)i && j < 4 * k; j++)", "for (int j = 0; j < 2 * (int)i - 9; j++)")
         deeper = self.pick(*[""] * 5, "for (int l = 0; l < m; l++) total += out[j + l];")
-        last = self.pick(*[f"{result} = total + kept;"] * 3, f"{result} = {result} / 2 + total;", f"if (total > 1) {result} = total; else {own()} = kept;",
+        last = self.pick(*[f"{result} = total + kept;"] * 3, *[f"{result} = {result} / 2 + total;"] * 2, f"if (total > 1) {result} = total; else {own()} = kept;",
                          f"sum += total > kept; {result} = total;", f"{result} = i == k ? {'sqrtf(total)' if self.real else 'kept'} : total;")
         entry = self.pick(*[""] * 6, "if (i != 21)", "if (in[i] > 1)", "if (i > 2 * k)")
         outer = self.pick(self.head("i", "n"), self.head("i", "n"), "for (int i = n - 1; i >= 0; i--)", "for (long i = k; i < n; i += 2)")
