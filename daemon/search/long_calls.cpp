@@ -2,6 +2,7 @@
 
 #include "daemon/search/search.h"
 #include "daemon/search/variants.h"
+#include "proto/failure.h"
 #include "support/limits.h"
 
 #include <absl/strings/str_join.h>
@@ -112,15 +113,22 @@ bool skipAhead(TuningContext &context, const wire::Study &whole, const wire::Pre
     return false;
   const wire::Prepared atStart = context.workloads[0];
   context.reopen(limits, skips);
-  context.prepare(secondsToPrepare(context), mostTracedAccesses);
-  if (context.workloads[0].unfinished()) {
-    const double done = context.workloads[0].iterations(static_cast<int>(skips.begin()->first));
-    for (const auto &[loop, skip] : skips)
-      context.limits[loop] =
-          std::max<std::uint64_t>(limitFor(std::max(done - 1, 0.0) / static_cast<double>(skips.size())), 1);
-    context.prepare(secondsToPrepare(context));
+  try {
+    context.prepare(secondsToPrepare(context), mostTracedAccesses);
+    if (context.workloads[0].unfinished()) {
+      const double done = context.workloads[0].iterations(static_cast<int>(skips.begin()->first));
+      for (const auto &[loop, skip] : skips)
+        context.limits[loop] =
+            std::max<std::uint64_t>(limitFor(std::max(done - 1, 0.0) / static_cast<double>(skips.size())), 1);
+      context.prepare(secondsToPrepare(context));
+    }
+  } catch (const Failure &failure) {
+    // An iteration may need what the skipped ones would have stored.
+    if (failure.code() != v1::Error::CRASHED && failure.code() != v1::Error::TIMED_OUT)
+      throw;
+    return false;
   }
-  // A loop that counts in its body cannot skip, and is then as short as before.
+  // A loop with no plain counter cannot skip, and is then as short as before.
   return !isAlike(atStart, context.workloads[0], limits);
 }
 

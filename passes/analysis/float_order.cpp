@@ -4,6 +4,7 @@
 #include "passes/hint/settings.h"
 #include "passes/ir/catalog.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Operator.h>
@@ -31,6 +32,23 @@ Instructions cycleThroughMemory(StoreInst &store, const Loop &loop) {
   return reloads ? sources : Instructions();
 }
 
+/// Whether an addition that may be fused takes the phi's value, in this iteration or in a later one.
+bool isAdded(const PHINode &phi, const Loop &loop) {
+  SmallSetVector<const Value *, 8> values;
+  values.insert(&phi);
+  for (std::size_t next = 0; next < values.size(); ++next)
+    for (const User *user : values[next]->users()) {
+      const auto *step = cast<Instruction>(user);
+      if (loop.contains(step) && isa<PHINode, UnaryOperator, FPExtInst>(step))
+        values.insert(step);
+      else if (loop.contains(step) &&
+               is_contained({Instruction::FAdd, Instruction::FSub}, step->getOpcode()) &&
+               step->hasAllowContract())
+        return true;
+    }
+  return false;
+}
+
 } // namespace
 
 bool isRelaxed(const Instruction &instruction) {
@@ -39,6 +57,14 @@ bool isRelaxed(const Instruction &instruction) {
   // identical bits of such loops.
   return math && (math->hasAllowReassoc() || math->hasAllowReciprocal() || math->hasApproxFunc() ||
                   (math->hasAllowContract() && !isFortran(*instruction.getModule())));
+}
+
+bool isFusibleProduct(const Value *value) {
+  const auto *product = dyn_cast<Instruction>(value);
+  // LLVM looks through a negation or a widening.
+  if (product && isa<UnaryOperator, FPExtInst>(product))
+    return isFusibleProduct(product->getOperand(0));
+  return product && product->getOpcode() == Instruction::FMul && product->hasAllowContract();
 }
 
 bool hasVectorVariant(const Instruction &instruction, const TargetLibraryInfo *library) {
@@ -57,8 +83,12 @@ FloatOrder::FloatOrder(const Loop &loop) {
     strict |= any_of(cycle, isStrictArithmetic);
   };
   for (PHINode &phi : loop.getHeader()->phis())
-    if (phi.getType()->isFPOrFPVectorTy())
+    if (phi.getType()->isFPOrFPVectorTy()) {
       note(&phi, cycleOf(phi, loop));
+      carriesProduct |= any_of(phi.incoming_values(), [&](const Use &use) {
+        return loop.contains(phi.getIncomingBlock(use)) && isFusibleProduct(use) && isAdded(phi, loop);
+      });
+    }
 
   for (BasicBlock *block : loop.blocks())
     for (Instruction &instruction : *block) {
@@ -69,7 +99,8 @@ FloatOrder::FloatOrder(const Loop &loop) {
 }
 
 bool FloatOrder::changedBy(const Hint &hint, const Hint &written) const {
-  return relaxed || (accumulator && (mayNeed(hint, Safety::Reassoc) || mayNeed(written, Safety::Reassoc)));
+  return relaxed || carriesProduct ||
+         (accumulator && (mayNeed(hint, Safety::Reassoc) || mayNeed(written, Safety::Reassoc)));
 }
 
 } // namespace looptune

@@ -8,6 +8,9 @@ namespace looptune {
 /// Whether the instruction's fast-math flags let LLVM compute it in more than one way.
 bool isRelaxed(const llvm::Instruction &instruction);
 
+/// Whether the flags let LLVM fuse the value, as a product, with an addition that takes it.
+bool isFusibleProduct(const llvm::Value *value);
+
 /// Whether the instruction calls a function that a vector maths library would compute with different bits.
 /// Without `library`, only the variants that are attached to the call count.
 bool hasVectorVariant(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo *library);
@@ -22,6 +25,8 @@ struct FloatOrder {
   bool strict = false;
   /// Any change of code may change the bits, owing to fast-math flags, contraction or a vector library.
   bool relaxed = false;
+  /// One iteration adds a product of the one before. LLVM fuses the two only where it has unrolled the loop.
+  bool carriesProduct = false;
 
   /// Whether replacing the hint `written` by `hint` may change a result.
   [[nodiscard]] bool changedBy(const Hint &hint, const Hint &written) const;

@@ -115,6 +115,8 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
     reorders = "`" + names.of(*order.accumulator) + "` is accumulated in floating point";
   else if (order.relaxed)
     reorders = "the flags relax the loop's floating-point arithmetic";
+  else if (order.carriesProduct)
+    reorders = "it adds a product of the iteration before, which is fused only where the loop is unrolled";
   if (order.accumulator && mayNeed(written, Safety::Reassoc))
     reassocPermittedBy = "the loop's own pragma";
   else if (order.relaxed && !order.strict)

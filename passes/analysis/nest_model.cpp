@@ -1,6 +1,7 @@
 #include "passes/analysis/nest_model.h"
 
 #include "passes/analysis/calls.h"
+#include "passes/analysis/float_order.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -28,14 +29,6 @@ RecurKind kindOf(const Instruction &step) {
     if (step.getOpcode() == RecurrenceDescriptor::getOpcode(kind))
       return kind;
   return RecurKind::None;
-}
-
-bool isFusibleProduct(const Value *value) {
-  const auto *product = dyn_cast<Instruction>(value);
-  // LLVM looks through a negation or a widening.
-  if (product && isa<UnaryOperator, FPExtInst>(product))
-    return isFusibleProduct(product->getOperand(0));
-  return product && product->getOpcode() == Instruction::FMul && product->hasAllowContract();
 }
 
 /// LLVM finds reductions in innermost loops only, and this one may pass through inner loops.

@@ -9,6 +9,7 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 using namespace llvm;
 
@@ -68,38 +69,62 @@ void addToTest(BranchInst &test, const Loop &loop, Value *bound) {
                         : ir.CreateOr(test.getCondition(), done));
 }
 
-/// Whether the loop's header and latch, which are the test and the step of a `for`, can run without the rest.
+/// So that a loop's counters are phis.
+void promoteVariables(Function &function) {
+  SmallVector<AllocaInst *> variables;
+  for (Instruction &each : function.getEntryBlock())
+    if (auto *variable = dyn_cast<AllocaInst>(&each); variable && isAllocaPromotable(variable))
+      variables.push_back(variable);
+  DominatorTree dominators(function);
+  PromoteMemToReg(variables, dominators);
+}
+
+/// What adds the same to a counter in each iteration. Null if the phi is no counter.
+Instruction *stepOf(const PHINode &phi, const Loop &loop) {
+  auto *step = dyn_cast<Instruction>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+  return step &&
+                 (isa<GetElementPtrInst>(step) ||
+                  is_contained({Instruction::Add, Instruction::Sub}, step->getOpcode())) &&
+                 step->getOperand(0) == &phi &&
+                 all_of(drop_begin(step->operand_values()),
+                        [&](const Value *each) { return loop.isLoopInvariant(each); })
+             ? step
+             : nullptr;
+}
+
 bool canSkip(const Loop &loop) {
-  BasicBlock *header = loop.getHeader();
-  BasicBlock *latch = loop.getLoopLatch();
-  const auto isAtHand = [&](const Value *value) {
-    const auto *made = dyn_cast<Instruction>(value);
-    return !made || !loop.contains(made) || made->getParent() == header || made->getParent() == latch;
-  };
-  return loop.getLoopPredecessor() && testIn(*header, loop) && latch->getSingleSuccessor() &&
-         latch->phis().empty() && all_of(concat<Instruction>(*header, *latch), [&](const Instruction &each) {
-           return all_of(each.operand_values(), isAtHand);
+  return loop.getLoopPredecessor() && testIn(*loop.getHeader(), loop) &&
+         none_of(*loop.getHeader(), [](const Instruction &each) {
+           return each.mayHaveSideEffects() && !each.isLifetimeStartOrEnd();
          });
 }
 
-/// Puts a loop of only the test and the step before this one, which runs `bound - 1` times at most.
+/// Puts a loop of only the test and the counters' steps before this one, which runs `bound - 1` times at
+/// most.
 void addSkip(const Loop &loop, Value *bound) {
   BasicBlock *header = loop.getHeader();
   BasicBlock *before = loop.getLoopPredecessor();
   const bool staysIfTrue = loop.contains(header->getTerminator()->getSuccessor(0));
   ValueToValueMapTy copies;
   BasicBlock *test = CloneBasicBlock(header, copies, "", header->getParent());
-  BasicBlock *step = CloneBasicBlock(loop.getLoopLatch(), copies, "", header->getParent());
-  copies[header] = test;
+  BasicBlock *step = BasicBlock::Create(header->getContext(), "", header->getParent());
   copies[loop.getLoopLatch()] = step;
-  remapInstructionsInBlocks({test, step}, copies);
-  step->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
+  remapInstructionsInBlocks({test}, copies);
+  IRBuilder<> ir(BranchInst::Create(test, step));
   before->getTerminator()->replaceSuccessorWith(header, test);
-  for (PHINode &phi : header->phis())
-    phi.setIncomingValueForBlock(before, copies[&phi]);
+  for (PHINode &phi : header->phis()) {
+    auto *copy = cast<PHINode>(copies[&phi]);
+    Instruction *next = copy;
+    if (const Instruction *own = stepOf(phi, loop)) {
+      next = ir.Insert(own->clone());
+      next->setOperand(0, copy);
+    }
+    copy->setIncomingValueForBlock(step, next);
+    phi.setIncomingValueForBlock(before, copy);
+  }
   header->replacePhiUsesWith(before, test);
 
-  IRBuilder<> ir(&test->front());
+  ir.SetInsertPoint(&test->front());
   PHINode *count = ir.CreatePHI(ir.getInt32Ty(), 2);
   count->addIncoming(ir.getInt32(1), before);
   ir.SetInsertPoint(step->getTerminator());
@@ -170,6 +195,8 @@ void shortenLoops(Module &kernel, ArrayRef<LoopKey> keys, bool skipping) {
                              ir.CreateConstGEP1_64(ir.getInt64Ty(), array, found - keys.begin()));
       };
       Value *bound = boundOf(ir, fromHost(limitsSymbol));
+      if (skipping)
+        promoteVariables(function);
       if (skipping && canSkip(loop))
         addSkip(loop, boundOf(ir, ir.CreateAdd(fromHost(skipsSymbol), ir.getInt64(1))));
       addToTest(*test, loop, bound);

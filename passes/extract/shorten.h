@@ -23,7 +23,7 @@ llvm::Error shortenLifted(llvm::Module &lifted);
 /// The loops that cannot have a limit, since they test neither at their start nor at their end.
 std::set<LoopKey> loopsWithoutTest(llvm::Module &kernel);
 /// Gives each of these loops of an unoptimised kernel a limit, from the host's array in the same order.
-/// With `skipping`, those that test at their start and count at their end also get a skip.
+/// With `skipping`, those that test at their start also get a skip.
 void shortenLoops(llvm::Module &kernel, llvm::ArrayRef<LoopKey> keys, bool skipping);
 
 } // namespace looptune

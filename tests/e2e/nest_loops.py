@@ -227,6 +227,9 @@ class Triangles(Loop):
         work = lambda: self.pick(*[f"total = total / 2 + {given()} * {other()};"] * 3, f"{result} -= {given()} / 2 + {other()};", f"{other()} += {given()}; total += {given()};",
                                  f"if ({given()} > 1) {self.pick('total', result, result)} += {other()};", f"if (j < k) {result} = total += {given()};",
                                  f"kept = total; total = kept / 4 + {other()} + kept;", f"total += *at; at += {self.pick('1', 'm')};")
+        if seed % 8 == 0:
+            # The sum stays in memory, so its first value must not be stored again.
+            first, work = f"{result} = in[i];", lambda: f"if ({given()} > 1) {result} += {other()};"
         inner = self.pick(self.head("j", "(int)i"), self.head("j", "(int)i"), f"for (int j = 0; j <= (int)i{near()}; j++)", "for (long j = n - 1; j > (long)i; j--)",
                           f"for (int j = i{near()}; j < n; j++)", "for (long j = 0; j < (long)i && j < 4 * k; j++)", "for (int j = 0; j < 2 * (int)i - 9; j++)")
         deeper = self.pick(*[""] * 5, "for (int l = 0; l < m; l++) total += out[j + l];")

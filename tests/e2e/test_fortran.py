@@ -127,6 +127,21 @@ end subroutine
             self.program("flang-22", "-O2", source, "main.f90", "-o", name)
         self.assertEqual(self.program("./tuned").stdout, self.program("./plain").stdout)
 
+    def test_a_product_that_the_next_iteration_adds_allows_no_exact_hint(self):
+        nest = "subroutine f(a, b, r, n)\nreal(8) :: a(n, n), b(n)\ndo i = 1, n\ns = 0\ndo j = 1, n\n{}\nend do\n{}\nend do\nend\n"
+        for inner, tail in [("s = s + a(i, j)", "r = (r + s) * b(i)"), ("s = s - t\nt = u\nu = a(i, j) * b(j)", "r = r + s")]:
+            self.write("a.f90", nest.format(inner, tail).replace("real(8) ::", "real(8) :: r, s, t, u,").replace("s = 0", "s = 0\nt = 1\nu = 2"))
+            self.assertRegex(self.looptune("explain", "a.f90", "--", "-O3").stdout, r"for .*adds a product of the iteration before")
+        # The inner loop's hints are timed as advice, and so none is the best.
+        done = self.looptune("tune", "a.f90", "--arg", "n=48", "--trace", "search", "--", "-O3")
+        self.assertRegex(done.stderr, r"(?s)loop 1: unroll.* screens at .*loop 1: after step 0 the best has 0 against")
+
+    def test_a_large_triangle_is_timed_on_columns_from_its_middle(self):
+        self.write("a.f90", "subroutine f(a, d, n)\nreal(8) :: a(n, n), d(n), s\ndo i = 1, n\ndo j = 1, i - 1\ns = a(j, i)\ndo k = 1, j - 1\n"
+                            "s = s - a(k, i) * a(k, j)\nend do\na(j, i) = s / 4096\nend do\nif (a(i, i) > 0) d(i) = a(i, i)\nend do\nend\n")
+        self.assertRegex(self.looptune("tune", "a.f90", "--arg", "n=1500", "--budget", "200s", "--", "-O2").stdout,
+                         r"(?s)1500 iterations.*106\d iterations.*the 32 after the first 1050 of")
+
     def test_the_build_plugin_works_with_flang_and_is_not_held_to_directives(self):
         shutil.copy(KERNELS, self.folder)
         self.write("main.f90", MAIN)

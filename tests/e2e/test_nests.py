@@ -161,7 +161,9 @@ class Nests(Case):
         self.assertNotIn("a whole call takes too long", done.stdout)
 
     def test_a_large_triangle_is_timed_on_rows_from_its_middle(self):
-        for name, text, arguments in [("a.c", CHOLESKY, ["--arg", "n=1500"]), ("b.c", CHOLESKY.replace(", int n) {", ") {\n  enum { n = 1500 };"), [])]:
+        # What follows the inner loops must not run for a skipped row, whose `row` is not set.
+        stepped = CHOLESKY.replace("for (int i = 0; i < n; i++)", "for (int i = 0; i < n;) { double *row = l + i * n;").replace("    }\n}", "    }\n  row[i++] += 1; }\n}")
+        for name, text, arguments in [("a.c", stepped, ["--arg", "n=1500"]), ("b.c", CHOLESKY.replace(", int n) {", ") {\n  enum { n = 1500 };"), [])]:
             done = self.looptune("tune", self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
             self.assertRegex(done.stdout, r"(?s)1500 iterations.*faster through the lock.*bit-identical.*106\d iterations.*the 32 after the first 1050 of")
             self.assertRegex(done.stderr, r"outer_split\(enable\).* screens at")

@@ -54,8 +54,11 @@ std::vector<const BasicBlock *> boundedIn(const NestCopy &copy) {
 /// Why a copy of the nest might round differently from it; empty if it would not.
 std::string obstacleToExactness(Loop &nest, const FoldingTerms &terms) {
   for (Loop *loop : nest.getLoopsInPreorder()) {
-    if (mayNeed(outsideGuards(hintOf(*loop)), Safety::Reassoc) && FloatOrder(*loop).accumulator)
+    const FloatOrder order(*loop);
+    if (mayNeed(outsideGuards(hintOf(*loop)), Safety::Reassoc) && order.accumulator)
       return "its own pragma reorders floating point, and a copy would do that in another way";
+    if (order.carriesProduct)
+      return "it adds a product of the iteration before, which the flags let LLVM fuse or not";
     if (foldsByShape(*loop, terms))
       return foldingReason;
   }
