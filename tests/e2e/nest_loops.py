@@ -235,6 +235,8 @@ class Triangles(Loop):
         deeper = self.pick(*[""] * 5, "for (int l = 0; l < m; l++) total += out[j + l];")
         last = self.pick(*[f"{result} = total + kept;"] * 3, *[f"{result} = {result} / 2 + total;"] * 2, f"if (total > 1) {result} = total; else {own()} = kept;",
                          f"sum += total > kept; {result} = total;", f"{result} = i == k ? {'sqrtf(total)' if self.real else 'kept'} : total;")
+        # The plain build may move a load to its only use, and so survive a read beyond the arena.
+        last += " sum += kept > 1;" * ("kept = out" in first)
         entry = self.pick(*[""] * 6, "if (i != 21)", "if (in[i] > 1)", "if (i > 2 * k)")
         outer = self.pick(self.head("i", "n"), self.head("i", "n"), "for (int i = n - 1; i >= 0; i--)", "for (long i = k; i < n; i += 2)")
         self.text = f"{outer} {{ {self.output} total = 1, kept = 2, *at = out; {first} {entry} {inner} {{ {work()} {self.pick('', '', work())} {deeper} }} {last} }}"
