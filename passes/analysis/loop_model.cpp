@@ -52,6 +52,7 @@ void noteInstruction(LoopModel &model, Instruction &instruction, const Loop &loo
 struct InCounters : SCEVRewriteVisitor<InCounters> {
   InCounters(ScalarEvolution &evolution, SourceNames &names) : SCEVRewriteVisitor(evolution), names(names) {}
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the visitor finds it by its name.
   const SCEV *visitAddRecExpr(const SCEVAddRecExpr *moving) {
     for (PHINode &phi : moving->getLoop()->getHeader()->phis()) {
       const auto *counter =
