@@ -175,7 +175,8 @@ class Nests(Case):
         self.assertNotIn("a whole call takes too long", said.stdout)
 
     def test_nest_hints_are_tried_with_the_short_counts_that_were_seen(self):
-        self.write("a.c", CONVOLUTION.split("__typeof__")[0])
+        # With one row, no jam ties with the winner under the scripted clock and then cannot take a value.
+        self.write("a.c", CONVOLUTION.split("__typeof__")[0].replace("for (int y = 0; y < n; y++)", "").replace("void convolve", "enum { y = 0 };\nvoid convolve"))
         done = self.looptune("tune", "a.c", *(word for each in ("filters=4", "channels=40", "n=40", "k=3") for word in ("--arg", each)), "--budget", "200s")
         self.assertRegex(done.stdout, r"(?s)faster through the lock.*`k` is 3.*outer_vectorize")
 
