@@ -175,9 +175,10 @@ class Nests(Case):
         self.assertNotIn("a whole call takes too long", said.stdout)
 
     def test_nest_hints_are_tried_with_the_short_counts_that_were_seen(self):
-        # With one row, no jam ties with the winner under the scripted clock and then cannot take a value.
-        self.write("a.c", CONVOLUTION.split("__typeof__")[0].replace("for (int y = 0; y < n; y++)", "").replace("void convolve", "enum { y = 0 };\nvoid convolve"))
-        done = self.looptune("tune", "a.c", *(word for each in ("filters=4", "channels=40", "n=40", "k=3") for word in ("--arg", each)), "--budget", "200s")
+        # All filters add to one row, so that no hint on an outer loop ties with the winner under the scripted clock.
+        one_row = CONVOLUTION.split("__typeof__")[0].replace("for (int y = 0; y < n; y++)", "").replace("y + dy", "dy")
+        self.write("a.c", one_row.replace("out[(f * n + y) * n + x] =", "out[x] +="))
+        done = self.looptune("tune", "a.c", *(word for each in ("filters=40", "channels=40", "n=40", "k=3") for word in ("--arg", each)), "--budget", "200s")
         self.assertRegex(done.stdout, r"(?s)faster through the lock.*`k` is 3.*outer_vectorize")
 
     def tune_program(self, text):
