@@ -142,6 +142,11 @@ private:
 
 } // namespace
 
+Value *advance(IRBuilder<> &ir, Value *start, Value *step, Value *count) {
+  Value *moved = ir.CreateMul(ir.CreateZExtOrTrunc(count, step->getType()), step);
+  return start->getType()->isPtrOrPtrVectorTy() ? ir.CreatePtrAdd(start, moved) : ir.CreateAdd(start, moved);
+}
+
 Value *Group::inductionAt(IRBuilder<> &ir, std::size_t index, Value *iteration) const {
   const PHINode &phi = *plan.model.inductions[index].first;
   const auto *type = dyn_cast<VectorType>(iteration->getType());
@@ -150,8 +155,7 @@ Value *Group::inductionAt(IRBuilder<> &ir, std::size_t index, Value *iteration) 
   };
   Value *start = spread(phi.getIncomingValue(loop.contains(phi.getIncomingBlock(0)) ? 1 : 0));
   Value *step = spread(plan.steps[index]);
-  Value *moved = ir.CreateMul(ir.CreateZExtOrTrunc(iteration, step->getType()), step);
-  return phi.getType()->isPointerTy() ? ir.CreatePtrAdd(start, moved) : ir.CreateAdd(start, moved);
+  return advance(ir, start, step, iteration);
 }
 
 void Group::writeTails(IRBuilder<> &ir, function_ref<Value *(Value *, unsigned)> valueIn) const {

@@ -64,6 +64,9 @@ struct Group {
                   llvm::function_ref<llvm::Value *(llvm::Value *, unsigned)> valueIn) const;
 };
 
+/// `start + count * step`, for an integer or a pointer, or for vectors of them.
+llvm::Value *advance(llvm::IRBuilder<> &ir, llvm::Value *start, llvm::Value *step, llvm::Value *count);
+
 /// Carries over what still holds of the metadata of an access, or of a loop's latch, among other iterations.
 void copyMetadata(const NestModel &model, const llvm::Instruction &from, llvm::Instruction &to);
 

@@ -57,14 +57,9 @@ public:
 private:
   BasicBlock *newBlock() { return BasicBlock::Create(ir_.getContext(), "", header_->getParent(), body_); }
 
-  Value *advance(Value *start, Value *step, Value *count) {
-    Value *moved = ir_.CreateMul(ir_.CreateZExtOrTrunc(count, step->getType()), step);
-    return start->getType()->isPointerTy() ? ir_.CreatePtrAdd(start, moved) : ir_.CreateAdd(start, moved);
-  }
-
   /// How often the inner loop repeats in the group's iteration `turn`.
   Value *repeatsIn(Value *turn) {
-    return advance(firstRepeats_, ir_.CreateSExt(plan_.repeats.step, ir_.getInt64Ty()), turn);
+    return advance(ir_, firstRepeats_, ir_.CreateSExt(plan_.repeats.step, ir_.getInt64Ty()), turn);
   }
 
   /// Finds the group's size and its common trips. Returns whether those may run ahead.
@@ -72,8 +67,8 @@ private:
     constexpr std::int64_t leastCommon = 4;
     count_ = ir_.CreateFreeze(ir_.CreateBinaryIntrinsic(Intrinsic::umin, ir_.CreateSub(plan_.trips, done_),
                                                         ir_.getInt64(plan_.size)));
-    firstRepeats_ = ir_.CreateZExt(ir_.CreateFreeze(advance(plan_.repeats.start, plan_.repeats.step, done_)),
-                                   ir_.getInt64Ty());
+    firstRepeats_ = ir_.CreateZExt(
+        ir_.CreateFreeze(advance(ir_, plan_.repeats.start, plan_.repeats.step, done_)), ir_.getInt64Ty());
     common_ = cast<ConstantInt>(plan_.repeats.step)->isNegative()
                   ? repeatsIn(ir_.CreateSub(count_, ir_.getInt64(1)))
                   : firstRepeats_;
@@ -90,7 +85,7 @@ private:
 
   Value *overGroup(const SplitPlan::Line &line) {
     Value *steps = ir_.CreateVectorSplat(plan_.size, line.step);
-    return advance(ir_.CreateVectorSplat(plan_.size, advance(line.start, line.step, done_)), steps,
+    return advance(ir_, ir_.CreateVectorSplat(plan_.size, advance(ir_, line.start, line.step, done_)), steps,
                    ir_.CreateStepVector(FixedVectorType::get(ir_.getInt64Ty(), plan_.size)));
   }
 
@@ -98,8 +93,10 @@ private:
   std::pair<Value *, Value *> bytesOf(const Walk &walk, Value *turn, Value *firstTrip, Value *lastTrip) {
     Value *moved = ir_.CreateMul(walk.stride, ir_.CreateAdd(done_, turn));
     Value *falls = ir_.CreateIsNeg(walk.step);
-    return {advance(ir_.CreateAdd(walk.low, moved), walk.step, ir_.CreateSelect(falls, lastTrip, firstTrip)),
-            advance(ir_.CreateAdd(walk.end, moved), walk.step, ir_.CreateSelect(falls, firstTrip, lastTrip))};
+    return {
+        advance(ir_, ir_.CreateAdd(walk.low, moved), walk.step, ir_.CreateSelect(falls, lastTrip, firstTrip)),
+        advance(ir_, ir_.CreateAdd(walk.end, moved), walk.step,
+                ir_.CreateSelect(falls, firstTrip, lastTrip))};
   }
 
   /// The distance between the accesses is linear in their two iterations, so it is least and greatest at the
@@ -165,7 +162,7 @@ private:
     PHINode *turn = ir_.CreatePHI(ir_.getInt64Ty(), 2);
     ValueToValueMapTy copies;
     for (const auto &[induction, step] : zip(plan_.model.inductions, plan_.steps))
-      copies[induction.first] = advance(induction.first, step, turn);
+      copies[induction.first] = advance(ir_, induction.first, step, turn);
     copyBlocks(copies, *end);
     ir_.CreateBr(cast<BasicBlock>(copies[body_]));
     for (const Instruction *load : plan_.keptLoads) {
@@ -221,7 +218,7 @@ private:
     ir_.SetInsertPoint(entry->getTerminator());
     for (const auto &[phi, step] : plan_.carried) {
       Value *start = phi->getIncomingValueForBlock(entry);
-      phi->setIncomingValueForBlock(entry, step ? advance(start, step, ahead) : unlessKept(*phi, start));
+      phi->setIncomingValueForBlock(entry, step ? advance(ir_, start, step, ahead) : unlessKept(*phi, start));
     }
     for (Instruction *load : plan_.keptLoads) {
       load->dropUBImplyingAttrsAndMetadata();

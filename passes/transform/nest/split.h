@@ -2,9 +2,8 @@
 // The common part is a rectangle, which can get lanes or a jam even if the rest must run in order:
 //
 //   for (i = 0; i < n; i++) {                for (i = 0; i < n; i++) {
-//     sum = b[i];                              if (i % 8 == 0)                  if no two accesses change
-//     order for (j = 0; j < i; j++)                    for (t = 0, ahead = i - 1; t < 8; t++) {     gets the
-//     hint
+//     sum = b[i];                              if (i % 8 == 0 && no two accesses that meet change order)
+//     for (j = 0; j < i; j++)                    for (t = 0, ahead = i - 1; t < 8; t++) {    gets the hint
 //       sum -= a[i][j] * x[j];       ==>           sums[t] = b[i + t];
 //     x[i] = sum / a[i][i];                        for (j = 0; j < ahead; j++)
 //   }                                                sums[t] -= a[i + t][j] * x[j];
