@@ -1,6 +1,8 @@
 #include "client/cc/launcher.h"
 
 #include "client/cc/command_log.h"
+#include "client/cc/hand_over.h"
+#include "client/cc/in_build.h"
 #include "client/cc/products.h"
 #include "client/cc/replacement.h"
 #include "client/toolchain/flags.h"
@@ -10,15 +12,8 @@
 #include "support/command_error.h"
 #include "support/llvm_release.h"
 
-#include <llvm/ADT/StringExtras.h>
-
 #include <algorithm>
-#include <csignal>
-#include <fcntl.h>
-#include <fstream>
 #include <iostream>
-#include <span>
-#include <sys/wait.h>
 
 namespace looptune {
 namespace {
@@ -29,67 +24,6 @@ constexpr const char *usage =
     "usage: looptune cc [--lock=FILE] [--state=DIR] [LAUNCHER...] COMPILER ARGS...\n"
     "Runs the compiler with the hints of the nearest looptune.lock, and notes the "
     "command for `looptune record`.\n";
-
-struct Ancestor {
-  std::string name;
-  pid_t parent = 0;
-  /// The pid and the start time, which tell the process from an earlier one with the same pid.
-  std::string identity;
-};
-
-Ancestor ancestor(pid_t pid) {
-  constexpr std::size_t startTime = 19;
-  std::string status;
-  std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), status);
-  const std::size_t open = status.find('(');
-  const std::size_t close = status.rfind(')');
-  const Words fields = close == std::string::npos ? Words() : splitCommand(status.substr(close + 1));
-  if (fields.size() <= startTime)
-    return {};
-  return {status.substr(open + 1, close - open - 1), std::stoi(fields[1]),
-          std::to_string(pid) + " " + fields[startTime]};
-}
-
-/// Prints a note only once in a run of the outermost build tool, which may start thousands of compilers.
-void noteOnce(const std::string &text) {
-  std::string build;
-  for (Ancestor each = ancestor(getppid()); !each.name.empty(); each = ancestor(each.parent)) {
-    if (isAny(each.name, {"make", "gmake", "ninja", "samu"}))
-      build = each.identity;
-    else if (!isAny(each.name, {"sh", "dash", "bash", "cmake"}))
-      break;
-  }
-  std::error_code ignored;
-  const fs::path marker = fs::temp_directory_path(ignored) / ("looptune-note-" + nameFor(build + text));
-  if (build.empty() || close(open(marker.c_str(), O_CREAT | O_EXCL | O_WRONLY, S_IRUSR)) == 0 ||
-      !fs::exists(marker, ignored))
-    std::cerr << "looptune: note: " + text + "\n";
-}
-
-/// Runs the command as a child that shares this process's fate: a signal that ends one ends the other.
-int runAsSelf(const Words &command) {
-  // With SIGCHLD ignored, there would be no status to wait for.
-  std::signal(SIGCHLD, SIG_DFL);
-  const int status = waitFor(startProcess({.command = command, .signalIfOrphaned = SIGTERM}));
-  if (WIFSIGNALED(status))
-    std::raise(WTERMSIG(status));
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
-}
-
-/// What the launcher needs of a lock.
-struct LockSummary {
-  /// A digest of the entries. It leaves out their speed-ups and places, which do not change the code.
-  std::string stamp;
-  /// The versions of LLVM that the lock has entries for.
-  Words versions;
-  /// For each file that is handed over, a digest of its path and of the compiler that it is taken from. Each
-  /// such compiler also has one with an empty path.
-  Words handedOver;
-};
-
-std::string handOverDigest(const std::string &file, const std::string &identity) {
-  return "+" + nameFor(file + "\n" + identity);
-}
 
 class Launcher {
 public:
@@ -121,7 +55,7 @@ public:
         CompilerCommand::parse({words_.begin() + compiler_, words_.end()}, fs::current_path());
     // A compiler cache that runs the launcher would miss changes to the lock. Failing its preprocessing step
     // stops it from caching anything.
-    if (std::ranges::count(command.words, "-E") > 0 && isAny(ancestor(getppid()).name, {"ccache", "sccache"}))
+    if (std::ranges::count(command.words, "-E") > 0 && isAny(parentName(), {"ccache", "sccache"}))
       throw CommandError(
           "put the cache after the launcher, as in `looptune cc ccache clang-" LOOPTUNE_LLVM_MAJOR "`");
     if (command.kind == Kind::Other)
@@ -151,14 +85,6 @@ public:
   }
 
 private:
-  /// Returns whether the step succeeded. The launcher's own bookkeeping must never fail a build.
-  static bool attempt(const std::function<void()> &step) try {
-    step();
-    return true;
-  } catch (const std::exception &) {
-    return false;
-  }
-
   /// The result is cached, since asking costs a small compile.
   [[nodiscard]] std::string compilerIdentity() const {
     const fs::path program = onPath(words_[compiler_]);
@@ -186,38 +112,8 @@ private:
       lock_.clear();
   }
 
-  /// The objects that clang has made for the command's sources, by their index in its words.
-  [[nodiscard]] std::map<std::size_t, fs::path> handOver(const CompilerCommand &command,
-                                                         const std::string &identity, const LockSummary &lock,
-                                                         std::optional<ScratchFolder> &scratch) const {
-    std::map<std::size_t, fs::path> objects;
-    for (const std::size_t source : command.sources) {
-      const std::string file = pathInLock(command.directory / command.words[source], lock_.parent_path());
-      if (std::ranges::count(lock.handedOver, handOverDigest(file, identity)) == 0 ||
-          std::ranges::count(command.words, "-S") > 0)
-        continue;
-      if (!canRun(receivingCompiler())) {
-        noteOnce(receivingCompiler() + " is not installed, so the files that " + shortPath(lock_) +
-                 " hands to it are built without loop hints");
-        break;
-      }
-      const fs::path object =
-          (scratch ? *scratch : scratch.emplace()).path() / (std::to_string(source) + ".o");
-      std::string obstacle;
-      if (attempt([&] {
-            if (compileInstead(command, source, identity,
-                               {"lock=" + lock_.string(), "instead-of=" + identity}, object, obstacle))
-              objects[source] = object;
-          }) &&
-          !obstacle.empty())
-        std::cerr << "looptune: note: " << command.words[source] << " stays with " << identity << ": "
-                  << obstacle << "\n";
-    }
-    return objects;
-  }
-
   int runOtherCompiler(const CompilerCommand &command, const std::string &identity) {
-    const LockSummary lock = lock_.empty() ? LockSummary() : summary();
+    const LockSummary lock = lock_.empty() ? LockSummary() : summarizeLock(lock_, state_);
     const bool isTuned = std::ranges::count(lock.handedOver, handOverDigest("", identity)) > 0;
     if (!isTuned)
       noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES
@@ -225,66 +121,23 @@ private:
     int status = runAsSelf(words_);
     if (status != 0)
       return status;
-    std::optional<ScratchFolder> scratch;
-    const std::map<std::size_t, fs::path> objects =
-        isTuned ? handOver(command, identity, lock, scratch) : std::map<std::size_t, fs::path>();
-    Words link = command.words;
-    for (auto each = objects.rbegin(); each != objects.rend(); ++each)
-      if (const auto &[source, object] = *each; command.kind != Kind::Compile)
-        link.insert(link.erase(link.begin() + static_cast<std::ptrdiff_t>(source)), {"-Xlinker", object});
-      // The old object may be a hard link into a compiler cache, so it is not written to.
-      else if (isRegularFile(command.output(source)))
-        writeAtomically(command.output(source), readFile(object));
-    if (link != command.words) {
-      link.emplace_back("-w");
-      if (runProcess({link, command.directory}).status != 0) {
-        std::cerr << "looptune: note: clang's objects do not link, so all files stay with " + identity + "\n";
-        status = runAsSelf(words_);
-      }
-    }
+    bool hinted = false;
+    if (isTuned)
+      status = handOver(words_, command, identity, lock_, lock, hinted);
     attempt([&] {
       noteCommand(state_, command);
-      noteProducts(state_, command,
-                   !objects.empty() || (command.kind == Kind::Link && linksHints(state_, command)));
+      noteProducts(state_, command, hinted || (command.kind == Kind::Link && linksHints(state_, command)));
       if (!lock_.empty() && command.kind == Kind::Compile)
         addToDepfiles(command, lock_);
     });
     return status;
   }
 
-  /// The summary is cached, since parsing a long lock takes longer than a small compile.
-  [[nodiscard]] LockSummary summary() const {
-    const std::string text = readFile(lock_);
-    const fs::path kept = state_ / ("lock-" + nameFor(lock_.native()));
-    Words words;
-    attempt([&] { words = splitCommand(readFile(kept)); });
-    if (const std::string digest = nameFor(LOOPTUNE_VERSION + text); words.size() < 2 || words[0] != digest) {
-      Lock lock = parseLock(text, lock_);
-      std::set<std::string> versions;
-      for (LockEntry &entry : lock) {
-        versions.insert(entry.llvm);
-        for (const std::string &file : entry.handedOver)
-          versions.insert(
-              {handOverDigest(file, entry.replacedCompiler()), handOverDigest("", entry.replacedCompiler())});
-        entry.place = entry.measuredOn = "";
-        entry.speedup = entry.tolerance = 0;
-        entry.tripCounts.clear();
-      }
-      words = {digest, nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))};
-      words.insert(words.end(), versions.begin(), versions.end());
-      attempt([&] { hasState_ ? writeAtomically(kept, llvm::join(words, " ")) : void(); });
-    }
-    LockSummary summary{words[1]};
-    for (const std::string &word : std::span(words).subspan(2))
-      (word.starts_with('+') ? summary.handedOver : summary.versions).push_back(word);
-    return summary;
-  }
-
   /// Adds the flags that apply the lock. Returns false, after any note to the user, if no entry can apply.
   bool addHints(const CompilerCommand &command, const std::string &version) {
     if (lock_.empty())
       return false;
-    const LockSummary lock = summary();
+    const LockSummary lock = summarizeLock(lock_, state_);
     const bool applies = std::ranges::count(lock.versions, version) > 0;
     const bool fortran = command.compilesFortran();
     Words added;

@@ -5,12 +5,12 @@
 #include "passes/analysis/loop_model.h"
 #include "passes/analysis/source_names.h"
 #include "passes/analysis/wrap_fault.h"
-#include "passes/hint/spelling.h"
+#include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
+#include "passes/plugin/tag.h"
 #include "passes/plugin/twins.h"
-#include "passes/transform/guard/cpu_cases.h"
 #include "passes/transform/guard/guards.h"
 #include "support/llvm_release.h"
 
@@ -25,38 +25,6 @@ using namespace llvm;
 
 namespace looptune {
 namespace {
-
-constexpr const char *relaxedReason = "under these flags it could change floating-point results";
-
-/// Metadata that accompanies a hint from a lock. It holds only strings, which no pass or linker inspects.
-struct Tag {
-  std::string place;
-  bool reassoc = false;
-  bool ivdep = false;
-  Hint written;
-  /// The lock's hint while it is parked, that is, temporarily taken off the loop.
-  Hint parked;
-};
-
-std::optional<Tag> tagOf(const Loop &loop) {
-  const MDNode *node = findOptionMDForLoop(&loop, lockedKey);
-  if (!node)
-    return std::nullopt;
-  const auto text = [&](unsigned index) { return cast<MDString>(node->getOperand(index))->getString(); };
-  return Tag{text(1).str(), text(2).contains('r'), text(2).contains('i'), parseLlvm(text(3)),
-             parseLlvm(text(4))};
-}
-
-void setTag(Loop &loop, const std::optional<Tag> &tag) {
-  LLVMContext &context = loop.getHeader()->getContext();
-  const auto text = [&](StringRef each) { return MDString::get(context, each); };
-  removeProperties(loop, [](std::string_view key) { return key == lockedKey; });
-  if (tag)
-    addProperty(loop,
-                MDNode::get(context, {text(lockedKey), text(tag->place),
-                                      text(std::string(tag->reassoc ? "r" : "") + (tag->ivdep ? "i" : "")),
-                                      text(toLlvm(tag->written)), text(toLlvm(tag->parked))}));
-}
 
 void awaitLinker(Loop &loop, Notes &notes) {
   LLVMContext &context = loop.getHeader()->getContext();
@@ -92,20 +60,6 @@ bool callsSomething(const Loop &loop) {
   });
 }
 
-/// Whether the loop, or a function that it calls, has relaxed floating point or calls vector maths.
-bool relaxesFloatingPoint(const Loop &loop, const TargetLibraryInfo &library) {
-  SetVector<const BasicBlock *> blocks(from_range, loop.blocks());
-  for (std::size_t next = 0; next < blocks.size(); ++next)
-    for (const Instruction &instruction : *blocks[next]) {
-      if (isRelaxed(instruction) || hasVectorVariant(instruction, &library))
-        return true;
-      if (const auto *call = dyn_cast<CallBase>(&instruction);
-          call && call->getCalledFunction() && !call->isNoInline())
-        blocks.insert_range(make_pointer_range(*call->getCalledFunction()));
-    }
-  return false;
-}
-
 /// Why the loop may not keep its hint; empty if it may.
 std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &analyses, bool laterInlining) {
   const Hint hint = readHint(loop.getLoopID());
@@ -131,98 +85,19 @@ std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &ana
   return callsSomething(loop) ? "the loop calls a function whose accesses cannot be seen" : "";
 }
 
-/// Why an entry for one of the module's functions was not applied; empty if that is not worth a note. `tuned`
-/// holds the targets for which the lock has entries with this LLVM.
-std::string whyNot(const LockEntry &entry, const std::set<std::string> &tuned, const std::string &target) {
-  if (entry.isFor(target) && entry.llvm == llvmVersion())
-    return "the loop has changed";
-  if (tuned.contains(target))
-    return "";
-  if (entry.isFor(target))
-    return "it was tuned with LLVM " + entry.llvm + ", and this is " + llvmVersion();
-  return "it was tuned for '" + entry.target + "', and this build is for '" + target + "'";
-}
-
 } // namespace
 
-void Notes::settle() {
-  for (const auto &[place, reason] : spared)
-    if (own.contains(place) && !reached.contains(place))
-      withheld.emplace(place, reason);
-}
-
-void Notes::print(const std::string &file) {
-  if (withheld.empty())
-    return;
-  std::string line = "looptune: note: " + (file.empty() ? "" : file + ": ") + "the hint for " +
-                     withheld.begin()->first + " is not applied: " + withheld.begin()->second;
-  if (withheld.size() > 1)
-    line += " (and " + std::to_string(withheld.size() - 1) + " more)";
-  std::ranges::replace_if(line, [](unsigned char byte) { return std::iscntrl(byte); }, '?');
-  errs() << line + "; tune again\n";
-  withheld.clear();
-}
-
-void applyLock(Module &module, const Lock &lock, const std::string &file, const BuildTarget &target,
-               FunctionAnalysisManager &analyses, Notes &notes) {
-  const std::string llvm = llvmVersion();
-  std::multimap<StringRef, const LockEntry *> byFunction;
-  std::set<std::string> tuned;
-  for (const LockEntry &entry : lock) {
-    byFunction.emplace(entry.loop.function, &entry);
-    if (entry.llvm == llvm)
-      tuned.insert(entry.target);
-  }
-  const auto entriesOf = [&](const Function &function) {
-    return make_second_range(make_range(byFunction.equal_range(identityName(function))));
-  };
-
-  // Many programs have a main, so only an inline function is the same one in another file.
-  std::map<const LockEntry *, std::string> due;
-  const auto wanted = [&](const Function &function) {
-    for (const LockEntry *entry : entriesOf(function))
-      if (function.isWeakForLinker() || entry->loop.file == file || file.empty())
-        due[entry] = target.of(function);
-    return !entriesOf(function).empty();
-  };
-  // One file may be compiled in several ways, each with an entry of its own for a loop.
-  std::set<std::pair<std::string, std::string>> applied;
-  DenseMap<const BasicBlock *, const Hint *> byHeader;
-  forEachIdentity(module, file, wanted, [&](Loop &loop, const LoopIdentity &identity) {
-    Function &function = *loop.getHeader()->getParent();
-    for (const LockEntry *entry : entriesOf(function)) {
-      if (!identity.isMeantBy(entry->loop, isInternal(function)) || !entry->isFor(target.of(function)) ||
-          entry->llvm != llvm ||
-          (findOptionMDForLoop(&loop, lockedKey) && (entry->onlyOn == 0 || !hasCpuCase(loop))))
-        continue;
-      applied.emplace(entry->loop.function, entry->place);
-      if (entry->onlyHandsOver()) {
-        notes.outcome = std::max(notes.outcome, LockOutcome::Hinted);
-        continue;
-      }
-      // Unrolling can run before recheckHints, and under relaxed flags it changes results.
-      if (!entry->reassoc &&
-          relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function))) {
-        notes.withheld[entry->place] = relaxedReason;
-        continue;
-      }
-      if (!function.isWeakForLinker() && entry->loop.file == file)
-        notes.own.insert(entry->place);
-      // The hints of several CPUs share a tag, which may assume only what each of them may.
-      const Tag earlier = tagOf(loop).value_or(Tag{.reassoc = true, .ivdep = true});
-      setTag(loop, Tag{entry->place, entry->reassoc && earlier.reassoc, entry->ivdep && earlier.ivdep,
-                       readHint(loop.getLoopID())});
-      if (entry->onlyOn != 0)
-        addCpuCase(loop, entry->onlyOn, entry->hint);
-      else
-        byHeader[loop.getHeader()] = &entry->hint;
+bool relaxesFloatingPoint(const Loop &loop, const TargetLibraryInfo &library) {
+  SetVector<const BasicBlock *> blocks(from_range, loop.blocks());
+  for (std::size_t next = 0; next < blocks.size(); ++next)
+    for (const Instruction &instruction : *blocks[next]) {
+      if (isRelaxed(instruction) || hasVectorVariant(instruction, &library))
+        return true;
+      if (const auto *call = dyn_cast<CallBase>(&instruction);
+          call && call->getCalledFunction() && !call->isNoInline())
+        blocks.insert_range(make_pointer_range(*call->getCalledFunction()));
     }
-  });
-  applyHints(module, [&](const Loop &loop) { return byHeader.lookup(loop.getHeader()); });
-  for (const auto &[entry, built] : due)
-    if (const std::string reason = whyNot(*entry, tuned, built);
-        !reason.empty() && !applied.contains({entry->loop.function, entry->place}))
-      notes.withheld[entry->place] = reason;
+  return false;
 }
 
 void parkWhereFolded(Module &module, FunctionAnalysisManager &analyses, bool links) {

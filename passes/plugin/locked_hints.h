@@ -2,36 +2,21 @@
 // may assume, so that the compiler or linker that runs the vectoriser can recheck it without the lock.
 #pragma once
 
-#include "passes/formats/listing.h"
 #include "passes/ir/llvm_fwd.h"
-#include "passes/plugin/target.h"
+#include "passes/plugin/notes.h"
 
-#include <set>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/PassManager.h>
 
 namespace looptune {
-
-/// Reports unapplied hints on standard error, once a module. It is not a warning, so -Werror is unaffected.
-struct Notes {
-  /// Counts a hint that was tuned in this file as withheld if every copy of its loop was spared.
-  void settle();
-  void print(const std::string &file);
-
-  /// These two become Listing::withheld and Listing::spared.
-  std::map<std::string, std::string> withheld;
-  std::map<std::string, std::string> spared;
-  /// The places of the hints that were tuned in this file, and of those that some copy has kept.
-  std::set<std::string> own;
-  std::set<std::string> reached;
-  LockOutcome outcome = LockOutcome::Plain;
-};
 
 /// The kind of LTO that is still to come, which may inline any call. Done means the link step of full LTO,
 /// where loops pass the vectoriser a second time.
 enum class Link : std::uint8_t { None, Thin, Full, Done };
 
-/// Attaches the lock's hints to the loops that they name. `file` is the module's source path in the lock.
-void applyLock(llvm::Module &module, const Lock &lock, const std::string &file, const BuildTarget &target,
-               llvm::FunctionAnalysisManager &analyses, Notes &notes);
+/// Whether the loop, or a function that it calls, has relaxed floating point or calls vector maths.
+bool relaxesFloatingPoint(const llvm::Loop &loop, const llvm::TargetLibraryInfo &library);
+constexpr const char *relaxedReason = "under these flags it could change floating-point results";
 
 /// Takes hints off until recheckHints wherever early unrolling could change constant folding. Every copy of
 /// the loop is then inlined and simplified as in a plain build, and can be judged by itself.

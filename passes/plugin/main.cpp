@@ -3,6 +3,7 @@
 #include "passes/extract/recorder.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/pipeline.h"
+#include "passes/plugin/apply_lock.h"
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/marks.h"
 #include "passes/plugin/named_passes.h"

@@ -1,0 +1,45 @@
+#include "client/cc/lock_summary.h"
+
+#include "client/cc/in_build.h"
+#include "client/toolchain/compilation.h"
+#include "passes/formats/lock.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include <set>
+#include <span>
+
+namespace looptune {
+
+std::string handOverDigest(const std::string &file, const std::string &identity) {
+  return "+" + nameFor(file + "\n" + identity);
+}
+
+LockSummary summarizeLock(const fs::path &file, const fs::path &state) {
+  const std::string text = readFile(file);
+  const fs::path kept = state / ("lock-" + nameFor(file.native()));
+  Words words;
+  attempt([&] { words = splitCommand(readFile(kept)); });
+  if (const std::string digest = nameFor(LOOPTUNE_VERSION + text); words.size() < 2 || words[0] != digest) {
+    Lock lock = parseLock(text, file);
+    std::set<std::string> versions;
+    for (LockEntry &entry : lock) {
+      versions.insert(entry.llvm);
+      for (const std::string &handed : entry.handedOver)
+        versions.insert(
+            {handOverDigest(handed, entry.replacedCompiler()), handOverDigest("", entry.replacedCompiler())});
+      entry.place = entry.measuredOn = "";
+      entry.speedup = entry.tolerance = 0;
+      entry.tripCounts.clear();
+    }
+    words = {digest, nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))};
+    words.insert(words.end(), versions.begin(), versions.end());
+    attempt([&] { writeAtomically(kept, llvm::join(words, " ")); });
+  }
+  LockSummary summary{words[1]};
+  for (const std::string &word : std::span(words).subspan(2))
+    (word.starts_with('+') ? summary.handedOver : summary.versions).push_back(word);
+  return summary;
+}
+
+} // namespace looptune
