@@ -334,6 +334,8 @@ private:
       propose(report, each, group);
       if (!isFasterInLock(each))
         continue;
+      if (verdict.has_branch_coverage())
+        *loop.mutable_branch_coverage() = verdict.branch_coverage();
       if (verdict.has_guard())
         option.guards[mark] = verdict.guard();
       option.hints[mark] = entryOf(mark, verdict.annotation().hint(), verdict.classes());

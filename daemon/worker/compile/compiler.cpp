@@ -2,6 +2,7 @@
 
 #include "daemon/worker/compile/fact_codec.h"
 #include "daemon/worker/compile/guard_studies.h"
+#include "daemon/worker/compile/instrumented.h"
 #include "daemon/worker/compile/target.h"
 #include "passes/analysis/data_flow.h"
 #include "passes/analysis/folding.h"
@@ -11,7 +12,6 @@
 #include "passes/extract/lift.h"
 #include "passes/extract/replay.h"
 #include "passes/extract/shorten.h"
-#include "passes/extract/trace.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/identity.h"
@@ -292,10 +292,7 @@ wire::Built Compiler::compileSupport(wire::Job::Product product) const {
     built.set_object(pipeline_.emit(*module, Pipeline::Output::Object));
   } else {
     importData(*module, *kernel_);
-    pipeline_.runPasses(*module, passesBeforeTrace);
-    built.set_branches_on_data(branchesOnData(*module, true));
-    built.set_indexes_by_data(indexesByData(*module));
-    instrumentForTrace(*module, idsByKey(loops_), entry_.getName() == replayerSymbol);
+    instrumentKernel(*module, pipeline_, idsByKey(loops_), entry_.getName() == replayerSymbol, built);
     StripDebugInfo(*module);
     bindGlobals(*module);
     built.set_object(pipeline_.emit(*module, Pipeline::Output::QuickObject));
