@@ -3,13 +3,16 @@
 #include "support/command_error.h"
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
 #include <future>
+#include <poll.h>
 #include <sched.h>
 #include <sstream>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -34,7 +37,8 @@ struct Child {
   const Launch &launch;
   std::vector<char *> arguments;
   std::vector<char *> environment;
-  /// The child reads its permission to go on from this socket, and writes errno to it if it fails.
+  /// The child writes errno to this socket if it fails. With `beforeExec`, it writes 0 once it is prepared,
+  /// and reads its permission to go on.
   int parent;
   int parentsEnd;
   sigset_t callersMask;
@@ -51,8 +55,10 @@ struct Child {
   if (launch.group != Launch::Group::Inherited)
     std::ignore = launch.group == Launch::Group::Own ? setpgid(0, 0) : setsid();
   close(child.parentsEnd);
-  char go = 0;
-  bool ready = (!launch.beforeExec || read(child.parent, &go, 1) == 1) &&
+  int word = 0;
+  bool ready = (!launch.prepare || launch.prepare()) &&
+               (!launch.beforeExec ||
+                (write(child.parent, &word, sizeof word) > 0 && read(child.parent, &word, 1) == 1)) &&
                (launch.directory.empty() || chdir(launch.directory.c_str()) == 0);
   for (int stream = 0; stream <= STDERR_FILENO; ++stream)
     if (const int source = launch.streams[stream]; source >= 0)
@@ -73,10 +79,31 @@ struct Child {
 
 /// vfork copies no page tables, but it suspends the caller, who then could not run `beforeExec`.
 [[gnu::noinline]] pid_t spawn(const Child &child) {
-  const pid_t pid = child.launch.beforeExec ? fork() : vfork(); // NOLINT(bugprone-unsafe-functions)
+  const bool forks = child.launch.beforeExec || child.launch.prepare;
+  const pid_t pid = forks ? fork() : vfork(); // NOLINT(bugprone-unsafe-functions)
   if (pid == 0)
     execute(child);
   return pid;
+}
+
+/// The errno that the child has sent, or 0.
+int errorFrom(const Descriptor &child) {
+  int error = 0;
+  return TEMP_FAILURE_RETRY(read(child.get(), &error, sizeof error)) == sizeof error ? error : 0;
+}
+
+/// A traced child can stop before it executes, on a signal or a filtered call, and only its tracer can let it
+/// go on.
+void resumeUntilExec(pid_t child, const Descriptor &socket) {
+  for (pollfd answer{.fd = socket.get(), .events = POLLIN}; poll(&answer, 1, 1) <= 0;) {
+    siginfo_t stop{};
+    waitid(P_PID, child, &stop, WSTOPPED | WNOHANG | WNOWAIT);
+    const int event = stop.si_status >> CHAR_BIT;
+    if (stop.si_code == CLD_TRAPPED && event == PTRACE_EVENT_EXEC)
+      return;
+    if (stop.si_code == CLD_TRAPPED)
+      ptrace(PTRACE_CONT, child, 0, event == 0 ? stop.si_status : 0);
+  }
 }
 
 } // namespace
@@ -135,14 +162,14 @@ pid_t startProcess(Launch launch) {
     failToRun(launch, error);
 
   theirs = {};
-  if (launch.beforeExec) {
+  error = errorFrom(ours);
+  if (launch.beforeExec && error == 0) {
     launch.beforeExec(pid);
-    // A traced child can stop on a signal before it executes, and only the caller can let it go on.
-    const timeval patience{.tv_sec = 1};
-    setsockopt(ours.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     send(ours.get(), "", 1, MSG_NOSIGNAL);
+    resumeUntilExec(pid, ours);
+    error = errorFrom(ours);
   }
-  if (TEMP_FAILURE_RETRY(read(ours.get(), &error, sizeof error)) == sizeof error) {
+  if (error != 0) {
     waitFor(pid);
     failToRun(launch, error);
   }

@@ -25,6 +25,8 @@ struct Launch {
   bool isolated = false;
   /// Sent to the program if the thread that started it ends.
   int signalIfOrphaned = 0;
+  /// Called in the new process before all else, to change what it sees. If it fails, it must set errno.
+  std::function<bool()> prepare;
   /// Called while the new process waits to execute the program, so that a tracer can attach in time.
   std::function<void(pid_t)> beforeExec;
 };

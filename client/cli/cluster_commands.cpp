@@ -9,7 +9,6 @@
 #include "client/display/phrases.h"
 #include "client/program/profile/ranks.h"
 #include "client/program/profile/recordings.h"
-#include "client/program/profile/runs.h"
 #include "support/deadline.h"
 #include "support/installation.h"
 
@@ -68,10 +67,6 @@ batch::Plan makePlan(const Invocation &invocation, const Client &client,
     for (const RecordedWorkload &workload : loadWorkloads(workspace->workloads))
       if (launchesRanks(workload.command.words))
         plan.set_ranks(std::max({plan.ranks(), ranksAskedBy(workload.command.words), 1U}));
-  for (const CompilerCommand &command :
-       plan.sources().empty() && workspace ? workspace->commands : std::vector<CompilerCommand>())
-    if (command.kind == CompilerCommand::Kind::Link)
-      plan.add_binaries(command.output());
   addParts(invocation.partitions, client, plan);
   addItems(client, plan);
   return plan;
@@ -136,16 +131,9 @@ bool awaitResults(const Batch &batch, const Client &client, batch::Plan &plan) {
   return false;
 }
 
-/// A task that was killed outright may have left its copy of a program in the real one's place.
-void recoverBinaries(const batch::Plan &plan) {
-  for (const std::string &binary : plan.binaries())
-    recoverBinary(binary);
-}
-
 /// Cancels the batch's jobs, and keeps what they have finished.
 void abandon(const Batch &batch, const Client &client) {
   slurm::cancel(batch.jobName());
-  recoverBinaries(batch.plan());
   v1::ClusterReport ignored;
   collect(batch, batch.plan(), client, ignored);
   batch.remove();
@@ -266,7 +254,6 @@ ExitStatus tuneOnCluster(const Invocation &invocation) {
     throw CommandError("the job was cancelled; what it finished is in the store", ExitStatus::NoDaemon);
   }
   std::signal(SIGINT, SIG_DFL);
-  recoverBinaries(plan);
   v1::ClusterReport report;
   std::vector<Findings> findings = collect(batch, plan, client, report);
   // If the lock cannot be written the batch stays, and can be collected again.

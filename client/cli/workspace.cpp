@@ -2,7 +2,7 @@
 
 #include "client/cc/command_log.h"
 #include "client/cc/products.h"
-#include "client/program/profile/runs.h"
+#include "client/program/build/builder.h"
 
 #include <absl/strings/str_join.h>
 
@@ -99,9 +99,6 @@ void Workspace::claim() {
     std::cerr << "looptune: waiting for another looptune in " << shortPath(state_) << "\n";
     flock(claimed_.get(), LOCK_EX);
   }
-  for (const CompilerCommand &command : commands)
-    if (command.kind == CompilerCommand::Kind::Link)
-      recoverBinary(command.output());
 }
 
 Descriptor Workspace::holdLock() const {

@@ -22,7 +22,7 @@ public:
   std::filesystem::path workloads;
 
   [[nodiscard]] std::filesystem::path root() const { return lockFile.parent_path(); }
-  /// Waits until no other looptune command works on this build, since each swaps the same binaries.
+  /// Waits until no other looptune command works on this build, since they share its copies and recordings.
   void claim();
   /// Keeps other commands that tune one file from changing the lock, for as long as the result lives.
   [[nodiscard]] Descriptor holdLock() const;

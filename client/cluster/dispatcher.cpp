@@ -158,7 +158,7 @@ private:
   std::string submit(const std::vector<unsigned> &items, slurm::Partition partition) {
     writeFile(batch_.folder() / "task.sh", script);
     slurm::Array array{.name = batch_.jobName(), .partition = part_.partition(), .folder = batch_.folder()};
-    // The runs of a program replace its binaries, so partitions take turns.
+    // A program's tasks share its copies and recordings, so partitions take turns.
     if (plan_.sources().empty())
       array.options = {"--dependency=singleton", absl::StrCat("--ntasks=", std::max(plan_.ranks(), 1U))};
     array.options.insert(array.options.end(), plan_.slurm_options().begin(), plan_.slurm_options().end());

@@ -80,7 +80,7 @@ private:
   }
 
   void validate(const ProgramSettings &settings, Lock carried, double minGain, const Deadline &deadline) {
-    ProgramRunner runner(workloads_, settings.comparesOutputs);
+    ProgramRunner runner(builder_, workloads_, settings.comparesOutputs);
     VariantBuilds variants(builder_, runner, candidates_.groups, std::move(carried));
     if (hasCandidates(variants.carried)) {
       runner.learn(builder_.link(builder_.plain()));
@@ -99,7 +99,6 @@ private:
       report_.add_notes(
           "no advice is given, since a copy of the program that followed some failed to build or run");
     }
-    runner.leavePlainOutputs();
   }
 
   [[nodiscard]] std::set<std::size_t> unitsHandedOverBy(const Lock &entries) const {

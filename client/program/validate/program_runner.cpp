@@ -83,12 +83,6 @@ ProgramRunner::Runs ProgramRunner::race(const std::vector<Build> &builds, bool s
   return runs;
 }
 
-void ProgramRunner::leavePlainOutputs() {
-  for (std::size_t workload = 0; workload < workloads_.size(); ++workload)
-    if (!workloads_[workload].files.empty())
-      run(workload, plain_, false);
-}
-
 Words ProgramRunner::outputNames(bool compared) const {
   std::set<std::string> names;
   for (const ExpectedOutputs &outputs : expected_)

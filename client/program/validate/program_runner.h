@@ -21,7 +21,8 @@ public:
   /// The runs by lane, workload and round. The plain build has lane 0, and as a control also the last lane.
   using Runs = std::vector<std::vector<std::vector<Run>>>;
 
-  ProgramRunner(const std::vector<RecordedWorkload> &workloads, bool comparesOutputs)
+  ProgramRunner(const Builder & /*builder*/, const std::vector<RecordedWorkload> &workloads,
+                bool comparesOutputs)
       : workloads_(workloads), comparesOutputs_(comparesOutputs) {}
 
   /// Runs the plain build twice, to learn which outputs vary by themselves. This must be the first call, and
@@ -33,9 +34,6 @@ public:
   [[nodiscard]] std::string differenceIn(const Build &build, bool endsAlone = false);
   /// Runs paired rounds, rotating the order of the builds. The number of rounds is fixed beforehand.
   Runs race(const std::vector<Build> &builds, bool sampled, const RacePlan &plan);
-
-  /// Runs the plain build once more, so that the files left behind are its outputs and not a candidate's.
-  void leavePlainOutputs();
 
   [[nodiscard]] const Build &plain() const { return plain_; }
   [[nodiscard]] std::size_t workloads() const { return workloads_.size(); }
