@@ -44,11 +44,10 @@ std::map<std::size_t, fs::path> compileWithClang(const CompilerCommand &command,
 } // namespace
 
 int handOver(const Words &typed, const CompilerCommand &command, const std::string &identity,
-             const fs::path &lockFile, const LockSummary &lock, bool &hinted) {
+             const fs::path &lockFile, const LockSummary &lock) {
   std::optional<ScratchFolder> scratch;
   const std::map<std::size_t, fs::path> objects =
       compileWithClang(command, identity, lockFile, lock, scratch);
-  hinted = !objects.empty();
   Words link = command.words;
   for (auto each = objects.rbegin(); each != objects.rend(); ++each)
     if (const auto &[source, object] = *each; command.kind != CompilerCommand::Kind::Compile)

@@ -1,19 +1,20 @@
 #include "client/cc/launcher.h"
 
 #include "client/cc/command_log.h"
+#include "client/cc/compiler_identity.h"
+#include "client/cc/depfiles.h"
 #include "client/cc/hand_over.h"
 #include "client/cc/in_build.h"
 #include "client/cc/products.h"
-#include "client/cc/replacement.h"
 #include "client/toolchain/flags.h"
 #include "client/toolchain/hand_over.h"
-#include "passes/formats/listing.h"
 #include "passes/formats/lock.h"
 #include "support/command_error.h"
 #include "support/llvm_release.h"
 
 #include <algorithm>
 #include <iostream>
+#include <span>
 
 namespace looptune {
 namespace {
@@ -60,45 +61,37 @@ public:
           "put the cache after the launcher, as in `looptune cc ccache clang-" LOOPTUNE_LLVM_MAJOR "`");
     if (command.kind == Kind::Other)
       becomeProcess(words_);
-    hasState_ = attempt([&] { createState(state_); });
-    const std::string identity = compilerIdentity();
+    attempt([&] { createState(state_); });
+    adoptVariables();
+    const std::string identity = compilerIdentity(words_[compiler_], state_);
     findLockFor(command);
-    if (!takesHints(identity))
-      return runOtherCompiler(command, identity);
-    const bool applies = addHints(command, identity.substr(identity.find(' ') + 1));
-    const fs::path outcome = state_ / ("outcome-" + nameFor(command.outputs().begin()->native()));
-    setenv(outcomeVariable, outcome.c_str(), 1);
-    const int status = runAsSelf(words_);
+    const LockSummary lock = lock_.empty() ? LockSummary() : summarizeLock(lock_, state_);
+    const bool hasEntries = !lock.versions.empty();
+    if (takesHints(identity))
+      addPlugin(command, lock);
+    if (const int status =
+            takesHints(identity) ? runAsSelf(words_) : runOtherCompiler(command, identity, lock);
+        status != 0)
+      return status;
     attempt([&] {
-      std::string said;
-      attempt([&] { said = readFile(outcome); });
-      fs::remove(outcome);
-      if (status != 0)
-        return;
-      noteCommand(state_, command);
-      const bool hinted = applies && madeHints(command, said);
-      noteProducts(state_, command, hinted);
-      if (applies && command.kind == Kind::Link)
-        reportLosses(command, hinted, said);
+      if (!lock_.empty())
+        addToDepfiles(command, lock_, state_);
     });
-    return status;
+    attempt([&] {
+      noteCommand(state_, command);
+      noteProducts(state_, command);
+    });
+    if (command.kind == Kind::Link)
+      attempt([&] { reportLosses(command, hasEntries && takesHints(identity)); });
+    return 0;
   }
 
 private:
-  /// The result is cached, since asking costs a small compile.
-  [[nodiscard]] std::string compilerIdentity() const {
-    const fs::path program = onPath(words_[compiler_]);
-    std::error_code ignored;
-    const fs::path kept =
-        state_ / ("identity-" +
-                  nameFor(program.string() + " " + fs::canonical(program, ignored).string() + " " +
-                          std::to_string(fs::last_write_time(program, ignored).time_since_epoch().count())));
-    std::string identity;
-    if (attempt([&] { identity = readFile(kept); }))
-      return identity;
-    identity = identifyCompiler(program);
-    attempt([&] { hasState_ ? writeAtomically(kept, identity) : void(); });
-    return identity;
+  /// In `env OMPI_CC=gcc mpicc`, the variable decides which compiler it is.
+  void adoptVariables() const {
+    for (const std::string &word : std::span(words_).first(compiler_))
+      if (const std::size_t equals = word.find('='); equals != std::string::npos && !word.starts_with('-'))
+        setenv(word.substr(0, equals).c_str(), word.substr(equals + 1).c_str(), 1);
   }
 
   /// Leaves `lock_` empty if there is none.
@@ -112,81 +105,50 @@ private:
       lock_.clear();
   }
 
-  int runOtherCompiler(const CompilerCommand &command, const std::string &identity) {
-    const LockSummary lock = lock_.empty() ? LockSummary() : summarizeLock(lock_, state_);
+  [[nodiscard]] int runOtherCompiler(const CompilerCommand &command, const std::string &identity,
+                                     const LockSummary &lock) const {
     const bool isTuned = std::ranges::count(lock.handedOver, handOverDigest("", identity)) > 0;
-    if (!isTuned)
+    if (command.compilesFortran())
+      noteOnce(command.words[0] +
+               " is not flang " LOOPTUNE_LLVM_SERIES ", so its files get no loop hints; to tune "
+               "them, build with " +
+               release::flang);
+    else if (!isTuned && !command.sources.empty())
       noteOnce(command.words[0] + " is not clang or flang " LOOPTUNE_LLVM_SERIES
                                   ", so this build gets no loop hints until it is tuned with --allow clang");
-    int status = runAsSelf(words_);
-    if (status != 0)
-      return status;
-    bool hinted = false;
-    if (isTuned)
-      status = handOver(words_, command, identity, lock_, lock, hinted);
-    attempt([&] {
-      noteCommand(state_, command);
-      noteProducts(state_, command, hinted || (command.kind == Kind::Link && linksHints(state_, command)));
-      if (!lock_.empty() && command.kind == Kind::Compile)
-        addToDepfiles(command, lock_);
-    });
-    return status;
+    const int status = runAsSelf(words_);
+    return status == 0 && isTuned ? handOver(words_, command, identity, lock_, lock) : status;
   }
 
-  /// Adds the flags that apply the lock. Returns false, after any note to the user, if no entry can apply.
-  bool addHints(const CompilerCommand &command, const std::string &version) {
-    if (lock_.empty())
-      return false;
-    const LockSummary lock = summarizeLock(lock_, state_);
-    const bool applies = std::ranges::count(lock.versions, version) > 0;
-    const bool fortran = command.compilesFortran();
+  /// Only the plugin knows which entries apply: a compiler may state another version than its LLVM has.
+  void addPlugin(const CompilerCommand &command, const LockSummary &lock) {
+    const bool hasEntries = !lock.versions.empty();
     Words added;
-    // The output depends on the lock. -MP keeps make from failing if the lock is deleted later.
-    if (command.kind == Kind::Compile && !fortran &&
-        std::ranges::any_of(parseArguments(command.words, 1),
-                            [](const Argument &each) { return each.has(WritesDepfile); }))
-      added = {"-MP", "-Xclang=-fdepfile-entry=" + lock_.string()};
-    if (applies && command.canLoadPluginAtLink())
-      std::ranges::copy(pluginLinkFlags(), std::back_inserter(added));
-    // A compiler cache hashes flags, but not the plugin or the lock, so the lock's stamp goes into a flag.
-    if (applies && !command.sources.empty())
-      std::ranges::copy(
-          pluginFlags({"lock=" + fs::proximate(lock_).string(), "stamp=" + lock.stamp}, fortran),
-          std::back_inserter(added));
-    if (!applies && !lock.versions.empty())
-      noteOnce(shortPath(lock_) + " was tuned with LLVM " + lock.versions[0] + ", and this is clang " +
-               version + ", so this build gets no loop hints; tune again");
+    // Hints are in the objects, so a link needs no lock, and may be far from one.
+    if (command.canLoadPluginAtLink() && (hasEntries || std::ranges::any_of(inputsOf(command), hasHints)))
+      added = pluginLinkFlags();
+    // A compiler cache hashes flags, but not the plugin or the lock, so their stamp goes into a flag.
+    if (hasEntries && !command.sources.empty())
+      std::ranges::copy(pluginFlags({"lock=" + fs::proximate(lock_).string(), "stamp=" + lock.stamp},
+                                    command.compilesFortran()),
+                        std::back_inserter(added));
     words_.insert(words_.begin() + compiler_ + 1, added.begin(), added.end());
-    return applies;
   }
 
-  [[nodiscard]] bool madeHints(const CompilerCommand &command, const std::string &said) const {
-    if (command.kind == Kind::Link && linksHints(state_, command))
-      return true;
-    if (!said.empty() || command.sources.empty())
-      return said.find_first_not_of(static_cast<char>(LockOutcome::Plain)) != std::string::npos;
-    // A cache gave the object, and the plugin did not run. A file that the lock names is taken to have hints.
-    const std::string text = readFile(lock_);
-    return std::ranges::any_of(command.sources, [&](std::size_t source) {
-      return text.find(pathInLock(command.directory / command.words[source], lock_.parent_path()) + '"') !=
-             std::string::npos;
-    });
-  }
-
-  void reportLosses(const CompilerCommand &link, bool hinted, const std::string &said) const {
-    if (!hinted && !target_.empty())
+  void reportLosses(const CompilerCommand &link, bool expectsHints) const {
+    if (expectsHints && !linksHints(state_, link) && !target_.empty())
       std::cerr << "looptune: warning: no entry of " + shortPath(lock_) + " applies to " + target_ +
                        ", which is built without loop hints; `looptune check` says why\n";
-    if (hinted && !link.lto().empty() && !link.canLoadPluginAtLink() &&
-        (said.find(static_cast<char>(LockOutcome::AwaitsLinker)) != std::string::npos || awaitsPlugin(link)))
+    if (!evidenceIn(link.output()).value_or(Evidence()).awaiting.empty())
       noteOnce(std::string(link.lto() == "thin" ? "under ThinLTO" : "under LTO") +
-               ", unroll-and-jam and hints on floating-point products need -fuse-ld=lld, so this "
-               "build goes without them");
+               ", unroll-and-jam and hints on floating-point products need the plugin in the linker, so this "
+               "build goes without them; " +
+               (link.canLoadPluginAtLink() ? "name the lock with `looptune cc --lock=FILE`"
+                                           : "link with -flto and -fuse-ld=lld"));
   }
 
   Words words_;
   std::ptrdiff_t compiler_ = 0;
-  bool hasState_ = false;
   /// From --target: the name of the program being linked, if its build expects the lock to apply.
   std::string target_;
   fs::path lock_;

@@ -1,7 +1,7 @@
 #include "client/cc/lock_summary.h"
 
 #include "client/cc/in_build.h"
-#include "client/toolchain/compilation.h"
+#include "client/toolchain/compiler_command.h"
 #include "passes/formats/lock.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -19,8 +19,11 @@ LockSummary summarizeLock(const fs::path &file, const fs::path &state) {
   const std::string text = readFile(file);
   const fs::path kept = state / ("lock-" + nameFor(file.native()));
   Words words;
+  std::error_code ignored;
   attempt([&] { words = splitCommand(readFile(kept)); });
-  if (const std::string digest = nameFor(LOOPTUNE_VERSION + text); words.size() < 2 || words[0] != digest) {
+  if (const std::string digest = nameFor(
+          std::to_string(fs::last_write_time(pluginFile(), ignored).time_since_epoch().count()) + text);
+      words.size() < 2 || words[0] != digest) {
     Lock lock = parseLock(text, file);
     std::set<std::string> versions;
     for (LockEntry &entry : lock) {
@@ -29,10 +32,13 @@ LockSummary summarizeLock(const fs::path &file, const fs::path &state) {
         versions.insert(
             {handOverDigest(handed, entry.replacedCompiler()), handOverDigest("", entry.replacedCompiler())});
       entry.place = entry.measuredOn = "";
-      entry.speedup = entry.tolerance = 0;
+      entry.speedup = entry.isExemption() ? 1 : 2;
+      entry.tolerance = 0;
       entry.tripCounts.clear();
     }
-    words = {digest, nameFor(LOOPTUNE_VERSION + formatLock(std::move(lock)))};
+    std::string plugin;
+    attempt([&] { plugin = nameFor(readFile(pluginFile())); });
+    words = {digest, nameFor(plugin + formatLock(std::move(lock)))};
     words.insert(words.end(), versions.begin(), versions.end());
     attempt([&] { writeAtomically(kept, llvm::join(words, " ")); });
   }

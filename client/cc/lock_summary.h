@@ -6,7 +6,8 @@ namespace looptune {
 
 /// What the launcher needs of a lock.
 struct LockSummary {
-  /// A digest of the entries. It leaves out their speed-ups and places, which do not change the code.
+  /// A digest of the plugin and the entries. It leaves out their speed-ups and places, which do not change
+  /// the code.
   std::string stamp;
   /// The versions of LLVM that the lock has entries for.
   Words versions;

@@ -1,7 +1,5 @@
 #include "client/cc/products.h"
 
-#include "passes/hint/settings.h"
-
 #include <llvm/Support/MemoryBuffer.h>
 
 #include <algorithm>
@@ -38,40 +36,52 @@ private:
   std::unique_ptr<llvm::MemoryBuffer> buffer_;
 };
 
+struct Section {
+  std::string_view name;
+  std::string_view bytes;
+  bool isCode = false;
+};
+
+/// None if it is not an ELF file.
+std::vector<Section> sectionsOf(const Bytes &bytes) {
+  const auto header = bytes.all().starts_with(ELFMAG) ? bytes.at<Elf64_Ehdr>(0) : Elf64_Ehdr();
+  const auto headerOf = [&](std::size_t index) {
+    return bytes.at<Elf64_Shdr>(header.e_shoff + (index * sizeof(Elf64_Shdr)));
+  };
+  const auto contents = [&](const Elf64_Shdr &section) {
+    return bytes.all().substr(std::min<std::size_t>(section.sh_offset, bytes.all().size()), section.sh_size);
+  };
+  const std::string_view names = contents(headerOf(header.e_shstrndx));
+  std::vector<Section> sections;
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr section = headerOf(index);
+    const std::string_view name = names.substr(std::min<std::size_t>(section.sh_name, names.size()));
+    sections.push_back(
+        {name.substr(0, name.find('\0')), contents(section), (section.sh_flags & SHF_EXECINSTR) != 0});
+  }
+  return sections;
+}
+
+bool isLinked(const Bytes &bytes) {
+  return bytes.all().starts_with(ELFMAG) && bytes.at<Elf64_Ehdr>(0).e_type != ET_REL;
+}
+
 /// For a linked binary the digest covers only the code, since builds strip and patch the rest.
 std::string digestOf(const fs::path &file) {
   const Bytes bytes(file);
-  const auto header = bytes.all().starts_with(ELFMAG) ? bytes.at<Elf64_Ehdr>(0) : Elf64_Ehdr();
   std::string digests;
-  for (std::size_t index = 0; header.e_type != ET_REL && index < header.e_shnum; ++index)
-    if (const auto section = bytes.at<Elf64_Shdr>(header.e_shoff + (index * sizeof(Elf64_Shdr)));
-        (section.sh_flags & SHF_EXECINSTR) != 0 && section.sh_offset < bytes.all().size())
-      digests += nameFor(bytes.all().substr(section.sh_offset, section.sh_size));
+  for (const Section &section : isLinked(bytes) ? sectionsOf(bytes) : std::vector<Section>())
+    if (section.isCode)
+      digests += nameFor(section.bytes);
   return nameFor(digests.empty() ? bytes.all() : digests);
-}
-
-/// The files that a link names, or finds in its own -L folders.
-std::vector<fs::path> inputsOf(const CompilerCommand &link) {
-  std::vector<fs::path> files;
-  std::error_code ignored;
-  for (const std::size_t input : link.otherInputs)
-    files.push_back(fs::weakly_canonical(link.fileOf(input), ignored));
-  return files;
 }
 
 } // namespace
 
-void noteProducts(const fs::path &state, const CompilerCommand &command, bool hinted) {
+void noteProducts(const fs::path &state, const CompilerCommand &command) {
   fs::create_directories(state / madeName);
-  fs::create_directories(state / hintedName);
-  for (const fs::path &file : command.outputs()) {
-    const std::string name = nameFor(file.native());
-    writeAtomically(state / madeName / name, digestOf(file));
-    if (hinted)
-      writeAtomically(state / hintedName / name, file.native());
-    else
-      fs::remove(state / hintedName / name);
-  }
+  for (const fs::path &file : command.outputs())
+    writeAtomically(state / madeName / nameFor(file.native()), digestOf(file));
 }
 
 bool isRemade(const std::vector<fs::path> &states, const fs::path &file) {
@@ -83,25 +93,51 @@ bool isRemade(const std::vector<fs::path> &states, const fs::path &file) {
   return !seen.empty() && isRegularFile(file) && std::ranges::count(seen, digestOf(file)) == 0;
 }
 
-bool linksHints(const fs::path &state, const CompilerCommand &link) {
-  std::set<fs::path> hinted;
-  std::error_code ignored;
-  for (const fs::directory_entry &entry : fs::directory_iterator(state / hintedName, ignored))
-    if (!entry.path().has_extension())
-      hinted.emplace(Bytes(entry).all());
-  return std::ranges::any_of(inputsOf(link), [&](const fs::path &input) {
-    const Bytes archive(input.extension() == ".a" ? input : "");
-    // An archive ends the name of each member with a slash.
-    return hinted.contains(input) || std::ranges::any_of(hinted, [&](const fs::path &object) {
-             return archive.all().find(object.filename().native() + "/") != std::string_view::npos;
-           });
-  });
+std::optional<Evidence> evidenceIn(const fs::path &file) {
+  const Bytes bytes(file);
+  if (bytes.all().empty() || bytes.all().starts_with("!<thin>"))
+    return std::nullopt;
+  std::string_view lines = bytes.all();
+  if (isLinked(bytes)) {
+    const std::vector<Section> sections = sectionsOf(bytes);
+    const auto comment = std::ranges::find(sections, ".comment", &Section::name);
+    if (comment == sections.end())
+      return std::nullopt;
+    lines = comment->bytes;
+  }
+  Evidence evidence;
+  evidence.read(lines);
+  return evidence;
 }
 
-bool awaitsPlugin(const CompilerCommand &link) {
-  return std::ranges::any_of(inputsOf(link), [](const fs::path &input) {
-    return Bytes(input).all().find(awaitsLinkerPlugin) != std::string_view::npos;
-  });
+bool hasHints(const fs::path &file) {
+  return evidenceIn(file).value_or(Evidence()).hasHints();
+}
+
+bool mentions(const fs::path &file, std::string_view text) {
+  return Bytes(file).all().find(text) != std::string_view::npos;
+}
+
+std::vector<fs::path> inputsOf(const CompilerCommand &link) {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const std::size_t input : link.otherInputs)
+    files.push_back(fs::weakly_canonical(link.fileOf(input), ignored));
+  return files;
+}
+
+bool linksHints(const fs::path &state, const CompilerCommand &link) {
+  const auto noteFor = [&](const fs::path &file) { return state / hintedName / nameFor(file.native()); };
+  const bool hinted =
+      hasHints(link.output()) || std::ranges::any_of(inputsOf(link), [&](const fs::path &input) {
+        return hasHints(input) || isRegularFile(noteFor(input));
+      });
+  fs::create_directories(state / hintedName);
+  if (hinted)
+    writeFile(noteFor(link.output()), "");
+  else
+    fs::remove(noteFor(link.output()));
+  return hinted;
 }
 
 } // namespace looptune

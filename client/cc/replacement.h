@@ -11,7 +11,4 @@ namespace looptune {
 bool compileInstead(const CompilerCommand &command, std::size_t source, const std::string &identity,
                     const Words &options, const std::filesystem::path &object, std::string &obstacle);
 
-/// Makes the output depend on the lock too, in each depfile that the command has written.
-void addToDepfiles(const CompilerCommand &command, const std::filesystem::path &lock);
-
 } // namespace looptune

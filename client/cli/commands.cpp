@@ -88,9 +88,11 @@ void writeLock(const Workspace &workspace, const CompiledFile &compiled, const v
                        " changed during the tuning, so no lock was written");
   const Descriptor exclusive = workspace.holdLock();
   Lock lock = readLock(workspace.lockFile);
-  v1::LockUpdate update = lockWinners(compiled.compilation, answer, request, workspace.root(), lock);
+  Words notes;
+  v1::LockUpdate update = lockWinners(compiled.compilation, answer, request, workspace.root(), lock, &notes);
   update.set_file(workspace.lockFile);
   workspace.saveLock(lock);
+  answer.mutable_notes()->Add(notes.begin(), notes.end());
   *answer.mutable_lock() = std::move(update);
   addPhase(answer, "write and confirm the lock", stopwatch.seconds());
 } catch (const LockError &error) {

@@ -79,7 +79,16 @@ Project projectOf(const Workspace &workspace, const std::vector<RecordedWorkload
   return project;
 }
 
-void requireOptimization(const Builder &builder) {
+void requireTunable(const Builder &builder) {
+  const std::vector<Unit> &units = builder.project().units;
+  if (const auto fortran = std::ranges::find_if(
+          units, [](const Unit &each) { return !each.stays.empty() && isFortran(each.own.file); });
+      fortran != units.end() && builder.loops().empty())
+    throw CommandError(
+        absl::StrCat(shortPath(fortran->own.file), " is compiled by ", fortran->ownCompiler,
+                     ", and only flang can apply hints to Fortran; rebuild from the start with "
+                     "FC='looptune cc ",
+                     defaultCompiler(fortran->own.file), "'"));
   if (!builder.loops().empty() &&
       std::ranges::all_of(builder.loops(), [](const auto &each) { return !each.second.isOptimized(); }))
     throw CommandError(
@@ -150,7 +159,7 @@ ExitStatus recordWorkload(const Invocation &invocation) {
         "` will be recorded on the cluster, by `looptune tune --slurm`");
   } else {
     const Builder builder = Builder::start(project, workspace.root(), workspace.copies);
-    requireOptimization(builder);
+    requireTunable(builder);
     const Run run = record(workload, builder);
     builder.tidy();
     std::cout << run.output << std::flush;
@@ -175,7 +184,7 @@ ExitStatus tuneRecorded(const Invocation &invocation) {
   const Client client = valueOf(connect(invocation, true));
   const Project project = projectOf(workspace, workloads);
   const Builder builder = Builder::start(project, workspace.root(), workspace.copies);
-  requireOptimization(builder);
+  requireTunable(builder);
   for (RecordedWorkload &workload : workloads)
     if (workload.stamp != builder.stamp()) {
       const bool wasRecorded = !workload.stamp.empty();
@@ -233,7 +242,7 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
       invocation.writeLock ? std::optional(Workspace::openFor(invocation, compilation.file)) : std::nullopt;
   const fs::path root = workspace ? workspace->root() : compilation.file.parent_path();
   const Builder builder = Builder::start(project, root, scratch.path() / ".copies");
-  requireOptimization(builder);
+  requireTunable(builder);
 
   Words command = splitCommand(invocation.run.value_or(""));
   command.insert(command.begin(), program);

@@ -2,6 +2,7 @@
 
 #include "client/cli/values.h"
 #include "client/display/phrases.h"
+#include "passes/hint/growth.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
 #include "support/connection.h"
@@ -59,8 +60,11 @@ v1::TuneRequest requestFrom(const Invocation &invocation) {
   request.set_exhaustive(invocation.exhaustive);
   request.set_with_assembly(!invocation.report.empty());
   try {
-    for (const std::string &hint : invocation.tries)
-      *request.add_tries() = encode(inLanguageOf(invocation.file, parseHint(hint)));
+    for (const std::string &text : invocation.tries) {
+      const Hint hint = parseHint(text);
+      requireWithinLimits(hint);
+      *request.add_tries() = encode(inLanguageOf(invocation.file, hint));
+    }
   } catch (const HintError &error) {
     throw CommandError(std::string("--try: ") + error.what(), ExitStatus::Usage);
   }

@@ -1,6 +1,7 @@
 #include "client/cli/workspace.h"
 
 #include "client/cc/command_log.h"
+#include "client/cc/depfiles.h"
 #include "client/cc/products.h"
 #include "client/program/build/builder.h"
 
@@ -140,8 +141,9 @@ void Workspace::saveLock(const Lock &lock) const {
   for (const Binary &binary : project.binaries)
     for (const auto &[word, input] : binary.inputs)
       age(input.archive);
-  for (const Unit &unit : unitsOf(commands))
-    age(unit.output);
+  for (const CompilerCommand &command : commands)
+    if (!command.sources.empty())
+      std::ranges::for_each(targetsOf(command), age);
 }
 
 } // namespace looptune

@@ -2,6 +2,7 @@
 
 #include "client/cluster/planning.h"
 #include "client/display/status.h"
+#include "client/program/build/staleness.h"
 #include "client/program/tuning.h"
 #include "passes/formats/lock_merge.h"
 

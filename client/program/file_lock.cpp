@@ -1,6 +1,10 @@
 // `looptune tune FILE --write-lock`: the winners of one file, as entries of a lock.
+#include "client/program/build/staleness.h"
 #include "client/program/tuning.h"
+#include "passes/formats/evidence.h"
+#include "passes/formats/lock_cpus.h"
 #include "passes/formats/lock_merge.h"
+#include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
 #include "support/files.h"
@@ -59,6 +63,7 @@ std::string addEntries(const v1::FunctionReport &function, const v1::Answer &ans
       entry.ivdep = verdict.classes().ivdep();
       entry.tolerance = entry.reassoc ? settings.tolerance() : 0;
       entry.speedup = verdict.measurement().speedup().estimate();
+      entry.flags = flagsOf(*loop, builder);
       entry.measuredOn = answer.machine().cpu_model();
       for (const v1::WorkloadReport &workload : function.workloads())
         entry.tripCounts.push_back(workload.trip_counts(static_cast<int>(report.loop().id())));
@@ -67,64 +72,157 @@ std::string addEntries(const v1::FunctionReport &function, const v1::Answer &ans
   return "";
 }
 
-} // namespace
+/// Why this tuning could not have found the entry's hint, and so says nothing against it; empty if it could.
+std::string whyUntried(const LockEntry &entry, const v1::TuneRequest &settings) {
+  if (entry.reassoc && !settings.allow().reassoc())
+    return "needs --allow reassoc";
+  if (entry.ivdep && !settings.allow().ivdep())
+    return "needs --allow ivdep";
+  return hasGuards(entry.hint) && settings.no_guards() ? "has a guard" : "";
+}
 
-v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &answer,
-                           const v1::TuneRequest &settings, const fs::path &root, Lock &lock) {
-  const ScratchFolder scratch;
-  const Project project{.units = {{compilation}}, .onlyListed = true};
-  const Builder builder = Builder::start(project, root, scratch.path());
-  v1::LockUpdate update;
-  std::map<std::string, Lock> byFunction;
-  Lock all;
-  std::set<const ListedLoop *> judged;
-  for (const v1::FunctionReport &function : answer.functions()) {
-    Lock entries;
-    if (const std::string refusal = addEntries(function, answer, settings, builder, entries);
-        !refusal.empty())
-      update.add_refusals(function.name() + ": " + refusal);
-    else
-      std::ranges::copy(byFunction[function.name() + " " + function.linkage_name()] = entries,
-                        std::back_inserter(all));
-    // A search that was cut short, or too noisy, is no evidence against an entry.
-    for (const v1::LoopReport &report : function.loops())
-      for (const ListedLoop *loop : function.settled() || !entries.empty()
-                                        ? listedAs(report.loop(), builder)
-                                        : std::vector<const ListedLoop *>())
-        judged.insert(&builder.loops().at(loop->mark));
+/// What the tuning of one function found.
+struct Finding {
+  const v1::FunctionReport *function = nullptr;
+  Lock winners;
+};
+
+class LockWriter {
+public:
+  LockWriter(const Builder &builder, const v1::TuneRequest &settings, Lock &lock)
+      : builder_(builder), settings_(settings), lock_(lock) {}
+
+  v1::LockUpdate run(const v1::Answer &answer, Words &notes) {
+    std::vector<Finding> findings;
+    for (const v1::FunctionReport &function : answer.functions()) {
+      Finding finding{&function};
+      if (const std::string refusal = addEntries(function, answer, settings_, builder_, finding.winners);
+          refusal.empty())
+        findings.push_back(std::move(finding));
+      else
+        update_.add_refusals(function.name() + ": " + refusal);
+    }
+    dropWithheld(findings);
+    removeStale(notes);
+    const Lock before = lock_;
+    const CpuView view = CpuView::take(lock_, answer.machine().cpu_model(),
+                                       [&](const LockEntry &each) { return nestOf(each, builder_); });
+    Lock winners;
+    for (const Finding &finding : findings)
+      replaceEntries(finding, winners);
+    update_.set_written(winners.size());
+    lock_.insert(lock_.end(), winners.begin(), winners.end());
+    view.restore(lock_);
+    std::ranges::copy(describeLosses(before, lock_), std::back_inserter(notes));
+    for (const LockEntry &entry : before)
+      if (!entry.isExemption() && builder_.loopOf(entry) &&
+          std::ranges::none_of(lock_, [&](const LockEntry &each) {
+            return !each.isExemption() && builder_.loopOf(each) == builder_.loopOf(entry);
+          }))
+        update_.set_removed(update_.removed() + 1);
+    return update_;
   }
-  // Two functions may share a loop, and then the first one's hint stands.
-  std::set<const ListedLoop *> taken;
-  std::erase_if(all, [&](const LockEntry &entry) { return !taken.insert(builder.loopOf(entry)).second; });
 
-  const std::map<Mark, std::string> withheld =
-      all.empty() ? std::map<Mark, std::string>() : Builder::withheldIn(builder.hinted(all));
-  for (const auto &[name, entries] : byFunction) {
-    const auto refused = std::ranges::find_if(
-        entries, [&](const LockEntry &each) { return withheld.contains(builder.loopOf(each)->mark); });
-    if (refused == entries.end())
-      continue;
-    update.add_refusals(name.substr(0, name.rfind(' ')) + ": " + withheld.at(builder.loopOf(*refused)->mark));
-    std::erase_if(all, [&](const LockEntry &entry) {
-      return std::ranges::count(entries, entry.loop, &LockEntry::loop) > 0;
+private:
+  /// Two functions may share a loop, and then the first one's hint stands.
+  void addUnlessShared(const LockEntry &entry, Lock &entries) const {
+    if (std::ranges::none_of(
+            entries, [&](const LockEntry &each) { return builder_.loopOf(each) == builder_.loopOf(entry); }))
+      entries.push_back(entry);
+  }
+
+  /// A function whose winners the plugin would not apply keeps the entries that it has.
+  void dropWithheld(std::vector<Finding> &findings) {
+    Lock all;
+    for (const Finding &finding : findings)
+      for (const LockEntry &entry : finding.winners)
+        addUnlessShared(entry, all);
+    const std::map<Mark, std::string> withheld =
+        all.empty() ? std::map<Mark, std::string>() : Builder::withheldIn(builder_.hinted(all));
+    std::erase_if(findings, [&](const Finding &finding) {
+      const auto refused = std::ranges::find_if(finding.winners, [&](const LockEntry &each) {
+        return withheld.contains(builder_.loopOf(each)->mark);
+      });
+      if (refused != finding.winners.end())
+        update_.add_refusals(finding.function->name() + ": " + withheld.at(builder_.loopOf(*refused)->mark));
+      return refused != finding.winners.end();
     });
   }
 
-  const std::string file = pathInLock(compilation.file, root);
-  const Lock others = takeOtherCpus(lock, answer.machine().cpu_model());
-  std::erase_if(lock, [&](const LockEntry &entry) {
-    const ListedLoop *loop = builder.loopOf(entry);
-    const bool goes =
-        loop ? judged.contains(loop) : entry.loop.file == file && standingOf(entry, builder).stale;
-    if (goes &&
-        std::ranges::none_of(all, [&](const LockEntry &each) { return builder.loopOf(each) == loop; }))
-      update.set_removed(update.removed() + 1);
-    return goes;
-  });
-  update.set_written(all.size());
-  lock.insert(lock.end(), all.begin(), all.end());
-  restoreOtherCpus(lock, others);
-  return update;
+  void removeStale(Words &notes) {
+    std::erase_if(lock_, [&, file = builder_.fileInLock(0)](const LockEntry &entry) {
+      if (entry.loop.file != file || builder_.loopOf(entry))
+        return false;
+      const Standing standing = standingOf(entry, builder_);
+      if (entry.isExemption())
+        return standing.stale;
+      if (standing.isMissed)
+        notes.push_back(describeMissed(entry, standing));
+      if (standing.stale) {
+        notes.push_back(
+            absl::StrCat(summarize(entry.hint), " at ", labelOf(entry), " is removed: ", standing.reason));
+        update_.set_removed(update_.removed() + 1);
+      }
+      return standing.stale;
+    });
+  }
+
+  /// The hints of a nest were measured together, so its entries go or stay together.
+  void replaceEntries(const Finding &finding, Lock &written) {
+    std::map<Mark, std::set<Mark>> tunedByNest;
+    for (const v1::LoopReport &report : finding.function->loops())
+      for (const ListedLoop *loop : listedAs(report.loop(), builder_))
+        if (std::set<Mark> &tuned = tunedByNest[nestOf(*loop, builder_)];
+            isFasterInLock(report) || report.verdict().kind() != v1::Verdict::NOT_TUNABLE)
+          tuned.insert(loop->mark);
+    for (const auto &[nest, tuned] : tunedByNest) {
+      const auto isTuned = [&](const LockEntry &each) {
+        return builder_.loopOf(each) && tuned.contains(builder_.loopOf(each)->mark);
+      };
+      Lock old;
+      Lock winners;
+      std::ranges::copy_if(lock_, std::back_inserter(old), isTuned);
+      std::ranges::copy_if(finding.winners, std::back_inserter(winners), isTuned);
+      if (const std::string defence = defenceOf(old, winners, finding.function->settled());
+          !defence.empty()) {
+        if (!winners.empty())
+          update_.add_refusals(finding.function->name() + ": " + defence);
+        continue;
+      }
+      std::erase_if(lock_, isTuned);
+      for (const LockEntry &winner : winners)
+        addUnlessShared(winner, written);
+    }
+  }
+
+  /// Why the tuning is no evidence against a nest's entries; empty if it is.
+  [[nodiscard]] std::string defenceOf(const Lock &old, const Lock &winners, bool isSettled) const {
+    const double gain = winners.empty() ? 0 : std::ranges::max(winners, {}, &LockEntry::speedup).speedup;
+    for (const LockEntry &entry : buildsAlike(old, winners) ? Lock() : old) {
+      if (const std::string why = whyUntried(entry, settings_); !why.empty())
+        return "the entry for " + entry.place + " " + why +
+               ", so it was not tried again and stays; delete it to replace it";
+      if (!isSettled && gain <= entry.speedup)
+        return "the entry for " + entry.place + " gained more, and stays, since this search did not finish";
+    }
+    return "";
+  }
+
+  const Builder &builder_;
+  const v1::TuneRequest &settings_;
+  Lock &lock_;
+  v1::LockUpdate update_;
+};
+
+} // namespace
+
+v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &answer,
+                           const v1::TuneRequest &settings, const fs::path &root, Lock &lock, Words *notes) {
+  const ScratchFolder scratch;
+  const Builder builder =
+      Builder::start({.units = {{compilation}}, .onlyListed = true}, root, scratch.path());
+  Words unasked;
+  return LockWriter(builder, settings, lock).run(answer, notes ? *notes : unasked);
 }
 
 } // namespace looptune

@@ -1,3 +1,4 @@
+#include "client/program/build/staleness.h"
 #include "client/program/tuning.h"
 #include "client/rewrite/patch.h"
 #include "passes/hint/settings.h"
@@ -9,6 +10,20 @@ namespace {
 
 bool samePlace(const ListedLoop &one, const ListedLoop &other) {
   return one.line == other.line && one.column == other.column && isSameFile(one.source, other.source);
+}
+
+/// The loop of this build that an entry is for, even if under another target or LLVM. Null if there is none.
+const ListedLoop *sourceLoopOf(const LockEntry &entry, const Builder &builder) {
+  const auto found = std::ranges::find_if(builder.loops(), [&](const auto &each) {
+    return each.second.identity.isMeantBy(entry.loop, each.second.internal);
+  });
+  return found == builder.loops().end() ? nullptr : &found->second;
+}
+
+/// An entry's `place` is out of date once lines move, so it counts only if the build does not have its loop.
+bool isAt(const LockEntry &other, const LockEntry &entry, const ListedLoop &loop, const Builder &builder) {
+  const ListedLoop *known = sourceLoopOf(other, builder);
+  return known ? samePlace(*known, loop) : other.place == entry.place;
 }
 
 /// Why a pragma would not say what the entry does; empty if it would.
@@ -31,8 +46,13 @@ std::string conflictOf(const LockEntry &entry, const ListedLoop &loop, const Bui
              (other.name == loop.name ? " in " + other.identity.file : "") +
              ", which does not have this hint";
   for (const LockEntry &other : lock)
-    if (other.target != entry.target && other.place == entry.place && other.hint != entry.hint)
-      return "the loop has another hint for '" + other.target + "'";
+    if (isAt(other, entry, loop, builder) &&
+        (other.hint != entry.hint || other.onlyOn != 0 || !other.handedOver.empty()) &&
+        (builder.loopOf(other) || !standingOf(other, builder).stale))
+      return "the loop has another hint for " + (other.target != entry.target ? "'" + other.target + "'"
+                                                 : other.llvm != entry.llvm   ? "LLVM " + other.llvm
+                                                 : other.onlyOn != 0          ? "one CPU"
+                                                                              : "other flags");
   if (const std::string option = std::string("-") + release::jamOption;
       readSettings(entry.hint).jam > 0 && std::ranges::count(compiled.frontend, option) == 0)
     return "as a pragma, unroll-and-jam needs -mllvm " + option;
@@ -117,7 +137,7 @@ PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, cons
   for (const LockEntry &entry : lock) {
     if (builder->loopOf(entry))
       pending.push_back(entry);
-    else if (const Standing standing = standingOf(entry, *builder); standing.stale)
+    else if (const Standing standing = standingOf(entry, *builder); standing.stale || standing.isMissed)
       refuse(entry, standing.reason, outcome);
   }
   std::ranges::sort(pending, {},
@@ -136,7 +156,13 @@ PragmaOutcome turnIntoPragmas(const Project &project, const fs::path &root, cons
         entries.empty() ? Lock() : applyTo(unit, entries, *builder, lock, diff, replaceOwn, outcome);
     // The pragma changes the loop's identity, so the entries for all targets at that place are removed.
     std::erase_if(lock, [&](const LockEntry &entry) {
-      return std::ranges::count(written, entry.place, &LockEntry::place) > 0;
+      const bool goes = std::ranges::any_of(written, [&](const LockEntry &each) {
+        return each.hint == entry.hint && isAt(entry, each, *builder->loopOf(each), *builder);
+      });
+      if (goes && !builder->loopOf(entry))
+        outcome.notes.push_back("the pragma also replaces the entry for " + entry.place + " under '" +
+                                entry.target + "' and LLVM " + entry.llvm);
+      return goes;
     });
     // The edit has moved lines, perhaps in a header, so the loops are listed again.
     if (!written.empty() && !pending.empty())

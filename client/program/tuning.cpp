@@ -1,9 +1,10 @@
 #include "client/program/tuning.h"
 
 #include "client/display/status.h"
+#include "client/program/build/staleness.h"
 #include "client/program/validate/validation.h"
 #include "client/toolchain/driver.h"
-#include "passes/formats/lock_merge.h"
+#include "passes/formats/lock_cpus.h"
 #include "passes/hint/space.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
@@ -38,6 +39,7 @@ public:
   v1::ProgramReport run(const Client &client, const ProgramSettings &all) {
     const v1::TuneRequest &settings = all.request;
     noteWorkloads();
+    view_ = CpuView::take(lock_, cpuModel(), [&](const LockEntry &each) { return nestOf(each, builder_); });
     candidates_.log = traceOf({settings.trace().begin(), settings.trace().end()});
     double seconds = 0;
     for (const RecordedWorkload &workload : workloads_)
@@ -62,6 +64,7 @@ public:
     });
     noteCompilations();
     conclude();
+    restoreOtherCpus();
     return report_;
   }
 
@@ -144,7 +147,7 @@ private:
     std::erase_if(variants.carried, [&](const LockEntry &entry) {
       if (difference.empty() || !entry.ivdep)
         return false;
-      noteRemoval(entry, "with the ivdep entries of the loops that are not hot, " + difference);
+      noteUnsafe(entry, "with the ivdep entries of the loops that are not hot, " + difference);
       std::erase_if(lock_,
                     [&](const LockEntry &each) { return builder_.loopOf(each) == builder_.loopOf(entry); });
       report_.mutable_lock()->set_kept(report_.lock().kept() - 1);
@@ -174,6 +177,23 @@ private:
     removal.set_hint(summarize(entry.hint));
     removal.set_reason(reason);
     report_.mutable_lock()->set_removed(report_.lock().removals_size());
+  }
+
+  void noteUnsafe(const LockEntry &entry, const std::string &reason) {
+    noteRemoval(entry, reason);
+    for (const LockEntry &other : view_.dropUnsafe(entry))
+      noteRemoval(other, reason);
+  }
+
+  void restoreOtherCpus() {
+    view_.restore(lock_);
+    for (const auto &[mark, entry] : judged_)
+      if (std::ranges::any_of(lock_, [&](const LockEntry &each) {
+            return buildsAlike(each, entry) && each.target == entry.target && each.llvm == entry.llvm &&
+                   each.onlyOn != modelIn(cpuModel());
+          }))
+        report_.add_notes("the entry for " + entry.place +
+                          " is removed only for this CPU, and stays for others");
   }
 
   [[nodiscard]] double shareOf(Mark mark) const { return looptune::shareOf(mark, workloads_); }
@@ -223,12 +243,14 @@ private:
         const Standing standing = standingOf(entry, builder_);
         if (standing.stale)
           noteRemoval(entry, standing.reason);
+        else if (standing.isMissed)
+          report_.add_notes(describeMissed(entry, standing));
         return standing.stale;
       }
       entry.place = entryFor(*loop, {}, builder_.root()).place;
       if (const auto objection = candidates_.objections.find(loop->mark);
           objection != candidates_.objections.end()) {
-        noteRemoval(entry, objection->second);
+        noteUnsafe(entry, objection->second);
         return true;
       }
       if (entry.reassoc && settings.has_tolerance())
@@ -237,6 +259,11 @@ private:
                             std::ranges::any_of(candidates_.groups, [&](const Group &each) {
                               return each.marks.contains(loop->mark);
                             });
+      // An inline function may have an entry from each of several files, and a build applies the first.
+      if (judged_.contains(loop->mark)) {
+        noteRemoval(entry, "its loop has another entry");
+        return true;
+      }
       (isJudged ? judged_[loop->mark] : carried.emplace_back()) = entry;
       return isJudged;
     });
@@ -287,6 +314,7 @@ private:
     } else {
       entry.speedup = report_.speedup().estimate();
       entry.measuredOn = cpuModel();
+      entry.flags = flagsOf(builder_.loops().at(mark), builder_);
       change.set_added(change.added() + 1);
     }
     lock_.push_back(std::move(entry));
@@ -330,6 +358,7 @@ private:
         entry.speedup = group.inPlace ? group.inPlace->estimate : report_.speedup().estimate();
         entry.tripCounts.assign(loop.trip_counts().begin(), loop.trip_counts().end());
         entry.measuredOn = cpuModel();
+        entry.flags = flagsOf(builder_.loops().at(mark), builder_);
       }
       lock_.push_back(std::move(entry));
     }
@@ -371,6 +400,7 @@ private:
   const Builder &builder_;
   const std::vector<RecordedWorkload> &workloads_;
   Lock &lock_;
+  CpuView view_;
   Candidates candidates_;
   /// The lock's entries for hot loops. One that wins again leaves this map, and the rest are removed.
   std::map<Mark, LockEntry> judged_;
@@ -381,10 +411,7 @@ private:
 
 v1::ProgramReport tuneProgram(const Client &client, const ProgramSettings &settings, const Builder &builder,
                               const std::vector<RecordedWorkload> &workloads, Lock &lock) {
-  const Lock others = takeOtherCpus(lock, cpuModel());
-  v1::ProgramReport report = Tuning(builder, workloads, lock).run(client, settings);
-  restoreOtherCpus(lock, others);
-  return report;
+  return Tuning(builder, workloads, lock).run(client, settings);
 }
 
 } // namespace looptune

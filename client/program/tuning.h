@@ -34,14 +34,18 @@ void nominateByReplay(const Client &client, const v1::TuneRequest &settings, con
                       const Deadline &deadline, Candidates &candidates);
 
 /// Replaces the entries of the answer's functions by their winners, in a lock whose folder is `root`. The
-/// answer is for the file that `compilation` compiles.
+/// answer is for the file that `compilation` compiles. `notes` gets a line for each entry that goes, and for
+/// each that stays although this compile lacks its loop.
 v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &answer,
-                           const v1::TuneRequest &settings, const std::filesystem::path &root, Lock &lock);
+                           const v1::TuneRequest &settings, const std::filesystem::path &root, Lock &lock,
+                           Words *notes = nullptr);
 
 struct PragmaOutcome {
   std::vector<v1::SourceEdit> edits;
   std::string patch;
   bool complete = true;
+  /// Names each entry of another build that a pragma has replaced.
+  Words notes;
 };
 
 /// Writes a lock's entries into the sources as pragmas, where one says the same, and takes those out of

@@ -1,5 +1,6 @@
 #include "daemon/service/request.h"
 
+#include "passes/hint/growth.h"
 #include "proto/arguments.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
@@ -139,7 +140,7 @@ void validate(const v1::TuneRequest &request) {
       validateRecording(workload.recording(), request.kernel());
   }
   try {
-    std::ranges::for_each(request.tries(), decode);
+    std::ranges::for_each(request.tries(), requireWithinLimits, decode);
     std::ranges::for_each(request.incumbents(), decode, &v1::TuneRequest::Incumbent::hint);
   } catch (const HintError &error) {
     require(false, error.what());

@@ -19,11 +19,6 @@ constexpr Mark markAtLine(std::uint64_t line) {
   return line >= markLines ? line % markLines : 0;
 }
 
-/// What became of the lock in one module.
-enum class LockOutcome : char { Plain = '0', Hinted = '1', AwaitsLinker = '2' };
-/// Names a file to which the plugin appends its LockOutcome. A compiler cache would hash a flag instead.
-constexpr const char *outcomeVariable = "LOOPTUNE_OUTCOME_FILE";
-
 /// Where the user's code calls a function of the C++ library.
 struct UserCall {
   std::string source;

@@ -166,6 +166,7 @@ private:
     read(json, "trip_counts", entry.tripCounts, false);
     read(json, "measured_on", entry.measuredOn, false);
     read(json, "tolerance", entry.tolerance, false);
+    read(json, "flags", entry.flags, false);
     read(json, "names_options", entry.namesOptions = false, false);
     try {
       entry.hint = parseHint(hint);
@@ -210,6 +211,8 @@ std::string formatEntry(const LockEntry &entry) {
       {"code", entry.loop.code}, {"ordinal", entry.loop.ordinal}};
   if (entry.namesOptions)
     fields.emplace_back("names_options", true);
+  if (!entry.flags.empty())
+    fields.emplace_back("flags", entry.flags);
   if (!entry.handedOver.empty())
     fields.emplace_back("handed_over", entry.handedOver);
   if (entry.onlyOn != 0)

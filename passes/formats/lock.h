@@ -43,7 +43,7 @@ struct LockEntry {
   bool ivdep = false;
   /// The files, relative to the lock, that clang compiles in place of the compiler that `target` names.
   std::vector<std::string> handedOver;
-  /// If not 0, the hint holds only on this model of CPU, as x86::modelNumber names it.
+  /// If not 0, the hint holds only on this model of CPU, as x86::modelNumber names it. See lock_cpus.h.
   unsigned onlyOn = 0;
 
   // The rest does not change what is built.
@@ -55,6 +55,9 @@ struct LockEntry {
   double tolerance = 0;
   /// False for an entry from a release whose targets named no options. It holds under any of them.
   bool namesOptions = true;
+  /// A digest of the macros and other flags that `loop.file` was compiled with, or empty if they are not
+  /// known. A loop that is missing under other flags may well be there under these.
+  std::string flags;
 
   [[nodiscard]] bool isFor(const std::string &built) const {
     return built == target || (!namesOptions && built.starts_with(target + " -"));
@@ -63,6 +66,8 @@ struct LockEntry {
   [[nodiscard]] std::string replacedCompiler() const;
   /// Whether it has no hint, and only ties a hand-over to the code of a hot loop.
   [[nodiscard]] bool onlyHandsOver() const { return hint.empty() && !handedOver.empty(); }
+  /// Whether it only keeps the loop's entry for all CPUs from one of them.
+  [[nodiscard]] bool isExemption() const { return hint.empty() && onlyOn != 0 && speedup <= 1; }
 };
 
 struct LockError : std::runtime_error {

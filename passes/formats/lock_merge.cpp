@@ -1,12 +1,10 @@
 #include "passes/formats/lock_merge.h"
 
-#include "support/x86.h"
-
-#include <absl/strings/str_split.h>
+#include "passes/formats/evidence.h"
+#include "passes/formats/lock_cpus.h"
+#include "passes/hint/spelling.h"
 
 #include <algorithm>
-#include <map>
-#include <regex>
 #include <set>
 
 namespace looptune {
@@ -14,129 +12,248 @@ namespace {
 
 /// One compiled function: its file, its name, its target and its LLVM.
 using Function = std::tuple<std::string, std::string, std::string, std::string>;
-/// The entries of one function, by the model of their CPU.
-using Findings = std::map<unsigned, Lock>;
+/// The entries of one function, by the model of CPU that they are only for. The general ones are under 0.
+using Entries = std::map<unsigned, Lock>;
 
-/// An entry on which several CPUs agree names them all, so that a later merge can tell them apart again.
-constexpr const char *betweenCpus = "; ";
-
-Function functionOf(const LockEntry &entry) {
-  return {entry.loop.file, entry.loop.function, entry.target, entry.llvm};
-}
-
-unsigned cpuOf(const LockEntry &entry) {
-  return entry.onlyOn != 0 ? entry.onlyOn : modelIn(entry.measuredOn);
-}
-
-std::map<Function, Findings> findingsIn(const Lock &lock) {
-  std::map<Function, Findings> all;
-  for (LockEntry entry : lock)
-    for (const std::string &cpu : std::vector<std::string>(absl::StrSplit(entry.measuredOn, betweenCpus))) {
-      entry.measuredOn = cpu;
-      all[functionOf(entry)][cpuOf(entry)].push_back(entry);
-      if (entry.onlyOn != 0)
-        break;
-    }
-  for (auto &[function, findings] : all)
-    for (auto &[cpu, entries] : findings)
-      std::ranges::sort(entries, {}, &LockEntry::loop);
+std::map<Function, Entries> byFunction(const Lock &lock) {
+  std::map<Function, Entries> all;
+  for (const LockEntry &entry : lock)
+    all[{entry.loop.file, entry.loop.function, entry.target, entry.llvm}][entry.onlyOn].push_back(entry);
   return all;
 }
 
-bool buildsAlike(const Lock &one, const Lock &other) {
-  return std::ranges::equal(one, other, [](const LockEntry &ours, const LockEntry &theirs) {
-    return std::tie(ours.loop, ours.hint, ours.reassoc, ours.ivdep, ours.handedOver) ==
-           std::tie(theirs.loop, theirs.hint, theirs.reassoc, theirs.ivdep, theirs.handedOver);
-  });
+const LockEntry *entryOf(const Lock &lock, const LoopIdentity &loop) {
+  const auto found = std::ranges::find(lock, loop, &LockEntry::loop);
+  return found == lock.end() ? nullptr : &*found;
 }
 
-/// What the locks made of one function's findings in the base.
-Findings mergeFindings(const Findings &base, const std::vector<Findings> &changed,
-                       const std::vector<unsigned> &models, std::vector<std::string> *conflicts) {
-  const auto entriesOf = [](const Findings &findings, unsigned cpu) {
-    return findings.contains(cpu) ? findings.at(cpu) : Lock();
-  };
-  Findings merged = base;
-  for (std::size_t index = 0; index < changed.size(); ++index)
-    for (const auto &[cpu, entries] : base)
-      if (!changed[index].contains(cpu) && (std::ranges::count(models, cpu) == 0 || models[index] == cpu))
-        merged.erase(cpu);
-  for (auto each = changed.rbegin(); each != changed.rend(); ++each)
-    for (const auto &[cpu, entries] : *each)
-      if (const Lock old = entriesOf(base, cpu); !buildsAlike(entries, old)) {
-        const Lock later = std::exchange(merged[cpu], entries);
-        if (conflicts && !later.empty() && !buildsAlike(later, old) && !buildsAlike(later, entries))
-          conflicts->push_back(later[0].place);
+bool hasAlike(const Lock &lock, const LockEntry &entry) {
+  return std::ranges::any_of(lock, [&](const LockEntry &each) { return buildsAlike(each, entry); });
+}
+
+bool assumes(const LockEntry &entry) {
+  return entry.reassoc || entry.ivdep;
+}
+
+std::string nameOf(const LockEntry &entry) {
+  return (entry.hint.empty() ? "the entry" : summarize(entry.hint)) + " at " + labelOf(entry);
+}
+
+/// General entries that one lock wants for a function, and the models of CPU that it speaks for.
+struct Finding {
+  Lock entries;
+  std::map<unsigned, std::string> cpus;
+};
+
+class FunctionMerge {
+public:
+  FunctionMerge(Entries base, std::vector<Entries> sides, const std::vector<std::string> &cpus,
+                std::vector<std::string> &conflicts)
+      : base_(std::move(base)), sides_(std::move(sides)), cpus_(cpus), conflicts_(conflicts) {}
+
+  void addTo(Lock &lock) {
+    const std::vector<Finding> findings = generalFindings();
+    std::set<unsigned> models;
+    for (const Entries &side : sides_)
+      for (const auto &[model, entries] : side)
+        models.insert(model);
+    models.erase(0);
+    for (const unsigned model : models)
+      merged_[model] = mergeConfined(model);
+    placeFindings(findings);
+    exemptFromNewEntries();
+    for (auto &[model, entries] : merged_)
+      for (LockEntry &entry : entries)
+        if (!revivesAssumption(entry) && !(entry.isExemption() && !entryOf(merged_[0], entry.loop)))
+          lock.push_back(withLatestDetails(entry));
+  }
+
+private:
+  /// The entries of a side that the base does not have.
+  Lock additions(Entries &side, unsigned model) {
+    Lock added = side[model];
+    std::erase_if(added, [&](const LockEntry &each) { return hasAlike(base_[model], each); });
+    return added;
+  }
+
+  Lock withoutRemoved(Lock entries, unsigned model) {
+    std::erase_if(entries, [&](const LockEntry &entry) {
+      return hasAlike(base_[model], entry) &&
+             std::ranges::any_of(sides_, [&](Entries &side) { return !entryOf(side[model], entry.loop); });
+    });
+    return entries;
+  }
+
+  void noteConflicts(const Lock &losing, const Lock &standing) {
+    for (const LockEntry &entry : losing)
+      if (!hasAlike(standing, entry))
+        conflicts_.push_back(
+            nameOf(entry) +
+            " is left out: two locks tuned its function for one CPU, and the first one's hints stand");
+  }
+
+  Lock mergeConfined(unsigned model) {
+    std::optional<Lock> standing;
+    for (Entries &side : sides_)
+      if (const Lock added = additions(side, model); standing)
+        noteConflicts(added, *standing);
+      else if (!added.empty())
+        standing = side[model];
+    return withoutRemoved(standing.value_or(base_[model]), model);
+  }
+
+  /// What the sides want of the general entries. No two speak for one CPU, and no two are alike.
+  std::vector<Finding> generalFindings() {
+    std::vector<Finding> findings;
+    for (std::size_t index = 0; index < sides_.size(); ++index) {
+      Entries &side = sides_[index];
+      const Lock added = additions(side, 0);
+      if (cpus_.empty()) {
+        if (!added.empty())
+          addFinding({withoutRemoved(side[0], 0), cpusOf(added)}, added, findings);
+        continue;
       }
-  return merged;
-}
-
-void addEntries(const Findings &findings, bool someWantNone, Lock &lock) {
-  const auto isRestricted = [](const auto &each) { return each.second[0].onlyOn != 0; };
-  const auto differs = [&](const auto &each) { return !buildsAlike(each.second, findings.begin()->second); };
-  const bool apart =
-      someWantNone || std::ranges::any_of(findings, isRestricted) || std::ranges::any_of(findings, differs);
-  std::map<LoopIdentity, std::size_t> unrestricted;
-  for (const auto &[cpu, entries] : findings)
-    for (LockEntry entry : entries) {
-      entry.onlyOn = apart ? cpu : 0;
-      if (entry.onlyOn != 0 || unrestricted.try_emplace(entry.loop, lock.size()).second)
-        lock.push_back(std::move(entry));
-      else if (!apart)
-        lock[unrestricted[entry.loop]].measuredOn += betweenCpus + entry.measuredOn;
+      // A CPU that left the entries as they were may not have looked at them.
+      const unsigned model = modelIn(cpus_[index]);
+      if (side[model].empty() &&
+          (base_[0].empty() || !buildsAlike(side[0], base_[0]) || cpusOf(base_[0]).contains(model)))
+        addFinding({side[0], {{model, cpus_[index]}}}, added, findings);
     }
-}
+    if (findings.empty())
+      findings.push_back({withoutRemoved(base_[0], 0)});
+    return findings;
+  }
+
+  void addFinding(Finding finding, const Lock &added, std::vector<Finding> &findings) {
+    const auto alike = std::ranges::find_if(
+        findings, [&](const Finding &each) { return buildsAlike(each.entries, finding.entries); });
+    const auto rival = std::ranges::find_if(findings, [&](const Finding &each) {
+      return std::ranges::any_of(finding.cpus,
+                                 [&](const auto &cpu) { return each.cpus.contains(cpu.first); });
+    });
+    if (rival != findings.end() && rival->entries.empty())
+      *rival = std::move(finding);
+    else if (rival != findings.end() && rival != alike)
+      noteConflicts(added, rival->entries);
+    else if (alike != findings.end())
+      alike->cpus.merge(finding.cpus);
+    else
+      findings.push_back(std::move(finding));
+  }
+
+  /// One finding stays general. It is one that cannot be confined, since its CPU is not known, or else one
+  /// that assumes least.
+  void placeFindings(const std::vector<Finding> &findings) {
+    const Finding &general = *std::ranges::min_element(findings, {}, [](const Finding &each) {
+      return std::tuple(each.entries.empty(), !each.cpus.contains(0),
+                        std::ranges::any_of(each.entries, &LockEntry::ivdep),
+                        std::ranges::any_of(each.entries, &LockEntry::reassoc));
+    });
+    merged_[0] = general.entries;
+    for (const Finding &finding : findings)
+      for (const auto &[model, cpu] : &finding == &general ? decltype(finding.cpus)() : finding.cpus) {
+        if (model == 0 || !merged_[model].empty()) {
+          noteConflicts(finding.entries, merged_[model]);
+          continue;
+        }
+        merged_[model] = confine(finding.entries, general.entries, model);
+        for (LockEntry &entry : merged_[model])
+          if (entry.isExemption() || cpusOf({entry}).contains(model))
+            entry.measuredOn = cpu;
+      }
+  }
+
+  /// A CPU's own hints were not measured together with general ones that came in another lock.
+  void exemptFromNewEntries() {
+    const Lock general = merged_[0];
+    for (auto &[model, entries] : merged_)
+      for (const LockEntry &entry : general)
+        if (!entries.empty() && !entryOf(entries, entry.loop) && !entry.onlyHandsOver() &&
+            std::ranges::none_of(sides_, [&](Entries &side) {
+              return buildsAlike(side[model], entries) && entryOf(side[0], entry.loop);
+            }))
+          entries.push_back(exemptionFrom(entry, model));
+  }
+
+  /// To delete an entry is the way to take back a permission, so another hint must not bring that back.
+  bool revivesAssumption(const LockEntry &entry) {
+    const auto assumesToo = [&](const Entries &entries) {
+      return std::ranges::any_of(entries, [&](const auto &each) {
+        return std::ranges::any_of(each.second, [&](const LockEntry &other) {
+          return (other.loop == entry.loop || other.place == entry.place) &&
+                 ((other.ivdep && entry.ivdep) || (other.reassoc && entry.reassoc));
+        });
+      });
+    };
+    if (!assumes(entry) || !cpus_.empty() || !assumesToo(base_) || std::ranges::all_of(sides_, assumesToo))
+      return false;
+    conflicts_.push_back(nameOf(entry) +
+                         " is left out: it is not exact, and another lock has removed that permission");
+    return true;
+  }
+
+  /// Takes over what the sides changed without changing the code, such as the place, and the CPUs that agree.
+  LockEntry withLatestDetails(LockEntry entry) {
+    const LockEntry *old = entryOf(base_[entry.onlyOn], entry.loop);
+    std::map<unsigned, std::string> cpus = cpusOf({entry});
+    for (Entries &side : sides_)
+      if (const LockEntry *same = entryOf(side[entry.onlyOn], entry.loop);
+          same && buildsAlike(*same, entry)) {
+        if (old && formatLock({entry}) == formatLock({*old}))
+          entry = *same;
+        cpus.merge(cpusOf({*same}));
+      }
+    const std::map<unsigned, std::string> named = cpusOf({entry});
+    for (const auto &[model, cpu] : cpus)
+      if (model != 0 && !named.contains(model))
+        entry.measuredOn.append(entry.measuredOn.empty() ? "" : betweenCpus).append(cpu);
+    return entry;
+  }
+
+  Entries base_;
+  std::vector<Entries> sides_;
+  const std::vector<std::string> &cpus_;
+  std::vector<std::string> &conflicts_;
+  Entries merged_;
+};
 
 } // namespace
 
-unsigned modelIn(const std::string &cpu) {
-  static const std::regex numbers(R"(\(family (\d{1,3}), model (\d{1,3})\)$)");
-  std::smatch found;
-  return std::regex_search(cpu, found, numbers) ? x86::modelNumber(std::stoi(found[1]), std::stoi(found[2]))
-                                                : 0;
-}
-
-Lock takeOtherCpus(Lock &lock, const std::string &cpu) {
-  Lock others;
-  const auto isOther = [own = modelIn(cpu)](const LockEntry &each) {
-    return each.onlyOn != 0 && each.onlyOn != own;
-  };
-  std::ranges::copy_if(lock, std::back_inserter(others), isOther);
-  std::erase_if(lock, isOther);
-  return others;
-}
-
-void restoreOtherCpus(Lock &lock, const Lock &others) {
-  lock.insert(lock.end(), others.begin(), others.end());
-  std::set<Function> restricted;
-  for (const LockEntry &entry : lock)
-    if (entry.onlyOn != 0)
-      restricted.insert(functionOf(entry));
-  for (LockEntry &entry : lock)
-    if (restricted.contains(functionOf(entry)))
-      entry.onlyOn = cpuOf(entry);
-}
-
 Lock mergeLocks(const Lock &base, const std::vector<Lock> &locks, const std::vector<std::string> &cpus,
                 std::vector<std::string> *conflicts) {
-  std::vector<unsigned> models;
-  std::ranges::transform(cpus, std::back_inserter(models), modelIn);
-  std::map<Function, Findings> before = findingsIn(base);
-  std::map<Function, std::vector<Findings>> after;
+  std::map<Function, Entries> before = byFunction(base);
+  std::map<Function, std::vector<Entries>> after;
   for (std::size_t index = 0; index < locks.size(); ++index)
-    for (auto &[function, findings] : findingsIn(locks[index])) {
+    for (auto &[function, entries] : byFunction(locks[index])) {
       after[function].resize(locks.size());
-      after[function][index] = std::move(findings);
+      after[function][index] = std::move(entries);
     }
   Lock merged;
-  for (const auto &[function, changed] : after) {
-    const Findings findings = mergeFindings(before[function], changed, models, conflicts);
-    bool someWantNone = false;
-    for (std::size_t index = 0; index < models.size(); ++index)
-      someWantNone |= changed[index].empty() && !findings.contains(models[index]);
-    addEntries(findings, someWantNone, merged);
-  }
+  std::vector<std::string> unasked;
+  for (auto &[function, sides] : after)
+    FunctionMerge(before[function], std::move(sides), cpus, conflicts ? *conflicts : unasked).addTo(merged);
   return merged;
+}
+
+std::vector<std::string> describeLosses(const Lock &before, const Lock &after) {
+  std::map<Function, Entries> remaining = byFunction(after);
+  std::vector<std::string> lines;
+  for (const auto &[function, old] : byFunction(before))
+    for (const auto &[model, entries] : old)
+      for (const LockEntry &entry : entries) {
+        Entries &now = remaining[function];
+        if (entry.isExemption() || hasAlike(now[model], entry))
+          continue;
+        const LockEntry *successor = entryOf(now[model], entry.loop);
+        const bool isConfined = model == 0 && std::ranges::any_of(now, [&](const auto &each) {
+                                  return hasAlike(each.second, entry);
+                                });
+        lines.push_back(nameOf(entry) + (isConfined ? " now holds only on " + entry.measuredOn
+                                         : successor && !successor->hint.empty()
+                                             ? " is replaced by " + summarize(successor->hint)
+                                             : " is removed"));
+      }
+  return lines;
 }
 
 } // namespace looptune

@@ -11,6 +11,7 @@ namespace {
 using Placement = HintKind::Placement;
 using Switch = Settings::Switch;
 
+/// What a lock may hold. growth.h has the limits on what is applied.
 constexpr unsigned largestCount = 1U << 16;
 
 constexpr std::array kinds{
@@ -57,6 +58,7 @@ constexpr std::array kinds{
              .clause = "vectorize_width",
              .most = widestWidth,
              .powersOfTwo = true,
+             .multiplies = HintKind::Multiplies::Lanes,
              .directives = {"vector vectorlength(N)"},
              .opening = openWidths,
              .around = aroundWidth,
@@ -144,6 +146,7 @@ constexpr std::array kinds{
              .clause = "outer_tile",
              .least = 2,
              .most = largestTile,
+             .multiplies = HintKind::Multiplies::Nothing,
              .opening = openTiles,
              .around = aroundTile},
     HintKind{.member = &Settings::outerWidth,
@@ -153,6 +156,7 @@ constexpr std::array kinds{
              .least = 2,
              .most = widestWidth,
              .powersOfTwo = true,
+             .multiplies = HintKind::Multiplies::Lanes,
              .opening = openOuterWidths,
              .around = aroundOuterWidth},
     HintKind{.member = &Settings::outerJam,
@@ -176,6 +180,7 @@ constexpr std::array kinds{
              .least = 2,
              .most = widestSearch,
              .powersOfTwo = true,
+             .multiplies = HintKind::Multiplies::Lanes,
              .opening = openSearchWidths,
              .around = aroundSearchWidth},
     HintKind{.member = &Settings::noOverlap,

@@ -26,6 +26,9 @@ struct HintKind {
     Nest
   };
 
+  /// What a count multiplies in the loop's body.
+  enum class Multiplies : std::uint8_t { Copies, Lanes, Nothing };
+
   /// Its member of Settings, whose type gives the metadata's operand: none, a count, a boolean, a name, or
   /// for Unroll a word at the end of the key. As a number, the member is 0 if it is not set. Each of the
   /// ValueCases is a property and a clause of its own.
@@ -44,6 +47,7 @@ struct HintKind {
   unsigned least = 1;
   unsigned most = 0;
   bool powersOfTwo = false;
+  Multiplies multiplies = Multiplies::Copies;
   /// What follows `!dir$` for the values from 1 on. A count has one, with an N where the number goes.
   std::array<std::string_view, 3> directives;
   /// Clang moves it into the metadata of a jammed outer loop, so the two cannot be used together.

@@ -1,6 +1,7 @@
 #include "passes/hint/space.h"
 
 #include "passes/hint/candidates.h"
+#include "passes/hint/growth.h"
 
 namespace looptune {
 
@@ -107,7 +108,7 @@ SettingsList Space::finish(const SettingsList &list, bool prune) const {
     }
     if (const char *reason = prune ? whyNotTimed(loop, hint) : nullptr)
       onPassedOver(hint, reason);
-    else if (std::ranges::count(kept, hint) == 0)
+    else if (std::ranges::count(kept, hint) == 0 && excessIn(toHint(hint)).empty())
       kept.push_back(hint);
   }
   return kept;

@@ -28,7 +28,8 @@ namespace {
 
 void awaitLinker(Loop &loop, Notes &notes) {
   LLVMContext &context = loop.getHeader()->getContext();
-  notes.outcome = LockOutcome::AwaitsLinker;
+  if (const std::optional<Tag> tag = tagOf(loop))
+    notes.awaiting.insert(tag->place);
   addProperty(loop, MDNode::get(context, MDString::get(context, awaitsLinkerPlugin)));
 }
 
@@ -40,7 +41,8 @@ bool foldsAfterLink(const Function &function, const Tag &tag) {
 
 void noteReached(const Function &function, const Tag &tag, Notes &notes) {
   notes.reached.insert(tag.place);
-  notes.outcome = std::max(notes.outcome, isTwin(function) ? LockOutcome::AwaitsLinker : LockOutcome::Hinted);
+  if (isTwin(function))
+    notes.awaiting.insert(tag.place);
 }
 
 /// Takes the hint off, so that the loop is optimised as in a plain build.
@@ -119,12 +121,8 @@ void noteEarlyUnrolling(const Loop &loop, ScalarEvolution &evolution, Notes &not
   // The most iterations that -O3 unrolls completely, for a body of one instruction.
   constexpr unsigned mostUnrolled = 300;
   const std::optional<Tag> tag = tagOf(loop);
-  if (!tag || tag->parked.empty()) {
-    // The unroller may consume the hint before recheckHints sees it.
-    if (tag && evolution.getSmallConstantTripCount(&loop) > 0)
-      notes.outcome = LockOutcome::Hinted;
+  if (!tag || tag->parked.empty())
     return;
-  }
   const Settings asked = readSettings(tag->parked);
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
   if ((trips > 0 && trips <= std::max(mostUnrolled, asked.unrollCount)) ||

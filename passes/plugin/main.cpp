@@ -16,8 +16,6 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
 
-#include <fstream>
-
 using namespace llvm;
 
 namespace looptune {
@@ -85,6 +83,7 @@ struct EarlyUnrollingCheck : PassInfoMixin<EarlyUnrollingCheck> {
 
   PreservedAnalyses run(Loop &loop, LoopAnalysisManager & /*analyses*/, LoopStandardAnalysisResults &results,
                         LPMUpdater & /*updater*/) const {
+    limitFullUnrolling(loop, results.SE, *notes);
     noteEarlyUnrolling(loop, results.SE, *notes);
     return PreservedAnalyses::all();
   }
@@ -264,9 +263,9 @@ private:
     notes_.settle();
     listing_.withheld = notes_.withheld;
     listing_.spared = notes_.spared;
+    if (listOption.empty())
+      notes_.leaveEvidence(module, linking_, comingLink() != Link::None);
     notes_.print(file_);
-    if (const char *outcome = std::getenv(outcomeVariable); outcome && !linking_)
-      std::ofstream(outcome, std::ios::app) << static_cast<char>(notes_.outcome);
     if (!remarks_)
       return;
     noteEffects(*remarks_, listing_.loops);

@@ -100,16 +100,4 @@ private:
   mutable std::set<std::filesystem::path> linked_;
 };
 
-/// Why an entry is not applied in a build.
-struct Standing {
-  /// If false, the entry is for another build, and may well hold there.
-  bool stale = false;
-  std::string reason;
-  /// The entry's loop is in the source as it was tuned.
-  bool fits = false;
-};
-
-/// Explains an entry for which Builder::loopOf finds no loop.
-Standing standingOf(const LockEntry &entry, const Builder &builder);
-
 } // namespace looptune

@@ -37,9 +37,10 @@ const MDNode *remove(Loop &loop, unsigned model) {
 void addCpuCase(Loop &loop, unsigned model, const Hint &hint) {
   LLVMContext &context = loop.getHeader()->getContext();
   addProperty(
-      loop, MDNode::get(context, {MDString::get(context, cpuCaseKey),
-                                  ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), model)),
-                                  MDString::get(context, toLlvm(hint))}));
+      loop,
+      MDNode::get(context, {MDString::get(context, cpuCaseKey),
+                            ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), model)),
+                            MDString::get(context, toLlvm(hint)), findOptionMDForLoop(&loop, lockedKey)}));
 }
 
 bool hasCpuCase(const Loop &loop) {
@@ -51,10 +52,13 @@ void takeCpuCase(Loop &loop) {
   for (Loop *each : loop.getLoopsInPreorder())
     if (const MDNode *held = remove(*each, model)) {
       const Hint hint = parseLlvm(cast<MDString>(held->getOperand(2))->getString());
+      removeProperties(*each, [](std::string_view key) { return key == lockedKey; });
+      if (Metadata *tag = held->getOperand(3))
+        addProperty(*each, tag);
       Settings guards = guardsOf(readSettings(hint));
       guards.cpuModel = each == &loop ? model : 0;
       guards.enclosed |= each != &loop;
-      attachHint(*each, behindGuards(guards, hint));
+      attachHint(*each, model == 0 ? hint : behindGuards(guards, hint));
     }
 }
 

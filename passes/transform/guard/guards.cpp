@@ -174,7 +174,8 @@ public:
         guard(*header);
       while (hasCpuCase(loopAt(*header))) {
         takeCpuCase(loopAt(*header));
-        guard(*header);
+        if (hasGuards(hintOf(loopAt(*header))))
+          guard(*header);
       }
     }
   }

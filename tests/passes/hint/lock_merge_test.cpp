@@ -1,3 +1,4 @@
+#include "passes/formats/lock_cpus.h"
 #include "passes/formats/lock_merge.h"
 #include "passes/hint/settings.h"
 
@@ -6,16 +7,46 @@
 namespace looptune {
 namespace {
 
+using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::UnorderedElementsAre;
 
 constexpr const char *amd = "AMD EPYC (family 25, model 1)";
 constexpr const char *intel = "Intel Xeon (family 6, model 143)";
 
 LockEntry entry(const char *function, unsigned width, const char *cpu, const char *target = "portable") {
-  return {.loop = {function}, .target = target, .hint = toHint({.width = width}), .measuredOn = cpu};
+  return {.loop = {function},
+          .target = target,
+          .hint = toHint({.width = width}),
+          .place = function,
+          .speedup = 2,
+          .measuredOn = cpu};
 }
 
-/// As in "f 8" or "f 8 amd".
+/// For another loop of the function.
+LockEntry second(LockEntry entry) {
+  entry.loop.code = entry.place = "second";
+  return entry;
+}
+
+LockEntry unsafe(LockEntry entry) {
+  entry.ivdep = true;
+  return entry;
+}
+
+unsigned oneNest(const LockEntry & /*entry*/) {
+  return 1;
+}
+
+/// What `lock` becomes when a tuning on the CPU ends with these entries.
+Lock retuned(Lock lock, const char *cpu, const Lock &winners) {
+  const CpuView view = CpuView::take(lock, cpu, oneNest);
+  lock = winners;
+  view.restore(lock);
+  return lock;
+}
+
+/// As in "f 8" or "f 8 amd". An exemption has the width 0.
 std::vector<std::string> summaryOf(const Lock &lock) {
   std::vector<std::string> lines;
   for (const LockEntry &each : parseLock(formatLock(lock), ""))
@@ -25,13 +56,26 @@ std::vector<std::string> summaryOf(const Lock &lock) {
   return lines;
 }
 
-TEST(LockMerge, OnlyCpusThatDisagreeOnOneTargetAreToldApart) {
-  EXPECT_THAT(
-      summaryOf(mergeLocks(
-          {}, {{entry("same", 4, amd), entry("differs", 4, amd), entry("native", 4, amd, "znver3")},
-               {entry("same", 4, intel), entry("differs", 8, intel), entry("native", 8, intel, "spr"),
-                entry("alone", 2, intel)}})),
-      UnorderedElementsAre("same 4", "differs 4 amd", "differs 8 intel", "native 4", "native 8", "alone 2"));
+TEST(LockMerge, OnlyCpusThatDisagreeOnOneTargetAreToldApartAndOneServesAllOthers) {
+  const Lock theirs{entry("same", 4, intel), entry("differs", 8, intel), entry("native", 8, intel, "spr"),
+                    entry("alone", 2, intel)};
+  const Lock merged = mergeLocks(
+      {}, {{entry("same", 4, amd), entry("differs", 4, amd), entry("native", 4, amd, "znver3")}, theirs});
+  EXPECT_THAT(summaryOf(merged), UnorderedElementsAre("same 4", "differs 4", "differs 8 intel", "native 4",
+                                                      "native 8", "alone 2"));
+  EXPECT_THAT(describeLosses(theirs, merged), ElementsAre(HasSubstr("at differs now holds only on Intel")));
+}
+
+TEST(LockMerge, TheHintThatAssumesLeastServesOtherCpusAndNoCpuGetsAMixture) {
+  EXPECT_THAT(summaryOf(mergeLocks({}, {{unsafe(entry("f", 4, amd))}, {second(entry("f", 8, intel))}})),
+              UnorderedElementsAre("f 4 amd", "f 8", "f 0 amd"));
+}
+
+TEST(LockMerge, ALockMergedWithItselfStaysAsItIs) {
+  for (const Lock &lock : {Lock{entry("f", 4, amd), second(entry("f", 8, intel))},
+                           mergeLocks({}, {{entry("f", 4, amd)}, {second(entry("f", 8, intel))}})})
+    for (const Lock &base : {Lock(), lock})
+      EXPECT_EQ(formatLock(mergeLocks(base, {lock, lock})), formatLock(lock));
 }
 
 TEST(LockMerge, WhatOneSideRemovedGoesUnlessTheOtherChangedIt) {
@@ -41,34 +85,72 @@ TEST(LockMerge, WhatOneSideRemovedGoesUnlessTheOtherChangedIt) {
               UnorderedElementsAre("changed 8", "both 8"));
 }
 
+TEST(LockMerge, AnEntryForAnotherLoopDoesNotBringARemovedOneBack) {
+  const Lock base{unsafe(entry("f", 4, amd))};
+  for (const char *cpu : {amd, intel}) {
+    const Lock theirs{base[0], second(entry("f", 8, cpu))};
+    std::vector<std::string> conflicts;
+    EXPECT_THAT(summaryOf(mergeLocks(base, {{}, theirs}, {}, &conflicts)), ElementsAre("f 8"));
+    EXPECT_THAT(summaryOf(mergeLocks(base, {theirs, {}}, {}, &conflicts)), ElementsAre("f 8"));
+    EXPECT_THAT(conflicts, ElementsAre());
+  }
+}
+
+TEST(LockMerge, AnotherHintDoesNotBringARemovedPermissionBack) {
+  std::vector<std::string> conflicts;
+  EXPECT_THAT(mergeLocks({unsafe(entry("f", 4, amd))}, {{unsafe(entry("f", 8, intel))}, {}}, {}, &conflicts),
+              testing::IsEmpty());
+  EXPECT_THAT(conflicts, ElementsAre(HasSubstr("removed that permission")));
+}
+
 TEST(LockMerge, OnlyTwoChangesOfOneFunctionForOneCpuConflict) {
-  LockEntry losing = entry("f", 16, amd);
-  losing.place = "f.c:1:1";
   std::vector<std::string> conflicts;
   mergeLocks({entry("g", 2, amd)},
-             {{entry("f", 8, amd), entry("g", 4, amd)}, {losing, entry("g", 2, amd)}, {entry("f", 4, intel)}},
+             {{entry("f", 8, amd), entry("g", 4, amd)},
+              {entry("f", 16, amd), entry("g", 2, amd)},
+              {entry("f", 4, intel), entry("g", 2, amd)}},
              {}, &conflicts);
-  EXPECT_THAT(conflicts, UnorderedElementsAre("f.c:1:1"));
+  EXPECT_THAT(conflicts, ElementsAre(HasSubstr("vectorize_width(16) at f")));
+}
+
+TEST(LockMerge, AChangeThatBuildsAlikeIsKept) {
+  const Lock base{entry("f", 4, amd)};
+  Lock theirs = base;
+  theirs[0].tolerance = 0.5;
+  EXPECT_EQ(mergeLocks(base, {base, theirs}).at(0).tolerance, 0.5);
 }
 
 TEST(LockMerge, MergingInStepsKeepsEachCpuThatAgreed) {
   const Lock agreed = mergeLocks({}, {{entry("f", 4, amd)}, {entry("f", 4, intel)}});
-  EXPECT_THAT(summaryOf(mergeLocks({}, {agreed, {entry("f", 8, "other (family 26, model 2)")}})),
+  EXPECT_THAT(summaryOf(mergeLocks({}, {{entry("f", 8, "other (family 26, model 2)")}, agreed})),
               UnorderedElementsAre("f 4 amd", "f 4 intel", "f 8"));
 }
 
-TEST(LockMerge, ACpuOnWhichNothingWonDoesNotGetTheOthersHint) {
-  EXPECT_THAT(summaryOf(mergeLocks({}, {{entry("f", 4, amd)}, {}}, {amd, intel})),
-              UnorderedElementsAre("f 4 amd"));
+TEST(LockMerge, OnlyTheCpuOnWhichNothingWonGoesWithoutTheHint) {
+  const Lock merged = mergeLocks({}, {{}, {entry("f", 4, amd)}}, {intel, amd});
+  EXPECT_THAT(summaryOf(merged), UnorderedElementsAre("f 4", "f 0 intel"));
+  EXPECT_EQ(formatLock(mergeLocks(merged, {merged, merged}, {intel, amd})), formatLock(merged));
 }
 
-TEST(LockMerge, TuningAgainOnOneCpuLeavesTheOthersEntries) {
-  Lock lock = mergeLocks({}, {{entry("f", 4, amd)}, {entry("f", 8, intel)}});
-  const Lock others = takeOtherCpus(lock, amd);
-  EXPECT_THAT(summaryOf(lock), UnorderedElementsAre("f 4 amd"));
-  lock = {entry("f", 16, amd)};
-  restoreOtherCpus(lock, others);
-  EXPECT_THAT(summaryOf(lock), UnorderedElementsAre("f 16 amd", "f 8 intel"));
+TEST(CpuView, TuningAgainOnOneCpuLeavesTheOthersEntries) {
+  const Lock merged = mergeLocks({}, {{entry("f", 4, amd)}, {entry("f", 8, intel)}});
+  Lock seen = merged;
+  CpuView::take(seen, intel, oneNest);
+  EXPECT_THAT(summaryOf(seen), ElementsAre("f 8"));
+  EXPECT_THAT(summaryOf(retuned(merged, intel, {entry("f", 16, intel)})),
+              UnorderedElementsAre("f 4", "f 16 intel"));
+  EXPECT_THAT(summaryOf(retuned(merged, intel, {})), UnorderedElementsAre("f 4", "f 0 intel"));
+  EXPECT_THAT(summaryOf(retuned(merged, amd, {second(entry("f", 16, amd))})),
+              UnorderedElementsAre("f 16", "f 8 intel", "f 0 intel"));
+}
+
+TEST(CpuView, AnUntruePromiseGoesForEveryCpu) {
+  Lock lock = mergeLocks({}, {{unsafe(entry("f", 4, amd))}, {unsafe(entry("f", 8, intel))}});
+  CpuView view = CpuView::take(lock, intel, oneNest);
+  EXPECT_THAT(summaryOf(view.dropUnsafe(lock.at(0))), ElementsAre("f 4"));
+  lock.clear();
+  view.restore(lock);
+  EXPECT_THAT(lock, testing::IsEmpty());
 }
 
 } // namespace
