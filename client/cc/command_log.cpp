@@ -1,5 +1,7 @@
 #include "client/cc/command_log.h"
 
+#include "support/paths.h"
+
 #include <algorithm>
 #include <map>
 
@@ -7,21 +9,27 @@ namespace looptune {
 namespace {
 
 constexpr const char *commandsName = "commands";
+constexpr std::string_view stateLead = "state=";
 
 } // namespace
 
 void createState(const fs::path &state) {
   if (fs::exists(state / commandsName))
     return;
-  fs::create_directories(state);
-  fs::permissions(state, fs::perms::owner_all);
-  writeAtomically(state / ".gitignore", "*\n");
+  if (fs::create_directories(state) || state.filename() == stateName) {
+    fs::permissions(state, fs::perms::owner_all);
+    if (!fs::exists(state / ".gitignore"))
+      writeAtomically(state / ".gitignore", "*\n");
+  }
   fs::create_directory(state / commandsName);
+  fs::permissions(state / commandsName, fs::perms::owner_all);
 }
 
-// A note holds the working directory and then the command's words, each ended by a null byte.
+// A note holds the state folder's path, the working directory and then the command's words, each ended by a
+// null byte.
 void noteCommand(const fs::path &state, const CompilerCommand &command) {
-  std::string note = command.directory.string() + '\0';
+  std::string note =
+      std::string(stateLead) + resolved(state).string() + '\0' + command.directory.string() + '\0';
   for (const std::string &word : command.words)
     note.append(word).push_back('\0');
   writeAtomically(state / commandsName /
@@ -44,6 +52,13 @@ std::vector<fs::path> findStates(const fs::path &folder) {
   return states;
 }
 
+std::optional<fs::path> stateAround(fs::path path) {
+  for (; path.has_relative_path(); path = path.parent_path())
+    if (path.filename() == stateName)
+      return path;
+  return std::nullopt;
+}
+
 std::vector<CompilerCommand> notedCommands(const std::vector<fs::path> &states) {
   std::multimap<fs::file_time_type, fs::path, std::greater<>> notes;
   std::error_code ignored;
@@ -58,6 +73,16 @@ std::vector<CompilerCommand> notedCommands(const std::vector<fs::path> &states) 
     Words words;
     for (std::size_t at = 0, end = 0; (end = note.find('\0', at)) != std::string::npos; at = end + 1)
       words.push_back(note.substr(at, end - at));
+    const fs::path state = resolved(file.parent_path().parent_path());
+    // A note that does not say where its state was is trusted only for this checkout.
+    fs::path was = state;
+    if (!words.empty() && words[0].starts_with(stateLead)) {
+      was = words[0].substr(stateLead.size());
+      words.erase(words.begin());
+    } else if (words.empty() || !isWithin(words[0], state.parent_path())) {
+      continue;
+    }
+    std::ranges::transform(words, words.begin(), Relocation::between(was, state));
     if (words.size() > 2)
       commands.push_back(CompilerCommand::parse({words.begin() + 1, words.end()}, words[0]));
   }

@@ -24,21 +24,21 @@ namespace {
 
 /// The workload keeps this process's standard input only if that is a file, which every run can read again.
 WorkloadCommand workloadOf(const Words &words) {
-  WorkloadCommand command{.words = words, .directory = fs::current_path(), .threading = threadVariables()};
+  WorkloadCommand command{.words = words, .directory = fs::current_path(), .environment = ownEnvironment()};
   if (std::error_code ignored; isRegularFile(fs::canonical("/proc/self/fd/0", ignored)))
     command.input = fs::canonical("/proc/self/fd/0");
   return command;
 }
 
-/// Some builds link a program in a folder of their own and then copy it. Only the linked file can be
-/// replaced.
+/// Some builds link a program in a folder of their own and then copy it. Only the linked file gets a
+/// stand-in.
 Words withLinkedPrograms(Words words, const Workspace &workspace) {
   const std::set<fs::path> known = programsOf(workspace.commands);
   for (std::string &word : words)
     for (const fs::path &program : known)
       if (program.filename() == fs::path(word).filename() && isRegularFile(word) &&
           !known.contains(fs::canonical(word)) && readFile(word) == readFile(program)) {
-        say(word + " is a copy of " + shortPath(program) + ", which the workload runs instead");
+        say(word + " is a copy of " + shortPath(program) + ", which is the one that is tuned");
         word = program;
       }
   return words;
@@ -70,10 +70,10 @@ Project projectOf(const Workspace &workspace, const std::vector<RecordedWorkload
     throw CommandError(
         "no program below this folder was compiled and linked through `looptune cc`; rebuild it from "
         "the start, as with make CC='looptune cc cc', or name the build's folder with -p");
-  // In a job, a script may start ranks too.
+  // In a job, any program may start ranks.
   project.hasRanks =
       std::getenv("SLURM_JOB_ID") || std::ranges::any_of(workloads, [](const RecordedWorkload &each) {
-        return launchesRanks(each.command.words);
+        return mayLaunchRanks(each.command);
       });
   workspace.requireOnDisk(project);
   return project;
@@ -146,7 +146,14 @@ ExitStatus recordWorkload(const Invocation &invocation) {
   workload.folder = folderOf(workload.command, workspace.workloads);
   std::vector<RecordedWorkload> all =
       invocation.reset ? std::vector<RecordedWorkload>() : loadWorkloads(workspace.workloads);
-  std::erase_if(all, [&](const RecordedWorkload &each) { return each.folder == workload.folder; });
+  // In a checkout that has moved, the same workload's folder has another name.
+  const auto same = std::ranges::find(all, workload.folder, [&](const RecordedWorkload &each) {
+    return folderOf(each.command, workspace.workloads);
+  });
+  if (same != all.end()) {
+    workload.folder = same->folder;
+    all.erase(same);
+  }
   all.push_back(workload);
   if (all.size() > mostWorkloads)
     throw CommandError(absl::StrCat("there are ", mostWorkloads,
@@ -160,10 +167,12 @@ ExitStatus recordWorkload(const Invocation &invocation) {
   } else {
     const Builder builder = Builder::start(project, workspace.root(), workspace.copies);
     requireTunable(builder);
-    const Run run = record(workload, builder);
+    saveStartingState(workload, record(workload, builder));
     builder.tidy();
-    std::cout << run.output << std::flush;
-    std::cerr << run.errors;
+    // No copy has touched the user's files. They get one run of the user's own program, as it was typed.
+    if (const std::string failure = runForReal(workloadOf(invocation.workload)); !failure.empty())
+      throw CommandError("the workload `" + quoteCommand(invocation.workload) + "` " + failure +
+                         ", although it ran well on looptune's copy of the program");
     say(summaryOf(workload));
   }
   for (const fs::directory_entry &entry : fs::directory_iterator(workspace.workloads))

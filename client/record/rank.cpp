@@ -2,6 +2,8 @@
 // code runs it becomes a profiler, which starts it again as a child.
 #include "client/record/dry_run.h"
 
+#include <climits>
+
 #include <alloca.h>
 #include <array>
 #include <cstring>
@@ -26,16 +28,20 @@ bool isTraced() {
 } // namespace
 
 void looptune_sample_self(int count, char **arguments, char **variables) {
-  // The C library has not set up `getenv` yet.
-  const std::size_t length = std::strlen(samplerVariable);
-  const char *sampler = nullptr;
-  for (char **each = variables; *each; ++each)
-    if (std::strncmp(*each, samplerVariable, length) == 0 && (*each)[length] == '=')
-      sampler = *each + length + 1;
-  if (!sampler || count < 1 || isTraced())
+  static std::array<char, std::size_t{2} * PATH_MAX> note;
+  const ssize_t length = readlink("/proc/self/exe", note.data(), PATH_MAX);
+  if (length <= 0 || count < 1 || isTraced())
     return;
+  std::memcpy(&note[length], tracerNoteSuffix, std::strlen(tracerNoteSuffix) + 1);
+  const int file = open(note.data(), O_RDONLY | O_CLOEXEC);
+  const bool isWanted = read(file, note.data(), note.size() - 2) > 0;
+  close(file);
+  if (!isWanted)
+    return;
+  const char *sampler = note.data();
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const std::array start{sampler, "sample", "--", reinterpret_cast<const char *>(getauxval(AT_EXECFN))};
+  const auto *self = reinterpret_cast<const char *>(getauxval(AT_EXECFN));
+  const std::array start{sampler, "sample", "--", sampler + std::strlen(sampler) + 1, self};
   auto *command = static_cast<char **>(alloca((start.size() + count) * sizeof(char *)));
   std::memcpy(static_cast<void *>(command), static_cast<const void *>(start.data()), sizeof start);
   std::memcpy(static_cast<void *>(command + start.size()), static_cast<void *>(arguments + 1),

@@ -19,9 +19,9 @@ constexpr std::uint64_t mostFileBytes = std::uint64_t{512} << 20;
 /// its size, since appending from two hosts is not safe on a network file system.
 constexpr int recordingRanks = 4;
 
-/// While ranks are sampled, these name the program that does it, and the folder for their samples.
-constexpr const char *samplerVariable = "LOOPTUNE_SAMPLER";
-constexpr const char *samplesVariable = "LOOPTUNE_SAMPLES";
+/// While ranks are traced, a file with this suffix lies beside their executable. It names the tracer and the
+/// tracer's folder, each ended by a null byte.
+constexpr const char *tracerNoteSuffix = ".looptune-tracer";
 
 /// The largest size of a nest's frame, and of its results.
 constexpr std::size_t mostFrameBytes = 4096;

@@ -1,9 +1,8 @@
 """Recording, replay, and the validation of hints in the real program."""
 
 import json
-import signal
 
-from support import DOT, SCALAR, Case, wait_until
+from support import DOT, SCALAR, Case
 
 MAIN = """
 #include <stdio.h>
@@ -153,21 +152,3 @@ class Programs(Case):
         self.looptune("record", "--", "./app", "768")
         self.assertIn("no daemon listens", error("--server", "none.sock", "tune", status=3))
         self.assertFalse((self.folder / "looptune.lock").exists())
-
-    def test_the_real_program_is_back_after_an_interrupt_and_after_a_kill(self):
-        self.source()
-        self.build()
-        real = (self.folder / "app").read_bytes()
-        started = self.folder / "started"
-        for number in (signal.SIGINT, signal.SIGKILL):
-            started.unlink(missing_ok=True)
-            with self.start("record", "--", "sh", "-c", "touch started; exec sleep 100") as record:
-                wait_until(started.exists, "the workload runs")
-                self.assertNotEqual((self.folder / "app").read_bytes(), real)
-                record.send_signal(number)
-                self.assertEqual(record.wait(), -number)
-            if number == signal.SIGKILL:
-                self.assertLess((self.folder / "app").stat().st_mtime, (self.folder / "app.c").stat().st_mtime)
-                self.looptune("record", "--", "./app", "4096")
-            self.assertEqual((self.folder / "app").read_bytes(), real)
-            self.assertEqual(list(self.folder.glob("app.looptune*")), [])

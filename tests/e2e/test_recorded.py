@@ -1,7 +1,6 @@
 """Recording leaves a program as it is, and what rests on recorded data is checked on new data."""
 
 import json
-import os
 import re
 
 from locked import Locked
@@ -107,15 +106,6 @@ class Recorded(Locked):
         self.cc("-O2", self.copy("system_calls.c"), "-o", "app")
         self.program("./app")
         self.assertNotIn("while it was recorded", self.looptune("record", "--", "./app").stderr)
-
-    def test_no_binary_is_taken_for_a_copy_by_its_time(self):
-        self.write("app.c", TINY)
-        for name in ("app", "other"):
-            self.cc(*FLAGS, "app.c", "-o", name)
-            os.utime(self.folder / name, (1, 1))
-        before = (self.folder / "app").read_bytes()
-        self.looptune("record", "--", "./app")
-        self.assertEqual([(self.folder / name).read_bytes() for name in ("app", "other")], [before, before])
 
     def test_an_ivdep_entry_goes_when_new_data_has_a_dependence_however_late_in_the_loop(self):
         self.write("app.c", RELAX)

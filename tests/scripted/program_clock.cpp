@@ -1,10 +1,15 @@
 // Takes the place of client/program/validate/program_clock.cpp. An option makes its group three times as fast
 // if it has a vector width, a jam, `restrict` or an unroll count. A hand-over gains too, but nothing else
 // does.
+//
+// SCRIPTED_SAMPLES and SCRIPTED_TIMES replace that gain, in the races of groups and of the whole program.
+// Each has one word for each race, and its last word goes on. A word is a speed-up, `noisy` for a gain with a
+// control that strays as far, or `unsampled`. The file SCRIPTED_RACES gets a line for each race.
 #include "client/program/validate/variant_builds.h"
 #include "passes/hint/settings.h"
 
 #include <cmath>
+#include <fstream>
 
 namespace looptune {
 namespace {
@@ -18,9 +23,25 @@ bool gains(const Option &option) {
          });
 }
 
-Evidence evidenceOf(double speedup, std::size_t workloads) {
+/// The script's word for the next race of a kind; empty if there is no script.
+std::string nextWord(const char *variable, const char *kind) {
+  static std::map<std::string, std::size_t> races;
+  const char *script = std::getenv(variable);
+  const Words words = splitCommand(script ? script : "");
+  std::string word = words.empty() ? "" : words[std::min(races[kind]++, words.size() - 1)];
+  if (const char *log = std::getenv("SCRIPTED_RACES"))
+    std::ofstream(log, std::ios::app) << kind << " " << word << "\n";
+  return word;
+}
+
+/// `usual` is the speed-up if there is no word. What gains nothing stays at 1.
+Evidence evidenceOf(const std::string &word, double usual, std::size_t workloads) {
   constexpr int rounds = 21;
-  PairedRounds paired{.control = LogRatios(rounds)};
+  if (word == "unsampled")
+    return {};
+  const bool isNoisy = word == "noisy";
+  const double speedup = word.empty() || isNoisy || usual == 1 ? usual : std::stod(word);
+  PairedRounds paired{.control = LogRatios(rounds, isNoisy ? std::log(speedup) : 0)};
   for (int round = 0; round < rounds; ++round)
     paired.variant.push_back(std::log(speedup) + (std::sin(round) / 1000));
   return {std::vector(workloads, paired)};
@@ -30,21 +51,23 @@ Evidence evidenceOf(double speedup, std::size_t workloads) {
 
 std::vector<std::vector<Evidence>> VariantBuilds::sample(const std::vector<Choice> &choices,
                                                          const RacePlan & /*plan*/) {
+  const std::string word = nextWord("SCRIPTED_SAMPLES", "samples");
   std::vector<std::vector<Evidence>> evidence;
   for (const Choice &choice : choices) {
     evidence.emplace_back();
     for (std::size_t group = 0; group < groups_.size(); ++group)
       evidence.back().push_back(
-          evidenceOf(choice.contains(group) && gains(choice.at(group)) ? 3 : 1, runner.workloads()));
+          evidenceOf(word, choice.contains(group) && gains(choice.at(group)) ? 3 : 1, runner.workloads()));
   }
   return evidence;
 }
 
 std::vector<Evidence> VariantBuilds::time(const std::vector<Choice> &choices, const RacePlan & /*plan*/) {
+  const std::string word = nextWord("SCRIPTED_TIMES", "times");
   std::vector<Evidence> evidence;
   for (const Choice &choice : choices) {
     const auto gaining = std::ranges::count_if(choice, [](const auto &each) { return gains(each.second); });
-    evidence.push_back(evidenceOf(1 + static_cast<double>(gaining), runner.workloads()));
+    evidence.push_back(evidenceOf(word, 1 + static_cast<double>(gaining), runner.workloads()));
   }
   return evidence;
 }

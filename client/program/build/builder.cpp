@@ -1,5 +1,6 @@
 #include "client/program/build/builder.h"
 
+#include "client/program/build/inputs.h"
 #include "client/toolchain/flags.h"
 #include "client/toolchain/hand_over.h"
 #include "client/toolchain/symbols.h"
@@ -10,7 +11,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <csignal>
@@ -41,23 +41,24 @@ fs::path sibling(fs::path object, const char *extension) {
   return object.replace_extension(extension);
 }
 
-/// Whether `product` is newer than all that the compile of `object` read. That list is written last, so a
-/// compile that was interrupted has none.
-bool isNewerThanInputs(const fs::path &product, const fs::path &object, const fs::path &directory) {
-  std::error_code error;
-  const fs::file_time_type built = fs::last_write_time(product, error);
-  if (error || !fs::exists(sibling(object, "inputs")) || !fs::exists(object))
-    return false;
-  const Words inputs = wordsOfMakeRule(readFile(sibling(object, "inputs")));
-  return !inputs.empty() && std::all_of(inputs.begin() + 1, inputs.end(), [&](const std::string &input) {
-    return fs::last_write_time(directory / input, error) < built && !error;
-  });
+/// The list of inputs is written last, so a compile that was interrupted has none.
+bool isUpToDate(const fs::path &object) {
+  return fs::exists(object) && areInputsUnchanged(sibling(object, "digests"));
 }
 
-bool isUpToDate(const fs::path &object, const fs::path &directory) {
-  std::error_code ignored;
-  return fs::last_write_time(pluginFile(), ignored) < fs::last_write_time(sibling(object, "lock"), ignored) &&
-         isNewerThanInputs(sibling(object, "lock"), object, directory);
+/// Runs a compile of the unit into `object`, and notes what it read.
+void compileAndNote(Words command, const Compilation &compilation, const Unit &unit, const fs::path &object) {
+  const fs::path depfile = sibling(object, "d");
+  for (const fs::path &file : {sibling(object, "digests"), depfile, object})
+    fs::remove(file);
+  const fs::file_time_type started = fs::file_time_type::clock::now();
+  run(std::move(command), compilation.directory, compilation.file);
+  // The build's own product shows changes that no depfile does: in the compiler, or in a Fortran module.
+  std::vector<fs::path> inputs{compilation.directory / compilation.file, unit.output, pluginFile()};
+  const Words rule = fs::exists(depfile) ? wordsOfMakeRule(readFile(depfile)) : Words();
+  for (std::size_t at = 1; at < rule.size(); ++at)
+    inputs.push_back(compilation.directory / rule[at]);
+  saveInputs(sibling(object, "digests"), inputs, started);
 }
 
 std::string identityOf(const Compilation &compilation) {
@@ -96,17 +97,15 @@ fs::path Builder::ownObject(const Unit &unit) const {
       folder_ / (nameFor(absl::StrCat(absl::StrJoin(command, "\n"), unit.own.file.string(),
                                       unit.output.string(), unit.ownCompiler, cpuModel())) +
                  ".o");
-  if (isUpToDate(object, unit.own.directory))
+  if (isUpToDate(object))
     return object;
   const ScratchFolder modules;
   const bool fortran = isFortran(unit.own.file);
   std::ranges::copy(fortran ? Words{"-J", modules.path()}
-                            : Words{"-MD", "-MT", "object", "-MF", sibling(object, "inputs")},
+                            : Words{"-MD", "-MT", "object", "-MF", sibling(object, "d")},
                     std::back_inserter(command));
   command.insert(command.end(), {"-w", "-c", "-o", object, unit.own.file});
-  fs::remove(object);
-  writeFile(sibling(object, "lock"), "");
-  run(command, unit.own.directory, unit.own.file);
+  compileAndNote(std::move(command), unit.own, unit, object);
   return object;
 }
 
@@ -126,14 +125,7 @@ void Builder::compileBothWays(std::size_t index) {
   } catch (const CommandError &error) {
     unit.stays = describeRejection(error.what());
   }
-  // The build's own object saves a compile, unless it is out of date, was handed over, or is for another
-  // host's CPU.
-  const bool isCurrent =
-      unit.stays.empty() && unit.output.extension() == ".o" && !std::getenv("SLURM_JOB_ID") &&
-      isNewerThanInputs(unit.output, plain_[index].file, unit.own.directory) &&
-      readFile(unit.output).find(release::versionLead + std::string(LOOPTUNE_LLVM_SERIES)) ==
-          std::string::npos;
-  own_[index] = isCurrent ? unit.output : ownObject(unit);
+  own_[index] = ownObject(unit);
   if (unit.stays.empty())
     unit.stays = obstacleToMixing(plain_[index].file, own_[index], unit.ownCompiler);
   if (!unit.stays.empty()) {
@@ -240,7 +232,7 @@ Builder::Object Builder::compile(const Job &job) const {
                             lock, plan, absl::StrJoin(job.options, " "), unit.ownCompiler, cpuModel(),
                             fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
        ".o");
-  if (job.plan || !isUpToDate(object, compilation.directory)) {
+  if (job.plan || !isUpToDate(object)) {
     Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
                   "list=" + sibling(object, "loops").string()};
     options.insert(options.end(), job.options.begin(), job.options.end());
@@ -264,7 +256,6 @@ Builder::Object Builder::compile(const Job &job) const {
                               : Words{"-gcolumn-info", "-fno-discard-value-names", "-fno-crash-diagnostics",
                                       "-MD", "-MT", "object", "-MF", sibling(object, "d")},
                       std::back_inserter(more));
-    fs::remove(sibling(object, "inputs"));
     writeFile(sibling(object, "lock"), lock);
     if (job.plan) {
       writeFile(sibling(object, "plan"), plan);
@@ -272,14 +263,7 @@ Builder::Object Builder::compile(const Job &job) const {
       more.insert(more.end(), {"-g", "-fno-lto", fortran ? "-w" : "-fno-whole-program-vtables"});
     }
     std::ranges::copy(pluginFlags(options, fortran), std::back_inserter(more));
-    run(compilation.command(more, compilation.file), compilation.directory, compilation.file);
-    // flang writes no depfile, so the copy depends on the build's own object, which the build keeps fresh.
-    writeFile(
-        sibling(object, "inputs"),
-        fortran
-            ? "object: " + absl::StrReplaceAll(compilation.file.string(), {{" ", "\\ "}}) + " " +
-                  (fs::exists(unit.output) ? absl::StrReplaceAll(unit.output.string(), {{" ", "\\ "}}) : "")
-            : readFile(sibling(object, "d")));
+    compileAndNote(compilation.command(more, compilation.file), compilation, unit, object);
   }
   return {object, decodeListing(readFile(sibling(object, "loops")))};
 }
@@ -369,9 +353,9 @@ std::map<Mark, std::string> Builder::limitedIn(const Objects &objects) {
 }
 
 std::string Builder::stamp() const {
-  std::string all;
+  std::string all = digestOfFile(pluginFile());
   for (const Object &object : plain_)
-    absl::StrAppend(&all, object.file.string(), fs::last_write_time(object.file).time_since_epoch().count());
+    absl::StrAppend(&all, object.file.string(), digestOfFile(object.file));
   return nameFor(all);
 }
 
@@ -382,7 +366,7 @@ void Builder::tidy() const {
   std::error_code ignored;
   for (const fs::directory_entry &entry : fs::directory_iterator(folder_, ignored))
     if (!kept.contains(sibling(entry, "o")))
-      fs::remove(entry, ignored);
+      fs::remove_all(entry, ignored);
   linked_.clear();
 }
 

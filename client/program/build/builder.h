@@ -35,6 +35,7 @@ public:
 
   [[nodiscard]] const Project &project() const { return project_; }
   [[nodiscard]] const std::filesystem::path &root() const { return root_; }
+  [[nodiscard]] const std::filesystem::path &folder() const { return folder_; }
   [[nodiscard]] std::string fileInLock(std::size_t unit) const {
     return pathInLock(project().units[unit].compilation.file, root_);
   }

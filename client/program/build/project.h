@@ -1,8 +1,8 @@
 // How a whole program is tuned. The launcher's notes give a Project, of which a Builder makes plain,
-// recording and hinted copies. A workload runs on a copy (runs.h). `record` samples the plain copy, and has
-// the recording copy save calls of the hot nests (recordings.h). `tune` has the daemon replay those calls
-// (nominations.cpp), times the nominees in the real program (validation.h), and writes the lock
-// (tuning.h).
+// recording and hinted copies. A workload runs on a copy, in a private view of the files (runs.h). `record`
+// samples the plain copy, and has the recording copy save calls of the hot nests (recordings.h). `tune` has
+// the daemon replay those calls (nominations.cpp), times the nominees in the real program (validation.h), and
+// writes the lock (tuning.h).
 #pragma once
 
 #include "client/toolchain/compilation.h"

@@ -1,21 +1,18 @@
 #include "client/program/profile/outputs.h"
 
-#include "client/cc/command_log.h"
 #include "support/comparator.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <array>
+#include <fstream>
 #include <regex>
-#include <sys/stat.h>
 
 namespace looptune {
 namespace {
-
-constexpr const char *standardOutput = "standard output";
 
 /// Masks each number that has a unit of time or rate, or follows a word for time. A time that a program
 /// prints may be steady from run to run, but it is what a hint is meant to change.
@@ -31,94 +28,68 @@ std::string withoutTimes(absl::string_view line) {
   return mayHaveOne ? std::regex_replace(std::string(line), time, "#") : std::string(line);
 }
 
-std::vector<std::size_t> digestLines(const std::string &bytes) {
-  const auto digest = [](absl::string_view text) {
-    return std::hash<std::string_view>()({text.data(), text.size()}) | 1;
-  };
-  if (bytes.find('\0') != std::string::npos)
-    return {digest(bytes)};
-  // Text of a mebibyte or more is taken to be data, and its times are not masked.
-  const bool masks = bytes.size() < (1U << 20);
-  std::vector<std::size_t> digests;
-  for (const absl::string_view line : absl::StrSplit(bytes, '\n'))
-    digests.push_back(masks ? digest(withoutTimes(line)) : digest(line));
-  // A final newline does not begin another line.
-  if (bytes.empty() || bytes.ends_with('\n'))
-    digests.pop_back();
-  return digests;
+std::size_t extended(std::size_t digest, std::string_view text) {
+  const std::array<std::size_t, 2> both{digest, std::hash<std::string_view>()(text)};
+  return std::hash<std::string_view>()({reinterpret_cast<const char *>(both.data()), sizeof both}) | 1;
 }
 
 std::string_view bytesOf(const std::vector<std::size_t> &digests) {
   return {reinterpret_cast<const char *>(digests.data()), digests.size() * sizeof digests[0]};
 }
 
-/// Uses the inode's change time, since a program can set the modification time to anything.
-bool changedSince(const fs::path &file, fs::file_time_type start) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
-    return false;
-  const std::chrono::sys_time<std::chrono::nanoseconds> changed(
-      std::chrono::seconds(status.st_ctim.tv_sec) + std::chrono::nanoseconds(status.st_ctim.tv_nsec));
-  return std::chrono::file_clock::from_sys(changed) >= start;
-}
-
 } // namespace
 
-Words filesWritten(const WorkloadCommand &command, const Build &build, fs::file_time_type start) {
-  constexpr std::size_t mostVisited = 100'000;
-  constexpr std::size_t mostFiles = 200;
-  std::vector<fs::path> places;
-  for (const std::string &word : command.words)
-    for (const std::string &part : splitCommand(word))
-      for (const std::string &name : {word, part, part.substr(part.find_last_of("=>") + 1)})
-        if (!name.empty() && name != "/")
-          places.push_back(fs::path(command.directory) / name);
-  places.emplace_back(command.directory);
-
-  std::set<std::string> files;
-  std::error_code error;
-  for (std::size_t next = 0; next < places.size() && files.size() < mostFiles; ++next) {
-    const fs::path place = places[next];
-    if (changedSince(place, start) && !build.contains(fs::weakly_canonical(place, error)))
-      files.insert(fs::weakly_canonical(place, error));
-    for (const fs::directory_entry &entry : fs::directory_iterator(place, error))
-      // CTest keeps its own logs in Testing.
-      if (places.size() < mostVisited && !entry.is_symlink(error) &&
-          !isAny(entry.path().filename(), {".git", stateName, "Testing"}))
-        places.push_back(entry);
+LineDigests digestLines(const fs::path &file) {
+  // Text of this size is taken to be data, and its times are not masked.
+  constexpr std::uintmax_t dataBytes = 1 << 20;
+  // The lines past these share one digest, which bounds the memory.
+  constexpr std::size_t mostLines = 1 << 20;
+  const bool masks = fs::file_size(file) < dataBytes;
+  std::ifstream stream(file);
+  std::array<char, std::size_t{1} << 16> buffer{};
+  LineDigests lines;
+  std::size_t whole = 0;
+  bool isText = true;
+  for (bool startsLine = true; stream.getline(buffer.data(), buffer.size()).gcount() > 0;) {
+    // A line that does not fit is read in pieces.
+    const bool endsLine = stream.good();
+    const std::string_view piece(buffer.data(), stream.gcount() - (endsLine ? 1 : 0));
+    stream.clear();
+    isText &= piece.find('\0') == std::string_view::npos;
+    whole = extended(whole + (endsLine ? 1 : 0), piece);
+    if (std::exchange(startsLine, endsLine) && lines.size() < mostLines)
+      lines.push_back(0);
+    if (isText)
+      lines.back() = masks ? extended(lines.back(), withoutTimes({piece.data(), piece.size()}))
+                           : extended(lines.back(), piece);
   }
-  return {files.begin(), files.end()};
+  return isText ? lines : LineDigests{whole};
 }
 
-ExpectedOutputs::Digests ExpectedOutputs::digestsOf(const Run &run) const {
-  Digests digests;
-  // A benchmark's table is all times and counts.
-  if (run.benchmarks.empty())
-    digests[standardOutput] = digestLines(run.output);
-  for (const std::string &file : files_)
-    if (changedSince(file, run.start))
-      digests[shortPath(file)] = digestLines(readFile(file));
-  return digests;
-}
-
-void ExpectedOutputs::learn(const Run &plain) {
-  for (const auto &[name, lines] : digestsOf(plain)) {
-    std::vector<std::size_t> &expected = expected_.try_emplace(name, lines).first->second;
-    if (expected.size() != lines.size())
+void ExpectedOutputs::learn(const Outputs &plain) {
+  if (!std::exchange(hasLearned_, true))
+    expected_ = plain;
+  namesVary_ |= std::ranges::any_of(plain, [&](const auto &each) { return !expected_.contains(each.first); });
+  for (auto &[name, expected] : expected_) {
+    const auto found = plain.find(name);
+    if (found == plain.end() || found->second.size() != expected.size())
       expected = {0};
-    for (std::size_t at = 0; at < std::min(expected.size(), lines.size()); ++at)
-      expected[at] = expected[at] == lines[at] ? lines[at] : 0;
+    else
+      for (std::size_t at = 0; at < expected.size(); ++at)
+        expected[at] = expected[at] == found->second[at] ? expected[at] : 0;
   }
 }
 
-std::string ExpectedOutputs::differenceIn(const Run &run) const {
-  if (!run.failure.empty())
-    return run.failure;
-  Digests actual = digestsOf(run);
+std::string ExpectedOutputs::differenceIn(const Outputs &outputs) const {
+  for (const auto &[name, lines] : outputs)
+    if (hasLearned_ && !namesVary_ && !expected_.contains(name))
+      return "also writes " + name;
   for (const auto &[name, expected] : expected_) {
-    const std::vector<std::size_t> &lines = actual[name];
     if (expected == std::vector<std::size_t>{0})
       continue;
+    if (!outputs.contains(name))
+      return "does not write " + name;
+    const LineDigests &lines = outputs.at(name);
     const auto lineAt = [&](std::size_t offset) -> Comparator::Element {
       const std::size_t line = offset / sizeof expected[0];
       const bool varies = line < expected.size() && expected[line] == 0;

@@ -22,8 +22,6 @@
 namespace looptune {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// What PTRACE_O_TRACESYSGOOD gives for a stop in a system call.
 constexpr int callStop = SIGTRAP | 0x80;
 
@@ -55,13 +53,28 @@ public:
   }
 
 private:
+  /// Opens a module's file as the process sees it. `root` points to the path of the process's root.
+  static int openModule(Dwfl_Module *module, void **root, const char *name, Dwarf_Addr base, char **file,
+                        Elf **elf) {
+    const std::string path = (name[0] == '/' ? *static_cast<const std::string *>(*root) : "") + name;
+    return dwfl_linux_proc_find_elf(module, root, path.c_str(), base, file, elf);
+  }
+
   void readModules() {
     // Only unwind tables are needed, and those are in the files themselves.
-    static const Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf,
+    static const Dwfl_Callbacks callbacks{.find_elf = openModule,
                                           .find_debuginfo = [](auto...) { return -1; }};
     session_.reset(dwfl_begin(&callbacks));
     dwfl_linux_proc_report(session_.get(), process_);
     dwfl_report_end(session_.get(), nullptr, nullptr);
+    root_ = "/proc/" + std::to_string(process_) + "/root";
+    dwfl_getmodules(
+        session_.get(),
+        [](Dwfl_Module *, void **data, const char *, Dwarf_Addr, void *root) -> int {
+          *data = root;
+          return DWARF_CB_OK;
+        },
+        &root_, 0);
     dwfl_linux_proc_attach(session_.get(), process_, true);
     age_ = {};
     waits_.clear();
@@ -123,6 +136,7 @@ private:
 
   pid_t process_;
   pid_t thread_ = 0;
+  std::string root_;
   const std::vector<fs::path> &binaries_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{nullptr, dwfl_end};
   Stopwatch age_;
@@ -137,7 +151,7 @@ private:
 class Thread {
 public:
   explicit Thread(pid_t id)
-      : process(processOf(id)), call(id),
+      : process(processOf(id)), call(id), redirected(id),
         folder_("/proc/" + std::to_string(id) + "/task/" + std::to_string(id)) {}
 
   [[nodiscard]] bool isRunning() const {
@@ -151,6 +165,7 @@ public:
 
   pid_t process;
   InterruptedCall call;
+  RedirectedCall redirected;
   /// The stack of the thread's last sample.
   Stack stack;
   bool worked = false;
@@ -165,17 +180,18 @@ private:
 
 class Profiler {
 public:
-  Profiler(pid_t child, const std::vector<fs::path> &binaries, Samples &samples)
-      : child_(child), binaries_(binaries), samples_(samples) {
+  Profiler(pid_t child, const Tracing &tracing, Samples &samples)
+      : child_(child), tracing_(tracing), samples_(samples) {
     threads_.try_emplace(child, child);
   }
 
-  int run(const std::function<void()> &supervise) {
+  int run() {
+    while (!tracing_.samples && !status_)
+      handleEvent(0);
     // The intervals are random, or the samples might keep step with the program.
     std::minstd_rand random(child_);
     std::uniform_int_distribution<int> microseconds(150, 450);
     while (!status_) {
-      supervise();
       std::this_thread::sleep_for(std::chrono::microseconds(microseconds(random)));
       while (!status_ && handleEvent(WNOHANG)) {
       }
@@ -183,7 +199,7 @@ public:
         const bool running = !status_ && thread.isRunning();
         if (running && thread.call.isFinishing())
           samples_.seconds[thread.stack] += thread.unsampled.seconds();
-        else if (running && ptrace(PTRACE_INTERRUPT, id, 0, 0) == 0)
+        else if (running && !thread.redirected.isUnderWay() && ptrace(PTRACE_INTERRUPT, id, 0, 0) == 0)
           thread.pending = thread.unsampled.seconds();
         thread.unsampled = {};
       }
@@ -217,7 +233,7 @@ private:
     Thread &thread = threads_.try_emplace(id, id).first->second;
     if (const auto seconds = std::exchange(thread.pending, std::nullopt)) {
       thread.stack =
-          unwinders_.try_emplace(thread.process, thread.process, binaries_).first->second.stackOf(id);
+          unwinders_.try_emplace(thread.process, thread.process, tracing_.binaries).first->second.stackOf(id);
       samples_.seconds[thread.stack] += *seconds;
       // With no core to spare, the sampler stalls one thread of a team, and may see the others only waiting.
       if ((!thread.stack.frames.empty() || thread.stack.library.find("omp") != std::string::npos) &&
@@ -230,21 +246,26 @@ private:
     const bool inCall = WSTOPSIG(status) == callStop;
     const int signal = event == 0 && !inCall ? WSTOPSIG(status) : 0;
     const bool stoppedByJobControl = event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
-    if (inCall)
+    if (event == PTRACE_EVENT_SECCOMP && tracing_.redirection)
+      thread.redirected.enter(*tracing_.redirection);
+    else if (inCall && thread.redirected.isUnderWay())
+      thread.redirected.leave();
+    else if (inCall)
       thread.call.proceed();
     else if (signal != 0 ? handles(id, signal) : stoppedByJobControl)
       thread.call.giveUp();
     // SIGPIPE and SIGXFSZ are caused by the call itself, so restarting it would raise them again.
     else if (signal != 0 ? signal != SIGPIPE && signal != SIGXFSZ : event == PTRACE_EVENT_STOP)
       thread.call.repair(signal != 0);
-    const auto resume = thread.call.isFinishing() ? PTRACE_SYSCALL : PTRACE_CONT;
+    const auto resume =
+        thread.call.isFinishing() || thread.redirected.isUnderWay() ? PTRACE_SYSCALL : PTRACE_CONT;
     ptrace(stoppedByJobControl ? PTRACE_LISTEN : resume, id, 0, signal);
     thread.unsampled = {};
     return true;
   }
 
   pid_t child_;
-  const std::vector<fs::path> &binaries_;
+  const Tracing &tracing_;
   Samples &samples_;
   std::map<pid_t, Thread> threads_;
   /// One unwinder for each process.
@@ -257,14 +278,13 @@ private:
 void attachProfiler(pid_t child) {
   if (ptrace(PTRACE_SEIZE, child, 0,
              PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
-                 PTRACE_O_TRACESYSGOOD) != 0)
+                 PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP) != 0)
     throw CommandError(std::string("cannot sample the workload, since ptrace fails: ") +
                        std::strerror(errno) + "; see kernel.yama.ptrace_scope, and your container's limits");
 }
 
-int sampleUntilExit(pid_t child, const std::vector<fs::path> &binaries, Samples &samples,
-                    const std::function<void()> &supervise) {
-  return Profiler(child, binaries, samples).run(supervise);
+int traceUntilExit(pid_t child, const Tracing &tracing, Samples &samples) {
+  return Profiler(child, tracing, samples).run();
 }
 
 } // namespace looptune

@@ -2,8 +2,9 @@
 // which needs no hardware counters and no privileges. system_calls.h hides the stops from the program.
 #pragma once
 
+#include "client/program/view/redirection.h"
+
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <sys/types.h>
 #include <vector>
@@ -39,12 +40,19 @@ struct Samples {
   unsigned ranks = 0;
 };
 
+/// What a tracer is to do.
+struct Tracing {
+  bool samples = false;
+  /// The binaries that are sampled, by the paths under which the traced processes have them.
+  std::vector<std::filesystem::path> binaries;
+  /// If there is one, the child must have called stopAtPaths().
+  std::optional<Redirection> redirection;
+};
+
 /// Attaches to a child of this thread. Throws CommandError if the system forbids it.
 void attachProfiler(pid_t child);
 
-/// Samples the child, its threads and all that it starts, until it ends. Returns its wait status. `supervise`
-/// is called all the while, and may kill it.
-int sampleUntilExit(pid_t child, const std::vector<std::filesystem::path> &binaries, Samples &samples,
-                    const std::function<void()> &supervise);
+/// Traces the child, its threads and all that it starts, until it ends. Returns its wait status.
+int traceUntilExit(pid_t child, const Tracing &tracing, Samples &samples);
 
 } // namespace looptune

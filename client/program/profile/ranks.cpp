@@ -17,10 +17,11 @@ namespace looptune {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, binary, address, running)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stack, frames, library, waiting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Samples, seconds, threads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Redirection, root, guarded, shared)
 
 namespace {
 
-constexpr const char *binariesName = "binaries";
+constexpr const char *tracingName = "tracing";
 constexpr const char *extension = ".samples";
 
 } // namespace
@@ -43,12 +44,16 @@ unsigned ranksAskedBy(const Words &command) {
   return 0;
 }
 
-Words prepareRanks(const fs::path &folder, const std::vector<fs::path> &binaries) {
-  fs::remove_all(folder);
-  fs::create_directories(folder);
-  saveCbor(folder / binariesName, Words(binaries.begin(), binaries.end()));
-  return {absl::StrCat(recording::samplerVariable, "=", siblingExecutable("looptune-cli").string()),
-          absl::StrCat(recording::samplesVariable, "=", folder.string())};
+Entries prepareRanks(const fs::path &folder, const Build &build, const Tracing &tracing) {
+  nlohmann::json json{{"samples", tracing.samples}, {"binaries", tracing.binaries}};
+  if (tracing.redirection)
+    json["redirection"] = *tracing.redirection;
+  saveCbor(folder / tracingName, json);
+  Entries notes;
+  for (const auto &[binary, copy] : build)
+    notes[binary.native() + recording::tracerNoteSuffix] = {
+        Entry::Kind::Text, siblingExecutable("looptune-cli").native() + '\0' + folder.native() + '\0'};
+  return notes;
 }
 
 void collectRanks(const fs::path &folder, Samples &samples) {
@@ -60,20 +65,24 @@ void collectRanks(const fs::path &folder, Samples &samples) {
       samples.threads = std::max(samples.threads, rank.threads);
       ++samples.ranks;
     }
-  fs::remove_all(folder);
 }
 
-int sampleRank(const Words &command) {
-  const char *named = std::getenv(recording::samplesVariable);
-  if (!named || command.empty())
+int sampleRank(const Words &words) {
+  if (words.size() < 2 || !isRegularFile(fs::path(words[0]) / tracingName))
     throw CommandError("`sample` is only for the ranks of a workload", ExitStatus::Usage);
-  const fs::path folder = named;
-  const auto binaries = nlohmann::json::from_cbor(readFile(folder / binariesName)).get<Words>();
-  const pid_t child =
-      startProcess({.command = command, .signalIfOrphaned = SIGKILL, .beforeExec = attachProfiler});
+  const fs::path folder = words[0];
+  const auto json = nlohmann::json::from_cbor(readFile(folder / tracingName));
+  Tracing tracing{json.at("samples"), json.at("binaries")};
+  if (json.contains("redirection") && canStopAtPaths())
+    tracing.redirection = json["redirection"].get<Redirection>();
+  const pid_t child = startProcess({.command = {words.begin() + 1, words.end()},
+                                    .signalIfOrphaned = SIGKILL,
+                                    .prepare = [&] { return !tracing.redirection || stopAtPaths(); },
+                                    .beforeExec = attachProfiler});
   Samples samples;
-  const int status = sampleUntilExit(child, {binaries.begin(), binaries.end()}, samples, [] {});
-  saveCbor(folder / absl::StrCat(hostName(), "-", child, extension), samples);
+  const int status = traceUntilExit(child, tracing, samples);
+  if (tracing.samples)
+    saveCbor(folder / absl::StrCat(hostName(), "-", child, extension), samples);
   return status;
 }
 

@@ -1,8 +1,10 @@
-// The ranks of a parallel program may run on any host of a job. Each one samples itself
+// The ranks of a parallel program may run on any host of a job. Each one traces itself
 // (client/record/rank.cpp), and leaves its samples in a folder that all the hosts share.
 #pragma once
 
+#include "client/program/build/builder.h"
 #include "client/program/profile/profiler.h"
+#include "client/program/view/layout.h"
 #include "support/strings.h"
 
 namespace looptune {
@@ -12,12 +14,14 @@ bool launchesRanks(const Words &command);
 /// The number of ranks that such a command asks for by -n or -np; 0 if it names none.
 unsigned ranksAskedBy(const Words &command);
 
-/// Makes the folder. Returns the variables with which a command's ranks sample themselves into it.
-Words prepareRanks(const std::filesystem::path &folder, const std::vector<std::filesystem::path> &binaries);
-/// Adds the ranks' samples, and removes the folder.
+/// Leaves the ranks their instructions in the folder. Returns the files that lead the build's binaries to it,
+/// since a launcher may pass on no variable.
+Entries prepareRanks(const std::filesystem::path &folder, const Build &build, const Tracing &tracing);
+/// Adds the samples that ranks have left in the folder.
 void collectRanks(const std::filesystem::path &folder, Samples &samples);
 
-/// `looptune sample`: runs one rank under the profiler, and returns its wait status.
-int sampleRank(const Words &command);
+/// `looptune sample`: runs one rank under the profiler, and returns its wait status. The first word is the
+/// folder.
+int sampleRank(const Words &words);
 
 } // namespace looptune

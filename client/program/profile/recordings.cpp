@@ -1,16 +1,16 @@
 #include "client/program/profile/recordings.h"
 
+#include "client/cc/command_log.h"
 #include "client/program/profile/callees.h"
 #include "client/program/profile/cbor_file.h"
-#include "client/program/profile/outputs.h"
+#include "client/program/view/starting_state.h"
 #include "passes/formats/recording.h"
+#include "support/paths.h"
 #include "support/timing_gate.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -19,15 +19,17 @@
 namespace looptune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkloadCommand, words, directory, input)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, kind, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, own, outsideLoops, foreign, waiting, threads, ranks, stacks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedWorkload, stamp, profile, sampledSeconds, recordedSeconds, files,
-                                   hot, unlifted, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedWorkload, stamp, profile, sampledSeconds, recordedSeconds, hot,
+                                   unlifted, notes)
 
 namespace {
 
 /// The user's command is stored apart from the findings, which another release of looptune makes afresh.
 constexpr const char *commandName = "command";
 constexpr const char *findingsName = "findings-" LOOPTUNE_VERSION;
+constexpr const char *startName = "start";
 
 fs::path listingFile(const fs::path &folder, std::size_t unit) {
   return folder / (std::to_string(unit) + ".sites");
@@ -52,13 +54,9 @@ RecordingPlan planFor(const RecordedWorkload &workload, const Builder &builder) 
 }
 
 void requireSuccess(const Run &run, const WorkloadCommand &command) {
-  constexpr std::size_t shownBytes = 2000;
-  const absl::string_view said =
-      absl::StripTrailingAsciiWhitespace(run.errors.empty() ? run.output : run.errors);
   if (!run.failure.empty())
     throw CommandError(absl::StrCat("the workload `", quoteCommand(command.words), "` ", run.failure,
-                                    said.empty() ? "" : ":\n",
-                                    said.substr(said.size() - std::min(said.size(), shownBytes))));
+                                    run.lastWords.empty() ? "" : ":\n", run.lastWords));
 }
 
 fs::path callsOf(const RecordedWorkload &workload, int rank) {
@@ -66,7 +64,8 @@ fs::path callsOf(const RecordedWorkload &workload, int rank) {
 }
 
 /// Builds the copy that records by this plan, and runs it.
-Run recordOnce(RecordedWorkload &workload, const Builder &builder, const RecordingPlan &plan, Build &build) {
+Run recordOnce(RecordedWorkload &workload, const Builder &builder, WorkloadRunner &runner,
+               const RecordingPlan &plan, Build &build) {
   const Builder::Objects objects = builder.recording(plan);
   build = builder.link(objects, true);
   workload.unlifted.clear();
@@ -83,7 +82,7 @@ Run recordOnce(RecordedWorkload &workload, const Builder &builder, const Recordi
     writeFile(callsOf(workload, rank), "");
     fs::permissions(callsOf(workload, rank), fs::perms::owner_read | fs::perms::owner_write);
   }
-  Run run = runWorkload(workload.command, build, {.limitSeconds = 30 + (20 * workload.sampledSeconds)});
+  Run run = runner.run(workload.command, build, {.limitSeconds = 30 + (20 * workload.sampledSeconds)});
   for (int rank = 1; rank < recording::recordingRanks; ++rank) {
     std::ofstream(callsOf(workload, 0), std::ios::app) << readFile(callsOf(workload, rank));
     fs::remove(callsOf(workload, rank));
@@ -92,53 +91,96 @@ Run recordOnce(RecordedWorkload &workload, const Builder &builder, const Recordi
   return run;
 }
 
-Run recordCalls(RecordedWorkload &workload, const Builder &builder, RecordingPlan plan) {
+Run recordCalls(RecordedWorkload &workload, const Builder &builder, WorkloadRunner &runner,
+                RecordingPlan plan) {
   // Each further recording reaches one call deeper into other files, or through one more pointer.
   constexpr int mostRepeats = 2;
   Build build;
-  Run run = recordOnce(workload, builder, plan, build);
+  Run run = recordOnce(workload, builder, runner, plan, build);
   for (int repeat = 0; repeat < mostRepeats && run.failure.empty(); ++repeat) {
     const RecordingPlan before = plan;
     if (!followCalls(workload, builder, build, plan))
       break;
     try {
-      if (run = recordOnce(workload, builder, plan, build); run.failure.empty())
+      if (run = recordOnce(workload, builder, runner, plan, build); run.failure.empty())
         continue;
     } catch (const CommandError &) {
       workload.notes.emplace_back("the functions that some nests call could not be taken along");
     }
-    return recordOnce(workload, builder, before, build);
+    return recordOnce(workload, builder, runner, before, build);
   }
   return run;
+}
+
+/// The state folder around a workload's, by which a move of the checkout is seen.
+fs::path homeOf(const fs::path &folder) {
+  return resolved(stateAround(folder).value_or(folder));
+}
+
+void saveCommand(const RecordedWorkload &workload) {
+  saveCbor(workload.folder / commandName, {{"command", workload.command},
+                                           {"programs", workload.programs},
+                                           {"environment", workload.command.environment},
+                                           {"start", workload.command.startingState},
+                                           {"state", homeOf(workload.folder)}});
+  fs::permissions(workload.folder / commandName, fs::perms::owner_read | fs::perms::owner_write);
+}
+
+void loadCommand(RecordedWorkload &workload) {
+  const auto given = nlohmann::json::from_cbor(readFile(workload.folder / commandName));
+  WorkloadCommand &command = workload.command;
+  given.at("command").get_to(command);
+  given.at("programs").get_to(workload.programs);
+  given.at("environment").get_to(command.environment);
+  if (command.words.empty())
+    throw std::runtime_error("no command");
+  const Relocation relocated = Relocation::between(given.at("state"), homeOf(workload.folder));
+  for (Words *words : {&command.words, &command.environment, &workload.programs})
+    std::ranges::transform(*words, words->begin(), relocated);
+  command.directory = relocated(command.directory);
+  command.input = relocated(command.input);
+  for (const auto &[path, entry] : given.at("start").get<Entries>())
+    command.startingState[relocated(path)] = {entry.kind, relocated(entry.text)};
 }
 
 } // namespace
 
 void defer(const RecordedWorkload &workload) {
-  fs::remove_all(workload.folder);
   fs::create_directories(workload.folder);
   fs::permissions(workload.folder, fs::perms::owner_all);
-  nlohmann::json given{{"command", workload.command}, {"programs", workload.programs}};
-  if (workload.command.threading)
-    given["threading"] = *workload.command.threading;
-  saveCbor(workload.folder / commandName, given);
+  saveCommand(workload);
+  for (const fs::path &file : childrenOf(workload.folder))
+    if (file.filename() != commandName &&
+        (file.filename() != startName || workload.command.startingState.empty()))
+      fs::remove_all(file);
   writeFile(callsOf(workload, 0), "");
 }
 
-Run record(RecordedWorkload &workload, const Builder &builder) {
+void saveStartingState(RecordedWorkload &workload, const std::set<fs::path> &paths) {
+  workload.command.startingState = keepStartingState(paths, resolved(workload.folder / startName));
+  saveCommand(workload);
+}
+
+std::set<fs::path> record(RecordedWorkload &workload, const Builder &builder) {
   constexpr double fewestSeconds = 0.05;
   const WorkloadCommand &command = workload.command;
   const Descriptor pass = TimingGate::enter();
   const Build plain = builder.link(builder.plain());
-  Run sampled = runWorkload(command, plain, {.sampled = true});
+  fs::create_directories(workload.folder);
+  WorkloadRunner runner = WorkloadRunner::open(builder, {command}, {resolved(workload.folder)});
+  const Run sampled = runner.run(command, plain, {.sampled = true, .readsOutputs = true});
   requireSuccess(sampled, command);
   workload = {.command = command,
               .programs = workload.programs,
               .stamp = builder.stamp(),
               .profile = profilesOf({&sampled.samples}, plain, builder).at(0),
               .sampledSeconds = sampled.seconds,
-              .files = filesWritten(command, plain, sampled.start),
               .folder = workload.folder};
+  if (!runner.obstacle().empty())
+    workload.notes.push_back(
+        absl::StrCat(runner.obstacle(),
+                     ", so workloads run in a scratch copy of the project and of the files that they name; "
+                     "what they write elsewhere is really written, in each run"));
   const double own = workload.profile.marked();
   if (own < fewestSeconds)
     workload.notes.push_back(
@@ -150,22 +192,21 @@ Run record(RecordedWorkload &workload, const Builder &builder) {
   const RecordingPlan plan = planFor(workload, builder);
   workload.hot = plan.hot;
   if (!plan.hot.empty()) {
-    Run recorded = recordCalls(workload, builder, plan);
-    if (recorded.failure.empty())
-      sampled = std::move(recorded);
-    else
+    if (const Run recorded = recordCalls(workload, builder, runner, plan); !recorded.failure.empty())
       workload.notes.push_back(absl::StrCat("while it was recorded, `", quoteCommand(command.words), "` ",
                                             recorded.failure,
                                             "; a workload must be one that can be run again and again"));
   }
   saveCbor(workload.folder / findingsName, workload);
-  return sampled;
+  return sampled.changes;
 }
 
 fs::path folderOf(const WorkloadCommand &command, const fs::path &parent) {
-  return parent /
-         nameFor(absl::StrCat(quoteCommand(command.words), "\n", command.directory, "\n", command.input,
-                              absl::StrJoin(command.threading.value_or(Words()), "\n")));
+  Words threading;
+  std::ranges::copy_if(command.environment, std::back_inserter(threading), isAboutThreads);
+  std::ranges::sort(threading);
+  return parent / nameFor(absl::StrCat(quoteCommand(command.words), "\n", command.directory, "\n",
+                                       command.input, absl::StrJoin(threading, "\n")));
 }
 
 std::vector<RecordedWorkload> loadWorkloads(const fs::path &parent) {
@@ -177,16 +218,11 @@ std::vector<RecordedWorkload> loadWorkloads(const fs::path &parent) {
       continue;
     RecordedWorkload &workload = workloads.emplace_back(RecordedWorkload{.folder = folder});
     try {
-      const auto given = nlohmann::json::from_cbor(readFile(folder / commandName));
-      given.at("command").get_to(workload.command);
-      given.at("programs").get_to(workload.programs);
-      if (given.contains("threading"))
-        workload.command.threading = given["threading"].get<Words>();
-      if (workload.command.words.empty())
-        throw std::runtime_error("no command");
+      loadCommand(workload);
     } catch (const std::exception &) {
-      throw CommandError("the workload in " + shortPath(folder) +
-                         " is damaged; start afresh with `looptune record --reset`");
+      throw CommandError(
+          "the workload in " + shortPath(folder) +
+          " is damaged, or was recorded by an earlier release; start afresh with `looptune record --reset`");
     }
     try {
       for (const fs::directory_entry &file : fs::directory_iterator(folder))
@@ -200,13 +236,6 @@ std::vector<RecordedWorkload> loadWorkloads(const fs::path &parent) {
   }
   std::ranges::sort(workloads, {}, [](const RecordedWorkload &each) { return each.command.words; });
   return workloads;
-}
-
-std::string quoteCommand(const Words &words) {
-  return absl::StrJoin(words, " ", [](std::string *out, const std::string &word) {
-    const bool plain = !word.empty() && word.find_first_of(" \t\n'\"\\$`&|;<>()*?#~") == std::string::npos;
-    absl::StrAppend(out, plain ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'");
-  });
 }
 
 } // namespace looptune

@@ -16,7 +16,6 @@ struct RecordedWorkload {
   Profile profile;
   double sampledSeconds = 0;
   double recordedSeconds = 0;
-  Words files;
   /// The hot loops, the one with the largest share first.
   std::vector<Mark> hot;
   /// The recording sites, each with the index of its unit.
@@ -27,18 +26,19 @@ struct RecordedWorkload {
   std::filesystem::path folder;
 };
 
-/// Samples the plain build, then runs one that records the hot nests, and saves the workload. Returns that
-/// run. Throws CommandError if the workload fails.
-Run record(RecordedWorkload &workload, const Builder &builder);
+/// Samples the plain build, then runs one that records the hot nests, and saves the workload. Returns the
+/// paths that a real run would change. Throws CommandError if the workload fails.
+std::set<fs::path> record(RecordedWorkload &workload, const Builder &builder);
+
+/// Saves these paths as they are now, for each later run of the workload to start from.
+void saveStartingState(RecordedWorkload &workload, const std::set<fs::path> &paths);
 
 /// Saves only the workload's command, so that it is recorded when it is first tuned.
 void defer(const RecordedWorkload &workload);
 
 /// The folder in `parent` that holds the workload with this command.
 std::filesystem::path folderOf(const WorkloadCommand &command, const std::filesystem::path &parent);
+/// If the checkout was copied or moved, the workloads get the paths of its present place.
 std::vector<RecordedWorkload> loadWorkloads(const std::filesystem::path &parent);
-
-/// Joins the words into one line, quoted as a shell would need them.
-std::string quoteCommand(const Words &words);
 
 } // namespace looptune

@@ -1,48 +1,30 @@
 #include "client/program/profile/runs.h"
 
+#include "client/cc/command_log.h"
 #include "client/program/profile/ranks.h"
 #include "support/deadline.h"
+#include "support/paths.h"
 
-#include <absl/cleanup/cleanup.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
 #include <csignal>
-#include <cstring>
 #include <fcntl.h>
+#include <fstream>
 #include <future>
-#include <poll.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 namespace looptune {
 namespace {
 
-/// The modification time of a copy that stands in for a binary. If the copy is ever left behind, it is so old
-/// that the next build replaces it.
-constexpr std::time_t standInTime = 1;
-
-fs::path asideOf(const fs::path &binary) {
-  return binary.string() + ".looptune-original";
-}
-
-/// The path of a duplicate that exists as long as the stand-in does. Only it proves that a binary is ours.
-fs::path witnessOf(const fs::path &binary) {
-  return binary.string() + ".looptune-copy";
-}
-
-bool isStandIn(const fs::path &binary) {
-  struct stat now{};
-  std::error_code ignored;
-  // Overwriting the stand-in also changes a hard-linked witness, so the modification time is checked too.
-  return stat(binary.c_str(), &now) == 0 && now.st_mtime == standInTime &&
-         fs::exists(witnessOf(binary), ignored) &&
-         (isSameFile(binary, witnessOf(binary)) || readFile(binary) == readFile(witnessOf(binary)));
-}
+constexpr const char *outputName = "output";
+constexpr const char *errorsName = "errors";
+constexpr const char *benchmarksName = "benchmarks";
 
 std::atomic<int> caughtSignal = 0;
 
-/// Holds back the signals that end a command, until the real binaries are in their places again.
+/// Holds back the signals that end a command, until the workload's processes are ended too.
 class HeldSignals {
 public:
   HeldSignals() {
@@ -64,23 +46,6 @@ private:
       {{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}, {SIGQUIT, {}}}};
 };
 
-void makeOldTwin(const fs::path &file, const fs::path &twin) {
-  const std::array<timespec, 2> times{{{standInTime, 0}, {standInTime, 0}}};
-  std::error_code error;
-  fs::create_hard_link(file, twin, error);
-  if (error)
-    fs::copy_file(file, twin);
-  utimensat(AT_FDCWD, twin.c_str(), times.data(), 0);
-}
-
-void standIn(const fs::path &binary, const fs::path &copy) {
-  fs::remove(witnessOf(binary));
-  makeOldTwin(copy, witnessOf(binary));
-  if (fs::exists(binary))
-    fs::rename(binary, asideOf(binary));
-  makeOldTwin(witnessOf(binary), binary);
-}
-
 std::map<std::string, double> benchmarksIn(const std::string &text) {
   std::map<std::string, double> times;
   const auto report = nlohmann::json::parse(text, nullptr, false);
@@ -91,130 +56,202 @@ std::map<std::string, double> benchmarksIn(const std::string &text) {
   return times;
 }
 
-int waitUntilExit(pid_t child, const std::function<void()> &supervise) {
-  pollfd ended{.fd = static_cast<int>(syscall(SYS_pidfd_open, child, 0)), .events = POLLIN};
-  int status = 0;
-  for (; waitpid(child, &status, WNOHANG) == 0; supervise())
-    poll(&ended, 1, ended.fd < 0 ? 1 : 50);
-  close(ended.fd);
-  return status;
+std::string endOf(const fs::path &file) {
+  constexpr std::uintmax_t mostBytes = 2000;
+  const std::uintmax_t size = fs::file_size(file);
+  std::string text(std::min(size, mostBytes), 0);
+  std::ifstream(file).seekg(size - text.size()).read(text.data(), text.size());
+  return std::string(absl::StripTrailingAsciiWhitespace(text));
 }
 
-bool isAboutThreads(std::string_view setting) {
-  const std::string_view name = setting.substr(0, setting.find('='));
-  return name.starts_with("OMP_") || name.starts_with("GOMP_") || name.starts_with("KMP_") ||
-         name.ends_with("_THREADS");
+void setVariable(Words &environment, const std::string &name, const std::string &value) {
+  std::erase_if(environment, [&](const std::string &each) { return each.starts_with(name + "="); });
+  environment.push_back(name + "=" + value);
 }
 
-Words environmentFor(const WorkloadCommand &command, Words variables) {
-  variables.push_back("PWD=" + command.directory);
-  std::ranges::copy(command.threading.value_or(threadVariables()), std::back_inserter(variables));
-  for (char **each = environ; *each; ++each) {
-    const std::string_view name(*each, std::strcspn(*each, "=") + 1);
-    if (!isAboutThreads(*each) &&
-        std::ranges::none_of(variables, [&](const std::string &own) { return own.starts_with(name); }))
-      variables.emplace_back(*each);
-  }
-  return variables;
+std::string variableIn(const Words &environment, const std::string &name) {
+  const auto found = std::ranges::find_if(
+      environment, [&](const std::string &each) { return each.starts_with(name + "="); });
+  return found == environment.end() ? "" : found->substr(name.size() + 1);
 }
 
-Run runInPlace(const WorkloadCommand &command, const Build &build, const RunOptions &options) {
-  const ScratchFolder scratch;
-  const fs::path benchmarkFile = scratch.path() / "benchmarks.json";
-  std::vector<fs::path> binaries;
-  for (const auto &[binary, copy] : build)
-    binaries.push_back(binary);
-  const Descriptor input = openFile(command.input, O_RDONLY);
-  const Descriptor output = makeMemoryFile();
-  const Descriptor errors = makeMemoryFile();
-  const fs::path ranks =
-      options.sampled && !build.empty() ? build.begin()->second.parent_path() / "ranks" : "";
-  Words variables = ranks.empty() ? Words() : prepareRanks(ranks, binaries);
-  variables.insert(variables.end(), {"BENCHMARK_OUT=" + benchmarkFile.string(), "BENCHMARK_OUT_FORMAT=json"});
-  const bool traced = options.sampled && !launchesRanks(command.words);
-  Run run;
-  run.start = fs::file_time_type::clock::now() - std::chrono::milliseconds(10);
-  Stopwatch clock;
-  const pid_t child = startProcess({.command = command.words,
-                                    .directory = command.directory,
-                                    .variables = environmentFor(command, variables),
-                                    .inheritsEnvironment = false,
-                                    .streams = {input.get(), output.get(), errors.get()},
-                                    .group = Launch::Group::Own,
-                                    .signalIfOrphaned = SIGKILL,
-                                    .beforeExec = [&](pid_t waiting) {
-                                      if (traced)
-                                        attachProfiler(waiting);
-                                      clock = {};
-                                    }});
-  const auto supervise = [&] {
-    if (options.limitSeconds > 0 && clock.seconds() > options.limitSeconds)
+/// CTest keeps its own logs in Testing.
+bool isBookkeeping(const fs::path &file) {
+  return std::ranges::any_of(file, [](const fs::path &part) { return isAny(part, {".git", stateName}); }) ||
+         file.parent_path().filename() == "Testing" ||
+         file.parent_path().native().ends_with("/Testing/Temporary");
+}
+
+/// Runs a process and all that it starts, and times it.
+void execute(Launch launch, const Tracing *tracing, double limitSeconds, Run &run) {
+  const HeldSignals held;
+  std::atomic<pid_t> group = 0;
+  // ptrace attaches to a thread, so ending this thread detaches from whatever the workload left running.
+  std::future<int> status = std::async(std::launch::async, [&] {
+    Stopwatch clock;
+    launch.beforeExec = [&](pid_t waiting) {
+      if (tracing)
+        attachProfiler(waiting);
+      clock = {};
+    };
+    group = startProcess(launch);
+    // A traced process has been held until now.
+    if (tracing)
+      clock = {};
+    const int ended = tracing ? traceUntilExit(group, *tracing, run.samples) : waitFor(group);
+    run.seconds = clock.seconds();
+    // What it left running would write into the next run's files.
+    kill(-group, SIGKILL);
+    return ended;
+  });
+  for (const Stopwatch clock; status.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready;) {
+    if (limitSeconds > 0 && clock.seconds() > limitSeconds)
       run.failure = "did not end in time";
-    if (caughtSignal != 0 || !run.failure.empty())
-      kill(-child, SIGKILL);
-  };
-  const int status =
-      traced ? sampleUntilExit(child, binaries, run.samples, supervise) : waitUntilExit(child, supervise);
-  run.seconds = clock.seconds();
-  if (!ranks.empty())
-    collectRanks(ranks, run.samples);
-  if (run.failure.empty() && status != 0)
-    run.failure = describeEnd(status);
-  run.output = readFile(output);
-  run.errors = readFile(errors);
-  if (fs::exists(benchmarkFile))
-    run.benchmarks = benchmarksIn(readFile(benchmarkFile));
-  return run;
+    if (group != 0 && (caughtSignal != 0 || !run.failure.empty()))
+      kill(-group, SIGKILL);
+  }
+  if (const int ended = status.get(); run.failure.empty() && ended != 0)
+    run.failure = describeEnd(ended);
 }
 
 } // namespace
 
-Words threadVariables() {
-  Words variables;
-  for (char **each = environ; *each; ++each)
-    if (isAboutThreads(*each))
-      variables.emplace_back(*each);
-  std::ranges::sort(variables);
-  return variables;
+WorkloadRunner WorkloadRunner::open(const Builder &builder, const std::vector<WorkloadCommand> &commands,
+                                    std::set<fs::path> shared) {
+  WorkloadRunner runner;
+  const fs::path own = resolved(builder.folder());
+  runner.folder_ = own / "run";
+  runner.hasRanks_ = builder.project().hasRanks;
+  fs::create_directories(runner.folder_);
+  shared.insert(runner.folder_);
+  ViewRequest request{.folder = own / "view",
+                      .guarded = {resolved(builder.root())},
+                      .likely = {"/tmp", "/var/tmp"},
+                      .shared = std::move(shared),
+                      .spansHosts = runner.hasRanks_};
+  request.hidden.insert(stateAround(own).value_or(own));
+  for (const Binary &binary : builder.project().binaries)
+    request.guarded.insert({resolved(binary.link.directory), binary.link.output()});
+  for (const WorkloadCommand &command : commands) {
+    request.guarded.insert(resolved(command.directory));
+    request.guarded.merge(filesNamedBy(command));
+    for (const auto &[path, entry] : command.startingState)
+      request.guarded.insert(path);
+    request.likely.merge(foldersInEnvironment(command));
+  }
+  runner.view_ = PrivateView::open(std::move(request));
+  return runner;
 }
 
-void recoverBinary(const fs::path &binary) {
-  std::error_code ignored;
-  if (!fs::exists(witnessOf(binary), ignored))
-    return;
-  if (fs::exists(binary, ignored) && !isStandIn(binary))
-    fs::remove(asideOf(binary), ignored);
-  else if (fs::exists(asideOf(binary), ignored))
-    fs::rename(asideOf(binary), binary, ignored);
-  else
-    fs::remove(binary, ignored);
-  fs::remove(witnessOf(binary), ignored);
+Run WorkloadRunner::run(const WorkloadCommand &command, const Build &build, const RunOptions &options) {
+  Run run = runOnce(command, build, options);
+  if (tried_.insert(command.words).second && !run.failure.empty() && view_->copyAllGuarded())
+    return runOnce(command, build, options);
+  return run;
 }
 
-Run runWorkload(const WorkloadCommand &command, const Build &build, const RunOptions &options) {
-  const HeldSignals held;
-  const absl::Cleanup restore = [&] {
-    for (const auto &[binary, copy] : build)
-      recoverBinary(binary);
+Entries WorkloadRunner::entriesFor(const WorkloadCommand &command, const Build &build,
+                                   const Tracing &tracing) const {
+  Entries entries = command.startingState;
+  for (const auto &[binary, copy] : build) {
+    // With the real one's time, make sees no reason to build it again.
+    std::error_code missing;
+    if (const fs::file_time_type time = fs::last_write_time(binary, missing); !missing)
+      fs::last_write_time(copy, time);
+    entries[binary] = {Entry::Kind::Copy, copy};
+  }
+  if (hasRanks_ && (tracing.samples || tracing.redirection))
+    entries.merge(prepareRanks(folder_, build, tracing));
+  return entries;
+}
+
+Launch WorkloadRunner::launchOf(const WorkloadCommand &command, const Build &build) const {
+  Launch launch{.directory = view_->mapped(command.directory),
+                .inheritsEnvironment = false,
+                .group = Launch::Group::Own,
+                .signalIfOrphaned = SIGKILL};
+  for (const std::string &word : command.words)
+    launch.command.push_back(view_->mapped(word));
+  for (const std::string &setting : environmentOf(command))
+    launch.variables.push_back(view_->mapped(setting));
+  setVariable(launch.variables, "PWD", launch.directory);
+  setVariable(launch.variables, "BENCHMARK_OUT", folder_ / benchmarksName);
+  setVariable(launch.variables, "BENCHMARK_OUT_FORMAT", "json");
+  // A program's own search path names the real libraries.
+  for (const auto &[binary, copy] : build)
+    if (const std::string others = variableIn(launch.variables, "LD_LIBRARY_PATH");
+        view_->redirection() && !canStopAtPaths() &&
+        binary.filename().native().find(".so") != std::string::npos)
+      setVariable(launch.variables, "LD_LIBRARY_PATH",
+                  absl::StrCat(others, others.empty() ? "" : ":",
+                               view_->mirror().placeOf(binary.parent_path()).native()));
+  return launch;
+}
+
+Run WorkloadRunner::runOnce(const WorkloadCommand &command, const Build &build, const RunOptions &options) {
+  Tracing tracing{.samples = options.sampled};
+  for (const auto &[binary, copy] : build)
+    tracing.binaries.push_back(view_->redirection() ? view_->mirror().placeOf(binary) : binary);
+  if (view_->redirection() && canStopAtPaths())
+    tracing.redirection = *view_->redirection();
+  // A launcher's ranks trace themselves.
+  const bool traced = (tracing.samples || tracing.redirection) && !launchesRanks(command.words);
+  for (const fs::path &file : childrenOf(folder_))
+    fs::remove(file);
+  view_->reset(entriesFor(command, build, tracing));
+
+  const fs::path kept = view_->mirror().placeOf(command.input);
+  const Descriptor input = openFile(
+      isRegularFile(kept) && command.startingState.contains(command.input) ? kept : fs::path(command.input),
+      O_RDONLY);
+  const Descriptor output = openFile(folder_ / outputName, O_WRONLY | O_CREAT | O_APPEND);
+  const Descriptor errors = openFile(folder_ / errorsName, O_WRONLY | O_CREAT | O_APPEND);
+  Launch launch = launchOf(command, build);
+  launch.streams = {input.get(), output.get(), errors.get()};
+  const std::string path = variableIn(launch.variables, "PATH");
+  launch.prepare = [&] {
+    // The command is looked for on the workload's own PATH.
+    return (path.empty() || setenv("PATH", path.c_str(), 1) == 0) && view_->enter() &&
+           (!traced || !tracing.redirection || stopAtPaths());
   };
+  Run run;
+  execute(std::move(launch), traced ? &tracing : nullptr, options.limitSeconds, run);
+  readResults(build, options, run);
+  return run;
+}
+
+void WorkloadRunner::readResults(const Build &build, const RunOptions &options, Run &run) const {
+  std::set<fs::path> changes = view_->mirror().changes();
   for (const auto &[binary, copy] : build)
-    standIn(binary, copy);
-  // ptrace attaches to a thread, so ending this thread detaches from whatever the workload left running.
-  Run run = std::async(std::launch::async, runInPlace, command, build, options).get();
-  for (const auto &[binary, copy] : build)
-    if (!isStandIn(binary)) {
-      std::error_code ignored;
-      fs::rename(asideOf(binary), binary, ignored);
-      fs::remove(witnessOf(binary), ignored);
-      // On a cluster the user may well have built meanwhile, and this status has the task tried again.
-      const ExitStatus status = std::getenv("SLURM_JOB_ID") ? ExitStatus::NoDaemon : ExitStatus::Failed;
+    if (const fs::path place = view_->mirror().placeOf(binary);
+        changes.erase(binary) > 0 && (!isRegularFile(place) || readFile(place) != readFile(copy)))
       throw CommandError(
           shortPath(binary) +
-              " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "
-              "give a workload that builds nothing, as `meson test --no-rebuild` or a script",
-          status);
-    }
-  return run;
+          " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "
+          "give a workload that builds nothing, as `meson test --no-rebuild` or a script");
+  collectRanks(folder_, run.samples);
+  if (!run.failure.empty())
+    run.lastWords = endOf(folder_ / (fs::is_empty(folder_ / errorsName) ? outputName : errorsName));
+  if (fs::exists(folder_ / benchmarksName))
+    run.benchmarks = benchmarksIn(readFile(folder_ / benchmarksName));
+  if (!options.readsOutputs)
+    return;
+  // A benchmark's table is all times and counts.
+  if (run.benchmarks.empty())
+    run.outputs[standardOutput] = digestLines(folder_ / outputName);
+  std::error_code ignored;
+  for (const fs::path &file : changes)
+    if (const fs::path place = view_->mirror().placeOf(file);
+        fs::is_regular_file(fs::symlink_status(place, ignored)) && !isBookkeeping(file))
+      run.outputs[shortPath(file)] = digestLines(place);
+  run.changes = std::move(changes);
+}
+
+std::string runForReal(const WorkloadCommand &command) {
+  const Descriptor input = openFile(command.input, O_RDONLY);
+  const int status = waitFor(startProcess(
+      {.command = command.words, .streams = {input.get(), -1, -1}, .signalIfOrphaned = SIGTERM}));
+  return status == 0 ? "" : describeEnd(status);
 }
 
 } // namespace looptune

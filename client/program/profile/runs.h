@@ -1,31 +1,22 @@
 #pragma once
 
 #include "client/program/build/builder.h"
+#include "client/program/profile/outputs.h"
 #include "client/program/profile/profiler.h"
+#include "client/program/profile/workload.h"
+#include "client/program/view/private_view.h"
 
 namespace looptune {
-
-/// A command that exercises the program. It is run many times.
-struct WorkloadCommand {
-  Words words;
-  std::string directory;
-  /// The file that is the command's standard input.
-  std::string input = "/dev/null";
-  /// The settings of threadVariables() under which it was recorded. Without them, each run has the caller's.
-  std::optional<Words> threading;
-};
-
-/// Those of this process's NAME=VALUE settings that say how many threads a program uses, and where.
-Words threadVariables();
 
 struct Run {
   /// How the run failed, in words; empty if it succeeded.
   std::string failure;
-  /// A moment just before the run began, since the times of files come from a coarser clock.
-  std::filesystem::file_time_type start = std::filesystem::file_time_type::min();
+  /// The end of what a run that failed printed.
+  std::string lastWords;
   double seconds = 0;
-  std::string output;
-  std::string errors;
+  /// The paths that it wrote, made or removed, and the digests of its outputs. RunOptions must ask for them.
+  std::set<fs::path> changes;
+  Outputs outputs;
   Samples samples;
   /// A Google Benchmark binary runs for a fixed time, so this has each benchmark's time for one iteration.
   std::map<std::string, double> benchmarks;
@@ -33,15 +24,43 @@ struct Run {
 
 struct RunOptions {
   bool sampled = false;
+  bool readsOutputs = false;
   /// 0 means no limit.
   double limitSeconds = 0;
 };
 
-/// Runs the workload on a build. The command may reach the program by any route, so the build's files replace
-/// the real binaries while it runs. Throws CommandError if it cannot be run at all.
-Run runWorkload(const WorkloadCommand &command, const Build &build, const RunOptions &options = {});
+/// Runs workloads on copies of a program, in a private view of the files. A command may reach the program by
+/// any route, so the copies take the places of the real binaries there.
+class WorkloadRunner {
+public:
+  /// For these commands. Their writes in the `shared` folders are real.
+  static WorkloadRunner open(const Builder &builder, const std::vector<WorkloadCommand> &commands,
+                             std::set<fs::path> shared = {});
 
-/// Restores the real binary if a run that was killed left a copy in its place.
-void recoverBinary(const std::filesystem::path &binary);
+  /// Throws CommandError if the command cannot be run at all.
+  Run run(const WorkloadCommand &command, const Build &build, const RunOptions &options = {});
+
+  /// Why only the project and the files that the commands name are kept from change; empty if all files are.
+  [[nodiscard]] const std::string &obstacle() const { return view_->obstacle(); }
+
+private:
+  WorkloadRunner() = default;
+  Run runOnce(const WorkloadCommand &command, const Build &build, const RunOptions &options);
+  [[nodiscard]] Entries entriesFor(const WorkloadCommand &command, const Build &build,
+                                   const Tracing &tracing) const;
+  [[nodiscard]] Launch launchOf(const WorkloadCommand &command, const Build &build) const;
+  void readResults(const Build &build, const RunOptions &options, Run &run) const;
+
+  std::unique_ptr<PrivateView> view_;
+  /// It takes a run's standard output and errors, and what else the run tells looptune.
+  fs::path folder_;
+  bool hasRanks_ = false;
+  /// The commands that have been run.
+  std::set<Words> tried_;
+};
+
+/// Runs the user's own program on the real files, with this process's output. Returns how it failed, if it
+/// did.
+std::string runForReal(const WorkloadCommand &command);
 
 } // namespace looptune

@@ -8,43 +8,52 @@
 namespace looptune {
 
 void ProgramRunner::learn(Build plain) {
+  if (!runner_) {
+    std::vector<WorkloadCommand> commands;
+    std::ranges::transform(workloads_, std::back_inserter(commands), &RecordedWorkload::command);
+    runner_ = std::make_unique<WorkloadRunner>(WorkloadRunner::open(builder_, commands));
+  }
   plain_ = std::move(plain);
   expected_.clear();
   seconds_.clear();
   isBenchmark_.clear();
   for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
-    expected_.emplace_back(workloads_[workload].files);
+    expected_.emplace_back();
     seconds_.push_back(workloads_[workload].sampledSeconds);
-    const Run first = run(workload, plain_, false);
-    seconds_[workload] = std::min(first.seconds, run(workload, plain_, false).seconds);
+    const Run first = run(workload, plain_, false, true);
+    seconds_[workload] = std::min(first.seconds, run(workload, plain_, false, true).seconds);
     isBenchmark_.push_back(!first.benchmarks.empty());
   }
 }
 
-Run ProgramRunner::run(std::size_t workload, const Build &build, bool sampled) {
+Run ProgramRunner::run(std::size_t workload, const Build &build, bool sampled, bool readsOutputs) {
   const WorkloadCommand &command = workloads_[workload].command;
-  Run run = runWorkload(command, build, {.sampled = sampled, .limitSeconds = 10 + (10 * seconds_[workload])});
+  Run run = runner_->run(command, build,
+                         {.sampled = sampled,
+                          .readsOutputs = readsOutputs && comparesOutputs_,
+                          .limitSeconds = 10 + (10 * seconds_[workload])});
   if (build != plain_)
     return run;
   if (!run.failure.empty())
     throw CommandError(
         "the workload `" + quoteCommand(command.words) + "` " + run.failure +
         " on the plain build, on which it ran before; it must be one that can be run again and again");
-  if (comparesOutputs_)
-    expected_[workload].learn(run);
+  if (readsOutputs && comparesOutputs_)
+    expected_[workload].learn(run.outputs);
   return run;
 }
 
 std::string ProgramRunner::differenceIn(const Build &build, bool endsAlone) {
   const auto differenceOn = [&](std::size_t workload) {
-    const Run hinted = run(workload, build, false);
-    return endsAlone ? hinted.failure : expected_[workload].differenceIn(hinted);
+    const Run hinted = run(workload, build, false, !endsAlone);
+    return endsAlone || !hinted.failure.empty() ? hinted.failure
+                                                : expected_[workload].differenceIn(hinted.outputs);
   };
   for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
     if (differenceOn(workload).empty())
       continue;
     // The output may be one that changes now and then, as the date does.
-    run(workload, plain_, false);
+    run(workload, plain_, false, true);
     if (const std::string difference = differenceOn(workload); !difference.empty())
       return "`" + quoteCommand(workloads_[workload].command.words) + "` " + difference;
   }
@@ -72,13 +81,12 @@ ProgramRunner::Runs ProgramRunner::race(const std::vector<Build> &builds, bool s
     for (std::size_t workload = 0; workload < workloads_.size(); ++workload)
       for (std::size_t step = 0; step < lanes && !(sampled && isBenchmark_[workload]); ++step) {
         const std::size_t lane = (turn + step) % lanes;
-        Run &made = runs[lane][workload].emplace_back(
-            run(workload, lane == 0 || lane > builds.size() ? plain_ : builds[lane - 1], sampled));
+        const Run &made = runs[lane][workload].emplace_back(
+            run(workload, lane == 0 || lane > builds.size() ? plain_ : builds[lane - 1], sampled, false));
         if (!made.failure.empty())
           throw CommandError("the workload `" + quoteCommand(workloads_[workload].command.words) + "` " +
                              made.failure +
                              " on a hinted build, on which it ran before; the lock is left as it was");
-        made.output = made.errors = {};
       }
   return runs;
 }
@@ -88,7 +96,14 @@ Words ProgramRunner::outputNames(bool compared) const {
   for (const ExpectedOutputs &outputs : expected_)
     for (std::string &name : outputs.names(compared))
       names.insert(std::move(name));
-  return {names.begin(), names.end()};
+  // A longer list would drown the report.
+  constexpr std::size_t mostNames = 12;
+  Words listed(names.begin(), names.end());
+  if (listed.size() > mostNames) {
+    listed.resize(mostNames);
+    listed.back() = "and " + std::to_string(names.size() - mostNames + 1) + " more";
+  }
+  return listed;
 }
 
 } // namespace looptune

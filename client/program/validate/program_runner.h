@@ -1,6 +1,5 @@
 #pragma once
 
-#include "client/program/profile/outputs.h"
 #include "client/program/profile/recordings.h"
 
 namespace looptune {
@@ -21,9 +20,8 @@ public:
   /// The runs by lane, workload and round. The plain build has lane 0, and as a control also the last lane.
   using Runs = std::vector<std::vector<std::vector<Run>>>;
 
-  ProgramRunner(const Builder & /*builder*/, const std::vector<RecordedWorkload> &workloads,
-                bool comparesOutputs)
-      : workloads_(workloads), comparesOutputs_(comparesOutputs) {}
+  ProgramRunner(const Builder &builder, const std::vector<RecordedWorkload> &workloads, bool comparesOutputs)
+      : builder_(builder), workloads_(workloads), comparesOutputs_(comparesOutputs) {}
 
   /// Runs the plain build twice, to learn which outputs vary by themselves. This must be the first call, and
   /// may be made again with another build.
@@ -41,9 +39,11 @@ public:
   [[nodiscard]] Words outputNames(bool compared) const;
 
 private:
-  Run run(std::size_t workload, const Build &build, bool sampled);
+  Run run(std::size_t workload, const Build &build, bool sampled, bool readsOutputs);
 
+  const Builder &builder_;
   const std::vector<RecordedWorkload> &workloads_;
+  std::unique_ptr<WorkloadRunner> runner_;
   Build plain_;
   bool comparesOutputs_;
   std::vector<ExpectedOutputs> expected_;

@@ -4,70 +4,71 @@
 
 #include <gmock/gmock.h>
 
-#include <thread>
-
 namespace looptune {
 namespace {
 
 using testing::ElementsAre;
 
-ExpectedOutputs expecting(const Words &outputs) {
-  ExpectedOutputs expected({});
-  for (const std::string &output : outputs)
-    expected.learn({.output = output});
+LineDigests digestsOf(const std::string &bytes) {
+  const ScratchFolder folder;
+  writeFile(folder.path() / "output", bytes);
+  return digestLines(folder.path() / "output");
+}
+
+Outputs printing(const std::string &text) {
+  return {{standardOutput, digestsOf(text)}};
+}
+
+ExpectedOutputs expecting(const Words &texts) {
+  ExpectedOutputs expected;
+  for (const std::string &text : texts)
+    expected.learn(printing(text));
   return expected;
 }
 
 TEST(Outputs, LinesThatVaryOrTellTimesAreLeftOutAndTheRestCount) {
   const ExpectedOutputs expected =
       expecting({"pid 1\nsum 42\ntook 2 s\n9ms\n", "pid 2\nsum 42\ntook 2 s\n9ms\n"});
-  EXPECT_EQ(expected.differenceIn({.output = "pid 3\nsum 42\ntook 1 s\n4ms\n"}), "");
-  EXPECT_EQ(expected.differenceIn({.output = "pid 3\nsum 43\ntook 2 s\n9ms\n"}),
+  EXPECT_EQ(expected.differenceIn(printing("pid 3\nsum 42\ntook 1 s\n4ms\n")), "");
+  EXPECT_EQ(expected.differenceIn(printing("pid 3\nsum 43\ntook 2 s\n9ms\n")),
             "changes standard output, at line 2");
-  EXPECT_EQ(expected.differenceIn({.output = "pid 3\nsum 42\n"}), "changes standard output, at line 3");
-  EXPECT_EQ(expected.differenceIn({.failure = "exited with status 1"}), "exited with status 1");
+  EXPECT_EQ(expected.differenceIn(printing("pid 3\nsum 42\n")), "changes standard output, at line 3");
   EXPECT_THAT(expected.names(true), ElementsAre("standard output (bar lines that vary)"));
-  EXPECT_NE(expecting({"3 samples\n"}).differenceIn({.output = "4 samples\n"}), "");
+  EXPECT_NE(expecting({"3 samples\n"}).differenceIn(printing("4 samples\n")), "");
   EXPECT_EQ(
-      expecting({"time: 0.10 sum 3.1, 5 GB/s\n"}).differenceIn({.output = "time: 0.05 sum 3.1, 10 GB/s\n"}),
+      expecting({"time: 0.10 sum 3.1, 5 GB/s\n"}).differenceIn(printing("time: 0.05 sum 3.1, 10 GB/s\n")),
       "");
-  EXPECT_NE(expecting({"sum 3.1, took 5 ms\n"}).differenceIn({.output = "sum 3.2, took 5 ms\n"}), "");
-  EXPECT_NE(expecting({"v=3.2 m/s\n"}).differenceIn({.output = "v=3.3 m/s\n"}), "");
-  EXPECT_NE(expecting({""}).differenceIn({.output = "oops\n"}), "");
+  EXPECT_NE(expecting({"sum 3.1, took 5 ms\n"}).differenceIn(printing("sum 3.2, took 5 ms\n")), "");
+  EXPECT_NE(expecting({"v=3.2 m/s\n"}).differenceIn(printing("v=3.3 m/s\n")), "");
+  EXPECT_NE(expecting({""}).differenceIn(printing("oops\n")), "");
 }
 
 TEST(Outputs, WhatNeverRepeatsIsNamedAndNotCompared) {
   const ExpectedOutputs expected = expecting({"a\n", "b\nc\n"});
-  EXPECT_EQ(expected.differenceIn({.output = "anything"}), "");
+  EXPECT_EQ(expected.differenceIn(printing("anything")), "");
   EXPECT_THAT(expected.names(true), testing::IsEmpty());
   EXPECT_THAT(expected.names(false), ElementsAre("standard output"));
 }
 
-TEST(Outputs, FilesAreFoundBelowTheFolderAndByName) {
-  const ScratchFolder inside;
-  const ScratchFolder outside;
-  // A file's times come from a coarse clock.
-  constexpr std::chrono::milliseconds tick(20);
-  writeFile(inside.path() / "old", "");
-  std::this_thread::sleep_for(2 * tick);
-  const auto start = std::filesystem::file_time_type::clock::now() - tick;
-  const std::string made = std::filesystem::canonical(inside.path()) / "made";
-  const std::string named = std::filesystem::canonical(outside.path()) / "named";
-  for (const std::string &file : {made, named})
-    writeFile(file, std::string("\0\1", 2));
-  // As a compressor gives its output the time of its input.
-  std::filesystem::last_write_time(made, start - std::chrono::hours(1));
-  const Words files = filesWritten({{"app", "--out=" + named}, inside.path()}, {}, start);
-  ASSERT_THAT(files, testing::UnorderedElementsAre(made, named));
+TEST(Outputs, EveryByteOfALongLineOfManyLinesAndOfBinaryDataCounts) {
+  for (const char filler : {'x', '\n', '\0'}) {
+    const std::string bytes(3 << 20, filler);
+    const LineDigests digests = digestsOf(bytes);
+    EXPECT_LE(digests.size(), 1 << 20);
+    EXPECT_EQ(digestsOf(bytes), digests);
+    for (const std::size_t at : {std::size_t{65535}, bytes.size() - 1})
+      EXPECT_NE(digestsOf(std::string(bytes).replace(at, 1, "y")), digests) << at;
+  }
+}
 
-  ExpectedOutputs expected(files);
-  expected.learn({.start = start});
-  writeFile(made, std::string("\0\3", 2));
-  std::filesystem::last_write_time(made, start - std::chrono::hours(1));
-  EXPECT_EQ(expected.differenceIn({.start = start}), "changes " + made);
-  writeFile(made, std::string("\0\1", 2));
-  writeFile(named, std::string("\0\2", 2));
-  EXPECT_EQ(expected.differenceIn({}), "changes " + named);
+TEST(Outputs, AFileMoreOrLessIsADifferenceUnlessNamesVary) {
+  ExpectedOutputs expected;
+  expected.learn({{"a", {3}}, {"log-1", {5}}});
+  EXPECT_EQ(expected.differenceIn({{"log-1", {5}}}), "does not write a");
+  EXPECT_EQ(expected.differenceIn({{"a", {3}}, {"log-2", {5}}}), "also writes log-2");
+  expected.learn({{"a", {3}}, {"log-3", {5}}});
+  EXPECT_EQ(expected.differenceIn({{"a", {3}}, {"log-4", {7}}}), "");
+  EXPECT_EQ(expected.differenceIn({{"a", {7}}, {"log-4", {5}}}), "changes a");
 }
 
 /// Eleven rounds of one workload. Loop 2 is called from loop 1.
