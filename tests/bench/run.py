@@ -1,4 +1,5 @@
-"""usage: run.py BIN [NAME]...; all the benchmarks of docs/performance.md if none is named."""
+"""usage: run.py BIN [NAME]...; all the benchmarks of docs/performance.md if none is named.
+       run.py BIN exactness OPTION...; see --help there."""
 
 import json
 import multiprocessing
@@ -15,6 +16,7 @@ from pathlib import Path
 import certificates
 import clusters
 import corpus
+import exactness
 import guards
 import kills
 import languages
@@ -130,6 +132,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "corpus": corpus.run,
     "guards": guards.run,
     "nests": nests.run,
+    "exactness": exactness.run,
     "false-wins": false_wins,
     "planted": planted,
     "scaling": scaling,
@@ -153,6 +156,9 @@ SHORT_FORMS: dict[str, Callable[[Path], None]] = {
 }
 
 if __name__ == "__main__":
+    if sys.argv[2:3] == ["exactness"] and sys.argv[3:4] and sys.argv[3].startswith("-"):
+        exactness.run(Path(sys.argv[1]).resolve(), sys.argv[3:])
+        sys.exit()
     known = BENCHMARKS | SHORT_FORMS
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= known.keys():
         sys.exit(f"{__doc__}\nNAME is one of {', '.join(known)}.")
