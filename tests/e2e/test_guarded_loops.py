@@ -5,7 +5,9 @@ LOOPTUNE_GUARDED_LOOPS=10000 runs that many of each kind.
 
 import os
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from constant_programs import ConstantProgram
 from guarded_loops import Loop
@@ -13,20 +15,23 @@ from locked import PLUGIN
 from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Tails, Triangles
 from support import INPUTS, Case
 
+sys.path.append(str(Path(__file__).parent.parent / "bench"))
+from forced_lock import NEST_CLAUSE, bare
+
 BATCH = 50
 
 
-def count_changed(code):
+def count_changed(hinted, *others):
+    """How many functions differ from their namesakes in each of the other builds."""
     count = lambda assembly: len(re.findall(r"(?m)^\t[a-z]", assembly))
-    return sum(count(plain) != count(guarded) for plain, guarded in zip(*code, strict=True))
+    return sum(count(ours) not in map(count, theirs) for ours, *theirs in zip(hinted, *others, strict=True))
 
 
 class GuardedLoops(Case):
-    def compile(self, name, loops, flags, guarded):
-        """Returns the assembly of each function."""
-        prefix = "guarded" if guarded else "plain"
+    def compile(self, name, loops, flags, prefix):
+        """Returns the assembly of each function. The prefix is `plain`, `guarded`, or `bare` for copies without their nest hints."""
         source = self.write(f"{name}-{prefix}.c", '#include "guard_job.h"\n' + "".join(loop.function(f"{prefix}{at}") for at, loop in enumerate(loops)))
-        hints = [hint for loop in loops for hint in loop.hints] if guarded else []
+        hints = [bare(hint) if prefix == "bare" else hint for loop in loops for hint in loop.hints if prefix != "plain"]
         self.program("clang-22", *flags, "-w", f"-I{INPUTS}", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source, "-o", f"{source}.bc")
         optimised = self.program("opt-22", f"-load-pass-plugin={PLUGIN}", f"-passes=looptune-attach,default<{flags[0][1:]}>", f"{source}.bc", "-o", f"{source}.bc",
                                  *(f"-looptune-hint={at}={hint}" for at, hint in enumerate(hints) if hint.strip()))
@@ -34,19 +39,26 @@ class GuardedLoops(Case):
         self.program("clang-22", *flags, "-w", "-Xclang", "-disable-llvm-passes", "-S", f"{source}.bc", "-o", f"{source}.s")
         return re.findall(rf"(?ms)^{prefix}\d+:(.*?)^\.Lfunc_end", (self.folder / f"{source}.s").read_text(errors="replace"))
 
+    def build(self, name, loops, flags):
+        """Returns how many loops took their hints. A copy alone changes the code too, so a nest hint counts only if it changes the copy."""
+        guarded, plain = (self.compile(name, loops, flags, prefix) for prefix in ("guarded", "plain"))
+        nested = [any(map(NEST_CLAUSE.search, loop.hints)) for loop in loops]
+        copies = self.compile(name, loops, flags, "bare") if any(nested) else plain
+        return count_changed(guarded, plain, [copy if is_nested else original for copy, original, is_nested in zip(copies, plain, nested, strict=True)])
+
     def run_batch(self, kind, number):
-        """Returns the differences, how many inputs were compared, and how many loops got other code."""
+        """Returns the differences, how many inputs were compared, and how many loops took their hints."""
         strict = number % 4 == 3
         flags = [["-O2"], ["-O3", "-g"], ["-O3", "-march=native"]][number % 3] + ([] if strict else ["-fno-strict-aliasing"])
         loops = [kind(number * BATCH + at, strict) for at in range(BATCH)]
-        code = [self.compile(number, loops, flags, guarded) for guarded in (False, True)]
+        changed = self.build(number, loops, flags)
         table = self.write(f"{number}.c", '#include "guard_job.h"\n' + "".join(f"Loop plain{at}, guarded{at};\n" for at in range(BATCH)) +
                            f"const int pairCount = {BATCH};\nconst struct Pair pairs[] = {{" +
                            "".join(f"{{plain{at}, guarded{at}, sizeof({loop.output}), sizeof({loop.input}), {loop.real:d}}}," for at, loop in enumerate(loops)) + "};\n")
         self.program("clang-22", f"-I{INPUTS}", "harness.o", table, f"{number}-plain.c.s", f"{number}-guarded.c.s", "-lm", "-o", f"run{number}")
         *lines, compared = self.program(f"./run{number}").stdout.splitlines()
         differences = [f"batch {number} {flags}: {line}\n{loop.hints}\n{loop.function('f')}" for line in lines for loop in [loops[int(line.split(":")[0])]]]
-        return differences, int(compared.split()[1]), count_changed(code)
+        return differences, int(compared.split()[1]), changed
 
     def compare(self, kind, usual_count, least_share):
         batches = int(os.environ.get("LOOPTUNE_GUARDED_LOOPS", usual_count)) // BATCH
@@ -57,6 +69,16 @@ class GuardedLoops(Case):
         self.assertFalse(any(differences), "\n".join(each for batch in differences for each in batch))
         self.assertGreater(sum(changed), batches * BATCH * least_share)
         self.assertGreater(sum(compared), batches * BATCH * 300)
+
+    def test_a_copy_that_its_nest_hint_leaves_alone_is_not_counted(self):
+        loop = Loop(0, False)
+        loop.output = loop.input = "float"
+        # LLVM unrolls the loop over `j` away, and its hint goes with it.
+        loop.text = "for (int i = 0; i < n; i++) for (int j = 0; j < 2; j++) for (int l = 0; l < m; l++) out[j * n + i] += in[l * n + i];"
+        for hints, changed in ((["guard(no_overlap)", "", ""], 1), (["guard(no_overlap) outer_vectorize(4)", "", ""], 1),
+                               (["guard(no_overlap)", "guard(enclosed) outer_jam(2)", ""], 0)):
+            loop.hints = hints
+            self.assertEqual(self.build("one", [loop], ["-O2"]), changed, hints)
 
     def test_no_guard_changes_anything(self):
         self.compare(Loop, 400, 1 / 2)
@@ -89,13 +111,13 @@ class GuardedLoops(Case):
         """Returns the differences, and how many programs got other code."""
         flags = [["-O3", "-march=native"], ["-O2"], ["-O2", "-march=native"], ["-O3", "-march=x86-64-v2"]][number % 4]
         programs = [ConstantProgram(number * BATCH + at) for at in range(BATCH)]
-        code = [self.compile(number, programs, flags, guarded) for guarded in (False, True)]
+        changed = self.build(number, programs, flags)
         main = self.write(f"{number}.c", "#include <stdio.h>\n#include <string.h>\nstatic double ours[1 << 16], theirs[1 << 16];\nint main(void) {\n" +
                           "".join(f'void plain{at}(void *), guarded{at}(void *); plain{at}(ours); guarded{at}(theirs);\n'
                                   f'if (memcmp(ours, theirs, sizeof ours)) puts("{at}"), memcpy(ours, theirs, sizeof ours);\n' for at in range(BATCH)) + "}\n")
         self.program("clang-22", main, f"{number}-plain.c.s", f"{number}-guarded.c.s", "-lm", "-o", f"run{number}")
         differences = [f"batch {number} {flags}: {each.hints}\n{each.function('f')}" for at in self.program(f"./run{number}").stdout.split() for each in [programs[int(at)]]]
-        return differences, count_changed(code)
+        return differences, changed
 
     def test_no_hint_changes_what_a_program_computes_from_its_constants(self):
         batches = int(os.environ.get("LOOPTUNE_GUARDED_LOOPS", 200)) // BATCH
