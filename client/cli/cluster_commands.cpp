@@ -3,9 +3,11 @@
 #include "client/cli/session.h"
 #include "client/cli/workspace.h"
 #include "client/cluster/dispatcher.h"
+#include "client/cluster/launchers.h"
 #include "client/cluster/node.h"
 #include "client/cluster/planning.h"
 #include "client/cluster/results.h"
+#include "client/cluster/sbatch_settings.h"
 #include "client/display/phrases.h"
 #include "client/program/profile/ranks.h"
 #include "client/program/profile/recordings.h"
@@ -57,6 +59,8 @@ batch::Plan makePlan(const Invocation &invocation, const Client &client,
     plan.add_arguments(word);
   plan.set_directory(fs::current_path());
   plan.mutable_slurm_options()->Add(invocation.slurmOptions.begin(), invocation.slurmOptions.end());
+  for (const std::string &variable : slurm::sbatchVariables())
+    plan.add_sbatch_variables(variable);
   *plan.mutable_settings() = requestFrom(invocation);
   select(invocation, *plan.mutable_settings()->mutable_kernel());
   plan.mutable_links()->Add(invocation.links.begin(), invocation.links.end());
@@ -148,7 +152,7 @@ void writeLock(const Workspace &workspace, const batch::Plan &plan, const std::v
   for (const batch::Source &source : plan.sources())
     units.push_back({compilationOf(source)});
   v1::LockUpdate &update = *report.mutable_lock();
-  dropInapplicable(units, workspace.root(), plan.sources().empty(), lock, update);
+  revertInapplicable(units, workspace.root(), plan.sources().empty(), before, lock, update);
   const auto countMissing = [](const Lock &entries, const Lock &from) {
     std::set<std::string> known;
     for (const LockEntry &entry : from)
@@ -223,7 +227,9 @@ ExitStatus tuneOnCluster(const Invocation &invocation) {
   refuseWhatCannotWork(invocation);
   const std::optional<Workspace> workspace = workspaceOf(invocation);
   const Client client = valueOf(connect(invocation, true));
-  const Batch batch = Batch::forCommand(argumentsOf(invocation));
+  Words command = slurm::sbatchVariables();
+  std::ranges::copy(argumentsOf(invocation), std::back_inserter(command));
+  const Batch batch = Batch::forCommand(command);
   const std::optional<Descriptor> held = batch.hold();
   if (!held)
     throw CommandError("another looptune is waiting for " + batch.id() + ", which is this very command");
@@ -284,6 +290,7 @@ ExitStatus waitForBatch(const Invocation &invocation) {
   if (invocation.json)
     command.insert(std::ranges::find(command, "--"), "--json");
   fs::current_path(plan.directory());
+  slurm::setSbatchVariables({plan.sbatch_variables().begin(), plan.sbatch_variables().end()});
   becomeProcess(command);
 }
 

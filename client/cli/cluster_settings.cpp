@@ -1,4 +1,5 @@
 #include "client/cli/commands.h"
+#include "client/cluster/sbatch_settings.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
@@ -58,20 +59,6 @@ void addSettings(const fs::path &file, Invocation &invocation) {
   invocation.slurm = true;
 }
 
-void checkOptions(const Words &options) {
-  if (!options.empty() && !options[0].starts_with('-'))
-    throw CommandError("the Slurm option `" + options[0] + "` must start with a dash, as in --account=x",
-                       ExitStatus::Usage);
-  for (const std::string &option : options)
-    if (isAny(option.substr(0, option.starts_with("--") ? option.find('=') : 2),
-              {"--partition", "-p", "--job-name", "-J", "--array", "-a", "--clusters", "-M", "--chdir", "-D",
-               "--output", "-o", "--error", "-e", "--wait", "-W"}))
-      throw CommandError(
-          "the Slurm option `" + option +
-              "` would hide or move looptune's jobs; for partitions, give looptune --partition",
-          ExitStatus::Usage);
-}
-
 } // namespace
 
 Invocation withClusterSettings(Invocation invocation) {
@@ -79,11 +66,17 @@ Invocation withClusterSettings(Invocation invocation) {
     invocation.slurm = false;
     return invocation;
   }
+  const bool namesPartitions = !invocation.partitions.empty();
   if (const fs::path file = nearestSettings(); isRegularFile(file))
     addSettings(file, invocation);
   if (!invocation.slurm && !(invocation.partitions.empty() && invocation.slurmOptions.empty()))
     throw CommandError("--partition and --slurm-option go with --slurm", ExitStatus::Usage);
-  checkOptions(invocation.slurmOptions);
+  if (!invocation.slurm)
+    return invocation;
+  slurm::checkSettings(invocation.slurmOptions);
+  // As in sbatch, a variable yields to the command line and overrides a file.
+  if (const char *named = std::getenv("SBATCH_PARTITION"); named && *named && !namesPartitions)
+    invocation.partitions = {named};
   Words names;
   for (const std::string &list : invocation.partitions)
     for (const absl::string_view name : absl::StrSplit(list, ',', absl::SkipWhitespace()))

@@ -1,5 +1,6 @@
 #include "client/cluster/planning.h"
 
+#include "client/cluster/sbatch_settings.h"
 #include "client/cluster/slurm.h"
 #include "client/display/status.h"
 #include "support/digest.h"
@@ -17,11 +18,13 @@ fs::path nodeFile(const batch::Part &part) {
   return Home::locate().batches / "nodes" / part.key();
 }
 
-/// An option such as --constraint chooses among the partition's CPUs.
-bool mayChooseNodes(const std::string &option) {
-  return std::ranges::none_of(
-      std::array{"--account=", "--comment=", "--mail-", "--nice=", "--qos=", "--time=", "--wckey="},
-      [&](const char *start) { return option.starts_with(start); });
+/// The settings that say which of a partition's nodes are meant.
+std::string choiceOfNodes(const batch::Plan &plan) {
+  Words settings;
+  if (std::ranges::any_of(plan.slurm_options(), slurm::mayChooseNodes))
+    settings.assign(plan.slurm_options().begin(), plan.slurm_options().end());
+  std::ranges::copy_if(plan.sbatch_variables(), std::back_inserter(settings), slurm::mayChooseNodes);
+  return absl::StrJoin(settings, "\n");
 }
 
 /// The store's answers for one source. A function that it has none for has the error NOT_STORED.
@@ -130,10 +133,7 @@ void addParts(const Words &partitions, const Client &client, batch::Plan &plan) 
       continue;
     batch::Part &part = *plan.add_parts();
     part.set_partition(partition.name);
-    part.set_key(sha256(partition.identity + "\n" +
-                        (std::ranges::any_of(plan.slurm_options(), mayChooseNodes)
-                             ? absl::StrJoin(plan.slurm_options(), "\n")
-                             : "")));
+    part.set_key(sha256(partition.identity + "\n" + choiceOfNodes(plan)));
     if (!isRegularFile(nodeFile(part)) || !part.mutable_node()->ParseFromString(readFile(nodeFile(part))) ||
         part.node().machine().llvm_version() != client.daemon().machine().llvm_version())
       part.clear_node();

@@ -141,6 +141,16 @@ bool isNative(const batch::Plan &plan, const v1::ClusterReport &report) {
          });
 }
 
+/// Why a new entry cannot apply; empty if it can, or is for another build.
+std::string objectionTo(const LockEntry &entry, const Builder &builder,
+                        const std::map<Mark, std::string> &withheld) {
+  const ListedLoop *loop = builder.loopOf(entry);
+  if (loop && entry.onlyOn != 0 && withheld.contains(loop->mark))
+    return "its hints differ by CPU, and it can have no guard: " + withheld.at(loop->mark);
+  const Standing standing = loop ? Standing() : standingOf(entry, builder);
+  return standing.stale ? standing.reason : "";
+}
+
 } // namespace
 
 std::vector<Findings> collect(const Batch &batch, const batch::Plan &plan, const Client &client,
@@ -199,36 +209,51 @@ Lock lockWithFindings(const batch::Plan &plan, const std::vector<Findings> &all,
   return mergeLocks(base, {mergeLocks(base, locks, cpus), before});
 }
 
-void dropInapplicable(const std::vector<Unit> &units, const fs::path &root, bool mayBeStale, Lock &lock,
-                      v1::LockUpdate &update) {
+void revertInapplicable(const std::vector<Unit> &units, const fs::path &root, bool mayBeStale,
+                        const Lock &before, Lock &lock, v1::LockUpdate &update) {
+  const auto functionOf = [](const LockEntry &each) {
+    return std::tuple(each.loop.file, each.loop.function, each.target);
+  };
+  const auto textsOf = [](const Lock &entries) {
+    std::set<std::string> texts;
+    for (const LockEntry &entry : entries)
+      texts.insert(formatLock({entry}));
+    return texts;
+  };
+  const std::set<std::string> old = textsOf(before);
+  const auto isDue = [&](const LockEntry &each) {
+    return (each.onlyOn != 0 || mayBeStale) && !old.contains(formatLock({each}));
+  };
   std::map<std::string, Lock> byFile;
   for (const LockEntry &entry : lock)
-    if (entry.onlyOn != 0 || mayBeStale)
-      byFile[entry.loop.file].push_back(entry);
+    byFile[entry.loop.file].push_back(entry);
+  // A build may compile one file in several ways, and an entry need fit only one.
+  std::map<std::string, std::vector<Unit>> unitsByFile;
+  for (const Unit &unit : units)
+    if (const std::string file = pathInLock(unit.compilation.file, root);
+        std::ranges::any_of(byFile[file], isDue))
+      unitsByFile[file].push_back(unit);
+  const std::vector<std::pair<std::string, std::vector<Unit>>> files(unitsByFile.begin(), unitsByFile.end());
   std::set<std::tuple<std::string, std::string, std::string>> refused;
   std::mutex mutex;
-  inParallel(units.size(), [&](std::size_t index) {
-    const auto entries = byFile.find(pathInLock(units[index].compilation.file, root));
-    if (entries == byFile.end())
-      return;
+  inParallel(files.size(), [&](std::size_t index) {
+    const Lock &entries = byFile.at(files[index].first);
     const ScratchFolder scratch;
     const Builder builder =
-        Builder::start({.units = {units[index]}, .onlyListed = true}, root, scratch.path());
-    const std::map<Mark, std::string> withheld = Builder::withheldIn(builder.hinted(entries->second));
+        Builder::start({.units = files[index].second, .onlyListed = true}, root, scratch.path());
+    const std::map<Mark, std::string> withheld = Builder::withheldIn(builder.hinted(entries));
     const std::scoped_lock alone(mutex);
-    for (const LockEntry &entry : entries->second) {
-      const ListedLoop *loop = builder.loopOf(entry);
-      std::string reason;
-      if (loop && entry.onlyOn != 0 && withheld.contains(loop->mark))
-        reason = "its hints differ by CPU, and it can have no guard: " + withheld.at(loop->mark);
-      else if (const Standing standing = loop ? Standing() : standingOf(entry, builder); standing.stale)
-        reason = standing.reason;
-      if (!reason.empty() && refused.emplace(entry.loop.file, entry.loop.function, entry.target).second)
+    for (const LockEntry &entry : entries)
+      if (const std::string reason = isDue(entry) ? objectionTo(entry, builder, withheld) : "";
+          !reason.empty() && refused.insert(functionOf(entry)).second)
         update.add_refusals(entry.place + ": " + reason);
-    }
   });
-  std::erase_if(lock, [&](const LockEntry &each) {
-    return refused.contains({each.loop.file, each.loop.function, each.target});
+  const std::set<std::string> kept = textsOf(lock);
+  std::erase_if(lock, [&](const LockEntry &each) { return refused.contains(functionOf(each)); });
+  // An entry that is not exact may have been removed because its assumption failed.
+  std::ranges::copy_if(before, std::back_inserter(lock), [&](const LockEntry &each) {
+    return refused.contains(functionOf(each)) &&
+           (!(each.reassoc || each.ivdep) || kept.contains(formatLock({each})));
   });
 }
 

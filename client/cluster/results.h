@@ -27,9 +27,9 @@ std::vector<Findings> collect(const Batch &batch, const batch::Plan &plan, const
 Lock lockWithFindings(const batch::Plan &plan, const std::vector<Findings> &all, const Lock &before,
                       const fs::path &root, v1::ClusterReport &report);
 
-/// Takes out the entries of each function that needs a guard for its CPU and cannot have one. With
-/// `mayBeStale`, also those of each function whose loops have changed.
-void dropInapplicable(const std::vector<Unit> &units, const fs::path &root, bool mayBeStale, Lock &lock,
-                      v1::LockUpdate &update);
+/// Leaves a function as it was `before` if its new entries need a guard for their CPU that it cannot have.
+/// With `mayBeStale`, also if their loops have changed.
+void revertInapplicable(const std::vector<Unit> &units, const fs::path &root, bool mayBeStale,
+                        const Lock &before, Lock &lock, v1::LockUpdate &update);
 
 } // namespace looptune

@@ -1,5 +1,6 @@
 #include "client/cluster/slurm.h"
 
+#include "client/cluster/sbatch_settings.h"
 #include "support/command_error.h"
 
 #include <absl/strings/ascii.h>
@@ -19,10 +20,11 @@ Words ask(Words command) {
     throw CommandError("Slurm's " + command[0] +
                        " is not on the PATH; run this on a cluster's login node, or give --no-slurm");
   // These variables would hide some of our jobs, or change the answer's form.
-  Words variables;
+  Words variables = sbatchVariables();
   for (char **each = environ; *each; ++each)
     if (const std::string_view setting = *each;
-        !setting.starts_with("SQUEUE_") && !setting.starts_with("SINFO_") && !setting.starts_with("SCANCEL_"))
+        !setting.starts_with("SBATCH_") && !setting.starts_with("SQUEUE_") &&
+        !setting.starts_with("SINFO_") && !setting.starts_with("SCANCEL_"))
       variables.emplace_back(setting);
   // In a group of its own, it is spared by Ctrl-C, so no job is submitted without our knowing.
   const Process::Result result = runProcess({.command = command,
@@ -93,8 +95,11 @@ Partition describe(const std::string &name) {
 }
 
 void submit(const Array &array) {
-  Words command{"sbatch", "--parsable", absl::StrCat("--time=", array.minutes)};
-  if (array.exclusive)
+  Words command{"sbatch", "--parsable"};
+  // An option would override the user's variable.
+  if (!std::getenv("SBATCH_TIMELIMIT"))
+    command.push_back(absl::StrCat("--time=", array.minutes));
+  if (array.exclusive && !std::getenv("SBATCH_EXCLUSIVE"))
     command.emplace_back("--exclusive");
   command.insert(command.end(), array.options.begin(), array.options.end());
   const std::string log = absl::StrReplaceAll(array.folder.string(), {{"%", "%%"}}) + "/logs/%j";

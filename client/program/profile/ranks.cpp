@@ -6,7 +6,6 @@
 #include "support/installation.h"
 #include "support/process.h"
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
@@ -30,18 +29,6 @@ bool launchesRanks(const Words &command) {
   const auto first = std::ranges::find_if(
       command, [](const std::string &word) { return word != "env" && word.find('=') == std::string::npos; });
   return first != command.end() && isAny(fs::path(*first).stem(), {"srun", "mpirun", "mpiexec"});
-}
-
-unsigned ranksAskedBy(const Words &command) {
-  for (std::size_t at = 0; at < command.size() && launchesRanks(command); ++at)
-    for (const std::string_view option : {"-np", "-n", "--np", "--ntasks=", "--ntasks"}) {
-      const bool apart = command[at] == option && at + 1 < command.size();
-      if (unsigned count = 0;
-          command[at].starts_with(option) &&
-          absl::SimpleAtoi(apart ? command[at + 1] : command[at].substr(option.size()), &count))
-        return count;
-    }
-  return 0;
 }
 
 Entries prepareRanks(const fs::path &folder, const Build &build, const Tracing &tracing) {

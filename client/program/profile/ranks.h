@@ -11,8 +11,6 @@ namespace looptune {
 
 /// Whether the command starts with srun, mpirun or the like.
 bool launchesRanks(const Words &command);
-/// The number of ranks that such a command asks for by -n or -np; 0 if it names none.
-unsigned ranksAskedBy(const Words &command);
 
 /// Leaves the ranks their instructions in the folder. Returns the files that lead the build's binaries to it,
 /// since a launcher may pass on no variable.
