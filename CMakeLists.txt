@@ -74,7 +74,7 @@ add_subdirectory(db)
 add_subdirectory(daemon)
 add_subdirectory(client)
 add_custom_target(tools DEPENDS looptune looptune-cli looptune-client looptune-edit looptune-llvm looptune_client_record
-                                looptune-worker looptuned LoopTunePasses)
+                                looptune-layouts looptune-worker looptuned LoopTunePasses)
 
 add_subdirectory(packaging)
 

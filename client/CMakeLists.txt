@@ -20,6 +20,10 @@ find_library(CLANG_OPTIONS libclangOptions.a HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 target_link_libraries(looptune_client_toolchain PRIVATE ${CLANG_OPTIONS} ${LLVM_LIBRARY_DIR}/libLLVMOption.a
                       ${LLVM_LIBRARY_DIR}/libLLVMSupport.a ${LLVM_LIBRARY_DIR}/libLLVMDemangle.a)
 
+looptune_room(client/toolchain/layouts ROOMS support USES PkgConfig::DW)
+add_executable(looptune-layouts toolchain/layouts/main.cpp)
+target_link_libraries(looptune-layouts PRIVATE looptune_client_toolchain_layouts)
+
 # The launcher runs for every compile, so it loads no library but C's.
 looptune_room(client/cc ROOMS client/toolchain)
 add_executable(looptune cc/main.cpp)
@@ -65,7 +69,7 @@ configure_file(cmake/looptune.pc.in looptune.pc @ONLY)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${package_folder}/LoopTuneConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
-install(TARGETS looptune looptune-cli looptune-edit DESTINATION bin)
+install(TARGETS looptune looptune-cli looptune-edit looptune-layouts DESTINATION bin)
 install(TARGETS looptune-client looptune-llvm looptune_client_record DESTINATION lib)
 install(DIRECTORY lib/include/ llvm/include/ DESTINATION include)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/LoopTuneLibraries.cmake DESTINATION lib/cmake/LoopTune)

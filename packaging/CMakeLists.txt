@@ -14,7 +14,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps finds the libraries. These are run, or loaded by name.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-${LLVM_VERSION_MAJOR}, llvm-${LLVM_VERSION_MAJOR}, libatomic1")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "binutils, clang-${LLVM_VERSION_MAJOR}, llvm-${LLVM_VERSION_MAJOR}, libatomic1")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libabsl-dev, libclang-rt-${LLVM_VERSION_MAJOR}-dev, libprotobuf-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "cmake, flang-${LLVM_VERSION_MAJOR}, libomp-${LLVM_VERSION_MAJOR}-dev, llvm-${LLVM_VERSION_MAJOR}-dev, openssl")

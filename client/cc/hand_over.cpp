@@ -1,42 +1,61 @@
 #include "client/cc/hand_over.h"
 
 #include "client/cc/in_build.h"
-#include "client/cc/replacement.h"
+#include "client/cc/products.h"
+#include "client/toolchain/flags.h"
 #include "client/toolchain/hand_over.h"
+#include "client/toolchain/splice.h"
 #include "passes/formats/lock.h"
+
+#include <llvm/Support/FileUtilities.h>
 
 #include <algorithm>
 #include <iostream>
+#include <list>
 #include <map>
 
 namespace looptune {
 namespace {
 
-/// The objects that clang has made for the command's sources, by their index in its words.
+/// Returns whether it has made the object. The build's own is right too, so no failure here fails the build.
+bool splice(const CompilerCommand &command, std::size_t source, const std::string &identity,
+            const fs::path &lockFile, const fs::path &object) try {
+  Splice splice{
+      command.compilationOf(source), identity, command.words[source], {}, {"lock=" + lockFile.string()}};
+  for (const Argument &argument : parseArguments(command.words, 1))
+    if (argument.has(HidesPaths))
+      std::copy_n(&command.words[argument.at], argument.count, std::back_inserter(splice.pathFlags));
+  std::string notes;
+  const bool applies = makeSpliced(splice, object, notes);
+  std::cerr << notes;
+  return applies && hasHints(object);
+} catch (const std::exception &error) {
+  std::cerr << "looptune: note: " + command.words[source] + " stays with " + identity + ": " + error.what() +
+                   "\n";
+  return false;
+}
+
+/// The objects with clang's code for the command's sources, by their index in its words.
 std::map<std::size_t, fs::path> compileWithClang(const CompilerCommand &command, const std::string &identity,
                                                  const fs::path &lockFile, const LockSummary &lock,
-                                                 std::optional<ScratchFolder> &scratch) {
+                                                 std::list<llvm::FileRemover> &temporary) {
   std::map<std::size_t, fs::path> objects;
   for (const std::size_t source : command.sources) {
     const std::string file = pathInLock(command.directory / command.words[source], lockFile.parent_path());
     if (std::ranges::count(lock.handedOver, handOverDigest(file, identity)) == 0 ||
-        std::ranges::count(command.words, "-S") > 0)
+        std::ranges::count(command.words, "-S") > 0 || !isRegularFile(command.output(source)))
       continue;
     if (!canRun(receivingCompiler())) {
       noteOnce(receivingCompiler() + " is not installed, so the files that " + shortPath(lockFile) +
                " hands to it are built without loop hints");
       break;
     }
-    const fs::path object = (scratch ? *scratch : scratch.emplace()).path() / (std::to_string(source) + ".o");
-    std::string obstacle;
-    if (attempt([&] {
-          if (compileInstead(command, source, identity,
-                             {"lock=" + lockFile.string(), "instead-of=" + identity}, object, obstacle))
-            objects[source] = object;
-        }) &&
-        !obstacle.empty())
-      std::cerr << "looptune: note: " << command.words[source] << " stays with " << identity << ": "
-                << obstacle << "\n";
+    // The output's folder is the one place that the build is known to be able to write to.
+    const fs::path object = command.output(source).replace_filename(
+        ".looptune-" + nameFor(command.output(source).string() + " " + std::to_string(source)));
+    temporary.emplace_back(object.native());
+    if (splice(command, source, identity, lockFile, object))
+      objects[source] = object;
   }
   return objects;
 }
@@ -45,15 +64,15 @@ std::map<std::size_t, fs::path> compileWithClang(const CompilerCommand &command,
 
 int handOver(const Words &typed, const CompilerCommand &command, const std::string &identity,
              const fs::path &lockFile, const LockSummary &lock) {
-  std::optional<ScratchFolder> scratch;
+  std::list<llvm::FileRemover> temporary;
   const std::map<std::size_t, fs::path> objects =
-      compileWithClang(command, identity, lockFile, lock, scratch);
+      compileWithClang(command, identity, lockFile, lock, temporary);
   Words link = command.words;
   for (auto each = objects.rbegin(); each != objects.rend(); ++each)
     if (const auto &[source, object] = *each; command.kind != CompilerCommand::Kind::Compile)
       link.insert(link.erase(link.begin() + static_cast<std::ptrdiff_t>(source)), {"-Xlinker", object});
     // The old object may be a hard link into a compiler cache, so it is not written to.
-    else if (isRegularFile(command.output(source)))
+    else
       writeAtomically(command.output(source), readFile(object));
   if (link != command.words) {
     link.emplace_back("-w");

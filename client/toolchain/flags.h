@@ -30,8 +30,12 @@ enum Trait : std::uint16_t {
   /// It only steers another compiler's optimiser or diagnostics, and is dropped when a file is handed to
   /// clang.
   NotForClang = 1 << 10,
-  /// Its object could not be mixed with another compiler's, or clang would ignore a change of meaning.
-  KeepsCompiler = 1 << 11
+  /// It is known to mean the same to GCC and to clang. A file is handed over only if each of its flags has
+  /// this
+  /// trait or the last.
+  MeansTheSame = 1 << 11,
+  /// It is an exception in a group that has one of those two traits.
+  KeepsCompiler = 1 << 12
 };
 
 /// An option with its values, or an input.

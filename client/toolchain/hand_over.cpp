@@ -2,12 +2,12 @@
 
 #include "client/toolchain/flags.h"
 #include "client/toolchain/symbols.h"
+#include "passes/formats/handed_code.h"
 #include "support/files.h"
 #include "support/llvm_release.h"
 
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Demangle/Demangle.h>
-#include <llvm/Support/Regex.h>
 
 #include <algorithm>
 #include <map>
@@ -17,10 +17,6 @@ namespace looptune {
 namespace {
 
 using namespace option;
-
-bool isGcc(const std::string &identity) {
-  return identity.starts_with("gcc ");
-}
 
 int majorOf(const std::string &identity) {
   int major = 0;
@@ -86,17 +82,23 @@ Words flagsFor(const Defaults &defaults, const Compilation &own, const std::stri
     flags.push_back("-D_FORTIFY_SOURCE=" + defaults.macros.at("_FORTIFY_SOURCE"));
   if (defaults.has("__cplusplus") && !defaults.has("__cpp_sized_deallocation"))
     flags.emplace_back("-fno-sized-deallocation");
-  // A wrapper such as mpicc adds folders of its own.
+  // A wrapper such as mpicc adds folders of its own. The compiler's private headers are not for clang, whose
+  // <stdatomic.h> would include the next one.
+  const std::string privateHeaders =
+      runProcess({{own.compiler, "-print-file-name=include"}, own.directory}).output;
   for (const std::string &folder : defaults.headerFolders)
-    flags.insert(flags.end(), {"-idirafter", folder});
-  // Clang 18 and GCC 14 changed how the constraints of templates are mangled.
-  constexpr int gccMangledAnew = 14;
-  constexpr int clangContractsSince = 14;
-  if (!isGcc(identity) || majorOf(identity) < gccMangledAnew)
+    if (!isSameFile(own.directory / folder, llvm::StringRef(privateHeaders).rtrim().str()))
+      flags.insert(flags.end(), {"-idirafter", folder});
+  // This brings back an older clang's faults too, so it must never stand for GCC.
+  if (!isGcc(identity))
     flags.push_back("-fclang-abi-compat=" +
-                    (isGcc(identity)
-                         ? "17"
-                         : std::to_string(std::min(majorOf(identity), std::stoi(LOOPTUNE_LLVM_MAJOR) - 1))));
+                    std::to_string(std::min(majorOf(identity), std::stoi(LOOPTUNE_LLVM_MAJOR) - 1)));
+  if (const Argument mode = lastOf(own.flags, {OPT_ftrapping_math, OPT_fno_trapping_math});
+      mode.is({OPT_ftrapping_math}) ||
+      (isGcc(identity) && !mode.is({OPT_fno_trapping_math}) && !defaults.has("__FAST_MATH__")))
+    flags.insert(flags.end(),
+                 {"-Xclang=-default-function-attr", std::string("-Xclang=") + trappingAttribute});
+  constexpr int clangContractsSince = 14;
   if (!isGcc(identity) && majorOf(identity) < clangContractsSince)
     flags.emplace_back("-ffp-contract=off");
   // GCC lets a program replace a shared library's function even for the library's own calls.
@@ -124,6 +126,17 @@ std::string contractionLikeGcc(const Defaults &defaults, const Compilation &own,
                                          : "-ffp-contract=on";
 }
 
+bool isKnownToBeSafe(const Argument &argument) {
+  // A file of specs can add any flag, and -Wp can pass on several.
+  if (argument.is({OPT_specs_EQ}))
+    return argument.has(NotForClang);
+  return std::ranges::all_of(argument.values.empty() ? Words{""} : argument.values,
+                             [&](const std::string &value) {
+                               const Argument single{.id = argument.id, .values = {value}};
+                               return single.has(MeansTheSame | NotForClang) && !single.has(KeepsCompiler);
+                             });
+}
+
 std::string obstacleIn(const Compilation &own, const std::string &identity) {
   if (isFortran(own.file))
     return "flang cannot read the modules of another Fortran compiler, and calls another runtime";
@@ -131,16 +144,12 @@ std::string obstacleIn(const Compilation &own, const std::string &identity) {
     return "its compiler is neither GCC nor clang";
   if (lastOf(own.flags, {OPT_flto_EQ, OPT_fno_lto}).is({OPT_flto_EQ}))
     return "it is compiled for link-time optimisation, which two compilers cannot share; give it -fno-lto";
-  static const llvm::Regex ignored("^[ \t]*#[ \t]*pragma[ \t]+(scalar_storage_order|GCC[ \t]+optimize)",
-                                   llvm::Regex::Newline);
-  if (isGcc(identity) && ignored.match(readFile(own.directory / own.file)))
-    return "it has a pragma for GCC's byte order or optimiser, which clang would ignore";
   for (const Argument &argument : parseArguments(own.flags, 0)) {
     if (usesPrecompiledHeader(argument, own.directory))
       return "it uses a precompiled header, which only its own compiler can read";
-    if (argument.has(KeepsCompiler) ||
-        (argument.is({OPT_UNKNOWN}) && !own.flags[argument.at].empty() && !argument.has(NotForClang)))
-      return "clang " LOOPTUNE_LLVM_MAJOR " has nothing that matches its flag " + own.flags[argument.at];
+    if (!own.flags[argument.at].empty() && !isKnownToBeSafe(argument))
+      return "its flag " + own.flags[argument.at] +
+             " is not known to mean the same to clang " LOOPTUNE_LLVM_MAJOR;
   }
   return "";
 }
@@ -175,6 +184,10 @@ bool takesHints(const std::string &identity) {
          identity.starts_with("flang " LOOPTUNE_LLVM_SERIES ".");
 }
 
+bool isGcc(const std::string &identity) {
+  return identity.starts_with("gcc ");
+}
+
 std::string receivingCompiler() {
   const char *named = std::getenv("LOOPTUNE_CLANG");
   return named && *named ? named : release::clang;
@@ -204,11 +217,14 @@ HandOver translate(const Compilation &own, const std::string &identity) {
   return result;
 }
 
+std::string firstErrorIn(const std::string &errors) {
+  const std::size_t error = errors.find("error:");
+  const std::size_t start = error == std::string::npos ? 0 : errors.rfind('\n', error) + 1;
+  return errors.substr(start, errors.find('\n', start) - start);
+}
+
 std::string describeRejection(const std::string &errors) {
-  const std::size_t error = std::min(errors.find("error:"), errors.size());
-  const std::size_t start = errors.rfind('\n', error) + 1;
-  return "clang " LOOPTUNE_LLVM_MAJOR " rejects it: " +
-         errors.substr(start, errors.find('\n', error) - start);
+  return "clang " LOOPTUNE_LLVM_MAJOR " rejects it: " + firstErrorIn(errors);
 }
 
 std::string obstacleToMixing(const fs::path &handed, const fs::path &own, const std::string &identity) {

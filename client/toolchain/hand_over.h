@@ -1,5 +1,6 @@
-// A build keeps its own compiler, and a few of its files are *handed over* to looptune's clang, which can
-// apply hints. The launcher and the copies that looptune builds must do that alike, so both ask here.
+// A build keeps its own compiler, and the tuned functions of a few files are *handed over* to looptune's
+// clang, which can apply hints. This says how clang compiles such a file, and splice.h takes the functions
+// from it.
 #pragma once
 
 #include "client/toolchain/compilation.h"
@@ -11,6 +12,7 @@ namespace looptune {
 std::string identifyCompiler(const std::filesystem::path &compiler);
 /// Whether a compiler of this identity can load the plugin.
 bool takesHints(const std::string &identity);
+bool isGcc(const std::string &identity);
 /// The clang that files are handed to. It may not be installed.
 std::string receivingCompiler();
 
@@ -22,9 +24,12 @@ struct HandOver {
 /// Gives clang the flags that come closest to the build's own, and to its compiler's defaults.
 HandOver translate(const Compilation &own, const std::string &identity);
 
+/// The line of a tool's first error, or its first line.
+std::string firstErrorIn(const std::string &errors);
 /// The reason for a file that clang did not compile, from its messages.
 std::string describeRejection(const std::string &errors);
-/// Why clang's object cannot take the place of the other compiler's; empty if it can.
+/// Why clang's object of the whole file cannot take the place of the other compiler's, in the copy of a
+/// program that looptune samples; empty if it can.
 std::string obstacleToMixing(const std::filesystem::path &handed, const std::filesystem::path &own,
                              const std::string &identity);
 

@@ -8,9 +8,11 @@
 
 namespace looptune {
 
-std::vector<Symbol> symbolsOf(const fs::path &file) {
-  const Process::Result result =
-      runProcess({{llvmTool("llvm-nm"), "--format=posix", "--quiet", fs::absolute(file)}});
+std::vector<Symbol> symbolsOf(const fs::path &file, bool dynamic) {
+  Words command{llvmTool("llvm-nm"), "--format=posix", "--quiet", fs::absolute(file)};
+  if (dynamic)
+    command.emplace_back("--dynamic");
+  const Process::Result result = runProcess({command});
   if (result.status != 0)
     throw CommandError("cannot read the symbols of " + shortPath(file) + ": " + result.errors);
   std::vector<Symbol> symbols;

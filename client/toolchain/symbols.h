@@ -14,9 +14,13 @@ struct Symbol {
   std::uint64_t size = 0;
 
   [[nodiscard]] bool isFunction() const { return kind == 'T' || kind == 't' || kind == 'W'; }
+  [[nodiscard]] bool isDefined() const { return kind != 'U' && kind != 'w' && kind != 'v'; }
+  [[nodiscard]] bool isGlobal() const {
+    return (kind >= 'A' && kind <= 'Z') || kind == 'u' || kind == 'i' || !isDefined();
+  }
 };
 
-/// The symbols of an object or a linked binary. Throws CommandError.
-std::vector<Symbol> symbolsOf(const std::filesystem::path &file);
+/// The symbols of an object or a linked binary, or only its `dynamic` ones. Throws CommandError.
+std::vector<Symbol> symbolsOf(const std::filesystem::path &file, bool dynamic = false);
 
 } // namespace looptune

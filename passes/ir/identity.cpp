@@ -114,7 +114,7 @@ std::string digestOf(const Loop &nest, std::map<const Function *, Code> &functio
   const Function &owner = *nest.getHeader()->getParent();
   const Code own(make_filter_range(make_pointer_range(owner),
                                    [&](const BasicBlock *block) { return nest.contains(block); }));
-  std::string all = own.text;
+  std::string all = own.text + owner.getFnAttribute(dependsOnAttribute).getValueAsString().str();
   SetVector<const Function *> reached = own.callees;
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const Function *callee = reached[next];
@@ -137,6 +137,10 @@ StringRef identityName(const Function &function) {
   const StringRef name = function.getName();
   const std::size_t at = name.find(region);
   return at == StringRef::npos ? name : name.take_front(at + region.size());
+}
+
+std::string digestOfCode(const Function &function) {
+  return Code(make_pointer_range(function)).text;
 }
 
 void forEachIdentity(Module &module, const std::string &file, function_ref<bool(const Function &)> wanted,

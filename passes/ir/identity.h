@@ -8,6 +8,12 @@ namespace looptune {
 /// The name that identifies a function. Its outlined OpenMP regions share one, since -g renames them.
 llvm::StringRef identityName(const llvm::Function &function);
 
+/// A function's attribute whose value goes into the identity of each of its loops.
+constexpr const char *dependsOnAttribute = "looptune-depends-on";
+
+/// A digest of the unoptimised function's own instructions, without names and source locations.
+std::string digestOfCode(const llvm::Function &function);
+
 /// Visits each loop of the functions that are `wanted`, outer before inner. The module must be unoptimised.
 /// `file` is the path of its source, as written in a lock.
 void forEachIdentity(llvm::Module &module, const std::string &file,

@@ -4,9 +4,11 @@
 #include "passes/hint/settings.h"
 #include "passes/ir/pipeline.h"
 #include "passes/plugin/apply_lock.h"
+#include "passes/plugin/handed_part.h"
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/marks.h"
 #include "passes/plugin/named_passes.h"
+#include "passes/plugin/trapping.h"
 #include "passes/plugin/twins.h"
 #include "passes/transform/restrict.h"
 #include "support/llvm_release.h"
@@ -15,6 +17,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
+
+#include <fstream>
 
 using namespace llvm;
 
@@ -38,6 +42,9 @@ cl::opt<std::string> lendOption("looptune-lend", cl::Hidden,
                                 cl::desc("Write the functions here, for other files' nests"));
 cl::opt<std::string> replacedOption("looptune-instead-of", cl::Hidden,
                                     cl::desc("The compiler from which this file was handed over"));
+cl::opt<std::string>
+    handedOption("looptune-handed", cl::Hidden,
+                 cl::desc("Keep only the functions that the lock needs, and list them here"));
 cl::opt<std::string> dumpOption("looptune-dump", cl::Hidden,
                                 cl::desc("Write the unoptimised bitcode here, and compile nothing"));
 // NOLINTEND(bugprone-throwing-static-initialization)
@@ -221,6 +228,12 @@ private:
       file_ = pathOf(**module.debug_compile_units_begin());
     const std::string file = file_.empty() ? "" : pathInLock(file_, root_);
     const BuildTarget target(module, analyses, level_, pipeline_, replacedOption);
+    if (!replacedOption.empty()) {
+      pinConditionalArithmetic(module);
+      tieLoopsToHandedCode(module);
+    }
+    if (!handedOption.empty())
+      handed_.choose(module, lock_, file, target);
     if (!listOption.empty()) {
       listing_.loops = markLoops(module, file, target);
       remarks_.emplace(module.getContext());
@@ -230,6 +243,8 @@ private:
     applyLock(module, lock_, file, target, analyses, notes_);
     if (!restrictOption.empty())
       assumeRestrict(module, restrictOption);
+    if (!handedOption.empty())
+      handed_.dropRest(module);
     if (onlyListOption && lock_.empty())
       dropBodies(module);
   }
@@ -260,6 +275,8 @@ private:
   }
 
   void end(Module &module, FunctionAnalysisManager & /*analyses*/) {
+    if (!handedOption.empty())
+      std::ofstream(handedOption) << encodeHandedCode(handed_.finish(module));
     notes_.settle();
     listing_.withheld = notes_.withheld;
     listing_.spared = notes_.spared;
@@ -295,6 +312,7 @@ private:
   bool ownsJam_ = false;
   bool silenced_ = false;
   Notes notes_;
+  HandedPart handed_;
   Listing listing_;
   std::optional<Remarks> remarks_;
 };

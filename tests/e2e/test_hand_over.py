@@ -96,7 +96,7 @@ class Limits(Layers):
                 self.assertEqual(self.entries() if (self.folder / "looptune.lock").exists() else [], [])
 
     def test_another_output_from_clang_keeps_the_file_with_gcc(self):
-        self.write("layer.c", (self.folder / "layer.c").read_text().replace("? 0 :", "? __GNUC__ :"))
+        self.write("layer.c", "const int least = __GNUC__;\n" + (self.folder / "layer.c").read_text().replace("? 0 :", "? least :"))
         self.make("gcc")
         self.assertRegex(self.tune("--allow", "clang"), "changes standard output")
         self.make("gcc")
@@ -109,7 +109,7 @@ class Limits(Layers):
         self.assertEqual(build(), "")
         self.assertTrue(by_clang(self.folder / "app"))
         self.write("layer.c", (self.folder / "layer.c").read_text() + "int size[__GNUC__] = {1};\n")
-        self.assertIn("different sizes", build())
+        self.assertIn("size different layouts", build())
         self.assertFalse(by_clang(self.folder / "app"))
 
     def test_a_program_can_still_replace_a_function_of_its_library(self):
@@ -122,6 +122,14 @@ class Limits(Layers):
         self.looptune(*library)
         self.assertTrue(by_clang(self.folder / "liblayer.so"))
         self.assertEqual(self.program("./app").stdout[0], "1")
+
+    def test_a_build_needs_no_temporary_folder_and_leaves_no_file(self):
+        self.make("gcc")
+        self.tune("--allow", "clang")
+        before = set(self.folder.iterdir())
+        self.program("env", "TMPDIR=/no/such/folder", "make", "CC=looptune cc gcc", f"CFLAGS={FLAGS}")
+        self.assertEqual(self.handed_over(), ["layer"])
+        self.assertEqual(set(self.folder.iterdir()), before)
 
     def test_without_clang_22_the_build_is_plain_with_one_note(self):
         self.make("gcc")

@@ -14,7 +14,7 @@ foreach(program worker cli)
 endforeach()
 
 # A program looks for the others beside its real file, so these are copies and not links.
-foreach(program looptune looptuned looptune-edit)
+foreach(program looptune looptuned looptune-edit looptune-layouts)
   add_custom_command(OUTPUT ${scripted}/bin/${program} DEPENDS ${program}
                      COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:${program}> ${scripted}/bin)
   list(APPEND copies ${scripted}/bin/${program})

@@ -3,6 +3,7 @@
 #include "client/program/build/inputs.h"
 #include "client/toolchain/flags.h"
 #include "client/toolchain/hand_over.h"
+#include "client/toolchain/splice.h"
 #include "client/toolchain/symbols.h"
 #include "passes/formats/recording.h"
 #include "support/installation.h"
@@ -138,10 +139,35 @@ bool Builder::hasOtherCompiler() const {
   return !std::ranges::all_of(own_, &fs::path::empty);
 }
 
-Builder::Objects Builder::mixed(Objects objects, const std::set<std::size_t> &handedOver) const {
-  for (std::size_t unit = 0; unit < objects.size(); ++unit)
-    if (!own_[unit].empty() && !handedOver.contains(unit))
+fs::path Builder::spliced(const Job &job) const {
+  const Unit &unit = project_.units[job.unit];
+  const std::string lock = formatLock(job.lock);
+  const fs::path object =
+      folder_ /
+      (nameFor(absl::StrCat(plain_[job.unit].file.string(), lock, absl::StrJoin(job.options, " "))) +
+       ".spliced");
+  if (linked_.contains(object))
+    return object;
+  writeFile(sibling(object, "lock"), lock);
+  Splice splice{unit.own, unit.ownCompiler, unit.own.file, {}, job.options};
+  splice.options.insert(splice.options.end(),
+                        {"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
+                         "list=" + sibling(object, "loops").string()});
+  if (std::string notes; !makeSpliced(splice, object, notes))
+    throw HandOverRefused("no entry applies to it");
+  return *linked_.insert(object).first;
+}
+
+Builder::Objects Builder::mixed(Objects objects, const std::set<std::size_t> &handedOver, const Lock &lock,
+                                const std::set<Mark> &restricted) const {
+  for (std::size_t unit = 0; unit < objects.size(); ++unit) {
+    if (own_[unit].empty())
+      continue;
+    if (const Job job = jobFor(unit, lock, restricted); handedOver.contains(unit) && !job.lock.empty())
+      objects[unit].file = spliced(job);
+    else
       objects[unit] = {own_[unit]};
+  }
   return objects;
 }
 
@@ -175,19 +201,34 @@ void Builder::compilePlain() {
     byCode_.emplace(loop.identity.code, mark);
 }
 
+Builder::Job Builder::jobFor(std::size_t unit, const Lock &lock, const std::set<Mark> &restricted) const {
+  Job job{unit};
+  for (const LockEntry &entry : lock)
+    if (const ListedLoop *loop = loopOf(entry); loop && lists(plain_[unit].listing, loop->mark))
+      job.lock.push_back({entry.loop, loop->target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep,
+                          project_.units[unit].ownCompiler.empty() ? Words() : Words{entry.loop.file},
+                          entry.onlyOn, std::to_string(loop->mark)});
+  for (const Mark mark : restricted) {
+    if (!lists(plain_[unit].listing, mark))
+      continue;
+    job.options.push_back("restrict=" + std::to_string(mark));
+    // Only an entry takes a function from clang.
+    if (const ListedLoop &loop = loops_.at(mark);
+        !own_[unit].empty() && std::ranges::count(job.lock, loop.identity, &LockEntry::loop) == 0)
+      job.lock.push_back({.loop = loop.identity,
+                          .target = loop.target,
+                          .llvm = loop.llvm,
+                          .handedOver = {loop.identity.file},
+                          .place = std::to_string(mark)});
+  }
+  return job;
+}
+
 Builder::Objects Builder::hinted(const Lock &lock, const std::set<Mark> &restricted) const {
   std::vector<Job> jobs;
   for (std::size_t unit = 0; unit < plain_.size(); ++unit) {
-    Job job{unit};
-    for (const LockEntry &entry : lock)
-      if (const ListedLoop *loop = loopOf(entry);
-          loop && !entry.onlyHandsOver() && lists(plain_[unit].listing, loop->mark))
-        job.lock.push_back({entry.loop, loop->target, entry.llvm, entry.hint, entry.reassoc, entry.ivdep,
-                            project_.units[unit].ownCompiler.empty() ? Words() : Words{entry.loop.file},
-                            entry.onlyOn, std::to_string(loop->mark)});
-    for (const Mark mark : restricted)
-      if (lists(plain_[unit].listing, mark))
-        job.options.push_back("restrict=" + std::to_string(mark));
+    Job job = jobFor(unit, lock, restricted);
+    std::erase_if(job.lock, [](const LockEntry &each) { return each.onlyHandsOver(); });
     if (!job.lock.empty() || !job.options.empty())
       jobs.push_back(std::move(job));
   }

@@ -42,8 +42,10 @@ public:
   /// Each file that can be handed over to clang is, since only clang's objects have marks.
   [[nodiscard]] const Objects &plain() const { return plain_; }
   [[nodiscard]] bool hasOtherCompiler() const;
-  /// These objects, but with the build's own for each unit of another compiler that is not `handedOver`.
-  [[nodiscard]] Objects mixed(Objects objects, const std::set<std::size_t> &handedOver) const;
+  /// These objects, but with the build's own for each unit of another compiler. Those that are `handedOver`
+  /// get the functions that the lock names from clang. Throws HandOverRefused.
+  [[nodiscard]] Objects mixed(Objects objects, const std::set<std::size_t> &handedOver, const Lock &lock = {},
+                              const std::set<Mark> &restricted = {}) const;
   /// The source file of each function in a file that stays with another compiler.
   [[nodiscard]] const std::map<std::string, std::string> &unmarkedFunctions() const { return unmarked_; }
   /// Compiles with the lock's hints. The `restricted` loops get `restrict` on the parameters that can take
@@ -80,6 +82,8 @@ private:
   Builder(Project project, std::filesystem::path root, std::filesystem::path folder)
       : project_(std::move(project)), root_(std::move(root)), folder_(std::move(folder)) {}
   void compilePlain();
+  [[nodiscard]] Job jobFor(std::size_t unit, const Lock &lock, const std::set<Mark> &restricted) const;
+  [[nodiscard]] std::filesystem::path spliced(const Job &job) const;
   void compileBothWays(std::size_t unit);
   [[nodiscard]] std::filesystem::path ownObject(const Unit &unit) const;
   [[nodiscard]] Objects compile(const std::vector<Job> &jobs, Objects objects) const;

@@ -1,5 +1,6 @@
 #include "client/display/phrases.h"
 #include "client/program/validate/validation.h"
+#include "client/toolchain/splice.h"
 #include "passes/hint/loop_facts.h"
 #include "proto/verdicts.h"
 
@@ -106,6 +107,8 @@ private:
     return !std::ranges::equal(plain, variants_.objectsOf(alone), sameCode) &&
            variants_.runner.differenceIn(variants_.buildOf(alone, mayReorder), mayReorder).empty();
   } catch (const CompilerCrash &) {
+    return false;
+  } catch (const HandOverRefused &) {
     return false;
   }
 

@@ -1,6 +1,7 @@
 #include "client/display/phrases.h"
 #include "client/display/status.h"
 #include "client/program/validate/validation.h"
+#include "client/toolchain/splice.h"
 #include "proto/verdicts.h"
 
 namespace looptune {
@@ -18,7 +19,10 @@ public:
     isIncumbent_ = !only.empty();
     std::set<std::size_t> units = hottestUnits(only);
     for (const std::size_t unit : std::set(units))
-      dropIfUnsound(units, {unit});
+      if (const std::string reason = findFunctions(unit); !reason.empty())
+        drop(units, {unit}, reason);
+      else
+        dropIfUnsound(units, {unit});
     if (units.size() > 1 && !isIncumbent_)
       screen(units);
     if (units.size() > 1)
@@ -39,16 +43,61 @@ private:
         option.hints, [&](const auto &each) { return lists(builder_.plain()[unit].listing, each.first); });
   }
 
-  /// The unit's hottest loop, and the share of all its hot loops.
-  [[nodiscard]] std::pair<Mark, double> heatOf(std::size_t unit) const {
-    std::pair<Mark, double> heat;
+  /// The share of the run that the unit's hot loops take.
+  [[nodiscard]] double shareOf(std::size_t unit) const {
+    double share = 0;
     for (const auto &[mark, loop] : candidates_.loops)
-      if (lists(builder_.plain()[unit].listing, mark)) {
-        heat.first =
-            heat.first == 0 || loop.share() > candidates_.loops.at(heat.first).share() ? mark : heat.first;
-        heat.second += loop.share();
+      share += lists(builder_.plain()[unit].listing, mark) ? loop.share() : 0;
+    return share;
+  }
+
+  /// The hottest loop of each function in the unit that is hot enough to gain from clang alone.
+  [[nodiscard]] std::vector<Mark> hotFunctionsIn(std::size_t unit) const {
+    std::map<std::string, std::multimap<double, Mark>> byFunction;
+    for (const auto &[mark, loop] : candidates_.loops)
+      if (lists(builder_.plain()[unit].listing, mark))
+        byFunction[builder_.loops().at(mark).identity.function].emplace(loop.share(), mark);
+    std::vector<Mark> marks;
+    for (const auto &[function, loops] : byFunction) {
+      double share = 0;
+      for (const auto &loop : loops)
+        share += loop.first;
+      if (share >= minGain_)
+        marks.push_back(loops.rbegin()->second);
+    }
+    return marks;
+  }
+
+  /// Finds what can be taken from clang in the unit: its winners, or else its hot functions as they are.
+  /// Returns the reason if nothing can.
+  std::string findFunctions(std::size_t unit) {
+    std::string reason = "its loops take too little of the run";
+    Choice &taken = taken_[unit];
+    const auto isAccepted = [&](std::size_t group, Option option) {
+      option.handedOver = {unit};
+      try {
+        std::ignore = variants_.objectsOf({{group, option}});
+      } catch (const HandOverRefused &refusal) {
+        reason = refusals_[group] = refusal.what();
+        return false;
+      } catch (const CommandError &error) {
+        reason = std::string("with clang's code, looptune ") + error.what();
+        return false;
       }
-    return heat;
+      taken.try_emplace(group, option).first->second.hints.merge(option.hints);
+      return true;
+    };
+    bool hasWinner = false;
+    for (std::size_t group = 0; group < groups_.size(); ++group)
+      if (const std::optional<Option> &winner = groups_[group].winner; winner && isIn(*winner, unit))
+        hasWinner |= isAccepted(group, *winner);
+    for (const Mark mark : hasWinner ? std::vector<Mark>() : hotFunctionsIn(unit)) {
+      LockEntry entry = entryFor(builder_.loops().at(mark), {}, builder_.root());
+      entry.handedOver = {builder_.fileInLock(unit)};
+      if (const std::size_t group = candidates_.groupOf(mark); !refusals_.contains(group))
+        isAccepted(group, {.hints = {{mark, entry}}});
+    }
+    return taken.empty() ? reason : "";
   }
 
   std::set<std::size_t> hottestUnits(const std::set<std::size_t> &only) {
@@ -56,7 +105,7 @@ private:
     constexpr std::size_t mostFiles = 6;
     std::multimap<double, std::size_t, std::greater<>> ranked;
     for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)
-      if (const double share = heatOf(unit).second; !isNative(unit) && share > 0)
+      if (const double share = shareOf(unit); !isNative(unit) && share > 0)
         ranked.emplace(share, unit);
     std::set<std::size_t> units;
     for (const auto &[share, unit] : ranked) {
@@ -70,22 +119,19 @@ private:
     return units;
   }
 
-  /// The winners in these units and in those that have no other compiler.
+  /// What is taken from clang in these units, and the winners in those that have no other compiler.
   Choice choiceFor(const std::set<std::size_t> &units) {
     Choice choice;
     for (std::size_t group = 0; group < groups_.size(); ++group)
       for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)
         if (const std::optional<Option> &winner = groups_[group].winner;
-            winner && (isNative(unit) || units.contains(unit)) && isIn(*winner, unit))
+            winner && isNative(unit) && isIn(*winner, unit))
           choice.try_emplace(group, *winner).first->second.handedOver.insert(unit);
     for (const std::size_t unit : units)
-      if (std::ranges::none_of(choice,
-                               [&](const auto &each) { return each.second.handedOver.contains(unit); })) {
-        const Mark mark = heatOf(unit).first;
-        Option &option = choice[candidates_.groupOf(mark)];
-        option.hints.try_emplace(mark, entryFor(builder_.loops().at(mark), {}, builder_.root()))
-            .first->second.handedOver = {builder_.fileInLock(unit)};
-        option.handedOver.insert(unit);
+      for (auto [group, option] : taken_[unit]) {
+        Option &chosen = choice.try_emplace(group, option).first->second;
+        chosen.hints.merge(option.hints);
+        chosen.handedOver.insert(unit);
       }
     return choice;
   }
@@ -102,12 +148,16 @@ private:
     Choice choice = choiceFor(tried);
     // Hints that were allowed to change the outputs are taken out, so that they hide no other change.
     for (auto &[group, option] : choice)
-      std::erase_if(option.hints, [](const auto &each) { return each.second.reassoc; });
+      for (auto &[mark, entry] : option.hints)
+        if (std::exchange(entry.reassoc, false)) {
+          entry.hint = {};
+          entry.handedOver = {entry.loop.file};
+        }
     std::optional<Build> build;
     try {
       build = variants_.buildOf(choice, false);
     } catch (const CommandError &error) {
-      return drop(units, tried, std::string("with clang's object, looptune ") + error.what());
+      return drop(units, tried, std::string("with clang's code, looptune ") + error.what());
     }
     if (const std::string difference = variants_.runner.differenceIn(*build); !difference.empty())
       drop(units, tried, "compiled by clang, " + difference);
@@ -164,7 +214,10 @@ private:
     Choice choice = choiceFor(units);
     for (std::size_t group = 0; group < groups_.size(); ++group) {
       if (const std::optional<Option> &winner = groups_[group].winner; winner && !choice.contains(group))
-        groups_[group].reason = nameOf(*winner) + " beats plain clang, but its file stays with its compiler";
+        groups_[group].reason =
+            nameOf(*winner) + " beats plain clang, but " +
+            (refusals_.contains(group) ? "its function stays with its compiler: " + refusals_[group]
+                                       : "its file stays with its compiler");
       groups_[group].winner = choice.contains(group) ? std::optional(choice[group]) : std::nullopt;
     }
     for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)
@@ -187,6 +240,10 @@ private:
   bool isIncumbent_ = false;
   /// Why a unit with hot loops is not handed over.
   std::map<std::size_t, std::string> reasons_;
+  /// By unit, what can be taken from clang.
+  std::map<std::size_t, Choice> taken_;
+  /// By group, why its function cannot be.
+  std::map<std::size_t, std::string> refusals_;
   ProgressBar bar_;
 };
 

@@ -27,7 +27,7 @@ Builder::Objects VariantBuilds::objectsOf(const Choice &choice, bool mayReorder)
     units.insert(option.handedOver.begin(), option.handedOver.end());
   }
   Builder::Objects objects = builder_.hinted(lock, restricted);
-  return handedOver ? builder_.mixed(std::move(objects), units) : objects;
+  return handedOver ? builder_.mixed(std::move(objects), units, lock, restricted) : objects;
 }
 
 Build VariantBuilds::buildOf(const Choice &choice, bool mayReorder) const {
