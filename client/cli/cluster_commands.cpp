@@ -11,6 +11,7 @@
 #include "client/display/phrases.h"
 #include "client/program/profile/ranks.h"
 #include "client/program/profile/recordings.h"
+#include "passes/formats/lock_merge.h"
 #include "support/deadline.h"
 #include "support/installation.h"
 
@@ -164,6 +165,8 @@ void writeLock(const Workspace &workspace, const batch::Plan &plan, const std::v
   update.set_written(countMissing(lock, before));
   update.set_removed(countMissing(before, lock));
   workspace.saveLock(lock);
+  for (const std::string &loss : describeLosses(before, lock))
+    say("note: " + loss);
 }
 
 ExitStatus present(const Invocation &invocation, const batch::Plan &plan, std::vector<Findings> &all,

@@ -141,15 +141,27 @@ bool isNative(const batch::Plan &plan, const v1::ClusterReport &report) {
          });
 }
 
-/// Why a new entry cannot apply; empty if it can, or is for another build.
-std::string objectionTo(const LockEntry &entry, const Builder &builder,
-                        const std::map<Mark, std::string> &withheld) {
-  const ListedLoop *loop = builder.loopOf(entry);
-  if (loop && entry.onlyOn != 0 && withheld.contains(loop->mark))
-    return "its hints differ by CPU, and it can have no guard: " + withheld.at(loop->mark);
-  const Standing standing = loop ? Standing() : standingOf(entry, builder);
-  return standing.stale ? standing.reason : "";
-}
+/// The functions whose new entries cannot apply, each by its file, its name and its target.
+struct Inapplicable {
+  using Function = std::tuple<std::string, std::string, std::string>;
+  static Function functionOf(const LockEntry &entry) {
+    return {entry.loop.file, entry.loop.function, entry.target};
+  }
+
+  /// Returns the reason, if this is the first entry to put its function here.
+  std::string judge(const LockEntry &entry, const Builder &builder,
+                    const std::map<Mark, std::string> &withheld) {
+    const ListedLoop *loop = builder.loopOf(entry);
+    if (loop && entry.onlyOn != 0 && withheld.contains(loop->mark) &&
+        unguarded.insert(functionOf(entry)).second)
+      return "its hints differ by CPU, and it can have no guard: " + withheld.at(loop->mark);
+    const Standing standing = loop ? Standing() : standingOf(entry, builder);
+    return standing.stale && changed.insert(functionOf(entry)).second ? standing.reason : "";
+  }
+
+  std::set<Function> unguarded;
+  std::set<Function> changed;
+};
 
 } // namespace
 
@@ -211,9 +223,6 @@ Lock lockWithFindings(const batch::Plan &plan, const std::vector<Findings> &all,
 
 void revertInapplicable(const std::vector<Unit> &units, const fs::path &root, bool mayBeStale,
                         const Lock &before, Lock &lock, v1::LockUpdate &update) {
-  const auto functionOf = [](const LockEntry &each) {
-    return std::tuple(each.loop.file, each.loop.function, each.target);
-  };
   const auto textsOf = [](const Lock &entries) {
     std::set<std::string> texts;
     for (const LockEntry &entry : entries)
@@ -234,7 +243,7 @@ void revertInapplicable(const std::vector<Unit> &units, const fs::path &root, bo
         std::ranges::any_of(byFile[file], isDue))
       unitsByFile[file].push_back(unit);
   const std::vector<std::pair<std::string, std::vector<Unit>>> files(unitsByFile.begin(), unitsByFile.end());
-  std::set<std::tuple<std::string, std::string, std::string>> refused;
+  Inapplicable found;
   std::mutex mutex;
   inParallel(files.size(), [&](std::size_t index) {
     const Lock &entries = byFile.at(files[index].first);
@@ -244,16 +253,20 @@ void revertInapplicable(const std::vector<Unit> &units, const fs::path &root, bo
     const std::map<Mark, std::string> withheld = Builder::withheldIn(builder.hinted(entries));
     const std::scoped_lock alone(mutex);
     for (const LockEntry &entry : entries)
-      if (const std::string reason = isDue(entry) ? objectionTo(entry, builder, withheld) : "";
-          !reason.empty() && refused.insert(functionOf(entry)).second)
+      if (const std::string reason = isDue(entry) ? found.judge(entry, builder, withheld) : "";
+          !reason.empty())
         update.add_refusals(entry.place + ": " + reason);
   });
   const std::set<std::string> kept = textsOf(lock);
-  std::erase_if(lock, [&](const LockEntry &each) { return refused.contains(functionOf(each)); });
+  const auto hasChanged = [&](const LockEntry &each) {
+    return found.changed.contains(Inapplicable::functionOf(each));
+  };
+  std::erase_if(lock, [&](const LockEntry &each) {
+    return hasChanged(each) || (each.onlyOn != 0 && found.unguarded.contains(Inapplicable::functionOf(each)));
+  });
   // An entry that is not exact may have been removed because its assumption failed.
   std::ranges::copy_if(before, std::back_inserter(lock), [&](const LockEntry &each) {
-    return refused.contains(functionOf(each)) &&
-           (!(each.reassoc || each.ivdep) || kept.contains(formatLock({each})));
+    return hasChanged(each) && (!(each.reassoc || each.ivdep) || kept.contains(formatLock({each})));
   });
 }
 

@@ -27,8 +27,8 @@ std::vector<Findings> collect(const Batch &batch, const batch::Plan &plan, const
 Lock lockWithFindings(const batch::Plan &plan, const std::vector<Findings> &all, const Lock &before,
                       const fs::path &root, v1::ClusterReport &report);
 
-/// Leaves a function as it was `before` if its new entries need a guard for their CPU that it cannot have.
-/// With `mayBeStale`, also if their loops have changed.
+/// Takes out the entries for single CPUs of each function that can have no guard. With `mayBeStale`, leaves a
+/// function as it was `before` if the loops of its new entries have changed.
 void revertInapplicable(const std::vector<Unit> &units, const fs::path &root, bool mayBeStale,
                         const Lock &before, Lock &lock, v1::LockUpdate &update);
 
