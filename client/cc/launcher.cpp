@@ -125,7 +125,8 @@ private:
     const bool hasEntries = !lock.versions.empty();
     Words added;
     // Hints are in the objects, so a link needs no lock, and may be far from one.
-    if (command.canLoadPluginAtLink() && (hasEntries || std::ranges::any_of(inputsOf(command), hasHints)))
+    if (command.canLoadPluginAtLink() ? hasEntries || std::ranges::any_of(inputsOf(command), hasHints)
+                                      : linksBitcodeUnasked(command))
       added = pluginLinkFlags();
     // A compiler cache hashes flags, but not the plugin or the lock, so their stamp goes into a flag.
     if (hasEntries && !command.sources.empty())
@@ -135,14 +136,23 @@ private:
     words_.insert(words_.begin() + compiler_ + 1, added.begin(), added.end());
   }
 
+  /// lld optimises the bitcode that it is given, even without -flto.
+  static bool linksBitcodeUnasked(CompilerCommand link) {
+    link.words.emplace_back("-flto");
+    return link.canLoadPluginAtLink() && std::ranges::any_of(inputsOf(link), awaitsPlugin);
+  }
+
+  static bool awaitsPlugin(const fs::path &file) {
+    return !evidenceIn(file).value_or(Evidence()).awaiting.empty();
+  }
+
   void reportLosses(const CompilerCommand &link, bool expectsHints) const {
     if (expectsHints && !linksHints(state_, link) && !target_.empty())
       std::cerr << "looptune: warning: no entry of " + shortPath(lock_) + " applies to " + target_ +
                        ", which is built without loop hints; `looptune check` says why\n";
-    if (!evidenceIn(link.output()).value_or(Evidence()).awaiting.empty())
+    if (awaitsPlugin(link.output()))
       noteOnce(std::string(link.lto() == "thin" ? "under ThinLTO" : "under LTO") +
-               ", unroll-and-jam and hints on floating-point products need the plugin in the linker, so this "
-               "build goes without them; " +
+               ", some hints need the plugin in the linker, so this build goes without them; " +
                (link.canLoadPluginAtLink() ? "name the lock with `looptune cc --lock=FILE`"
                                            : "link with -flto and -fuse-ld=lld"));
   }

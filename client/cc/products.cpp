@@ -1,8 +1,11 @@
 #include "client/cc/products.h"
 
+#include <absl/strings/str_split.h>
 #include <llvm/Support/MemoryBuffer.h>
 
 #include <algorithm>
+#include <ar.h>
+#include <charconv>
 #include <cstring>
 #include <elf.h>
 
@@ -62,6 +65,23 @@ std::vector<Section> sectionsOf(const Bytes &bytes) {
   return sections;
 }
 
+/// The paths of a thin archive's members, from its table of names. None for any other file.
+Words thinMembersOf(const Bytes &bytes) {
+  constexpr std::string_view thinMagic = "!<thin>\n";
+  if (!bytes.all().starts_with(thinMagic))
+    return {};
+  // Only the tables of symbols and of names have contents, and they come first.
+  for (std::size_t at = thinMagic.size(); at + sizeof(ar_hdr) <= bytes.all().size();) {
+    const auto header = bytes.at<ar_hdr>(at);
+    std::size_t size = 0;
+    std::from_chars(std::begin(header.ar_size), std::end(header.ar_size), size);
+    if (bytes.all().substr(at).starts_with("//"))
+      return absl::StrSplit(std::string(bytes.all().substr(at + sizeof header, size)), "/\n");
+    at += sizeof header + size + (size % 2);
+  }
+  return {};
+}
+
 bool isLinked(const Bytes &bytes) {
   return bytes.all().starts_with(ELFMAG) && bytes.at<Elf64_Ehdr>(0).e_type != ET_REL;
 }
@@ -95,7 +115,7 @@ bool isRemade(const std::vector<fs::path> &states, const fs::path &file) {
 
 std::optional<Evidence> evidenceIn(const fs::path &file) {
   const Bytes bytes(file);
-  if (bytes.all().empty() || bytes.all().starts_with("!<thin>"))
+  if (bytes.all().empty())
     return std::nullopt;
   std::string_view lines = bytes.all();
   if (isLinked(bytes)) {
@@ -107,6 +127,8 @@ std::optional<Evidence> evidenceIn(const fs::path &file) {
   }
   Evidence evidence;
   evidence.read(lines);
+  for (const std::string &member : thinMembersOf(bytes))
+    evidence.read(Bytes(file.parent_path() / member).all());
   return evidence;
 }
 

@@ -14,7 +14,7 @@ void noteProducts(const std::filesystem::path &state, const CompilerCommand &com
 bool isRemade(const std::vector<std::filesystem::path> &states, const std::filesystem::path &file);
 
 /// What the plugin left in an object, an archive or a linked binary. Nothing if the file cannot tell: it does
-/// not exist, is a thin archive, or was stripped of its `.comment` section.
+/// not exist, or was stripped of its `.comment` section.
 std::optional<Evidence> evidenceIn(const std::filesystem::path &file);
 /// Whether the plugin applied a lock to some code in the file.
 bool hasHints(const std::filesystem::path &file);

@@ -49,7 +49,7 @@ bool BuiltHints::isBehind(const CompilerCommand &link, const fs::path &object, c
       return isOlder(output, input);
     // An archive ends the name of each member with a slash.
     return mentions(input, object.filename().native() + "/") && mentions(input, equals.at(0).loop.function) &&
-           (!evidenceOf(input) ? isOlder(output, object) : !isRegularFile(object) || isOlder(input, object));
+           (!isRegularFile(object) || isOlder(input, object));
   });
 }
 

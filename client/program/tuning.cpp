@@ -241,6 +241,8 @@ private:
       const ListedLoop *loop = builder_.loopOf(entry);
       if (!loop) {
         const Standing standing = standingOf(entry, builder_);
+        if (entry.isExemption())
+          return standing.stale;
         if (standing.stale)
           noteRemoval(entry, standing.reason);
         else if (standing.isMissed)

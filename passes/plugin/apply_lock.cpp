@@ -57,6 +57,8 @@ private:
     if (findOptionMDForLoop(&loop, lockedKey))
       return;
     for (const LockEntry *entry : entriesOf(function)) {
+      if (isInternal(function) && identity.isMeantBy(entry->loop, false) && isGone(entry->loop.file))
+        moved_.push_back(entry);
       if (!identity.isMeantBy(entry->loop, isInternal(function)) || !entry->isFor(target_.of(function)) ||
           entry->llvm != llvm_ || choices_[loop.getHeader()].contains(entry->onlyOn))
         continue;
@@ -74,6 +76,15 @@ private:
       const Growth with = around.times(Growth::of(entry->hint));
       growth = {std::max(growth.copies, with.copies), std::max(growth.iterations, with.iterations)};
     }
+  }
+
+  /// Both this file and the module's are named as in the lock.
+  [[nodiscard]] bool isGone(const std::filesystem::path &other) const {
+    const std::filesystem::path folder = std::filesystem::path(module_.getSourceFileName()).parent_path();
+    std::error_code ignored;
+    return other != file_ &&
+           !exists("." / folder / other.lexically_relative(std::filesystem::path(file_).parent_path()),
+                   ignored);
   }
 
   std::string obstacleTo(const LockEntry &entry, const Loop &loop, const Growth &around) {
@@ -147,6 +158,10 @@ private:
       if (any && !file_.empty() && entry.loop.file == file_)
         due.try_emplace(&entry, nullptr);
     }
+    for (const LockEntry *entry : moved_)
+      if (none_of(found_,
+                  [&](const LockEntry *other) { return other->loop.function == entry->loop.function; }))
+        notes_.withheld[entry->place] = "it was tuned in " + entry->loop.file + ", which is gone";
     for (const auto &[entry, function] : due)
       if (std::string reason = whyNot(*entry, function, tuned, target_.of(function ? *function : *any));
           !reason.empty() && !entry->isExemption() && !isStoodInFor(*entry, function != nullptr))
@@ -189,6 +204,8 @@ private:
   std::multimap<StringRef, const LockEntry *> byFunction_;
   /// The entries whose loops are in the module.
   std::vector<const LockEntry *> found_;
+  /// The entries for a static function of the module, but under a file that no longer exists.
+  std::vector<const LockEntry *> moved_;
   // These three are by a loop's header. A growth includes that of the loops around.
   DenseMap<const BasicBlock *, Choices> choices_;
   DenseMap<const BasicBlock *, Growth> growths_;

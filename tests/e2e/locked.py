@@ -29,4 +29,9 @@ class Locked(Case):
     def code(self, file, *flags, launcher=True):
         command = ["clang-22", *FLAGS, *flags, "-c", file, "-o", "code.o"]
         self.program(*([BIN / "looptune", "cc"] if launcher else []), *command)
-        return (self.folder / "code.o").read_bytes()
+        return self.without_evidence("code.o")
+
+    def without_evidence(self, file):
+        """The object's bytes, less the section in which the plugin names the entries that it applied."""
+        self.program("llvm-objcopy-22", "-R", ".comment", file, "bare.o")
+        return (self.folder / "bare.o").read_bytes()

@@ -170,7 +170,7 @@ class Launcher(Locked):
         hinted = (self.folder / "my dot.d").read_text()
         self.program("clang-22", "@flags.rsp")
         words = lambda text: set(text.replace("\\\n", " ").split())
-        self.assertEqual(words(hinted), words((self.folder / "my dot.d").read_text()) | {f"{self.folder}/looptune.lock{end}" for end in ("", ":")})
+        self.assertEqual(words(hinted), words((self.folder / "my dot.d").read_text()) | {f"looptune.lock{end}" for end in ("", ":")})
 
     def test_another_compiler_builds_unhinted_with_one_note_for_the_whole_build(self):
         old = self.write("old-clang", '#!/bin/sh\n[ "$1" = --version ] && echo "clang version 14.0.6" || exec gcc "$@"\n')

@@ -41,11 +41,11 @@ class Locks(Locked):
     def entries(self):
         return json.loads((self.folder / "looptune.lock").read_text())["loops"]
 
-    def test_one_binary_runs_each_cpus_own_winner(self):
+    def test_one_binary_runs_each_cpus_own_winner_and_the_first_on_any_other(self):
         self.lock(self.entry("dot.c", "dot", "vectorize_width(16)", measured_on=HASWELL)).rename(self.folder / "one.lock")
         self.lock(self.entry("dot.c", "dot", "vectorize(disable) unroll_count(2)", measured_on=NEHALEM)).rename(self.folder / "other.lock")
         self.looptune("lock", "merge", "one.lock", "other.lock", "-o", "looptune.lock")
-        self.assertEqual(sorted(entry["only_on"] for entry in self.entries()), [[6, 26], [6, 60]])
+        self.assertEqual(sorted(entry.get("only_on", []) for entry in self.entries()), [[], [6, 26]])
         self.write("main.c", MAIN)
         self.assertEqual(self.cc("-O3", "-march=x86-64-v2", "-static", "dot.c", "main.c", "-o", "app"), "")
         self.assertIn("2 of 2 entries apply", self.looptune("check").stdout)
@@ -53,8 +53,8 @@ class Locks(Locked):
         for cpu in ("Haswell", "Nehalem", "SandyBridge"):
             self.assertEqual(self.program("qemu-x86_64", "-cpu", cpu, "-d", "in_asm", "-D", "log", "./app").stdout, self.program("./app").stdout)
             code[cpu] = "".join(block for block in (self.folder / "log").read_text().split("IN: ") if block.startswith("dot"))
-        self.assertEqual(len(set(code.values())), 3)
-        self.assertEqual(("pmaddwd" in code["Haswell"], "xmm" in code["Nehalem"], "xmm" in code["SandyBridge"]), (True, False, True))
+        self.assertEqual(len(set(code.values())), 2)
+        self.assertEqual(("pmaddwd" in code["Haswell"], "xmm" in code["Nehalem"], code["SandyBridge"] == code["Haswell"]), (True, False, True))
 
     def test_it_serves_as_a_git_merge_driver(self):
         git = lambda *arguments: self.program("git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments)

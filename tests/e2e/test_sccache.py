@@ -14,5 +14,5 @@ class Sccache(Locked):
         for hint in (WIDE, WIDE, "vectorize(disable)"):
             self.lock(self.entry("dot.c", "dot", hint))
             self.cc(*FLAGS, "-MD", "-c", "dot.c", compiler=(SCCACHE, "clang-22"))
-            self.assertEqual((self.folder / "dot.o").read_bytes(), self.code("dot.c"))
+            self.assertEqual(self.without_evidence("dot.o"), self.code("dot.c"))
         self.assertRegex(self.program(SCCACHE, "--show-stats").stdout, r"Cache hits +1\n")
