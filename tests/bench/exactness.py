@@ -18,6 +18,7 @@ from random import Random
 
 from forced_lock import KINDS
 from generated.batch import HARNESS, LANGUAGES, Batch, Outcome, choose_flags, generate
+from generated.grammar import FEATURES
 
 # Fortran takes the longest to compile.
 MIX = ("C", "Fortran", "C++", "C", "C++", "C")
@@ -25,7 +26,8 @@ MIX = ("C", "Fortran", "C++", "C", "C++", "C")
 BATCH = 100
 
 
-def outcomes(binaries: Path, seed: int, count: int, languages: Sequence[str] = MIX, batch: int = BATCH, jobs: int | None = None) -> Iterator[Outcome]:
+def outcomes(binaries: Path, seed: int, count: int, languages: Sequence[str] = MIX, batch: int = BATCH, jobs: int | None = None,
+             features: Sequence[str] = (), kinds: Sequence[str] = ()) -> Iterator[Outcome]:
     """One for each batch. The languages take turns, and each batch has flags of its own."""
     with tempfile.TemporaryDirectory() as shared, ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         subprocess.run(["clang-22", "-O2", "-c", HARNESS, "-o", f"{shared}/harness.o"], check=True)
@@ -33,8 +35,8 @@ def outcomes(binaries: Path, seed: int, count: int, languages: Sequence[str] = M
         def run_batch(first: int) -> Outcome:
             language = languages[first // batch % len(languages)]
             flags = choose_flags(Random(f"{seed} flags {first}"), language)
-            programs = [generate(seed, number, language) for number in range(first, min(first + batch, count))]
-            return Batch(binaries, Path(shared), seed, language, flags).run(programs)
+            programs = [generate(seed, number, language, features) for number in range(first, min(first + batch, count))]
+            return Batch(binaries, Path(shared), seed, language, flags, kinds).run(programs)
 
         yield from pool.map(run_batch, range(0, count, batch))
 
@@ -53,6 +55,8 @@ def run(binaries: Path, words: Sequence[str] = ()) -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=3000, help="of programs")
     parser.add_argument("--language", choices=LANGUAGES, action="append")
+    parser.add_argument("--feature", choices=FEATURES, action="append", default=[], metavar="NAME", help=f"one that every program has: {', '.join(FEATURES)}")
+    parser.add_argument("--kind", choices=KINDS, action="append", default=[], metavar="NAME", help=f"force only these hints: {', '.join(KINDS)}")
     parser.add_argument("--batch", type=int, default=BATCH, help="programs in one compile")
     parser.add_argument("--jobs", type=int, help="batches at once; one for each core by default")
     parser.add_argument("--keep", type=Path, default=binaries.parent / "differences", help="where the reproducers go")
@@ -64,7 +68,7 @@ def run(binaries: Path, words: Sequence[str] = ()) -> None:
         print("Fortran is left out, since flang-22 is not installed; see ./dev extras")
         languages = [each for each in languages if each != "Fortran"] or sys.exit(1)
     total = Outcome()
-    for outcome in outcomes(binaries, options.seed, options.count, languages, options.batch, options.jobs):
+    for outcome in outcomes(binaries, options.seed, options.count, languages, options.batch, options.jobs, options.feature, options.kind):
         total += outcome
         for difference in outcome.differences:
             folder = options.keep / f"{options.seed}-{difference.name}"

@@ -102,8 +102,11 @@ def nest_clauses(random: Random, kind: str, nest: Loop) -> Hints:
     return clauses
 
 
-def choose_hints(random: Random, kind: str, nest: Loop) -> Hints:
-    """Hints of one kind for a nest. In a guarded copy, the innermost loops may get LLVM's hints as well."""
+def choose_hints(random: Random, kind: str, nest: Loop, callee: str = "") -> Hints:
+    """Hints of one kind for a nest. In a guarded copy, the innermost loops may get LLVM's hints as well.
+
+    `callee` is the function that the nest is expected to call through a pointer.
+    """
     loops = list(nest.preorder())
     if kind == "unroll_and_jam":
         return {each: llvm_hint(random, kind) for each in loops if each.inner and not each.inner[0].inner}
@@ -115,7 +118,8 @@ def choose_hints(random: Random, kind: str, nest: Loop) -> Hints:
     for each in nest.preorder():
         if not each.inner and each not in clauses and random.random() < (0.5 if kind in GUARD_KINDS else 0.15):
             clauses[each] = llvm_hint(random, random.choice(["vectorize", "vectorize", "interleave", "unroll"]))
-    return {each: f"guard(enclosed) {clause}" for each, clause in clauses.items()} | {nest: f"{guards(random, kind)} {clauses.get(nest, '')}"}
+    own = f"{guards(random, kind)} {f'guard_callee({callee})' * bool(callee)} {clauses.get(nest, '')}"
+    return {each: f"guard(enclosed) {clause}" for each, clause in clauses.items()} | {nest: own}
 
 
 def bare(hint: str) -> str:

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -20,9 +21,9 @@ from generated.terms import Program
 HARNESS = Path(__file__).parent.parent.parent / "inputs" / "program_harness.c"
 LANGUAGES: dict[str, type[Syntax]] = {"C": C, "C++": Cxx, "Fortran": Fortran}
 # The kinds of hint that a feature gives something to work on. A program gets those more often.
-SUITED = {"search": ["search_vectorize"] * 3, "triangles": ["outer_split"] * 2, "constants": ["unroll", "guard_cpu"], "tables": ["unroll", "guard_value"],
+SUITED = {"search": ["search_vectorize"] * 3, "triangles": ["outer_split"] * 2, "constants": ["unroll", "guard_cpu"], "tables": ["unroll", "guard_cpu"],
           "extremes": ["guard", "guard_cpu"], "wrapping": ["unroll_and_jam", "unroll"], "row_calls": ["guard_value"], "chosen": ["guard"],
-          "other_target": ["unroll"], "retyped": ["outer_vectorize"], "checks": ["outer_vectorize"], "guarded": ["outer_vectorize", "vectorize"],
+          "decay": ["guard_value"] * 2, "other_target": ["unroll"], "retyped": ["outer_vectorize"], "checks": ["outer_vectorize"], "guarded": ["outer_vectorize", "vectorize"],
           "no_sums": ["vectorize", "vectorize", "interleave", "distribute"]}
 USUAL = [each for each in KINDS if each not in ("search_vectorize", "outer_split")] + ["outer_vectorize"] * 4 + ["outer_jam"]
 # A compile counts as hung after this much CPU time, which is many times what it needs.
@@ -50,20 +51,22 @@ def choose_flags(random: Random, language: str) -> list[str]:
     return [each for each in flags if each]
 
 
-def generate(seed: int, number: int, language: str) -> Program:
+def generate(seed: int, number: int, language: str, features: Sequence[str] = ()) -> Program:
     random = Random(f"{seed} {number}")
-    lacks = frozenset(["other_target"] * (host_level() < 3))
-    return Grammar(f"program{number:07}", random, LANGUAGES[language](random), lacks).program()
+    never = frozenset(["other_target"] * (host_level() < 3))
+    return Grammar(f"program{number:07}", random, LANGUAGES[language](random), frozenset(features), never).program()
 
 
-def hints_for(random: Random, program: Program, nests: list[Loop]) -> tuple[str, Hints]:
+def hints_for(random: Random, program: Program, nests: list[Loop], only: Sequence[str]) -> tuple[str, Hints]:
     """A kind of hint, and the hints of that kind for all the program's nests."""
+    own = [each for each in nests if each.function != program.name]
     kinds = USUAL + 5 * [kind for feature in sorted(program.features) for kind in SUITED.get(feature, [])]
-    if not any(each.inner for each in nests):
+    if not any(each.inner for each in own):
         # Loops in several functions may become a nest by inlining, which only looptune's own hints wait for.
-        kinds = [each for each in kinds if each != "unroll_and_jam" and (len(nests) > 1 or not each.startswith("outer_"))]
-    kind = random.choice(kinds)
-    return kind, {loop: hint for nest in nests for loop, hint in choose_hints(random, kind, nest).items()}
+        kinds = [each for each in kinds if each != "unroll_and_jam" and (len(own) > 1 or not each.startswith("outer_"))]
+    kind = random.choice(only or kinds)
+    # The caller's loops only fill tables, which unrolling may turn into constants.
+    return kind, {loop: hint for nest in (nests if kind == "unroll" else own) for loop, hint in choose_hints(random, kind, nest, program.pointed_at).items()}
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,8 @@ class Batch:
     seed: int
     language: str
     flags: list[str]
+    # The kinds of hint to choose from, if not all.
+    kinds: Sequence[str] = ()
 
     @property
     def command(self) -> list[str]:
@@ -132,10 +137,9 @@ class Batch:
         nests: dict[str, list[Loop]] = {each.name: [] for each in programs}
         for file in self.sources([]):
             for nest in nests_in(self.binaries, self.command, file, folder):
-                # The loops of a caller only set its arguments up.
-                if (found := NAME.search(nest.function)) and found[0] != nest.function:
+                if found := NAME.search(nest.function):
                     nests[found[0]].append(nest)
-        return {each.name: hints_for(Random(f"{self.seed} {each.name}"), each, nests[each.name]) for each in programs}
+        return {each.name: hints_for(Random(f"{self.seed} {each.name}"), each, nests[each.name], self.kinds) for each in programs}
 
     def difference(self, program: Program, hints: Hints, what: str) -> Difference:
         arguments = f"{program.name}:{program.types}"

@@ -41,7 +41,7 @@ class C(Syntax):
         return HEADERS + library, HEADERS + main
 
     def passings(self, array: Array, is_shared: bool) -> list[str]:
-        return ["plain"] if is_shared else ["plain", "restrict", *["rows"] * array.is_grid]
+        return ["plain"] if is_shared else ["plain", "restrict", "restrict", *["rows"] * array.is_grid]
 
     def real(self, number: float, kind: Type) -> str:
         return f"{number!r}{'f' * (kind == Type.FLOAT)}"
@@ -132,11 +132,14 @@ class C(Syntax):
     def guarded(self, lines: Lines) -> Lines:
         return lines
 
-    def linkage(self) -> str:
-        return self.random.choice(["static ", "static ", "static ", "__attribute__((noinline)) ", "__attribute__((noinline)) ", ""])
+    def linkage(self, call: Call) -> str:
+        # A static function with one caller is inlined whatever its size, so no hint could decide that.
+        return "" if call.wants_fma else self.random.choice(["static ", "static ", "static ", "__attribute__((noinline)) ", ""])
 
     def parts(self, name: str, call: Call, is_apart: bool) -> tuple[str, str]:
         kernel = call.kernel
+        pointer = [f"__typeof__({call.pointed_at}) *{name}_pointer = {call.pointed_at};"] * bool(call.pointed_at)
+        kernel.body[:0] = [f"__auto_type mix = {name}_pointer;" for _ in pointer]
         memory = {each.name: f"({element_type(each)} *){each.name}" for each in kernel.arrays}
         if call.sharing == "shifted":
             memory |= {"a": f"({memory.get('a')} + 8)", "c": f"(flag ? ({NAMES[kernel.arrays[0].type]} *)a + shift : {memory.get('c')})"}
@@ -148,7 +151,7 @@ class C(Syntax):
             shared, definition, invocation = self.through_struct(kernel, arguments)
         else:
             shared, definition, invocation = [], self.definition(self.head(kernel), kernel), f"{kernel.name}({arguments})"
-        callees = [line for each in call.callees for line in self.definition(f"static {self.head(each)}", each)]
+        callees = [line for each in call.callees for line in self.definition(f"static {self.head(each)}", each)] + pointer
         assert kernel.result
         body = [*call.before, *(line for lines, _ in prepared for line in lines),
                 *self.guarded([f"{NAMES[kernel.result.type]} answer = {invocation};", *call.after])]
@@ -159,15 +162,15 @@ class C(Syntax):
         if is_apart:
             library, main = shared + callees + definition, shared + [definition[0].replace(" {", ";")] * (not is_member) + entry
         else:
-            library, main = [], shared + callees + [("inline " if is_member else self.linkage()) + definition[0], *definition[1:]] + entry
+            library, main = [], shared + callees + [("inline " if is_member else self.linkage(call)) + definition[0], *definition[1:]] + entry
         return "".join(f"{line}\n" for line in library), "".join(f"{line}\n" for line in main)
 
 
 class Cxx(C):
     compiler = "clang++-22"
     suffix = "cpp"
-    # C++ would need placement new to give memory another type.
-    lacks = frozenset({"sections", "retyped"})
+    # C++ would need placement new to give memory another type, and a mangled name to guard a callee.
+    lacks = frozenset({"sections", "retyped", "pointer_calls"})
     entry_linkage = 'extern "C" '
     throws = False
 
@@ -214,5 +217,5 @@ class Cxx(C):
         return ([f"struct {kernel.name} {{ {'; '.join(self.parameters(kernel))}; {result} run(); }};"],
                 self.definition(f"{result} {kernel.name}::run()", kernel), f"{kernel.name}{{{arguments}}}.run()")
 
-    def linkage(self) -> str:
-        return self.random.choice(["inline ", super().linkage()])
+    def linkage(self, call: Call) -> str:
+        return self.random.choice(["inline ", super().linkage(call)])

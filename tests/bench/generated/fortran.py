@@ -18,7 +18,7 @@ class Fortran(Syntax):
     compiler = "flang-22"
     suffix = "f90"
     types = (Type.FLOAT, Type.FLOAT, Type.DOUBLE, Type.DOUBLE, Type.INT)
-    lacks = frozenset({"retyped", "other_target", "odd_counters"})
+    lacks = frozenset({"retyped", "other_target", "odd_counters", "pointer_calls"})
 
     @staticmethod
     def files(library: str, main: str) -> tuple[str, str]:

@@ -24,12 +24,15 @@ FEATURES = (
     # Loops.
     "odd_counters", "odd_steps", "triangles", "ragged", "siblings", "exits", "search",
     # Subscripts and arrays.
-    "grids", "wrapping", "non_linear", "indirect", "grown", "in_place", "shared", "retyped", "locals", "chosen", "sections",
+    "grids", "restrict", "wrapping", "non_linear", "indirect", "grown", "in_place", "shared", "retyped", "locals", "chosen", "sections",
     # Work.
-    "branches", "guarded", "extremes", "maths", "mixed_types", "recurrences", "products", "checks", "tails",
+    "branches", "guarded", "extremes", "maths", "mixed_types", "recurrences", "products", "checks", "tails", "no_sums", "decay",
     # Calls.
-    "row_calls", "element_calls", "value_calls", "constants", "tables", "other_target",
+    "row_calls", "element_calls", "value_calls", "pointer_calls", "constants", "tables", "other_target",
 )
+# Features that tell the most together.
+COMPANIONS = {"tables": ["constants"], "other_target": ["constants", "products"], "chosen": ["locals"], "wrapping": ["odd_counters", "restrict"],
+              "triangles": ["in_place"], "products": ["branches"], "row_calls": ["no_sums"], "grown": ["odd_counters"]}
 STEP = 1 << 13
 # A call runs fewer than 2 ** 17 statements.
 HELD = STEP << 17
@@ -52,14 +55,16 @@ class Scope:
 
 
 class Grammar:
-    def __init__(self, name: str, random: Random, syntax: Syntax, lacks: frozenset[str]) -> None:
+    def __init__(self, name: str, random: Random, syntax: Syntax, always: frozenset[str], never: frozenset[str]) -> None:
         self.name, self.random, self.syntax = name, random, syntax
-        self.features = set(random.sample(FEATURES, random.choice([1, 2, 2, 3, 3, 4, 5, 7]))) - syntax.lacks - lacks
+        features = [*random.sample(FEATURES, random.choice([0, 1, 2] if always else [1, 1, 2, 2, 3, 3, 4, 6])), *sorted(always)]
+        features += [each for feature in features for each in COMPANIONS.get(feature, []) if random.random() < 0.6]
         # LLVM's vectoriser may not touch a sum of reals, so it needs many programs with none.
-        self.features |= {"no_sums"} if random.random() < 0.3 else set()
+        self.features = frozenset(features + ["no_sums"] * (random.random() < 0.25)) - syntax.lacks - never
         self.stored = random.choice(syntax.types)
         self.kind = self.stored if self.stored.is_real else Type.INT
         self.callees: list[Routine] = []
+        self.pointed_at = ""
         self.names = 0
         self.n, self.m = (self.size(each) for each in "nm")
         self.best, self.tally = self.held("best", self.kind), self.held("tally", Type.INT)
@@ -78,9 +83,9 @@ class Grammar:
         return f"{stem}{self.names}"
 
     def size(self, name: str) -> Term:
-        if not self.sometimes("constants", 0.85):
+        if not self.sometimes("constants", 0.8):
             return Term(name, high=LARGEST_SIZE)
-        size = whole(self.random.choice([2, 3, 4, 8, 12, 16, 17, 24, 32, 40]))
+        size = whole(self.random.choice([2, 3, 4, 8, 12, 16, 16, 17, 24, 32, 32, 40, 40]))
         return self.random.choice([size, replace(size, text=name)])
 
     # Terms.
@@ -150,12 +155,13 @@ class Grammar:
             in_place=[lambda: index, lambda: apply(index, "+", pick([*near, self.m])), lambda: apply(apply(counters[0], "*", K), "+", last)],
             wrapping=[lambda: apply(apply(index, "+", pick(near)), "&", pick([whole(7), whole(15), whole(31), MASK])),
                       lambda: apply(apply(apply(counters[0], "*", K), "+", last), "&", MASK),
+                      lambda: apply(apply(scope.counters[0], "+", whole(1)), "&", pick([whole(7), whole(15), whole(31)])),
                       lambda: apply(apply(index, "+", whole(250)), "&", whole(255)), lambda: apply(index, "%", pick([K, whole(12)]))],
             non_linear=[lambda: apply(counters[0], "*", last), lambda: apply(index, "/", pick([whole(2), K])), lambda: apply(index, "min", whole(9)),
                         lambda: apply(apply(apply(counters[0], "*", apply(counters[0], "+", whole(1))), "/", whole(2)), "+", last),
                         lambda: apply(apply(last, "^", whole(1)), "&", whole(63)), lambda: apply(index, "*", whole(2))],
             indirect=[lambda: index, lambda: apply(self.lookup(pick(counters)), "+", pick([whole(0), last]))] * (not scope.in_callee),
-            grown=[lambda: pick(scope.indices)] * bool(scope.indices))
+            grown=[lambda: pick(scope.indices), lambda: apply(pick(scope.indices), "%", whole(64))] * bool(scope.indices))
 
     def lookup(self, counter: Term) -> Term:
         return Term(self.syntax.element(Array("x", Type.INT), [counter]), high=LARGEST_SIZE - 1)
@@ -188,8 +194,8 @@ class Grammar:
 
     def load(self, scope: Scope) -> Term:
         arrays = [each for each in self.reachable(scope) if not each.is_written or each.name not in "ab" or "in_place" in self.features]
-        # The newest array is a local one or a pointer, which is there to be used.
-        loaded = self.element(scope, self.random.choice([*arrays, arrays[-1]]))
+        # A table, a local array or a pointer comes last, and is there to be used.
+        loaded = self.element(scope, self.random.choice(arrays + arrays[-1:] * (0 if arrays[-1].name in "abcd" else 6)))
         return loaded if loaded.type == self.kind else self.convert(loaded, self.kind)
 
     def leaf(self, scope: Scope) -> Term:
@@ -211,14 +217,16 @@ class Grammar:
 
         apply, pick, is_real = self.apply, self.random.choice, self.kind.is_real
         of_reals = [lambda: self.maths(pick(["sqrt", "sqrt", "sqrt", "fabs", "sin", "exp", "log", "trunc", "round"]), self.load(scope)),
-                    lambda: self.maths("sqrt", self.maths("fabs", part())), lambda: apply(part(), "/", self.load(scope))]
+                    lambda: self.maths("sqrt", self.maths("fabs", part())), lambda: apply(part(), "/", self.load(scope)),
+                    lambda: self.maths(pick(["pow", "atan2"]), self.load(scope), part())]
         of_integers = [lambda: apply(part(), pick(["/", "%", ">>"]), pick([K, whole(7)])), lambda: apply(part(), "^", part())]
         return self.either(
             lambda: self.load(scope), lambda: apply(self.load(scope), "*", part()), lambda: apply(self.load(scope), pick("+-*"), part()),
             products=[lambda: apply(apply(part(), "*", part()), pick("+-"), part()), lambda: apply(part(), pick("+-"), apply(part(), "*", part())),
                       lambda: apply(apply(part(), "*", part()), pick("+-"), apply(part(), "*", part()))],
             maths=of_reals if is_real else of_integers, branches=[select, part, part], extremes=[lambda: self.extreme(self.load(scope), part()), part],
-            value_calls=[lambda: self.value_call(part(), part())] * (not scope.in_callee))
+            value_calls=[lambda: self.value_call(part(), part())] * (not scope.in_callee),
+            pointer_calls=[lambda: self.pointer_call(part(), part())] * (not scope.in_callee and not self.pointed_at))
 
     def condition(self, scope: Scope) -> str:
         binary, pick = self.syntax.binary, self.random.choice
@@ -247,7 +255,9 @@ class Grammar:
 
     def store(self, scope: Scope, value: Term) -> Lines:
         arrays = [each for each in self.reachable(scope) if each.is_written]
-        place = self.element(scope, self.random.choice([*arrays, arrays[0]]), is_stored=True)
+        # Loops at different depths mostly store to different arrays, or few nests could be reordered.
+        usual = 0 if scope.in_callee else len(scope.counters) % 2
+        place = self.element(scope, self.random.choice(arrays + [arrays[usual % len(arrays)]] * 6), is_stored=True)
         return self.random.choice([self.put, self.put, self.add])(place, value)
 
     def use(self, scope: Scope, value: Term) -> Lines:
@@ -293,14 +303,15 @@ class Grammar:
         def inner() -> Lines:
             return self.statement(scope, may_branch=False)
 
-        def decayed() -> Term:
-            return apply(total, self.random.choice("**/") if self.kind.is_real else "/", self.constant(self.kind))
+        def decayed(value: Term) -> Term:
+            return apply(value, self.random.choice("**/") if self.kind.is_real else "/", self.constant(self.kind))
 
         return self.either(
             lambda: self.use(scope, self.value(scope)),
-            recurrences=[lambda: self.put(total, apply(decayed(), "+", self.value(scope, 0))) + self.store(scope, total),
-                         lambda: self.put(total, apply(decayed(), "+", self.value(scope, 0)))],
-            constants=[lambda: self.store(scope, apply(total, "*", self.load(scope))) + self.put(total, decayed()), lambda: self.add(total, self.leaf(scope))],
+            recurrences=[lambda: self.put(total, apply(decayed(total), "+", self.value(scope, 0))) + self.store(scope, total),
+                         lambda: self.put(total, apply(decayed(total), "+", self.value(scope, 0)))],
+            decay=[lambda: self.store(scope, apply(scope.totals[0], "*", self.load(scope))) + self.put(scope.totals[0], decayed(scope.totals[0]))],
+            tables=[lambda: self.add(total, self.value(scope, 0))],
             branches=[lambda: branch(self.condition(scope), inner()), lambda: branch(self.condition(scope), inner(), inner()),
                       lambda: self.adjusted(scope)] * may_branch,
             products=[lambda: self.adjusted(scope), lambda: self.use(scope, self.value(scope))],
@@ -332,6 +343,13 @@ class Grammar:
         u, v = self.held("u", self.kind), self.held("v", self.kind)
         result = self.apply(self.apply(u, "*", self.random.choice([u, v, self.constant(self.kind)])), self.random.choice("+-"), v)
         return replace(result, text=f"{self.callee('mix', [], [u, v], [], result)}({self.small(one)}, {self.small(other)})")
+
+    def pointer_call(self, one: Term, other: Term) -> Term:
+        result = self.value_call(one, other)
+        if self.pointed_at:
+            return result
+        self.pointed_at = self.callees[-1].name
+        return replace(result, text=result.text.replace(self.pointed_at, "mix", 1))
 
     def call_on_sections(self, scope: Scope, length: Term, starts: Callable[[Array, Term], list[Term]]) -> Lines:
         """The two arguments lie apart within a call, but one call may read what an earlier one stored."""
@@ -403,26 +421,25 @@ class Grammar:
         length = min((each.length for each in pair), key=lambda each: each.high)
         pointer = Array(self.fresh("chosen"), self.stored, length, is_written=all(each.is_written for each in pair))
         self.random.shuffle(pair)
-        return replace(scope, arrays=(*scope.arrays, pointer)), self.syntax.point(pointer, self.condition(scope), *pair)
+        # LLVM moves a choice that never changes out of the nest.
+        condition = self.random.choice([self.syntax.binary(FLAG, "!=", 0), self.condition(scope)])
+        return replace(scope, arrays=(*scope.arrays, pointer)), self.syntax.point(pointer, condition, *pair)
 
     def with_grown_index(self, scope: Scope) -> tuple[Scope, Lines]:
         """An index that takes many steps, each of which uses it twice."""
         index, lines = self.define("at", self.convert(scope.counters[-1], Type.INT))
         steps, divisor = self.random.choice([2, 5, 16, 24]), whole(self.random.choice([8, 32]))
-        lines += self.syntax.loop(self.fresh("step"), whole(0), whole(steps), 1, self.add_exactly(index, self.apply(index, "/", divisor)), False)
+        step = self.syntax.assign(index, self.apply(index, "+", self.apply(index, "/", divisor)))
+        lines += self.syntax.loop(self.fresh("step"), whole(0), whole(steps), 1, step, False)
         high = index.high
         for _ in range(steps):
             high += high // divisor.low
         return replace(scope, indices=(*scope.indices, Term(index.text, high=high))), lines
 
-    def add_exactly(self, place: Term, value: Term) -> Lines:
-        return self.syntax.assign(place, self.syntax.binary(place, "+", value))
-
     def with_declarations(self, scope: Scope, chance: float) -> tuple[Scope, Lines]:
         lines: Lines = []
         for feature, declare in (("locals", self.with_local), ("chosen", self.with_pointer)):
-            # A choice is most telling where one side is a local array.
-            if self.sometimes(feature, chance) or feature == "locals" and self.sometimes("chosen", chance / 2):
+            if self.sometimes(feature, chance):
                 scope, more = declare(scope)
                 lines += more
         return scope, lines
@@ -448,7 +465,7 @@ class Grammar:
                 return lines + self.call_on_sections(scope, self.m, self.row)
             if self.sometimes("sections", 0.9):
                 return lines + self.array_statement(scope)
-            scope, declarations = self.with_declarations(scope, 0.7)
+            scope, declarations = self.with_declarations(scope, 0.85)
             lines += declarations
         if self.sometimes("no_sums"):
             return lines + self.nest(scope, depth)
@@ -482,12 +499,12 @@ class Grammar:
         if sharing == "retyped":
             a.type, self.retyped = self.random.choice([Type.SHORT, Type.INT]), (a, c)
         # Most code passes all its arrays in one way.
-        usual = self.random.choice(self.syntax.passings(b, False))
+        usual = "restrict" if "restrict" in self.features else self.random.choice(self.syntax.passings(b, False))
         for array in arrays:
             is_shared = bool(sharing) and array.name in "ac"
             array.is_grid = not is_shared and self.sometimes("grids", 0.8)
             passings = self.syntax.passings(array, is_shared)
-            array.passing = usual if usual in passings and self.random.random() < 0.8 else self.random.choice(passings)
+            array.passing = usual if usual in passings and self.random.random() < 0.9 else self.random.choice(passings)
         return arrays, sharing
 
     def table(self, table: Array) -> Lines:
@@ -502,9 +519,10 @@ class Grammar:
     def uses_of_answer(self, kind: Type) -> Lines:
         real = kind if kind.is_real else self.random.choice([Type.FLOAT, Type.DOUBLE])
         answer, results = self.convert(Term("answer", kind), real), Array("r", Type.DOUBLE)
-        product = self.apply(self.apply(answer, "*", self.constant(real)), "-", self.constant(real))
-        use = self.random.choice([product] * 4 + [self.maths("sin", answer), self.apply(self.apply(answer, "*", answer), "+", self.constant(real))])
-        return [line for at, value in enumerate([answer, use]) for line in self.syntax.assign(self.syntax.element(results, [whole(at)]), value)]
+        # Fusing changes only some results, so there are several.
+        uses = [self.apply(self.apply(answer, "*", factor), "-", self.constant(real)) for factor in (self.constant(real), self.constant(real), answer)]
+        uses = [self.maths("sin", answer)] if self.random.random() < 0.15 else uses
+        return [line for at, value in enumerate([answer, *uses]) for line in self.syntax.assign(self.syntax.element(results, [whole(at)]), value)]
 
     def program(self) -> Program:
         arrays, sharing = self.choose_arrays()
@@ -512,7 +530,7 @@ class Grammar:
         usable = [each for each in arrays if sharing != "retyped" or each.name in "bd"] + [table] * ("tables" in self.features)
         total = self.held("total", self.kind)
         scope, body = self.with_declarations(Scope(tuple(usable), (total,)), 0.3)
-        depths = [1, 2, 2] if self.retyped else [1, 1, 2] if self.features & {"search", "constants", "no_sums"} else [1, 2, 2, 2, 2, 2, 3]
+        depths = [1, 2, 2] if self.retyped or "chosen" in self.features else [1, 1, 2] if self.features & {"search", "constants", "no_sums", "decay"} else [1, 2, 2, 2, 2, 2, 3]
         body += self.nest(scope, 2 if self.features & {"row_calls", "sections", "triangles", "tails"} else self.random.choice(depths))
         if self.sometimes("siblings", 0.3) and not self.retyped:
             body += self.nest(scope, 1)
@@ -520,7 +538,7 @@ class Grammar:
         for at, each in enumerate(others):
             body += self.put(Term(self.syntax.element(arrays[1], [whole(at)] * (1 + arrays[1].is_grid))), self.convert(each, self.kind))
         for each in (result, *others):
-            body = self.syntax.variable(each.text, self.random.choice([self.number(0, each.type), self.constant(each.type)])) + body
+            body = self.syntax.variable(each.text, self.random.choice([self.number(0, each.type), self.constant(each.type), self.constant(each.type)])) + body
 
         every = [*arrays, Array("x", Type.INT), table]
         names = {each.text for each in self.mentioned([Term(each.name) for each in every], body)} | set("ac" if sharing else "a")
@@ -528,6 +546,6 @@ class Grammar:
         kernel = Routine(f"{self.name}_kernel", [each for each in every if each.name in names], scalars, body, result)
         arguments = [str(each.low) if each.low == each.high else str(each.high) if self.sometimes("constants", 0.5) else each.text for each in scalars]
         call = Call(kernel, arguments, self.table(table) if "w" in names else [], self.uses_of_answer(result.type), sharing,
-                    "other_target" in self.features, self.callees)
+                    "other_target" in self.features, self.callees, self.pointed_at)
         library, main = self.syntax.parts(self.name, call, is_apart=self.random.random() < 0.5 and not call.wants_fma)
-        return Program(self.name, library, main, "".join(each.type.value for each in arrays), frozenset(self.features))
+        return Program(self.name, library, main, "".join(each.type.value for each in arrays), self.features, self.pointed_at)

@@ -79,6 +79,8 @@ class Call:
     sharing: str = ""
     wants_fma: bool = False
     callees: list[Routine] = field(default_factory=list)
+    # The callee that the kernel reaches through the pointer `mix`.
+    pointed_at: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,3 +92,4 @@ class Program:
     # The types of the harness's arrays a, b, c and d.
     types: str
     features: frozenset[str]
+    pointed_at: str
