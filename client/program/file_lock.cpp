@@ -131,6 +131,19 @@ private:
       entries.push_back(entry);
   }
 
+  /// Where the daemon's loop stands for several, it won with the hint on those that can take it. The others
+  /// get no entry.
+  void leaveOthersPlain(Finding &finding, const std::map<Mark, std::string> &withheld) const {
+    const auto isWithheld = [&](const ListedLoop *loop) { return withheld.contains(loop->mark); };
+    for (const v1::LoopReport &report : finding.function->loops())
+      if (const std::vector<const ListedLoop *> loops = listedAs(report.loop(), builder_);
+          !std::ranges::all_of(loops, isWithheld))
+        std::erase_if(finding.winners, [&](const LockEntry &entry) {
+          const ListedLoop *loop = builder_.loopOf(entry);
+          return isWithheld(loop) && std::ranges::count(loops, loop->mark, &ListedLoop::mark) > 0;
+        });
+  }
+
   /// A function whose winners the plugin would not apply keeps the entries that it has.
   void dropWithheld(std::vector<Finding> &findings) {
     Lock all;
@@ -139,6 +152,8 @@ private:
         addUnlessShared(entry, all);
     const std::map<Mark, std::string> withheld =
         all.empty() ? std::map<Mark, std::string>() : Builder::withheldIn(builder_.hinted(all));
+    for (Finding &finding : findings)
+      leaveOthersPlain(finding, withheld);
     std::erase_if(findings, [&](const Finding &finding) {
       const auto refused = std::ranges::find_if(finding.winners, [&](const LockEntry &each) {
         return withheld.contains(builder_.loopOf(each)->mark);

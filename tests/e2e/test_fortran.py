@@ -39,9 +39,23 @@ subroutine times(a, b, c, n)
   end do
 end subroutine
 """
+# flang makes one nest that fills a temporary and another that finds its maximum, both at this line and column.
+RESIDUAL = """\
+subroutine worst_residual(res, nx, ny, worst)
+  real :: res(nx, ny)
+  worst = maxval(abs(res(2:nx-1, 2:ny-1)))
+end subroutine
+"""
 
 
 class Fortran(Case):
+    def test_a_win_on_one_of_two_nests_at_one_place_is_locked(self):
+        flags = ["-O3", "-march=x86-64-v3"]
+        said = self.looptune("tune", self.write("a.f90", RESIDUAL).name, "--arg", "nx=130", "--arg", "ny=66", "--budget", "100s", "--write-lock", "--", *flags).stdout
+        self.assertIn("faster through the lock", said)
+        self.assertRegex(said, r"looptune.lock: [12] written")
+        self.assertEqual(self.looptune("cc", "flang-22", *flags, "-c", "a.f90").stderr, "")
+
     def test_explicit_and_assumed_shapes_get_directives_that_flang_follows(self):
         file = self.folder / shutil.copy(KERNELS, self.folder)
         original = file.read_text()
