@@ -23,9 +23,11 @@ constexpr unsigned firstKeyLine = 2 * markLines;
 /// Gives a function the least debug information that lets its loops have locations.
 void addSubprogram(Function &function, DICompileUnit *&unit) {
   DIBuilder builder(*function.getParent(), true, unit);
+  // The verifier rejects a unit whose file has no name.
   if (!unit)
-    unit = builder.createCompileUnit(DISourceLanguageName(dwarf::DW_LANG_C), builder.createFile("", ""), "",
-                                     true, "", 0, "", DICompileUnit::NoDebug);
+    unit =
+        builder.createCompileUnit(DISourceLanguageName(dwarf::DW_LANG_C), builder.createFile("<unknown>", ""),
+                                  "", true, "", 0, "", DICompileUnit::NoDebug);
   DISubprogram *subprogram = builder.createFunction(
       unit, "", "", unit->getFile(), 0, builder.createSubroutineType(builder.getOrCreateTypeArray({})), 0,
       DINode::FlagZero, DISubprogram::SPFlagDefinition);
