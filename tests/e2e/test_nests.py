@@ -5,6 +5,8 @@ import re
 from locked import PLUGIN
 from support import INPUTS, Case
 
+# The path of a search depends on the width of the vectors, so the target is not the host's.
+TARGET = ["-march=x86-64-v3"]
 PRODUCT = (INPUTS.parent.parent / "examples" / "matrix_product.c").read_text()
 DRIVER = """\
 #include <stdio.h>
@@ -109,10 +111,13 @@ int main(void) { solver(a, b, 2000); }
 
 
 class Nests(Case):
+    def tune(self, *arguments):
+        return self.looptune("tune", *arguments, "--", "-O3", *TARGET)
+
     def test_a_product_is_vectorised_in_the_build_and_keeps_its_bits(self):
         self.write("a.c", PRODUCT)
         self.write("main.c", DRIVER)
-        flags = ["-O2", "-g", "-march=native"]
+        flags = ["-O2", "-g", *TARGET]
         self.assertRegex(self.looptune("tune", "a.c", "--arg", "n=48", "--write-lock", "--", *flags).stdout, r"outer_vectorize\(\d+\)")
         self.assertIn("outer_vectorize", (self.folder / "looptune.lock").read_text())
         self.looptune("cc", "clang-22", *flags, "-Werror", "-S", "a.c")
@@ -135,7 +140,7 @@ class Nests(Case):
 
     def test_the_search_starts_from_what_won_on_a_similar_nest(self):
         def first_and_best(name, text):
-            done = self.looptune("tune", self.write(name, text).name, "--arg", "n=48", "--trace", "search,measure")
+            done = self.tune(self.write(name, text).name, "--arg", "n=48", "--trace", "search,measure")
             return [re.findall(r"outer_\w+\(\w+\)", re.search(line, done.stderr)[0]) for line in (".* screens at", "selected for the lock.*")]
 
         first, best = first_and_best("a.c", PRODUCT)
@@ -143,19 +148,19 @@ class Nests(Case):
         self.assertEqual(first_and_best("b.c", PRODUCT.replace("sum +=", "sum -="))[0], best)
 
     def test_a_long_call_is_tuned_and_checked_at_smaller_sizes_too(self):
-        said = self.looptune("tune", self.write("a.c", PRODUCT).name, "--arg", "n=300", "--budget", "60s").stdout
+        said = self.tune(self.write("a.c", PRODUCT).name, "--arg", "n=300", "--budget", "60s").stdout
         self.assertRegex(said, r"(?s)300 iterations.*faster through the lock.*bit-identical.*outer_vectorize")
 
     def test_a_call_too_long_to_time_is_shortened_and_keeps_its_real_sizes(self):
         for name, text, arguments in [("a.c", PRODUCT, ["--arg", "n=1100"]), ("b.c", PRODUCT.replace(", int n) {", ") {\n  enum { n = 1100 };"), [])]:
-            done = self.looptune("tune", self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
+            done = self.tune(self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
             self.assertRegex(done.stdout, r"(?s)b: float\[1210000\].*, 1100 iterations.*faster through the lock.*bit-identical.*outer_vectorize.*the first \d+ of the loop at line \d")
             self.assertNotRegex(done.stdout, r"guard_max_trips|, \d\d iterations")
             self.assertRegex(done.stderr, r"outer_tile\(128\).* screens at")
 
     def test_a_triangle_that_is_little_too_long_to_trace_is_timed_whole(self):
         self.write("a.c", PRODUCT.replace("j < n", "j <= i"))
-        done = self.looptune("tune", "a.c", "--arg", "n=560", "--budget", "200s", "--trace", "inputs")
+        done = self.tune("a.c", "--arg", "n=560", "--budget", "200s", "--trace", "inputs")
         self.assertIn("is too long to trace", done.stderr)
         self.assertRegex(done.stdout, r"(?s)560 iterations.*faster through the lock.*, 28[01] iterations")
         self.assertNotIn("a whole call takes too long", done.stdout)
@@ -164,13 +169,13 @@ class Nests(Case):
         # What follows the inner loops must not run for a skipped row, whose `row` is not set.
         stepped = CHOLESKY.replace("for (int i = 0; i < n; i++)", "for (int i = 0; i < n;) { double *row = l + i * n;").replace("    }\n}", "    }\n  row[i++] += 1; }\n}")
         for name, text, arguments in [("a.c", stepped, ["--arg", "n=1500"]), ("b.c", CHOLESKY.replace(", int n) {", ") {\n  enum { n = 1500 };"), [])]:
-            done = self.looptune("tune", self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
+            done = self.tune(self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
             self.assertRegex(done.stdout, r"(?s)1500 iterations.*faster through the lock.*bit-identical.*106\d iterations.*the 32 after the first 1050 of")
             self.assertRegex(done.stderr, r"outer_split\(enable\).* screens at")
 
     def test_a_loop_that_tests_in_its_middle_is_not_said_to_be_shortened(self):
         self.write("a.c", PRODUCT.replace("for (int i = 0; i < n; i++)", "for (int i = 0; n > 0 && i < n; i++)"))
-        said = self.looptune("tune", "a.c", "--arg", "n=420", "--budget", "200s", "--trace", "inputs")
+        said = self.tune("a.c", "--arg", "n=420", "--budget", "200s", "--trace", "inputs")
         self.assertRegex(said.stderr, r"takes .* trip counts 420, 420, 420")
         self.assertNotIn("a whole call takes too long", said.stdout)
 
@@ -178,12 +183,12 @@ class Nests(Case):
         # All filters add to one row, so that no hint on an outer loop ties with the winner under the scripted clock.
         one_row = CONVOLUTION.split("__typeof__")[0].replace("for (int y = 0; y < n; y++)", "").replace("y + dy", "dy")
         self.write("a.c", one_row.replace("out[(f * n + y) * n + x] =", "out[x] +="))
-        done = self.looptune("tune", "a.c", *(word for each in ("filters=40", "channels=40", "n=40", "k=3") for word in ("--arg", each)), "--budget", "200s")
+        done = self.tune("a.c", *(word for each in ("filters=40", "channels=40", "n=40", "k=3") for word in ("--arg", each)), "--budget", "200s")
         self.assertRegex(done.stdout, r"(?s)faster through the lock.*`k` is 3.*outer_vectorize")
 
     def tune_program(self, text):
         """Returns the trace, and the places in the lock."""
-        done = self.looptune("tune", self.write("app.c", text).name, "--run", "--write-lock", "--trace", "inputs,search", "--", "-O2", "-march=native")
+        done = self.looptune("tune", self.write("app.c", text).name, "--run", "--write-lock", "--trace", "inputs,search", "--", "-O2", *TARGET)
         return done.stderr, re.findall(r'"place": "app.c:(\d+)', (self.folder / "looptune.lock").read_text())
 
     def test_a_large_product_in_a_program_is_replayed_with_all_its_loops_and_tiles(self):
@@ -207,7 +212,7 @@ class Nests(Case):
                   "  matrix_product(a, c + 4900, c, 70);\n}\n")
         # The caller's copy has both factors as soon as LLVM unrolls the innermost loop.
         squares = PRODUCT.replace("a[i * n + k] *", "a[k] * a[k] +")
-        self.assertRegex(self.looptune("tune", self.write("a.c", squares.replace("void ", "__attribute__((always_inline)) void ") + caller).name, "--function", "matrix_product", "--arg", "n=48").stdout,
+        self.assertRegex(self.tune(self.write("a.c", squares.replace("void ", "__attribute__((always_inline)) void ") + caller).name, "--function", "matrix_product", "--arg", "n=48").stdout,
                          "no gain in the copy that is inlined into caller, where .*floating-point constants")
 
     def test_rows_are_lanes_though_llvm_widens_their_stride_in_two_ways(self):
@@ -223,16 +228,16 @@ class Nests(Case):
     def test_a_triangle_with_lanes_is_tested_once_before_its_rows(self):
         self.write("a.c", PRODUCT.replace("j < n", "j <= i").replace("for (int i = 0; i < n; i++)", "float start = 1;\n  for (int i = 0; i < n; i++, start *= 0.9f)")
                    .replace("sum = 0", "sum = start"))
-        said = self.looptune("tune", "a.c", "--arg", "n=64").stdout
+        said = self.tune("a.c", "--arg", "n=64").stdout
         self.assertRegex(said, r"when `n` is at least \d+, and the trip count at line 6 is at least")
 
     def test_a_nest_is_also_timed_with_all_its_sizes_small(self):
         self.write("a.c", SWEEPS)
-        self.assertIn("count=10, n=40", self.looptune("tune", "a.c", "--arg", "n=400", "--arg", "count=100", "--trace", "measure").stderr)
+        self.assertIn("count=10, n=40", self.tune("a.c", "--arg", "n=400", "--arg", "count=100", "--trace", "measure").stderr)
 
     def test_an_outer_loop_may_carry_what_its_inner_loop_does_not_need(self):
         self.write("a.c", LOSS)
-        self.assertRegex(self.looptune("tune", "a.c", "--arg", "n=48").stdout, r"(?s)faster through the lock.*bit-identical.*outer_vectorize")
+        self.assertRegex(self.tune("a.c", "--arg", "n=48").stdout, r"(?s)faster through the lock.*bit-identical.*outer_vectorize")
         self.assertIn("products that the flags let LLVM fuse", self.looptune("explain", "a.c", "--", "-O2", "-ffp-contract=fast").stdout)
         self.write("a.c", LOSS.replace("sum = 0", "sum = error"))
         self.assertIn("each iteration needs a value of the one before", self.looptune("explain", "a.c").stdout)
