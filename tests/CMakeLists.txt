@@ -39,7 +39,7 @@ set_target_properties(library-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 add_dependencies(library-tests scripted-tools)
 looptune_test(worker-tests
   SOURCES daemon/worker/checker_test.cpp daemon/worker/compile_pool_test.cpp daemon/worker/compiler_test.cpp
-          daemon/worker/workload_test.cpp
+          daemon/worker/exploration_test.cpp daemon/worker/workload_test.cpp
   USES looptune_daemon_worker looptune_test_support)
 looptune_test(client-tests
   SOURCES client/apply_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/packing_test.cpp

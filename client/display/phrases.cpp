@@ -169,6 +169,23 @@ std::string describeGuard(const v1::Guard &guard) {
   return text;
 }
 
+std::string describeMissedBranches(const v1::BranchCoverage &coverage, const char *inputs) {
+  constexpr std::size_t mostNamed = 12;
+  if (coverage.taken() >= coverage.branches())
+    return "";
+  std::set<std::pair<std::string, unsigned>> lines;
+  for (const v1::BranchCoverage::Condition &each : coverage.missed())
+    lines.emplace(shortPath(each.place().file()), each.place().line());
+  std::vector<std::string> places;
+  for (const auto &[file, line] : lines)
+    if (places.size() < mostNamed)
+      places.push_back(absl::StrCat(file, ":", line));
+  return absl::StrCat(
+      "no ", inputs, " took ", coverage.branches() - coverage.taken(), " of the nest's ", coverage.branches(),
+      " branches", places.empty() ? "" : ", at ", absl::StrJoin(places, ", "),
+      lines.size() > mostNamed ? absl::StrCat(" and ", lines.size() - mostNamed, " more lines") : "");
+}
+
 bool lockDiffers(const v1::FunctionReport &function) {
   return std::ranges::any_of(function.loops(), [](const v1::LoopReport &loop) {
     return isFasterInLock(loop) != isFaster(loop) ||

@@ -24,6 +24,9 @@ std::string describeRange(const v1::Verdict &verdict);
 std::string describeSafety(const v1::Loop &loop, const v1::Verdict &verdict);
 /// What a guard tests, and on a second line what it costs.
 std::string describeGuard(const v1::Guard &guard);
+/// Names the branches that no check took; empty if there are none. `inputs` says what the checks ran on.
+std::string describeMissedBranches(const v1::BranchCoverage &coverage,
+                                   const char *inputs = "input of the checks");
 /// Whether a lock would hold other hints for the function than its source could.
 bool lockDiffers(const v1::FunctionReport &function);
 /// Summarises the hint on the loop that the trial was made for.

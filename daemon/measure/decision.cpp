@@ -227,6 +227,7 @@ private:
         const wire::Checked &checked = checks.results(index);
         Result &result = results[index];
         result.largestError = std::max(result.largestError, checked.largest_error());
+        result.branches.add(checks, checked);
         context_.goals.log(Stage::Verify, nameOf(result.candidate->variant()), " on workload ", workload,
                            ": ",
                            checked.outcome() == v1::Trial::MEASURED
@@ -237,7 +238,8 @@ private:
         Candidate &candidate = *result.candidate;
         candidate.disqualify(checked.outcome(), checked.detail());
         notes.push_back(absl::StrCat(nameOf(candidate.variant()), " is disqualified: ", checked.detail()));
-        if (checked.outcome() != v1::Trial::OVER_TOLERANCE)
+        // LLVM promises neither the bits of a reordered sum nor the floating-point flags.
+        if (checked.outcome() != v1::Trial::OVER_TOLERANCE && checked.outcome() != v1::Trial::REFUSED)
           addReproducer(candidate, checked);
       }
       std::erase_if(results, [](const Result &each) { return !each.candidate->measured(); });

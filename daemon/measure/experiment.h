@@ -21,6 +21,7 @@
 // If step 5 finds width 16 at 0.92 on a core of its own, its win is taken back.
 #pragma once
 
+#include "daemon/measure/coverage.h"
 #include "daemon/search/trials.h"
 
 namespace looptune {
@@ -32,6 +33,7 @@ struct Experiment {
     Judgement judgement;
     /// From the check of its results, which follows the experiment.
     double largestError = 0;
+    CheckedBranches branches;
 
     [[nodiscard]] v1::Measurement measurement() const;
   };

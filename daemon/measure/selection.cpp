@@ -86,6 +86,10 @@ Selection selectWinner(const TuningContext &context, Trials &trials,
     *verdict.mutable_effect() = winner.trial.effects(static_cast<int>(loop));
     verdict.mutable_classes()->set_reassoc(std::ranges::count(winner.built.reordered_loops(), loop) > 0);
     verdict.mutable_classes()->set_ivdep(context.assertsIvdep(*hint));
+    if (std::ranges::none_of(winner.variant().hints(), [&](const v1::LoopHint &outer) {
+          return outer.loop() != loop && nestOf(context, outer.loop()).contains(loop);
+        }))
+      *verdict.mutable_branch_coverage() = selection.winner->branches.coverageOf(loop, context.function);
     selection.verdicts[loop] = std::move(verdict);
   }
   return selection;

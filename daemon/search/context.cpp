@@ -251,11 +251,20 @@ wire::Check::Variant TuningContext::toCheck(const v1::Variant &variant, const wi
     const v1::Effect &effect = built.trial().effects(static_cast<int>(each.loop()));
     // A copy runs only from its least trip count on, so the counts around that are checked.
     const unsigned step = stepOf(effect);
-    const unsigned least = readSettings(decode(each.hint())).minTrips;
-    (*context.mutable_steps())[each.loop()] = std::max((least + step - 1) / step, 1U) * step;
-    if (readSettings(decode(each.hint())).ivdep || written(each.loop()).ivdep)
+    const Settings settings = readSettings(decode(each.hint()));
+    (*context.mutable_steps())[each.loop()] = std::max((settings.minTrips + step - 1) / step, 1U) * step;
+    if (settings.maxTrips > 0)
+      (*context.mutable_most_trips())[each.loop()] = settings.maxTrips;
+    if (settings.maxTrips > 0 || !settings.values.empty())
+      context.set_tied_to_sizes(true);
+    if (settings.ivdep)
+      context.add_independent(each.loop());
+    if (settings.ivdep || written(each.loop()).ivdep)
       context.set_may_overlap(false);
   }
+  for (int loop = 0; loop < function.loops_size(); ++loop)
+    if (written(loop).ivdep)
+      context.add_independent(loop);
   return context;
 }
 

@@ -179,7 +179,7 @@ wire::Checks CheckedRunner::check(const wire::Check &request) {
   wire::Checks checks = worker_.check(request);
   require(checks.results_size() == request.variants_size(), "the checks");
   for (const wire::Checked &each : checks.results())
-    require(v1::Trial::Outcome_IsValid(each.outcome()) &&
+    require(v1::Trial::Outcome_IsValid(each.outcome()) && each.taken_size() == checks.branches_size() &&
                 (each.outcome() != v1::Trial::MEASURED || hasSaneNumbers(each)),
             "a check");
   return checks;

@@ -36,6 +36,12 @@ double defaultSecondsFor(const wire::Function &function) {
   return secondsEach * static_cast<double>(std::clamp<std::size_t>(nests.size(), 1, mostNests));
 }
 
+void locate(const wire::Function &function, v1::BranchCoverage &coverage) {
+  for (v1::BranchCoverage::Condition &each : *coverage.mutable_missed())
+    if (each.id() < static_cast<unsigned>(function.conditions_size()))
+      *each.mutable_place() = function.conditions(static_cast<int>(each.id()));
+}
+
 /// Names and places always come from the present request, never from the store.
 void locate(const wire::Function &function, v1::FunctionReport &report) {
   report.set_name(function.name());
@@ -50,6 +56,10 @@ void locate(const wire::Function &function, v1::FunctionReport &report) {
     if (present.has_called_at())
       *each.mutable_loop()->mutable_called_at() = present.called_at();
     each.mutable_loop()->set_library_function(present.library_function());
+    if (each.verdict().has_branch_coverage())
+      locate(function, *each.mutable_verdict()->mutable_branch_coverage());
+    if (each.for_lock().has_branch_coverage())
+      locate(function, *each.mutable_for_lock()->mutable_branch_coverage());
   }
 }
 

@@ -96,7 +96,7 @@ private:
 
   wire::Observations observe(const wire::Observe &request) {
     void *code = link(request.number(), 1).front();
-    const Tracer tracer(nullptr, 0, {});
+    const Tracer tracer(nullptr, runtime_.program(), {});
     prepared_.at(request.workload())->runOnce(code);
     wire::Observations observations;
     for (const Trace::Tally &each : tracer.result().tallies) {
@@ -160,6 +160,7 @@ Program makeProgram(const Submission &submission, const Compiler &compiler, cons
                   .traced = traced.object(),
                   .data = data.object(),
                   .objects = {submission.kernel().objects().begin(), submission.kernel().objects().end()},
+                  .probes = traced.probes(),
                   .loops = compiler.studies().size(),
                   .branchesOnData = traced.branches_on_data(),
                   .indexesByData = traced.indexes_by_data()};

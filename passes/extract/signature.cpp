@@ -73,6 +73,15 @@ Shape::Use useOf(const Argument &argument) {
   return meets ? Shape::Use::AsEnd : Shape::Use::Unknown;
 }
 
+/// flang tests `present` by comparing the argument's address with 0.
+bool isTestedForPresence(const Argument &argument) {
+  return any_of(argument.users(), [](const User *address) {
+    return isa<PtrToIntInst>(address) && any_of(address->users(), [](const User *each) {
+             return isa<ICmpInst>(each) && isa<ConstantInt>(each->getOperand(1));
+           });
+  });
+}
+
 void collectPaths(const Shape &shape, const std::string &path, std::vector<const Shape *> &open,
                   std::vector<std::string> &paths) {
   constexpr std::size_t deepest = 16;
@@ -146,6 +155,12 @@ Signature::Signature(const Function &entry, Shapes &shapes, const CallFacts &fac
          .offset = offsets[origin.variable] + origin.offset,
          .pointer = shape->kind == Shape::Kind::Pointer || (fortran && argument.hasNoAliasAttr()) ? name : "",
          .restricted = argument.hasNoAliasAttr() || facts.apart.contains(argument.getArgNo())});
+    if (fortran && origin.byAddress && isTestedForPresence(argument)) {
+      arguments.back().presence = fields.size;
+      fields.addField("present(" + name + ")", fields.size,
+                      shapes.make({.kind = Shape::Kind::Bool, .size = 1, .name = "logical"}));
+      fields.size += slotAlignment;
+    }
   }
 
   for (const GlobalValue *global : reached) {
@@ -221,6 +236,10 @@ void defineCaller(Function &entry, const Signature &signature) {
   for (const auto &[argument, passing] : zip(entry.args(), signature.arguments)) {
     Value *address =
         passing.way == Way::Result ? result : ir.CreatePtrAdd(frame, ir.getInt64(passing.offset));
+    if (passing.presence) {
+      Value *flag = ir.CreateLoad(ir.getInt8Ty(), ir.CreatePtrAdd(frame, ir.getInt64(*passing.presence)));
+      address = ir.CreateSelect(ir.CreateIsNotNull(flag), address, Constant::getNullValue(pointer));
+    }
     values.push_back(passing.way == Way::Value ? ir.CreateAlignedLoad(argument.getType(), address, Align(1))
                                                : address);
   }

@@ -17,6 +17,8 @@ public:
     /// The source parameter, if this argument is the whole of a pointer.
     std::string pointer;
     bool restricted = false;
+    /// For an optional argument of Fortran that goes by address: the offset of a flag that it is present.
+    std::optional<std::uint64_t> presence;
   };
 
   struct Global {

@@ -1,5 +1,7 @@
 #include "passes/extract/trace.h"
 
+#include "passes/extract/objects.h"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -18,12 +20,38 @@ Module &moduleOf(const IRBuilder<> &ir) {
   return *ir.GetInsertBlock()->getModule();
 }
 
-void traceAccess(IRBuilder<> &ir, Instruction &instruction, bool typedStores, unsigned number) {
+void setFlagIf(IRBuilder<> &ir, const char *symbol, Value *condition) {
+  if (condition == ir.getFalse())
+    return;
+  Value *flag = moduleOf(ir).getOrInsertGlobal(symbol, ir.getInt8Ty());
+  ir.CreateStore(ir.CreateOr(ir.CreateLoad(ir.getInt8Ty(), flag), ir.CreateZExt(condition, ir.getInt8Ty())),
+                 flag);
+}
+
+/// Globals may lie end to end, so an address alone does not show that an index is out of bounds.
+void traceOverrun(IRBuilder<> &ir, Value *address) {
+  auto *global = dyn_cast<GlobalVariable>(getUnderlyingObject(address));
+  if (!global || isa<Constant>(address) || !global->getValueType()->isSized())
+    return;
+  if (const std::uint64_t size = global->getDataLayout().getTypeAllocSize(global->getValueType()); size > 0)
+    setFlagIf(ir, trace_symbols::overrun,
+              ir.CreateICmpUGE(ir.CreateSub(ir.CreatePtrToInt(address, ir.getInt64Ty()),
+                                            ir.CreatePtrToInt(global, ir.getInt64Ty())),
+                               ir.getInt64(size)));
+}
+
+void traceAccess(IRBuilder<> &ir, Instruction &instruction, bool recorded, unsigned number,
+                 AliasClasses &classes) {
+  if (const std::optional<unsigned> scope = classes.scopeBegunBy(instruction))
+    callHook(ir, trace_symbols::scope, {ir.getInt32(*scope)});
   forEachAccess(ir, instruction, [&](Value *address, Value *size, bool stores, MaybeAlign alignment) {
     callHook(ir, stores ? trace_symbols::store : trace_symbols::load,
-             {address, size, ir.getInt32(alignment.valueOrOne().value())});
+             {address, size, ir.getInt32(alignment.valueOrOne().value()),
+              ir.getInt32(classes.classOf(instruction))});
+    if (!recorded)
+      traceOverrun(ir, address);
     if (Type *type = isa<StoreInst>(instruction) ? getLoadStoreType(&instruction) : nullptr;
-        typedStores && type && type->isFPOrFPVectorTy())
+        recorded && type && type->isFPOrFPVectorTy())
       callHook(ir, trace_symbols::storeReal,
                {address, size,
                 ir.getInt32(instruction.getDataLayout().getTypeAllocSize(type->getScalarType())),
@@ -117,9 +145,18 @@ void traceUndefined(IRBuilder<> &ir, Instruction &instruction) {
   if (!condition || condition == ir.getFalse())
     return;
   instruction.dropPoisonGeneratingFlags();
-  Value *flag = moduleOf(ir).getOrInsertGlobal(trace_symbols::undefined, ir.getInt8Ty());
-  ir.CreateStore(ir.CreateOr(ir.CreateLoad(ir.getInt8Ty(), flag), ir.CreateZExt(condition, ir.getInt8Ty())),
-                 flag);
+  setFlagIf(ir, trace_symbols::undefined, condition);
+}
+
+/// A reference, or a parameter that is declared `nonnull`, may be read even where the source tests it first.
+void traceNullArguments(Function &function) {
+  for (Argument &argument : function.args())
+    if (!function.isDeclaration() && argument.hasNonNullAttr()) {
+      IRBuilder<> ir(&function.getEntryBlock().front());
+      function.removeParamAttr(argument.getArgNo(), Attribute::NonNull);
+      function.removeParamAttr(argument.getArgNo(), Attribute::Dereferenceable);
+      setFlagIf(ir, trace_symbols::undefined, ir.CreateIsNull(&argument));
+    }
 }
 
 /// Recomputes `value` at the top of the loop's body, as a vectoriser could. Null if that is not possible.
@@ -203,7 +240,10 @@ void forEachAccess(IRBuilder<> &ir, Instruction &instruction, AccessVisitor visi
   }
 }
 
-void instrumentForTrace(Module &module, const std::map<LoopKey, unsigned> &ids, bool typedStores) {
+Probes instrumentForTrace(Module &module, const std::map<LoopKey, unsigned> &ids, bool recorded) {
+  const std::vector<Choice> choices = findChoices(module, ids);
+  scopeRestrictParameters(module);
+  AliasClasses classes;
   unsigned number = 0;
   for (Function &function : module) {
     const auto own = to_vector(make_pointer_range(instructions(function)));
@@ -212,14 +252,19 @@ void instrumentForTrace(Module &module, const std::map<LoopKey, unsigned> &ids, 
       if (isa<PHINode>(instruction) || instruction->isEHPad())
         continue;
       IRBuilder<> ir(instruction);
-      traceAccess(ir, *instruction, typedStores, number++);
+      traceAccess(ir, *instruction, recorded, number++, classes);
       traceUndefined(ir, *instruction);
     }
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
       if (const auto found = ids.find(key); found != ids.end())
         traceLoop(loop, found->second);
     });
+    if (!recorded)
+      probeObjects(function);
   }
+  Probes probes{probeBranches(choices), classes.list(module)};
+  for_each(module, traceNullArguments);
+  return probes;
 }
 
 } // namespace looptune

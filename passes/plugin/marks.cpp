@@ -8,6 +8,7 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/xxhash.h>
 
@@ -21,6 +22,14 @@ Mark markOf(const LoopIdentity &identity, bool internal, const std::string &targ
       xxh3_64bits(identity.function + " " + (internal ? identity.file : "") + " " + identity.code + " " +
                   target + " " + std::to_string(identity.ordinal));
   return firstMark + (hash % (markLines - firstMark));
+}
+
+/// A report names the conditions that no recorded call took both ways, so their lines are kept, as columns.
+unsigned lineOfCondition(const Instruction &instruction, const DISubprogram &function) {
+  const DILocation *location = instruction.getDebugLoc();
+  const bool isCondition = isa<CmpInst, SelectInst>(instruction) ||
+                           (isa<BranchInst, SwitchInst>(instruction) && instruction.getNumSuccessors() > 1);
+  return isCondition && location && location->getFile() == function.getFile() ? location->getLine() : 0;
 }
 
 } // namespace
@@ -55,11 +64,11 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
       marks[block] = added.mark;
   });
   for (const auto &[block, mark] : marks) {
-    // All get one scope and one column, so that instructions which LLVM merges keep their line.
-    const DebugLoc marked =
-        DILocation::get(module.getContext(), markLines + mark, 0, block->getParent()->getSubprogram());
+    // All get one scope, so that instructions which LLVM merges keep their line.
+    DISubprogram *scope = block->getParent()->getSubprogram();
     for (Instruction &instruction : *block)
-      instruction.setDebugLoc(marked);
+      instruction.setDebugLoc(DILocation::get(module.getContext(), markLines + mark,
+                                              lineOfCondition(instruction, *scope), scope));
   }
   return listed;
 }

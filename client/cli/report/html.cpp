@@ -19,6 +19,12 @@ std::string panel(const char *title, const std::string &html) {
   return html.empty() ? "" : absl::StrCat("<div>", element("h4", title), html, "</div>\n");
 }
 
+std::string describeWin(const v1::Loop &loop, const v1::Verdict &verdict) {
+  const std::string missed = describeMissedBranches(verdict.branch_coverage());
+  return absl::StrCat(", ", describeSafety(loop, verdict), "; ", describeRange(verdict),
+                      missed.empty() ? "" : "; ", missed);
+}
+
 std::string lockVerdictIn(const v1::FunctionReport &function, const v1::LoopReport &report) {
   const v1::Verdict &verdict = report.for_lock();
   if (!lockDiffers(function) || !isFasterInLock(report))
@@ -27,8 +33,7 @@ std::string lockVerdictIn(const v1::FunctionReport &function, const v1::LoopRepo
       "<p>",
       element("span", "faster through the lock: " + describeSpeedup(verdict.measurement().speedup()),
               "faster"),
-      escape(absl::StrCat(", ", describeSafety(report.loop(), verdict), "; ", describeRange(verdict))),
-      "</p>",
+      escape(describeWin(report.loop(), verdict)), "</p>",
       element("pre", absl::StrCat(spell(verdict.annotation(), ""), "\n",
                                   verdict.has_guard() ? describeGuard(verdict.guard()) : "")));
 }
@@ -38,7 +43,7 @@ std::string verdictOf(const v1::LoopReport &report) {
   if (verdict.kind() != v1::Verdict::FASTER)
     return element("span", absl::StrCat(describeKind(verdict.kind()), ": ", verdict.reason()));
   return element("span", "faster: " + describeSpeedup(verdict.measurement().speedup()), "faster") +
-         escape(absl::StrCat(", ", describeSafety(report.loop(), verdict), "; ", describeRange(verdict)));
+         escape(describeWin(report.loop(), verdict));
 }
 
 std::string heatMap(const HeatMap &map) {

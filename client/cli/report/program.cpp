@@ -120,6 +120,9 @@ Words describeOutcome(const v1::HotLoop &loop, const std::string &emit) {
             : spellForLibrary(loop.annotation());
     for (const absl::string_view each : absl::StrSplit(hint, '\n'))
       lines.push_back(absl::StrCat("  ", each));
+    if (const std::string missed = describeMissedBranches(loop.branch_coverage(), "recorded call");
+        !missed.empty())
+      lines.push_back("note: " + missed);
   } else {
     lines.push_back(absl::StrCat(describeKind(loop.kind()), ": ", loop.reason()));
   }

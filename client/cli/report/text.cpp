@@ -217,6 +217,8 @@ private:
                         '\n'))
       line(6, std::string(each), bold);
 
+    if (const std::string missed = describeMissedBranches(verdict.branch_coverage()); !missed.empty())
+      line(4, "note: " + missed);
     if (!verdict.untimed_callers().empty())
       line(4, "note: it also reaches " + absl::StrJoin(verdict.untimed_callers(), ", ") +
                   ", which could not be timed");

@@ -1,5 +1,6 @@
 // Finds the functions and loops that a request selects, and the other functions that compile those loops.
 #include "daemon/worker/compile/fact_codec.h"
+#include "daemon/worker/compile/instrumented.h"
 #include "daemon/worker/compile/submission.h"
 #include "passes/analysis/source_names.h"
 #include "passes/analysis/user_calls.h"
@@ -314,6 +315,8 @@ private:
     out.set_incidental(submission_.kernel().functions().empty() && none_of(out.selected(), [&](unsigned id) {
                          return loops[id].site->file == out.place().file();
                        }));
+    for (v1::Place &place : conditionsOf(entry))
+      *out.add_conditions() = std::move(place);
     Shapes shapes;
     const Signature signature(entry, shapes);
     for (const std::string &path : signature.paths())

@@ -1,6 +1,6 @@
 #include "daemon/worker/execute/heap.h"
 
-#include "daemon/worker/inputs/input.h"
+#include "daemon/worker/execute/tracer.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -33,11 +33,18 @@ Header *headerOf(void *block) {
   return static_cast<Header *>(block) - 1;
 }
 
+void *noted(void *block, std::size_t size, bool isSet) {
+  Tracer::noteObject(block, size, isSet);
+  return block;
+}
+
 void *allocate(std::size_t alignment, std::size_t size) {
   alignment = std::max(alignment, alignof(Header));
   if (!active) {
     ++kept;
-    return alignment > alignof(std::max_align_t) ? std::aligned_alloc(alignment, size) : std::malloc(size);
+    return noted(alignment > alignof(std::max_align_t) ? std::aligned_alloc(alignment, size)
+                                                       : std::malloc(size),
+                 size, false);
   }
   const std::size_t offset = (top + sizeof(Header) + alignment - 1) / alignment * alignment;
   if (size > capacity || offset > capacity - size)
@@ -45,7 +52,8 @@ void *allocate(std::size_t alignment, std::size_t size) {
   last = new (headerOf(memory + offset)) Header{last, top, size, true};
   top = offset + size;
   touched = std::max(touched, top);
-  return memory + offset;
+  // What is never set here holds zeros for every variant.
+  return noted(memory + offset, size, true);
 }
 
 void release(void *block) {
@@ -66,7 +74,7 @@ void *allocatePlain(std::size_t size) {
 void *allocateZeros(std::size_t count, std::size_t size) {
   if (!active) {
     ++kept;
-    return std::calloc(count, size);
+    return noted(std::calloc(count, size), count * size, true);
   }
   void *block = __builtin_mul_overflow(count, size, &size) ? nullptr : allocatePlain(size);
   return block ? std::memset(block, 0, size) : nullptr;
@@ -74,7 +82,7 @@ void *allocateZeros(std::size_t count, std::size_t size) {
 
 void *reallocate(void *old, std::size_t size) {
   if (old && !contains(old))
-    return std::realloc(old, size);
+    return noted(std::realloc(old, size), size, true);
   void *block = allocatePlain(size);
   if (block && old) {
     std::memcpy(block, old, std::min(size, headerOf(old)->size));

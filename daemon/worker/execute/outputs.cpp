@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_format.h>
 
+#include <cfenv>
 #include <cstring>
 
 namespace looptune {
@@ -35,6 +36,21 @@ void applyTolerance(wire::Checked &checked, double tolerance) {
     checked.set_outcome(v1::Trial::OVER_TOLERANCE);
     checked.set_detail(absl::StrFormat("the error reaches %.2g", checked.largest_error()));
   }
+}
+
+int exceptionsOf(const std::function<void()> &call) {
+  std::feclearexcept(FE_ALL_EXCEPT);
+  call();
+  return std::fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+}
+
+std::string newException(int expected, int actual) {
+  for (const auto &[flag, name] :
+       {std::pair(FE_DIVBYZERO, "a division by zero"), std::pair(FE_OVERFLOW, "an overflow"),
+        std::pair(FE_INVALID, "an invalid operation")})
+    if ((actual & ~expected & flag) != 0)
+      return absl::StrFormat("it raises the floating-point flag for %s, and the default does not", name);
+  return "";
 }
 
 Outputs::Outputs(const Input &input) {

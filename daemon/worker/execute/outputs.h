@@ -9,6 +9,12 @@ namespace looptune {
 /// Turns a passed check into OVER_TOLERANCE if its error is too large.
 void applyTolerance(wire::Checked &checked, double tolerance);
 
+/// Which of the floating-point flags for an invalid operation, a division by zero and an overflow `call`
+/// raises.
+int exceptionsOf(const std::function<void()> &call);
+/// Names one that a variant raised and the default did not; empty if there is none.
+std::string newException(int expected, int actual);
+
 /// A snapshot of all of an input's memory, the return value and what was allocated included, after a call.
 class Outputs {
 public:

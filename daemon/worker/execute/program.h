@@ -1,5 +1,6 @@
 #pragma once
 
+#include "looptune/worker/worker.pb.h"
 #include "passes/extract/signature.h"
 
 namespace looptune {
@@ -17,6 +18,8 @@ struct Program {
   std::string data;
   std::vector<std::string> objects;
 
+  /// Those of `traced`.
+  wire::Probes probes;
   std::size_t loops = 0;
   /// How deep its loops of unknown length nest.
   int depth = 1;

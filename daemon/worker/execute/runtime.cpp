@@ -52,9 +52,9 @@ std::optional<Fault> Runtime::call(void *code, const Input &input, double second
   });
 }
 
-std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace,
-                                    const wire::Prepare &request) const {
-  const Tracer tracer(&input, program_.loops, request);
+std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace, const wire::Prepare &request,
+                                    Scrutiny *scrutiny) const {
+  const Tracer tracer(&input, program_, request, scrutiny);
   const std::optional<Fault> fault = call(traced_, input, seconds);
   trace = tracer.result();
   trace.gaveUp = request.most_accesses() > 0 && fault && fault->kind == Fault::Kind::Timeout;

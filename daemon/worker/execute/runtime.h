@@ -28,8 +28,8 @@ public:
   /// What the last call that returned left in errno, which was 0 before it.
   [[nodiscard]] int lastErrno() const { return lastErrno_; }
   /// The request says where to look for dependences.
-  std::optional<Fault> trace(Input &input, double seconds, Trace &trace,
-                             const wire::Prepare &request = {}) const;
+  std::optional<Fault> trace(Input &input, double seconds, Trace &trace, const wire::Prepare &request = {},
+                             Scrutiny *scrutiny = nullptr) const;
 
   /// Describes the fault in words that continue "the function ...".
   [[nodiscard]] Failure explain(const Fault &fault, const Input *input = nullptr) const;

@@ -10,6 +10,9 @@ namespace {
 
 Tracer *current = nullptr;
 bool undefinedFlag = false;
+bool overrunFlag = false;
+std::uint8_t *takenBranches = nullptr;
+std::uint8_t junkByte = 0;
 
 /// A DependenceFinder starts a new table when its table is half full. It keeps the previous one, so it always
 /// remembers at least the last 32 KiB that were accessed.
@@ -22,11 +25,13 @@ void *addressOf(Function function) {
 
 } // namespace
 
-Tracer::Tracer(Input *input, std::size_t loops, const wire::Prepare &request, Reals *reals)
-    : input_(input), reals_(reals) {
+Tracer::Tracer(Input *input, const Program &program, const wire::Prepare &request, Scrutiny *scrutiny,
+               Reals *reals)
+    : input_(input), scrutiny_(scrutiny), reals_(reals) {
   constexpr std::size_t mostPassed = 8192;
   constexpr std::size_t mostTallies = 256;
-  trace_.loops.resize(loops);
+  trace_.loops.resize(program.loops);
+  trace_.taken.resize(program.probes.branches_size());
   trace_.passed.reserve(mostPassed);
   trace_.tallies.reserve(mostTallies);
   // About a tenth of a second.
@@ -39,7 +44,9 @@ Tracer::Tracer(Input *input, std::size_t loops, const wire::Prepare &request, Re
     finders_.push_back({.loop = loop,
                         .table = std::vector<Shadow>(shadowEntries),
                         .older = std::vector<Shadow>(shadowEntries)});
-  undefinedFlag = false;
+  undefinedFlag = overrunFlag = false;
+  takenBranches = trace_.taken.data();
+  junkByte = scrutiny ? scrutiny->junk() : 0;
   current = this;
   if (!input)
     return;
@@ -51,6 +58,8 @@ Tracer::Tracer(Input *input, std::size_t loops, const wire::Prepare &request, Re
 }
 
 Tracer::~Tracer() {
+  if (scrutiny_ && overrunFlag)
+    scrutiny_->noteOverrun();
   current = nullptr;
 }
 
@@ -65,14 +74,21 @@ Tracer::DependenceFinder *Tracer::finderOf(unsigned loop) {
   return found == finders_.end() ? nullptr : &*found;
 }
 
-void Tracer::access(const char *address, std::uint64_t size, std::uint32_t alignment, bool store) {
+void Tracer::access(const char *address, std::uint64_t size, std::uint32_t alignment,
+                    std::uint32_t aliasClass, bool store) {
   constexpr std::uint64_t widestShadowed = 64;
   if (size == 0)
     return;
-  if (--patience_ == 0)
+  if (++trace_.accesses == patience_)
     timeOutClientCode();
   trace_.undefined |= (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) != 0;
-  if (Buffer *buffer = input_ ? input_->bufferAt(address) : nullptr) {
+  Buffer *buffer = input_ ? input_->bufferAt(address) : nullptr;
+  using Kind = Scrutiny::Event::Kind;
+  if (scrutiny_)
+    scrutiny_->note({address, static_cast<std::uint32_t>(std::min<std::uint64_t>(size, UINT32_MAX)),
+                     aliasClass, store ? Kind::Store : Kind::Load},
+                    buffer != nullptr);
+  if (buffer) {
     const std::int64_t offset = address - buffer->base;
     Extent &extent = store ? buffer->stored : buffer->loaded;
     extent = extent.with({offset, offset + static_cast<std::int64_t>(size)});
@@ -146,17 +162,45 @@ void Tracer::shadow(DependenceFinder &finder, const char *address, bool store) {
     seen.loaded = finder.iteration;
 }
 
+void Tracer::noteObject(void *address, std::uint64_t size, bool isSet) {
+  if (address && current && current->scrutiny_)
+    current->scrutiny_->addObject(static_cast<char *>(address), size, isSet);
+}
+
 void *Tracer::hook(std::string_view name) {
+  if (name == trace_symbols::overrun)
+    return &overrunFlag;
+  if (name == trace_symbols::taken)
+    return static_cast<void *>(&takenBranches);
+  if (name == trace_symbols::junk)
+    return &junkByte;
+  if (name == trace_symbols::object)
+    return addressOf([](char *address, std::uint64_t size, std::uint32_t isSet) {
+      noteObject(address, size, isSet != 0);
+    });
+  if (name == trace_symbols::scope)
+    return addressOf([](std::uint32_t scope) {
+      if (current->scrutiny_)
+        current->scrutiny_->note({.number = scope, .kind = Scrutiny::Event::Kind::Scope}, false);
+    });
+  if (name == trace_symbols::nullTest)
+    return addressOf([](const char *pointer) {
+      if (Buffer *buffer = current->input_ ? arena::find(pointer) : nullptr;
+          buffer && buffer->base == pointer)
+        buffer->testedForNull = true;
+    });
   if (name == trace_symbols::undefined)
     return &undefinedFlag;
   if (name == trace_symbols::load)
-    return addressOf([](const char *address, std::uint64_t size, std::uint32_t alignment) {
-      current->access(address, size, alignment, false);
-    });
+    return addressOf(
+        [](const char *address, std::uint64_t size, std::uint32_t alignment, std::uint32_t aliasClass) {
+          current->access(address, size, alignment, aliasClass, false);
+        });
   if (name == trace_symbols::store)
-    return addressOf([](const char *address, std::uint64_t size, std::uint32_t alignment) {
-      current->access(address, size, alignment, true);
-    });
+    return addressOf(
+        [](const char *address, std::uint64_t size, std::uint32_t alignment, std::uint32_t aliasClass) {
+          current->access(address, size, alignment, aliasClass, true);
+        });
   if (name == trace_symbols::storeReal)
     return addressOf(
         [](const char *address, std::uint64_t size, std::uint32_t elementBytes, std::uint32_t store) {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "daemon/worker/execute/program.h"
+#include "daemon/worker/execute/scrutiny.h"
 #include "daemon/worker/inputs/input.h"
-#include "looptune/worker/worker.pb.h"
 
 #include <array>
 #include <string_view>
@@ -32,6 +33,9 @@ struct Trace {
 
   std::vector<Loop> loops;
   std::vector<Tally> tallies;
+  /// For each of the program's branches, 1 if it was taken.
+  std::vector<std::uint8_t> taken;
+  std::uint64_t accesses = 0;
   /// An address in each page that a conditional access could touch, whether or not its condition held.
   std::vector<char *> passed;
   /// The call overflowed, shifted too far, broke an assumption or an alignment, or the like.
@@ -54,7 +58,8 @@ public:
 
   /// `input` is null for recorded memory. The request says where to look for dependences and when to give up.
   /// Filling `reals` does allocate.
-  Tracer(Input *input, std::size_t loops, const wire::Prepare &request, Reals *reals = nullptr);
+  Tracer(Input *input, const Program &program, const wire::Prepare &request, Scrutiny *scrutiny = nullptr,
+         Reals *reals = nullptr);
   Tracer(const Tracer &) = delete;
   Tracer &operator=(const Tracer &) = delete;
   ~Tracer();
@@ -63,6 +68,8 @@ public:
 
   /// The address for one of the trace symbols, or null for any other name.
   static void *hook(std::string_view name);
+  /// Tells the Scrutiny, if there is one, of memory that the code may use.
+  static void noteObject(void *address, std::uint64_t size, bool isSet);
 
 private:
   /// The iterations that loaded and stored one byte. Their numbering continues across entries to the loop.
@@ -82,7 +89,8 @@ private:
     std::size_t used = 0;
   };
 
-  void access(const char *address, std::uint64_t size, std::uint32_t alignment, bool store);
+  void access(const char *address, std::uint64_t size, std::uint32_t alignment, std::uint32_t aliasClass,
+              bool store);
   void pass(char *address);
   void tally(unsigned loop, unsigned slot, std::int64_t value);
   static Shadow &slotOf(std::vector<Shadow> &table, const char *address);
@@ -90,6 +98,7 @@ private:
   DependenceFinder *finderOf(unsigned loop);
 
   Input *input_;
+  Scrutiny *scrutiny_;
   Reals *reals_;
   Trace trace_;
   std::vector<DependenceFinder> finders_;

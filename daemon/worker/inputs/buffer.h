@@ -53,6 +53,8 @@ struct Buffer {
   Extent stored;
   /// The offsets that it loaded from in the first element, if that is a struct.
   std::vector<bool> loadedFields;
+  /// Whether it compared the pointer to the buffer with null.
+  bool testedForNull = false;
 
   [[nodiscard]] const std::string &name() const { return plan->path; }
   [[nodiscard]] Extent touched() const { return loaded.with(stored); }

@@ -1,10 +1,11 @@
 #include "daemon/worker/inputs/input.h"
 
-#include "daemon/worker/inputs/numbers.h"
 #include "daemon/worker/sandbox/faults.h"
 #include "proto/failure.h"
 
 #include <array>
+#include <cfloat>
+#include <cmath>
 #include <cstring>
 
 namespace looptune {
@@ -32,6 +33,12 @@ std::int64_t alignmentOf(const Shape &shape) {
 }
 
 } // namespace
+
+bool Variation::isFinite() const {
+  return !extremes && std::ranges::all_of(palettes, [](const Palette &palette) {
+    return std::ranges::all_of(palette.values, [](long double each) { return std::abs(each) < FLT_MAX; });
+  });
+}
 
 /// Writes the values of one stretch of a buffer.
 class Filler {
@@ -88,7 +95,7 @@ private:
       if (alone)
         writeNumber(bytes.data(), shape, plan.scalar);
       else
-        writeElements(bytes.data(), 1, plan, stream_ + offset, buffer_.owner->variation_.extremes);
+        putElements(bytes.data(), 1, plan, offset);
       copy({bytes.data(), shape.size}, offset);
     }
   }
@@ -100,11 +107,19 @@ private:
     for (std::int64_t at = origin + floorTo(part.begin - origin, size); at < part.end;) {
       const std::int64_t whole = element.shape->isNumber() && at >= part.begin ? (part.end - at) / size : 0;
       if (whole > 0)
-        writeElements(buffer_.base + at, whole, element, stream_ + at, buffer_.owner->variation_.extremes);
+        putElements(buffer_.base + at, whole, element, at);
       else
         fill(element, at, firstAlone && at == origin);
       at += std::max<std::int64_t>(whole, 1) * size;
     }
+  }
+
+  void putElements(char *address, std::uint64_t count, const Plan &element, std::int64_t offset) const {
+    const Variation &variation = buffer_.owner->variation_;
+    writeElements(address, count, element, stream_ + offset, variation.extremes);
+    for (const Palette &palette : variation.palettes)
+      if (palette.array.empty() || palette.array == buffer_.name())
+        paintElements(address, count, element, stream_ + offset, palette);
   }
 
   void putPointer(const char *target, std::int64_t offset) const {
@@ -207,9 +222,18 @@ char *Input::targetOf(Buffer &buffer, const Plan &pointer, std::int64_t offset, 
     return nullptr;
 
   const std::uint64_t identity = scramble(buffer.identity + scramble(offset + 1));
-  if (const auto &overlap = variation_.overlap; overlap && overlap->alias == identity)
-    if (const Buffer *shared = find(overlap->target))
-      return target = shared->base + overlap->shift;
+  if (variation_.nulls.contains({pointer.path, element}) &&
+      (!(repeated || buffer.repeated) || identity % 2 == 0))
+    return nullptr;
+  if (const auto &overlap = variation_.overlap;
+      overlap && (overlap->alias == identity || overlap->target == identity)) {
+    const Buffer *shared = find(overlap->target);
+    if (!shared)
+      shared = addBuffer({.parent = &buffer,
+                          .plan = &recipe_->plan(*overlap->contents.second, overlap->contents.first),
+                          .identity = overlap->target});
+    return target = shared ? shared->base + (overlap->alias == identity ? overlap->shift : 0) : nullptr;
+  }
   Buffer *added = addBuffer({.parent = &buffer,
                              .plan = &recipe_->plan(*element, pointer.path),
                              .identity = identity,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/worker/inputs/buffer.h"
+#include "daemon/worker/inputs/numbers.h"
 
 #include <deque>
 
@@ -27,13 +28,26 @@ struct Variation {
   /// Where in its page a buffer starts, by identity.
   std::map<std::uint64_t, std::int64_t> pageOffsets;
 
-  /// The pointer to the buffer `alias` instead points `shift` bytes into `target`, which is made first.
+  /// Each is applied over those before it.
+  std::vector<Palette> palettes;
+  /// A buffer's name and the type of its elements.
+  using Pointee = std::pair<std::string, const Shape *>;
+  /// The pointers to these are null. Of many with one name, as the rows of a table are, some are.
+  std::set<Pointee> nulls;
+
+  /// The pointer to the buffer `alias` instead points `shift` bytes into `target`, which holds `contents`.
   struct Overlap {
     std::uint64_t target = 0;
     std::uint64_t alias = 0;
     std::int64_t shift = 0;
+    Pointee contents;
+    /// The language lets neither buffer be read as the other's type.
+    bool mixesTypes = false;
   };
   std::optional<Overlap> overlap;
+
+  /// Whether it has no NaN, no infinity and no number near one.
+  [[nodiscard]] bool isFinite() const;
 };
 
 /// The arguments and memory of one call. A buffer has no length: its pages are made as the code touches them.

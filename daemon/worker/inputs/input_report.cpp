@@ -46,15 +46,6 @@ void forEachRead(const Input &input, const std::function<void(const Plan &)> &vi
       walk(buffer, *buffer.plan, 0);
 }
 
-std::vector<const Plan *> scalars(const Input &input) {
-  std::vector<const Plan *> found;
-  forEachRead(input, [&](const Plan &plan) {
-    if ((plan.shape->isNumber() && !plan.field.isDerived()) || plan.field.role == Field::Role::End)
-      found.push_back(&plan);
-  });
-  return found;
-}
-
 std::string describeBuffer(const Buffer &buffer) {
   const Plan *element = buffer.plan;
   while (element->shape->kind == Kind::Array)
@@ -78,6 +69,15 @@ std::string describeBuffer(const Buffer &buffer) {
 
 } // namespace
 
+std::vector<const Plan *> scalarsRead(const Input &input) {
+  std::vector<const Plan *> found;
+  forEachRead(input, [&](const Plan &plan) {
+    if ((plan.shape->isNumber() && !plan.field.isDerived()) || plan.field.role == Field::Role::End)
+      found.push_back(&plan);
+  });
+  return found;
+}
+
 v1::WorkloadReport reportInputs(const Input &input) {
   v1::WorkloadReport report;
   const auto add = [&](const Plan &plan, const std::string &value, bool buffer, bool madeUp) {
@@ -87,7 +87,7 @@ v1::WorkloadReport reportInputs(const Input &input) {
     each.set_buffer(buffer);
     each.set_made_up(madeUp && !plan.given);
   };
-  for (const Plan *scalar : scalars(input))
+  for (const Plan *scalar : scalarsRead(input))
     add(*scalar, spell(scalar->scalar, *scalar->shape), false, true);
   std::set<std::pair<std::string, const Shape *>> named;
   for (const Buffer &buffer : input.buffers())
@@ -107,7 +107,7 @@ v1::WorkloadReport reportInputs(const Input &input) {
 }
 
 std::vector<const Plan *> integerScalars(const Input &input) {
-  std::vector<const Plan *> found = scalars(input);
+  std::vector<const Plan *> found = scalarsRead(input);
   std::erase_if(found, [](const Plan *plan) {
     const Kind kind = plan->shape->kind;
     return kind != Kind::Pointer && ((kind != Kind::Signed && kind != Kind::Unsigned) ||
@@ -140,7 +140,7 @@ std::string dumpInput(const Input &input) {
   constexpr std::int64_t mostBytes = 8192;
   constexpr std::size_t lineBytes = 48;
   std::string text;
-  for (const Plan *scalar : scalars(input))
+  for (const Plan *scalar : scalarsRead(input))
     absl::StrAppend(&text, scalar->path, " = ", spell(scalar->scalar, *scalar->shape), "\n");
   for (const Buffer &buffer : input.buffers()) {
     const Extent touched = buffer.touched();

@@ -9,6 +9,9 @@ namespace looptune {
 /// The scalars that a traced call read and the buffers that it touched.
 v1::WorkloadReport reportInputs(const Input &input);
 
+/// The numbers that a traced call read and that are no elements of arrays, and the lengths of ranges.
+std::vector<const Recipe::Plan *> scalarsRead(const Input &input);
+
 /// Returns the scalars that were read and are integers, and so might be sizes.
 std::vector<const Recipe::Plan *> integerScalars(const Input &input);
 

@@ -104,6 +104,32 @@ long double readNumber(const char *address, const Shape &number) {
   return llvm::APFloat(halfFormat(number), llvm::APInt(16, get<std::uint16_t>(address))).convertToDouble();
 }
 
+std::optional<long double> asValueOf(const Shape &number, long double value) {
+  const auto [least, greatest] = limitsOf(number);
+  if (number.kind == Kind::Unsigned && value < 0 && -value <= greatest / 2)
+    value += greatest + 1;
+  const bool fits = number.kind == Kind::Float
+                        ? !std::isfinite(value) || std::abs(value) <= greatest
+                        : value >= least && value <= greatest && value == std::floor(value);
+  return fits ? std::optional(value) : std::nullopt;
+}
+
+void paintElements(char *address, std::uint64_t count, const Recipe::Plan &plan, std::uint64_t stream,
+                   const Palette &palette) {
+  const Shape &number = *plan.shape;
+  if (palette.reals != (number.kind == Kind::Float) || number.kind == Kind::Enum)
+    return;
+  for (std::uint64_t offset = 0; offset < count * number.size; offset += number.size) {
+    const std::uint64_t random = scramble(scramble(stream + offset) + palette.seed);
+    if (random % palette.oneIn != 0)
+      continue;
+    const std::size_t choice = random / palette.oneIn % palette.values.size();
+    if (const auto value = asValueOf(number, palette.values[choice]);
+        value && (!plan.given || (*value >= plan.low && *value <= plan.high)))
+      writeNumber(address + offset, number, *value);
+  }
+}
+
 void writeElements(char *address, std::uint64_t count, const Recipe::Plan &plan, std::uint64_t stream,
                    bool extremes) {
   const Shape &number = *plan.shape;

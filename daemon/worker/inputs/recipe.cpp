@@ -73,6 +73,10 @@ void requireFit(const Recipe::Given &given, const std::string &path, const Shape
 
 } // namespace
 
+Shape lengthShape() {
+  return {.kind = Kind::Unsigned, .size = 4, .name = "length"};
+}
+
 std::pair<long double, long double> limitsOf(const Shape &number) {
   if (number.kind == Kind::Bool)
     return {0, 1};
@@ -86,9 +90,15 @@ std::pair<long double, long double> limitsOf(const Shape &number) {
   return {number.kind == Kind::Unsigned ? 0 : -span / 2, (either ? span : span / 2) - 1};
 }
 
-std::shared_ptr<Recipe> Recipe::with(const std::string &path, std::int64_t value) const {
+std::shared_ptr<Recipe> Recipe::with(const std::string &path, long double value) const {
   auto changed = std::make_shared<Recipe>(guess_, given_);
-  changed->given_.push_back({path, static_cast<long double>(value), static_cast<long double>(value)});
+  changed->given_.push_back({path, value, value});
+  return changed;
+}
+
+std::shared_ptr<Recipe> Recipe::withStride(std::int64_t stride) const {
+  auto changed = std::make_shared<Recipe>(guess_, given_);
+  changed->guess_.stride = stride;
   return changed;
 }
 
@@ -147,7 +157,7 @@ Recipe::Plan Recipe::makePlan(const Shape &shape, const std::string &path, const
     plan.scalar = plan.given ? plan.given->low
                              : guess_.sizeOf(plan.path) * (guess_.squared ? guess_.sizeOf(plan.path) : 1);
     if (plan.given)
-      requireFit(*plan.given, plan.path, {.kind = Kind::Unsigned, .size = 4, .name = "length"});
+      requireFit(*plan.given, plan.path, lengthShape());
   } else if (shape.isNumber()) {
     planNumber(plan);
   } else if (shape.kind == Kind::Array) {
@@ -155,7 +165,7 @@ Recipe::Plan Recipe::makePlan(const Shape &shape, const std::string &path, const
   } else if (shape.kind == Kind::Struct) {
     for (const Field &each : shape.fields)
       plan.parts.push_back(makePlan(*each.shape, joinPath(path, each.name), each));
-    long double elements = 1;
+    long double elements = guess_.stride;
     long double extent = 1;
     for (Plan &part : plan.parts) {
       if (part.field.role == Field::Role::Stride)

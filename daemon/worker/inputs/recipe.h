@@ -26,6 +26,8 @@ public:
     /// The inputs that get this instead of `size`, such as a filter's number of taps.
     std::set<std::string> windows;
     std::int64_t window = 0;
+    /// How far apart the elements of Fortran's assumed-shape arrays lie, in elements.
+    std::int64_t stride = 1;
     /// By loop id, how many iterations the loops of a shortened kernel run, and how many they skip first.
     std::map<unsigned, std::uint64_t> limits;
     std::map<unsigned, std::uint64_t> skips;
@@ -64,7 +66,8 @@ public:
 
   /// Returns a copy with more arguments set. Throws Failure for a value that is not a number.
   [[nodiscard]] std::shared_ptr<Recipe> with(const v1::Workload &changes) const;
-  [[nodiscard]] std::shared_ptr<Recipe> with(const std::string &path, std::int64_t value) const;
+  [[nodiscard]] std::shared_ptr<Recipe> with(const std::string &path, long double value) const;
+  [[nodiscard]] std::shared_ptr<Recipe> withStride(std::int64_t stride) const;
   [[nodiscard]] std::shared_ptr<Recipe> withoutSkips() const;
   [[nodiscard]] std::shared_ptr<Recipe> withoutLimits() const;
 
@@ -82,6 +85,9 @@ private:
   Guess guess_;
   std::map<std::pair<const Shape *, std::string>, Plan> plans_;
 };
+
+/// The type that the length of a range is taken to have.
+Shape lengthShape();
 
 /// The least and greatest values of a number's type.
 std::pair<long double, long double> limitsOf(const Shape &number);

@@ -2,6 +2,7 @@
 
 #include "daemon/worker/execute/outputs.h"
 #include "daemon/worker/inputs/numbers.h"
+#include "daemon/worker/verify/coverage.h"
 #include "passes/extract/replay.h"
 #include "passes/formats/recording.h"
 #include "support/deadline.h"
@@ -67,9 +68,9 @@ void Replay::prepare(const wire::Prepare &request, const PreparedWorkload * /*li
   calibrate();
 }
 
-void Replay::run(void *code, const RecordedCall &call) {
+int Replay::run(void *code, const RecordedCall &call) {
   const FloatModes modes(call);
-  enter(code, call);
+  return exceptionsOf([&] { enter(code, call); });
 }
 
 void Replay::enter(void *code, const RecordedCall &call) {
@@ -85,7 +86,7 @@ void Replay::orThrow(const std::function<void()> &body) const {
 
 void Replay::trace(const wire::Prepare &request) {
   const std::size_t loops = runtime_.program().loops;
-  const Tracer tracer(nullptr, loops, request);
+  const Tracer tracer(nullptr, runtime_.program(), request);
   Trace before = tracer.result();
   std::vector<double> entries(loops);
   report_.mutable_iterations()->Resize(static_cast<int>(loops), 0);
@@ -102,6 +103,7 @@ void Replay::trace(const wire::Prepare &request) {
     }
     before = after;
   }
+  taken_ = before.taken;
   callLimit_ = 0.05 + (20 * watch.seconds());
   std::ranges::copy(mapPassed(before.passed), std::back_inserter(regions_));
   for (std::size_t id = 0; id < loops; ++id) {
@@ -202,6 +204,7 @@ wire::Checks Replay::check(const wire::Check &request, const std::vector<void *>
   for (int index = 0; index < request.variants_size(); ++index)
     applyTolerance(*checks.add_results() = compare(codes[index], request.variants(index).reorders()),
                    request.tolerance());
+  reportBranches(runtime_.program().probes, request, std::vector(request.variants_size(), taken_), checks);
   return checks;
 }
 
@@ -230,12 +233,16 @@ wire::Checked Replay::compare(void *code, bool reorders) {
   Comparator comparator(reorders);
   for (const RecordedCall &call : recording_.calls()) {
     restoreMemory(call);
-    orThrow([&] { run(runtime_.baseline(), call); });
+    int usual = 0;
+    int raised = 0;
+    orThrow([&] { usual = run(runtime_.baseline(), call); });
     const std::string expected = takeOutputs(call);
     restoreMemory(call);
-    if (const auto fault = runCatchingFaults(callLimit_, [&] { run(code, call); }))
+    if (const auto fault = runCatchingFaults(callLimit_, [&] { raised = run(code, call); }))
       return fail(v1::Trial::CRASHED, absl::StrCat("it ", runtime_.explain(*fault).what()));
     const std::string actual = takeOutputs(call);
+    if (const std::string problem = newException(usual, raised); !problem.empty() && !reorders)
+      return fail(v1::Trial::REFUSED, problem);
     if (actual == expected)
       continue;
     if (const std::string problem = difference(call, expected, actual, comparator); !problem.empty())
@@ -254,7 +261,7 @@ std::string Replay::difference(const RecordedCall &call, const std::string &expe
                                const std::string &actual, Comparator &comparator) {
   // Recorded memory has no types, so a trace must tell which bytes are floating-point values.
   Tracer::Reals reals;
-  const Tracer tracer(nullptr, runtime_.program().loops, {}, &reals);
+  const Tracer tracer(nullptr, runtime_.program(), {}, nullptr, &reals);
   restoreMemory(call);
   orThrow([&] { run(runtime_.traced(), call); });
 

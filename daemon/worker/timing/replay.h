@@ -25,7 +25,8 @@ public:
   double time(void *code, std::uint64_t calls, std::optional<unsigned> placement) override;
 
 private:
-  void run(void *code, const RecordedCall &call);
+  /// Returns the floating-point exceptions that the call raised.
+  int run(void *code, const RecordedCall &call);
   /// Like run(), but does not set the call's floating-point modes.
   void enter(void *code, const RecordedCall &call);
   /// Throws Failure on a fault.
@@ -46,6 +47,8 @@ private:
   std::vector<char> results_;
   /// For each call, the memory that the program changed since the previous call.
   std::vector<std::vector<MemoryPatch>> patches_;
+  /// As Trace::taken, for all the calls.
+  std::vector<std::uint8_t> taken_;
   double meanWeight_ = 0;
   double clockSeconds_ = 0;
   double secondsPerPass_ = 0;

@@ -1,8 +1,6 @@
 #include "daemon/worker/verify/checker.h"
 
-#include "daemon/worker/execute/outputs.h"
-#include "daemon/worker/inputs/input_report.h"
-#include "support/deadline.h"
+#include "daemon/worker/verify/exploration.h"
 
 #include <absl/strings/str_cat.h>
 
@@ -11,15 +9,6 @@
 
 namespace looptune {
 namespace {
-
-constexpr double costlyTrace = 0.002;
-
-struct Case {
-  /// The start of the sentence that reports a failure.
-  std::string label;
-  std::shared_ptr<Recipe> recipe;
-  Variation variation;
-};
 
 /// Whether the buffer holds plain numbers, was touched by the call, and is not declared `restrict`.
 bool mayBeOverlapped(const Buffer &buffer, const Signature &signature) {
@@ -51,24 +40,12 @@ class Checker {
 public:
   Checker(const Runtime &runtime, const Workload &workload, const wire::Check &request,
           const std::vector<void *> &codes)
-      : runtime_(runtime), whole_(workload), workload_(workload.smaller()), request_(request), codes_(codes),
-        deadline_(request.seconds()),
-        tracesLate_(workload_.secondsToTrace() > costlyTrace &&
-                    std::ranges::none_of(request.variants(), &wire::Check::Variant::reorders)) {
-    for (const wire::Check::Variant &variant : request.variants()) {
-      checks_.add_results()->set_outcome(v1::Trial::MEASURED);
-      comparators_.emplace_back(variant.reorders());
-    }
-    checks_.set_complete(true);
-  }
+      : runtime_(runtime), whole_(workload), workload_(workload.smaller()), request_(request),
+        deadline_(request.seconds()), comparisons_(runtime, workload, request, codes) {}
 
   wire::Checks run() {
-    // The workload itself is always checked, even after the deadline or if its behaviour is undefined.
-    // A slow one has been traced once, and its pages are mapped by a call.
-    const Case own{"on the workload", whole_.recipe(), {}};
-    if (!compare(own, whole_.isSlow() ? runtime_.makeInput(own.recipe, {}) : traced(own, true)))
-      throw Failure(v1::Error::CRASHED, "the function failed on an input on which it ran before");
-
+    // The workload itself is always checked, even after the deadline.
+    comparisons_.compareOnWorkload();
     base_ = baseRecipe();
     std::shared_ptr<Recipe> withRemainder = base_;
     // The remaining cases go to the loop whose code changes most.
@@ -79,31 +56,30 @@ public:
       }
     // A difference counts only where the default is defined, which untraced cases have not shown.
     const std::unique_ptr<Input> measured =
-        withRemainder == base_ ? nullptr : traced({"", withRemainder, {}}, false);
+        withRemainder == base_ ? nullptr : comparisons_.traceIfDefined({"", withRemainder, {}});
     withRemainder = measured ? withRemainder : base_;
     // Where nothing makes a slow call shorter, each kind of case has to do with fewer inputs.
     const bool isSlow = workload_.isSlow();
     const unsigned seeds = isSlow && withRemainder == base_ ? 2 : 4;
     for (unsigned seed = 1; seed < seeds; ++seed)
       tryCase({absl::StrCat("with seed ", seed), isSlow ? withRemainder : base_, {.seed = seed}});
-    tryCase(
-        {"with misaligned buffers", withRemainder, {.seed = 5, .alignment = Variation::Alignment::Element}});
-    for (unsigned seed = 6; seed < 6 + seeds; ++seed)
-      tryCase({"with NaN, infinities, signed zeros and extreme integers",
-               withRemainder,
-               {.seed = seed, .extremes = true}});
+    for (const std::shared_ptr<Recipe> &recipe : sizesToVary(withRemainder)) {
+      tryCase({"with misaligned buffers", recipe, {.seed = 5, .alignment = Variation::Alignment::Element}});
+      for (unsigned seed = 6; seed < 6 + seeds; ++seed)
+        tryCase({"with NaN, infinities, signed zeros and extreme integers",
+                 recipe,
+                 {.seed = seed, .extremes = true}});
+    }
     if (measured)
       tryGuardPages(withRemainder, *measured);
     if (!measured || !isSlow)
       tryGuardPagesOnBase();
-    tryOverlaps(withRemainder);
-
-    for (int index = 0; index < checks_.results_size(); ++index) {
-      wire::Checked &result = *checks_.mutable_results(index);
-      result.set_largest_error(comparators_[index].largestError());
-      applyTolerance(result, request_.tolerance());
-    }
-    return checks_;
+    for (const std::shared_ptr<Recipe> &recipe : sizesToVary(withRemainder))
+      tryOverlaps(recipe);
+    exploreFrom(withRemainder);
+    wire::Checks checks = comparisons_.results();
+    checks.set_complete(complete_);
+    return checks;
   }
 
 private:
@@ -181,102 +157,82 @@ private:
   void tryGuardPagesOnBase() {
     if (base_ == workload_.recipe())
       tryGuardPages(base_, workload_.first());
-    else if (const std::unique_ptr<Input> measured = traced({"", base_, {}}, false))
+    else if (const std::unique_ptr<Input> measured = comparisons_.traceIfDefined({"", base_, {}}))
       tryGuardPages(base_, *measured);
+  }
+
+  /// A copy that is tied to the workload's sizes does not run at others.
+  [[nodiscard]] std::vector<std::shared_ptr<Recipe>>
+  sizesToVary(const std::shared_ptr<Recipe> &withRemainder) const {
+    std::vector<std::shared_ptr<Recipe>> recipes;
+    if (withRemainder != base_ &&
+        std::ranges::any_of(request_.variants(), &wire::Check::Variant::tied_to_sizes))
+      recipes.push_back(base_);
+    if (recipes.empty() || !std::ranges::all_of(request_.variants(), &wire::Check::Variant::tied_to_sizes))
+      recipes.push_back(withRemainder);
+    return recipes;
   }
 
   void tryOverlaps(const std::shared_ptr<Recipe> &recipe) {
     constexpr int mostPairs = 8;
-    constexpr std::array shifts{0, 1, -1, 5, -5};
     const Signature &signature = *runtime_.program().signature;
     const std::deque<Buffer> &buffers = workload_.first().buffers();
-    int pairs = 0;
-    for (auto alias = buffers.begin(); alias != buffers.end(); ++alias) {
-      if (!mayBeOverlapped(*alias, signature))
-        continue;
-      for (auto target = buffers.begin(); target != alias && pairs < mostPairs; ++target) {
-        if (!mayBeOverlapped(*target, signature) || (target->stored.empty() && alias->stored.empty()) ||
-            !typesMayAlias(*target->plan->shape, *alias->plan->shape))
-          continue;
-        ++pairs;
-        for (const std::int64_t elements : std::span(shifts).first(workload_.isSlow() ? 3 : shifts.size())) {
-          const std::int64_t shift = elements * static_cast<std::int64_t>(alias->plan->shape->size);
-          tryCase(
-              {absl::StrCat("with `", alias->name(), "` at ", shift, " bytes from `", target->name(), "`"),
-               recipe,
-               {.overlap = Variation::Overlap{target->identity, alias->identity, shift}}});
+    for (const bool mixesTypes : {false, true}) {
+      int pairs = 0;
+      for (auto later = buffers.begin(); later != buffers.end(); ++later)
+        for (auto earlier = buffers.begin(); earlier != later && pairs < mostPairs; ++earlier) {
+          const Shape &one = *earlier->plan->shape;
+          const Shape &other = *later->plan->shape;
+          if (!mayBeOverlapped(*earlier, signature) || !mayBeOverlapped(*later, signature) ||
+              (earlier->stored.empty() && later->stored.empty()) || typesMayAlias(one, other) == mixesTypes ||
+              (mixesTypes && !(one.isNumber() && other.isNumber())))
+            continue;
+          ++pairs;
+          // Memory that is to change its type starts with the one that is read.
+          if (mixesTypes && earlier->loaded.size() < later->loaded.size())
+            tryOverlap(recipe, *later, *earlier, mixesTypes);
+          else
+            tryOverlap(recipe, *earlier, *later, mixesTypes);
         }
-      }
     }
   }
 
-  /// Null if the default code faults on the case, or is undefined on it. The trace also maps the pages.
-  [[nodiscard]] std::unique_ptr<Input> traced(const Case &each, bool evenIfUndefined) const {
-    std::unique_ptr<Input> input = runtime_.makeInput(each.recipe, each.variation);
-    Trace trace;
-    // Where traces come late, they are of calls that are known to return.
-    const double seconds = whole_.callLimit() * (tracesLate_ ? 50 : 1);
-    if (runtime_.trace(*input, seconds, trace) || (trace.undefined && !evenIfUndefined))
-      return nullptr;
-    return input;
+  void tryOverlap(const std::shared_ptr<Recipe> &recipe, const Buffer &target, const Buffer &alias,
+                  bool mixesTypes) {
+    constexpr std::array shifts{0, 1, -1, 5, -5};
+    for (const std::int64_t elements : std::span(shifts).first(workload_.isSlow() ? 3 : shifts.size())) {
+      const std::int64_t shift = elements * static_cast<std::int64_t>(alias.plan->shape->size);
+      tryCase(
+          {absl::StrCat("with `", alias.name(), "` at ", shift, " bytes from `", target.name(), "`"),
+           recipe,
+           {.overlap = Variation::Overlap{
+                target.identity, alias.identity, shift, {target.name(), target.plan->shape}, mixesTypes}}});
+    }
+  }
+
+  /// Its time is limited by itself. What it had no time for shows as branches that were not taken.
+  void exploreFrom(const std::shared_ptr<Recipe> &withRemainder) {
+    constexpr double mostSeconds = 1;
+    // The sweep of sizes comes after the checks.
+    constexpr double share = 1.0 / 3;
+    std::vector<Case> starts;
+    for (std::shared_ptr<Recipe> &recipe : sizesToVary(withRemainder))
+      starts.push_back({"", std::move(recipe), {}});
+    // The far side of a guard on the greatest trip count. The trip counts above had that of the least.
+    for (const wire::Check::Variant &variant : request_.variants())
+      for (const auto &[loop, most] : variant.most_trips())
+        if (const wire::Size size = workload_.findSize(loop); !size.name().empty()) {
+          const std::int64_t value = valueFor(size, std::int64_t{most} + 1);
+          starts.push_back(
+              {absl::StrCat("with ", size.name(), "=", value), base_->with(size.name(), value), {}});
+        }
+    explore(comparisons_, runtime_.program().probes, request_, starts,
+            Deadline(std::min(mostSeconds, share * deadline_.left())));
   }
 
   bool tryCase(const Case &each) {
-    if (deadline_.passed()) {
-      checks_.set_complete(false);
-      return false;
-    }
-    if (tracesLate_) {
-      const wire::Checks before = checks_;
-      const std::vector<Comparator> compared = comparators_;
-      if (!compare(each, runtime_.makeInput(each.recipe, each.variation)))
-        return false;
-      if (std::ranges::equal(checks_.results(), before.results(), {}, &wire::Checked::outcome,
-                             &wire::Checked::outcome))
-        return true;
-      checks_ = before;
-      comparators_ = compared;
-    }
-    return compare(each, traced(each, false));
-  }
-
-  /// Returns false if the case was dropped because the default code fails on it.
-  bool compare(const Case &each, const std::unique_ptr<Input> &input) {
-    if (!input)
-      return false;
-    input->restore();
-    if (runtime_.call(runtime_.baseline(), *input, whole_.callLimit()))
-      return false;
-    if (each.variation.pageOffsets.empty())
-      input->addMargins();
-    input->freeze();
-    const Outputs expected(*input);
-    const int expectedErrno = runtime_.lastErrno();
-
-    for (int index = 0; index < request_.variants_size(); ++index) {
-      const wire::Check::Variant &variant = request_.variants(index);
-      wire::Checked &result = *checks_.mutable_results(index);
-      // Variants that reorder skip the extremes: with infinities and NaNs, a sum depends on its order.
-      if (result.outcome() != v1::Trial::MEASURED || (each.variation.overlap && !variant.may_overlap()) ||
-          (each.variation.extremes && variant.reorders()))
-        continue;
-      input->restore();
-      std::string problem;
-      if (const auto fault = runtime_.call(codes_[index], *input, whole_.callLimit())) {
-        problem = runtime_.explain(*fault).what();
-        result.set_outcome(fault->kind == Fault::Kind::Timeout ? v1::Trial::TIMED_OUT : v1::Trial::CRASHED);
-      } else if (problem = expected.firstDifference(comparators_[index]); !problem.empty()) {
-        result.set_outcome(variant.reorders() ? v1::Trial::OVER_TOLERANCE : v1::Trial::WRONG_RESULT);
-      } else if (!variant.reorders() && runtime_.lastErrno() != expectedErrno) {
-        problem = absl::StrCat("errno is ", runtime_.lastErrno(), ", not ", expectedErrno);
-        result.set_outcome(v1::Trial::WRONG_RESULT);
-      }
-      if (!problem.empty()) {
-        result.set_detail(absl::StrCat(each.label, ", ", problem));
-        result.set_input(dumpInput(*input));
-      }
-    }
-    return true;
+    complete_ &= !deadline_.passed();
+    return complete_ && comparisons_.compare(each);
   }
 
   const Runtime &runtime_;
@@ -285,13 +241,9 @@ private:
   const Workload &workload_;
   std::shared_ptr<Recipe> base_;
   const wire::Check &request_;
-  const std::vector<void *> &codes_;
   Deadline deadline_;
-  /// A trace takes dozens of calls' time, and only says whether a difference counts. So where that is much, a
-  /// case is traced only once a variant has differed on it.
-  bool tracesLate_;
-  std::vector<Comparator> comparators_;
-  wire::Checks checks_;
+  Comparisons comparisons_;
+  bool complete_ = true;
 };
 
 } // namespace

@@ -6,11 +6,11 @@
 
 namespace looptune {
 
-/// The function `f` of a C source, compiled in this process.
+/// The function `f` of a source, compiled in this process.
 struct Compiled {
-  explicit Compiled(const std::string &source, const Words &flags = {})
-      : submission(Submission::parse(kernelOf(source, flags))),
-        compiler(Compiler::create(*submission, opening("f"))) {}
+  explicit Compiled(const std::string &source, const Words &flags = {}, const std::string &file = "kernel.c")
+      : submission(Submission::parse(kernelOf(source, flags, file))),
+        compiler(Compiler::create(*submission, opening(isFortran(submission->module()) ? "f_" : "f"))) {}
 
   static wire::Open opening(const std::string &function) {
     wire::Open request;
@@ -32,9 +32,9 @@ struct Compiled {
 /// And linked, with a workload.
 struct Opened : Compiled {
   explicit Opened(const std::string &source, const std::map<std::string, std::string> &arguments = {},
-                  const Words &flags = {})
-      : Compiled(source, flags), program(makeProgram(*submission, *compiler, build(wire::Job::EXACT),
-                                                     build(wire::Job::TRACED), build(wire::Job::DATA))),
+                  const Words &flags = {}, const std::string &file = "kernel.c")
+      : Compiled(source, flags, file), program(makeProgram(*submission, *compiler, build(wire::Job::EXACT),
+                                                           build(wire::Job::TRACED), build(wire::Job::DATA))),
         runtime(program) {
     runtime.load();
     runtime.start();
