@@ -129,10 +129,13 @@ private:
                                       : linksBitcodeUnasked(command))
       added = pluginLinkFlags();
     // A compiler cache hashes flags, but not the plugin or the lock, so their stamp goes into a flag.
-    if (hasEntries && !command.sources.empty())
-      std::ranges::copy(pluginFlags({"lock=" + fs::proximate(lock_).string(), "stamp=" + lock.stamp},
-                                    command.compilesFortran()),
-                        std::back_inserter(added));
+    if (hasEntries && !command.sources.empty()) {
+      Words options{"lock=" + fs::proximate(lock_).string(), "stamp=" + lock.stamp};
+      // flang names its file only in debug information.
+      if (command.compilesFortran() && command.sources.size() == 1)
+        options.push_back("source=" + pathInLock(command.words[command.sources[0]], lock_.parent_path()));
+      std::ranges::copy(pluginFlags(options, command.compilesFortran()), std::back_inserter(added));
+    }
     words_.insert(words_.begin() + compiler_ + 1, added.begin(), added.end());
   }
 

@@ -74,7 +74,9 @@ CpuView CpuView::take(Lock &lock, const std::string &cpu, NestOf nestOf) {
   view.model_ = modelIn(cpu);
   view.nestOf_ = std::move(nestOf);
   for (const LockEntry &entry : lock)
-    if (const unsigned nest = entry.onlyOn == 0 ? 0 : view.nestOf_(entry))
+    if (const unsigned nest = entry.onlyOn != 0 || entry.measuredOn.find(betweenCpus) != std::string::npos
+                                  ? view.nestOf_(entry)
+                                  : 0)
       view.nests_.try_emplace(nest);
   std::erase_if(lock, [&](const LockEntry &entry) {
     const auto nest = view.nests_.find(view.nestOf_(entry));

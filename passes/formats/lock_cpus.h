@@ -32,7 +32,7 @@ public:
   /// Names the nest that an entry's loop is in. It gives 0 if this build has no such loop.
   using NestOf = std::function<unsigned(const LockEntry &)>;
 
-  /// In each nest that has an entry for a single CPU, leaves in `lock` only what holds on this one.
+  /// In each nest whose entries come from several CPUs, leaves in `lock` only what holds on this one.
   static CpuView take(Lock &lock, const std::string &cpu, NestOf nestOf);
   /// Drops an unsafe entry for every CPU, and the others that are unsafe for the same reason. Returns those.
   Lock dropUnsafe(const LockEntry &unsafe);

@@ -9,6 +9,11 @@ from test_many_machines import HASWELL, NEHALEM
 SCALAR = [*FLAGS, "-fno-vectorize"]
 # No real machine has these models.
 ONE, OTHER = "One (family 6, model 1)", "Other (family 6, model 3)"
+LONG_MAIN = """\
+int dot(const signed char *a, const signed char *b, int n);
+signed char a[768];
+int main(void) { int sum = 0; for (int i = 0; i < 600000; i++) sum += dot(a, a, 768); return sum; }
+"""
 
 
 class Entries(Locked):
@@ -65,6 +70,18 @@ class Entries(Locked):
         self.write("dot.c", DOT.replace("+=", "-="))
         self.assertEqual(self.tune().count("is removed: the loop has changed"), 3)
         self.assertEqual(["only_on" in each for each in self.entries()], [False])
+
+    def test_tuning_a_program_on_a_third_cpu_leaves_the_other_two(self):
+        self.write("main.c", LONG_MAIN)
+        self.merge({**self.wide, "measured_on": ONE, "hint": "unroll_count(3)"}, {**self.wide, "measured_on": OTHER})
+        before = [(each["hint"], each.get("only_on")) for each in self.entries()]
+        self.cc(*SCALAR, "dot.c", "main.c", "-o", "app")
+        self.looptune("record", "--", "./app")
+        self.looptune("tune", "--budget", "10s")
+        after = [(each["hint"], each.get("only_on")) for each in self.entries() if each["function"] == "dot"]
+        self.assertLessEqual(set(map(str, before)), set(map(str, after)))
+        self.cc(*SCALAR, "dot.c", "main.c", "-o", "app")
+        self.looptune("check", "--here")
 
     def test_a_merged_nest_gives_each_cpu_its_own_hints_and_class(self):
         self.write("sums.c", "void sums(float *restrict y, float *m, int n) { for (int r = 0; r < n; r++) for (int i = 0; i < n; i++) y[r] += m[r * n + i]; }\n")

@@ -144,6 +144,11 @@ TEST(CpuView, TuningAgainOnOneCpuLeavesTheOthersEntries) {
               UnorderedElementsAre("f 16", "f 8 intel", "f 0 intel"));
 }
 
+TEST(CpuView, ACpuThatAgreedKeepsItsHintWhenTheOtherChangesItsMind) {
+  const Lock agreed = mergeLocks({}, {{entry("f", 4, amd)}, {entry("f", 4, intel)}});
+  EXPECT_THAT(summaryOf(retuned(agreed, amd, {})), UnorderedElementsAre("f 4", "f 0 amd"));
+}
+
 TEST(CpuView, AnUntruePromiseGoesForEveryCpu) {
   Lock lock = mergeLocks({}, {{unsafe(entry("f", 4, amd))}, {unsafe(entry("f", 8, intel))}});
   CpuView view = CpuView::take(lock, intel, oneNest);
