@@ -94,12 +94,21 @@ private:
 
   Lock mergeConfined(unsigned model) {
     std::optional<Lock> standing;
-    for (Entries &side : sides_)
-      if (const Lock added = additions(side, model); standing)
+    Lock otherwise = base_[model];
+    for (Entries &side : sides_) {
+      const Lock added = additions(side, model);
+      if (added.empty())
+        continue;
+      // A tuning that changes the general entries adds some for other CPUs, only so that these build as
+      // before.
+      if (!buildsAlike(side[0], base_[0]) && !cpusOf(added).contains(model))
+        otherwise = side[model];
+      else if (standing)
         noteConflicts(added, *standing);
-      else if (!added.empty())
+      else
         standing = side[model];
-    return withoutRemoved(standing.value_or(base_[model]), model);
+    }
+    return withoutRemoved(standing.value_or(otherwise), model);
   }
 
   /// What the sides want of the general entries. No two speak for one CPU, and no two are alike.
@@ -115,8 +124,8 @@ private:
       }
       // A CPU that left the entries as they were may not have looked at them.
       const unsigned model = modelIn(cpus_[index]);
-      if (side[model].empty() &&
-          (base_[0].empty() || !buildsAlike(side[0], base_[0]) || cpusOf(base_[0]).contains(model)))
+      if (!buildsAlike(side[0], base_[0]) ||
+          (side[model].empty() && (base_[0].empty() || cpusOf(base_[0]).contains(model))))
         addFinding({side[0], {{model, cpus_[index]}}}, added, findings);
     }
     if (findings.empty())
@@ -152,14 +161,16 @@ private:
     merged_[0] = general.entries;
     for (const Finding &finding : findings)
       for (const auto &[model, cpu] : &finding == &general ? decltype(finding.cpus)() : finding.cpus) {
-        if (model == 0 || !merged_[model].empty()) {
-          noteConflicts(finding.entries, merged_[model]);
+        if (model == 0) {
+          noteConflicts(finding.entries, general.entries);
           continue;
         }
-        merged_[model] = confine(finding.entries, general.entries, model);
-        for (LockEntry &entry : merged_[model])
-          if (entry.isExemption() || cpusOf({entry}).contains(model))
-            entry.measuredOn = cpu;
+        for (LockEntry entry : confine(finding.entries, general.entries, model))
+          if (!entryOf(merged_[model], entry.loop)) {
+            if (entry.isExemption() || cpusOf({entry}).contains(model))
+              entry.measuredOn = cpu;
+            merged_[model].push_back(std::move(entry));
+          }
       }
   }
 

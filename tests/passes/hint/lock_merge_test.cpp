@@ -144,6 +144,19 @@ TEST(CpuView, TuningAgainOnOneCpuLeavesTheOthersEntries) {
               UnorderedElementsAre("f 16", "f 8 intel", "f 0 intel"));
 }
 
+TEST(CpuView, TwoCpusThatTuneOneMergedLockBothKeepTheirResults) {
+  const Lock base = mergeLocks({}, {{entry("f", 4, amd)}, {entry("f", 8, intel)}});
+  const std::vector<Lock> sides{retuned(base, amd, {second(entry("f", 16, amd))}),
+                                retuned(base, intel, {entry("f", 32, intel)})};
+  for (const std::vector<std::string> &cpus :
+       {std::vector<std::string>(), std::vector<std::string>{amd, intel}}) {
+    std::vector<std::string> conflicts;
+    EXPECT_THAT(summaryOf(mergeLocks(base, sides, cpus, &conflicts)),
+                UnorderedElementsAre("f 16", "f 32 intel", "f 0 intel"));
+    EXPECT_THAT(conflicts, ElementsAre());
+  }
+}
+
 TEST(CpuView, ACpuThatAgreedKeepsItsHintWhenTheOtherChangesItsMind) {
   const Lock agreed = mergeLocks({}, {{entry("f", 4, amd)}, {entry("f", 4, intel)}});
   EXPECT_THAT(summaryOf(retuned(agreed, amd, {})), UnorderedElementsAre("f 4", "f 0 amd"));
