@@ -80,16 +80,14 @@ std::string Relocation::operator()(const std::string &text) const {
   return mapPathsIn(text, [&](const fs::path &named) -> std::optional<fs::path> {
     // A build may have named the checkout through a symbolic link.
     const fs::path path = isWithin(named, from_) ? named : resolved(named);
-    // A copy may lie within its original.
-    if (isWithin(to_, from_) && isWithin(path, to_))
-      return std::nullopt;
     if (!isWithin(path, from_))
       return std::nullopt;
     const fs::path rest = path.lexically_relative(from_);
+    const fs::path here = rest == "." ? to_ : to_ / rest;
     std::error_code ignored;
-    if (!isWithin(path, moved_) && !fs::exists(to_ / *rest.begin(), ignored))
-      return std::nullopt;
-    return rest == "." ? to_ : to_ / rest;
+    const bool hasMoved = isWithin(path, moved_) || fs::exists(here, ignored) ||
+                          (!fs::exists(path, ignored) && fs::exists(here.parent_path(), ignored));
+    return hasMoved ? std::optional(here) : std::nullopt;
   });
 }
 

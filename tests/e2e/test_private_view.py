@@ -95,18 +95,20 @@ class Promises:
     def test_a_workload_that_fails_or_is_killed_changes_nothing(self):
         self.build()
         self.write("results", "a week's work")
-        os.mkfifo(self.folder / "pipe")
+        self.env["PIPE"] = str(self.outside / "pipe")
+        os.mkfifo(self.env["PIPE"])
         before = contents(self.folder)
         self.looptune("record", "--", "sh", "-c", "rm results; false", status=1)
         self.assertEqual(contents(self.folder), before)
         for number in (signal.SIGINT, signal.SIGKILL):
-            with self.start("record", "--", "sh", "-c", "echo > results; echo $$ > pipe; exec sleep 100") as record:
-                workload = int((self.folder / "pipe").read_text())
+            with self.start("record", "--", "sh", "-c", "echo > results; echo $$ > $PIPE; exec sleep 100") as record:
+                workload = int((self.outside / "pipe").read_text())
                 self.assertEqual(contents(self.folder), before)
                 record.send_signal(number)
                 self.assertEqual(record.wait(), -number)
             wait_until(lambda: not is_running(workload), "the workload has ended")
             self.assertEqual(contents(self.folder), before)
+        self.program(*self.wrapper, shutil.which("rm"), "-r", ".looptune")
 
 
 class Overlays(Workloads, Promises):
@@ -129,6 +131,13 @@ int main(void) {{
 }}""")
         self.assertNotIn("scratch copy", self.record("./app").stderr)
         self.assertEqual([(each / "log").read_text() for each in (self.outside, shared)], ["x", "x"])
+
+    def test_an_srun_that_nothing_showed_starts_no_rank_on_the_real_files(self):
+        self.write("bin/srun", "#!/bin/sh\n").chmod(0o755)
+        self.env["PATH"] = f"{self.folder / 'bin'}:{self.env['PATH']}"
+        self.write("Makefile", "run:\n\tsrun ./app\n")
+        self.build()
+        self.assertIn("srun must be in the command", self.looptune("record", "--", "make", status=1).stderr)
 
 
 class OverlaysOfAnOrdinaryUser(Overlays):

@@ -278,7 +278,7 @@ private:
 void attachProfiler(pid_t child) {
   if (ptrace(PTRACE_SEIZE, child, 0,
              PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
-                 PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP) != 0)
+                 PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL) != 0)
     throw CommandError(std::string("cannot sample the workload, since ptrace fails: ") +
                        std::strerror(errno) + "; see kernel.yama.ptrace_scope, and your container's limits");
 }

@@ -77,8 +77,7 @@ std::string variableIn(const Words &environment, const std::string &name) {
 
 /// CTest keeps its own logs in Testing.
 bool isBookkeeping(const fs::path &file) {
-  return std::ranges::any_of(file, [](const fs::path &part) { return isAny(part, {".git", stateName}); }) ||
-         file.parent_path().filename() == "Testing" ||
+  return std::ranges::count(file, ".git") > 0 || file.parent_path().filename() == "Testing" ||
          file.parent_path().native().ends_with("/Testing/Temporary");
 }
 
@@ -86,10 +85,13 @@ bool isBookkeeping(const fs::path &file) {
 void execute(Launch launch, const Tracing *tracing, double limitSeconds, Run &run) {
   const HeldSignals held;
   std::atomic<pid_t> group = 0;
-  // ptrace attaches to a thread, so ending this thread detaches from whatever the workload left running.
+  // ptrace attaches to a thread, so ending this thread ends whatever a traced workload left running.
   std::future<int> status = std::async(std::launch::async, [&] {
     Stopwatch clock;
+    // Whoever leaves a mount namespace last must wait for its unmounts, and that is not to be timed.
+    Descriptor mounts;
     launch.beforeExec = [&](pid_t waiting) {
+      mounts = Descriptor(open(absl::StrCat("/proc/", waiting, "/ns/mnt").c_str(), O_RDONLY | O_CLOEXEC));
       if (tracing)
         attachProfiler(waiting);
       clock = {};
@@ -162,6 +164,12 @@ Entries WorkloadRunner::entriesFor(const WorkloadCommand &command, const Build &
   }
   if (hasRanks_ && (tracing.samples || tracing.redirection))
     entries.merge(prepareRanks(folder_, build, tracing));
+  // srun's ranks would start outside the mounts, and run the real program on the real files.
+  if (!view_->redirection() && canRun("srun"))
+    entries[resolved(onPath("srun"))] = {
+        Entry::Kind::Text,
+        "#!/bin/sh\necho 'looptune: srun must be in the command or in a script that it names, "
+        "unless looptune runs in a Slurm job' >&2\nexit 1\n"};
   return entries;
 }
 
@@ -229,6 +237,7 @@ void WorkloadRunner::readResults(const Build &build, const RunOptions &options, 
           shortPath(binary) +
           " was rebuilt or removed while the workload ran, so looptune's copy of it did not run; "
           "give a workload that builds nothing, as `meson test --no-rebuild` or a script");
+  std::erase_if(changes, [](const fs::path &path) { return stateAround(path).has_value(); });
   collectRanks(folder_, run.samples);
   if (!run.failure.empty())
     run.lastWords = endOf(folder_ / (fs::is_empty(folder_ / errorsName) ? outputName : errorsName));

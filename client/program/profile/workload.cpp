@@ -101,7 +101,7 @@ std::set<fs::path> filesNamedBy(const WorkloadCommand &command) {
   const auto add = [&](const std::string &name, bool mayBeFolder) {
     std::error_code ignored;
     if (const auto path = changeable(resolved(fs::path(command.directory) / name));
-        path && (mayBeFolder || isRegularFile(*path) || !fs::exists(*path, ignored)))
+        path && (mayBeFolder || !fs::is_directory(*path, ignored)))
       files.insert(*path);
   };
   for (const std::string &word : command.words)

@@ -79,9 +79,10 @@ private:
 
   void addFile(const fs::path &file, std::uintmax_t size) {
     if (bytes_ += size; bytes_ > room_)
-      throw CommandError(absl::StrCat("the workload must run in a scratch copy of its files, and with ",
-                                      shortPath(file), " they take more than the ", room_ >> 20,
-                                      " MiB that are free; a large file needs no copy if it is read-only"));
+      throw CommandError(
+          absl::StrCat("the workload must run in a scratch copy of its files, and with ", shortPath(file),
+                       " they take more than the ", room_ >> 20,
+                       " MiB that the disk can spare; a large file needs no copy if it is read-only"));
     if (layout_.hasMounts() || !isScript(file))
       return layout_.put(file, {Kind::Copy, file});
     layout_.put(file, {Kind::Text, mapPathsIn(readFile(file), [&](const fs::path &path) {
@@ -117,8 +118,8 @@ void addWhatOverlaysMiss(const std::set<fs::path> &places, const std::set<fs::pa
     });
 }
 
-void addCopies(const Redirection &redirection, Layout &layout) {
-  Copier copier(redirection, layout, fs::space(redirection.root.parent_path()).available);
+void addCopies(const Redirection &redirection, std::uintmax_t room, Layout &layout) {
+  Copier copier(redirection, layout, room);
   const fs::path *outer = nullptr;
   for (const fs::path &path : redirection.guarded)
     if (!outer || !isWithin(path, *outer))

@@ -12,9 +12,9 @@ namespace looptune {
 void addWhatOverlaysMiss(const std::set<fs::path> &places, const std::set<fs::path> &skipped, Layout &layout);
 
 /// Adds a copy of all that is guarded, apart from what is shared. Without mounts, scripts and symbolic links
-/// are made to name the copies. Throws CommandError as soon as it is clear that they would not fit on the
-/// disk.
-void addCopies(const Redirection &redirection, Layout &layout);
+/// are made to name the copies. Throws CommandError as soon as it is clear that they take more than `room`
+/// bytes.
+void addCopies(const Redirection &redirection, std::uintmax_t room, Layout &layout);
 
 /// The path, with the files outside it that symbolic links at or below it lead to.
 std::set<fs::path> withLinkedFiles(const fs::path &path, const std::set<fs::path> &skipped);

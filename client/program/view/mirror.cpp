@@ -3,7 +3,13 @@
 #include "support/command_error.h"
 
 #include <absl/strings/str_cat.h>
+#include <climits>
 
+#include <cstring>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
@@ -35,12 +41,16 @@ void takeAfter(const fs::path &real, const fs::path &place, fs::perms more) {
 } // namespace
 
 bool copyWithTime(const fs::path &from, const fs::path &to) {
-  std::error_code error;
-  fs::copy_file(from, to, error);
-  if (error && access(from.c_str(), R_OK) == 0)
-    throw CommandError("cannot copy " + shortPath(from) + " to " + shortPath(to) + ": " + error.message());
+  const Descriptor source(open(from.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (source.get() < 0)
+    return false;
+  const Descriptor target = openFile(to, O_WRONLY | O_CREAT | O_TRUNC);
+  // Some file systems can share the bytes. fs::copy_file does not try that, and hides why it fails.
+  for (ssize_t sent = ioctl(target.get(), FICLONE, source.get()); sent != 0;)
+    if (sent = sendfile(target.get(), source.get(), nullptr, INT_MAX); sent < 0)
+      throw CommandError("cannot copy " + shortPath(from) + " for the workload: " + std::strerror(errno));
   takeAfter(from, to, fs::perms::owner_read);
-  return !error;
+  return true;
 }
 
 void removeByForce(const fs::path &path) {

@@ -110,8 +110,13 @@ bool overlay(const fs::path &lower, const fs::path &upper, const fs::path &work,
   const std::string options =
       absl::StrCat("userxattr,volatile,index=off,lowerdir=/proc/self/fd/", held[0].get(),
                    ",upperdir=/proc/self/fd/", held[1].get(), ",workdir=/proc/self/fd/", held[2].get());
-  return mount("overlay", target.c_str(), "overlay", 0, options.c_str()) == 0 &&
-         access(target.c_str(), W_OK) == 0;
+  const bool isMounted = mount("overlay", target.c_str(), "overlay", 0, options.c_str()) == 0;
+  const int error = errno;
+  // The kernel makes these with no permissions, so after a kill not even `rm -rf` could remove them.
+  chmod((work / "work").c_str(), S_IRWXU);
+  removeByForce(work / "work" / "incompat");
+  errno = error;
+  return isMounted && access(target.c_str(), W_OK) == 0;
 }
 
 } // namespace

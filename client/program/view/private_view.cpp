@@ -26,8 +26,12 @@ std::unique_ptr<PrivateView> PrivateView::open(ViewRequest wanted) {
     view->base_ = overlayEverything();
     std::error_code ignored;
     for (const fs::path &folder : request.likely)
-      if (fs::is_directory(folder, ignored) && !isSystemFile(folder))
+      if (fs::is_directory(folder, ignored) && !isSystemFile(folder)) {
         view->base_.open(folder);
+        for (const fs::path &child : childrenOf(folder))
+          if (fs::is_fifo(fs::symlink_status(child, ignored)))
+            view->base_.put(child, {Entry::Kind::Real});
+      }
     for (const fs::path &path : request.guarded)
       if (fs::is_directory(path.parent_path(), ignored))
         view->base_.open(path.parent_path());
@@ -41,7 +45,8 @@ std::unique_ptr<PrivateView> PrivateView::open(ViewRequest wanted) {
   for (const fs::path &path : request.guarded)
     view->redirection_.guarded.merge(withLinkedFiles(path, request.hidden));
   view->base_ = Layout();
-  addCopies(view->redirection_, view->base_);
+  // Half of the disk's room is left for the outputs, and for everything else.
+  addCopies(view->redirection_, fs::space(view->folder_).available / 2, view->base_);
   view->copiesAll_ = true;
   return view;
 }
@@ -68,6 +73,7 @@ bool PrivateView::canMountIn(const fs::path &folder) {
   if (child == 0)
     _exit(enter() ? 0 : errno);
   const int status = child < 0 ? W_EXITCODE(errno, 0) : waitFor(child);
+  obstacle_.clear();
   if (status != 0)
     obstacle_ = std::string("this system allows no overlay in a mount namespace (") +
                 (WIFEXITED(status) ? std::strerror(WEXITSTATUS(status)) : strsignal(WTERMSIG(status))) + ")";
@@ -75,6 +81,8 @@ bool PrivateView::canMountIn(const fs::path &folder) {
 }
 
 bool PrivateView::copyAllGuarded() try {
+  // The workload has most likely failed for reasons of its own, and its user should not wait long to hear it.
+  constexpr std::uintmax_t mostBytes = std::uintmax_t{2} << 30;
   if (std::exchange(copiesAll_, true))
     return false;
   Layout layout = base_;
@@ -84,7 +92,7 @@ bool PrivateView::copyAllGuarded() try {
     if (entry.kind == Entry::Kind::Overlay && geteuid() != 0)
       overlays.insert(path);
   addWhatOverlaysMiss(overlays, request_.hidden, layout);
-  addCopies(redirection_, layout);
+  addCopies(redirection_, std::min(fs::space(folder_).available / 2, mostBytes), layout);
   base_ = std::move(layout);
   return true;
 } catch (const CommandError &) {
