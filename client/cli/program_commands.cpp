@@ -204,6 +204,13 @@ ExitStatus tuneRecorded(const Invocation &invocation) {
   Lock lock = before;
   v1::ProgramReport report = tuneProgram(client, settings, builder, workloads, lock);
   builder.tidy();
+  // Copies of different sources may then have been compared. On a cluster, this status has the task run
+  // again.
+  if (!builder.isUpToDate() &&
+      Builder::start(project, workspace.root(), workspace.copies).stamp() != workloads.at(0).stamp)
+    throw CommandError(
+        "the program's sources changed during the tuning, so the lock is left as it was; tune again",
+        invocation.onNode.empty() ? ExitStatus::Failed : ExitStatus::NoDaemon);
   if (!invocation.onNode.empty())
     return reportToCluster(invocation, report, lock);
   report.mutable_lock()->set_file(workspace.lockFile);

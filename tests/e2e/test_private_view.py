@@ -208,6 +208,20 @@ class Checkouts(Workloads):
             said = self.looptune("record", "--", "./app", status=min(status, 1)).stderr
         self.assertIn("exited with status 7", said)
 
+    def test_a_source_that_is_edited_during_the_tuning_costs_the_lock_nothing(self):
+        self.write("input", "768")
+        self.build("__attribute__((noinline)) " + DOT + APP, *SCALAR, '-DLOG="log"')
+        self.env["OUT"] = "out"
+        self.looptune("record", "--", "./app", "named")
+        os.mkfifo(races := self.outside / "races")
+        self.env["SCRIPTED_RACES"] = str(races)
+        with self.start("tune", "--no-guards", "--try", "vectorize_width(16)") as tuning:
+            races.read_text()
+            self.write("app.c", (self.folder / "app.c").read_text().replace("60000", "60001"))
+            with open(races, "rb+", buffering=0):
+                self.assertIn("sources changed during the tuning", tuning.communicate()[1])
+        self.assertFalse((self.folder / "looptune.lock").exists())
+
     def test_a_state_folder_that_exists_keeps_what_is_in_it(self):
         ignored = self.write("mine/.gitignore", "*.o\n")
         ignored.parent.chmod(0o755)

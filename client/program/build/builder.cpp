@@ -43,7 +43,7 @@ fs::path sibling(fs::path object, const char *extension) {
 }
 
 /// The list of inputs is written last, so a compile that was interrupted has none.
-bool isUpToDate(const fs::path &object) {
+bool isCurrent(const fs::path &object) {
   return fs::exists(object) && areInputsUnchanged(sibling(object, "digests"));
 }
 
@@ -98,7 +98,7 @@ fs::path Builder::ownObject(const Unit &unit) const {
       folder_ / (nameFor(absl::StrCat(absl::StrJoin(command, "\n"), unit.own.file.string(),
                                       unit.output.string(), unit.ownCompiler, cpuModel())) +
                  ".o");
-  if (isUpToDate(object))
+  if (isCurrent(object))
     return object;
   const ScratchFolder modules;
   const bool fortran = isFortran(unit.own.file);
@@ -273,7 +273,7 @@ Builder::Object Builder::compile(const Job &job) const {
                             lock, plan, absl::StrJoin(job.options, " "), unit.ownCompiler, cpuModel(),
                             fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
        ".o");
-  if (job.plan || !isUpToDate(object)) {
+  if (job.plan || !isCurrent(object)) {
     Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
                   "list=" + sibling(object, "loops").string()};
     options.insert(options.end(), job.options.begin(), job.options.end());
@@ -398,6 +398,10 @@ std::string Builder::stamp() const {
   for (const Object &object : plain_)
     absl::StrAppend(&all, object.file.string(), digestOfFile(object.file));
   return nameFor(all);
+}
+
+bool Builder::isUpToDate() const {
+  return std::ranges::all_of(plain_, isCurrent, &Object::file);
 }
 
 void Builder::tidy() const {

@@ -66,6 +66,8 @@ public:
   [[nodiscard]] const ListedLoop *loopOf(const LockEntry &entry) const;
   /// A digest that changes whenever the program's code may have changed.
   [[nodiscard]] std::string stamp() const;
+  /// Whether all that the plain objects were compiled from is still as it was.
+  [[nodiscard]] bool isUpToDate() const;
 
   /// Deletes all that this builder made, except the plain objects.
   void tidy() const;

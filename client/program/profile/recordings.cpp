@@ -194,8 +194,7 @@ std::set<fs::path> record(RecordedWorkload &workload, const Builder &builder) {
   if (!plan.hot.empty()) {
     if (const Run recorded = recordCalls(workload, builder, runner, plan); !recorded.failure.empty())
       workload.notes.push_back(absl::StrCat("while it was recorded, `", quoteCommand(command.words), "` ",
-                                            recorded.failure,
-                                            "; a workload must be one that can be run again and again"));
+                                            recorded.failure, "; a workload must do the same each time"));
   }
   saveCbor(workload.folder / findingsName, workload);
   return sampled.changes;

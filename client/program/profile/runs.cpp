@@ -197,6 +197,7 @@ Launch WorkloadRunner::launchOf(const WorkloadCommand &command, const Build &bui
 }
 
 Run WorkloadRunner::runOnce(const WorkloadCommand &command, const Build &build, const RunOptions &options) {
+  const Stopwatch total;
   Tracing tracing{.samples = options.sampled};
   for (const auto &[binary, copy] : build)
     tracing.binaries.push_back(view_->redirection() ? view_->mirror().placeOf(binary) : binary);
@@ -224,6 +225,7 @@ Run WorkloadRunner::runOnce(const WorkloadCommand &command, const Build &build, 
   };
   Run run;
   execute(std::move(launch), traced ? &tracing : nullptr, options.limitSeconds, run);
+  run.setupSeconds = total.seconds() - run.seconds;
   readResults(build, options, run);
   return run;
 }

@@ -14,6 +14,8 @@ struct Run {
   /// The end of what a run that failed printed.
   std::string lastWords;
   double seconds = 0;
+  /// What its view took to make and to take down, which `seconds` leaves out.
+  double setupSeconds = 0;
   /// The paths that it wrote, made or removed, and the digests of its outputs. RunOptions must ask for them.
   std::set<fs::path> changes;
   Outputs outputs;

@@ -16,12 +16,15 @@ void ProgramRunner::learn(Build plain) {
   plain_ = std::move(plain);
   expected_.clear();
   seconds_.clear();
+  setupSeconds_ = 0;
   isBenchmark_.clear();
   for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
     expected_.emplace_back();
     seconds_.push_back(workloads_[workload].sampledSeconds);
     const Run first = run(workload, plain_, false, true);
-    seconds_[workload] = std::min(first.seconds, run(workload, plain_, false, true).seconds);
+    const Run second = run(workload, plain_, false, true);
+    seconds_[workload] = std::min(first.seconds, second.seconds);
+    setupSeconds_ += second.setupSeconds;
     isBenchmark_.push_back(!first.benchmarks.empty());
   }
 }
@@ -70,8 +73,8 @@ ProgramRunner::Runs ProgramRunner::race(const std::vector<Build> &builds, bool s
   constexpr double mostRounds = 41;
   constexpr double goodSeconds = 8;
   const std::size_t lanes = builds.size() + (plan.decides ? 2 : 1);
-  const double round = std::reduce(seconds_.begin(), seconds_.end()) * static_cast<double>(lanes) *
-                       (sampled ? samplingOverhead : 1);
+  const double round = std::reduce(seconds_.begin(), seconds_.end(), setupSeconds_) *
+                       static_cast<double>(lanes) * (sampled ? samplingOverhead : 1);
   const double wanted = plan.expectsMuch || builds.size() > 1 ? goodRounds / 3 : goodRounds;
   const auto rounds = static_cast<std::size_t>(
       std::max(std::min(std::clamp(goodSeconds / round, wanted, mostRounds), plan.seconds / round), least));

@@ -48,6 +48,8 @@ private:
   bool comparesOutputs_;
   std::vector<ExpectedOutputs> expected_;
   std::vector<double> seconds_;
+  /// The time that it takes to set up the views for one run of each workload.
+  double setupSeconds_ = 0;
   /// Which workloads are Google Benchmark binaries. They run for a fixed time, so samples show no gain.
   std::vector<bool> isBenchmark_;
 };
