@@ -183,7 +183,7 @@ void addProgramCommands(CLI::App &app, const AddCommand &add, Invocation &invoca
                 "An executable that the workload runs. Default: those that it names, or all");
   record.add_flag("--reset", invocation.reset, "Forget the workloads that were recorded before");
   addSlurmSwitches(record, invocation, "Only note the workload, for `tune --slurm` to record on the cluster");
-  record.footer("The workload goes after --. It must be one that can be run again and again:\n"
+  record.footer("The workload goes after --. Only its last run, of your own program, changes your files:\n"
                 "  make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR
                 "'\n  looptune record -- ./app input.png\n  looptune tune\n"
                 "  make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR "'");
