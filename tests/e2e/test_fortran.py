@@ -128,6 +128,8 @@ end subroutine
         self.assertIn("`by` is 60", self.looptune("tune", "s.f90", "--arg", "n=2000", "--arg", "by=60", "--write-lock", "--", "-O2").stdout)
         self.assertEqual(self.looptune("cc", "flang-22", "-O2", "-S", "s.f90").stderr, "")
         self.assertRegex((self.folder / "s.s").read_text(), r"pmuldq|pmuludq")
+        self.write("s.f90", (self.folder / "s.f90").read_text().replace("scale", "shrink"))
+        self.assertIn("has another linkage name", self.looptune("cc", "flang-22", "-O2", "-S", "s.f90").stderr)
 
     def test_a_nest_over_two_subscripts_gets_nest_hints_and_keeps_its_bits(self):
         self.write("p.f90", PRODUCT)
