@@ -185,7 +185,7 @@ class Batch:
             if len(programs) > 1:
                 return self.run(programs[:len(programs) // 2]) + self.run(programs[len(programs) // 2:])
             kind, hints = chosen.get(programs[0].name, ("none", {}))
-            said = "\n".join(error.stderr.splitlines()[:12])
+            said = "\n".join(line[:200] for line in error.stderr.splitlines()[:12])
             return Outcome(Counter([(self.language, kind)]), Counter(), [self.difference(programs[0], hints, f"{step} fails or hangs\n{said}")])
         return Outcome(Counter((self.language, kind) for kind, _ in chosen.values()), Counter((self.language, chosen[name][0]) for name in taken),
                        [self.difference(each, chosen[each.name][1], found[each.name]) for each in programs if each.name in found])

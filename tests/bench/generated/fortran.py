@@ -34,6 +34,8 @@ class Fortran(Syntax):
         return f"{FUNCTIONS[operator]}({left}, {right})" if operator in FUNCTIONS else f"({left} {OPERATORS.get(operator, operator)} {right})"
 
     def maths(self, function: str, kind: Type, *arguments: Term) -> str:
+        if function == "pow":
+            return self.binary(arguments[0], "**", arguments[1])
         return f"{MATHS.get(function, function)}({', '.join(map(str, arguments))})"
 
     def convert(self, term: Term, kind: Type) -> str:
