@@ -6,9 +6,6 @@
 #include "support/paths.h"
 #include "support/process.h"
 
-#include <cstring>
-#include <sys/wait.h>
-
 namespace looptune {
 namespace {
 
@@ -40,6 +37,7 @@ std::unique_ptr<PrivateView> PrivateView::open(ViewRequest wanted) {
     if (view->canMountIn(request.folder) || view->canMountIn(resolved(view->scratch_.emplace().path())))
       return view;
     view->scratch_.reset();
+    view->obstacle_ = "this system allows no overlay in a mount namespace";
   }
   view->settleIn(request.folder);
   for (const fs::path &path : request.guarded)
@@ -69,15 +67,11 @@ void PrivateView::settleIn(const fs::path &folder) {
 bool PrivateView::canMountIn(const fs::path &folder) {
   settleIn(folder);
   reset({});
-  const pid_t child = fork();
-  if (child == 0)
-    _exit(enter() ? 0 : errno);
-  const int status = child < 0 ? W_EXITCODE(errno, 0) : waitFor(child);
-  obstacle_.clear();
-  if (status != 0)
-    obstacle_ = std::string("this system allows no overlay in a mount namespace (") +
-                (WIFEXITED(status) ? std::strerror(WEXITSTATUS(status)) : strsignal(WTERMSIG(status))) + ")";
-  return status == 0;
+  try {
+    return runProcess({.command = {"/bin/sh", "-c", ":"}, .prepare = [this] { return enter(); }}).status == 0;
+  } catch (const CommandError &) {
+    return false;
+  }
 }
 
 bool PrivateView::copyAllGuarded() try {
