@@ -22,9 +22,8 @@ namespace looptune {
 namespace {
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): LLVM finds options by their constructors.
-cl::opt<std::string>
-    sourceOption("looptune-source", cl::Hidden,
-                 cl::desc("The file's path in the lock, for a module that does not name it"));
+cl::opt<std::string> sourceOption("looptune-source", cl::Hidden,
+                                  cl::desc("The file's path in the lock, if the module lacks it"));
 
 /// A loop's entries, by the model of CPU that each is only for. That for 0 is for all the others.
 using Choices = std::map<unsigned, const LockEntry *>;
@@ -157,12 +156,14 @@ private:
         if (function.isWeakForLinker() || entry->loop.file == file_ || file_.empty())
           due[entry] = &function;
     }
+    if (!any)
+      return;
     const std::string &source = file_.empty() ? sourceOption.getValue() : file_;
     std::set<std::string> tuned;
     for (const LockEntry &entry : lock_) {
       if (entry.llvm == llvm_)
         tuned.insert(entry.target);
-      if (any && !source.empty() && entry.loop.file == source)
+      if (!source.empty() && entry.loop.file == source)
         due.try_emplace(&entry, nullptr);
     }
     for (const LockEntry *entry : moved_)
