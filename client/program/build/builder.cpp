@@ -142,7 +142,7 @@ bool Builder::hasOtherCompiler() const {
 fs::path Builder::spliced(const Job &job) const {
   const Unit &unit = project_.units[job.unit];
   const std::string lock = formatLock(job.lock);
-  const fs::path object =
+  fs::path object =
       folder_ /
       (nameFor(absl::StrCat(plain_[job.unit].file.string(), lock, absl::StrJoin(job.options, " "))) +
        ".spliced");

@@ -44,16 +44,14 @@ public:
 
   void add(const fs::path &path) {
     struct stat status{};
-    if (isSystemFile(path))
-      layout_.put(path, {Kind::Real});
-    else if (lstat(path.c_str(), &status) != 0 || redirection_.shared.contains(path))
+    if (lstat(path.c_str(), &status) != 0 || redirection_.shared.contains(path))
       layout_.put(path, {Kind::Absent});
-    else if (S_ISDIR(status.st_mode))
-      addFolder(path);
     else if (S_ISLNK(status.st_mode))
       addLink(path);
-    else if (!S_ISREG(status.st_mode))
+    else if (isSystemFile(path) || (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode)))
       layout_.put(path, {Kind::Real});
+    else if (S_ISDIR(status.st_mode))
+      addFolder(path);
     else if (std::cmp_greater(status.st_size, largeBytes) && access(path.c_str(), W_OK) != 0)
       layout_.put(path, {Kind::ReadOnly});
     else
