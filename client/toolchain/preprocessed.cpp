@@ -140,7 +140,8 @@ std::string Preprocessed::differenceInSource(const HandedCode &code, const Macro
     const std::string source = readFile(directory / function.file);
     unsigned number = 0;
     for (const StringRef line : llvm::split(source, '\n')) {
-      if (++number < function.firstLine || number > function.lastLine)
+      ++number;
+      if (number < function.firstLine || number > function.lastLine)
         continue;
       if (const std::string macro = differingMacroIn(line, own, clangs, seen); !macro.empty())
         return llvm::demangle(function.symbol) + " uses " + macro +

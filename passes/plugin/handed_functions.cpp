@@ -1,6 +1,7 @@
 #include "passes/plugin/handed_functions.h"
 
 #include "passes/ir/identity.h"
+#include "passes/plugin/interposition.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -23,7 +24,7 @@ bool isIdentifier(StringRef text) {
 /// A part of a C++ function's name. For a C function it is the whole name.
 std::string partOfName(const GlobalValue &function,
                        char *(ItaniumPartialDemangler::*part)(char *, std::size_t *) const) {
-  const std::string symbol = function.getName().str();
+  std::string symbol = function.getName().str();
   ItaniumPartialDemangler demangler;
   if (!symbol.starts_with("_Z") || demangler.partialDemangle(symbol.c_str()))
     return symbol;
@@ -38,6 +39,10 @@ bool isOutlined(const Function &function) {
 
 bool canBeEntry(const Function &function) {
   const std::string name = partOfName(function, &ItaniumPartialDemangler::getFunctionName);
+  // GCC takes no attribute after the name of a constructor, and gives a static function no ABI tag.
+  if (isConstructorOrDestructor(function) ||
+      (function.hasLocalLinkage() && StringRef(name).contains("[abi:")))
+    return false;
   return isIdentifier(identifierOf(function)) && !function.hasAvailableExternallyLinkage() &&
          !function.hasFnAttribute(Attribute::AlwaysInline) && !involvesUnnamedType(function) &&
          !name.starts_with("std::") && !name.starts_with("__gnu_cxx::");
@@ -54,6 +59,12 @@ bool canStay(const Function &function) {
 
 std::string identifierOf(const Function &function) {
   return partOfName(function, &ItaniumPartialDemangler::getFunctionBaseName);
+}
+
+bool isConstructorOrDestructor(const Function &function) {
+  const std::string symbol = function.getName().str();
+  ItaniumPartialDemangler demangler;
+  return !demangler.partialDemangle(symbol.c_str()) && demangler.isCtorOrDtor();
 }
 
 bool involvesUnnamedType(const Function &function) {
@@ -130,6 +141,8 @@ HandedFunctions HandedFunctionFinder::find(Function &owner, function_ref<bool(co
 }
 
 void tieLoopsToHandedCode(Module &module) {
+  // This decides which functions may be inlined, and so are handed over.
+  weakenReplaceableFunctions(module);
   HandedFunctionFinder finder;
   std::map<const Function *, std::string> digests;
   for (Function &function : module) {

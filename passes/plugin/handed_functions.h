@@ -42,6 +42,8 @@ std::string nameAtEndOfFile(const llvm::GlobalValue &value);
 /// The identifier in the function's definition, as in `run` for `Solver<float>::run(int)`.
 std::string identifierOf(const llvm::Function &function);
 
+bool isConstructorOrDestructor(const llvm::Function &function);
+
 /// Whether it belongs to a lambda or another type without a name, which each compiler lays out in its own
 /// way.
 bool involvesUnnamedType(const llvm::Function &function);

@@ -3,6 +3,7 @@
 #include "passes/hint/settings.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/identity.h"
+#include "passes/plugin/argument_order.h"
 #include "passes/plugin/boundary.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -83,6 +84,7 @@ void renameEntry(Function &entry) {
 void HandedPart::choose(Module &module, const Lock &lock, const std::string &file,
                         const BuildTarget &target) {
   HandedFunctionFinder finder;
+  bool isFromGcc = false;
   const auto isNamed = [&](const Function &function) {
     return any_of(lock, [&](const LockEntry &each) { return each.loop.function == identityName(function); });
   };
@@ -97,12 +99,15 @@ void HandedPart::choose(Module &module, const Lock &lock, const std::string &fil
           finder.find(owner, [&](const Function &callee) { return callee.getName() == guessed; });
       if (found.entries.empty())
         code_.obstacle = "no function with a plain name calls " + demangle(owner.getName());
+      isFromGcc = entry.replacedCompiler().starts_with("gcc ");
       functions_.entries.insert_range(found.entries);
       functions_.all.insert_range(found.all);
     }
   });
   if (code_.obstacle.empty())
     code_.obstacle = obstacleAtBoundary(functions_);
+  if (code_.obstacle.empty() && isFromGcc)
+    code_.obstacle = obstacleInArgumentOrder(functions_);
   for (Function *function : functions_.all)
     if (const bool isEntry = functions_.entries.contains(function); function->getSubprogram())
       code_.functions.push_back(describe(*function, *function->getSubprogram(), isEntry));

@@ -11,15 +11,12 @@ namespace {
 
 using testing::HasSubstr;
 
-/// C leaves the order of arguments open. GCC goes from the right and clang from the left, so `BY` is 'g' or
-/// 'c'.
+/// C leaves the order of operands open. GCC makes the call first and clang does not, so `BY` is 'g' or 'c'.
 constexpr const char *prelude = R"(#include <stdio.h>
-#define BY ({ int turn = 0; first(next(&turn), next(&turn)) ? 'g' : 'c'; })
+#define BY ({ int turn = 0; turn + next(&turn) ? 'g' : 'c'; })
 int next(int *turn);
-int first(int one, int other);
 )";
-constexpr const char *helpers = "int next(int *turn) { return (*turn)++; }\n"
-                                "int first(int one, int other) { return one; }\n";
+constexpr const char *helpers = "int next(int *turn) { return (*turn)++; }\n";
 constexpr const char *plainLoop = "void hot(float *a, int n) { for (int i = 0; i < n; i++) a[i] += 1; }\n";
 
 class Splicing : public testing::Test {
@@ -106,20 +103,23 @@ int main(int count, char **words) {
 
 TEST_F(Splicing, TemplatesMembersAndLambdasAreTakenThroughAFunctionWithAPlainName) {
   compiler = "g++";
+  flags = {"-O2", "-fPIC"};
   tune(R"(#include <algorithm>
 #include <functional>
 #include <iostream>
 #include <map>
 #include <stdexcept>
 #include <vector>
-namespace { int scale = 2; }
+namespace { int scale = 2, calls; }
 template <typename T> struct Grid {
   std::vector<T> cells{1, 2, 3};
   int hot(int n) { for (T &each : cells) each *= scale; if (n > 1) throw std::range_error("far"); return BY; }
 };
 static int hotter(std::vector<float> &all) {
   const auto step = [&] { for (float &each : all) each += scale; };
+  struct Local { explicit Local(int n) { for (int i = 0; i < n; i++) calls++; } } local(scale);
   step();
+  std::sort(all.begin(), all.end());
   return BY;
 }
 int main(int count, char **) {
@@ -142,6 +142,19 @@ TEST_F(Splicing, AnEditToWhatClangWouldCompileEndsTheHandOver) {
   EXPECT_EQ(output(), "g");
   write(source("BY", "BY"));
   EXPECT_EQ(output(), "no entry applies");
+}
+
+TEST_F(Splicing, AnEntryThatIsTiedOnlyToItsLoopHandsNothingOver) {
+  tune(plainLoop);
+  ASSERT_EQ(splice(), "");
+  // The first release gave the loop the identity that it has in a build by clang.
+  Words more = pluginFlags({"lock=none", "list=loops", "only-list"}, false);
+  more.insert(more.end(), {"-gline-tables-only", "-c", "-o", "/dev/null"});
+  run(translate(own(), identifyCompiler(compiler)).compilation.command(more, own().file));
+  Lock lock = readLock(file(lockName));
+  lock.at(0).loop = decodeListing(readFile(file("loops"))).loops.at(0).identity;
+  writeFile(file(lockName), formatLock(lock));
+  EXPECT_EQ(splice(), "no entry applies");
 }
 
 TEST_F(Splicing, NoTrapOrFlagIsRaisedThatGccWouldNotRaise) {
@@ -172,6 +185,8 @@ TEST_F(Splicing, WhatTheCompilersReadOrPassDifferentlyIsRefused) {
            {"struct s { float f; int : 8; }; void hot(float *a, int n, struct s by) { " + loop + "by.f; }",
             "pass in different ways"},
            {"void hot(int *a, int n) { static int calls; calls++; " + loop + "calls; }", "cannot share"},
+           {"int two(int, int); void hot(int *a, int n) { " + loop + "two(next(a), 1 + next(a)); }",
+            "another order"},
            {"#include <math.h>\nvoid hot(double *a, int n) { " + loop + "trunc(a[i]); }", "needs trunc"}}) {
     writeFile(file("wire.h"), "#pragma scalar_storage_order big-endian\n");
     tune(source);
