@@ -3,8 +3,10 @@ looptune_room(passes/formats ROOMS passes/hint USES nlohmann_json::nlohmann_json
 # The plugin takes LLVM from the program that loads it, so these rooms have only LLVM's headers.
 looptune_room(passes/ir ROOMS passes/formats USES looptune_llvm_headers)
 looptune_room(passes/analysis ROOMS passes/ir)
+looptune_room(passes/exactness ROOMS passes/analysis)
 looptune_room(passes/transform ROOMS passes/ir)
-looptune_room(passes/transform/nest ROOMS passes/analysis passes/transform)
+looptune_room(passes/transform/flags ROOMS passes/exactness)
+looptune_room(passes/transform/nest ROOMS passes/transform passes/transform/flags)
 looptune_room(passes/transform/guard ROOMS passes/transform/nest)
 looptune_room(passes/extract ROOMS passes/analysis passes/transform)
 looptune_room(passes/julia ROOMS passes/extract)

@@ -21,6 +21,8 @@ constexpr int mostTraceLines = 20000;
 constexpr int mostLoops = 4096;
 constexpr unsigned deepestNest = 64;
 constexpr unsigned mostShortenedLoops = 64;
+/// An address with more terms than this is treated as one that depends on data.
+constexpr unsigned mostTermsInAddress = 256;
 /// Polly's time grows steeply with both of these, in one nest.
 constexpr std::size_t mostInstructionsForPolly = 300;
 constexpr std::size_t mostLoopsForPolly = 12;

@@ -25,6 +25,15 @@ constexpr const char *parallelRegion = ".omp_outlined";
 /// Unroll-and-jam is in the pipeline only with this option.
 constexpr const char *jamOption = "enable-unroll-and-jam";
 
+/// Below this many iterations the vectoriser masks a loop's last vector, and leaves no remainder.
+constexpr const char *shortLoopOption = "vectorizer-min-trip-count";
+
+/// The names of the trees of alias tags: clang's, then the start of each procedure's in flang, and what flang
+/// adds for a procedure that it has inlined itself.
+constexpr std::array typeTagRoots{"Simple C/C++ TBAA", "Simple C++ TBAA"};
+constexpr const char *procedureTagRoot = "Flang function root ";
+constexpr const char *inlinedTagRoot = " - Scope ";
+
 /// The -mllvm options that a worker accepts. Others can write files or end the process.
 constexpr std::array harmlessOptions{jamOption,
                                      "enable-epilogue-vectorization",
@@ -49,6 +58,8 @@ constexpr const char *vectorizer = "LoopVectorizePass";
 constexpr const char *jam = "LoopUnrollAndJamPass";
 constexpr const char *slpVectorizer = "SLPVectorizer";
 constexpr const char *vectorizesUnasked = "no-vectorize-forced-only";
+constexpr const char *interleavesUnasked = "no-interleave-forced-only";
+constexpr const char *interchange = "LoopInterchangePass";
 } // namespace pass
 
 /// Loop metadata that is no hint of its own.

@@ -12,6 +12,10 @@ namespace looptune::x86 {
 /// The bits of MXCSR for denormals as zero, the rounding mode and flush to zero. All are 0 by default.
 constexpr unsigned floatModeBits = 0xE040;
 
+/// MXCSR's flags for invalid, denormal, divide-by-zero, overflow and underflow, and the masks of their traps.
+constexpr unsigned exceptionFlagBits = 0x1F;
+constexpr unsigned exceptionMaskBits = 0xF80;
+
 /// The floating-point modes together with the exception flags.
 inline unsigned floatState() {
   return _mm_getcsr();
@@ -90,6 +94,8 @@ constexpr std::uint16_t spinHint = 0x90F3;
 constexpr const char *architecture = "x86_64";
 constexpr const char *baseline = "x86-64";
 constexpr const char *vectorFeature = "+sse2";
+/// Without it, every comparison of vectors by size signals on a NaN.
+constexpr const char *quietComparisonFeature = "+avx";
 constexpr std::array fusingFeatures{"+fma", "+fma4"};
 /// Wider vectors are passed in other registers at other levels.
 constexpr unsigned widestPortableVector = 128;

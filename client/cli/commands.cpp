@@ -60,7 +60,7 @@ void noteUnseenCallers(const CompiledFile &compiled, v1::Answer &answer) {
     for (v1::LoopReport &loop : *function.mutable_loops()) {
       const bool included = file.extension().native().starts_with(".h") ||
                             !(isIr(file) || isSameFile(loop.loop().place().file(), file));
-      if ((linked || included) && isFaster(loop) && loop.loop().model().folds_with_constants() &&
+      if ((linked || (included && loop.loop().model().folds_with_constants())) && isFaster(loop) &&
           !loop.verdict().classes().reassoc() && loop.verdict().pragma_conflict().empty())
         loop.mutable_verdict()->set_pragma_conflict("a pragma would also reach callers in other files, where "
                                                     "constant arguments could make it change some "

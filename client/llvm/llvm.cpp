@@ -3,6 +3,7 @@
 #include "passes/ir/attach.h"
 #include "passes/ir/pipeline.h"
 #include "passes/ir/step.h"
+#include "passes/transform/flags/quiet.h"
 #include "passes/transform/guard/guards.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
@@ -78,6 +79,8 @@ void addGuardPass(PassBuilder &builder) {
   builder.registerOptimizerEarlyEPCallback([](ModulePassManager &passes, auto, auto) {
     passes.addPass(LoopStep([](Module &module, auto &analyses) { carryOutGuards(module, analyses); }));
   });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &passes, auto, auto) { passes.addPass(LoopStep(quietenCopies)); });
 }
 
 } // namespace looptune

@@ -145,6 +145,7 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .mayOverlap = !studied.guards().no_overlap().empty(),
            .callsSqrt = studied.guards().calls_sqrt(),
            .hasExtremes = studied.guards().has_extremes(),
+           .needsCopy = studied.guards().needs_copy(),
            .callee = studied.guards().callee(),
            .cpuLevels = {studied.guards().cpu_levels().begin(), studied.guards().cpu_levels().end()},
            .seenValues = seenValues.contains(loop) ? seenValues.at(loop) : decltype(LoopFacts::seenValues)()},

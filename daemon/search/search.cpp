@@ -88,8 +88,9 @@ private:
                             return context_.spaceOf(each).loop.blocked &&
                                    std::ranges::count(candidate.built.blocked_loops(), each) == 0;
                           });
-    return candidate.score() *
-           (guards.cpuLevel > 0 || (guards.noOverlap && unblocks) ? parameters.openingBonus : 1);
+    const bool opens =
+        guards.cpuLevel > 0 || (guards.noOverlap && unblocks) || context_.spaceOf(loop).loop.needsCopy;
+    return candidate.score() * (opens ? parameters.openingBonus : 1);
   }
 
   /// Gives the loop its best guards, if they beat those that the loops around it and inside it have.

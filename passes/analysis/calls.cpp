@@ -1,5 +1,6 @@
 #include "passes/analysis/calls.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Instructions.h>
 
 using namespace llvm;
@@ -36,9 +37,10 @@ CallInst *failureIn(BasicBlock &block) {
   return aborts && all_of(first->operand_values(), IsaPred<Constant>) ? cast<CallInst>(first) : nullptr;
 }
 
-bool isAssertion(const Instruction &instruction) {
-  const Function *callee = calleeOf(instruction);
-  return callee && callee->getName() == assertionSymbol;
+bool hasAssertion(const Loop &loop) {
+  SmallVector<BasicBlock *> exits;
+  loop.getExitBlocks(exits);
+  return any_of(exits, [](BasicBlock *exit) { return failureIn(*exit) != nullptr; });
 }
 
 ErrnoValues errnoValuesOf(const Instruction &instruction) {

@@ -17,15 +17,15 @@ bool isKnownByAddress(const llvm::Function &function);
 
 /// The call with which the block, or one that it only leads to, ends the program for a failed assertion.
 llvm::CallInst *failureIn(llvm::BasicBlock &block);
-/// While a nest is changed, a call of this stands for each branch to such a block. Its arguments are whether
-/// the assertion fails, and then the failure's callee and arguments.
-constexpr const char *assertionSymbol = "looptune.assertion";
-bool isAssertion(const llvm::Instruction &instruction);
+/// Whether the loop has a way out to such a block.
+bool hasAssertion(const llvm::Loop &loop);
+constexpr const char *assertionReason = "it has an assertion, which in another order could find other memory";
 
 /// Marks the call that gives a shortened loop its limit, which the real program does not have.
 constexpr const char *limitAttribute = "looptune-limit";
 
-/// What a function of libm may set errno to. None of those that it knows sets errno if every argument is 1.
+/// What a function of libm may set errno to. None of those that it knows sets errno if every argument is a
+/// NaN.
 enum class ErrnoValues : std::uint8_t { Unknown, OnlyRange, Several };
 ErrnoValues errnoValuesOf(const llvm::Instruction &instruction);
 

@@ -2,6 +2,7 @@
 
 #include "passes/analysis/calls.h"
 #include "passes/analysis/float_order.h"
+#include "support/limits.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -81,6 +82,8 @@ private:
       size += block->size();
     if (size > mostInstructions)
       return refuse("it has more than 500 instructions");
+    if (hasAssertion(loop_))
+      return refuse(assertionReason);
     for (const Loop *each : loop_.getLoopsInPreorder()) {
       SmallVector<BasicBlock *> exits;
       each->getExitBlocks(exits);
@@ -134,7 +137,8 @@ private:
   /// The expression in 64 bits, as it is if none of its narrower parts wraps. Null if it is not linear.
   const SCEV *widen(const SCEV *expression, bool &assumesNoWrap) const {
     constexpr unsigned narrowest = 32;
-    if (evolution_.getTypeSizeInBits(expression->getType()) > word_->getIntegerBitWidth())
+    if (evolution_.getTypeSizeInBits(expression->getType()) > word_->getIntegerBitWidth() ||
+        expression->getExpressionSize() > mostTermsInAddress)
       return nullptr;
     if (evolution_.isLoopInvariant(expression, &loop_))
       return evolution_.getNoopOrSignExtend(expression, word_);
@@ -215,8 +219,7 @@ private:
           const SCEV *address = evolution_.getSCEV(pointer);
           accesses[&instruction] = {address, linearise(address, instruction), sizeOf(instruction),
                                     rowOf(address, instruction)};
-        } else if (isAssertion(instruction) ||
-                   (instruction.mayWriteToMemory() && errnoValuesOf(instruction) != ErrnoValues::Unknown)) {
+        } else if (instruction.mayWriteToMemory() && errnoValuesOf(instruction) != ErrnoValues::Unknown) {
           calls.push_back(&instruction);
         } else if (instruction.isLifetimeStartOrEnd()) {
           return refuse("it has a local array");
@@ -248,12 +251,10 @@ private:
 
   /// errno ends the same if all calls can set only one value, or if each iteration makes one call.
   bool checkErrno() {
-    const auto setting =
-        to_vector(make_filter_range(calls, [](const Instruction *call) { return !isAssertion(*call); }));
     const auto isRepeated = [&](const Instruction *call) {
-      return setting.size() > 1 || any_of(loop_, [&](const Loop *inner) { return inner->contains(call); });
+      return calls.size() > 1 || any_of(loop_, [&](const Loop *inner) { return inner->contains(call); });
     };
-    for (const Instruction *call : setting) {
+    for (const Instruction *call : calls) {
       if (errnoValuesOf(*call) == ErrnoValues::Several && isRepeated(call))
         return refuse("its calls could leave errno with another value in another order");
       for (const auto &[instruction, access] : accesses)
@@ -273,9 +274,7 @@ private:
           continue;
         const auto ours = arrayOf(*one->first, one->second);
         const auto theirs = arrayOf(*other->first, other->second);
-        // After a failed assertion the rest of a table is not read, and may not be there.
-        if (!ours || !theirs ||
-            (other->second.row && any_of(calls, [](const Instruction *each) { return isAssertion(*each); })))
+        if (!ours || !theirs)
           return refuse("it stores, and goes through a pointer that it loads");
         if (!aliases_.isNoAlias(*ours, *theirs))
           conflicts.emplace_back(one->first, other->first);

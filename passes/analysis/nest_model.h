@@ -74,7 +74,7 @@ struct NestModel {
   llvm::MapVector<llvm::Instruction *, Access> accesses;
   /// The pairs of accesses that may touch one place, of which the first stores.
   std::vector<std::pair<llvm::Instruction *, llvm::Instruction *>> conflicts;
-  /// Assertions, and calls of libm that may set errno. A group makes them for each of its iterations in turn.
+  /// Calls of libm that may set errno. A group makes them for each of its iterations in turn.
   std::vector<llvm::Instruction *> calls;
   /// Some alias scopes hold only within one iteration.
   bool declaresScopes = false;

@@ -61,6 +61,8 @@ struct LoopFacts {
   bool mayOverlap = false;
   bool callsSqrt = false;
   bool hasExtremes = false;
+  /// LLVM's hints are exact on it only in a copy, even one with no test.
+  bool needsCopy = false;
   /// The one function that a recording shows its calls through a pointer to reach.
   std::string callee;
   /// The levels that the build lacks and this machine has, the highest first.

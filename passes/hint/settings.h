@@ -132,6 +132,10 @@ constexpr const char *awaitsLinkerPlugin = "looptune.awaits_linker_plugin";
 constexpr const char *keyedKey = "looptune.keyed";
 /// The Julia package numbers its loops with this.
 constexpr const char *markKey = "looptune.mark";
+/// Marks each loop of a guarded copy.
+constexpr const char *copiedKey = "looptune.copied";
+/// Names the tree of alias tags of the Fortran procedure that a loop was written in.
+constexpr const char *ownTagsKey = "looptune.own_tags";
 /// Whether a property states a fact about the loop, and so stays when the loop's hint is replaced.
 bool isLoopFactKey(std::string_view key);
 

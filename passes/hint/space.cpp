@@ -57,6 +57,9 @@ SettingsList Space::guards() const {
     for (const Settings &alternative : std::span(alternatives).subspan(1))
       kind->copy(alternative, list.emplace_back(all));
   std::erase(list, Settings());
+  // Every loop runs at least once, so this makes a copy with no test.
+  if (list.empty() && loop.needsCopy)
+    list.push_back({.minTrips = 1});
   return list;
 }
 

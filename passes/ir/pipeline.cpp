@@ -44,6 +44,10 @@ struct Passes {
       builder.registerOptimizerEarlyEPCallback([&hooks](ModulePassManager &passes, auto, auto) {
         passes.addPass(LoopStep(hooks.beforeOptimizing));
       });
+    if (hooks.afterOptimizing)
+      builder.registerOptimizerLastEPCallback([&hooks](ModulePassManager &passes, auto, auto) {
+        passes.addPass(LoopStep(hooks.afterOptimizing));
+      });
     if (hooks.beforeVectorizer)
       callbacks.registerBeforeNonSkippedPassCallback([&hooks](StringRef pass, const Any &unit) {
         if (pass == release::pass::vectorizer)
@@ -68,6 +72,16 @@ struct Passes {
 };
 
 } // namespace
+
+PipelineOptions optionsBehind(StringRef pipeline, unsigned speed, unsigned size) {
+  const auto has = [&](StringRef part) { return pipeline.empty() ? speed > 1 : pipeline.contains(part); };
+  return {.speed = speed,
+          .size = size,
+          .vectorizeLoops = has(release::pass::vectorizesUnasked),
+          .vectorizeSlp = has(release::pass::slpVectorizer),
+          .unroll = has(release::pass::interleavesUnasked),
+          .interchange = pipeline.contains(release::pass::interchange)};
+}
 
 bool enableJam() {
   static const bool byUs = [] {

@@ -22,6 +22,9 @@ struct PipelineOptions {
   unsigned loopAlignment = 0;
 };
 
+/// The options that gave a loop optimisation pipeline, from its text. Empty text gives the level's defaults.
+PipelineOptions optionsBehind(llvm::StringRef pipeline, unsigned speed, unsigned size);
+
 /// Enables unroll-and-jam in pipelines built from now on. Returns false if the user's flags already had.
 bool enableJam();
 
@@ -35,6 +38,8 @@ public:
     std::function<void(llvm::Module &, llvm::FunctionAnalysisManager &)> beforeOptimizing;
     /// Sees each function as the loop vectoriser will.
     std::function<void(llvm::Function &)> beforeVectorizer;
+    /// Runs after the second half, and may change the module.
+    std::function<void(llvm::Module &, llvm::FunctionAnalysisManager &)> afterOptimizing;
   };
 
   static llvm::Expected<Pipeline> create(const llvm::Triple &triple, PipelineOptions options);
@@ -52,6 +57,7 @@ public:
 
   [[nodiscard]] std::string emit(llvm::Module &module, Output output) const;
 
+  [[nodiscard]] const PipelineOptions &options() const { return options_; }
   [[nodiscard]] const llvm::TargetMachine &machine() const { return *machine_; }
 
 private:

@@ -1,17 +1,18 @@
 #include "passes/plugin/locked_hints.h"
 
 #include "passes/analysis/float_order.h"
-#include "passes/analysis/folding.h"
 #include "passes/analysis/loop_model.h"
 #include "passes/analysis/source_names.h"
-#include "passes/analysis/wrap_fault.h"
+#include "passes/exactness/folding.h"
+#include "passes/exactness/hint_safety.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
-#include "passes/plugin/tag.h"
+#include "passes/plugin/parking.h"
 #include "passes/plugin/twins.h"
 #include "passes/transform/guard/guards.h"
+#include "passes/transform/guard/rounding.h"
 #include "support/llvm_release.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -33,10 +34,13 @@ void awaitLinker(Loop &loop, Notes &notes) {
   addProperty(loop, MDNode::get(context, MDString::get(context, awaitsLinkerPlugin)));
 }
 
-/// Whether constants that come at link time could change some rounding. That was asked of a guarded copy's
-/// own function before the copy was made.
-bool foldsAfterLink(const Function &function, const Tag &tag) {
-  return !tag.reassoc && !function.hasFnAttribute(copyAttribute) && foldsWhenLinked(function);
+constexpr const char *linkReason =
+    "under LTO it could change what the compiler folds in other files, and so a result";
+
+/// Whether the hint must wait for the linker. Any result of a loop may be folded into a product in another
+/// file. A guarded copy's function has waited already.
+bool needsLinker(const Function &function, const Tag &tag) {
+  return !tag.reassoc && !function.hasFnAttribute(copyAttribute);
 }
 
 void noteReached(const Function &function, const Tag &tag, Notes &notes) {
@@ -45,13 +49,14 @@ void noteReached(const Function &function, const Tag &tag, Notes &notes) {
     notes.awaiting.insert(tag.place);
 }
 
-/// Takes the hint off, so that the loop is optimised as in a plain build.
-void park(Loop &loop, Tag tag) {
-  if (!tag.parked.empty())
-    return;
-  tag.parked = readHint(loop.getLoopID());
+void takeBack(Loop &loop, const Tag &tag) {
+  setTag(loop, std::nullopt);
   attachHint(loop, tag.written);
-  setTag(loop, tag);
+}
+
+void makePlain(Loop &loop) {
+  if (const std::optional<Tag> tag = tagOf(loop); tag && !awaitsGuard(loop))
+    takeBack(loop, *tag);
 }
 
 bool callsSomething(const Loop &loop) {
@@ -87,6 +92,24 @@ std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &ana
   return callsSomething(loop) ? "the loop calls a function whose accesses cannot be seen" : "";
 }
 
+/// Why this copy of the loop may not have its hint, though others may; empty if it may.
+std::string harmTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &analyses, Link link) {
+  if (std::string obstacle = obstacleToHint(loop, tag.written); tag.reassoc || !obstacle.empty())
+    return obstacle;
+  Function &function = *loop.getHeader()->getParent();
+  if (foldsByShape(loop, {.library = &analyses.getResult<TargetLibraryAnalysis>(function),
+                          .links = link != Link::None}))
+    return foldingReason;
+  if (hintMayRaiseFlag(loop, tag.written))
+    return newFlagReason;
+  // Under full LTO the vectorisers run again, on what the last unroller has left.
+  if (link == Link::Full && hasOpenChoice(*loop.getOutermostLoop()))
+    return openChoiceReason;
+  return link == Link::Full && mayActEarly(readHint(loop.getLoopID())) && isRiskyToUnrollEarly(loop)
+             ? earlyReason
+             : "";
+}
+
 } // namespace
 
 bool relaxesFloatingPoint(const Loop &loop, const TargetLibraryInfo &library) {
@@ -102,40 +125,13 @@ bool relaxesFloatingPoint(const Loop &loop, const TargetLibraryInfo &library) {
   return false;
 }
 
-void parkWhereFolded(Module &module, FunctionAnalysisManager &analyses, bool links) {
-  EarlyFolding folding(module, links);
-  for (Function &function : module) {
-    if (function.isDeclaration())
-      continue;
-    const LoopInfo loops{DominatorTree(function)};
-    if (none_of(loops, [](const Loop *nest) { return hasLockedHint(*nest); }) ||
-        !folding.dependsOn(function, &analyses.getResult<TargetLibraryAnalysis>(function)))
-      continue;
-    for (Loop *loop : loops.getLoopsInPreorder())
-      if (const std::optional<Tag> tag = tagOf(*loop); tag && !tag->reassoc && !awaitsGuard(*loop))
-        park(*loop, *tag);
-  }
-}
-
-void noteEarlyUnrolling(const Loop &loop, ScalarEvolution &evolution, Notes &notes) {
-  // The most iterations that -O3 unrolls completely, for a body of one instruction.
-  constexpr unsigned mostUnrolled = 300;
-  const std::optional<Tag> tag = tagOf(loop);
-  if (!tag || tag->parked.empty())
-    return;
-  const Settings asked = readSettings(tag->parked);
-  const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
-  if ((trips > 0 && trips <= std::max(mostUnrolled, asked.unrollCount)) ||
-      (asked.unroll == Settings::Unroll::Full && evolution.getSmallConstantTripCount(&loop) > 0))
-    notes.spared.emplace(tag->place, foldingReason);
-}
-
-void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, Link link, Notes &notes) {
+void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, const PipelineOptions &pipeline,
+                          Link link, Notes &notes) {
   const auto functionOf = [](const Loop &loop) -> Function & { return *loop.getHeader()->getParent(); };
   const auto defers = [&](Loop &loop) {
     const std::optional<Tag> tag = tagOf(loop);
     if (link != Link::Thin || !tag ||
-        !(functionOf(loop).hasAvailableExternallyLinkage() || foldsAfterLink(functionOf(loop), *tag)))
+        !(functionOf(loop).hasAvailableExternallyLinkage() || needsLinker(functionOf(loop), *tag)))
       return false;
     notes.reached.insert(tag->place);
     awaitLinker(loop, notes);
@@ -147,9 +143,16 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, Lin
     if (tag && !tag->reassoc &&
         relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function)))
       return relaxedReason;
-    return tag && link == Link::Full && !isTwin(function) && foldsAfterLink(function, *tag)
-               ? std::string("under full LTO ") + foldingReason
-               : "";
+    // Such a copy is not pinned, and taking its hint back later would not mend that.
+    if (reordersSum(loop) &&
+        none_of(loop.getLoopsInPreorder(),
+                [](const Loop *each) {
+                  const std::optional<Tag> own = tagOf(*each);
+                  return own && own->reassoc;
+                }) &&
+        tag)
+      return "it would reorder floating point";
+    return tag && link == Link::Full && !isTwin(function) && needsLinker(function, *tag) ? linkReason : "";
   };
   const auto onOutcome = [&](Loop &loop, const std::string &refusal) {
     if (const std::optional<Tag> tag = tagOf(loop); tag && refusal.empty())
@@ -164,49 +167,51 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, Lin
                  {.defers = defers,
                   .objection = objection,
                   .onOutcome = onOutcome,
+                  .makePlain = makePlain,
+                  .pipeline = pipeline,
                   .links = link == Link::Thin || link == Link::Full});
+  const auto isExact = [](const Loop &loop) {
+    const std::optional<Tag> tag = tagOf(loop);
+    return tag && !tag->reassoc;
+  };
+  if (link == Link::None)
+    forEachChangedChoice(module, pipeline, isExact, makePlain, unpark, [&](Loop &loop) {
+      const Tag tag = tagOf(loop).value_or(Tag());
+      notes.spared[tag.place] = openChoiceReason;
+      takeBack(loop, tag);
+    });
 }
 
 void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link link, Notes &notes) {
   const bool linksLater = link == Link::Thin || link == Link::Full;
   for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder()) {
-    std::optional<Tag> tag = tagOf(*loop);
-    if (!tag || awaitsGuard(*loop))
+    if (awaitsGuard(*loop))
       continue;
-    if (!tag->parked.empty()) {
-      // The tag is set first, since the hint's follow-ups copy it.
-      const Hint hint = std::exchange(tag->parked, {});
-      setTag(*loop, tag);
-      attachHint(*loop, hint);
-    }
+    unpark(*loop);
+    const std::optional<Tag> tag = tagOf(*loop);
     // Skip a loop that was checked before the link. `isvectorized` alone is no proof, as some hints set it.
-    if (link == Link::Done && getBooleanLoopAttribute(loop, release::key::vectorized) &&
-        !mayNeed(readHint(loop->getLoopID()), Safety::Reassoc))
+    if (!tag || (link == Link::Done && getBooleanLoopAttribute(loop, release::key::vectorized) &&
+                 !mayNeed(readHint(loop->getLoopID()), Safety::Reassoc)))
       continue;
-    const bool foldsLater = linksLater && foldsAfterLink(function, *tag);
+    const bool waits = linksLater && needsLinker(function, *tag);
     if (const std::string objection = objectionTo(*loop, *tag, analyses, linksLater); !objection.empty()) {
       notes.withheld[tag->place] = objection;
-    } else if (foldsLater && link == Link::Full && !isTwin(function)) {
-      notes.withheld[tag->place] = std::string("under full LTO ") + foldingReason;
-    } else if (!tag->reassoc &&
-               foldsByShape(*loop, {.library = &analyses.getResult<TargetLibraryAnalysis>(function),
-                                    .links = link != Link::None})) {
-      notes.spared[tag->place] = foldingReason;
-    } else if (meetsWrapFault(*loop)) {
-      notes.spared[tag->place] = wrapFaultReason;
+    } else if (waits && link == Link::Full && !isTwin(function)) {
+      notes.withheld[tag->place] = linkReason;
+    } else if (const std::string harm = harmTo(*loop, *tag, analyses, link); !harm.empty()) {
+      notes.spared[tag->place] = harm;
     } else {
       noteReached(function, *tag, notes);
-      if (foldsLater)
-        notes.spared.emplace(tag->place, foldingReason);
+      if (waits)
+        notes.spared.emplace(tag->place, linkReason);
       // A linker without the plugin could not check for folding, and would only warn about unroll-and-jam.
-      if (link == Link::Thin && (foldsLater || readSettings(readHint(loop->getLoopID())).jam > 0)) {
+      if (link == Link::Thin && (waits || readSettings(readHint(loop->getLoopID())).jam > 0)) {
         park(*loop, *tag);
         awaitLinker(*loop, notes);
       }
       continue;
     }
-    setTag(*loop, std::nullopt);
-    attachHint(*loop, tag->written);
+    takeBack(*loop, *tag);
   }
 }
 
@@ -224,8 +229,7 @@ std::vector<std::string> takeBackExactHints(Function &function) {
   for (Loop *loop : loops.getLoopsInPreorder())
     if (const std::optional<Tag> tag = tagOf(*loop); tag && !tag->reassoc) {
       places.push_back(tag->place);
-      setTag(*loop, std::nullopt);
-      attachHint(*loop, tag->written);
+      takeBack(*loop, *tag);
     }
   return places;
 }

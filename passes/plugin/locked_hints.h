@@ -2,7 +2,7 @@
 // may assume, so that the compiler or linker that runs the vectoriser can recheck it without the lock.
 #pragma once
 
-#include "passes/ir/llvm_fwd.h"
+#include "passes/ir/pipeline.h"
 #include "passes/plugin/notes.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -18,16 +18,10 @@ enum class Link : std::uint8_t { None, Thin, Full, Done };
 bool relaxesFloatingPoint(const llvm::Loop &loop, const llvm::TargetLibraryInfo &library);
 constexpr const char *relaxedReason = "under these flags it could change floating-point results";
 
-/// Takes hints off until recheckHints wherever early unrolling could change constant folding. Every copy of
-/// the loop is then inlined and simplified as in a plain build, and can be judged by itself.
-void parkWhereFolded(llvm::Module &module, llvm::FunctionAnalysisManager &analyses, bool links);
-
-/// Notes a copy whose parked hint would have mattered to the first unroller.
-void noteEarlyUnrolling(const llvm::Loop &loop, llvm::ScalarEvolution &evolution, Notes &notes);
-
-/// Carries out the module's guards. Under ThinLTO, those that cannot be judged yet are left for the linker.
-void carryOutLockedGuards(llvm::Module &module, llvm::FunctionAnalysisManager &analyses, Link link,
-                          Notes &notes);
+/// Carries out the module's guards. Under ThinLTO, the exact ones are left for the linker. Then takes back
+/// each exact hint of LLVM's that would settle an open choice otherwise than the plain build.
+void carryOutLockedGuards(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
+                          const PipelineOptions &pipeline, Link link, Notes &notes);
 
 /// Takes back each hint that would now assume more than its entry allows.
 void recheckHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses, Link link, Notes &notes);

@@ -1,4 +1,5 @@
 // LoopTunePasses.so: where looptune's steps go in the pipeline of clang, flang or lld.
+#include "passes/exactness/alias_tags.h"
 #include "passes/extract/lending.h"
 #include "passes/extract/recorder.h"
 #include "passes/hint/settings.h"
@@ -8,8 +9,10 @@
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/marks.h"
 #include "passes/plugin/named_passes.h"
+#include "passes/plugin/parking.h"
 #include "passes/plugin/trapping.h"
 #include "passes/plugin/twins.h"
+#include "passes/transform/flags/quiet.h"
 #include "passes/transform/restrict.h"
 #include "support/llvm_release.h"
 
@@ -127,13 +130,17 @@ public:
       return;
     if (builder && level != OptimizationLevel::O0)
       pipeline_ = pipelineText(*builder, level);
+    options_ = optionsBehind(pipeline_, level.getSpeedupLevel(), level.getSizeLevel());
     add(passes, &Steps::begin);
   }
 
-  void beforeInlining(ModulePassManager &passes, ThinOrFullLTOPhase phase) {
-    phase_ = phase;
-    if (phase == ThinOrFullLTOPhase::ThinLTOPostLink)
+  void beforeInlining(ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase phase,
+                      PassBuilder &builder) {
+    if (phase == ThinOrFullLTOPhase::ThinLTOPostLink) {
+      options_ = optionsBehind(pipelineText(builder, level), level.getSpeedupLevel(), level.getSizeLevel());
       startLink();
+    }
+    phase_ = phase;
     if (!lock_.empty() || linking_)
       add(passes, &Steps::parkHints);
   }
@@ -164,7 +171,7 @@ public:
       // IR may have guards of its own, so this step does not depend on a lock.
       passes.addPass(
           LoopStep([self = shared_from_this(), link = comingLink()](Module &module, auto &analyses) {
-            carryOutLockedGuards(module, analyses, link, self->notes_);
+            carryOutLockedGuards(module, analyses, self->options_, link, self->notes_);
           }));
       return;
     }
@@ -183,6 +190,12 @@ public:
       passes.addPass(Step<Function>{[self = shared_from_this()](Function &function, auto &analyses) {
         self->recheck(function, analyses);
       }});
+  }
+
+  void afterOptimizing(ModulePassManager &passes) {
+    if (comingLink() == Link::None)
+      passes.addPass(LoopStep(quietenCopies));
+    finish(passes);
   }
 
   void finish(ModulePassManager &passes) {
@@ -241,6 +254,7 @@ private:
     if (plan_)
       keepRolled(module, *plan_);
     applyLock(module, lock_, file, target, analyses, notes_);
+    noteOwnTags(module);
     if (!restrictOption.empty())
       assumeRestrict(module, restrictOption);
     if (!handedOption.empty())
@@ -250,7 +264,7 @@ private:
   }
 
   void parkHints(Module &module, FunctionAnalysisManager &analyses) {
-    parkWhereFolded(module, analyses, comingLink() != Link::None);
+    parkRiskyHints(module, analyses, options_, comingLink() != Link::None);
   }
 
   void record(Module &module, FunctionAnalysisManager &analyses) {
@@ -301,6 +315,7 @@ private:
 
   std::string level_ = "O3";
   std::string pipeline_;
+  PipelineOptions options_;
   std::string file_;
   std::filesystem::path root_;
   Lock lock_;
@@ -323,7 +338,9 @@ void registerSteps(PassBuilder &builder) {
   builder.registerPipelineStartEPCallback(
       [steps, &builder](auto &passes, OptimizationLevel level) { steps->start(passes, level, &builder); });
   builder.registerPipelineEarlySimplificationEPCallback(
-      [steps](auto &passes, auto, Phase phase) { steps->beforeInlining(passes, phase); });
+      [steps, &builder](auto &passes, OptimizationLevel level, Phase phase) {
+        steps->beforeInlining(passes, level, phase, builder);
+      });
   builder.registerLateLoopOptimizationsEPCallback(
       [steps](LoopPassManager &passes, auto) { steps->beforeUnrolling(passes); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
@@ -332,9 +349,10 @@ void registerSteps(PassBuilder &builder) {
       [steps](auto &passes, auto, Phase phase) { steps->beforeOptimizing(passes, phase); });
   builder.registerVectorizerStartEPCallback(
       [steps](auto &passes, auto) { steps->beforeVectorizing(passes); });
-  builder.registerOptimizerLastEPCallback([steps](auto &passes, auto, auto) { steps->finish(passes); });
+  builder.registerOptimizerLastEPCallback(
+      [steps](auto &passes, auto, auto) { steps->afterOptimizing(passes); });
   builder.registerFullLinkTimeOptimizationLastEPCallback(
-      [steps](auto &passes, auto) { steps->finish(passes); });
+      [steps](auto &passes, auto) { steps->afterOptimizing(passes); });
   if (PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks())
     callbacks->registerShouldRunOptionalPassCallback(
         [steps](StringRef pass, const Any &unit) { return steps->shouldRun(pass, unit); });

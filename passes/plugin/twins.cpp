@@ -1,6 +1,6 @@
 #include "passes/plugin/twins.h"
 
-#include "passes/analysis/folding.h"
+#include "passes/exactness/folding.h"
 #include "passes/hint/settings.h"
 
 #include <llvm/IR/Module.h>
@@ -25,7 +25,12 @@ Function *originalOf(const Function &twin) {
 void replace(Function &original, Function &twin) {
   twin.setMetadata(twinKey, nullptr);
   twin.setLinkage(original.getLinkage());
+  const AttributeList own = twin.getAttributes();
   twin.copyAttributesFrom(&original);
+  twin.setAttributes(own);
+  // Its hints were judged where they are, and not among a caller's constants and loops.
+  twin.removeFnAttr(Attribute::AlwaysInline);
+  twin.addFnAttr(Attribute::NoInline);
   twin.setComdat(original.getComdat());
   twin.takeName(&original);
   original.replaceAllUsesWith(&twin);
@@ -36,8 +41,7 @@ void replace(Function &original, Function &twin) {
 
 void makeTwins(Module &module) {
   for (Function *function : to_vector(make_pointer_range(module))) {
-    if (function->isDeclarationForLinker() || function->isInterposable() || !hasExactHint(*function) ||
-        !foldsWhenLinked(*function))
+    if (function->isDeclarationForLinker() || function->isInterposable() || !hasExactHint(*function))
       continue;
     // A table of label addresses would still point into the original.
     if (any_of(*function, std::mem_fn(&BasicBlock::hasAddressTaken)))
@@ -66,7 +70,7 @@ void resolveTwins(Module &module, Notes &notes) {
   removeFromUsedLists(module, [&](Constant *each) { return is_contained(twins, each); });
   EarlyFolding folding(module, false);
   const auto folds = to_vector(map_range(twins, [&](const Function *twin) {
-    return originalOf(*twin) && folding.happensIn(*originalOf(*twin));
+    return originalOf(*twin) && folding.dependsOn(*originalOf(*twin));
   }));
   for (const auto &[twin, unsafe] : zip(twins, folds)) {
     if (Function *original = originalOf(*twin); original && !unsafe) {

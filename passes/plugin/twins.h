@@ -1,6 +1,6 @@
 // Full LTO vectorises before the link and inlines after it, so a hint acts before it is known which arguments
-// are constants. Where that could change rounding, the function stays as in a plain build and its hints go to
-// a clone, its twin. The link, which sees every caller, swaps the twin in or drops it.
+// are constants, and what its results go into. So the function stays as in a plain build and its exact hints
+// go to a clone, its twin. The link, which sees every caller, swaps the twin in or drops it.
 #pragma once
 
 #include "passes/plugin/locked_hints.h"

@@ -1,5 +1,7 @@
 #include "passes/transform/ranges.h"
 
+#include "support/limits.h"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -30,6 +32,7 @@ std::optional<Range> RangeFinder::rangeOfTable(const SCEV *address) {
 
 std::optional<Range> RangeFinder::rangeOf(const SCEV *expression) {
   conditions_.clear();
+  termsLeft_ = mostTermsInAddress;
   const Bounds bounds = bound(expression);
   return bounds ? std::optional(Range{bounds.low, bounds.high, conditions_}) : std::nullopt;
 }
@@ -40,7 +43,7 @@ Value *RangeFinder::repeatsOf(const Loop &loop, std::vector<Value *> &conditions
 }
 
 Value *RangeFinder::expand(const SCEV *invariant) {
-  if (!evolution_.isLoopInvariant(invariant, &nest_) ||
+  if (invariant->getExpressionSize() > mostTermsInAddress || !evolution_.isLoopInvariant(invariant, &nest_) ||
       !expander_.isSafeToExpandAt(invariant, &*ir_.GetInsertPoint()))
     return nullptr;
   Value *&value = expanded_[invariant];
@@ -262,6 +265,9 @@ RangeFinder::Bounds RangeFinder::bound(const SCEV *expression) {
                                             : ir_.CreateSExt(value, ir_.getInt64Ty());
     return {value, value};
   }
+  if (termsLeft_ == 0)
+    return boundByType(expression);
+  --termsLeft_;
   const std::size_t known = conditions_.size();
   if (const Bounds bounds = boundOperation(*expression))
     return bounds;

@@ -65,6 +65,8 @@ private:
   llvm::IRBuilder<> ir_;
   llvm::DenseMap<const llvm::SCEV *, llvm::Value *> expanded_;
   std::vector<llvm::Value *> conditions_;
+  /// An index that uses its own last step twice, as `x += x / 32` does, doubles its terms with each step.
+  unsigned termsLeft_ = 0;
 };
 
 } // namespace looptune

@@ -14,6 +14,9 @@ REMARK = "vectorization width: 32, interleaved count: 2"
 class Locked(Case):
     def entry(self, file, function, hint, /, index=0, flags=FLAGS, **changes):
         self.program("clang-22", *flags, "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", file, "-o", "ids.bc")
+        return self.entry_in_dump(file, function, hint, index, **changes)
+
+    def entry_in_dump(self, file, function, hint, /, index, **changes):
         listed = self.program("opt-22", f"-load-pass-plugin={PLUGIN}", "-passes=print<looptune-identities>", "-disable-output", "ids.bc")
         name, code, ordinal, target = re.findall(rf"^(\S*{function}\S*): (\w+) (\d+) for (.*)", listed.stdout, re.M)[index]
         return {"place": f"{file}:{function}", "hint": hint, "class": "exact", "speedup": 2, "target": target, "file": file, "function": name,

@@ -19,7 +19,7 @@ void scatters(struct Job *job, const long *at) { for (int i = 0; i < job->count;
 // CHECK: folds: no guard: it could change which floating-point constants the compiler folds
 void folds(unsigned char *out, const float *in, const int *mode, int n) {
   for (int i = 0; i < n; i++)
-    out[i] = *mode ? (float)*mode * 0.1f + in[i] : 0;
+    out[i] = *mode ? __builtin_sinf(*mode) + in[i] : 0;
 }
 
 // CHECK: logs: no guard: another of its calls may use errno

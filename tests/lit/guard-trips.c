@@ -5,7 +5,7 @@
 // CHECK: icmp ult {{.*}}, 4901
 // CHECK: br {{.*}}!llvm.loop [[COPY:![0-9]+]]
 // CHECK: br {{.*}}!llvm.loop [[ORIGINAL:![0-9]+]]
-// CHECK: [[COPY]] = distinct !{[[COPY]], [[PROGRESS:![0-9]+]], [[WIDTH:![0-9]+]],
+// CHECK: [[COPY]] = distinct !{[[COPY]], [[PROGRESS:![0-9]+]], {{![0-9]+}}, [[WIDTH:![0-9]+]],
 // CHECK: [[WIDTH]] = !{!"llvm.loop.vectorize.width", i32 32}
 // CHECK: [[ORIGINAL]] = distinct !{[[ORIGINAL]], [[PROGRESS]], [[OWN:![0-9]+]]}
 // CHECK: [[OWN]] = !{!"llvm.loop.unroll.count", i32 3}

@@ -1,4 +1,4 @@
-// Assertions, tables and libm's calls do not keep a nest from its lanes, unless their order would show.
+// Tables and libm's calls do not keep a nest from its lanes, unless their order would show. Assertions do.
 // RUN: %simplified %s | %opt -passes=looptune-attach,looptune-guard -S 2>%t \
 // RUN:   -looptune-hint='0=guard(no_overlap) outer_vectorize(4)' -looptune-hint='2=guard(no_overlap) outer_vectorize(4)' \
 // RUN:   -looptune-hint='4=guard(no_overlap) outer_vectorize(4)' -looptune-hint='6=guard(no_overlap) outer_vectorize(4)' \
@@ -10,9 +10,7 @@
 #define LAYER(name, end) void name(double *out, const double *w, long n) { EACH(i) { double sum = 0; EACH(j) sum += w[j * n + i]; end; } }
 double table[64];
 
-// CHECK-LABEL: define {{.*}} @checked
-// CHECK-DAG: fadd <4 x double>
-// CHECK-DAG: call void @__assert_fail
+// SAID: checked: no guard: it has an assertion
 LAYER(checked, assert(sum < 9); out[i] = sum)
 
 // CHECK-LABEL: define {{.*}} @logistic
@@ -24,7 +22,7 @@ LAYER(logistic, out[i] = 1 / (1 + exp(-sum)))
 // CHECK: fadd <4 x double>
 LAYER(looked_up, out[i] = *(sum < 0 ? table : sum > 63 ? table + 63 : table + (long)sum))
 
-// SAID: late: no guard: it has an assertion after a store
+// SAID: late: no guard: it has an assertion
 LAYER(late, out[i] = sum; assert(sum < 9))
 
 // SAID: twice: no guard: its calls could leave errno with another value in another order

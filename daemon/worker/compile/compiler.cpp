@@ -5,8 +5,10 @@
 #include "daemon/worker/compile/instrumented.h"
 #include "daemon/worker/compile/target.h"
 #include "passes/analysis/data_flow.h"
-#include "passes/analysis/folding.h"
-#include "passes/analysis/wrap_fault.h"
+#include "passes/exactness/alias_tags.h"
+#include "passes/exactness/folding.h"
+#include "passes/exactness/hint_safety.h"
+#include "passes/exactness/open_choices.h"
 #include "passes/extract/globals.h"
 #include "passes/extract/kernel.h"
 #include "passes/extract/lift.h"
@@ -16,6 +18,7 @@
 #include "passes/ir/attach.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
+#include "passes/transform/flags/quiet.h"
 #include "passes/transform/restrict.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
@@ -60,6 +63,25 @@ void fail(v1::Trial &trial, v1::Trial::Outcome outcome, const std::string &detai
   trial.set_detail(asText(detail));
 }
 
+/// Why loops may not have their hints, by key.
+struct Objections {
+  void note(Loop &loop, LoopKey key, bool guarded, const Hint &written) {
+    // A guard has made its own checks, which leaves only LLVM's hints.
+    if (guarded && readHint(loop.getLoopID()).empty())
+      return;
+    if (std::string obstacle = obstacleToHint(loop, written); !obstacle.empty())
+      toAnyClass[key] = std::move(obstacle);
+    // A pragma may be compiled with LTO.
+    else if (foldsByShape(loop, {.links = !guarded}))
+      toExactness[key] = foldingReason;
+    else if (hintMayRaiseFlag(loop, written))
+      toExactness[key] = newFlagReason;
+  }
+
+  std::map<LoopKey, std::string> toAnyClass;
+  std::map<LoopKey, std::string> toExactness;
+};
+
 } // namespace
 
 std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const wire::Open &request) {
@@ -75,6 +97,7 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const w
   std::unique_ptr<Compiler> made(new Compiler(submission, *entry, facts));
   made->kernel_ = extractKernel(*entry);
   assume(*made->kernel_->getFunction(linkageName), facts);
+  noteOwnTags(*made->kernel_);
   shortenLoops(
       *made->kernel_,
       to_vector(map_range(request.shortened(), [&](unsigned id) { return made->loops_.at(id).site->key; })),
@@ -109,6 +132,12 @@ Compiler::Hints Compiler::hintsOf(const v1::Variant &variant) const {
   for (const v1::LoopHint &each : variant.hints())
     hints[loops_.at(each.loop()).site->key] = decode(each.hint());
   return hints;
+}
+
+const Hint *Compiler::writtenUnder(const Loop &loop, const Hints &hints) const {
+  const std::optional<LoopKey> key = keyOf(loop);
+  const auto found = find_if(loops_, [&](const ReachedLoop &each) { return each.site->key == key; });
+  return found != loops_.end() && hints.contains(found->site->key) ? &found->site->written : nullptr;
 }
 
 bool Compiler::canSkipSimplifying(const wire::Job &job, const Hints &hints) const {
@@ -191,30 +220,33 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
 
   // A hint's safety class is decided on exactly the IR that the vectoriser sees.
   std::multimap<LoopKey, FloatOrder> orders = studied_.floatOrders;
-  std::set<LoopKey> folded;
-  std::set<LoopKey> miscompiled;
+  Objections objections;
   wire::Built built;
   GuardOutcomes guards(job, idsByKey(loops_));
+  const auto makePlain = [&](Loop &loop) {
+    if (const Hint *written = writtenUnder(loop, hints); written && !awaitsGuard(loop))
+      attachHint(loop, *written);
+  };
   const auto guard = [&](Module &whole, FunctionAnalysisManager &analyses) {
-    guards.carryOut(*whole.getFunction(entry_.getName()), analyses, built);
+    guards.carryOut(*whole.getFunction(entry_.getName()), analyses,
+                    {.makePlain = makePlain, .pipeline = pipeline_.options()}, built);
+    forEachChangedChoice(
+        whole, pipeline_.options(), [&](const Loop &loop) { return writtenUnder(loop, hints) != nullptr; },
+        makePlain, nullptr,
+        [&](Loop &loop) { objections.toExactness[keyOf(loop).value_or(noKey)] = openChoiceReason; });
   };
   const auto observe = [&](Function &function) {
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
       orders.emplace(key, FloatOrder(loop));
-      // A guard has made its own check, which leaves only LLVM's hints. A pragma may be compiled with LTO.
-      if (const bool guarded = hints.contains(key) && hasGuards(hints.at(key));
-          hints.contains(key) && (!guarded || !readHint(loop.getLoopID()).empty()) &&
-          foldsByShape(loop, {.links = !guarded}))
-        folded.insert(key);
-      if (hints.contains(key) && meetsWrapFault(loop))
-        miscompiled.insert(key);
+      if (const Hint *written = writtenUnder(loop, hints))
+        objections.note(loop, key, hasGuards(hints.at(key)), *written);
     });
   };
   const Remarks remarks(module->getContext());
   if (quick)
-    pipeline_.optimize(*module, {guard, observe});
+    pipeline_.optimize(*module, {guard, observe, quietenCopies});
   else
-    pipeline_.run(*module, {guard, observe});
+    pipeline_.run(*module, {guard, observe, quietenCopies});
 
   v1::Trial &trial = *built.mutable_trial();
   trial.set_outcome(v1::Trial::MEASURED);
@@ -224,15 +256,16 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
     if (hasGuards(hints.at(site.key)) && !guards.refusalOf(site.key).empty())
       fail(trial, job.lenient() ? trial.outcome() : v1::Trial::NOT_APPLIED,
            "no guard is possible: " + guards.refusalOf(site.key));
-    if (miscompiled.contains(site.key))
-      fail(trial, v1::Trial::REFUSED, wrapFaultReason);
+    if (objections.toAnyClass.contains(site.key))
+      fail(trial, v1::Trial::REFUSED, objections.toAnyClass[site.key]);
     else if (any_of(make_range(orders.equal_range(site.key)), [&](const auto &order) {
                return order.second.changedBy(hints.at(site.key), site.written);
              }))
       built.add_reordered_loops(each.loop());
-    else if (folded.contains(site.key) ||
-             (studied_.nearFolding.contains(site.key) && actsEarly(each.loop(), hints.at(site.key))))
-      fail(trial, v1::Trial::REFUSED, foldingReason);
+    else if (objections.toExactness.contains(site.key))
+      fail(trial, v1::Trial::REFUSED, objections.toExactness[site.key]);
+    else if (studied_.nearFolding.contains(site.key) && actsEarly(each.loop(), hints.at(site.key)))
+      fail(trial, v1::Trial::REFUSED, earlyReason);
   }
   // Code generation takes more than linear time, and a body this large is never fast anyway.
   const unsigned sizeLimit = 8000 + (20 * studied_.simplified->getInstructionCount());

@@ -26,7 +26,7 @@ struct LoopStudies {
   std::set<LoopKey> surviving;
   /// The order of floating-point operations in each copy of each loop.
   std::multimap<LoopKey, FloatOrder> floatOrders;
-  /// The loops whose unrolling before inlining could change rounding, and those that LLVM does unroll then.
+  /// The loops whose unrolling before inlining could change a result, and those that LLVM does unroll then.
   std::set<LoopKey> nearFolding;
   std::set<LoopKey> unrolledEarly;
   /// What replaced each loop that the optimiser removed, or will remove since it uses only constants.
@@ -59,6 +59,8 @@ private:
         signature_(entry, shapes_, facts) {}
 
   [[nodiscard]] Hints hintsOf(const v1::Variant &variant) const;
+  /// The source's hint on a loop that `hints` give another. Null for any other loop.
+  [[nodiscard]] const Hint *writtenUnder(const llvm::Loop &loop, const Hints &hints) const;
   [[nodiscard]] bool canSkipSimplifying(const wire::Job &job, const Hints &hints) const;
   /// Whether the hint would affect the early full unroller, in the first half of the pipeline.
   [[nodiscard]] bool actsEarly(unsigned id, const Hint &hint) const;

@@ -4,6 +4,7 @@
 #include "daemon/worker/compile/target.h"
 #include "passes/analysis/loop_model.h"
 #include "passes/analysis/source_names.h"
+#include "passes/exactness/hint_safety.h"
 #include "passes/extract/trace.h"
 #include "support/x86.h"
 
@@ -88,6 +89,7 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   guards.set_callee(asText(offer.callee));
   if (!offer.callee.empty())
     model.add_guards("that its calls through a pointer go to " + asText(sourceName(offer.callee)));
+  guards.set_needs_copy(offer.obstacle.empty() && needsCopyForVectors(loop));
   guards.set_countable(offer.countable);
   guards.set_calls_sqrt(offer.callsSqrt);
   if (offer.callsSqrt)
@@ -118,19 +120,20 @@ void addSurvey(Module &module, const Pipeline &pipeline, const std::map<LoopKey,
   });
 }
 
-void GuardOutcomes::carryOut(Function &entry, FunctionAnalysisManager &analyses, wire::Built &built) {
+void GuardOutcomes::carryOut(Function &entry, FunctionAnalysisManager &analyses, GuardHooks hooks,
+                             wire::Built &built) {
   const auto idOf = [&](const Loop &loop) {
     const auto found = ids_.find(keyOf(loop).value_or(noKey));
     return found == ids_.end() ? UINT32_MAX : found->second;
   };
-  GuardHooks hooks{.onOutcome = [&](Loop &loop, const std::string &refusal) {
+  hooks.onOutcome = [&](Loop &loop, const std::string &refusal) {
     // A callee that was inlined keeps its own definition, whose guards say nothing of the entry's.
     if (const Function &owner = *loop.getHeader()->getParent();
         &owner != &entry && owner.use_empty() && !owner.hasFnAttribute(copyAttribute))
       return;
     const LoopKey key = keyOf(loop).value_or(noKey);
     refusal.empty() ? void(guarded_.insert(key)) : void(refusals_[key] = refusal);
-  }};
+  };
   if (job_.with_copies())
     hooks.onCopy = [&](Function &copy) {
       prepareNests(copy, analyses);

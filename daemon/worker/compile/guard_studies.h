@@ -23,7 +23,8 @@ public:
   GuardOutcomes(const wire::Job &job, std::map<LoopKey, unsigned> ids) : job_(job), ids_(std::move(ids)) {}
 
   /// Guards the entry's whole module. Models the copies into `built`, if the job asks for that.
-  void carryOut(llvm::Function &entry, llvm::FunctionAnalysisManager &analyses, wire::Built &built);
+  void carryOut(llvm::Function &entry, llvm::FunctionAnalysisManager &analyses, GuardHooks hooks,
+                wire::Built &built);
   /// Why no copy of the loop got its guards; empty if one did.
   [[nodiscard]] std::string refusalOf(LoopKey key) const;
 

@@ -1,8 +1,9 @@
 #include "daemon/worker/compile/compiler.h"
 #include "daemon/worker/compile/guard_studies.h"
-#include "passes/analysis/folding.h"
 #include "passes/analysis/loop_model.h"
 #include "passes/analysis/source_names.h"
+#include "passes/exactness/folding.h"
+#include "passes/exactness/hint_safety.h"
 #include "passes/extract/lift.h"
 #include "passes/transform/nest/nests.h"
 
@@ -170,6 +171,8 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
     floatOrders.emplace(site.key, FloatOrder(loop));
     if (loop.getHeader()->getParent()->getName() == entry)
       studies[id].set_in_entry(true);
+    if (isRiskyToUnrollEarly(loop))
+      nearFolding.insert(site.key);
     if (model.closed)
       replacements[site.key] = "a constant";
     if (studies[id].has_model()) {
@@ -222,7 +225,7 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
   }
   const std::unique_ptr<Module> promoted = CloneModule(kernel);
   pipeline.runPasses(*promoted, "function(sroa,inject-tli-mappings)");
-  nearFolding = loopsNearFolding(*promoted, false);
+  nearFolding.merge(loopsNearFolding(*promoted, false));
   for (const LoopKey key : loopsNearFolding(*promoted, true))
     if (ids.contains(key) && studies[ids[key]].has_model())
       studies[ids[key]].mutable_model()->set_folds_with_constants(true);

@@ -2,7 +2,8 @@
 // before the nest, one test shows which function it is, and the copy can have that function's body instead.
 #include "passes/analysis/calls.h"
 #include "passes/analysis/float_order.h"
-#include "passes/analysis/folding.h"
+#include "passes/exactness/folding.h"
+#include "passes/exactness/open_choices.h"
 #include "passes/transform/guard/steps.h"
 #include "passes/transform/nest/nests.h"
 
@@ -55,7 +56,7 @@ std::string obstacleToInlining(Function &callee, const CallInst &call, const Tar
     return "the function that it calls has vectors of its own";
   for (Instruction &each : instructions(callee)) {
     // Once inlined, a product could be fused with its caller's sum.
-    if (isRelaxed(each) || (isa<FPMathOperator>(each) && each.hasAllowContract()) ||
+    if (isRelaxed(each) || (isa<FPMathOperator>(each) && each.hasAllowContract()) || mayTie(each) ||
         hasVectorVariant(each, &library))
       return "under these flags, inlining the function that it calls could change floating-point results";
     const auto *inner = dyn_cast<CallBase>(&each);

@@ -1,4 +1,5 @@
 #include "passes/analysis/float_order.h"
+#include "passes/ir/features.h"
 #include "passes/transform/guard/steps.h"
 #include "support/x86.h"
 
@@ -9,8 +10,6 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
-#include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -26,18 +25,6 @@ StringRef attributeOf(const Function &function, StringRef name) {
 const x86::Level *levelOf(unsigned number) {
   const auto *found = std::ranges::find(x86::levels, number, &x86::Level::number);
   return found == x86::levels.end() ? nullptr : found;
-}
-
-/// Whether the function's CPU or its features imply this one.
-bool hasFeature(const Function &function, StringRef feature) {
-  const Triple &triple = function.getParent()->getTargetTriple();
-  std::string error;
-  const Target *target = TargetRegistry::lookupTarget(triple, error);
-  const std::unique_ptr<MCSubtargetInfo> cpu(
-      target ? target->createMCSubtargetInfo(triple, attributeOf(function, "target-cpu"),
-                                             attributeOf(function, "target-features"))
-             : nullptr);
-  return cpu && cpu->checkFeatures(feature);
 }
 
 /// Whether code for any level passes a value of this type in the same registers.
@@ -58,10 +45,6 @@ bool usesOnlyPortableTypes(const Loop &nest) {
   for (const BasicBlock *exit : exits)
     append_range(values, make_pointer_range(exit->phis()));
   return all_of(values, [](const Value *each) { return isPortable(each->getType()); });
-}
-
-bool fuses(const Function &function) {
-  return any_of(x86::fusingFeatures, [&](StringRef feature) { return hasFeature(function, feature); });
 }
 
 void respell(IntrinsicInst &multiplyAdd, bool fused) {

@@ -2,6 +2,7 @@
 // and of signed zeros. But numbers with no sign are ordered as their bits are, and a NaN never sets a record.
 // So the copy keeps the extreme of the bits, in any order, and compares it with the starting value at the
 // end.
+#include "passes/exactness/open_choices.h"
 #include "passes/transform/guard/steps.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -44,6 +45,9 @@ std::optional<Step> stepIn(Instruction &instruction, const Extreme &extreme) {
     const unsigned own = extreme.holds(call->getArgOperand(0)) ? 0 : 1;
     step = {call->getArgOperand(1 - own), call->getArgOperand(own),
             call->getIntrinsicID() == Intrinsic::maxnum ? CmpInst::FCMP_OGT : CmpInst::FCMP_OLT, true};
+    // Of two zeros the first operand wins.
+    if (own == 1 && mayTie(*call))
+      step.wins = CmpInst::getNonStrictPredicate(step.wins);
   } else if (auto *test =
                  isa<SelectInst>(instruction) ? dyn_cast<FCmpInst>(instruction.getOperand(0)) : nullptr;
              test && test->hasOneUse()) {
@@ -112,10 +116,9 @@ std::vector<Extreme> extremesIn(const Loop &nest) {
 /// The extreme of the starting value and of the number that `bits` spell.
 Value *finished(IRBuilder<> &ir, const Step &rule, Value *start, Value *bits) {
   Value *number = ir.CreateBitCast(bits, start->getType());
-  Value *better =
-      rule.beatsNan
-          ? ir.CreateBinaryIntrinsic(rule.isMaximum() ? Intrinsic::maxnum : Intrinsic::minnum, start, number)
-          : ir.CreateSelect(ir.CreateFCmp(rule.wins, number, start), number, start);
+  Value *better = ir.CreateSelect(
+      ir.CreateFCmp(rule.beatsNan ? CmpInst::getUnorderedPredicate(rule.wins) : rule.wins, number, start),
+      number, start);
   // The build may have promised that there are no NaNs, so it is the bits that say whether there was a
   // number.
   return ir.CreateSelect(ir.CreateIsNeg(bits), start, better);

@@ -1,12 +1,15 @@
 #include "passes/transform/guard/guards.h"
 
 #include "passes/analysis/float_order.h"
-#include "passes/analysis/folding.h"
-#include "passes/analysis/wrap_fault.h"
+#include "passes/exactness/float_flags.h"
+#include "passes/exactness/hint_safety.h"
+#include "passes/exactness/wrap_fault.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
+#include "passes/transform/flags/quiet.h"
+#include "passes/transform/flags/speculation.h"
 #include "passes/transform/guard/cpu_cases.h"
-#include "passes/transform/nest/assertions.h"
+#include "passes/transform/guard/rounding.h"
 #include "passes/transform/nest/nests.h"
 #include "support/x86.h"
 
@@ -15,6 +18,7 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopPeel.h>
@@ -37,53 +41,34 @@ bool hasGuardMetadata(const BasicBlock &block) {
          });
 }
 
-/// The copy's loops whose trip count is tested, which bounds it in one version or another.
-std::vector<const BasicBlock *> boundedIn(const NestCopy &copy) {
-  std::vector<const BasicBlock *> headers;
-  SmallPtrSet<const Loop *, 8> reordered;
-  for (const Loop *loop : copy.original().getLoopsInPreorder()) {
-    const Settings hint = readSettings(hintOf(*loop));
-    if (hint.interchange || hint.tile > 0 || hint.polly || reordered.contains(loop->getParentLoop()))
-      reordered.insert(loop);
-    if (hint.minTrips > 1 || hint.maxTrips > 0 || hasNestKinds(hint) || reordered.contains(loop))
-      headers.push_back(cast<BasicBlock>(copy.copyOf(loop->getHeader())));
-  }
-  return headers;
-}
-
-/// Why a copy of the nest might round differently from it; empty if it would not.
-std::string obstacleToExactness(Loop &nest, const FoldingTerms &terms) {
-  for (Loop *loop : nest.getLoopsInPreorder()) {
-    const FloatOrder order(*loop);
-    if (mayNeed(outsideGuards(hintOf(*loop)), Safety::Reassoc) && order.accumulator)
-      return "its own pragma reorders floating point, and a copy would do that in another way";
-    if (order.carriesProduct)
-      return "it adds a product of the iteration before, which the flags let LLVM fuse or not";
-    if (foldsByShape(*loop, terms))
-      return foldingReason;
-  }
-  return "";
-}
-
-/// The products that are pinned in the nest and its copies, if it gets any.
-std::vector<Instruction *> pinnedIn(Loop &nest, bool links) {
-  // LLVM does not take a pinned product for part of a sum, and so could not reorder that as a hint asks.
-  const bool reorders = any_of(nest.getLoopsInPreorder(), [](const Loop *loop) {
-    return mayNeed(hintOf(*loop), Safety::Reassoc) && FloatOrder(*loop).accumulator;
-  });
-  return links || reorders || !knowsRounding(*nest.getHeader()->getParent()) ? std::vector<Instruction *>()
-                                                                             : productsToPin(nest);
-}
-
-std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, const std::string &callee,
-                       bool links = false) {
+std::string obstacleToCopy(Loop &nest, FunctionAnalysisManager &analyses, const std::string &callee) {
   Function &function = *nest.getHeader()->getParent();
-  const LoopInfo &loops = analyses.getResult<LoopAnalysis>(function);
-  const TargetLibraryInfo &library = analyses.getResult<TargetLibraryAnalysis>(function);
-  const std::string obstacle = NestCopy::obstacleIn(nest, loops, library, !callee.empty());
-  return obstacle.empty() ? obstacleToExactness(
-                                nest, {.library = &library, .pinned = pinnedIn(nest, links), .links = links})
-                          : obstacle;
+  return NestCopy::obstacleIn(nest, analyses.getResult<LoopAnalysis>(function),
+                              analyses.getResult<TargetLibraryAnalysis>(function), !callee.empty());
+}
+
+/// Fast-math flags allow any floating-point flag, and any zero.
+bool isRelaxedIn(Function &copy) {
+  return any_of(instructions(copy), isRelaxed);
+}
+
+/// Keeps the passes that follow from choosing another zero in the copy, and from raising a flag there.
+void restrain(const NestCopy &copy) {
+  Function &function = copy.function();
+  if (isRelaxedIn(function) || none_of(instructions(function), mayRaiseFlag))
+    return;
+  for (Instruction *extreme :
+       to_vector(make_pointer_range(make_filter_range(instructions(function), mayTie))))
+    spellOutExtreme(*extreme);
+  function.addFnAttr(quietAttribute);
+  restrainSpeculation(function, copy.analyses());
+}
+
+void settle(const NestCopy &copy) {
+  if (isRelaxedIn(copy.function()))
+    return;
+  canonicalise(copy.function(), copy.analyses());
+  settleSpeculation(copy.function(), copy.analyses());
 }
 
 /// Makes the copy with which an offer is made, or gives the offer its obstacle and returns null. The copy has
@@ -91,7 +76,11 @@ std::string obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, const std:
 std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyses, EarlyLoads &loads,
                                     GuardOffer &offer) {
   const std::string callee = recordedCallee(nest);
-  if (offer.obstacle = obstacleIn(nest, analyses, callee); !offer.obstacle.empty())
+  if (offer.obstacle = obstacleToCopy(nest, analyses, callee); offer.obstacle.empty())
+    offer.obstacle =
+        Pins::of(nest, nullptr, false)
+            .obstacleIn(nest, analyses.getResult<TargetLibraryAnalysis>(*nest.getHeader()->getParent()));
+  if (!offer.obstacle.empty())
     return nullptr;
   for (const bool early : {true, false}) {
     std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses);
@@ -130,7 +119,6 @@ NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
   for (Loop *loop : copy.nest().getLoopsInPreorder())
     stampKey(*loop, noKey);
   simplify(copy);
-  foldAssertions(copy.function(), copy.analyses());
   prepareNests(copy.function(), copy.analyses());
   NestOffer offer;
   // LLVM may have made versions of the nest, of which the one with the most loops does the work.
@@ -152,8 +140,8 @@ NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
 
 class GuardPass {
 public:
-  GuardPass(FunctionAnalysisManager &analyses, const GuardHooks &hooks)
-      : analyses_(analyses), hooks_(hooks) {}
+  GuardPass(FunctionAnalysisManager &analyses, const GuardHooks &hooks, Ways ways)
+      : analyses_(analyses), hooks_(hooks), ways_(std::move(ways)) {}
 
   void run(Function &function) {
     if (none_of(function, hasGuardMetadata))
@@ -206,7 +194,7 @@ private:
     if (refusal.empty() && hooks_.objection)
       refusal = hooks_.objection(loopAt(header));
     if (refusal.empty())
-      refusal = obstacleIn(prepared(header), analyses_, guards.callee, hooks_.links);
+      refusal = obstacleToCopy(prepared(header), analyses_, guards.callee);
     if (refusal.empty())
       refusal = addCopies(header, guards);
     for (Loop *loop : loopAt(header).getLoopsInPreorder()) {
@@ -225,18 +213,25 @@ private:
 
   /// Adds a copy for each case of values. Returns why there is none, or an empty string.
   std::string addCopies(BasicBlock &header, const Settings &guards) {
-    std::string refusal;
+    Function &function = *header.getParent();
+    const Pins pins =
+        Pins::of(prepared(header), function.hasFnAttribute(copyAttribute) ? nullptr : &ways_, hooks_.links);
+    std::string refusal =
+        pins.obstacleIn(loopAt(header), analyses_.getResult<TargetLibraryAnalysis>(function));
+    if (!refusal.empty())
+      return refusal;
     bool installed = false;
-    const std::vector<Instruction *> pinned = pinnedIn(prepared(header), hooks_.links);
     for (const ValueCase &values : guards.values.empty() ? ValueCases{{}} : guards.values) {
       const std::unique_ptr<NestCopy> copy = NestCopy::of(prepared(header), analyses_);
-      pinRounding(to_vector(
-          map_range(pinned, [&](Instruction *each) { return cast<Instruction>(copy->copyOf(each)); })));
-      for (Loop *loop : copy->nest().getLoopsInPreorder())
-        removeProperties(*loop, [](std::string_view key) { return key == cpuCaseKey; });
+      pins.pinIn(*copy);
+      for (Loop *loop : copy->nest().getLoopsInPreorder()) {
+        removeProperties(*loop, [](std::string_view key) { return key == cpuCaseKey || key == copiedKey; });
+        addProperty(*loop,
+                    MDNode::get(function.getContext(), MDString::get(function.getContext(), copiedKey)));
+      }
       if (IRBuilder<> ir(copy->endOf(NestCopy::Entry)); hooks_.beforeTests && !installed)
         hooks_.beforeTests(ir, copy->original());
-      if (refusal = assume(*copy, guards, values); !refusal.empty())
+      if (refusal = assume(*copy, guards, values, pins); !refusal.empty())
         continue;
       const bool mayFail = copy->hasTests();
       if (refusal = finish(*copy, guards); !refusal.empty())
@@ -245,15 +240,13 @@ private:
       if (!mayFail)
         break;
     }
-    // A failed test tells LLVM something of the original's trip counts too.
-    if (installed && !pinned.empty()) {
-      pinRounding(pinned);
-      analyses_.invalidate(*header.getParent(), PreservedAnalyses::none());
-    }
+    if (installed && pins.pinInOriginal())
+      analyses_.invalidate(function, PreservedAnalyses::none());
     return installed ? "" : refusal;
   }
 
-  std::string assume(const NestCopy &copy, const Settings &guards, const ValueCase &values) const {
+  std::string assume(const NestCopy &copy, const Settings &guards, const ValueCase &values,
+                     const Pins &pins) const {
     if (std::string obstacle = guards.cpuLevel > 0 ? obstacleToLevel(copy.original(), guards.cpuLevel) : "";
         !obstacle.empty())
       return obstacle;
@@ -267,16 +260,11 @@ private:
       return "its trip count is not known before it runs";
     RegionPairs apart;
     std::string obstacle = guards.noOverlap ? requireNoOverlap(copy, loads, apart) : "";
+    if (!guards.noOverlap)
+      requireTypesApart(copy);
     if (obstacle.empty() && guards.vectorSqrt)
       obstacle = obstacleToLateErrno(copy);
-    // Values that are constants now may fold, and a sum that was in memory may now be in a register.
-    const std::vector<const BasicBlock *> bounded = boundedIn(copy);
-    return obstacle.empty() &&
-                   (!bounded.empty() || !values.empty() || !loads.empty() || !guards.callee.empty())
-               ? obstacleToExactness(copy.nest(), {.library = &copy.get<TargetLibraryAnalysis>(),
-                                                   .bounded = bounded,
-                                                   .links = hooks_.links})
-               : obstacle;
+    return obstacle.empty() ? pins.obstacleIn(copy) : obstacle;
   }
 
   /// Tests the trip counts that are known before the nest, and leaves on each loop only the guards that must
@@ -310,6 +298,7 @@ private:
   }
 
   std::string tune(const NestCopy &copy, const Settings &guards) {
+    const bool mayFail = copy.hasTests() || guards.cpuLevel > 0;
     if (guards.extremesAsBits)
       keepExtremesAsBits(copy);
     if (guards.vectorSqrt)
@@ -319,20 +308,26 @@ private:
         attachHint(*loop, insideGuards(hint));
     copy.forgetAnalyses();
     run(copy.function());
+    restrain(copy);
     simplify(copy);
-    foldAssertions(copy.function(), analyses_);
+    releaseNeedlessHolds(copy.function(), analyses_);
     if (std::string obstacle =
             hasNestHints(copy.function()) ? carryOutNestHints(copy.function(), analyses_) : "";
         !obstacle.empty())
       return obstacle;
+    settle(copy);
     // Polly adds scopes of its own.
     copy.declareScopes();
     if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
                [](const Loop *loop) { return meetsWrapFault(*loop); }))
       return wrapFaultReason;
+    // A copy with no test and no loop takes the nest's place, and so hands the loop around it to the
+    // vectoriser.
+    if (copy.original().getParentLoop() && copy.get<LoopAnalysis>().empty() && !mayFail &&
+        isRiskyToUnrollAway(copy.original()))
+      return earlyReason;
     if (hooks_.onCopy)
       hooks_.onCopy(copy.function());
-    unfoldAssertions(copy.function(), analyses_);
     return "";
   }
 
@@ -371,7 +366,12 @@ private:
       if (std::string obstacle = tune(*wide, guards); !obstacle.empty())
         return obstacle;
       wide->install(NestCopy::Install::InsteadOfOriginal);
+      // A search has its first iterations here.
+      removeUnreachableBlocks(copy.function());
+      copy.forgetAnalyses();
+      restrain(copy);
       simplify(copy);
+      settle(copy);
     }
     copy.install(NestCopy::Install::BeforeOriginal);
     return "";
@@ -379,7 +379,22 @@ private:
 
   FunctionAnalysisManager &analyses_;
   const GuardHooks &hooks_;
+  /// How the plain build settles the open choices of the functions that have guards.
+  Ways ways_;
 };
+
+Ways rehearsePlainBuild(ArrayRef<Function *> guarded, const GuardHooks &hooks) {
+  SetVector<const Function *> open;
+  for (Function *function : guarded)
+    forEachLoop(*function, [&](Loop &loop) {
+      if (!hooks.links && awaitsGuard(loop) && hasOpenChoice(loop))
+        open.insert(function);
+    });
+  return rehearseChoices(open.getArrayRef(), hooks.pipeline, [&](Loop &loop) {
+    if (hooks.makePlain)
+      hooks.makePlain(loop);
+  });
+}
 
 } // namespace
 
@@ -388,7 +403,7 @@ void carryOutGuards(Module &module, FunctionAnalysisManager &analyses, const Gua
       make_filter_range(module, [](const Function &each) { return any_of(each, hasGuardMetadata); })));
   if (guarded.empty())
     return;
-  GuardPass pass(analyses, hooks);
+  GuardPass pass(analyses, hooks, rehearsePlainBuild(guarded, hooks));
   for (Function *function : guarded)
     pass.run(*function);
 }

@@ -3,11 +3,13 @@
 //
 // For each loop with guards:
 //
-//  1. Copy. The nest is cloned into a function of its own (nest_copy.h). The program is not yet changed.
+//  1. Copy. The nest is cloned into a function of its own (nest_copy.h), and its rounding is pinned
+//     (rounding.h). The program is not yet changed.
 //  2. Assume and test. Each kind of guard changes the copy and adds its tests (steps.h). If one cannot, the
 //     copy is thrown away, and the loop stays as it was.
 //  3. Simplify. The copy gets LLVM's hints, and goes through LLVM's simplification again, alone. Then
-//     its nest hints are carried out (nest/nests.h).
+//     its nest hints are carried out (nest/nests.h). Throughout, it is kept from raising floating-point flags
+//     (flags/speculation.h), for which the pipeline must end with quietenCopies.
 //  4. Install. The tests and the copy are inlined before the original. A copy for another CPU stays a
 //     function.
 //
@@ -20,6 +22,7 @@
 //                                               the nest as it was
 #pragma once
 
+#include "passes/ir/pipeline.h"
 #include "passes/transform/guard/steps.h"
 #include "passes/transform/nest/nests.h"
 
@@ -40,6 +43,10 @@ struct GuardHooks {
   /// These two add code before a nest's tests, and a test after all the others.
   std::function<void(llvm::IRBuilder<> &, const llvm::Loop &)> beforeTests;
   std::function<llvm::Value *(llvm::IRBuilder<> &, const llvm::Loop &)> lastTest;
+  /// Takes from a loop of a scratch copy a hint of LLVM's that the plain build does not have.
+  std::function<void(llvm::Loop &)> makePlain;
+  /// The passes that follow, which are rehearsed to see what the plain build does.
+  PipelineOptions pipeline;
   /// Whether link-time optimisation is still to come.
   bool links = false;
 };

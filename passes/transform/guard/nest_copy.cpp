@@ -2,6 +2,8 @@
 
 #include "passes/analysis/calls.h"
 #include "passes/analysis/reloads.h"
+#include "passes/exactness/alias_tags.h"
+#include "passes/transform/flags/quiet.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/CFG.h>
@@ -27,12 +29,13 @@ namespace looptune {
 namespace {
 
 /// Whether a variable that is declared in the nest may be used outside it, as on the way out of a `break`.
-bool mayOutlive(const Value &variable, const Loop &nest) {
-  SetVector<const Value *> addresses;
+/// The copy gets a variable of its own, so no parameter may point to the original's either.
+bool mayOutlive(Value &variable, const Loop &nest, const Boundary &boundary) {
+  SetVector<Value *> addresses;
   addresses.insert(&variable);
   for (std::size_t next = 0; next < addresses.size(); ++next)
     for (const Use &use : addresses[next]->uses()) {
-      const auto *user = cast<Instruction>(use.getUser());
+      auto *user = cast<Instruction>(use.getUser());
       const bool accesses =
           isa<LoadInst, MemIntrinsic, ICmpInst>(user) || (isa<StoreInst>(user) && use.getOperandNo() == 1);
       if (isa<GetElementPtrInst, PHINode, SelectInst>(user))
@@ -40,7 +43,7 @@ bool mayOutlive(const Value &variable, const Loop &nest) {
       else if (!user->isLifetimeStartOrEnd() && !(accesses && nest.contains(user)))
         return true;
     }
-  return false;
+  return any_of(addresses, [&](Value *address) { return boundary.parameters.contains(address); });
 }
 
 /// Lets each way out of an inlined copy go straight to its exit. No later pass threads jumps, and a choice
@@ -125,7 +128,7 @@ std::string NestCopy::obstacleIn(Loop &nest, const LoopInfo &loops, const Target
     return isa<LifetimeIntrinsic>(user) && nest.contains(cast<Instruction>(user));
   };
   if (any_of(boundary.recomputed,
-             [&](Value *each) { return isa<AllocaInst>(each) && mayOutlive(*each, nest); }) ||
+             [&](Value *each) { return isa<AllocaInst>(each) && mayOutlive(*each, nest, boundary); }) ||
       any_of(boundary.parameters, [&](Value *each) { return any_of(each->users(), startsInNest); }))
     return "one of its local arrays outlives it";
   return "";
@@ -136,6 +139,8 @@ std::unique_ptr<NestCopy> NestCopy::of(Loop &nest, FunctionAnalysisManager &anal
   copy->declare();
   copy->addBlocks();
   copyAliasFacts(nest, analyses.getResult<AAManager>(*nest.getHeader()->getParent()), copy->copies_);
+  for (Instruction *access : accessesWithCalleesTags(nest))
+    cast<Instruction>(copy->copyOf(access))->setMetadata(LLVMContext::MD_tbaa, nullptr);
   copy->declareScopes();
   copy->moveLocations();
   return copy;
@@ -322,6 +327,8 @@ void NestCopy::install(Install how) {
   for (Argument &argument : owner.args())
     if (copies_.count(&argument) > 0 && mayBeFreedBefore(argument, original_))
       argument.removeAttr(Attribute::Dereferenceable);
+  if (function_->hasFnAttribute(quietAttribute) && how == Install::BeforeOriginal)
+    owner.addFnAttr(quietAttribute);
   SmallVector<AllocaInst *> slots;
   for (const PHINode *phi : results_)
     slots.push_back(ir.CreateAlloca(phi->getType()));

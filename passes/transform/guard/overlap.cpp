@@ -1,4 +1,5 @@
 #include "passes/analysis/reloads.h"
+#include "passes/exactness/alias_tags.h"
 #include "passes/transform/guard/steps.h"
 #include "passes/transform/ranges.h"
 
@@ -56,33 +57,40 @@ struct Group {
 
 class Separator {
 public:
-  Separator(const NestCopy &copy, const EarlyLoads &loads)
-      : copy_(copy), loads_(loads), nest_(copy.nest()), evolution_(copy.get<ScalarEvolutionAnalysis>()),
-        aliases_(copy.get<AAManager>()), ranges_(nest_, evolution_, copy.endOf(NestCopy::Ranges)),
-        ir_(copy.endOf(NestCopy::Ranges)) {}
+  enum class Pairs : std::uint8_t { All, ApartByTypeAlone };
+
+  Separator(const NestCopy &copy, const EarlyLoads &loads, Pairs wanted)
+      : copy_(copy), loads_(loads), wanted_(wanted), nest_(copy.nest()),
+        evolution_(copy.get<ScalarEvolutionAnalysis>()), aliases_(copy.get<AAManager>()),
+        ranges_(nest_, evolution_, copy.endOf(NestCopy::Ranges)), ir_(copy.endOf(NestCopy::Ranges)) {}
 
   std::string run(RegionPairs &pairs) {
     constexpr std::size_t mostPairs = 48;
+    retyping_ = LoopAliases(nest_).apartByTypeAlone();
     gather();
     for (auto one = groups_.begin(); one != groups_.end(); ++one)
       for (auto other = groups_.begin(); other != one; ++other) {
         const bool reloads = one->kind == Group::Kind::Reloaded || other->kind == Group::Kind::Reloaded;
         // LLVM's dependence analysis knows more of two accesses to one array than their ranges could tell.
-        if ((one->pointer == other->pointer && !reloads) || !mayConflict(*one, *other))
+        if ((one->pointer == other->pointer && !reloads) ||
+            !(mayRetype(*one, *other) || (wanted_ == Pairs::All && mayConflict(*one, *other))))
           continue;
         if (!measure(*one) || !measure(*other)) {
           if (reloads)
             return "it stores to addresses that are not known before it runs";
           continue;
         }
-        if (pairs.size() == mostPairs)
+        if (pairs.size() == mostPairs && wanted_ == Pairs::All && mayConflict(*one, *other))
           return "it has too many arrays to test";
+        if (pairs.size() == mostPairs)
+          continue;
         Group &stored = other->stored ? *other : *one;
         Group &rest = other->stored ? *one : *other;
         separate(stored, rest);
         pairs.emplace_back(regionOf(stored), regionOf(rest));
       }
     addScopes();
+    dropUntestedTypes();
     return "";
   }
 
@@ -179,6 +187,24 @@ private:
     });
   }
 
+  [[nodiscard]] bool mayRetype(const Group &one, const Group &other) const {
+    const auto isBetween = [](AccessPair pair, const Group &stored, const Group &rest) {
+      return is_contained(stored.instructions, pair.first) && is_contained(rest.instructions, pair.second);
+    };
+    return any_of(retyping_, [&](AccessPair pair) {
+      return isBetween(pair, one, other) || isBetween(pair, other, one);
+    });
+  }
+
+  void dropUntestedTypes() {
+    if (!retyping_.empty())
+      for (const auto &[store, access] : LoopAliases(nest_).apartByTypeAlone())
+        access->setMetadata(LLVMContext::MD_tbaa, nullptr);
+    for (BasicBlock *block : nest_.blocks())
+      for (Instruction &copy : make_filter_range(*block, IsaPred<MemTransferInst>))
+        copy.setMetadata(LLVMContext::MD_tbaa, nullptr);
+  }
+
   Range rangeOfErrno() {
     FunctionCallee locate =
         copy_.function().getParent()->getOrInsertFunction("__errno_location", ir_.getPtrTy());
@@ -253,12 +279,14 @@ private:
 
   const NestCopy &copy_;
   const EarlyLoads &loads_;
+  Pairs wanted_;
   Loop &nest_;
   ScalarEvolution &evolution_;
   AAResults &aliases_;
   RangeFinder ranges_;
   IRBuilder<> ir_;
   bool declaresScopes_ = false;
+  std::vector<AccessPair> retyping_;
   std::deque<Group> groups_;
   MapVector<const Group *, std::vector<const Group *>> apart_;
 };
@@ -317,9 +345,15 @@ EarlyLoads hoistReloads(const NestCopy &copy) {
 }
 
 std::string requireNoOverlap(const NestCopy &copy, const EarlyLoads &loads, RegionPairs &pairs) {
-  std::string obstacle = Separator(copy, loads).run(pairs);
+  std::string obstacle = Separator(copy, loads, Separator::Pairs::All).run(pairs);
   copy.forgetAnalyses();
   return obstacle;
+}
+
+void requireTypesApart(const NestCopy &copy) {
+  RegionPairs pairs;
+  Separator(copy, EarlyLoads(), Separator::Pairs::ApartByTypeAlone).run(pairs);
+  copy.forgetAnalyses();
 }
 
 } // namespace looptune

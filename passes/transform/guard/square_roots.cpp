@@ -57,9 +57,11 @@ void setErrnoLate(const NestCopy &copy) {
   Value *negatives = ir.CreateAlloca(mask);
   ir.CreateStore(Constant::getNullValue(mask), negatives);
   for (BasicBlock *exit : exits) {
-    ir.SetInsertPoint(exit->getTerminator());
+    // The exit may be a failed assertion, whose handler can read errno.
+    Instruction *first = &*exit->getFirstInsertionPt();
+    ir.SetInsertPoint(first);
     Value *any = ir.CreateIsNotNull(ir.CreateLoad(mask, negatives));
-    ir.SetInsertPoint(SplitBlockAndInsertIfThen(any, exit->getTerminator(), false,
+    ir.SetInsertPoint(SplitBlockAndInsertIfThen(any, first, false,
                                                 MDBuilder(ir.getContext()).createUnlikelyBranchWeights()));
     Instruction *failing = ir.Insert(roots[0]->clone());
     failing->setOperand(0, ConstantFP::get(failing->getType(), -1.0));

@@ -55,6 +55,9 @@ using RegionPairs = std::vector<std::pair<Region, Region>>;
 
 /// Tests each pair of ranges that LLVM cannot tell apart, and tells it of them by alias scopes.
 std::string requireNoOverlap(const NestCopy &copy, const EarlyLoads &loads, RegionPairs &pairs);
+/// Every other copy tests only the ranges that LLVM tells apart by their types alone, since a store may
+/// change the type of memory. Where a range is not known, LLVM is made to forget the type.
+void requireTypesApart(const NestCopy &copy);
 
 // errno: square_roots.cpp.
 

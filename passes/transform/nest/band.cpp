@@ -44,7 +44,7 @@ private:
     if (!model_.obstacle.empty())
       return refuse(model_.obstacle);
     if (!model_.calls.empty())
-      return refuse("it has an assertion, or a call that sets errno");
+      return refuse("it has a call that sets errno");
     if (!all_of(loops_, [&](const Loop *loop) { return runsToItsBound(*loop, evolution_); }))
       return refuse("a loop inside it can end early");
     if (any_of(nest_.getExitBlock()->phis(),

@@ -1,7 +1,9 @@
 #include "passes/transform/nest/early_exit.h"
 
+#include "passes/exactness/float_flags.h"
 #include "passes/transform/nest/vector_code.h"
 #include "passes/transform/ranges.h"
+#include "support/x86.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -9,6 +11,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
@@ -147,7 +150,7 @@ public:
     ir_.SetInsertPoint(start);
     for (const auto &[load, stride] : search_.loads)
       end = ir_.CreateBinaryIntrinsic(Intrinsic::umin, end, ir_.CreateAdd(next, roomAfter(*load, stride)));
-    Value *first = skip(next, end);
+    Value *first = computesFloats() ? skipWithoutFlags(next, end) : skip(next, end);
     ir_.CreateStore(first, index);
     Value *nextPage = ir_.CreateAdd(end, ir_.getInt64(1));
     ir_.CreateStore(search_.records.empty()
@@ -278,6 +281,39 @@ private:
     ir_.CreateBr(after);
     ir_.SetInsertPoint(after);
     return result;
+  }
+
+  [[nodiscard]] bool computesFloats() const {
+    return any_of(loop_.blocks(), [](const BasicBlock *block) {
+      return any_of(*block,
+                    [](const Instruction &each) { return isa<FPMathOperator>(each) || mayRaiseFlag(each); });
+    });
+  }
+
+  /// The lanes past the exit hold anything. So nothing is skipped while a floating-point trap is on, and a
+  /// skip that raises a flag is undone: the loop then runs those iterations itself, and raises what it
+  /// should.
+  Value *skipWithoutFlags(Value *next, Value *end) {
+    IRBuilder<> start(&search_.function.getEntryBlock().front());
+    Value *before = start.CreateAlloca(ir_.getInt32Ty());
+    Value *after = start.CreateAlloca(ir_.getInt32Ty());
+    const auto saveState = [&](Value *place) {
+      ir_.CreateIntrinsic(Intrinsic::x86_sse_stmxcsr, place);
+      return ir_.CreateLoad(ir_.getInt32Ty(), place);
+    };
+    Value *state = saveState(before);
+    Value *mayTrap = ir_.CreateIsNotNull(ir_.CreateAnd(ir_.CreateNot(state), x86::exceptionMaskBits));
+    Value *first = skip(next, ir_.CreateSelect(mayTrap, next, end));
+    Value *raised =
+        ir_.CreateIsNotNull(ir_.CreateAnd(ir_.CreateXor(state, saveState(after)), x86::exceptionFlagBits));
+    BasicBlock *undo = newBlock();
+    BasicBlock *onward = newBlock();
+    ir_.CreateCondBr(raised, undo, onward, MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
+    ir_.SetInsertPoint(undo);
+    ir_.CreateIntrinsic(Intrinsic::x86_sse_ldmxcsr, before);
+    ir_.CreateBr(onward);
+    ir_.SetInsertPoint(onward);
+    return ir_.CreateSelect(raised, next, first);
   }
 
   void loadLanes(Value &into, LoadInst &load, Value *first, std::int64_t offset) {

@@ -1,9 +1,7 @@
 #include "passes/transform/nest/plan.h"
 
-#include "passes/analysis/calls.h"
 #include "passes/transform/nest/dependences.h"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -78,8 +76,6 @@ private:
     for (Stage &stage : stages)
       stage.isSafe = tests_.all({stage.isSafe, valid_});
 
-    if (assertsAfterStoring())
-      return "it has an assertion after a store";
     if (kind == Kind::Jam)
       return lanes.diverge() ? "its iterations branch differently" : "";
     return obstacleToVectors(loop_, lanes);
@@ -105,26 +101,6 @@ private:
       valid_ = isAlone;
       lateStores.push_back(&store);
     }
-  }
-
-  /// A group would then store for iterations that come after the one that fails.
-  [[nodiscard]] bool assertsAfterStoring() const {
-    SetVector<const BasicBlock *> after;
-    const auto addSuccessors = [&](const BasicBlock *block) {
-      for (const BasicBlock *next : successors(block))
-        if (next != header && loop_.contains(next))
-          after.insert(next);
-    };
-    for (const Instruction *access : make_first_range(model.accesses)) {
-      if (isa<LoadInst>(access))
-        continue;
-      if (std::any_of(access->getIterator(), access->getParent()->end(), isAssertion))
-        return true;
-      addSuccessors(access->getParent());
-    }
-    for (std::size_t next = 0; next < after.size(); ++next)
-      addSuccessors(after[next]);
-    return any_of(after, [](const BasicBlock *block) { return any_of(*block, isAssertion); });
   }
 
   /// If the access has a linear address, every stage requires that its indices do not wrap.

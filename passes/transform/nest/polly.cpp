@@ -1,5 +1,6 @@
 #include "passes/transform/nest/polly.h"
 
+#include "passes/analysis/calls.h"
 #include "support/limits.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -23,8 +24,10 @@ namespace looptune {
 namespace {
 
 /// Polly's pass takes no parameters for these. The first would reorder sums. The second takes half a minute
-/// to compile a matrix product, and puts megabytes on the stack.
-constexpr std::array switchedOff{"polly-dependences-use-reductions", "polly-pattern-matching-based-opts"};
+/// to compile a matrix product, and puts megabytes on the stack. The third would end the user's compile when
+/// isl gives up, after which Polly leaves the nest as it is.
+constexpr std::array switchedOff{"polly-dependences-use-reductions", "polly-pattern-matching-based-opts",
+                                 "polly-on-isl-error-abort"};
 
 /// LLVM's options are global, and a linker optimises on several threads.
 std::mutex optionsMutex;
@@ -32,6 +35,8 @@ std::mutex optionsMutex;
 /// Polly computes its bounds in 64 bits, and does not test for overflow.
 bool hasHugePart(const SCEV *bound, const Loop &nest, ScalarEvolution &evolution) {
   constexpr unsigned mostBits = 34;
+  if (bound->getExpressionSize() > mostTermsInAddress)
+    return true;
   // Polly does not look inside an unsigned minimum.
   if (isa<SCEVUnknown, SCEVConstant, SCEVUMinExpr>(bound) && evolution.isLoopInvariant(bound, &nest)) {
     // A guard's tests freeze a bound, which hides its range.
@@ -47,9 +52,11 @@ const char *obstacleIn(Instruction &instruction, bool isLoopTest, const Loop &ne
                        ScalarEvolution &evolution) {
   // Polly's alias scopes would be taken to hold from one choice of arrays to the next.
   if (Value *address = getLoadStorePointerOperand(&instruction))
-    return evolution.isLoopInvariant(evolution.getPointerBase(evolution.getSCEV(address)), &nest)
-               ? nullptr
-               : "its arrays change while it runs";
+    return !evolution.isLoopInvariant(evolution.getPointerBase(evolution.getSCEV(address)), &nest)
+               ? "its arrays change while it runs"
+           : evolution.getSCEV(address)->getExpressionSize() > mostTermsInAddress
+               ? "its subscripts are too long for Polly"
+               : nullptr;
   if (!isa<ICmpInst>(instruction) || !evolution.isSCEVable(instruction.getOperand(0)->getType()))
     return nullptr;
   for (Value *operand : instruction.operand_values()) {
@@ -80,6 +87,8 @@ std::string obstacleToPolly(const Loop &nest, FunctionAnalysisManager &analyses)
     return "it has more than 300 instructions or 12 loops, which is too much for Polly";
   if (nest.isInnermost())
     return "it has no loop inside it";
+  if (hasAssertion(nest))
+    return assertionReason;
   ScalarEvolution &evolution = analyses.getResult<ScalarEvolutionAnalysis>(*nest.getHeader()->getParent());
   SmallPtrSet<const Value *, 16> loopTests;
   for (const Loop *loop : nest.getLoopsInPreorder()) {

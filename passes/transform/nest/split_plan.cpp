@@ -1,4 +1,3 @@
-#include "passes/analysis/calls.h"
 #include "passes/transform/nest/split.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -51,9 +50,8 @@ private:
       return "its trip count is not known before it runs";
     isValid = tests_.all({isValid, tests_.ir().CreateICmpULT(trips, tests_.ir().getInt64(mostSplitTrips))});
 
-    // Later iterations would have begun when an assertion fails.
-    if (any_of(model.calls, [&](const Instruction *call) { return isAssertion(*call) || movesAhead(*call); }))
-      return "it asserts, or may set errno before its inner loop has ended";
+    if (any_of(model.calls, [&](const Instruction *call) { return movesAhead(*call); }))
+      return "it may set errno before its inner loop has ended";
     for (PHINode &phi : loop->getHeader()->phis())
       if (!is_contained(make_first_range(model.inductions), &phi) && any_of(phi.users(), [&](User *user) {
             return movesAhead(*cast<Instruction>(user)) && !isHeaderPhi(user);

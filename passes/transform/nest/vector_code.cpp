@@ -1,6 +1,7 @@
 #include "passes/transform/nest/vector_code.h"
 
 #include "passes/analysis/calls.h"
+#include "passes/transform/flags/opaque.h"
 #include "passes/transform/nest/columns.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -26,10 +27,9 @@ bool hasVectorForm(const Instruction &instruction, const Lanes &lanes) {
     return isLane(value->getType()) || value->getType()->isIntegerTy();
   };
   if (const auto *call = dyn_cast<CallInst>(&instruction))
-    return isAssertion(*call) ||
-           (isElement(call) && all_of(call->args(), isElement) &&
-            (isSafeToSpeculativelyExecute(call) || errnoValuesOf(*call) != ErrnoValues::Unknown ||
-             !lanes.masks.contains(call->getParent())));
+    return (isElement(call) && all_of(call->args(), isElement) &&
+            (isHold(*call) || isSafeToSpeculativelyExecute(call) ||
+             errnoValuesOf(*call) != ErrnoValues::Unknown || !lanes.masks.contains(call->getParent())));
   return isa<BranchInst, SwitchInst>(instruction) ||
          (isa<PHINode, BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst,
               FreezeInst>(instruction) &&
@@ -64,8 +64,18 @@ Value *VectorCode::scalarOf(Value *value) {
 }
 
 Value *VectorCode::vectorOf(Value *value) {
-  return group_.lanes.varies(value) ? load(variablesOf(*value).vector)
-                                    : ir_.CreateVectorSplat(group_.size, scalarOf(value));
+  if (Value *known = inBlock_.lookup(value))
+    return known;
+  Value *vector = group_.lanes.varies(value) ? load(variablesOf(*value).vector)
+                                             : ir_.CreateVectorSplat(group_.size, scalarOf(value));
+  return silencer_ ? inBlock_[value] = vector : vector;
+}
+
+void VectorCode::silenceOutside(Value *mask) {
+  inBlock_.clear();
+  silencer_.reset();
+  if (mask)
+    silencer_.emplace(veil(ir_, mask));
 }
 
 Instruction *VectorCode::copyWith(Instruction &instruction, function_ref<Value *(Value *)> operandOf,
@@ -87,13 +97,16 @@ void VectorCode::write(Instruction &instruction, Value *mask) {
   if (instruction.getType()->isVoidTy()) {
     if (isa<StoreInst>(instruction))
       widenAccess(instruction, mask);
-    else if (isAssertion(instruction))
-      widenAssertion(instruction, mask);
     return;
   }
   const Variables variables = variablesOf(instruction);
-  if (variables.vector)
-    ir_.CreateStore(widen(instruction, mask), variables.vector);
+  if (variables.vector) {
+    StoreInst *kept = ir_.CreateStore(widen(instruction, mask), variables.vector);
+    if (auto *wide = dyn_cast<Instruction>(kept->getValueOperand()); wide && silencer_) {
+      silencer_->silence(*wide);
+      inBlock_[&instruction] = kept->getValueOperand();
+    }
+  }
   if (!variables.scalar)
     return;
   Instruction *scalar = copyWith(instruction, [&](Value *operand) { return scalarOf(operand); });
@@ -135,11 +148,13 @@ Value *VectorCode::strideOf(const Instruction &access) const {
 
 Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
   Value *result = isa<StoreInst>(instruction) ? nullptr : PoisonValue::get(vectorType(instruction.getType()));
+  const auto harmless = instruction.getType()->isFloatingPointTy() ? opaqueNan : opaqueZero;
   for (unsigned lane = 0; lane < group_.size; ++lane) {
     Instruction *one = copyWith(instruction, [&](Value *operand) {
       if (mask && operand->getType()->isFloatingPointTy())
         return ir_.CreateExtractElement(
-            ir_.CreateSelect(mask, vectorOf(operand), ConstantFP::get(vectorType(operand->getType()), 1.0)),
+            ir_.CreateSelect(mask, vectorOf(operand),
+                             harmless(*ir_.GetInsertBlock()->getParent(), vectorType(operand->getType()))),
             lane);
       if (!group_.lanes.varies(operand))
         return scalarOf(operand);
@@ -154,12 +169,6 @@ Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
   return result;
 }
 
-void VectorCode::widenAssertion(Instruction &assertion, Value *mask) {
-  Value *fails = vectorOf(assertion.getOperand(0));
-  fails = ir_.CreateOrReduce(mask ? ir_.CreateLogicalAnd(mask, fails) : fails);
-  ir_.Insert(assertion.clone())->setOperand(0, fails);
-}
-
 Value *VectorCode::widenCall(CallInst &call, Value *mask) {
   // Other intrinsics have no vector instruction, or may become calls of a library that rounds differently.
   const bool isExact =
@@ -171,7 +180,7 @@ Value *VectorCode::widenCall(CallInst &call, Value *mask) {
            Intrinsic::fshl, Intrinsic::fshr},
           call.getIntrinsicID());
   if (!isExact)
-    return repeat(call, call.mayWriteToMemory() ? mask : nullptr);
+    return isHold(call) ? hold(ir_, vectorOf(call.getArgOperand(0))) : repeat(call, mask);
   SmallVector<Value *> arguments;
   for (Value *argument : call.args())
     arguments.push_back(isVectorIntrinsicWithScalarOpAtArg(call.getIntrinsicID(), arguments.size(), nullptr)

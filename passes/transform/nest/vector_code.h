@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/transform/flags/silencer.h"
 #include "passes/transform/nest/plan.h"
 
 namespace looptune {
@@ -27,15 +28,18 @@ public:
 
   /// The instruction is no phi and no branch. `mask` is null if all lanes run.
   void write(llvm::Instruction &instruction, llvm::Value *mask);
+  /// Until the next call, which must come in the same block, what is written raises no floating-point flag in
+  /// the lanes that the mask leaves out. It is null for none.
+  void silenceOutside(llvm::Value *mask);
 
 private:
   llvm::Value *widen(llvm::Instruction &instruction, llvm::Value *mask);
   llvm::Value *widenAccess(llvm::Instruction &access, llvm::Value *mask);
   llvm::Value *widenCall(llvm::CallInst &call, llvm::Value *mask);
-  void widenAssertion(llvm::Instruction &assertion, llvm::Value *mask);
   /// Null unless each lane's address follows from the first's.
   [[nodiscard]] llvm::Value *strideOf(const llvm::Instruction &access) const;
-  /// Makes an unmasked access, or a call, for each lane in turn. A lane that `mask` leaves out passes 1s.
+  /// Makes an unmasked access, or a call, for each lane in turn. A lane that `mask` leaves out passes
+  /// numbers that raise no flag and set no errno.
   llvm::Value *repeat(llvm::Instruction &instruction, llvm::Value *mask = nullptr);
   llvm::Instruction *copyWith(llvm::Instruction &instruction,
                               llvm::function_ref<llvm::Value *(llvm::Value *)> operandOf,
@@ -47,6 +51,9 @@ private:
   llvm::IRBuilder<> &ir_;
   const Group &group_;
   llvm::DenseMap<const llvm::Value *, Variables> variables_;
+  std::optional<Silencer> silencer_;
+  /// While there is a silencer: the vectors that it has seen.
+  llvm::DenseMap<const llvm::Value *, llvm::Value *> inBlock_;
 };
 
 } // namespace looptune

@@ -4,6 +4,7 @@
 // block whose flag is not set is skipped; LLVM makes ordinary branches of that again. A branch on which they
 // may differ narrows a mask instead, and both sides run. An inner loop repeats for as long as any lane stays
 // in it.
+#include "passes/exactness/float_flags.h"
 #include "passes/transform/nest/columns.h"
 #include "passes/transform/nest/vector_code.h"
 
@@ -157,10 +158,12 @@ private:
     // What is not masked may trap, and so must not run for no lane.
     else if (mask && any_of(make_range(block.getFirstNonPHIIt(), std::prev(block.end())),
                             [&](const Instruction &each) {
-                              return !lanes_.varies(&each) && !isSafeToSpeculativelyExecute(&each);
+                              return !lanes_.varies(&each) &&
+                                     (!isSafeToSpeculativelyExecute(&each) || mayRaiseFlag(each));
                             }))
       runs = ir_.CreateLogicalAnd(runs, ir_.CreateOrReduce(mask));
     onlyIf(runs, [&] {
+      code_.silenceOutside(any_of(block, mayRaiseFlag) ? mask : nullptr);
       for (Instruction &instruction : block) {
         ir_.SetCurrentDebugLocation(instruction.getDebugLoc());
         if (isa<PHINode>(instruction))
@@ -169,6 +172,7 @@ private:
                  !is_contained(group_.plan.lateStores, &instruction))
           code_.write(instruction, mask);
       }
+      code_.silenceOutside(nullptr);
       if (&block != group_.loop.getLoopLatch())
         writeBranch(*cast<BranchInst>(block.getTerminator()), mask);
     });

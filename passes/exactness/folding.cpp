@@ -1,7 +1,8 @@
-#include "passes/analysis/folding.h"
+#include "passes/exactness/folding.h"
 
 #include "passes/analysis/float_order.h"
-#include "passes/analysis/loop_shapes.h"
+#include "passes/exactness/loop_shapes.h"
+#include "passes/exactness/open_choices.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
 
@@ -18,7 +19,7 @@ namespace looptune {
 namespace {
 
 /// Whether the instruction is a multiplication that may be fused with an addition, which skips a rounding.
-bool isFusibleProduct(const Instruction &instruction) {
+bool mayRoundOnce(const Instruction &instruction) {
   const auto *intrinsic = dyn_cast<IntrinsicInst>(&instruction);
   if (intrinsic ? intrinsic->getIntrinsicID() != Intrinsic::fmuladd
                 : instruction.getOpcode() != Instruction::FMul || !instruction.hasAllowContract())
@@ -41,7 +42,7 @@ bool isInexactCall(const Instruction &instruction) {
 }
 
 bool mayFold(const Instruction &instruction, const KnownValues &values, const KnownValues &factors) {
-  if (isFusibleProduct(instruction))
+  if (mayRoundOnce(instruction))
     return factors.isKnown(instruction.getOperand(0)) && factors.isKnown(instruction.getOperand(1));
   // One constant argument is enough for LLVM to turn `pow` into a multiplication.
   return isInexactCall(instruction) && any_of(cast<CallBase>(instruction).args(), [&](const Value *argument) {
@@ -50,9 +51,9 @@ bool mayFold(const Instruction &instruction, const KnownValues &values, const Kn
 }
 
 /// Whether the function has an operation that constant folding may round differently from the CPU.
-bool hasTwoWays(const Function &function) {
+bool hasFoldSensitiveOperation(const Function &function) {
   return any_of(instructions(function),
-                [](const Instruction &each) { return isFusibleProduct(each) || isInexactCall(each); });
+                [](const Instruction &each) { return mayRoundOnce(each) || isInexactCall(each); });
 }
 
 bool mayFoldIn(const Function &function, const KnownValues &values) {
@@ -71,32 +72,24 @@ bool isFreeToReorder(const Instruction &instruction, const TargetLibraryInfo *li
           }));
 }
 
-/// The functions whose code may end up in one body with that of `function`.
-SetVector<const Function *> neighboursOf(const Function &function) {
-  // LLVM's highest inlining threshold admits about 600 instructions, so no hint affects larger functions.
-  constexpr unsigned largestInlined = 1000;
-  const auto mayBeInlined = [&](const Function &each) {
-    return !each.isDeclaration() && each.getInstructionCount() <= largestInlined;
-  };
-  SetVector<const Function *> found;
-  found.insert(&function);
-  for (std::size_t next = 0; next < found.size(); ++next)
-    if (next == 0 || mayBeInlined(*found[next]))
-      for (const User *user : found[next]->users())
-        if (const auto *use = dyn_cast<Instruction>(user))
-          found.insert(use->getFunction());
-  for (std::size_t next = 0; next < found.size(); ++next)
-    for (const Instruction &instruction : instructions(*found[next]))
-      for (const Value *operand : instruction.operand_values())
-        if (const auto *callee = dyn_cast<Function>(operand);
-            callee && !found.contains(callee) && mayBeInlined(*callee))
-          found.insert(callee);
-  return found;
+/// The integers that a guard could test before the nest: those that it takes, and those that it reloads.
+std::vector<const Value *> invariantIntegersOf(const Loop &nest) {
+  std::vector<const Value *> integers;
+  for (const BasicBlock *block : nest.blocks())
+    for (const Instruction &each : *block)
+      copy_if(each.operand_values(), std::back_inserter(integers), [&](const Value *operand) {
+        const auto *load = dyn_cast<LoadInst>(operand);
+        return operand->getType()->isIntegerTy() && !isa<Constant>(operand) &&
+               (nest.isLoopInvariant(operand) ||
+                (load && load->getPointerOperand()->stripInBoundsConstantOffsets() ==
+                             getUnderlyingObject(load->getPointerOperand())));
+      });
+  return integers;
 }
 
 /// What may become constant in the function once the loops have taken their shapes. `judged` is the loop that
 /// the answer is for.
-KnownValues valuesWith(LoopShapes &shapes, const Loop &judged) {
+KnownValues valuesWith(LoopShapes &shapes, const Loop &judged, const std::vector<const Value *> &guarded) {
   const auto resolves = [&shapes](const PHINode &phi) {
     Loop *around = shapes.loopOf(phi.getParent());
     return !around || around->getHeader() != phi.getParent() || shapes.splitsOffIterations(*around);
@@ -109,16 +102,18 @@ KnownValues valuesWith(LoopShapes &shapes, const Loop &judged) {
   const auto reaches = [&shapes](const Instruction &store, const LoadInst &load) {
     return shapes.readsFewPlaces(load, store);
   };
-  return {{judged.getHeader()->getParent()},
-          {.inlines = false, .resolves = resolves, .forwards = forwards, .reaches = reaches}};
+  return {
+      {judged.getHeader()->getParent()},
+      {.inlines = false, .guarded = guarded, .resolves = resolves, .forwards = forwards, .reaches = reaches}};
 }
 
 /// Those of the products that may fold, as seen from any loop of the nest.
 SmallPtrSet<const Instruction *, 8> foldingAmong(ArrayRef<Instruction *> products, const Loop &nest,
-                                                 LoopShapes &shapes) {
+                                                 LoopShapes &shapes,
+                                                 const std::vector<const Value *> &guarded) {
   SmallPtrSet<const Instruction *, 8> folding;
   for (const Loop *loop : nest.getLoopsInPreorder()) {
-    const KnownValues values = valuesWith(shapes, *loop);
+    const KnownValues values = valuesWith(shapes, *loop, guarded);
     const KnownValues factors = values.otherThanZero();
     folding.insert_range(make_filter_range(
         products, [&](const Instruction *each) { return mayFold(*each, values, factors); }));
@@ -151,15 +146,45 @@ SetVector<const Instruction *> reachOf(const Loop &loop, const KnownValues &valu
 
 } // namespace
 
+SetVector<const Function *> neighboursOf(const Function &function) {
+  // LLVM's highest inlining threshold admits about 600 instructions, unless a call is the only one.
+  constexpr unsigned largestInlined = 1000;
+  const auto mayBeInlined = [&](const Function &each) {
+    return !each.isDeclaration() &&
+           (each.getInstructionCount() <= largestInlined || each.hasFnAttribute(Attribute::AlwaysInline) ||
+            (each.hasLocalLinkage() && each.hasOneUse()));
+  };
+  SetVector<const Function *> found;
+  found.insert(&function);
+  for (std::size_t next = 0; next < found.size(); ++next)
+    if (next == 0 || mayBeInlined(*found[next]))
+      for (const User *user : found[next]->users())
+        if (const auto *use = dyn_cast<Instruction>(user))
+          found.insert(use->getFunction());
+  for (std::size_t next = 0; next < found.size(); ++next)
+    for (const Instruction &instruction : instructions(*found[next]))
+      for (const Value *operand : instruction.operand_values())
+        if (const auto *callee = dyn_cast<Function>(operand);
+            callee && !found.contains(callee) && mayBeInlined(*callee))
+          found.insert(callee);
+  return found;
+}
+
 bool EarlyFolding::dependsOn(const Function &function, const TargetLibraryInfo *library) {
-  return any_of(neighboursOf(function), [&](const Function *each) {
-    return happensIn(*each) ||
-           any_of(instructions(*each), [&](const Instruction &one) { return isFreeToReorder(one, library); });
+  const SetVector<const Function *> neighbours = neighboursOf(function);
+  const bool mixesCpus = !all_equal(map_range(neighbours, [](const Function *each) {
+    return std::pair(each->getFnAttribute("target-cpu"), each->getFnAttribute("target-features"));
+  }));
+  return any_of(neighbours, [&](const Function *each) {
+    return happensIn(*each) || (mixesCpus && hasFoldSensitiveOperation(*each)) ||
+           any_of(instructions(*each), [&](const Instruction &one) {
+             return isFreeToReorder(one, library) || mayTie(one) || isFusibleProduct(&one);
+           });
   });
 }
 
 bool EarlyFolding::happensIn(const Function &function) {
-  if (!hasTwoWays(function))
+  if (!hasFoldSensitiveOperation(function))
     return false;
   if (!values_)
     values_.emplace(to_vector(make_pointer_range(module_)), KnownValues::Future{.links = links_});
@@ -168,14 +193,15 @@ bool EarlyFolding::happensIn(const Function &function) {
 
 bool foldsByShape(Loop &loop, const FoldingTerms &terms) {
   Function &function = *loop.getHeader()->getParent();
-  if (!hasTwoWays(function) && loop.isOutermost())
+  if (!hasFoldSensitiveOperation(function) && loop.isOutermost())
     return false;
   LoopShapes shapes(function);
   // The linker runs the whole pipeline again, so LLVM's limits for one run say nothing then.
   terms.links ? shapes.forceAll() : shapes.force(loop);
   for (const BasicBlock *header : terms.bounded)
     shapes.bound(*shapes.loopOf(header));
-  const KnownValues values = valuesWith(shapes, loop);
+  const KnownValues values =
+      valuesWith(shapes, loop, terms.guardsValues ? invariantIntegersOf(loop) : std::vector<const Value *>());
   // Once a loop is unrolled away, the one around it is unrolled or vectorised in its place.
   const Loop *changed = shapes.loopOf(loop.getHeader());
   while (changed->getParentLoop() && shapes.isShort(*changed))
@@ -183,17 +209,19 @@ bool foldsByShape(Loop &loop, const FoldingTerms &terms) {
   // A product with zero needs no rounding.
   const KnownValues factors = values.otherThanZero();
   return any_of(reachOf(*changed, values), [&](const Instruction *each) {
+    if (terms.onlyAfter && loop.contains(each))
+      return false;
     return (mayFold(*each, values, factors) && !is_contained(terms.pinned, each)) ||
            (changed->contains(each) && !loop.contains(each) && isFreeToReorder(*each, terms.library));
   });
 }
 
-std::vector<Instruction *> productsToPin(Loop &nest) {
+std::vector<Instruction *> productsToPin(Loop &nest, bool guardsValues) {
   std::vector<Instruction *> products;
-  for (BasicBlock *block : nest.blocks())
-    copy_if(make_pointer_range(*block), std::back_inserter(products), [](const Instruction *each) {
+  for (BasicBlock &block : *nest.getHeader()->getParent())
+    copy_if(make_pointer_range(block), std::back_inserter(products), [](const Instruction *each) {
       const Type *type = each->getType()->getScalarType();
-      return isa<IntrinsicInst>(each) && isFusibleProduct(*each) && !each->getFastMathFlags().any() &&
+      return isa<IntrinsicInst>(each) && mayRoundOnce(*each) && !each->getFastMathFlags().any() &&
              (type->isFloatTy() || type->isDoubleTy());
     });
   if (products.empty())
@@ -203,11 +231,12 @@ std::vector<Instruction *> productsToPin(Loop &nest) {
   hinted.force(nest);
   for (const Loop *loop : nest.getLoopsInPreorder())
     hinted.bound(*hinted.loopOf(loop->getHeader()));
-  erase_if(products, [atRisk = foldingAmong(products, nest, hinted)](const Instruction *each) {
+  const auto guarded = guardsValues ? invariantIntegersOf(nest) : std::vector<const Value *>();
+  erase_if(products, [atRisk = foldingAmong(products, nest, hinted, guarded)](const Instruction *each) {
     return !atRisk.contains(each);
   });
   if (!products.empty())
-    erase_if(products, [unasked = foldingAmong(products, nest, plain)](const Instruction *each) {
+    erase_if(products, [unasked = foldingAmong(products, nest, plain, {})](const Instruction *each) {
       return unasked.contains(each);
     });
   return products;
@@ -215,7 +244,7 @@ std::vector<Instruction *> productsToPin(Loop &nest) {
 
 bool foldsWhenInlined(const Function &function, const Function &callee, bool links) {
   // The linker may keep another file's copy of an inline function, and that may fuse where this one does not.
-  if (hasTwoWays(callee) && !callee.isDefinitionExact())
+  if (hasFoldSensitiveOperation(callee) && !callee.isDefinitionExact())
     return true;
   const KnownValues before({&function}, {.links = links});
   const KnownValues after({&function, &callee}, {.links = links, .target = &callee});
@@ -226,11 +255,6 @@ bool foldsWhenInlined(const Function &function, const Function &callee, bool lin
          any_of(instructions(function), [&](const Instruction &each) {
            return mayFold(each, after, factorsAfter) && !mayFold(each, before, factorsBefore);
          });
-}
-
-bool foldsWhenLinked(const Function &function) {
-  return function.getName() != "main" && hasTwoWays(function) &&
-         mayFoldIn(function, KnownValues({&function}, {.links = true}));
 }
 
 } // namespace looptune

@@ -15,5 +15,7 @@ constexpr const char *wrapFaultReason =
 
 /// Whether an innermost loop would need tests against wrapping at more than one width.
 bool meetsWrapFault(const llvm::Loop &loop);
+/// The same for the loop that the nest becomes if the loops inside it are unrolled away.
+bool meetsWrapFaultOnceUnrolled(const llvm::Loop &nest);
 
 } // namespace looptune

@@ -20,6 +20,8 @@ public:
     bool links = false;
     /// The function that calls through pointers are going to be inlined as, if a guard tests for one.
     const llvm::Function *target = nullptr;
+    /// Values that a guard may replace by constants.
+    std::vector<const llvm::Value *> guarded;
     /// Whether a phi may fold to its known input, and whether a store may be forwarded. Unset means yes.
     std::function<bool(const llvm::PHINode &)> resolves;
     std::function<bool(const llvm::Instruction &store)> forwards;

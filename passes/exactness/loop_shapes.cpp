@@ -1,4 +1,4 @@
-#include "passes/analysis/loop_shapes.h"
+#include "passes/exactness/loop_shapes.h"
 
 #include "passes/analysis/data_flow.h"
 #include "passes/analysis/nest_model.h"

@@ -1,4 +1,4 @@
-#include "passes/analysis/known_values.h"
+#include "passes/exactness/known_values.h"
 
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -49,6 +49,7 @@ void KnownValues::solve() {
     if (future_.links && function->getName() != "main" && function != future_.target)
       for (const Argument &argument : function->args())
         learn(&argument);
+  known_.insert_range(future_.guarded);
   copy_if(functions_, std::back_inserter(pointedTo_),
           [&](const Function *each) { return each->hasAddressTaken() || each == future_.target; });
   const auto facts = [&] { return known_.size() + fills_ + giving_.size(); };

@@ -1,0 +1,120 @@
+#include "passes/exactness/float_flags.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace looptune {
+namespace {
+
+/// A sum with a constant below half the last place of the largest number cannot overflow.
+bool addsSmallConstant(const Instruction &sum) {
+  return any_of(sum.operand_values(), [](const Value *operand) {
+    const APFloat *constant = nullptr;
+    return match(operand, m_APFloat(constant)) && constant->isFinite() &&
+           ilogb(*constant) < APFloat::semanticsMaxExponent(constant->getSemantics()) -
+                                  static_cast<int>(APFloat::semanticsPrecision(constant->getSemantics()));
+  });
+}
+
+/// Whether a NaN in the value goes on, within the block, into a conversion to an integer.
+bool reachesConversion(const Value &value, const BasicBlock &block, int depth) {
+  return depth > 0 && any_of(value.users(), [&](const User *user) {
+           const auto *step = cast<Instruction>(user);
+           if (step->getParent() != &block)
+             return false;
+           if (isa<FPToSIInst>(step))
+             return any_of(step->users(), IsaPred<StoreInst>);
+           return isa<BinaryOperator>(step) && reachesConversion(*step, block, depth - 1);
+         });
+}
+
+} // namespace
+
+bool comparesBySize(const Instruction &instruction) {
+  const auto *comparison = dyn_cast<FCmpInst>(&instruction);
+  return comparison &&
+         is_contained({CmpInst::FCMP_OLT, CmpInst::FCMP_OLE, CmpInst::FCMP_OGT, CmpInst::FCMP_OGE},
+                      CmpInst::getOrderedPredicate(comparison->getPredicate()));
+}
+
+bool mayRaiseFlag(const Instruction &instruction) {
+  if (const auto *call = dyn_cast<IntrinsicInst>(&instruction))
+    return call->doesNotAccessMemory() && !call->arg_empty() &&
+           call->getArgOperand(0)->getType()->isFPOrFPVectorTy() &&
+           !is_contained<std::initializer_list<Intrinsic::ID>, Intrinsic::ID>(
+               {Intrinsic::fabs, Intrinsic::copysign, Intrinsic::floor, Intrinsic::ceil, Intrinsic::trunc,
+                Intrinsic::rint, Intrinsic::nearbyint, Intrinsic::round, Intrinsic::roundeven,
+                Intrinsic::is_fpclass, Intrinsic::arithmetic_fence},
+               call->getIntrinsicID());
+  if (is_contained({Instruction::FAdd, Instruction::FSub}, instruction.getOpcode()))
+    return !addsSmallConstant(instruction);
+  return is_contained({Instruction::FMul, Instruction::FDiv, Instruction::FRem}, instruction.getOpcode()) ||
+         isa<FPTruncInst, FPToSIInst, FPToUIInst>(instruction) || comparesBySize(instruction);
+}
+
+bool signalsAnyway(const FCmpInst &comparison) {
+  constexpr int mostSteps = 3;
+  Value *left = comparison.getOperand(0);
+  if (isa<Constant>(comparison.getOperand(1)) && !isa<Constant>(left) &&
+      reachesConversion(*left, *comparison.getParent(), mostSteps))
+    return true;
+  // A choice between two such numbers is a minimum, a maximum or a blend, also in scalar code. One between
+  // constants may become a load from a table, and one with weights a branch.
+  const auto *choice = comparison.hasOneUse() ? dyn_cast<SelectInst>(comparison.user_back()) : nullptr;
+  return choice && choice->getParent() == comparison.getParent() && choice->getType() == left->getType() &&
+         (left->getType()->isFloatTy() || left->getType()->isDoubleTy()) &&
+         !all_of(drop_begin(choice->operand_values()), IsaPred<Constant>) &&
+         !choice->hasMetadata(LLVMContext::MD_prof) &&
+         all_of(drop_begin(choice->operands()), [](const Use &arm) {
+           return none_of(onlyFor(arm), [](const Instruction *each) { return mayRaiseFlag(*each); });
+         });
+}
+
+bool runsInEachIteration(const BasicBlock &block, const Loop &loop, const DominatorTree &dominators) {
+  SmallVector<BasicBlock *, 2> latches;
+  loop.getLoopLatches(latches);
+  return all_of(latches, [&](const BasicBlock *latch) { return dominators.dominates(&block, latch); });
+}
+
+std::vector<Instruction *> onlyFor(const Use &arm) {
+  auto *choice = cast<Instruction>(arm.getUser());
+  Instructions found;
+  SmallPtrSet<const Value *, 8> wanted{arm.get()};
+  for (Instruction *each = choice->getPrevNode(); each && !wanted.empty(); each = each->getPrevNode())
+    if (wanted.erase(each) && !isa<PHINode>(each) && !each->mayReadOrWriteMemory() &&
+        !each->mayHaveSideEffects() && all_of(each->uses(), [&](const Use &use) {
+          return &use == &arm || found.contains(cast<Instruction>(use.getUser()));
+        })) {
+      found.insert(each);
+      wanted.insert_range(each->operand_values());
+    }
+  return {found.rbegin(), found.rend()};
+}
+
+bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {
+  const auto raises = [](const Instruction *each) { return mayRaiseFlag(*each); };
+  for (const BasicBlock *block : loop.blocks())
+    for (const Instruction &each : *block) {
+      if (isa<SelectInst>(each) &&
+          any_of(drop_begin(each.operands()), [&](const Use &arm) { return any_of(onlyFor(arm), raises); }))
+        return true;
+      // Of the values that go to one place, the plain build may compute only the last.
+      if (const auto *value = isa<StoreInst>(each) ? dyn_cast<Instruction>(each.getOperand(0)) : nullptr;
+          value && loop.isLoopInvariant(each.getOperand(1)) && loop.contains(value) && mayRaiseFlag(*value))
+        return true;
+      // Vectors convert to unsigned integers by way of signed ones, and run on past an early exit.
+      if (mayRaiseFlag(each) && (isa<FPToUIInst>(each) || !loop.getExitingBlock() ||
+                                 !runsInEachIteration(*block, loop, dominators) ||
+                                 (comparesBySize(each) && !signalsAnyway(cast<FCmpInst>(each)))))
+        return true;
+    }
+  return false;
+}
+
+} // namespace looptune

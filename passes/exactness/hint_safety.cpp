@@ -1,0 +1,136 @@
+#include "passes/exactness/hint_safety.h"
+
+#include "passes/exactness/float_flags.h"
+#include "passes/exactness/jam_fault.h"
+#include "passes/exactness/loop_shapes.h"
+#include "passes/exactness/open_choices.h"
+#include "passes/exactness/wrap_fault.h"
+#include "passes/hint/settings.h"
+#include "passes/ir/catalog.h"
+#include "passes/ir/metadata.h"
+
+#include <llvm/Analysis/CFG.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+using Switch = Settings::Switch;
+
+Settings settingsOf(const Loop &loop) {
+  return readSettings(readHint(loop.getLoopID()));
+}
+
+bool isInCopy(const Loop &loop) {
+  return findOptionMDForLoop(&loop, copiedKey) != nullptr;
+}
+
+bool keepsScalar(const Settings &hint) {
+  return hint.width == 1 || hint.vectorize == Switch::Off;
+}
+
+bool steersVectorizer(const Settings &hint) {
+  // Turning unrolling off turns interleaving off too.
+  return keepsScalar(hint) || hint.vectorize == Switch::On || hint.ivdep || hint.width > 0 ||
+         hint.interleave > 0 || hint.predicate != Switch::Unset || hint.distribute == Switch::On ||
+         hint.unroll == Settings::Unroll::Off || hint.unrollCount == 1;
+}
+
+/// Whether the hint may put iterations side by side that run one by one without it.
+bool widens(const Loop &loop, const Hint &written) {
+  const Settings hint = settingsOf(loop);
+  return loop.isInnermost() &&
+         !(keepsScalar(hint) && hint.interleave <= 1 && hint.distribute != Switch::On) &&
+         (steersVectorizer(hint) || steersVectorizer(readSettings(written)));
+}
+
+/// Vectors keep the order of a loop's statements. So a store passes an earlier iteration's access only if it
+/// stands before that in the loop.
+bool vectorsMayRetype(LoopAliases &aliases) {
+  const SmallPtrSet<BasicBlock *, 1> end{aliases.loop().getHeader()};
+  return any_of(aliases.apartByTypeAlone(), [&](AccessPair pair) {
+    const BasicBlock *block = pair.first->getParent();
+    if (block == pair.second->getParent() && aliases.loops.getLoopFor(block) == &aliases.loop())
+      return pair.first->comesBefore(pair.second);
+    return any_of(successors(block), [&](const BasicBlock *next) {
+      return !end.contains(next) && pair.second->getParent() != aliases.loop().getHeader() &&
+             isPotentiallyReachable(next, pair.second->getParent(), &end);
+    });
+  });
+}
+
+} // namespace
+
+std::string obstacleToHint(const Loop &loop, const Hint &written) {
+  if (meetsWrapFault(loop))
+    return wrapFaultReason;
+  const Settings hint = settingsOf(loop);
+  LoopAliases aliases(loop);
+  if (hint.jam > 0 && meetsJamFault(aliases))
+    return jamFaultReason;
+  // A copy has tested or dropped such tags, and ivdep is the user's promise that they hold.
+  if (isInCopy(loop) || hint.ivdep)
+    return "";
+  if (!accessesWithCalleesTags(loop).empty())
+    return "LLVM would take the arguments of different calls in it to lie apart";
+  if (widens(loop, written) &&
+      (hint.distribute == Switch::On ? !aliases.apartByTypeAlone().empty() : vectorsMayRetype(aliases)))
+    return "a store could overwrite an array of another type before that is read";
+  return "";
+}
+
+bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
+  if (!widens(loop, written))
+    return false;
+  const Settings hint = settingsOf(loop);
+  Function &function = *loop.getHeader()->getParent();
+  // The last vector has lanes past the loop's end, or two floats share a register with two that are not
+  // theirs.
+  const bool masksTail = hint.predicate == Switch::On || function.hasOptSize();
+  const bool makesPairs = !isInCopy(loop) && (hint.width == 2 || (keepsScalar(hint) && hint.interleave > 1));
+  return (!isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function))) ||
+         any_of(loop.blocks(), [&](const BasicBlock *block) {
+           return any_of(*block, [&](const Instruction &each) {
+             return mayRaiseFlag(each) &&
+                    (masksTail || (makesPairs && each.getOperand(0)->getType()->isFloatTy()));
+           });
+         });
+}
+
+bool needsCopyForVectors(const Loop &loop) {
+  if (!loop.isInnermost())
+    return false;
+  LoopAliases aliases(loop);
+  return vectorsMayRaiseFlag(aliases.loop(), aliases.dominators) || vectorsMayRetype(aliases) ||
+         !accessesWithCalleesTags(loop).empty();
+}
+
+bool mayActEarly(const Hint &hint) {
+  const Settings settings = readSettings(outsideGuards(hint));
+  return settings.unroll != Settings::Unroll::Unset || settings.unrollCount > 0 || settings.jam > 0;
+}
+
+bool isRiskyToUnrollEarly(const Loop &loop) {
+  // Inlining decides which of its products are fused, and which of its tags hold.
+  if (isFortran(*loop.getHeader()->getModule()))
+    return true;
+  LoopShapes shapes(*loop.getHeader()->getParent());
+  return shapes.isShort(*shapes.loopOf(loop.getHeader())) && isRiskyToUnrollAway(loop);
+}
+
+bool isRiskyToUnrollAway(const Loop &loop) {
+  LoopShapes shapes(*loop.getHeader()->getParent());
+  const Loop *changed = shapes.loopOf(loop.getHeader());
+  const auto mayVanish = [&](const Loop *each) {
+    return each->getHeader() == loop.getHeader() || shapes.isShort(*each);
+  };
+  while (changed->getParentLoop() && all_of(changed->getParentLoop()->getSubLoops(), mayVanish))
+    changed = changed->getParentLoop();
+  LoopAliases aliases(*changed);
+  return vectorsMayRaiseFlag(aliases.loop(), aliases.dominators) || vectorsMayRetype(aliases) ||
+         !accessesWithCalleesTags(*changed).empty() || hasOpenChoice(*changed) ||
+         meetsWrapFaultOnceUnrolled(*changed);
+}
+
+} // namespace looptune

@@ -1,0 +1,32 @@
+// When LLVM's own hints may be given to a loop. The worker and the plugin both ask here.
+#pragma once
+
+#include "passes/hint/hint.h"
+#include "passes/ir/llvm_fwd.h"
+
+namespace looptune {
+
+/// Why the loop's hint would meet a fault of LLVM's, or let it trust a tag that does not hold; empty if it
+/// would not. `written` is the hint that it replaces. Call it just before the vectoriser.
+std::string obstacleToHint(const llvm::Loop &loop, const Hint &written);
+
+/// Whether the hint could make the loop raise a floating-point flag. A guarded copy is proof against most.
+bool hintMayRaiseFlag(const llvm::Loop &loop, const Hint &written);
+constexpr const char *newFlagReason =
+    "vectors could raise a floating-point flag or trap that the loop does not";
+
+/// Whether LLVM's hints can vectorise the loop only in a guarded copy.
+bool needsCopyForVectors(const llvm::Loop &loop);
+
+/// Whether the hint can make a difference to the first unroller, which runs between inlinings.
+bool mayActEarly(const Hint &hint);
+
+/// Whether unrolling the loop away, or keeping LLVM from that, could hand the vectorisers a loop that no hint
+/// should. The loop must be simplified, and still rolled.
+bool isRiskyToUnrollAway(const llvm::Loop &loop);
+/// Whether that is so, and the first unroller could do it.
+bool isRiskyToUnrollEarly(const llvm::Loop &loop);
+constexpr const char *earlyReason =
+    "whether it is unrolled could change what the compiler folds or vectorises around it, and so a result";
+
+} // namespace looptune

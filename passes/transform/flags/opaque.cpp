@@ -1,0 +1,121 @@
+#include "passes/transform/flags/opaque.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace looptune {
+namespace {
+
+constexpr StringLiteral veilTable = "looptune.veils";
+constexpr StringLiteral holdPrefix = "looptune.hold.";
+/// Each veil reads a byte of its own, so that what LLVM learns of one says nothing of the others.
+constexpr unsigned veilBytes = 256;
+constexpr unsigned widestNumberBytes = 16;
+
+/// LLVM may move a load of it anywhere, but cannot fold that.
+GlobalVariable *tableOf(Module &module, StringRef name, unsigned bytes, std::uint8_t fill) {
+  Constant *contents =
+      ConstantDataArray::getString(module.getContext(), std::string(bytes, static_cast<char>(fill)), false);
+  return module.getOrInsertGlobal(name, contents->getType(), [&] {
+    auto *table =
+        new GlobalVariable(module, contents->getType(), true, GlobalValue::PrivateLinkage, contents, name);
+    table->setExternallyInitialized(true);
+    table->setAlignment(Align(widestNumberBytes));
+    return table;
+  });
+}
+
+BasicBlock::iterator startOf(Function &function) {
+  return function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
+}
+
+Value *spread(IRBuilder<> &ir, Value *scalar, Type *type) {
+  const auto *vector = dyn_cast<VectorType>(type);
+  return vector ? ir.CreateVectorSplat(vector->getElementCount(), scalar) : scalar;
+}
+
+Value *loadNumber(Function &function, Type *type, StringRef name, std::uint8_t fill) {
+  IRBuilder<> ir(&*startOf(function));
+  return spread(
+      ir, ir.CreateLoad(type->getScalarType(), tableOf(*function.getParent(), name, widestNumberBytes, fill)),
+      type);
+}
+
+/// A linker renames the tables of all modules but one.
+bool readsVeil(const Value &value) {
+  const auto *load = dyn_cast<LoadInst>(&value);
+  return load && load->getPointerOperand()->stripInBoundsConstantOffsets()->getName().contains(veilTable);
+}
+
+} // namespace
+
+Value *opaqueNan(Function &function, Type *type) {
+  return loadNumber(function, type, "looptune.nan", UINT8_MAX);
+}
+
+Value *opaqueZero(Function &function, Type *type) {
+  return loadNumber(function, type, "looptune.nought", 0);
+}
+
+Value *opaqueCopyOf(Function &function, Constant &number) {
+  auto *zero = cast<Instruction>(opaqueZero(function, number.getType()));
+  IRBuilder<> ir(zero->getNextNode());
+  Type *bits = number.getType()->getWithNewType(ir.getIntNTy(number.getType()->getScalarSizeInBits()));
+  return ir.CreateBitCast(ir.CreateXor(ir.CreateBitCast(zero, bits), ir.CreateBitCast(&number, bits)),
+                          number.getType());
+}
+
+Value *veil(IRBuilder<> &ir, Value *condition) {
+  Function &function = *ir.GetInsertBlock()->getParent();
+  GlobalVariable *table = tableOf(*function.getParent(), veilTable, veilBytes, 0);
+  IRBuilder<> start(&*startOf(function));
+  Value *byte = start.CreateLoad(
+      start.getInt8Ty(), start.CreateInBoundsPtrAdd(table, start.getInt64(table->getNumUses() % veilBytes)));
+  return ir.CreateXor(condition, spread(start, start.CreateIsNotNull(byte), condition->getType()));
+}
+
+Value *underVeil(Value *value) {
+  Value *condition = nullptr;
+  Instruction *byte = nullptr;
+  return match(value, m_c_Xor(m_ICmp(m_Instruction(byte), m_Zero()), m_Value(condition))) && readsVeil(*byte)
+             ? condition
+             : nullptr;
+}
+
+std::vector<LoadInst *> veilsIn(Function &function) {
+  std::vector<LoadInst *> loads;
+  for (Instruction &each : instructions(function))
+    if (readsVeil(each))
+      loads.push_back(cast<LoadInst>(&each));
+  return loads;
+}
+
+Value *hold(IRBuilder<> &ir, Value *value) {
+  std::string name = holdPrefix.str();
+  raw_string_ostream(name) << *value->getType();
+  auto *callee = cast<Function>(ir.GetInsertBlock()
+                                    ->getModule()
+                                    ->getOrInsertFunction(name, value->getType(), value->getType())
+                                    .getCallee());
+  // It lacks only the attribute `speculatable`.
+  callee->setDoesNotAccessMemory();
+  callee->setDoesNotThrow();
+  callee->setWillReturn();
+  return ir.CreateCall(callee, value);
+}
+
+bool isHold(const Value &value) {
+  const auto *call = dyn_cast<CallInst>(&value);
+  return call && call->getCalledFunction() && call->getCalledFunction()->getName().starts_with(holdPrefix);
+}
+
+void releaseHold(Instruction &hold) {
+  hold.replaceAllUsesWith(hold.getOperand(0));
+  hold.eraseFromParent();
+}
+
+} // namespace looptune

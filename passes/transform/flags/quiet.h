@@ -1,0 +1,22 @@
+// The last step of a pipeline that has carried out guards. It chooses, for what the vectorisers have made of
+// the copies, instructions that raise no more flags than the scalar ones.
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+#include <llvm/IR/PassManager.h>
+
+namespace looptune {
+
+/// Marks a function that is, or has inlined, a guarded copy with floating-point operations.
+constexpr const char *quietAttribute = "looptune-quiet";
+
+/// No optimisation may follow, so under LTO this is the linker's job. Code is right without it, but for
+/// flags.
+void quietenCopies(llvm::Module &module, llvm::FunctionAnalysisManager &analyses);
+
+/// Spells the operation as one with an effect, which LLVM neither moves nor widens. False if it has no such
+/// form that gives the same bits.
+bool constrain(llvm::Instruction &operation);
+
+} // namespace looptune

@@ -1,0 +1,110 @@
+"""Each kind of hint that once changed a result. It must now be carried out exactly, or be declined with its reason."""
+
+import itertools
+
+from forced import Forced
+
+TARGETS = (("-O2",), ("-O3", "-march=x86-64-v3"))
+
+
+def columns(step, start="0"):
+    return f"EACH(c) {{ float s = {start}; EACH(r) {{ float v = some[r * n + c], g = gaps[r * n + c]; {step}; }} out[c] = s; }}"
+
+
+class Memory(Forced):
+    def test_a_pointer_from_before_the_nest_to_its_local_array(self):
+        self.declines("local arrays", "local_array.c", "guard(no_overlap)")
+
+    def test_a_jam_keeps_the_last_store(self):
+        self.declines("unroll-and-jam could change their order", "last_store.c", "unroll_and_jam(4)")
+        self.applies("last_store.c", "unroll_and_jam(4) guard_min_trips(4)")
+
+    def test_a_buffer_that_is_narrowed_in_place(self):
+        nest = "EACH(c) { float level = 0; EACH(t) level += (in[c * n + t] - level) / 8, out[c * n + t] = level * 1000; }"
+        for hint in ("guard(no_overlap) outer_vectorize(8)", "outer_vectorize(8)", "outer_jam(4)"):
+            with self.subTest(hint):
+                self.applies("in_place.c", hint, KERNEL=nest, STEP="63")
+
+    def test_a_store_of_another_type_before_a_load(self):
+        loop = "float next = in[0]; EACH(i) { out[2 * i] = next * 1000; next = in[i + 1] + 1; }"
+        self.declines("another type", "in_place.c", "vectorize_width(8)", KERNEL=loop, STEP="1")
+        self.applies("in_place.c", "vectorize_width(16)", KERNEL="EACH(i) out[i] = in[i] * 1000", STEP="1")
+
+    def test_a_failed_assertion_finds_the_same_memory(self):
+        self.declines("assertion", "assertion.c", "guard(no_overlap) outer_vectorize(8)")
+        self.declines("assertion", "assertion.c", "guard(no_overlap) outer_jam(4)")
+        self.applies("assertion.c", "guard(no_overlap)")
+
+    def test_an_index_of_many_steps_is_not_followed_to_its_end(self):
+        for kind in ("unsigned", "int", "long"):
+            with self.subTest(kind):
+                self.applies("long_index.c", "guard(no_overlap)", TYPE=kind)
+
+
+class Surroundings(Forced):
+    def test_unrolling_hands_no_wrapping_loop_to_the_vectoriser(self):
+        self.force("wrapping.c", "unroll(full)", index=1)
+        self.declines("around it", "wrapping.c", "guard_min_trips(1) unroll(full)", index=1)
+
+    def test_nor_does_a_pragma(self):
+        self.force("wrapping.c", "unroll(full)", index=1)
+        self.looptune("apply", "--", "-O2")
+        self.looptune("tune", "wrapping.c", "--function", "kernel", "--arg", "n=256", "--try", "unroll(full)", "--apply", "--", "-O2")
+        self.assertNotIn("unroll(full)", (self.folder / "wrapping.c").read_text())
+
+    def test_a_result_that_becomes_a_constant(self):
+        self.applies("result_folds.c", "guard_value(count0=16)", AFTER="left * 100 - 18.5f")
+        self.declines("folds", "result_folds.c", "guard_value(count0=16)", AFTER="sinf(left)")
+
+    def test_unrolling_does_not_decide_inlining_into_code_for_another_cpu(self):
+        self.force("other_cpu.c", "unroll(full)")
+
+    def test_an_integer_loop_whose_result_is_folded_in_another_file(self):
+        for lto, hint in itertools.product(("-flto", "-flto=thin"), ("guard_cpu(3)", "unroll(disable)")):
+            with self.subTest(lto=lto, hint=hint):
+                self.force("bit_count.c", hint, "bit_count_main.c", flags=("-O2", lto))
+
+
+class Flags(Forced):
+    def applies_to_each(self, hint, kernels, raised=0):
+        for kernel, flags in itertools.product(kernels, TARGETS):
+            with self.subTest(kernel=kernel, flags=flags):
+                self.applies("flags.c", hint, flags=flags, KERNEL=kernel)
+                # The plain build is no measure here, since it also computes what a condition leaves out.
+                self.assertEqual(self.program("./hinted").stderr, f"flags {raised}")
+
+    def test_lanes_that_a_mask_leaves_out_raise_none(self):
+        self.applies_to_each("guard(no_overlap) outer_vectorize(8)", map(columns, (
+            "if (v != 0) s += 1 / v", "s += v < 9 ? v * v : 0", "if (v < 9) s += (int)v", "if (v > 0) s += logf(v)", "s += g > 30",
+            "s += (int)(v < 9 ? v * 2 : 9)")))
+
+    def test_those_that_run_raise_what_they_did(self):
+        self.applies_to_each("guard(no_overlap) outer_vectorize(8)", [columns("if (v < 9) s += 1 / v")], raised=4)
+
+    def test_nor_do_the_lanes_that_fill_a_register(self):
+        self.applies_to_each("guard(no_overlap) outer_vectorize(2)", [columns("s += 1 / (g + 1) / (v + 3)")])
+
+    def test_llvms_vectoriser_is_exact_in_a_copy_and_declined_outside_one(self):
+        loops = ("EACH(i) if (some[i] != 0) out[i] = 1 / some[i]", "EACH(i) out[i] = some[i] < 9 ? some[i] * 4 : 0", "EACH(i) if (gaps[i] > 30) out[i] = 1")
+        self.applies_to_each("guard(no_overlap) vectorize_width(8)", loops)
+        for loop in loops:
+            self.declines("flag", "flags.c", "vectorize_width(8)", KERNEL=loop)
+
+    def test_a_search_raises_none_past_its_exit(self):
+        self.applies_to_each("search_vectorize(16)", (
+            "int i = 7; while (i < n && some[i] * 4 < 11) i++; *out = i", "int i = 0; while (i < n && !(gaps[i] > 57)) i++; *out = i"))
+
+
+class Zeros(Forced):
+    def test_a_maximum_that_the_plain_build_finds_in_vectors_is_left_to_it(self):
+        peak = "float m = -INFINITY; for (int i = 0; i < n * n; i++) m = fmaxf(m, x[i]); *out = m"
+        for hint in ("guard_cpu(3)", "interleave_count(4)"):
+            self.declines("sign of a zero", "zeros.c", hint, KERNEL=peak)
+        self.declines("sign of a zero", "zeros.c", "interleave_count(4)", flags=TARGETS[1],
+                      KERNEL="float m = 0.9f; for (int i = n * n; i-- > 0;) m = fminf(-x[i], m); *out = m")
+
+    def test_one_that_it_finds_in_order_keeps_its_zero(self):
+        for step in ("fmaxf(m, x[r * n + c])", "fmaxf(x[r * n + c], m)"):
+            with self.subTest(step):
+                self.applies("zeros.c", "guard(no_overlap) outer_vectorize(8)",
+                             KERNEL=f"EACH(c) {{ float m = -INFINITY, s = 0; EACH(r) m = {step}, s += m; out[c] = s < -99 ? s : m; }}")
