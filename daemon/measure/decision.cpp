@@ -296,7 +296,11 @@ double Decision::secondsFor(const TuningContext &context) {
   // The check and the size sweep take some hundred calls and a fixed part, and the rebuild two compiles. Long
   // calls are checked and swept at a smaller size, loop by loop.
   const double perLoop = 0.3 * std::max(context.function.selected_size(), 3);
-  const double once = 0.15 + (2 * context.openSeconds) + Experiment::secondsFor(context, usualVariants) +
+  // Exploring traces some hundred inputs, and ends early if that takes long.
+  const double exploring =
+      context.goals.workloads[0].has_recording() ? 0 : std::min(0.05 + (1000 * call), 0.3);
+  const double once = 0.15 + exploring + (2 * context.openSeconds) +
+                      Experiment::secondsFor(context, usualVariants) +
                       std::min(500 * call, perLoop + (5 * call));
   // A winner with a cliff goes through all that again, alone.
   constexpr double withLimits = 1.8;

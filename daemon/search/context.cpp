@@ -243,6 +243,7 @@ wire::Check::Variant TuningContext::toCheck(const v1::Variant &variant, const wi
   context.set_number(built.number());
   context.set_reorders(!built.reordered_loops().empty());
   context.set_may_overlap(variant.restricted().empty());
+  context.set_may_raise_flags(anyOf(classesOf(variant, built)) || !variant.restricted().empty());
   // A guard changes the loops inside it, though they have no hint.
   for (const v1::LoopHint &each : variant.hints())
     if (hasGuards(decode(each.hint())))

@@ -153,7 +153,8 @@ class Nests(Case):
 
     def test_a_call_too_long_to_time_is_shortened_and_keeps_its_real_sizes(self):
         for name, text, arguments in [("a.c", PRODUCT, ["--arg", "n=1100"]), ("b.c", PRODUCT.replace(", int n) {", ") {\n  enum { n = 1100 };"), [])]:
-            done = self.tune(self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
+            # Otherwise the second search would start from the first one's winner, whichever tile won the tie.
+            done = self.tune(self.write(name, text).name, *arguments, "--retune", "--budget", "200s", "--trace", "search")
             self.assertRegex(done.stdout, r"(?s)b: float\[1210000\].*, 1100 iterations.*faster through the lock.*bit-identical.*outer_vectorize.*the first \d+ of the loop at line \d")
             self.assertNotRegex(done.stdout, r"guard_max_trips|, \d\d iterations")
             self.assertRegex(done.stderr, r"outer_tile\(128\).* screens at")

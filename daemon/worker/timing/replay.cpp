@@ -144,7 +144,7 @@ void Replay::calibrate() {
 }
 
 wire::Prepared Replay::report() {
-  report_.set_repeatable(compare(runtime_.baseline(), false).outcome() == v1::Trial::MEASURED);
+  report_.set_repeatable(compare(runtime_.baseline(), {}).outcome() == v1::Trial::MEASURED);
   return report_;
 }
 
@@ -202,13 +202,14 @@ wire::Checks Replay::check(const wire::Check &request, const std::vector<void *>
   wire::Checks checks;
   checks.set_complete(true);
   for (int index = 0; index < request.variants_size(); ++index)
-    applyTolerance(*checks.add_results() = compare(codes[index], request.variants(index).reorders()),
+    applyTolerance(*checks.add_results() = compare(codes[index], request.variants(index)),
                    request.tolerance());
   reportBranches(runtime_.program().probes, request, std::vector(request.variants_size(), taken_), checks);
   return checks;
 }
 
-wire::Checked Replay::compare(void *code, bool reorders) {
+wire::Checked Replay::compare(void *code, const wire::Check::Variant &variant) {
+  const bool reorders = variant.reorders();
   // All memory is zeroed between calls, so that a store outside the recorded lines shows at the end.
   const auto takeOutputs = [&](const RecordedCall &call) {
     std::string bytes;
@@ -241,7 +242,8 @@ wire::Checked Replay::compare(void *code, bool reorders) {
     if (const auto fault = runCatchingFaults(callLimit_, [&] { raised = run(code, call); }))
       return fail(v1::Trial::CRASHED, absl::StrCat("it ", runtime_.explain(*fault).what()));
     const std::string actual = takeOutputs(call);
-    if (const std::string problem = newException(usual, raised); !problem.empty() && !reorders)
+    if (const std::string problem = newException(usual, raised);
+        !problem.empty() && !variant.may_raise_flags())
       return fail(v1::Trial::REFUSED, problem);
     if (actual == expected)
       continue;

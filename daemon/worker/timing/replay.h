@@ -37,7 +37,7 @@ private:
 
   /// The call's results, then each of its spans.
   [[nodiscard]] std::vector<std::span<char>> outputsOf(const RecordedCall &call);
-  [[nodiscard]] wire::Checked compare(void *code, bool reorders);
+  [[nodiscard]] wire::Checked compare(void *code, const wire::Check::Variant &variant);
   [[nodiscard]] std::string difference(const RecordedCall &call, const std::string &expected,
                                        const std::string &actual, Comparator &comparator);
 

@@ -231,7 +231,7 @@ void Comparisons::judge(int index, const Ending &expected, const Outputs &output
   } else if (actual.error != expected.error) {
     fail(v1::Trial::WRONG_RESULT, absl::StrCat("errno is ", actual.error, ", not ", expected.error));
   } else if (const std::string raised = newException(expected.exceptions, actual.exceptions);
-             !raised.empty()) {
+             !raised.empty() && !request_.variants(index).may_raise_flags()) {
     fail(v1::Trial::REFUSED, raised);
   }
 }
