@@ -169,6 +169,7 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, con
                   .onOutcome = onOutcome,
                   .makePlain = makePlain,
                   .pipeline = pipeline,
+                  .mayFork = true,
                   .links = link == Link::Thin || link == Link::Full});
   const auto isExact = [](const Loop &loop) {
     const std::optional<Tag> tag = tagOf(loop);

@@ -6,6 +6,7 @@
 #include "passes/ir/pipeline.h"
 #include "passes/plugin/apply_lock.h"
 #include "passes/plugin/handed_part.h"
+#include "passes/plugin/interposition.h"
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/marks.h"
 #include "passes/plugin/named_passes.h"
@@ -291,6 +292,7 @@ private:
   void end(Module &module, FunctionAnalysisManager & /*analyses*/) {
     if (!handedOption.empty())
       std::ofstream(handedOption) << encodeHandedCode(handed_.finish(module));
+    restoreReplaceableFunctions(module);
     notes_.settle();
     listing_.withheld = notes_.withheld;
     listing_.spared = notes_.spared;

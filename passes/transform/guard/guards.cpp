@@ -311,8 +311,9 @@ private:
     restrain(copy);
     simplify(copy);
     releaseNeedlessHolds(copy.function(), analyses_);
-    if (std::string obstacle =
-            hasNestHints(copy.function()) ? carryOutNestHints(copy.function(), analyses_) : "";
+    if (std::string obstacle = hasNestHints(copy.function())
+                                   ? carryOutNestHints(copy.function(), analyses_, hooks_.mayFork)
+                                   : "";
         !obstacle.empty())
       return obstacle;
     settle(copy);

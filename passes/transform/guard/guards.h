@@ -47,6 +47,8 @@ struct GuardHooks {
   std::function<void(llvm::Loop &)> makePlain;
   /// The passes that follow, which are rehearsed to see what the plain build does.
   PipelineOptions pipeline;
+  /// Whether this process is the user's compiler, which must outlive a crash of Polly, and may fork for that.
+  bool mayFork = false;
   /// Whether link-time optimisation is still to come.
   bool links = false;
 };

@@ -125,7 +125,7 @@ std::string split(Function &function, FunctionAnalysisManager &analyses) {
   }
 }
 
-std::string askPolly(Function &function, FunctionAnalysisManager &analyses) {
+std::string askPolly(Function &function, FunctionAnalysisManager &analyses, bool mayFork) {
   for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder()) {
     if (settingsOf(*loop).polly)
       removeHint(*loop, {.polly = true});
@@ -137,7 +137,7 @@ std::string askPolly(Function &function, FunctionAnalysisManager &analyses) {
       return obstacle;
   }
   if (all_of(analyses.getResult<LoopAnalysis>(function), std::mem_fn(&Loop::isInnermost)) ||
-      !reschedule(function, analyses))
+      !reschedule(function, analyses, mayFork))
     return "Polly has no other schedule for it";
   return verifyFunction(function) ? invalid : "";
 }
@@ -260,11 +260,11 @@ void simplify(Function &function, FunctionAnalysisManager &analyses) {
       .run(function, analyses);
 }
 
-std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analyses) {
+std::string carryOutNestHints(Function &function, FunctionAnalysisManager &analyses, bool mayFork) {
   prepareNests(function, analyses);
   const bool forPolly = any_of(analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder(),
                                [](const Loop *loop) { return settingsOf(*loop).polly; });
-  std::string obstacle = forPolly ? askPolly(function, analyses) : reorder(function, analyses);
+  std::string obstacle = forPolly ? askPolly(function, analyses, mayFork) : reorder(function, analyses);
   if (obstacle.empty() && !forPolly)
     obstacle = split(function, analyses);
   if (obstacle.empty() && !forPolly)

@@ -29,7 +29,8 @@ namespace looptune {
 
 /// Returns why a hint of the function's loops cannot be carried out, and then the function is right but of no
 /// use; or else an empty string. The function is simplified before, and is so again afterwards.
-std::string carryOutNestHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+std::string carryOutNestHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses,
+                              bool mayFork);
 bool hasNestHints(llvm::Function &function);
 /// Runs LLVM's simplification of functions.
 void simplify(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);

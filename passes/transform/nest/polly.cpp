@@ -12,7 +12,10 @@
 #include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
 
+#include <csignal>
 #include <mutex>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /// Null where LLVM was built without Polly.
 [[gnu::weak]] llvm::PassPluginLibraryInfo getPollyPluginInfo();
@@ -24,10 +27,8 @@ namespace looptune {
 namespace {
 
 /// Polly's pass takes no parameters for these. The first would reorder sums. The second takes half a minute
-/// to compile a matrix product, and puts megabytes on the stack. The third would end the user's compile when
-/// isl gives up, after which Polly leaves the nest as it is.
-constexpr std::array switchedOff{"polly-dependences-use-reductions", "polly-pattern-matching-based-opts",
-                                 "polly-on-isl-error-abort"};
+/// to compile a matrix product, and puts megabytes on the stack.
+constexpr std::array switchedOff{"polly-dependences-use-reductions", "polly-pattern-matching-based-opts"};
 
 /// LLVM's options are global, and a linker optimises on several threads.
 std::mutex optionsMutex;
@@ -69,6 +70,23 @@ const char *obstacleIn(Instruction &instruction, bool isLoopTest, const Loop &ne
   return nullptr;
 }
 
+/// Runs the step in a fork of this process, and returns whether it came to its end.
+bool survivesInFork(function_ref<void()> step) {
+  constexpr unsigned mostSeconds = 60;
+  const pid_t child = fork();
+  if (child == 0) {
+    // The compiler's handlers would print a report of the crash, and delete its output.
+    for (const int number : {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGALRM})
+      std::signal(number, [](int) { _exit(1); });
+    close(STDERR_FILENO);
+    alarm(mostSeconds);
+    step();
+    _exit(0);
+  }
+  int status = 0;
+  return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
+}
+
 } // namespace
 
 std::string obstacleToPolly(const Loop &nest, FunctionAnalysisManager &analyses) {
@@ -108,7 +126,7 @@ std::string obstacleToPolly(const Loop &nest, FunctionAnalysisManager &analyses)
   return "";
 }
 
-bool reschedule(Function &copy, FunctionAnalysisManager &analyses) {
+bool reschedule(Function &copy, FunctionAnalysisManager &analyses, bool mayFork) {
   const auto countLoops = [&] { return analyses.getResult<LoopAnalysis>(copy).getLoopsInPreorder().size(); };
   const std::size_t before = countLoops();
   // Polly is known to draw wrong conclusions from these.
@@ -125,7 +143,10 @@ bool reschedule(Function &copy, FunctionAnalysisManager &analyses) {
   getPollyPluginInfo().RegisterPassBuilderCallbacks(builder);
   FunctionPassManager passes;
   cantFail(builder.parsePassPipeline(passes, "polly"));
-  passes.run(copy, analyses);
+  const auto run = [&] { passes.run(copy, analyses); };
+  // isl aborts on some plain nests.
+  if (!mayFork || survivesInFork(run))
+    run();
   for (const char *name : switchedOff)
     cl::getRegisteredOptions()[name]->reset();
   analyses.invalidate(copy, PreservedAnalyses::none());

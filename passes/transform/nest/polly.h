@@ -11,6 +11,7 @@ namespace looptune {
 std::string obstacleToPolly(const llvm::Loop &nest, llvm::FunctionAnalysisManager &analyses);
 
 /// Polly takes whole functions, so this must be a guarded copy. Returns whether it changed a nest.
-bool reschedule(llvm::Function &copy, llvm::FunctionAnalysisManager &analyses);
+/// With `mayFork`, a crash of Polly is found in a fork first, and the function is then left as it is.
+bool reschedule(llvm::Function &copy, llvm::FunctionAnalysisManager &analyses, bool mayFork);
 
 } // namespace looptune
