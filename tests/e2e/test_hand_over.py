@@ -96,7 +96,7 @@ class Limits(Layers):
                 self.assertEqual(self.entries() if (self.folder / "looptune.lock").exists() else [], [])
 
     def test_another_output_from_clang_keeps_the_file_with_gcc(self):
-        self.write("layer.c", "const int least = __GNUC__;\n" + (self.folder / "layer.c").read_text().replace("? 0 :", "? least :"))
+        self.write("layer.c", "const int least = __GNUC__;\n" + (self.folder / "layer.c").read_text().replace("sum = 0;", "sum = least;"))
         self.make("gcc")
         self.assertRegex(self.tune("--allow", "clang"), "changes standard output")
         self.make("gcc")

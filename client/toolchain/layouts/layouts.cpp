@@ -46,7 +46,7 @@ bool isRecord(int tag) {
   return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
-/// Each compiler has its own <immintrin.h> and the like. Their types count only as parts of the file's own.
+/// Each compiler has its own headers for intrinsics. Their types count only as parts of the file's own.
 bool isFromClangsHeaders(Dwarf_Die die) {
   const char *file = dwarf_decl_file(&die);
   return file &&
