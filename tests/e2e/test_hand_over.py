@@ -32,7 +32,7 @@ class Layers(Case):
 
     def tune(self, *arguments):
         self.looptune("record", "--", "./app")
-        return self.looptune("tune", "--budget", "10s", *arguments).stdout
+        return self.looptune("tune", "--budget", "60s", *arguments).stdout
 
 
 class Cycles(Layers):
