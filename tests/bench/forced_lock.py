@@ -33,6 +33,11 @@ class Loop:
     target: str
     inner: list["Loop"] = field(default_factory=list)
 
+    @property
+    def level(self) -> int:
+        """Of x86-64, where the build names one. A guard on the CPU must ask for more."""
+        return max(map(int, re.findall(r"x86-64-v(\d)", self.target)), default=1)
+
     def preorder(self) -> Iterator["Loop"]:
         yield self
         for each in self.inner:
@@ -77,12 +82,12 @@ def llvm_hint(random: Random, kind: str) -> str:
             "distribute": f"distribute(enable) {pick(['', width])}"}[kind].replace("vectorize(disable) vectorize_predicate(enable)", "vectorize(disable)")
 
 
-def guards(random: Random, kind: str) -> str:
+def guards(random: Random, kind: str, nest: Loop) -> str:
     pick = random.choice
     values = pick([f"count0={pick([2, 4, 16])}", f"count0={pick([2, 4, 16])}", "count0=4, count1=4", "count1=4", "stride0=4", "divisor0=4", "flag0=1"])
     chances = {"guard(no_overlap)": 0.7, "guard(errno)": 0.4, "guard(extremes)": 0.4, f"guard_min_trips({pick([2, 4, 8])})": 0.2,
                "guard_max_trips(17)": 0.05, f"guard_value({values})": 1 if kind == "guard_value" else 0.08,
-               f"guard_cpu({pick([3, 3, 4])})": 1 if kind == "guard_cpu" else 0.15}
+               f"guard_cpu({pick([3, 3, 4] if nest.level < 3 else [4])})": 0 if nest.level == 4 else 1 if kind == "guard_cpu" else 0.15}
     return " ".join(clause for clause, chance in chances.items() if random.random() < chance) or "guard_min_trips(1)"
 
 
@@ -118,7 +123,7 @@ def choose_hints(random: Random, kind: str, nest: Loop, callee: str = "") -> Hin
     for each in nest.preorder():
         if not each.inner and each not in clauses and random.random() < (0.5 if kind in GUARD_KINDS else 0.15):
             clauses[each] = llvm_hint(random, random.choice(["vectorize", "vectorize", "interleave", "unroll"]))
-    own = f"{guards(random, kind)} {f'guard_callee({callee})' * bool(callee)} {clauses.get(nest, '')}"
+    own = f"{guards(random, kind, nest)} {f'guard_callee({callee})' * bool(callee)} {clauses.get(nest, '')}"
     return {each: f"guard(enclosed) {clause}" for each, clause in clauses.items()} | {nest: own}
 
 

@@ -15,7 +15,7 @@ from generated.batch import HARNESS, Batch, Outcome, generate
 SEED = 1
 # Small batches, so that they have many sets of flags among them.
 BATCH = 20
-# Of each family of hints. About twice as many take theirs.
+# Of each family of hints. Between a quarter and a half take theirs.
 LEAST_SHARE = 1 / 6
 
 

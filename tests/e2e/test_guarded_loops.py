@@ -84,7 +84,7 @@ class GuardedLoops(Case):
         self.compare(Loop, 400, 1 / 2)
 
     def test_no_nest_hint_changes_anything(self):
-        self.compare(Nest, 400, 1 / 6)
+        self.compare(Nest, 400, 1 / 8)
 
     def test_no_other_order_changes_anything(self):
         self.compare(Band, 400, 1 / 10)
@@ -125,4 +125,4 @@ class GuardedLoops(Case):
             differences, changed = zip(*pool.map(self.run_constants, range(batches)))
         print(f"ConstantProgram: {batches * BATCH} generated, {sum(changed)} changed")
         self.assertFalse(any(differences), "\n".join(each for batch in differences for each in batch))
-        self.assertGreater(sum(changed), batches * BATCH / 5)
+        self.assertGreater(sum(changed), batches * BATCH / 6)

@@ -64,6 +64,8 @@ def hints_for(random: Random, program: Program, nests: list[Loop], only: Sequenc
     if not any(each.inner for each in own):
         # Loops in several functions may become a nest by inlining, which only looptune's own hints wait for.
         kinds = [each for each in kinds if each != "unroll_and_jam" and (len(own) > 1 or not each.startswith("outer_"))]
+    if any(each.level == 4 for each in own):
+        kinds = [each for each in kinds if each != "guard_cpu"]
     kind = random.choice(only or kinds)
     # The caller's loops only fill tables, which unrolling may turn into constants.
     return kind, {loop: hint for nest in (nests if kind == "unroll" else own) for loop, hint in choose_hints(random, kind, nest, program.pointed_at).items()}
