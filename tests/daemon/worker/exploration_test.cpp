@@ -19,8 +19,6 @@ struct Options {
   std::string file = "kernel.c";
 };
 
-const Options inFortran{.file = "kernel.f90"};
-
 wire::Checks check(const std::string &source, const Options &options = {}) {
   const auto with = [&](const char *bug) { return absl::StrReplaceAll(source, {{"BUG", bug}}); };
   const Words flags{"-O2", "-w"};
@@ -81,7 +79,7 @@ TEST(Exploration, TriesNullForAPointerThatIsTestedEvenIfOtherSizesMustChange) {
               HasSubstr("`layer.bias` null"));
 }
 
-const std::string lagging =
+constexpr const char *lagging =
     "void f(float *a, int lag, int n) { for (int k = 0; k < n; k++) { int i = BUG ? n - 1 - k : k;"
     "a[i + lag] = a[i] + 1; } }";
 
@@ -126,14 +124,17 @@ TEST(Exploration, ComparesTheMemoryThatAFailedAssertionFinds) {
 TEST(Exploration, DropsInputsThatBreakAPrecondition) {
   const Options options{{{"k", "8"}, {"n", "8"}}};
   // Each variant differs only where the source is undefined.
-  for (const char *body :
-       {"float t[8]; for (int j = 0; j < n && j < 8; j++) t[j] = j; out[i] = t[k - 1] + BUG * (k < 1 || k > "
-        "8);",
-        "float *t = malloc(32); t[k % 10 - 1] = i; out[i] = t[k % 10 - 1] + BUG * (k == 9); free(t);",
-        "static float t[2][8], u[16]; t[1][k - 1] = u[i & 1]; out[i] = BUG * (k > 8);",
-        "float v; if (k == 8) v = i; else if (k == 1) v = -i; else if (BUG) v = 77; out[i] = v;",
-        "for (int j = 0; j < 9; j += k) out[i] += 1 + BUG * (k == 0);"})
-    EXPECT_EQ(faultIn(loopOver("int k", body), options), "") << body;
+  const auto faultOf = [&](const char *body) { return faultIn(loopOver("int k", body), options); };
+  EXPECT_EQ(faultOf("float t[8]; for (int j = 0; j < n && j < 8; j++) t[j] = j;"
+                    "out[i] = t[k - 1] + BUG * (k < 1 || k > 8);"),
+            "");
+  EXPECT_EQ(
+      faultOf("float *t = malloc(32); t[k % 10 - 1] = i; out[i] = t[k % 10 - 1] + BUG * (k == 9); free(t);"),
+      "");
+  EXPECT_EQ(faultOf("static float t[2][8], u[16]; t[1][k - 1] = u[i & 1]; out[i] = BUG * (k > 8);"), "");
+  EXPECT_EQ(faultOf("float v; if (k == 8) v = i; else if (k == 1) v = -i; else if (BUG) v = 77; out[i] = v;"),
+            "");
+  EXPECT_EQ(faultOf("for (int j = 0; j < 9; j += k) out[i] += 1 + BUG * (k == 0);"), "");
 }
 
 TEST(Exploration, NamesTheBranchesThatNoInputTook) {
@@ -203,7 +204,7 @@ end subroutine
 }
 
 TEST_F(Fortran, DummyArgumentsLieApartWithinOneCallOnly) {
-  Options options = inFortran;
+  Options options{.file = "kernel.f90"};
   options.arguments = {{"m", "3"}, {"n", "30"}, {"lag", "4000"}};
   options.adjust = [](wire::Check::Variant &variant) { variant.set_tied_to_sizes(true); };
   EXPECT_EQ(faultIn(echo("BUG", "0"), options), "");
@@ -215,7 +216,7 @@ TEST_F(Fortran, OptionalArgumentsGoAbsentAndArraysGetStrides) {
     return faultIn(
         "subroutine f(a, scale)\nreal :: a(:)\nreal, optional :: scale\ndo i = 1, size(a)\na(i) = 2\nif (" +
             condition + ") a(i) = BUG\nend do\nend subroutine\n",
-        inFortran);
+        {.file = "kernel.f90"});
   };
   EXPECT_THAT(faultIf(".not. present(scale)"), HasSubstr("present(scale)=0"));
   EXPECT_THAT(faultIf(".not. is_contiguous(a)"), HasSubstr("arrays of stride 2"));
