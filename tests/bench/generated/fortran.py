@@ -103,7 +103,7 @@ class Fortran(Syntax):
         kernel = call.kernel
         assert kernel.result
         arrays = {each.name: each for each in kernel.arrays}
-        lines = ["integer, value :: n, m, k, flag, mask, shift", "real(8) :: r(0:3)", f"{NAMES[kernel.result.type]} :: answer", *call.before]
+        lines = ["integer, value :: n, m, k, flag, mask, shift", "real(8) :: r(0:9)", f"{NAMES[kernel.result.type]} :: answer", *call.before]
         arguments = {each: each for each in arrays}
         for slot in "abcdx":
             array = arrays.get(slot, Array(slot, Type.INT))

@@ -522,7 +522,8 @@ class Grammar:
         # Fusing changes only some results, so there are several.
         uses = [self.apply(self.apply(answer, "*", factor), "-", self.constant(real)) for factor in (self.constant(real), self.constant(real), answer)]
         uses = [self.maths("sin", answer)] if self.random.random() < 0.15 else uses
-        return [line for at, value in enumerate([answer, *uses]) for line in self.syntax.assign(self.syntax.element(results, [whole(at)]), value)]
+        # Side by side, LLVM would compute them in a vector whose spare lanes hold junk, and so raise flags at random in any build.
+        return [line for at, value in enumerate([answer, *uses]) for line in self.syntax.assign(self.syntax.element(results, [whole(3 * at)]), value)]
 
     def program(self) -> Program:
         arrays, sharing = self.choose_arrays()
