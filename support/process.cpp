@@ -2,8 +2,9 @@
 
 #include "support/command_error.h"
 
-#include <algorithm>
 #include <climits>
+
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
@@ -186,6 +187,22 @@ int waitFor(pid_t child) {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
   return status;
+}
+
+bool survivesInFork(const std::function<void()> &step) {
+  constexpr unsigned mostSeconds = 60;
+  const pid_t child = fork();
+  if (child == 0) {
+    // A compiler's handlers would print a report of the crash, and delete its output.
+    for (const int number : {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGALRM})
+      std::signal(number, [](int) { _exit(1); });
+    close(STDERR_FILENO);
+    alarm(mostSeconds);
+    step();
+    _exit(0);
+  }
+  int status = 0;
+  return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 
 std::string describeEnd(int status) {

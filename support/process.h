@@ -50,6 +50,9 @@ pid_t startProcess(Launch launch);
 /// Returns the child's status as waitpid gives it.
 int waitFor(pid_t child);
 
+/// Runs the step in a silent fork of this process. Returns whether it came to its end within a minute.
+bool survivesInFork(const std::function<void()> &step);
+
 /// A wait status in words, as in "exited with status 2".
 std::string describeEnd(int status);
 

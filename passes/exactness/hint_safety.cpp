@@ -5,7 +5,7 @@
 #include "passes/exactness/loop_shapes.h"
 #include "passes/exactness/open_choices.h"
 #include "passes/exactness/wrap_fault.h"
-#include "passes/hint/settings.h"
+#include "passes/hint/kinds.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
 
@@ -30,10 +30,9 @@ bool keepsScalar(const Settings &hint) {
   return hint.width == 1 || hint.vectorize == Switch::Off;
 }
 
+/// All but the hints that act after the vectoriser do. Turning unrolling off turns interleaving off too.
 bool steersVectorizer(const Settings &hint) {
-  // Turning unrolling off turns interleaving off too.
-  return keepsScalar(hint) || hint.vectorize == Switch::On || hint.ivdep || hint.width > 0 ||
-         hint.interleave > 0 || hint.predicate != Switch::Unset || hint.distribute == Switch::On ||
+  return hint != Settings{.unroll = hint.unroll, .unrollCount = hint.unrollCount, .jam = hint.jam} ||
          hint.unroll == Settings::Unroll::Off || hint.unrollCount == 1;
 }
 
@@ -87,7 +86,7 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   Function &function = *loop.getHeader()->getParent();
   // The last vector has lanes past the loop's end, or two floats share a register with two that are not
   // theirs.
-  const bool masksTail = hint.predicate == Switch::On || function.hasOptSize();
+  const bool masksTail = masksLastVector(hint) || function.hasOptSize();
   const bool makesPairs = !isInCopy(loop) && (hint.width == 2 || (keepsScalar(hint) && hint.interleave > 1));
   return (!isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function))) ||
          any_of(loop.blocks(), [&](const BasicBlock *block) {

@@ -81,6 +81,7 @@ constexpr std::array kinds{
                  },
              // The last step is masked, so it may reach past the loop's end.
              .longestStep = 2,
+             .masksLastVector = true,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
                    if (loop.mayVectorize() && !loop.blocked && loop.isShort() &&
@@ -290,6 +291,11 @@ void HintKind::copy(const Settings &from, Settings &to) const {
 
 std::span<const HintKind> hintKinds() {
   return kinds;
+}
+
+bool masksLastVector(const Settings &settings) {
+  return std::ranges::any_of(
+      kinds, [&](const HintKind &kind) { return kind.masksLastVector && kind.isAskedIn(settings); });
 }
 
 } // namespace looptune

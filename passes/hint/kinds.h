@@ -57,6 +57,8 @@ struct HintKind {
   const char *(*needs)(const LoopFacts &loop) = nullptr;
   /// One step of the transformed loop may be this many times the trip count.
   double longestStep = 1;
+  /// It has the last vector compute on lanes past the loop's end.
+  bool masksLastVector = false;
   /// Its candidates: the first ones to try, those next to a hint that did well, and those of --exhaustive.
   /// A guard has only the first, which are its alternatives, the most promising first.
   void (*opening)(const LoopFacts &loop, SettingsList &list) = nullptr;
@@ -79,5 +81,8 @@ struct HintKind {
 
 /// In the order in which clauses are written.
 std::span<const HintKind> hintKinds();
+
+/// Whether the settings ask for a kind that does that.
+bool masksLastVector(const Settings &settings);
 
 } // namespace looptune

@@ -52,6 +52,9 @@ class Surroundings(Forced):
         self.looptune("tune", "wrapping.c", "--function", "kernel", "--arg", "n=256", "--try", "unroll(full)", "--apply", "--", "-O2")
         self.assertNotIn("unroll(full)", (self.folder / "wrapping.c").read_text())
 
+    def test_a_copy_is_not_unrolled_past_the_limit(self):
+        self.declines("the limit is 256", "result_folds.c", "guard_value(count0=60000) unroll(full)", AFTER="left")
+
     def test_a_result_that_becomes_a_constant(self):
         self.applies("result_folds.c", "guard_value(count0=16)", AFTER="left * 100 - 18.5f")
         self.declines("folds", "result_folds.c", "guard_value(count0=16)", AFTER="sinf(left)")

@@ -1,7 +1,7 @@
 #include "passes/transform/flags/speculation.h"
 
 #include "passes/exactness/float_flags.h"
-#include "passes/hint/settings.h"
+#include "passes/hint/kinds.h"
 #include "passes/ir/metadata.h"
 #include "passes/transform/flags/opaque.h"
 #include "passes/transform/flags/quiet.h"
@@ -122,8 +122,8 @@ bool mayOverrun(const Loop &loop, ScalarEvolution &evolution) {
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
   const bool isShort =
       trips > 0 && trips < shortLoop && !isPowerOf2_32(evolution.getSmallConstantTripCount(&loop));
-  return !loop.getExitingBlock() || hint.predicate == Settings::Switch::On ||
-         loop.getHeader()->getParent()->hasOptSize() || (isShort && hint.width <= 1);
+  return !loop.getExitingBlock() || masksLastVector(hint) || loop.getHeader()->getParent()->hasOptSize() ||
+         (isShort && hint.width <= 1);
 }
 
 class Settler {

@@ -129,7 +129,7 @@ std::string requireCallee(const NestCopy &copy, const std::string &name, bool li
         return !loops.isLoopHeader(cast<BasicBlock>(copy.copyOf(loop->getHeader())));
       }))
     return "the function that it calls never returns";
-  return NestCopy::obstacleIn(copy.nest(), loops, library);
+  return NestCopy::obstacleIn(copy.nest(), copy.analyses());
 }
 
 } // namespace looptune

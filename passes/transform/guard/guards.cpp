@@ -4,6 +4,7 @@
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/exactness/wrap_fault.h"
+#include "passes/hint/growth.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
 #include "passes/transform/flags/quiet.h"
@@ -11,7 +12,6 @@
 #include "passes/transform/guard/cpu_cases.h"
 #include "passes/transform/guard/rounding.h"
 #include "passes/transform/nest/nests.h"
-#include "support/x86.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -41,12 +41,6 @@ bool hasGuardMetadata(const BasicBlock &block) {
          });
 }
 
-std::string obstacleToCopy(Loop &nest, FunctionAnalysisManager &analyses, const std::string &callee) {
-  Function &function = *nest.getHeader()->getParent();
-  return NestCopy::obstacleIn(nest, analyses.getResult<LoopAnalysis>(function),
-                              analyses.getResult<TargetLibraryAnalysis>(function), !callee.empty());
-}
-
 /// Fast-math flags allow any floating-point flag, and any zero.
 bool isRelaxedIn(Function &copy) {
   return any_of(instructions(copy), isRelaxed);
@@ -71,29 +65,14 @@ void settle(const NestCopy &copy) {
   settleSpeculation(copy.function(), copy.analyses());
 }
 
-/// Makes the copy with which an offer is made, or gives the offer its obstacle and returns null. The copy has
-/// early loads only if the test of their overlap is possible.
-std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyses, EarlyLoads &loads,
-                                    GuardOffer &offer) {
-  const std::string callee = recordedCallee(nest);
-  if (offer.obstacle = obstacleToCopy(nest, analyses, callee); offer.obstacle.empty())
-    offer.obstacle =
-        Pins::of(nest, nullptr, false)
-            .obstacleIn(nest, analyses.getResult<TargetLibraryAnalysis>(*nest.getHeader()->getParent()));
-  if (!offer.obstacle.empty())
-    return nullptr;
-  for (const bool early : {true, false}) {
-    std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses);
-    loads = early ? hoistReloads(*copy) : EarlyLoads();
-    offer.apart.clear();
-    if (offer.obstacle = callee.empty() ? "" : requireCallee(*copy, callee, false); !offer.obstacle.empty())
-      break;
-    if (!early || requireNoOverlap(*copy, loads, offer.apart).empty()) {
-      offer.callee = callee;
-      return copy;
-    }
-  }
-  return nullptr;
+/// Names the limit that a loop of the copy exceeds if it is unrolled as asked; empty if there is none.
+std::string excessOfFullUnrolling(const NestCopy &copy) {
+  Growth most;
+  for (const Loop *loop : copy.get<LoopAnalysis>().getLoopsInPreorder())
+    if (readSettings(hintOf(*loop)).unroll == Settings::Unroll::Full)
+      most.copies = std::max<std::uint64_t>(
+          most.copies, copy.get<ScalarEvolutionAnalysis>().getSmallConstantTripCount(loop));
+  return most.excess();
 }
 
 void simplify(const NestCopy &copy) {
@@ -108,34 +87,6 @@ void peelShortSearches(const NestCopy &copy) {
     peelLoop(&copy.nest(), iterations, false, &copy.get<LoopAnalysis>(), &copy.get<ScalarEvolutionAnalysis>(),
              copy.get<DominatorTreeAnalysis>(), &copy.get<AssumptionAnalysis>(), true, peeled);
   copy.forgetAnalyses();
-}
-
-/// Uses up the copy. The offer's arrays are the original's, or null.
-NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
-  ValueMap<Value *, Value *> sources;
-  for (const auto &[load, early] : loads)
-    sources[load] = early.source;
-  // What LLVM does to a trial says nothing of the loop.
-  for (Loop *loop : copy.nest().getLoopsInPreorder())
-    stampKey(*loop, noKey);
-  simplify(copy);
-  prepareNests(copy.function(), copy.analyses());
-  NestOffer offer;
-  // LLVM may have made versions of the nest, of which the one with the most loops does the work.
-  const LoopInfo &loops = copy.get<LoopAnalysis>();
-  const auto fullest = max_element(loops, [](const Loop *one, const Loop *other) {
-    return one->getLoopsInPreorder().size() < other->getLoopsInPreorder().size();
-  });
-  if (fullest == loops.end() || (*fullest)->isInnermost() != copy.original().isInnermost())
-    return offer;
-  offer = examineNest(**fullest, copy.analyses());
-  if (!copy.original().isInnermost())
-    examineOrder(**fullest, copy.analyses(), offer);
-  for (Value **array : {&offer.toLanes.arrays.first, &offer.toLanes.arrays.second,
-                        &offer.toInterchange.arrays.first, &offer.toInterchange.arrays.second})
-    if (*array)
-      *array = isa<Instruction>(*array) ? sources.lookup(*array) : copy.originalOf(*array);
-  return offer;
 }
 
 class GuardPass {
@@ -194,7 +145,7 @@ private:
     if (refusal.empty() && hooks_.objection)
       refusal = hooks_.objection(loopAt(header));
     if (refusal.empty())
-      refusal = obstacleToCopy(prepared(header), analyses_, guards.callee);
+      refusal = NestCopy::obstacleIn(prepared(header), analyses_, !guards.callee.empty());
     if (refusal.empty())
       refusal = addCopies(header, guards);
     for (Loop *loop : loopAt(header).getLoopsInPreorder()) {
@@ -308,6 +259,8 @@ private:
         attachHint(*loop, insideGuards(hint));
     copy.forgetAnalyses();
     run(copy.function());
+    if (std::string excess = excessOfFullUnrolling(copy); !excess.empty())
+      return excess;
     restrain(copy);
     simplify(copy);
     releaseNeedlessHolds(copy.function(), analyses_);
@@ -411,46 +364,6 @@ void carryOutGuards(Module &module, FunctionAnalysisManager &analyses, const Gua
 
 bool awaitsGuard(const Loop &loop) {
   return hasGuards(hintOf(loop)) || hasCpuCase(loop);
-}
-
-GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
-  GuardOffer offer;
-  EarlyLoads loads;
-  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, offer);
-  if (!copy)
-    return offer;
-  for (const auto &[invariant, root] : invariantsOf(*copy, loads))
-    offer.invariants[invariant] = loads.contains(root) ? loads[root].source : copy->originalOf(root);
-  offer.callsSqrt = !squareRootsIn(copy->nest(), copy->get<TargetLibraryAnalysis>()).empty() &&
-                    obstacleToLateErrno(*copy).empty();
-  offer.hasExtremes = hasExtremes(copy->nest());
-  offer.countable = requireTrips(*copy, copy->nest(), {});
-  for (const x86::Level &level : reverse(x86::levels))
-    if (obstacleToLevel(nest, level.number).empty())
-      offer.cpuLevels.push_back(level.number);
-  if (nest.isInnermost() && !isSearch(nest, analyses))
-    return offer;
-  if (offer.hasExtremes && !nest.isInnermost())
-    keepExtremesAsBits(*copy);
-  if (offer.callsSqrt)
-    setErrnoLate(*copy);
-  offer.nest = examineSimplified(*copy, loads);
-  return offer;
-}
-
-void surveyInvariants(Loop &nest, FunctionAnalysisManager &analyses,
-                      function_ref<void(IRBuilder<> &, Invariant, Value *)> report) {
-  GuardOffer offer;
-  EarlyLoads loads;
-  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, offer);
-  if (!copy)
-    return;
-  IRBuilder<> ir(copy->endOf(NestCopy::Entry));
-  for (const auto &[invariant, root] : invariantsOf(*copy, loads))
-    report(ir, invariant, root);
-  copy->endOf(NestCopy::Entry)->setCondition(ir.getFalse());
-  removeUnreachableBlocks(copy->function());
-  copy->install(NestCopy::Install::BeforeOriginal);
 }
 
 } // namespace looptune

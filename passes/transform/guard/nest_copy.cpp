@@ -90,14 +90,15 @@ std::string NestCopy::obstacleIn(const CallBase &call, const TargetLibraryInfo &
                                               : "it has an indirect call or inline assembly";
 }
 
-std::string NestCopy::obstacleIn(Loop &nest, const LoopInfo &loops, const TargetLibraryInfo &library,
-                                 bool knowsCallee) {
+std::string NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, bool knowsCallee) {
   constexpr std::size_t mostInstructions = 3000;
+  Function &owner = *nest.getHeader()->getParent();
+  const LoopInfo &loops = analyses.getResult<LoopAnalysis>(owner);
+  const TargetLibraryInfo &library = analyses.getResult<TargetLibraryAnalysis>(owner);
   LoopBlocksRPO order(&nest);
   order.perform(&loops);
   if (containsIrreducibleCFG<const BasicBlock *>(order, loops))
     return "it jumps into the middle of a loop";
-  const Function &owner = *nest.getHeader()->getParent();
   for (const auto attribute :
        {Attribute::SanitizeAddress, Attribute::SanitizeHWAddress, Attribute::SanitizeMemory,
         Attribute::SanitizeThread, Attribute::SanitizeType, Attribute::StrictFP})

@@ -23,8 +23,8 @@ public:
 
   /// Why the nest cannot be copied; empty if it can. It must be in simplified and LCSSA form. With
   /// `knowsCallee`, its calls through pointers are left for a guard to resolve.
-  static std::string obstacleIn(llvm::Loop &nest, const llvm::LoopInfo &loops,
-                                const llvm::TargetLibraryInfo &library, bool knowsCallee = false);
+  static std::string obstacleIn(llvm::Loop &nest, llvm::FunctionAnalysisManager &analyses,
+                                bool knowsCallee = false);
   static std::string obstacleIn(const llvm::CallBase &call, const llvm::TargetLibraryInfo &library);
   static std::unique_ptr<NestCopy> of(llvm::Loop &nest, llvm::FunctionAnalysisManager &analyses);
   NestCopy(const NestCopy &) = delete;

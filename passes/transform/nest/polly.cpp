@@ -2,6 +2,7 @@
 
 #include "passes/analysis/calls.h"
 #include "support/limits.h"
+#include "support/process.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -12,10 +13,7 @@
 #include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
 
-#include <csignal>
 #include <mutex>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /// Null where LLVM was built without Polly.
 [[gnu::weak]] llvm::PassPluginLibraryInfo getPollyPluginInfo();
@@ -68,23 +66,6 @@ const char *obstacleIn(Instruction &instruction, bool isLoopTest, const Loop &ne
       return "it has a 64-bit bound, which could overflow in Polly's code";
   }
   return nullptr;
-}
-
-/// Runs the step in a fork of this process, and returns whether it came to its end.
-bool survivesInFork(function_ref<void()> step) {
-  constexpr unsigned mostSeconds = 60;
-  const pid_t child = fork();
-  if (child == 0) {
-    // The compiler's handlers would print a report of the crash, and delete its output.
-    for (const int number : {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGALRM})
-      std::signal(number, [](int) { _exit(1); });
-    close(STDERR_FILENO);
-    alarm(mostSeconds);
-    step();
-    _exit(0);
-  }
-  int status = 0;
-  return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 
 } // namespace

@@ -1,0 +1,111 @@
+// What guards could do for a nest, as found on a copy that is thrown away.
+#include "passes/ir/catalog.h"
+#include "passes/transform/guard/guards.h"
+#include "passes/transform/guard/rounding.h"
+#include "support/x86.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// Makes the copy with which an offer is made, or gives the offer its obstacle and returns null. The copy has
+/// early loads only if the test of their overlap is possible.
+std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyses, EarlyLoads &loads,
+                                    GuardOffer &offer) {
+  const std::string callee = recordedCallee(nest);
+  if (offer.obstacle = NestCopy::obstacleIn(nest, analyses, !callee.empty()); offer.obstacle.empty())
+    offer.obstacle =
+        Pins::of(nest, nullptr, false)
+            .obstacleIn(nest, analyses.getResult<TargetLibraryAnalysis>(*nest.getHeader()->getParent()));
+  if (!offer.obstacle.empty())
+    return nullptr;
+  for (const bool early : {true, false}) {
+    std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses);
+    loads = early ? hoistReloads(*copy) : EarlyLoads();
+    offer.apart.clear();
+    if (offer.obstacle = callee.empty() ? "" : requireCallee(*copy, callee, false); !offer.obstacle.empty())
+      break;
+    if (!early || requireNoOverlap(*copy, loads, offer.apart).empty()) {
+      offer.callee = callee;
+      return copy;
+    }
+  }
+  return nullptr;
+}
+
+/// Uses up the copy. The offer's arrays are the original's, or null.
+NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
+  ValueMap<Value *, Value *> sources;
+  for (const auto &[load, early] : loads)
+    sources[load] = early.source;
+  // What LLVM does to a trial says nothing of the loop.
+  for (Loop *loop : copy.nest().getLoopsInPreorder())
+    stampKey(*loop, noKey);
+  simplify(copy.function(), copy.analyses());
+  prepareNests(copy.function(), copy.analyses());
+  NestOffer offer;
+  // LLVM may have made versions of the nest, of which the one with the most loops does the work.
+  const LoopInfo &loops = copy.get<LoopAnalysis>();
+  const auto fullest = max_element(loops, [](const Loop *one, const Loop *other) {
+    return one->getLoopsInPreorder().size() < other->getLoopsInPreorder().size();
+  });
+  if (fullest == loops.end() || (*fullest)->isInnermost() != copy.original().isInnermost())
+    return offer;
+  offer = examineNest(**fullest, copy.analyses());
+  if (!copy.original().isInnermost())
+    examineOrder(**fullest, copy.analyses(), offer);
+  for (Value **array : {&offer.toLanes.arrays.first, &offer.toLanes.arrays.second,
+                        &offer.toInterchange.arrays.first, &offer.toInterchange.arrays.second})
+    if (*array)
+      *array = isa<Instruction>(*array) ? sources.lookup(*array) : copy.originalOf(*array);
+  return offer;
+}
+
+} // namespace
+
+GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
+  GuardOffer offer;
+  EarlyLoads loads;
+  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, offer);
+  if (!copy)
+    return offer;
+  for (const auto &[invariant, root] : invariantsOf(*copy, loads))
+    offer.invariants[invariant] = loads.contains(root) ? loads[root].source : copy->originalOf(root);
+  offer.callsSqrt = !squareRootsIn(copy->nest(), copy->get<TargetLibraryAnalysis>()).empty() &&
+                    obstacleToLateErrno(*copy).empty();
+  offer.hasExtremes = hasExtremes(copy->nest());
+  offer.countable = requireTrips(*copy, copy->nest(), {});
+  for (const x86::Level &level : reverse(x86::levels))
+    if (obstacleToLevel(nest, level.number).empty())
+      offer.cpuLevels.push_back(level.number);
+  if (nest.isInnermost() && !isSearch(nest, analyses))
+    return offer;
+  if (offer.hasExtremes && !nest.isInnermost())
+    keepExtremesAsBits(*copy);
+  if (offer.callsSqrt)
+    setErrnoLate(*copy);
+  offer.nest = examineSimplified(*copy, loads);
+  return offer;
+}
+
+void surveyInvariants(Loop &nest, FunctionAnalysisManager &analyses,
+                      function_ref<void(IRBuilder<> &, Invariant, Value *)> report) {
+  GuardOffer offer;
+  EarlyLoads loads;
+  const std::unique_ptr<NestCopy> copy = trialCopy(nest, analyses, loads, offer);
+  if (!copy)
+    return;
+  IRBuilder<> ir(copy->endOf(NestCopy::Entry));
+  for (const auto &[invariant, root] : invariantsOf(*copy, loads))
+    report(ir, invariant, root);
+  copy->endOf(NestCopy::Entry)->setCondition(ir.getFalse());
+  removeUnreachableBlocks(copy->function());
+  copy->install(NestCopy::Install::BeforeOriginal);
+}
+
+} // namespace looptune
