@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <emmintrin.h>
+#include <string_view>
 #include <sys/user.h>
 #include <ucontext.h>
 
@@ -96,6 +97,8 @@ constexpr const char *baseline = "x86-64";
 constexpr const char *vectorFeature = "+sse2";
 /// Without it, every comparison of vectors by size signals on a NaN.
 constexpr const char *quietComparisonFeature = "+avx";
+/// Without it, a vector is shifted by a product with 2^n, which is converted from floating point.
+constexpr const char *vectorShiftFeature = "+avx2";
 constexpr std::array fusingFeatures{"+fma", "+fma4"};
 /// Wider vectors are passed in other registers at other levels.
 constexpr unsigned widestPortableVector = 128;
@@ -131,6 +134,19 @@ constexpr unsigned signatureOf(unsigned number) {
   const unsigned model = number % modelsPerFamily;
   const unsigned base = family < 15 ? family : 15;
   return (family - base) << 20 | (model >> 4) << 16 | base << 8 | (model & 15) << 4;
+}
+
+/// What an instruction does to floating-point numbers, by its mnemonic in code for a CPU that fuses.
+enum class Arithmetic : std::uint8_t { Other, Sum, Product, Fused };
+constexpr Arithmetic arithmeticOf(std::string_view mnemonic) {
+  if (mnemonic.starts_with("vfm") || mnemonic.starts_with("vfnm"))
+    return Arithmetic::Fused;
+  if (mnemonic.starts_with("vmul"))
+    return Arithmetic::Product;
+  return mnemonic.starts_with("vadd") || mnemonic.starts_with("vsub") || mnemonic.starts_with("vhadd") ||
+                 mnemonic.starts_with("vhsub")
+             ? Arithmetic::Sum
+             : Arithmetic::Other;
 }
 
 /// Options of LLVM's back end that only steer code generation.

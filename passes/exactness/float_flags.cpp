@@ -1,5 +1,8 @@
 #include "passes/exactness/float_flags.h"
 
+#include "passes/ir/features.h"
+#include "support/x86.h"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -65,11 +68,13 @@ bool signalsAnyway(const FCmpInst &comparison) {
       reachesConversion(*left, *comparison.getParent(), mostSteps))
     return true;
   // A choice between two such numbers is a minimum, a maximum or a blend, also in scalar code. One between
-  // constants may become a load from a table, and one with weights a branch.
+  // constants or loads may become a choice of addresses, and one with weights a branch.
   const auto *choice = comparison.hasOneUse() ? dyn_cast<SelectInst>(comparison.user_back()) : nullptr;
   return choice && choice->getParent() == comparison.getParent() && choice->getType() == left->getType() &&
          (left->getType()->isFloatTy() || left->getType()->isDoubleTy()) &&
          !all_of(drop_begin(choice->operand_values()), IsaPred<Constant>) &&
+         !(all_of(drop_begin(choice->operand_values()), IsaPred<LoadInst>) &&
+           !is_contained(comparison.operand_values(), choice->getTrueValue())) &&
          !choice->hasMetadata(LLVMContext::MD_prof) &&
          all_of(drop_begin(choice->operands()), [](const Use &arm) {
            return none_of(onlyFor(arm), [](const Instruction *each) { return mayRaiseFlag(*each); });
@@ -87,8 +92,8 @@ std::vector<Instruction *> onlyFor(const Use &arm) {
   Instructions found;
   SmallPtrSet<const Value *, 8> wanted{arm.get()};
   for (Instruction *each = choice->getPrevNode(); each && !wanted.empty(); each = each->getPrevNode())
-    if (wanted.erase(each) && !isa<PHINode>(each) && !each->mayReadOrWriteMemory() &&
-        !each->mayHaveSideEffects() && all_of(each->uses(), [&](const Use &use) {
+    if (wanted.erase(each) && !each->mayReadOrWriteMemory() && isSafeToSpeculativelyExecute(each) &&
+        all_of(each->uses(), [&](const Use &use) {
           return &use == &arm || found.contains(cast<Instruction>(use.getUser()));
         })) {
       found.insert(each);
@@ -97,10 +102,34 @@ std::vector<Instruction *> onlyFor(const Use &arm) {
   return {found.rbegin(), found.rend()};
 }
 
+bool shiftsByVariable(const Instruction &instruction) {
+  const auto *call = dyn_cast<IntrinsicInst>(&instruction);
+  const bool isFunnel = call && is_contained({Intrinsic::fshl, Intrinsic::fshr}, call->getIntrinsicID());
+  return (isFunnel || instruction.getOpcode() == Instruction::Shl) &&
+         is_contained({16U, 32U}, instruction.getType()->getScalarSizeInBits()) &&
+         !isa<Constant>(instruction.getOperand(isFunnel ? 2 : 1));
+}
+
+bool computesOnHalves(const Loop &loop) {
+  const auto isHalf = [](const Value *value) { return value->getType()->getScalarType()->is16bitFPTy(); };
+  return any_of(loop.blocks(), [&](const BasicBlock *block) {
+    return any_of(*block, [&](const Instruction &each) {
+      return isa<BinaryOperator, CmpInst, FPTruncInst, SIToFPInst, UIToFPInst, FPToSIInst, FPToUIInst,
+                 CallInst>(each) &&
+             (isHalf(&each) || any_of(each.operand_values(), isHalf));
+    });
+  });
+}
+
 bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {
   const auto raises = [](const Instruction *each) { return mayRaiseFlag(*each); };
+  if (computesOnHalves(loop))
+    return true;
   for (const BasicBlock *block : loop.blocks())
     for (const Instruction &each : *block) {
+      if (shiftsByVariable(each) && !loop.isLoopInvariant(each.getOperand(isa<CallInst>(each) ? 2 : 1)) &&
+          !hasFeature(*block->getParent(), x86::vectorShiftFeature))
+        return true;
       if (isa<SelectInst>(each) &&
           any_of(drop_begin(each.operands()), [&](const Use &arm) { return any_of(onlyFor(arm), raises); }))
         return true;

@@ -25,6 +25,11 @@ bool runsInEachIteration(const llvm::BasicBlock &block, const llvm::Loop &loop,
 /// turn the select back into a branch, so it may not run in the plain build.
 std::vector<llvm::Instruction *> onlyFor(const llvm::Use &arm);
 
+/// Whether the instruction is a shift of integers that x86 may make through floating point, in vectors.
+bool shiftsByVariable(const llvm::Instruction &instruction);
+/// Whether the loop has arithmetic on 16-bit floats. x86 pads and converts them in ways that raise flags.
+bool computesOnHalves(const llvm::Loop &loop);
+
 /// Whether vectorising the loop, or vectorising it otherwise, could raise a flag that it does not raise now.
 bool vectorsMayRaiseFlag(const llvm::Loop &loop, const llvm::DominatorTree &dominators);
 

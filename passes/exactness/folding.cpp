@@ -6,10 +6,12 @@
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
 
+#include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -44,6 +46,8 @@ bool isInexactCall(const Instruction &instruction) {
 bool mayFold(const Instruction &instruction, const KnownValues &values, const KnownValues &factors) {
   if (mayRoundOnce(instruction))
     return factors.isKnown(instruction.getOperand(0)) && factors.isKnown(instruction.getOperand(1));
+  if (mayFoldToOtherZero(instruction))
+    return values.isKnown(instruction.getOperand(0)) && values.isKnown(instruction.getOperand(1));
   // One constant argument is enough for LLVM to turn `pow` into a multiplication.
   return isInexactCall(instruction) && any_of(cast<CallBase>(instruction).args(), [&](const Value *argument) {
            return !isa<Constant>(argument) && values.isKnown(argument);
@@ -52,8 +56,9 @@ bool mayFold(const Instruction &instruction, const KnownValues &values, const Kn
 
 /// Whether the function has an operation that constant folding may round differently from the CPU.
 bool hasFoldSensitiveOperation(const Function &function) {
-  return any_of(instructions(function),
-                [](const Instruction &each) { return mayRoundOnce(each) || isInexactCall(each); });
+  return any_of(instructions(function), [](const Instruction &each) {
+    return mayRoundOnce(each) || isInexactCall(each) || mayFoldToOtherZero(each);
+  });
 }
 
 bool mayFoldIn(const Function &function, const KnownValues &values) {
@@ -127,13 +132,22 @@ SetVector<const Instruction *> reachOf(const Loop &loop, const KnownValues &valu
   for (const BasicBlock *block : loop.blocks())
     reached.insert_range(make_pointer_range(*block));
   SmallPtrSet<const Value *, 8> written;
+  SmallPtrSet<const BasicBlock *, 8> passed;
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const Instruction &each = *reached[next];
     if (values.isKnown(&each))
       for (const User *user : each.users())
         reached.insert(cast<Instruction>(user));
+    // A branch that is decided takes away the other inputs of all that follows it.
+    if (isa<BranchInst, SwitchInst>(each) && each.getNumSuccessors() > 1 && !loop.contains(&each))
+      for (const BasicBlock *block : depth_first(each.getParent()))
+        if (passed.insert(block).second)
+          reached.insert_range(make_filter_range(make_pointer_range(*block), IsaPred<PHINode, StoreInst>));
+    // Once each of its stores has a known place, a local array falls apart into registers.
     const auto *store = dyn_cast<StoreInst>(&each);
-    if (!store || !values.isKnown(store->getValueOperand()))
+    if (!store || !(values.isKnown(store->getValueOperand()) ||
+                    (values.isKnown(store->getPointerOperand()) &&
+                     isa<AllocaInst>(getUnderlyingObject(store->getPointerOperand(), 0)))))
       continue;
     if (const Value *object = getUnderlyingObject(store->getPointerOperand(), 0);
         written.insert(object).second)

@@ -44,6 +44,11 @@ bool widens(const Loop &loop, const Hint &written) {
          (steersVectorizer(hint) || steersVectorizer(readSettings(written)));
 }
 
+bool hasConstantTripCount(const Loop &loop) {
+  OwnAnalyses own(*loop.getHeader()->getParent());
+  return own.evolution.getSmallConstantTripCount(own.loops.getLoopFor(loop.getHeader())) > 0;
+}
+
 /// Vectors keep the order of a loop's statements. So a store passes an earlier iteration's access only if it
 /// stands before that in the loop.
 bool vectorsMayRetype(LoopAliases &aliases) {
@@ -80,21 +85,15 @@ std::string obstacleToHint(const Loop &loop, const Hint &written) {
 }
 
 bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
-  if (!widens(loop, written))
-    return false;
   const Settings hint = settingsOf(loop);
   Function &function = *loop.getHeader()->getParent();
-  // The last vector has lanes past the loop's end, or two floats share a register with two that are not
-  // theirs.
-  const bool masksTail = masksLastVector(hint) || function.hasOptSize();
-  const bool makesPairs = !isInCopy(loop) && (hint.width == 2 || (keepsScalar(hint) && hint.interleave > 1));
+  // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it.
+  if (!widens(loop, written))
+    return !isInCopy(loop) && !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) &&
+           vectorsMayRaiseFlag(loop, DominatorTree(function)) && hasConstantTripCount(loop);
+  const auto raises = [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); };
   return (!isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function))) ||
-         any_of(loop.blocks(), [&](const BasicBlock *block) {
-           return any_of(*block, [&](const Instruction &each) {
-             return mayRaiseFlag(each) &&
-                    (masksTail || (makesPairs && each.getOperand(0)->getType()->isFloatTy()));
-           });
-         });
+         ((masksLastVector(hint) || function.hasOptSize()) && any_of(loop.blocks(), raises));
 }
 
 bool needsCopyForVectors(const Loop &loop) {

@@ -1,24 +1,18 @@
 #include "passes/exactness/open_choices.h"
 
 #include "passes/analysis/float_order.h"
-#include "passes/analysis/nest_model.h"
-#include "passes/exactness/rehearsal.h"
+#include "passes/exactness/loop_shapes.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/features.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/DIBuilder.h>
-#include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/NoFolder.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownFPClass.h>
-
-#include <set>
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -26,34 +20,9 @@ using namespace llvm::PatternMatch;
 namespace looptune {
 namespace {
 
-bool isExtreme(const Value &value) {
-  const auto *call = dyn_cast<IntrinsicInst>(&value);
-  return call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, call->getIntrinsicID());
-}
-
 bool isContractible(const Value &value, ArrayRef<unsigned> opcodes) {
   const auto *operation = dyn_cast<BinaryOperator>(&value);
   return operation && is_contained(opcodes, operation->getOpcode()) && operation->hasAllowContract();
-}
-
-bool isSum(const Value &value) {
-  return isContractible(value, {Instruction::FAdd, Instruction::FSub});
-}
-
-bool isProduct(const Value &value) {
-  return isContractible(value, {Instruction::FMul});
-}
-
-/// The product that an operand of the sum is, or is the negative of. Null if it is neither.
-Instruction *productAt(const Instruction &sum, unsigned side) {
-  Value *operand = sum.getOperand(side);
-  if (isa<UnaryOperator>(operand))
-    operand = cast<UnaryOperator>(operand)->getOperand(0);
-  return isProduct(*operand) ? cast<Instruction>(operand) : nullptr;
-}
-
-bool mayFuseIn(const Function &function) {
-  return isFortran(*function.getParent()) && any_of(instructions(function), isProduct) && fuses(function);
 }
 
 /// The classes of zero that the value may be. LLVM's own analysis gives up at a cycle.
@@ -71,153 +40,19 @@ FPClassTest zerosOf(Value &value, const DataLayout &layout) {
   return zeros;
 }
 
-/// One instruction of the functions, and what became of it.
-struct Source {
-  const Instruction *instruction = nullptr;
-  /// The innermost loop around it, by its header.
-  const BasicBlock *loop = nullptr;
-  /// If it is an extreme that its loop carries: the key that the loop's copy has.
-  std::optional<LoopKey> carrier;
-  unsigned instances = 0;
-  std::set<Way> ways;
-};
+bool mayMeetBothZeros(const Instruction &extreme) {
+  const FPClassTest first = zerosOf(*extreme.getOperand(0), extreme.getDataLayout());
+  return (first & fneg(zerosOf(*extreme.getOperand(1), extreme.getDataLayout()))) != fcNone;
+}
 
-/// Follows instructions through a rehearsal by their line numbers.
-class Follower {
-public:
-  void mark(const Function &function, const Rehearsal &rehearsal, DIBuilder &builder, DIFile *file) {
-    DISubprogram *scope = builder.createFunction(
-        file, function.getName(), "", file, 1, builder.createSubroutineType(builder.getOrCreateTypeArray({})),
-        1, DINode::FlagZero, DISubprogram::SPFlagDefinition);
-    rehearsal.copyOf(function).setSubprogram(scope);
-    const bool mayFuse = mayFuseIn(function);
-    const std::size_t first = sources_.size();
-    const LoopInfo loops{DominatorTree(const_cast<Function &>(function))};
-    for (const Instruction &each : instructions(function)) {
-      const bool isFollowed = mayTie(each) || (mayFuse && (isSum(each) || isProduct(each)));
-      if (const Loop *loop = loops.getLoopFor(each.getParent()); isFollowed)
-        sources_.push_back({&each, loop ? loop->getHeader() : nullptr});
-      rehearsal.copyOf(each).setDebugLoc(
-          DILocation::get(function.getContext(), isFollowed ? sources_.size() : 0, 0, scope));
-    }
-    const LoopInfo copiedLoops{DominatorTree(rehearsal.copyOf(function))};
-    for (Source &source : drop_begin(sources_, first))
-      if (source.loop && isCarried(*source.instruction, *loops.getLoopFor(source.loop))) {
-        source.carrier = carriers_.try_emplace(source.loop, carriers_.size()).first->second;
-        stampKey(*copiedLoops.getLoopFor(&rehearsal.copyOf(*source.loop)), *source.carrier);
-      }
-  }
-
-  void observe(const Module &optimised, bool counts) {
-    for (const Function &function : optimised)
-      for (const Instruction &instance : instructions(function))
-        if (Source *source = sourceOf(instance); source && (isExtreme(instance) || isSum(instance))) {
-          source->instances += counts ? 1 : 0;
-          isExtreme(instance) ? observeExtreme(instance, *source) : observeSum(instance, *source);
-        }
-  }
-
-  Ways result(const std::map<LoopKey, LoopEffect> &effects) {
-    DenseMap<const BasicBlock *, unsigned> mostInstances;
-    for (const Source &source : sources_) {
-      unsigned &most = mostInstances[source.instruction->getParent()];
-      most = std::max({most, source.instances, 1U});
-    }
-    Ways ways;
-    for (Source &source : sources_) {
-      if (source.instances < mostInstances[source.instruction->getParent()])
-        addWaysOfPacks(source);
-      // Lanes and interleaved parts each find an extreme of their own, in another order.
-      if (const auto effect = source.carrier ? effects.find(*source.carrier) : effects.end();
-          effect != effects.end() && std::max(effect->second.width, effect->second.interleave) > 1)
-        source.ways.insert(Way::Unknown);
-      ways[source.instruction] = source.ways.size() == 1 ? *source.ways.begin() : Way::Unknown;
-    }
-    return ways;
-  }
-
-private:
-  static bool isCarried(const Instruction &instruction, const Loop &loop) {
-    if (!isExtreme(instruction))
-      return false;
-    SetVector<Instruction *> later;
-    later.insert(const_cast<Instruction *>(&instruction));
-    addUsers(later, loop);
-    return any_of(instruction.operands(),
-                  [&](Value *operand) { return later.contains(dyn_cast<Instruction>(operand)); });
-  }
-
-  Source *sourceOf(const Instruction &instance) {
-    const unsigned line = instance.getDebugLoc() ? instance.getDebugLoc().getLine() : 0;
-    return line > 0 && line <= sources_.size() ? &sources_[line - 1] : nullptr;
-  }
-
-  static void observeExtreme(const Instruction &instance, Source &source) {
-    const Type *type = instance.getType()->getScalarType();
-    // The operands change places if the second is never a NaN, and minimal code calls the library.
-    const bool isPlain = (type->isFloatTy() || type->isDoubleTy()) && !instance.hasNoNaNs() &&
-                         !instance.hasNoSignedZeros() && !instance.getFunction()->hasMinSize() &&
-                         !isKnownNeverNaN(instance.getOperand(1), instance.getDataLayout());
-    source.ways.insert(isPlain ? Way::FirstZero : Way::Unknown);
-  }
-
-  /// As LLVM's DAG combiner decides it. Null if the sum is not fused.
-  static const Instruction *fusedInto(const Instruction &sum) {
-    for (const unsigned side : {0, 1})
-      if (const Instruction *product = productAt(sum, side);
-          product && product->hasOneUse() && sum.getOperand(side)->hasOneUse() &&
-          product->getParent() == sum.getParent() &&
-          !(sum.getOpcode() == Instruction::FAdd && match(product->getOperand(1), m_SpecificFP(-2.0))))
-        return product;
-    return nullptr;
-  }
-
-  void observeSum(const Instruction &instance, Source &source) {
-    const Instruction *product = fusedInto(instance);
-    Way way = product ? Way::Unknown : Way::Unfused;
-    Source *origin = product ? sourceOf(*product) : nullptr;
-    for (const auto &[side, fused] :
-         {std::pair(0U, Way::FusedWithFirst), std::pair(1U, Way::FusedWithSecond)})
-      if (origin && origin->loop == source.loop && isSum(*source.instruction) &&
-          productAt(*source.instruction, side) == origin->instruction)
-        way = fused;
-    if (origin && way == Way::Unknown)
-      origin->ways.insert(Way::Unknown);
-    if (instance.getType()->isVectorTy()) {
-      // A sum and a difference that share their operands may become one fused instruction.
-      const bool alternates =
-          !product && (productAt(instance, 0) || productAt(instance, 1)) &&
-          any_of(instance.users(), [&](const User *user) {
-            return isa<ShuffleVectorInst>(user) &&
-                   all_of(user->operand_values(), [](const Value *each) { return isSum(*each); });
-          });
-      way = alternates ? Way::Unknown : way;
-      packs_[source.instruction->getParent()].insert(product ? Way::FusedWithFirst : way);
-    }
-    source.ways.insert(way);
-  }
-
-  /// A vector of several operations of a block has the line of one of them, so the others seem to be missing.
-  void addWaysOfPacks(Source &source) {
-    const Instruction &sum = *source.instruction;
-    if (isExtreme(sum) || !(isSum(sum) && (productAt(sum, 0) || productAt(sum, 1)))) {
-      source.ways.insert(isExtreme(sum) ? Way::Unknown : Way::Unfused);
-      return;
-    }
-    const Way fused = !productAt(sum, 0)  ? Way::FusedWithSecond
-                      : productAt(sum, 1) ? Way::Unknown
-                                          : Way::FusedWithFirst;
-    const std::set<Way> &packs = packs_[sum.getParent()];
-    for (const Way way : packs.empty() ? std::set{Way::Unknown} : packs)
-      source.ways.insert(way == Way::FusedWithFirst ? fused : way);
-  }
-
-  /// By line number, less one.
-  std::vector<Source> sources_;
-  DenseMap<const BasicBlock *, LoopKey> carriers_;
-  /// For each block, the ways of its vector sums. Any fused one counts as fused with the first.
-  DenseMap<const BasicBlock *, std::set<Way>> packs_;
-};
+/// Whether the loop may be unrolled away, and so let a product on one side of it meet a sum on the other.
+bool mayJoinProducts(const Loop &loop) {
+  Function &function = *loop.getHeader()->getParent();
+  if (!mayFuseIn(function))
+    return false;
+  LoopShapes shapes(function);
+  return shapes.isShort(*shapes.loopOf(loop.getHeader()));
+}
 
 bool allOpenIn(const Loop &loop, function_ref<bool(const Instruction &)> holds) {
   std::optional<bool> mayFuse;
@@ -234,48 +69,58 @@ bool allOpenIn(const Loop &loop, function_ref<bool(const Instruction &)> holds) 
 
 } // namespace
 
+bool isExtreme(const Value &value) {
+  const auto *call = dyn_cast<IntrinsicInst>(&value);
+  return call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, call->getIntrinsicID());
+}
+
+bool isSum(const Value &value) {
+  return isContractible(value, {Instruction::FAdd, Instruction::FSub});
+}
+
+bool isProduct(const Value &value) {
+  return isContractible(value, {Instruction::FMul});
+}
+
+Instruction *productAt(const Instruction &sum, unsigned side) {
+  Value *operand = sum.getOperand(side);
+  if (isa<UnaryOperator>(operand))
+    operand = cast<UnaryOperator>(operand)->getOperand(0);
+  return isProduct(*operand) ? cast<Instruction>(operand) : nullptr;
+}
+
+bool mayFuseIn(const Function &function) {
+  return isFortran(*function.getParent()) && any_of(instructions(function), isProduct) && fuses(function);
+}
+
 bool mayTie(const Instruction &instruction) {
-  // With a constant, every form of it gives the constant.
-  if (!isExtreme(instruction) || isa<Constant>(instruction.getOperand(1)))
+  if (!isExtreme(instruction))
     return false;
-  const FPClassTest first = zerosOf(*instruction.getOperand(0), instruction.getDataLayout());
-  return (first & fneg(zerosOf(*instruction.getOperand(1), instruction.getDataLayout()))) != fcNone;
+  // Every inline form gives a constant operand. Other types, and minimal code, call the library.
+  const Type *type = instruction.getType()->getScalarType();
+  const bool isInline = (type->isFloatTy() || type->isDoubleTy()) && !instruction.getFunction()->hasMinSize();
+  return !(isInline && isa<Constant>(instruction.getOperand(1))) && mayMeetBothZeros(instruction);
+}
+
+bool mayFoldToOtherZero(const Instruction &instruction) {
+  if (!isExtreme(instruction) || !mayMeetBothZeros(instruction))
+    return false;
+  // The folder takes -0 to be less than +0.
+  const bool isMaximum = cast<IntrinsicInst>(instruction).getIntrinsicID() == Intrinsic::maxnum;
+  return !(isMaximum ? match(instruction.getOperand(1), m_PosZeroFP())
+                     : match(instruction.getOperand(1), m_NegZeroFP()));
 }
 
 bool hasOpenChoice(const Loop &loop) {
-  return !allOpenIn(loop, [](const Instruction &) { return false; });
-}
-
-Ways rehearseChoices(ArrayRef<const Function *> functions, const PipelineOptions &options,
-                     function_ref<void(Loop &)> prepare) {
-  const std::unique_ptr<Rehearsal> rehearsal =
-      functions.empty() ? nullptr : Rehearsal::of(functions, options);
-  if (!rehearsal)
-    return Ways();
-  Module &module = rehearsal->module();
-  if (prepare)
-    for (const Function *function : functions)
-      forEachLoop(rehearsal->copyOf(*function), prepare);
-  StripDebugInfo(module);
-  DIBuilder builder(module);
-  DIFile *file = builder.createFile("rehearsal", "");
-  builder.createCompileUnit(DISourceLanguageName(dwarf::DW_LANG_C), file, "", true, "", 0, "",
-                            DICompileUnit::LineTablesOnly);
-  Follower follower;
-  for (const Function *function : functions)
-    follower.mark(*function, *rehearsal, builder, file);
-  builder.finalize();
-  rehearsal->pipeline().optimize(module, {});
-  rehearsal->pipeline().runPasses(module, "require<profile-summary>,function(codegenprepare)");
-  follower.observe(module, true);
-  // Instruction selection shares equal products of an unrolled loop, which are then not fused.
-  rehearsal->pipeline().runPasses(module, "function(early-cse<memssa>)");
-  follower.observe(module, false);
-  return follower.result(rehearsal->effects());
+  return !allOpenIn(loop, [](const Instruction &) { return false; }) || mayJoinProducts(loop);
 }
 
 bool isSettled(const Loop &loop, const Ways &ways) {
-  return allOpenIn(loop, [&](const Instruction &each) { return ways.lookup(&each) != Way::Unknown; });
+  const auto isAfar = [&](const Instruction &each) { return ways.lookup(&each) == Way::FusedAfar; };
+  return allOpenIn(
+             loop,
+             [&](const Instruction &each) { return ways.lookup(&each) != Way::Unknown && !isAfar(each); }) &&
+         !(any_of(instructions(loop.getHeader()->getParent()), isAfar) && mayJoinProducts(loop));
 }
 
 void forEachChangedChoice(Module &module, const PipelineOptions &options,
@@ -284,7 +129,7 @@ void forEachChangedChoice(Module &module, const PipelineOptions &options,
   // A copy has no open choice left.
   const auto isAtRisk = [&](const Loop &loop) {
     return isHinted(loop) && !findOptionMDForLoop(&loop, copiedKey) &&
-           hasOpenChoice(*loop.getOutermostLoop());
+           (hasOpenChoice(loop) || hasOpenChoice(*loop.getOutermostLoop()));
   };
   SetVector<const Function *> functions;
   for (Function &function : module)
@@ -299,7 +144,9 @@ void forEachChangedChoice(Module &module, const PipelineOptions &options,
   };
   for (const Function *function : functions)
     forEachLoop(const_cast<Function &>(*function), [&](Loop &loop) {
-      if (isAtRisk(loop) && !(isSettled(loop, plain) && allOpenIn(*loop.getOutermostLoop(), staysAlike)))
+      if (isAtRisk(loop) && !(isSettled(loop, plain) &&
+                              (mayJoinProducts(loop) ? all_of(instructions(*function), staysAlike)
+                                                     : allOpenIn(*loop.getOutermostLoop(), staysAlike))))
         report(loop);
     });
 }

@@ -23,12 +23,29 @@ enum class Way : std::uint8_t {
   Unfused,
   FusedWithFirst,
   FusedWithSecond,
+  /// A product that is fused with a sum that it reaches through memory or from another loop.
+  FusedAfar,
   FirstZero
 };
+inline bool isFused(Way way) {
+  return way == Way::FusedWithFirst || way == Way::FusedWithSecond;
+}
 using Ways = llvm::DenseMap<const llvm::Instruction *, Way>;
 
-/// Whether the instruction is a minimum or maximum that may meet zeros of both signs.
+/// A `maxnum` or `minnum`; a sum or difference that the flags allow to be fused; and such a product.
+bool isExtreme(const llvm::Value &value);
+bool isSum(const llvm::Value &value);
+bool isProduct(const llvm::Value &value);
+/// The product that an operand of the sum is, or is the negative of. Null if it is neither.
+llvm::Instruction *productAt(const llvm::Instruction &sum, unsigned side);
+/// Whether the function is in Fortran, has a product, and is for a CPU that fuses.
+bool mayFuseIn(const llvm::Function &function);
+
+/// Whether the instruction is a minimum or maximum that may meet zeros of both signs, and choose either.
 bool mayTie(const llvm::Instruction &instruction);
+/// Whether it is one for which constant folding may choose another zero than the CPU.
+bool mayFoldToOtherZero(const llvm::Instruction &instruction);
+/// Whether the loop has such a choice, or may be unrolled away between a product and its sum.
 bool hasOpenChoice(const llvm::Loop &loop);
 
 /// Runs the pipeline's second half on a copy of the functions, after `prepare` has seen each of its loops.

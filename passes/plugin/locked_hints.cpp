@@ -11,6 +11,7 @@
 #include "passes/ir/metadata.h"
 #include "passes/plugin/parking.h"
 #include "passes/plugin/twins.h"
+#include "passes/transform/flags/quiet.h"
 #include "passes/transform/guard/guards.h"
 #include "passes/transform/guard/rounding.h"
 #include "support/llvm_release.h"
@@ -203,6 +204,8 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
       notes.spared[tag->place] = harm;
     } else {
       noteReached(function, *tag, notes);
+      if (!tag->reassoc && link != Link::Thin)
+        function.addFnAttr(quietAttribute);
       if (waits)
         notes.spared.emplace(tag->place, linkReason);
       // A linker without the plugin could not check for folding, and would only warn about unroll-and-jam.

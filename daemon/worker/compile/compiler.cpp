@@ -251,8 +251,12 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   v1::Trial &trial = *built.mutable_trial();
   trial.set_outcome(v1::Trial::MEASURED);
   noteEffects(*module, remarks, job, built);
+  // Those in a function with a guarded copy have been mended by now.
+  const bool hasUnusedLanes = any_of(*module, computesInUnusedLanes);
   for (const v1::LoopHint &each : job.variant().hints()) {
     const LoopSite &site = *loops_[each.loop()].site;
+    if (hasUnusedLanes && !hasGuards(hints.at(site.key)))
+      objections.toExactness.emplace(site.key, newFlagReason);
     if (hasGuards(hints.at(site.key)) && !guards.refusalOf(site.key).empty())
       fail(trial, job.lenient() ? trial.outcome() : v1::Trial::NOT_APPLIED,
            "no guard is possible: " + guards.refusalOf(site.key));

@@ -2,10 +2,8 @@
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
-using namespace llvm::PatternMatch;
 
 namespace looptune {
 namespace {
@@ -75,15 +73,18 @@ Value *veil(IRBuilder<> &ir, Value *condition) {
   IRBuilder<> start(&*startOf(function));
   Value *byte = start.CreateLoad(
       start.getInt8Ty(), start.CreateInBoundsPtrAdd(table, start.getInt64(table->getNumUses() % veilBytes)));
-  return ir.CreateXor(condition, spread(start, start.CreateIsNotNull(byte), condition->getType()));
+  // The result is a comparison, since LLVM's vectoriser knows some reductions only by one.
+  return ir.CreateICmpNE(ir.CreateZExt(condition, condition->getType()->getWithNewType(byte->getType())),
+                         spread(start, byte, condition->getType()));
 }
 
-Value *underVeil(Value *value) {
-  Value *condition = nullptr;
-  Instruction *byte = nullptr;
-  return match(value, m_c_Xor(m_ICmp(m_Instruction(byte), m_Zero()), m_Value(condition))) && readsVeil(*byte)
-             ? condition
-             : nullptr;
+bool isVeiled(const Value &condition) {
+  return all_of(condition.users(), [](const User *wider) {
+    return isa<ZExtInst>(wider) && all_of(wider->users(), [](const User *test) {
+             return isa<ICmpInst>(test) &&
+                    any_of(test->operand_values(), [](const Value *each) { return readsVeil(*each); });
+           });
+  });
 }
 
 std::vector<LoadInst *> veilsIn(Function &function) {

@@ -15,8 +15,8 @@ llvm::Value *opaqueCopyOf(llvm::Function &function, llvm::Constant &number);
 /// The condition again, *veiled*: LLVM cannot tell that the two are equal. Veils are lifted once the
 /// optimiser is done, and each comparison under one is then made by a quiet instruction (quiet.h).
 llvm::Value *veil(llvm::IRBuilder<> &ir, llvm::Value *condition);
-/// The condition under a veil. Null if the value is not a veiled one.
-llvm::Value *underVeil(llvm::Value *value);
+/// Whether the condition is used only under veils.
+bool isVeiled(const llvm::Value &condition);
 /// The loads that make the function's veils. Each reads 0.
 std::vector<llvm::LoadInst *> veilsIn(llvm::Function &function);
 

@@ -5,6 +5,7 @@
 #include "passes/transform/flags/opaque.h"
 #include "support/x86.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InstIterator.h>
@@ -21,10 +22,12 @@ namespace {
 /// Null if there is no such form. `type` is that of the result, and may have more lanes than the operation's.
 Value *constrained(IRBuilder<> &ir, const Instruction &operation, ArrayRef<Value *> operands, Type *type) {
   const Intrinsic::ID id = getConstrainedIntrinsicID(operation);
-  // The constrained minimum is the library's, which has another rule for zeros. Fast-math flags would be
-  // lost.
-  if (id == Intrinsic::not_intrinsic ||
-      is_contained({Intrinsic::experimental_constrained_maxnum, Intrinsic::experimental_constrained_minnum},
+  // The constrained minimum is the library's, which has another rule for zeros, or is missing. So are 16-bit
+  // floats. A contraction would be lost.
+  if (id == Intrinsic::not_intrinsic || type->getScalarType()->is16bitFPTy() ||
+      operands[0]->getType()->getScalarType()->is16bitFPTy() ||
+      is_contained({Intrinsic::experimental_constrained_maxnum, Intrinsic::experimental_constrained_minnum,
+                    Intrinsic::experimental_constrained_maximum, Intrinsic::experimental_constrained_minimum},
                    id) ||
       (isa<FPMathOperator>(operation) && operation.hasAllowContract() && fuses(*operation.getFunction())))
     return nullptr;
@@ -68,13 +71,15 @@ Value *compareOrderedLanes(IRBuilder<> &ir, const FCmpInst &comparison) {
 /// The comparisons whose results are combined with a veil. LLVM may have moved either into vectors or phis.
 SetVector<FCmpInst *> veiledComparisons(ArrayRef<LoadInst *> veils) {
   const auto isCondition = [](const Value *value) {
-    return isa<Instruction>(value) && value->getType()->isIntOrIntVectorTy(1);
+    return (isa<Instruction>(value) && value->getType()->isIntOrIntVectorTy(1)) ||
+           (isa<ZExtInst, PHINode, InsertElementInst, ExtractElementInst, ShuffleVectorInst>(value) &&
+            value->getType()->isIntOrIntVectorTy(CHAR_BIT));
   };
   SetVector<Value *> related(from_range, veils);
   for (std::size_t next = 0; next < related.size(); ++next) {
     auto *each = cast<Instruction>(related[next]);
     for (User *user : each->users())
-      if (isCondition(user) || (!isCondition(each) && isa<InsertElementInst, ShuffleVectorInst>(user)))
+      if (isCondition(user))
         related.insert(user);
     for (Value *operand : each->operand_values())
       if (isCondition(operand))
@@ -82,7 +87,8 @@ SetVector<FCmpInst *> veiledComparisons(ArrayRef<LoadInst *> veils) {
   }
   SetVector<FCmpInst *> comparisons;
   for (Value *each : related)
-    if (comparesBySize(*cast<Instruction>(each)))
+    if (comparesBySize(*cast<Instruction>(each)) &&
+        !cast<FCmpInst>(each)->getOperand(0)->getType()->getScalarType()->is16bitFPTy())
       comparisons.insert(cast<FCmpInst>(each));
   return comparisons;
 }
@@ -122,16 +128,38 @@ APInt usedLanes(const Instruction &vector, DenseMap<const Value *, APInt> &known
   return used;
 }
 
-/// The SLP vectoriser computes lanes that it does not use, and x86 those that fill a register. They get the
-/// operands of a used lane. A conversion to unsigned integers is constrained too, since x86 makes a signed
-/// one.
+/// The lanes of the registers that x86 computes the operation in.
+unsigned filledLanes(const Instruction &operation, unsigned count) {
+  return PowerOf2Ceil(
+      std::max(count, x86::widestPortableVector / operation.getOperand(0)->getType()->getScalarSizeInBits()));
+}
+
+/// The vector operations that may raise a flag in a lane which is not used, users first, with the lanes that
+/// are. The SLP vectoriser computes such lanes, and x86 those that fill a register. A conversion to unsigned
+/// integers is among them too, since x86 makes a signed one.
+MapVector<Instruction *, APInt> operationsWithUnusedLanes(Function &function) {
+  DenseMap<const Value *, APInt> known;
+  MapVector<Instruction *, APInt> found;
+  for (BasicBlock &block : function)
+    for (Instruction &each : reverse(block)) {
+      const auto *call = dyn_cast<IntrinsicInst>(&each);
+      if (!isa<FixedVectorType>(each.getType()) || !mayRaiseFlag(each) || comparesBySize(each) ||
+          (call && !isTriviallyVectorizable(call->getIntrinsicID())) ||
+          !all_of(operandsOf(each), [](const Value *operand) { return operand->getType()->isVectorTy(); }))
+        continue;
+      const APInt used = known[&each] = usedLanes(each, known);
+      if (!used.isZero() &&
+          (!used.isAllOnes() || filledLanes(each, used.getBitWidth()) != used.getBitWidth() ||
+           isa<FPToUIInst>(each)))
+        found[&each] = used;
+    }
+  return found;
+}
+
+/// Gives the unused lanes the operands of a used one.
 void repeatUsedLane(Instruction &operation, const APInt &used) {
   const unsigned count = used.getBitWidth();
-  const unsigned bits = operation.getOperand(0)->getType()->getScalarSizeInBits();
-  const unsigned filled = PowerOf2Ceil(std::max(count, x86::widestPortableVector / bits));
-  if (used.isZero() || (used.isAllOnes() && filled == count && !isa<FPToUIInst>(operation)) ||
-      !all_of(operandsOf(operation), [](const Value *each) { return each->getType()->isVectorTy(); }))
-    return;
+  const unsigned filled = filledLanes(operation, count);
   SmallVector<int> lanes;
   for (unsigned lane = 0; lane < filled; ++lane)
     lanes.push_back(static_cast<int>(used[lane % count] ? lane % count : used.countr_zero()));
@@ -144,18 +172,39 @@ void repeatUsedLane(Instruction &operation, const APInt &used) {
     replace(operation, ir.CreateShuffleVector(wide, createSequentialMask(0, count, 0)));
 }
 
-void quietenUnusedLanes(Function &function) {
-  DenseMap<const Value *, APInt> known;
-  std::vector<Instruction *> operations;
-  for (BasicBlock &block : function)
-    for (Instruction &each : reverse(block))
-      if (isa<FixedVectorType>(each.getType()) && mayRaiseFlag(each) && !comparesBySize(each) &&
-          isa<FixedVectorType>(each.getOperand(0)->getType())) {
-        known[&each] = usedLanes(each, known);
-        operations.push_back(&each);
-      }
-  for (Instruction *each : operations)
-    repeatUsedLane(*each, known.at(each));
+/// Shifts by at most 16 bits at a time, since 2^31 is invalid as an `int`.
+void shiftInSteps(Instruction &shift) {
+  constexpr unsigned longestStep = 16;
+  IRBuilder<> ir(&shift);
+  Value *amount = shift.getOperand(1);
+  Value *result = ir.CreateShl(shift.getOperand(0), ir.CreateAnd(amount, longestStep - 1));
+  if (shift.getType()->getScalarSizeInBits() > longestStep)
+    result = ir.CreateSelect(ir.CreateIsNull(ir.CreateAnd(amount, longestStep)), result,
+                             ir.CreateShl(result, longestStep));
+  replace(shift, result);
+}
+
+void shiftLaneByLane(IntrinsicInst &shift) {
+  IRBuilder<> ir(&shift);
+  Value *result = PoisonValue::get(shift.getType());
+  for (unsigned lane = 0; lane < cast<FixedVectorType>(shift.getType())->getNumElements(); ++lane) {
+    const auto operands =
+        to_vector(map_range(shift.args(), [&](Value *each) { return ir.CreateExtractElement(each, lane); }));
+    result = ir.CreateInsertElement(
+        result, ir.CreateIntrinsic(operands[0]->getType(), shift.getIntrinsicID(), operands), lane);
+  }
+  replace(shift, result);
+}
+
+void quietenShifts(Function &function) {
+  const auto shifts =
+      to_vector(make_pointer_range(make_filter_range(instructions(function), [](const Instruction &each) {
+        return isa<FixedVectorType>(each.getType()) && shiftsByVariable(each) &&
+               !isSplatValue(each.getOperand(isa<CallInst>(each) ? 2 : 1));
+      })));
+  if (!shifts.empty() && !hasFeature(function, x86::vectorShiftFeature))
+    for (Instruction *shift : shifts)
+      isa<IntrinsicInst>(shift) ? shiftLaneByLane(cast<IntrinsicInst>(*shift)) : shiftInSteps(*shift);
 }
 
 } // namespace
@@ -168,12 +217,18 @@ bool constrain(Instruction &operation) {
   return made != nullptr;
 }
 
+bool computesInUnusedLanes(Function &function) {
+  return !operationsWithUnusedLanes(function).empty();
+}
+
 void quietenCopies(Module &module, FunctionAnalysisManager &analyses) {
   for (Function &function : module)
     if (function.hasFnAttribute(quietAttribute)) {
       function.removeFnAttr(quietAttribute);
       liftVeils(function);
-      quietenUnusedLanes(function);
+      for (const auto &[operation, used] : operationsWithUnusedLanes(function))
+        repeatUsedLane(*operation, used);
+      quietenShifts(function);
       analyses.invalidate(function, PreservedAnalyses::none());
     }
 }

@@ -72,12 +72,13 @@ void Silencer::silence(Instruction &instruction) {
 }
 
 void veilComparison(Instruction &comparison) {
-  if (all_of(comparison.users(), underVeil))
+  if (isVeiled(comparison))
     return;
   IRBuilder<> ir(comparison.getNextNode());
   ir.SetCurrentDebugLocation(comparison.getDebugLoc());
   Value *veiled = veil(ir, &comparison);
-  comparison.replaceUsesWithIf(veiled, [&](const Use &use) { return use.getUser() != veiled; });
+  comparison.replaceUsesWithIf(
+      veiled, [&](const Use &use) { return use.getUser() != cast<User>(veiled)->getOperand(0); });
 }
 
 bool compareQuietly(Instruction &instruction) {

@@ -31,13 +31,8 @@ void silenceArm(Use &arm) {
   if (isa<Constant>(choice.getCondition()) ||
       none_of(steps, [](const Instruction *each) { return mayRaiseFlag(*each); }))
     return;
-  // The source's own vectors may be chosen from by another shape of condition.
-  if (any_of(steps, [&](const Instruction *each) {
-        return mayRaiseFlag(*each) && each->getType()->isVectorTy() &&
-               choice.getCondition()->getType()->isVectorTy() &&
-               each->getType()->getWithNewType(Type::getInt1Ty(each->getContext())) !=
-                   choice.getCondition()->getType();
-      }))
+  // The source's own vectors are computed in all their lanes.
+  if (choice.getCondition()->getType()->isVectorTy())
     return;
   IRBuilder<> ir(&choice);
   Value *runs =
@@ -46,8 +41,7 @@ void silenceArm(Use &arm) {
     each->moveBefore(choice.getIterator());
   Silencer silencer(runs);
   for (Instruction *each : steps)
-    if (!runs->getType()->isVectorTy() || each->getType()->isVectorTy())
-      silencer.silence(*each);
+    silencer.silence(*each);
 }
 
 bool feedsRaisingOperation(const Value &value, int depth) {
@@ -91,6 +85,21 @@ void holdOperations(BasicBlock &block) {
       held.insert(&each);
     }
   }
+}
+
+/// Whether the loop may be left, in any iteration, before the block.
+bool followsExit(const BasicBlock &block, const Loop &loop, const DominatorTree &dominators) {
+  SmallVector<BasicBlock *> exiting;
+  loop.getExitingBlocks(exiting);
+  return any_of(exiting, [&](const BasicBlock *each) { return !dominators.dominates(&block, each); });
+}
+
+/// Whether the value is computed from the copy's parameters and early loads alone.
+bool isSteady(const Value *value, int depth) {
+  const auto *step = dyn_cast<Instruction>(value);
+  return !step || step->getParent()->isEntryBlock() ||
+         (depth > 0 && !isa<PHINode>(step) && !step->mayReadOrWriteMemory() &&
+          all_of(step->operand_values(), [&](const Value *operand) { return isSteady(operand, depth - 1); }));
 }
 
 /// A branch, and the side of it that leads to a block.
@@ -147,6 +156,12 @@ public:
       }
     for (Instruction *held : instructionsOf(instructions(function_), isHold))
       constrainUsers(*held);
+    // A loop around the copy would have these moved out of it, and so past the guard's tests.
+    constexpr int mostSteps = 6;
+    for (Instruction *each : instructionsOf(instructions(function_), [&](const Instruction &operation) {
+           return mayRaiseFlag(operation) && !comparesBySize(operation) && isSteady(&operation, mostSteps);
+         }))
+      constrain(*each);
     // One operation with an effect keeps the vectoriser away.
     for (const Loop *loop : overrunning)
       any_of(loop->blocks(), [](BasicBlock *block) {
@@ -220,11 +235,11 @@ void restrainSpeculation(Function &copy, FunctionAnalysisManager &analyses) {
     for (Instruction *choice : instructionsOf(block, IsaPred<SelectInst>))
       for_each(drop_begin(choice->operands()), silenceArm);
     const Loop *loop = loops.getLoopFor(&block);
-    while (loop && runsInEachIteration(block, *loop, dominators))
+    while (loop && runsInEachIteration(block, *loop, dominators) && !followsExit(block, *loop, dominators))
       loop = loop->getParentLoop();
     if (!loop)
       continue;
-    if (loop == loops.getLoopFor(&block))
+    if (loop == loops.getLoopFor(&block) && !runsInEachIteration(block, *loop, dominators))
       for_each(instructionsOf(block, comparesBySize), [](Instruction *each) { veilComparison(*each); });
     holdOperations(block);
   }
@@ -236,7 +251,8 @@ void releaseNeedlessHolds(Function &copy, FunctionAnalysisManager &analyses) {
   const DominatorTree &dominators = analyses.getResult<DominatorTreeAnalysis>(copy);
   for (Instruction *held : instructionsOf(instructions(copy), isHold))
     if (const Loop *loop = loops.getLoopFor(held->getParent());
-        loop && runsInEachIteration(*held->getParent(), *loop, dominators))
+        loop && runsInEachIteration(*held->getParent(), *loop, dominators) &&
+        !(followsExit(*held->getParent(), *loop, dominators) && loop->hasLoopInvariantOperands(held)))
       releaseHold(*held);
   analyses.invalidate(copy, PreservedAnalyses::none());
 }

@@ -49,7 +49,7 @@ bool isRelaxedIn(Function &copy) {
 /// Keeps the passes that follow from choosing another zero in the copy, and from raising a flag there.
 void restrain(const NestCopy &copy) {
   Function &function = copy.function();
-  if (isRelaxedIn(function) || none_of(instructions(function), mayRaiseFlag))
+  if (isRelaxedIn(function))
     return;
   for (Instruction *extreme :
        to_vector(make_pointer_range(make_filter_range(instructions(function), mayTie))))

@@ -3,6 +3,7 @@
 #include "passes/analysis/calls.h"
 #include "passes/analysis/reloads.h"
 #include "passes/exactness/alias_tags.h"
+#include "passes/exactness/float_flags.h"
 #include "passes/transform/flags/quiet.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -106,6 +107,8 @@ std::string NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, 
       return "a sanitiser or strict floating point would see the difference";
   if (any_of(nest.getLoopsInPreorder(), [](const Loop *loop) { return !loop->isLoopSimplifyForm(); }))
     return "it has a computed goto";
+  if (computesOnHalves(nest))
+    return "it computes on 16-bit floats";
   if (nest.hasNoExitBlocks())
     return "it never ends";
   std::size_t size = 0;

@@ -109,8 +109,7 @@ void Pins::pin(function_ref<Instruction *(Instruction *)> counterpart) const {
   const auto own = to_vector(map_range(make_first_range(contractible_), counterpart));
   SmallVector<Instruction *> unfused;
   for (const auto &[operation, way] : zip(own, make_second_range(contractible_)))
-    way == Way::FusedWithFirst || way == Way::FusedWithSecond ? fuse(*operation, way)
-                                                              : unfused.push_back(operation);
+    isFused(way) ? fuse(*operation, way) : unfused.push_back(operation);
   for (Instruction *operation : unfused)
     operation->setHasAllowContract(false);
   // A product that is left without a use would still count as one that the nest computes.
