@@ -2,13 +2,16 @@
 #include "daemon/worker/compile/guard_studies.h"
 #include "passes/analysis/loop_model.h"
 #include "passes/analysis/source_names.h"
+#include "passes/exactness/float_flags.h"
 #include "passes/exactness/folding.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/extract/lift.h"
+#include "passes/transform/flags/quiet.h"
 #include "passes/transform/nest/nests.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
@@ -127,6 +130,15 @@ std::set<LoopKey> loopsNearFolding(Module &module, bool anyCaller) {
   return keys;
 }
 
+bool computesInUnusedLanesOnceOptimised(const Module &simplified, const Pipeline &pipeline) {
+  if (none_of(simplified, [](const Function &each) { return any_of(instructions(each), mayRaiseFlag); }))
+    return false;
+  const Remarks unwanted(simplified.getContext());
+  const std::unique_ptr<Module> module = CloneModule(simplified);
+  pipeline.optimize(*module, {});
+  return any_of(*module, computesInUnusedLanes);
+}
+
 } // namespace
 
 std::vector<Loop *> fullestFirst(const LoopInfo &loops) {
@@ -215,6 +227,11 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
   for (const auto &[key, effect] : remarks.effects)
     if (effect.fullyUnrolled)
       unrolledEarly.insert(key);
+  // Any pragma would change which iterations have such lanes.
+  if (withGuards && computesInUnusedLanesOnceOptimised(*simplified, pipeline))
+    for (wire::LoopStudy &each : studies)
+      if (each.model().innermost() && each.model().guard_obstacle().empty())
+        each.mutable_guards()->set_needs_copy(true);
   if (!std::ranges::includes(surviving, unrolledEarly)) {
     const std::unique_ptr<Module> rolled = CloneModule(kernel);
     pipeline.simplify(*rolled, false);

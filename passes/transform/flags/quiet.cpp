@@ -106,6 +106,13 @@ void liftVeils(Function &function) {
   }
   for (LoadInst *load : veils)
     replaceAndRecursivelySimplify(load, Constant::getNullValue(load->getType()));
+  // That leaves the negated ones, since LLVM's simplifier makes no instruction.
+  for (Instruction &each : make_early_inc_range(instructions(function)))
+    if (Value *condition = nullptr;
+        !veils.empty() &&
+        match(&each, m_c_SpecificICmp(CmpInst::ICMP_EQ, m_ZExt(m_Value(condition)), m_Zero())) &&
+        condition->getType() == each.getType())
+      replace(each, IRBuilder<>(&each).CreateNot(condition));
 }
 
 /// The lanes of a vector that are used. Any use that is not understood takes all.

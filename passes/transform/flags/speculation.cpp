@@ -79,8 +79,10 @@ void holdOperations(BasicBlock &block) {
       held.insert(&each);
     } else if (mayRaiseFlag(each) && !comparesBySize(each)) {
       IRBuilder<> ir(&each);
-      Use &operand =
-          each.getOperandUse(isa<Constant, PHINode>(each.getOperand(0)) && isa<BinaryOperator>(each) ? 1 : 0);
+      // A phi may be a sum, whose chain LLVM should still see.
+      const bool takesSecond = isa<BinaryOperator>(each) && isa<Constant, PHINode>(each.getOperand(0)) &&
+                               !isa<Constant>(each.getOperand(1));
+      Use &operand = each.getOperandUse(takesSecond ? 1 : 0);
       operand.set(hold(ir, operand));
       held.insert(&each);
     }

@@ -269,6 +269,8 @@ private:
                                    : "";
         !obstacle.empty())
       return obstacle;
+    if (hooks_.onCopy)
+      hooks_.onCopy(copy.function());
     settle(copy);
     // Polly adds scopes of its own.
     copy.declareScopes();
@@ -280,8 +282,6 @@ private:
     if (copy.original().getParentLoop() && copy.get<LoopAnalysis>().empty() && !mayFail &&
         isRiskyToUnrollAway(copy.original()))
       return earlyReason;
-    if (hooks_.onCopy)
-      hooks_.onCopy(copy.function());
     return "";
   }
 

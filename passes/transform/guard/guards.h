@@ -38,7 +38,7 @@ struct GuardHooks {
   std::function<std::string(llvm::Loop &)> objection;
   /// Is told of each hinted loop of a nest why it was left as it was, or an empty string if it was not.
   std::function<void(llvm::Loop &, const std::string &refusal)> onOutcome;
-  /// Sees each copy after it is simplified.
+  /// Sees each copy once it is simplified, while nest hints could still change it.
   std::function<void(llvm::Function &)> onCopy;
   /// These two add code before a nest's tests, and a test after all the others.
   std::function<void(llvm::IRBuilder<> &, const llvm::Loop &)> beforeTests;

@@ -162,7 +162,9 @@ class Batch:
         *lines, last = hinted.stdout.splitlines() or [""]
         if last != "done":
             raise subprocess.CalledProcessError(hinted.returncode, hinted.args, stderr=hinted.stderr)
-        return {name: what for line in lines for name, what in [line.split(": ", 1)]}
+        # LLVM then takes libm to set no errno, and moves and drops its calls in the plain build too.
+        keeps_errno = self.language != "Fortran" and "-fno-math-errno" not in self.flags
+        return {name: what for line in lines for name, what in [line.split(": ", 1)] if keeps_errno or "errno is " not in what}
 
     def run(self, programs: list[Program]) -> Outcome:
         chosen: dict[str, tuple[str, Hints]] = {}
