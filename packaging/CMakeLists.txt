@@ -1,7 +1,7 @@
 install(FILES looptuned.service DESTINATION lib/systemd/system)
 install(FILES looptune.1 DESTINATION share/man/man1)
 install(FILES looptuned.8 DESTINATION share/man/man8)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/looptune)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/looptune)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/doc/looptune)
 
 set(CPACK_GENERATOR DEB)

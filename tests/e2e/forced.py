@@ -14,7 +14,7 @@ class Forced(Locked):
         """
         for name in (file, *more):
             self.write(name, re.sub(r"\w+", lambda word: holes.get(word[0], word[0]), (INPUTS / "exact" / name).read_text()))
-        compiler = "flang-22" if file.endswith(".f90") else "clang-22"
+        compiler = {"f90": "flang-22", "cpp": "clang++-22", "c": "clang-22"}[file.rpartition(".")[2]]
         self.lock()
         entry = self.fortran_entry(file, function, hint, index, flags) if compiler == "flang-22" else self.entry(file, function, hint, index, flags)
         self.lock({**entry, "target": entry["target"].replace("-O3", flags[0])})
@@ -29,6 +29,12 @@ class Forced(Locked):
         self.program("flang-22", *flags, f"-fpass-plugin={PLUGIN}", "-Xflang", "-load", "-Xflang", PLUGIN, "-mllvm", "-looptune-dump=ids.bc",
                      "-c", file, "-o", "empty.o")
         return self.entry_in_dump(file, function, hint, index)
+
+    def keep_their_outputs(self, cases):
+        """Each case names a kernel and its main in inputs/exact/pairs, and has its flags, its loop's index and the hint."""
+        for file, flags, index, hint in cases:
+            with self.subTest(file):
+                self.force(f"pairs/{file}", hint, f"pairs/{file.replace('.', '_main.')}", flags=flags.split(), index=index)
 
     def applies(self, *arguments, **options):
         self.assertEqual(self.force(*arguments, **options), "applied")

@@ -1,5 +1,7 @@
 """The kinds of wrong result that are Fortran's own."""
 
+from pathlib import Path
+
 from forced import Forced
 from support import require
 
@@ -18,3 +20,14 @@ class Fortran(Forced):
         for step in ("if (d > 1) d = d - bias * w(j); s = s + d * d", "s = s + (d * w(j) - bias * x(j, i))", "s = s - (bias * w(j) + d * d)"):
             with self.subTest(step):
                 self.applies("products.f90", "outer_vectorize(16)", "products_main.f90", flags=FUSING, STEP=step.replace("; ", "\n"))
+
+    def test_a_fusion_that_only_the_machine_code_shows(self):
+        v3 = "-O2 -march=x86-64-v3"
+        self.keep_their_outputs([
+            ("fortran_real10.f90", v3, 0, "guard_min_trips(8) unroll_count(2)"),
+            ("fortran_real2.f90", v3, 0, "guard_min_trips(8) unroll_count(2)"),
+            ("fortran_negated_factor.f90", v3, 0, "guard_min_trips(8) unroll_count(2)"),
+            ("fortran_add_or_subtract.f90", v3, 0, "guard_min_trips(8) vectorize_width(8)"),
+            ("fortran_through_copy.f90", " ".join(FUSING), 1, "vectorize(disable)")])
+        if "avx512vl" in Path("/proc/cpuinfo").read_text():
+            self.keep_their_outputs([("fortran_merge_v4.f90", "-O3 -march=x86-64-v4", 0, "guard_min_trips(8) vectorize_width(16)")])

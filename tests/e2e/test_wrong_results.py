@@ -111,3 +111,35 @@ class Zeros(Forced):
             with self.subTest(step):
                 self.applies("zeros.c", "guard(no_overlap) outer_vectorize(8)",
                              KERNEL=f"EACH(c) {{ float m = -INFINITY, s = 0; EACH(r) m = {step}, s += m; out[c] = s < -99 ? s : m; }}")
+
+
+class RarerShapes(Forced):
+    def test_keeping_flags_changes_no_value_and_crashes_no_compile(self):
+        self.keep_their_outputs([
+            ("hadd_lanes.c", "-O2 -march=x86-64-v3", 0, "guard(no_overlap) unroll_count(2)"),
+            ("dpps_after_loop.c", "-O2 -march=x86-64-v3", 0, "guard(no_overlap)"),
+            ("silenced_divisor.c", "-O2", 0, "guard(no_overlap)"),
+            ("silenced_lrint.c", "-O2 -fno-math-errno", 0, "guard(no_overlap) vectorize_width(4)"),
+            ("shuffled_arm.cpp", "-O2 -march=x86-64-v3", 0, "guard(no_overlap)"),
+            ("maximum_crash.c", "-O2", 0, "guard(no_overlap)"),
+            *(("bf16_crash.c", "-O2 -fno-math-errno", index, "guard(no_overlap)") for index in range(4))])
+
+    def test_no_flag_comes_from_padding_hoisting_or_a_shift(self):
+        self.keep_their_outputs([
+            ("epilogue_pairs.c", "-O2", 0, "interleave_count(4)"),
+            ("clamped_pairs.c", "-O1", 0, "vectorize_width(8)"),
+            ("half_lanes.c", "-O2 -march=x86-64-v3", 0, "vectorize_width(4)"),
+            ("int_to_half.c", "-O1 -march=x86-64-v3", 0, "vectorize_width(8)"),
+            ("select_of_loads.c", "-O1", 0, "vectorize_width(4)"),
+            ("break_hoist.c", "-O2", 0, "guard(no_overlap)"),
+            ("unroll_hoist.c", "-O2", 1, "unroll(full)"),
+            ("value_hoist.c", "-O2", 1, "guard_value(divisor0=1)"),
+            ("shift_flag.c", "-O2", 0, "vectorize_width(4)"),
+            ("shift_flag.c", "-O2", 0, "guard_min_trips(1) vectorize_width(4)")])
+
+    def test_nothing_folds_by_way_of_a_branch_or_a_local_array_or_to_another_zero(self):
+        self.keep_their_outputs([
+            ("fold_beside.c", "-O2", 0, "unroll(full)"),
+            ("fold_by_branch.c", "-O2", 0, "unroll(full)"),
+            ("fmin_folds.c", "-O2", 0, "unroll(full)"),
+            ("fminl_zero.c", "-O2", 0, "guard(no_overlap)")])
