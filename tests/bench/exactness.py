@@ -78,5 +78,7 @@ def run(binaries: Path, words: Sequence[str] = ()) -> None:
             print(f"{difference.summary}To see it again: sh {folder}/run.sh {binaries}\n", flush=True)
     seconds = sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     print(f"{table(total)}\n{total.forced.total()} programs, {total.taken.total()} took their hint, {len(total.differences)} differ; {seconds:.0f} s of CPU")
+    if total.miscompiled:
+        print(f"{len(total.miscompiled)} more differ from a plain build that flang's alias tags make wrong: {' '.join(total.miscompiled)}")
     if total.differences:
         sys.exit(1)

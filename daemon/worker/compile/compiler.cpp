@@ -255,7 +255,7 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   const bool hasUnusedLanes = any_of(*module, computesInUnusedLanes);
   for (const v1::LoopHint &each : job.variant().hints()) {
     const LoopSite &site = *loops_[each.loop()].site;
-    if (hasUnusedLanes && !hasGuards(hints.at(site.key)))
+    if (hasUnusedLanes && !hasGuards(hints.at(site.key)) && !mayNeed(hints.at(site.key), Safety::Ivdep))
       objections.toExactness.emplace(site.key, newFlagReason);
     if (hasGuards(hints.at(site.key)) && !guards.refusalOf(site.key).empty())
       fail(trial, job.lenient() ? trial.outcome() : v1::Trial::NOT_APPLIED,

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -86,9 +86,12 @@ class Outcome:
     forced: Counter[tuple[str, str]] = field(default_factory=Counter)
     taken: Counter[tuple[str, str]] = field(default_factory=Counter)
     differences: list[Difference] = field(default_factory=list)
+    # The programs whose plain build flang gets wrong.
+    miscompiled: list[str] = field(default_factory=list)
 
     def __add__(self, other: "Outcome") -> "Outcome":
-        return Outcome(self.forced + other.forced, self.taken + other.taken, self.differences + other.differences)
+        return Outcome(self.forced + other.forced, self.taken + other.taken, self.differences + other.differences,
+                       self.miscompiled + other.miscompiled)
 
 
 @dataclass(frozen=True)
@@ -166,6 +169,13 @@ class Batch:
         keeps_errno = self.language != "Fortran" and "-fno-math-errno" not in self.flags
         return {name: what for line in lines for name, what in [line.split(": ", 1)] if keeps_errno or "errno is " not in what}
 
+    def miscompiled(self, folder: Path, differing: list[Program]) -> list[str]:
+        """Those whose plain build is no reference: it changes without flang's alias tags, which LLVM trusts across calls."""
+        if self.language != "Fortran" or not differing:
+            return []
+        replace(self, flags=[*self.flags, "-mllvm", "-enable-tbaa=false"]).build(folder, differing, "hinted", None)
+        return sorted(self.compare(folder, differing))
+
     def run(self, programs: list[Program]) -> Outcome:
         chosen: dict[str, tuple[str, Hints]] = {}
         step = "the plain build"
@@ -178,6 +188,7 @@ class Batch:
                 hinted = self.build(folder, programs, "hinted", {loop: hint for _, hints in chosen.values() for loop, hint in hints.items()})
                 step = "the run"
                 found = self.compare(folder, programs)
+                miscompiled = self.miscompiled(folder, [each for each in programs if each.name in found])
                 taken = {each.name for each in programs if hinted[each.name] != plain[each.name]}
                 # A copy alone changes the code too, so a nest hint counts only if it changes the copy.
                 if copied := [each for each in programs if each.name in taken and chosen[each.name][0] in NEST_KINDS]:
@@ -192,4 +203,5 @@ class Batch:
             said = "\n".join(line[:200] for line in error.stderr.splitlines()[:12])
             return Outcome(Counter([(self.language, kind)]), Counter(), [self.difference(programs[0], hints, f"{step} fails or hangs\n{said}")])
         return Outcome(Counter((self.language, kind) for kind, _ in chosen.values()), Counter((self.language, chosen[name][0]) for name in taken),
-                       [self.difference(each, chosen[each.name][1], found[each.name]) for each in programs if each.name in found])
+                       [self.difference(each, chosen[each.name][1], found[each.name]) for each in programs
+                        if each.name in found and each.name not in miscompiled], miscompiled)
