@@ -3,6 +3,7 @@
 #include "passes/ir/features.h"
 #include "support/x86.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -118,6 +119,24 @@ bool computesOnHalves(const Loop &loop) {
                  CallInst>(each) &&
              (isHalf(&each) || any_of(each.operand_values(), isHalf));
     });
+  });
+}
+
+bool discardsResults(const Loop &nest) {
+  if (!nest.isInnermost())
+    return any_of(nest, [](const Loop *inner) { return discardsResults(*inner); });
+  SetVector<const Instruction *> needed(from_range, make_pointer_range(nest.getHeader()->phis()));
+  for (const BasicBlock *block : nest.blocks())
+    for (const Instruction &each : *block)
+      if (each.mayHaveSideEffects() || each.isTerminator())
+        needed.insert(&each);
+  for (std::size_t next = 0; next < needed.size(); ++next)
+    for (const Value *operand : needed[next]->operand_values())
+      if (const auto *source = dyn_cast<Instruction>(operand); source && nest.contains(source))
+        needed.insert(source);
+  return any_of(nest.blocks(), [&](const BasicBlock *block) {
+    return any_of(*block,
+                  [&](const Instruction &each) { return mayRaiseFlag(each) && !needed.contains(&each); });
   });
 }
 

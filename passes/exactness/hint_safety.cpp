@@ -87,6 +87,8 @@ std::string obstacleToHint(const Loop &loop, const Hint &written) {
 bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   const Settings hint = settingsOf(loop);
   Function &function = *loop.getHeader()->getParent();
+  if (discardsResults(loop))
+    return true;
   // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it.
   if (!widens(loop, written))
     return !isInCopy(loop) && !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) &&

@@ -129,4 +129,9 @@ looptune_target(search COMMAND ctest --test-dir ${CMAKE_BINARY_DIR} COMMAND benc
         report = self.check_cycle(self.cmake_build, tune, "build/images", "all", "1", "build/out.jpg")
         self.assertIn("identical: build/out.jpg, standard output", report)
         self.assertRegex(report, r"stbiw__jpg_writeBits, \d iterations")
+
+    def test_a_loop_that_the_plain_build_unrolls_away_is_found(self):
+        self.start_from(INPUTS / "images")
+        self.configure("Ninja", "-DSTEPS=jpeg;8", "-DCMAKE_C_FLAGS=-O3 -march=native", language="C", compiler="clang-22")
+        report = self.cmake_build("--target", "images-tune")
         self.assertRegex(report, r"stb_image_write.h:1345:7 in stbiw__jpg_processDU, 8 iterations")

@@ -134,6 +134,8 @@ class RarerShapes(Forced):
             ("break_hoist.c", "-O2", 0, "guard(no_overlap)"),
             ("unroll_hoist.c", "-O2", 1, "unroll(full)"),
             ("value_hoist.c", "-O2", 1, "guard_value(divisor0=1)"),
+            ("overwritten.c", "-O2", 0, "guard_min_trips(1) unroll(disable)"),
+            ("overwritten.c", "-O2", 0, "unroll_count(3)"),
             ("shift_flag.c", "-O2", 0, "vectorize_width(4)"),
             ("shift_flag.c", "-O2", 0, "guard_min_trips(1) vectorize_width(4)")])
 

@@ -214,6 +214,15 @@ void quietenShifts(Function &function) {
       isa<IntrinsicInst>(shift) ? shiftLaneByLane(cast<IntrinsicInst>(*shift)) : shiftInSteps(*shift);
 }
 
+/// They would hold whatever was in the register, which may read as a signalling NaN.
+void clearUnloadedLanes(Function &function) {
+  for (Instruction &each : instructions(function))
+    if (auto *load = dyn_cast<IntrinsicInst>(&each);
+        load && is_contained({Intrinsic::masked_load, Intrinsic::masked_gather}, load->getIntrinsicID()) &&
+        isa<UndefValue>(load->getArgOperand(load->arg_size() - 1)))
+      load->setArgOperand(load->arg_size() - 1, Constant::getNullValue(load->getType()));
+}
+
 } // namespace
 
 bool constrain(Instruction &operation) {
@@ -236,6 +245,7 @@ void quietenCopies(Module &module, FunctionAnalysisManager &analyses) {
       for (const auto &[operation, used] : operationsWithUnusedLanes(function))
         repeatUsedLane(*operation, used);
       quietenShifts(function);
+      clearUnloadedLanes(function);
       analyses.invalidate(function, PreservedAnalyses::none());
     }
 }

@@ -109,6 +109,8 @@ std::string NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, 
     return "it has a computed goto";
   if (computesOnHalves(nest))
     return "it computes on 16-bit floats";
+  if (discardsResults(nest))
+    return "it computes numbers that the next iteration overwrites unread";
   if (nest.hasNoExitBlocks())
     return "it never ends";
   std::size_t size = 0;
