@@ -38,6 +38,22 @@ bool reachesConversion(const Value &value, const BasicBlock &block, int depth) {
          });
 }
 
+/// Whether the iteration stores to the same place again, and does not name it in a load first.
+bool isOverwritten(const Instruction &instruction, const Loop &loop) {
+  const auto *store = dyn_cast<StoreInst>(&instruction);
+  if (!store)
+    return false;
+  std::vector<const Instruction *> later;
+  append_range(later,
+               make_pointer_range(make_range(std::next(store->getIterator()), store->getParent()->end())));
+  if (const BasicBlock *latch = loop.getLoopLatch(); latch && latch != store->getParent())
+    append_range(later, make_pointer_range(*latch));
+  const Value *place = store->getPointerOperand();
+  const auto next =
+      find_if(later, [&](const Instruction *each) { return getLoadStorePointerOperand(each) == place; });
+  return next != later.end() && isa<StoreInst>(*next);
+}
+
 } // namespace
 
 bool comparesBySize(const Instruction &instruction) {
@@ -128,7 +144,7 @@ bool discardsResults(const Loop &nest) {
   SetVector<const Instruction *> needed(from_range, make_pointer_range(nest.getHeader()->phis()));
   for (const BasicBlock *block : nest.blocks())
     for (const Instruction &each : *block)
-      if (each.mayHaveSideEffects() || each.isTerminator())
+      if ((each.mayHaveSideEffects() && !isOverwritten(each, nest)) || each.isTerminator())
         needed.insert(&each);
   for (std::size_t next = 0; next < needed.size(); ++next)
     for (const Value *operand : needed[next]->operand_values())

@@ -29,8 +29,8 @@ std::vector<llvm::Instruction *> onlyFor(const llvm::Use &arm);
 bool shiftsByVariable(const llvm::Instruction &instruction);
 /// Whether the loop has arithmetic on 16-bit floats. x86 pads and converts them in ways that raise flags.
 bool computesOnHalves(const llvm::Loop &loop);
-/// Whether an innermost loop of the nest computes a number that only its last iteration passes on. Unrolling
-/// drops some of those operations, and their flags with them.
+/// Whether an innermost loop of the nest computes a number that is overwritten unread. Unrolling and
+/// vectorising drop some of those operations, and their flags with them.
 bool discardsResults(const llvm::Loop &nest);
 
 /// Whether vectorising the loop, or vectorising it otherwise, could raise a flag that it does not raise now.

@@ -136,6 +136,7 @@ class RarerShapes(Forced):
             ("value_hoist.c", "-O2", 1, "guard_value(divisor0=1)"),
             ("overwritten.c", "-O2", 0, "guard_min_trips(1) unroll(disable)"),
             ("overwritten.c", "-O2", 0, "unroll_count(3)"),
+            ("stored_twice.c", "-O2", 0, "vectorize(disable)"),
             ("shift_flag.c", "-O2", 0, "vectorize_width(4)"),
             ("shift_flag.c", "-O2", 0, "guard_min_trips(1) vectorize_width(4)")])
 

@@ -110,7 +110,7 @@ std::string NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, 
   if (computesOnHalves(nest))
     return "it computes on 16-bit floats";
   if (discardsResults(nest))
-    return "it computes numbers that the next iteration overwrites unread";
+    return "it computes numbers that it overwrites unread";
   if (nest.hasNoExitBlocks())
     return "it never ends";
   std::size_t size = 0;
