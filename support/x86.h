@@ -99,6 +99,8 @@ constexpr const char *vectorFeature = "+sse2";
 constexpr const char *quietComparisonFeature = "+avx";
 /// Without it, a vector is shifted by a product with 2^n, which is converted from floating point.
 constexpr const char *vectorShiftFeature = "+avx2";
+/// With it, arithmetic on vectors can leave lanes out, and raises no flag in those.
+constexpr const char *maskFeature = "+avx512f";
 constexpr std::array fusingFeatures{"+fma", "+fma4"};
 /// Wider vectors are passed in other registers at other levels.
 constexpr unsigned widestPortableVector = 128;

@@ -38,7 +38,25 @@ bool reachesConversion(const Value &value, const BasicBlock &block, int depth) {
          });
 }
 
-/// Whether the iteration stores to the same place again, and does not name it in a load first.
+/// Whether the address is like that of `a[i / 2]`, where `i` counts in ones.
+bool dividesCounter(const Value &address) {
+  const auto *element = dyn_cast<GetElementPtrInst>(&address);
+  if (!element)
+    return false;
+  Value *index = element->getOperand(element->getNumIndices());
+  while (isa<CastInst>(index) || match(index, m_And(m_Value(), m_LowBitMask())))
+    index = cast<Instruction>(index)->getOperand(0);
+  Value *dividend = nullptr;
+  if (!match(index, m_CombineOr(m_Shr(m_TruncOrSelf(m_Value(dividend)), m_Constant()),
+                                m_IDiv(m_TruncOrSelf(m_Value(dividend)), m_Constant()))))
+    return false;
+  const auto *counter = dyn_cast<PHINode>(dividend);
+  return counter && any_of(counter->incoming_values(), [&](Value *next) {
+           return match(next, m_Add(m_Specific(counter), m_CombineOr(m_One(), m_AllOnes())));
+         });
+}
+
+/// Whether this iteration or the next stores to the same place again, and does not name it in a load first.
 bool isOverwritten(const Instruction &instruction, const Loop &loop) {
   const auto *store = dyn_cast<StoreInst>(&instruction);
   if (!store)
@@ -49,6 +67,8 @@ bool isOverwritten(const Instruction &instruction, const Loop &loop) {
   if (const BasicBlock *latch = loop.getLoopLatch(); latch && latch != store->getParent())
     append_range(later, make_pointer_range(*latch));
   const Value *place = store->getPointerOperand();
+  if (loop.isLoopInvariant(place) || dividesCounter(*place))
+    append_range(later, make_pointer_range(*loop.getHeader()));
   const auto next =
       find_if(later, [&](const Instruction *each) { return getLoadStorePointerOperand(each) == place; });
   return next != later.end() && isa<StoreInst>(*next);
@@ -119,6 +139,25 @@ std::vector<Instruction *> onlyFor(const Use &arm) {
   return {found.rbegin(), found.rend()};
 }
 
+BasicBlock &whereNeeded(Instruction &operation, const Loop &loop, const DominatorTree &dominators) {
+  BasicBlock *own = operation.getParent();
+  if (isa<PHINode>(operation) || operation.mayReadOrWriteMemory() ||
+      !isSafeToSpeculativelyExecute(&operation))
+    return *own;
+  BasicBlock *common = nullptr;
+  for (const Use &use : operation.uses()) {
+    auto *user = cast<Instruction>(use.getUser());
+    BasicBlock *block = isa<PHINode>(user) ? cast<PHINode>(user)->getIncomingBlock(use) : user->getParent();
+    if (!loop.contains(block))
+      return *own;
+    common = common ? dominators.findNearestCommonDominator(common, block) : block;
+  }
+  const auto isDeeper = [&](const Loop *inner) { return inner->contains(common); };
+  while (common && common != own && any_of(loop, isDeeper))
+    common = dominators[common]->getIDom()->getBlock();
+  return common && !runsInEachIteration(*common, loop, dominators) ? *common : *own;
+}
+
 bool shiftsByVariable(const Instruction &instruction) {
   const auto *call = dyn_cast<IntrinsicInst>(&instruction);
   const bool isFunnel = call && is_contained({Intrinsic::fshl, Intrinsic::fshr}, call->getIntrinsicID());
@@ -160,8 +199,8 @@ bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {
   const auto raises = [](const Instruction *each) { return mayRaiseFlag(*each); };
   if (computesOnHalves(loop))
     return true;
-  for (const BasicBlock *block : loop.blocks())
-    for (const Instruction &each : *block) {
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &each : *block) {
       if (shiftsByVariable(each) && !loop.isLoopInvariant(each.getOperand(isa<CallInst>(each) ? 2 : 1)) &&
           !hasFeature(*block->getParent(), x86::vectorShiftFeature))
         return true;
@@ -173,9 +212,10 @@ bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {
           value && loop.isLoopInvariant(each.getOperand(1)) && loop.contains(value) && mayRaiseFlag(*value))
         return true;
       // Vectors convert to unsigned integers by way of signed ones, and run on past an early exit.
-      if (mayRaiseFlag(each) && (isa<FPToUIInst>(each) || !loop.getExitingBlock() ||
-                                 !runsInEachIteration(*block, loop, dominators) ||
-                                 (comparesBySize(each) && !signalsAnyway(cast<FCmpInst>(each)))))
+      if (mayRaiseFlag(each) &&
+          (isa<FPToUIInst>(each) || !loop.getExitingBlock() ||
+           !runsInEachIteration(whereNeeded(each, loop, dominators), loop, dominators) ||
+           (comparesBySize(each) && !signalsAnyway(cast<FCmpInst>(each)))))
         return true;
     }
   return false;

@@ -24,6 +24,9 @@ bool runsInEachIteration(const llvm::BasicBlock &block, const llvm::Loop &loop,
 /// What is computed only for one arm of a select, in the select's block and in order. The code generator may
 /// turn the select back into a branch, so it may not run in the plain build.
 std::vector<llvm::Instruction *> onlyFor(const llvm::Use &arm);
+/// The block of the loop that the code generator may move the operation down to, since only that needs it.
+llvm::BasicBlock &whereNeeded(llvm::Instruction &operation, const llvm::Loop &loop,
+                              const llvm::DominatorTree &dominators);
 
 /// Whether the instruction is a shift of integers that x86 may make through floating point, in vectors.
 bool shiftsByVariable(const llvm::Instruction &instruction);

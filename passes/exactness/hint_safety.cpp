@@ -7,9 +7,12 @@
 #include "passes/exactness/wrap_fault.h"
 #include "passes/hint/kinds.h"
 #include "passes/ir/catalog.h"
+#include "passes/ir/features.h"
 #include "passes/ir/metadata.h"
+#include "support/x86.h"
 
 #include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/ValueTracking.h>
 
 using namespace llvm;
 
@@ -66,6 +69,25 @@ bool vectorsMayRetype(LoopAliases &aliases) {
 
 } // namespace
 
+bool mayLoseStoreAtAbort(const Loop &loop) {
+  const auto storesToRestricted = [](const BasicBlock *block) {
+    return any_of(*block, [](const Instruction &each) {
+      const auto *store = dyn_cast<StoreInst>(&each);
+      const auto *parameter =
+          store ? dyn_cast<Argument>(getUnderlyingObject(store->getPointerOperand())) : nullptr;
+      return (store && store->hasMetadata(LLVMContext::MD_alias_scope)) ||
+             (parameter && parameter->hasNoAliasAttr());
+    });
+  };
+  const auto aborts = [](const BasicBlock *exit) {
+    return isa<UnreachableInst>(exit->getTerminator()) &&
+           none_of(*exit, [](const Instruction &each) { return each.mayThrow(); });
+  };
+  SmallVector<BasicBlock *> exits;
+  loop.getExitBlocks(exits);
+  return any_of(exits, aborts) && any_of(loop.blocks(), storesToRestricted);
+}
+
 std::string obstacleToHint(const Loop &loop, const Hint &written) {
   if (meetsWrapFault(loop))
     return wrapFaultReason;
@@ -76,6 +98,8 @@ std::string obstacleToHint(const Loop &loop, const Hint &written) {
   // A copy has tested or dropped such tags, and ivdep is the user's promise that they hold.
   if (isInCopy(loop) || hint.ivdep)
     return "";
+  if (mayLoseStoreAtAbort(loop))
+    return abortReason;
   if (!accessesWithCalleesTags(loop).empty())
     return "LLVM would take the arguments of different calls in it to lie apart";
   if (widens(loop, written) &&
@@ -88,6 +112,10 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   const Settings hint = settingsOf(loop);
   Function &function = *loop.getHeader()->getParent();
   if (discardsResults(loop))
+    return true;
+  // Vectors with masks may leave out what scalar code computes ahead of its condition.
+  if (loop.isInnermost() && keepsScalar(hint) && !isInCopy(loop) && hasFeature(function, x86::maskFeature) &&
+      vectorsMayRaiseFlag(loop, DominatorTree(function)))
     return true;
   // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it.
   if (!widens(loop, written))
@@ -130,7 +158,7 @@ bool isRiskyToUnrollAway(const Loop &loop) {
   LoopAliases aliases(*changed);
   return vectorsMayRaiseFlag(aliases.loop(), aliases.dominators) || vectorsMayRetype(aliases) ||
          !accessesWithCalleesTags(*changed).empty() || hasOpenChoice(*changed) ||
-         meetsWrapFaultOnceUnrolled(*changed);
+         meetsWrapFaultOnceUnrolled(*changed) || mayLoseStoreAtAbort(*changed);
 }
 
 } // namespace looptune

@@ -26,7 +26,13 @@ bool mayActEarly(const Hint &hint);
 bool isRiskyToUnrollAway(const llvm::Loop &loop);
 /// Whether that is so, and the first unroller could do it.
 bool isRiskyToUnrollEarly(const llvm::Loop &loop);
+constexpr const char *abortReason =
+    "a failed assertion could find `restrict` memory without the stores before it";
 constexpr const char *earlyReason =
     "whether it is unrolled could change what the compiler folds or vectorises around it, and so a result";
+
+/// Once the loop is unrolled, LLVM drops a store that a later one overwrites, even if the program may abort
+/// in between. It does so where `restrict` hides the memory from the call that aborts.
+bool mayLoseStoreAtAbort(const llvm::Loop &loop);
 
 } // namespace looptune

@@ -1,6 +1,8 @@
 """Each kind of hint that once changed a result. It must now be carried out exactly, or be declined with its reason."""
 
 import itertools
+import unittest
+from pathlib import Path
 
 from forced import Forced
 
@@ -137,8 +139,18 @@ class RarerShapes(Forced):
             ("overwritten.c", "-O2", 0, "guard_min_trips(1) unroll(disable)"),
             ("overwritten.c", "-O2", 0, "unroll_count(3)"),
             ("stored_twice.c", "-O2", 0, "vectorize(disable)"),
+            ("root_ahead.c", "-O3 -fno-math-errno", 0, "guard(no_overlap) outer_vectorize(2)"),
+            ("stored_by_halves.c", "-O3", 0, "unroll(disable)"),
             ("shift_flag.c", "-O2", 0, "vectorize_width(4)"),
             ("shift_flag.c", "-O2", 0, "guard_min_trips(1) vectorize_width(4)")])
+
+    @unittest.skipUnless("avx512vl" in Path("/proc/cpuinfo").read_text(), "the CPU has no masks")
+    def test_scalar_code_raises_no_flag_that_masks_left_out(self):
+        self.keep_their_outputs([("masked_square.c", "-Os -march=x86-64-v4", 0, "vectorize(disable) interleave_count(1)")])
+
+    def test_a_failed_assertion_finds_each_store_before_it(self):
+        for hint in ("unroll_count(4)", "guard_value(count0=4) unroll(full)"):
+            self.declines("a failed assertion could find", "pairs/restrict_assert.c", hint, "pairs/restrict_assert_main.c")
 
     def test_nothing_folds_by_way_of_a_branch_or_a_local_array_or_to_another_zero(self):
         self.keep_their_outputs([

@@ -8,6 +8,7 @@
 #include "passes/transform/flags/silencer.h"
 #include "support/llvm_release.h"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ScalarEvolution.h>
@@ -226,6 +227,12 @@ private:
 void restrainSpeculation(Function &copy, FunctionAnalysisManager &analyses) {
   const LoopInfo &loops = analyses.getResult<LoopAnalysis>(copy);
   const DominatorTree &dominators = analyses.getResult<DominatorTreeAnalysis>(copy);
+  for (BasicBlock *block : post_order(&copy))
+    if (const Loop *loop = loops.getLoopFor(block))
+      for (Instruction &each : make_early_inc_range(reverse(*block)))
+        if (each.getType()->isFPOrFPVectorTy() || mayRaiseFlag(each))
+          if (BasicBlock &needed = whereNeeded(each, *loop, dominators); &needed != block)
+            each.moveBefore(needed.getFirstInsertionPt());
   for (BasicBlock &block : copy) {
     for (Instruction *comparison : instructionsOf(block, comparesBySize))
       if (!signalsAnyway(cast<FCmpInst>(*comparison)))

@@ -1,8 +1,8 @@
 // Keeps a guarded copy from raising a floating-point flag that the original does not
 // (exactness/float_flags.h), whatever LLVM does to it afterwards.
 //
-//  1. Before it is simplified: comparisons are veiled, the arms of selects are silenced, and what runs only
-//     under a branch is held there.
+//  1. Before it is simplified: comparisons are veiled, the arms of selects are silenced, and what is needed
+//     only under a branch is held there.
 //  2. Nest hints silence the lanes that their masks leave out.
 //  3. Last, what is still held is silenced too, so that LLVM may vectorise it; or else it is *constrained*,
 //     spelled as an operation with an effect.

@@ -4,6 +4,7 @@
 #include "passes/analysis/reloads.h"
 #include "passes/exactness/alias_tags.h"
 #include "passes/exactness/float_flags.h"
+#include "passes/exactness/hint_safety.h"
 #include "passes/transform/flags/quiet.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -111,6 +112,8 @@ std::string NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, 
     return "it computes on 16-bit floats";
   if (discardsResults(nest))
     return "it computes numbers that it overwrites unread";
+  if (mayLoseStoreAtAbort(nest))
+    return abortReason;
   if (nest.hasNoExitBlocks())
     return "it never ends";
   std::size_t size = 0;
