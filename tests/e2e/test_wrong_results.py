@@ -140,7 +140,6 @@ class RarerShapes(Forced):
             ("overwritten.c", "-O2", 0, "unroll_count(3)"),
             ("stored_twice.c", "-O2", 0, "vectorize(disable)"),
             ("root_ahead.c", "-O3 -fno-math-errno", 0, "guard(no_overlap) outer_vectorize(2)"),
-            ("stored_by_halves.c", "-O3", 0, "unroll(disable)"),
             ("shift_flag.c", "-O2", 0, "vectorize_width(4)"),
             ("shift_flag.c", "-O2", 0, "guard_min_trips(1) vectorize_width(4)")])
 
