@@ -147,6 +147,9 @@ class RarerShapes(Forced):
     def test_scalar_code_raises_no_flag_that_masks_left_out(self):
         self.keep_their_outputs([("masked_square.c", "-Os -march=x86-64-v4", 0, "vectorize(disable) interleave_count(1)")])
 
+    def test_a_loop_that_stores_twice_to_each_place_takes_no_hint(self):
+        self.declines("floating-point flag", "pairs/stored_by_halves.c", "vectorize_width(16)", "pairs/stored_by_halves_main.c")
+
     def test_a_failed_assertion_finds_each_store_before_it(self):
         for hint in ("unroll_count(4)", "guard_value(count0=4) unroll(full)"):
             self.declines("a failed assertion could find", "pairs/restrict_assert.c", hint, "pairs/restrict_assert_main.c")
