@@ -28,8 +28,8 @@ exec clang-22 "$@" $more
 
 
 class Programs(Case):
-    def source(self, ending=PRINT):
-        return self.write("app.c", "__attribute__((noinline)) " + DOT + MAIN % ending)
+    def source(self, ending=PRINT, elements=10**8):
+        return self.write("app.c", "__attribute__((noinline)) " + DOT + MAIN.replace("100000000", str(elements)) % ending)
 
     def build(self, *flags):
         self.looptune("cc", "clang-22", *SCALAR, *flags, "app.c", "-o", "app")
@@ -67,14 +67,15 @@ class Programs(Case):
         self.assertEqual(sorted(each.name for each in self.folder.iterdir()), ["app.c", "home"])
 
     def test_lto_several_workloads_and_a_changed_program(self):
-        self.source()
+        # The linker vectorises the loop, so it needs more work to be sampled.
+        self.source(elements=10**9)
         self.build("-flto=thin", "-fuse-ld=lld", "-Wl,-O1,-s,-Map=app.map")
         linked = (self.folder / "app.map").read_text()
         self.write("run.sh", "read n; ./app $n > out.txt\n")
         self.looptune("record", "--", "./app", "4096")
         with open(self.write("size.txt", "512\n")) as size, self.start("record", "--", "sh", "run.sh", stdin=size) as record:
             self.assertEqual(record.wait(), 0)
-        self.source(PRINT + 'puts("more");')
+        self.source(PRINT + 'puts("more");', elements=10**9)
         report = self.report()
         self.assertEqual(report["loops"][0]["tripCounts"], [4096, 512])
         self.assertEqual(report["outputs"], "identical: out.txt, standard output")
