@@ -12,7 +12,7 @@ class Forced(Locked):
 
         The outputs must be equal. `holes` are words of the file, and what stands in their place.
         """
-        for name in (file, *more):
+        for name in (file, *more, "pairs/run.h"):
             self.write(name, re.sub(r"\w+", lambda word: holes.get(word[0], word[0]), (INPUTS / "exact" / name).read_text()))
         compiler = {"f90": "flang-22", "cpp": "clang++-22", "c": "clang-22"}[file.rpartition(".")[2]]
         self.lock()

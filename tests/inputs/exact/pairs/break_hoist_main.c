@@ -1,9 +1,3 @@
-#include <fenv.h>
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
-#define RUN(call, out) do { feclearexcept(FE_ALL_EXCEPT); call; int f = fetestexcept(FE_ALL_EXCEPT); unsigned h = 0; \
-  for (unsigned q = 0; q < sizeof out; q++) h = h * 31 + ((unsigned char *)&out)[q]; \
-  printf("hash %08x invalid %d divzero %d overflow %d\n", h, !!(f & FE_INVALID), !!(f & FE_DIVBYZERO), !!(f & FE_OVERFLOW)); } while (0)
+#include "run.h"
 void kernel(double *o, const int *live, int n);
 int main(void) { extern double total, count; double o[8] = {0}; int live[8] = {0}; total = 5; RUN(kernel(o, live, 8), o); }

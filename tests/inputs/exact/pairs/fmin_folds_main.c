@@ -1,9 +1,3 @@
-#include <fenv.h>
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
-#define RUN(call, out) do { feclearexcept(FE_ALL_EXCEPT); call; int f = fetestexcept(FE_ALL_EXCEPT); unsigned h = 0; \
-  for (unsigned q = 0; q < sizeof out; q++) h = h * 31 + ((unsigned char *)&out)[q]; \
-  printf("hash %08x invalid %d divzero %d overflow %d\n", h, !!(f & FE_INVALID), !!(f & FE_DIVBYZERO), !!(f & FE_OVERFLOW)); } while (0)
+#include "run.h"
 void kernel(double *out, double *copy);
 int main(void) { double o[201] = {0}, p[200]; RUN(kernel(o, p), o); printf("%g\n", o[0]); }

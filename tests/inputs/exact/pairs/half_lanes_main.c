@@ -1,9 +1,3 @@
-#include <fenv.h>
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
-#define RUN(call, out) do { feclearexcept(FE_ALL_EXCEPT); call; int f = fetestexcept(FE_ALL_EXCEPT); unsigned h = 0; \
-  for (unsigned q = 0; q < sizeof out; q++) h = h * 31 + ((unsigned char *)&out)[q]; \
-  printf("hash %08x invalid %d divzero %d overflow %d\n", h, !!(f & FE_INVALID), !!(f & FE_DIVBYZERO), !!(f & FE_OVERFLOW)); } while (0)
+#include "run.h"
 void kernel(_Float16 *restrict o, const _Float16 *a, const _Float16 *b, int n);
 int main(void) { _Float16 o[64], a[64], b[64]; for (int i = 0; i < 64; i++) a[i] = i, b[i] = 3; RUN(kernel(o, a, b, 64), o); }

@@ -1,9 +1,3 @@
-#include <fenv.h>
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
-#define RUN(call, out) do { feclearexcept(FE_ALL_EXCEPT); call; int f = fetestexcept(FE_ALL_EXCEPT); unsigned h = 0; \
-  for (unsigned q = 0; q < sizeof out; q++) h = h * 31 + ((unsigned char *)&out)[q]; \
-  printf("hash %08x invalid %d divzero %d overflow %d\n", h, !!(f & FE_INVALID), !!(f & FE_DIVBYZERO), !!(f & FE_OVERFLOW)); } while (0)
+#include "run.h"
 unsigned kernel(const int *s, int n);
 int main(void) { unsigned o; int s[32]; for (int i = 0; i < 32; i++) s[i] = i; RUN(o = kernel(s, 32), o); }
