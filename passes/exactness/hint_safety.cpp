@@ -111,18 +111,20 @@ std::string obstacleToHint(const Loop &loop, const Hint &written) {
 bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   const Settings hint = settingsOf(loop);
   Function &function = *loop.getHeader()->getParent();
+  const auto vectorsRaise = [&] {
+    return !isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function));
+  };
   if (discardsResults(loop))
     return true;
   // Vectors with masks may leave out what scalar code computes ahead of its condition.
-  if (loop.isInnermost() && keepsScalar(hint) && !isInCopy(loop) && hasFeature(function, x86::maskFeature) &&
-      vectorsMayRaiseFlag(loop, DominatorTree(function)))
+  if (loop.isInnermost() && keepsScalar(hint) && hasFeature(function, x86::maskFeature) && vectorsRaise())
     return true;
   // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it.
   if (!widens(loop, written))
-    return !isInCopy(loop) && !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) &&
-           vectorsMayRaiseFlag(loop, DominatorTree(function)) && hasConstantTripCount(loop);
+    return !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) && vectorsRaise() &&
+           hasConstantTripCount(loop);
   const auto raises = [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); };
-  return (!isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function))) ||
+  return vectorsRaise() ||
          ((masksLastVector(hint) || function.hasOptSize()) && any_of(loop.blocks(), raises));
 }
 
