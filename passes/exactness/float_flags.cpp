@@ -1,5 +1,6 @@
 #include "passes/exactness/float_flags.h"
 
+#include "passes/exactness/dead_stores.h"
 #include "passes/ir/features.h"
 #include "support/x86.h"
 
@@ -36,42 +37,6 @@ bool reachesConversion(const Value &value, const BasicBlock &block, int depth) {
              return any_of(step->users(), IsaPred<StoreInst>);
            return isa<BinaryOperator>(step) && reachesConversion(*step, block, depth - 1);
          });
-}
-
-/// Whether the address is like that of `a[i / 2]`, where `i` counts in ones.
-bool dividesCounter(const Value &address) {
-  const auto *element = dyn_cast<GetElementPtrInst>(&address);
-  if (!element)
-    return false;
-  Value *index = element->getOperand(element->getNumIndices());
-  while (isa<CastInst>(index) || match(index, m_And(m_Value(), m_LowBitMask())))
-    index = cast<Instruction>(index)->getOperand(0);
-  Value *dividend = nullptr;
-  if (!match(index, m_CombineOr(m_Shr(m_TruncOrSelf(m_Value(dividend)), m_Constant()),
-                                m_IDiv(m_TruncOrSelf(m_Value(dividend)), m_Constant()))))
-    return false;
-  const auto *counter = dyn_cast<PHINode>(dividend);
-  return counter && any_of(counter->incoming_values(), [&](Value *next) {
-           return match(next, m_Add(m_Specific(counter), m_CombineOr(m_One(), m_AllOnes())));
-         });
-}
-
-/// Whether this iteration or the next stores to the same place again, and does not name it in a load first.
-bool isOverwritten(const Instruction &instruction, const Loop &loop) {
-  const auto *store = dyn_cast<StoreInst>(&instruction);
-  if (!store)
-    return false;
-  std::vector<const Instruction *> later;
-  append_range(later,
-               make_pointer_range(make_range(std::next(store->getIterator()), store->getParent()->end())));
-  if (const BasicBlock *latch = loop.getLoopLatch(); latch && latch != store->getParent())
-    append_range(later, make_pointer_range(*latch));
-  const Value *place = store->getPointerOperand();
-  if (loop.isLoopInvariant(place) || dividesCounter(*place))
-    append_range(later, make_pointer_range(*loop.getHeader()));
-  const auto next =
-      find_if(later, [&](const Instruction *each) { return getLoadStorePointerOperand(each) == place; });
-  return next != later.end() && isa<StoreInst>(*next);
 }
 
 } // namespace
@@ -180,10 +145,13 @@ bool computesOnHalves(const Loop &loop) {
 bool discardsResults(const Loop &nest) {
   if (!nest.isInnermost())
     return any_of(nest, [](const Loop *inner) { return discardsResults(*inner); });
+  if (none_of(nest.blocks(), [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); }))
+    return false;
+  const Instructions overwritten = overwrittenStores(nest);
   SetVector<const Instruction *> needed(from_range, make_pointer_range(nest.getHeader()->phis()));
-  for (const BasicBlock *block : nest.blocks())
-    for (const Instruction &each : *block)
-      if ((each.mayHaveSideEffects() && !isOverwritten(each, nest)) || each.isTerminator())
+  for (BasicBlock *block : nest.blocks())
+    for (Instruction &each : *block)
+      if ((each.mayHaveSideEffects() && !overwritten.contains(&each)) || each.isTerminator())
         needed.insert(&each);
   for (std::size_t next = 0; next < needed.size(); ++next)
     for (const Value *operand : needed[next]->operand_values())
@@ -197,7 +165,7 @@ bool discardsResults(const Loop &nest) {
 
 bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {
   const auto raises = [](const Instruction *each) { return mayRaiseFlag(*each); };
-  if (computesOnHalves(loop))
+  if (computesOnHalves(loop) || discardsResults(loop))
     return true;
   for (BasicBlock *block : loop.blocks())
     for (Instruction &each : *block) {
@@ -206,10 +174,6 @@ bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {
         return true;
       if (isa<SelectInst>(each) &&
           any_of(drop_begin(each.operands()), [&](const Use &arm) { return any_of(onlyFor(arm), raises); }))
-        return true;
-      // Of the values that go to one place, the plain build may compute only the last.
-      if (const auto *value = isa<StoreInst>(each) ? dyn_cast<Instruction>(each.getOperand(0)) : nullptr;
-          value && loop.isLoopInvariant(each.getOperand(1)) && loop.contains(value) && mayRaiseFlag(*value))
         return true;
       // Vectors convert to unsigned integers by way of signed ones, and run on past an early exit.
       if (mayRaiseFlag(each) &&

@@ -67,6 +67,52 @@ bool vectorsMayRetype(LoopAliases &aliases) {
   });
 }
 
+/// Why the hint would meet a fault of LLVM's, or let it trust a tag that does not hold; empty if it would
+/// not.
+std::string obstacleToHint(const Loop &loop, const Hint &written) {
+  if (meetsWrapFault(loop))
+    return wrapFaultReason;
+  const Settings hint = settingsOf(loop);
+  LoopAliases aliases(loop);
+  if (hint.jam > 0 && meetsJamFault(aliases))
+    return jamFaultReason;
+  // A copy has tested or dropped the tags that the rest is about.
+  if (isInCopy(loop))
+    return "";
+  if (mayLoseStoreAtAbort(loop))
+    return abortReason;
+  // With ivdep the user has promised that they hold.
+  if (hint.ivdep)
+    return "";
+  if (!accessesWithCalleesTags(loop).empty())
+    return "LLVM would take the arguments of different calls in it to lie apart";
+  if (widens(loop, written) &&
+      (hint.distribute == Switch::On ? !aliases.apartByTypeAlone().empty() : vectorsMayRetype(aliases)))
+    return "a store could overwrite an array of another type before that is read";
+  return "";
+}
+
+/// A guarded copy is proof against most such flags.
+bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
+  const Settings hint = settingsOf(loop);
+  Function &function = *loop.getHeader()->getParent();
+  const auto vectorsRaise = [&] {
+    return !isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function));
+  };
+  if (discardsResults(loop))
+    return true;
+  // Vectors with masks may leave out what scalar code computes ahead of its condition.
+  if (loop.isInnermost() && keepsScalar(hint) && hasFeature(function, x86::maskFeature) && vectorsRaise())
+    return true;
+  // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it.
+  if (!widens(loop, written))
+    return !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) && vectorsRaise() &&
+           hasConstantTripCount(loop);
+  const auto raises = [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); };
+  return vectorsRaise() ||
+         ((masksLastVector(hint) || function.hasOptSize()) && any_of(loop.blocks(), raises));
+}
+
 } // namespace
 
 bool mayLoseStoreAtAbort(const Loop &loop) {
@@ -88,44 +134,12 @@ bool mayLoseStoreAtAbort(const Loop &loop) {
   return any_of(exits, aborts) && any_of(loop.blocks(), storesToRestricted);
 }
 
-std::string obstacleToHint(const Loop &loop, const Hint &written) {
-  if (meetsWrapFault(loop))
-    return wrapFaultReason;
-  const Settings hint = settingsOf(loop);
-  LoopAliases aliases(loop);
-  if (hint.jam > 0 && meetsJamFault(aliases))
-    return jamFaultReason;
-  // A copy has tested or dropped such tags, and ivdep is the user's promise that they hold.
-  if (isInCopy(loop) || hint.ivdep)
-    return "";
-  if (mayLoseStoreAtAbort(loop))
-    return abortReason;
-  if (!accessesWithCalleesTags(loop).empty())
-    return "LLVM would take the arguments of different calls in it to lie apart";
-  if (widens(loop, written) &&
-      (hint.distribute == Switch::On ? !aliases.apartByTypeAlone().empty() : vectorsMayRetype(aliases)))
-    return "a store could overwrite an array of another type before that is read";
-  return "";
-}
-
-bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
-  const Settings hint = settingsOf(loop);
-  Function &function = *loop.getHeader()->getParent();
-  const auto vectorsRaise = [&] {
-    return !isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function));
-  };
-  if (discardsResults(loop))
-    return true;
-  // Vectors with masks may leave out what scalar code computes ahead of its condition.
-  if (loop.isInnermost() && keepsScalar(hint) && hasFeature(function, x86::maskFeature) && vectorsRaise())
-    return true;
-  // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it.
-  if (!widens(loop, written))
-    return !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) && vectorsRaise() &&
-           hasConstantTripCount(loop);
-  const auto raises = [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); };
-  return vectorsRaise() ||
-         ((masksLastVector(hint) || function.hasOptSize()) && any_of(loop.blocks(), raises));
+Harm harmOfHint(Loop &loop, const Hint &written, const FoldingTerms &terms) {
+  if (std::string obstacle = obstacleToHint(loop, written); !obstacle.empty())
+    return {.reason = std::move(obstacle)};
+  if (foldsByShape(loop, terms))
+    return {.reason = foldingReason, .onlyToExactness = true};
+  return {.reason = hintMayRaiseFlag(loop, written) ? newFlagReason : "", .onlyToExactness = true};
 }
 
 bool needsCopyForVectors(const Loop &loop) {

@@ -1,17 +1,21 @@
 // When LLVM's own hints may be given to a loop. The worker and the plugin both ask here.
 #pragma once
 
+#include "passes/exactness/folding.h"
 #include "passes/hint/hint.h"
 #include "passes/ir/llvm_fwd.h"
 
 namespace looptune {
 
-/// Why the loop's hint would meet a fault of LLVM's, or let it trust a tag that does not hold; empty if it
-/// would not. `written` is the hint that it replaces. Call it just before the vectoriser.
-std::string obstacleToHint(const llvm::Loop &loop, const Hint &written);
+/// Why one copy of a loop may not have its hint. The reason is empty if it may.
+struct Harm {
+  std::string reason;
+  /// Whether a hint that may reorder floating point can stay all the same.
+  bool onlyToExactness = false;
+};
 
-/// Whether the hint could make the loop raise a floating-point flag. A guarded copy is proof against most.
-bool hintMayRaiseFlag(const llvm::Loop &loop, const Hint &written);
+/// Call it just before the vectoriser. `written` is the hint that the loop's present one replaces.
+Harm harmOfHint(llvm::Loop &loop, const Hint &written, const FoldingTerms &terms);
 constexpr const char *newFlagReason =
     "vectors could raise a floating-point flag or trap that the loop does not";
 

@@ -95,14 +95,11 @@ std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &ana
 
 /// Why this copy of the loop may not have its hint, though others may; empty if it may.
 std::string harmTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &analyses, Link link) {
-  if (std::string obstacle = obstacleToHint(loop, tag.written); tag.reassoc || !obstacle.empty())
-    return obstacle;
-  Function &function = *loop.getHeader()->getParent();
-  if (foldsByShape(loop, {.library = &analyses.getResult<TargetLibraryAnalysis>(function),
-                          .links = link != Link::None}))
-    return foldingReason;
-  if (hintMayRaiseFlag(loop, tag.written))
-    return newFlagReason;
+  const TargetLibraryInfo &library =
+      analyses.getResult<TargetLibraryAnalysis>(*loop.getHeader()->getParent());
+  const Harm harm = harmOfHint(loop, tag.written, {.library = &library, .links = link != Link::None});
+  if (tag.reassoc || !harm.reason.empty())
+    return tag.reassoc && harm.onlyToExactness ? "" : harm.reason;
   // Under full LTO the vectorisers run again, on what the last unroller has left.
   if (link == Link::Full && hasOpenChoice(*loop.getOutermostLoop()))
     return openChoiceReason;

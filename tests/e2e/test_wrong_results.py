@@ -139,6 +139,7 @@ class RarerShapes(Forced):
             ("overwritten.c", "-O2", 0, "guard_min_trips(1) unroll(disable)"),
             ("overwritten.c", "-O2", 0, "unroll_count(3)"),
             ("stored_twice.c", "-O2", 0, "vectorize(disable)"),
+            ("stored_in_ring.c", "-O2", 0, "unroll(disable)"),
             ("root_ahead.c", "-O3 -fno-math-errno", 0, "guard(no_overlap) outer_vectorize(2)"),
             ("shift_flag.c", "-O2", 0, "vectorize_width(4)"),
             ("shift_flag.c", "-O2", 0, "guard_min_trips(1) vectorize_width(4)")])
@@ -148,7 +149,8 @@ class RarerShapes(Forced):
         self.keep_their_outputs([("masked_square.c", "-Os -march=x86-64-v4", 0, "vectorize(disable) interleave_count(1)")])
 
     def test_a_loop_that_stores_twice_to_each_place_takes_no_hint(self):
-        self.declines("floating-point flag", "pairs/stored_by_halves.c", "vectorize_width(16)", "pairs/stored_by_halves_main.c")
+        for name in ("stored_by_halves", "stored_ahead"):
+            self.declines("floating-point flag", f"pairs/{name}.c", "vectorize_width(16)", f"pairs/{name}_main.c")
 
     def test_a_failed_assertion_finds_each_store_before_it(self):
         for hint in ("unroll_count(4)", "guard_value(count0=4) unroll(full)"):

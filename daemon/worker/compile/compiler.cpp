@@ -6,7 +6,6 @@
 #include "daemon/worker/compile/target.h"
 #include "passes/analysis/data_flow.h"
 #include "passes/exactness/alias_tags.h"
-#include "passes/exactness/folding.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/exactness/open_choices.h"
 #include "passes/extract/globals.h"
@@ -69,13 +68,9 @@ struct Objections {
     // A guard has made its own checks, which leaves only LLVM's hints.
     if (guarded && readHint(loop.getLoopID()).empty())
       return;
-    if (std::string obstacle = obstacleToHint(loop, written); !obstacle.empty())
-      toAnyClass[key] = std::move(obstacle);
     // A pragma may be compiled with LTO.
-    else if (foldsByShape(loop, {.links = !guarded}))
-      toExactness[key] = foldingReason;
-    else if (hintMayRaiseFlag(loop, written))
-      toExactness[key] = newFlagReason;
+    if (const Harm harm = harmOfHint(loop, written, {.links = !guarded}); !harm.reason.empty())
+      (harm.onlyToExactness ? toExactness : toAnyClass)[key] = harm.reason;
   }
 
   std::map<LoopKey, std::string> toAnyClass;
