@@ -3,6 +3,8 @@
 #include "tests/daemon/service/tampering_runner.h"
 #include "tests/fuzz/target.h"
 
+#include <google/protobuf/reflection.h>
+
 #include <cmath>
 #include <fuzzer/FuzzedDataProvider.h>
 
@@ -11,43 +13,65 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
+using google::protobuf::Reflection;
 
 void change(Message &message, FuzzedDataProvider &input, int depth);
 
-/// `at` is -1 for a field that is not repeated.
+template <typename Type>
+using Setter = void (Reflection::*)(Message *, const FieldDescriptor *, Type) const;
+
+/// `at` is -1 for a field that is not repeated, and the field's size for a new element.
+template <typename Type>
+void put(Message &message, const FieldDescriptor *field, int at, Setter<Type> setSingle,
+         const std::type_identity_t<Type> &value) {
+  const Reflection &reflection = *message.GetReflection();
+  if (at < 0)
+    return (reflection.*setSingle)(&message, field, value);
+  const auto elements = reflection.GetMutableRepeatedFieldRef<Type>(&message, field);
+  at < elements.size() ? elements.Set(at, value) : elements.Add(value);
+}
+
+Message &childAt(Message &message, const FieldDescriptor *field, int at) {
+  const Reflection &reflection = *message.GetReflection();
+  if (at < 0)
+    return *reflection.MutableMessage(&message, field);
+  return at < reflection.FieldSize(message, field) ? *reflection.MutableRepeatedMessage(&message, field, at)
+                                                   : *reflection.AddMessage(&message, field);
+}
+
 void setValue(Message &message, const FieldDescriptor *field, int at, FuzzedDataProvider &input, int depth) {
-  const auto &reflection = *message.GetReflection();
-  const auto integer =
+  const std::uint32_t integer =
       input.ConsumeBool() ? input.ConsumeIntegral<std::uint8_t>() : input.ConsumeIntegral<std::uint32_t>();
-  if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
-    change(at < 0 ? *reflection.MutableMessage(&message, field)
-                  : *reflection.MutableRepeatedMessage(&message, field, at),
-           input, depth + 1);
-  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
-    const double real =
-        input.PickValueInArray<double>({0, -1, 1e-300, 1e-9, 1e18, 1e300, NAN, INFINITY, 1.0 * integer});
-    at < 0 ? reflection.SetDouble(&message, field, real)
-           : reflection.SetRepeatedDouble(&message, field, at, real);
-  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT32) {
-    at < 0 ? reflection.SetUInt32(&message, field, integer)
-           : reflection.SetRepeatedUInt32(&message, field, at, integer);
-  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-    const std::string text = input.PickValueInArray({"", "f", "g", "default", "llvm.loop.vectorize.width"});
-    at < 0 ? reflection.SetString(&message, field, text)
-           : reflection.SetRepeatedString(&message, field, at, text);
-  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
-    reflection.SetBool(&message, field, integer % 2 == 1);
-  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM) {
-    reflection.SetEnumValue(&message, field, static_cast<int>(integer));
-  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_INT64) {
-    reflection.SetInt64(&message, field, input.ConsumeIntegral<std::int64_t>());
-  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT64) {
-    reflection.SetUInt64(&message, field, input.ConsumeIntegral<std::uint64_t>());
+  const auto real = [&] {
+    return input.PickValueInArray<double>({0, -1, 1e-300, 1e-9, 1e18, 1e300, NAN, INFINITY, 1.0 * integer});
+  };
+  switch (field->cpp_type()) {
+  case FieldDescriptor::CPPTYPE_MESSAGE:
+    return change(childAt(message, field, at), input, depth + 1);
+  case FieldDescriptor::CPPTYPE_DOUBLE:
+    return put(message, field, at, &Reflection::SetDouble, real());
+  case FieldDescriptor::CPPTYPE_FLOAT:
+    return put(message, field, at, &Reflection::SetFloat, static_cast<float>(integer));
+  case FieldDescriptor::CPPTYPE_UINT32:
+    return put(message, field, at, &Reflection::SetUInt32, integer);
+  case FieldDescriptor::CPPTYPE_INT32:
+    return put(message, field, at, &Reflection::SetInt32, static_cast<std::int32_t>(integer));
+  case FieldDescriptor::CPPTYPE_ENUM:
+    return put(message, field, at, &Reflection::SetEnumValue, static_cast<int>(integer));
+  case FieldDescriptor::CPPTYPE_BOOL:
+    return put(message, field, at, &Reflection::SetBool, integer % 2 == 1);
+  case FieldDescriptor::CPPTYPE_INT64:
+    return put(message, field, at, &Reflection::SetInt64, input.ConsumeIntegral<std::int64_t>());
+  case FieldDescriptor::CPPTYPE_UINT64:
+    return put(message, field, at, &Reflection::SetUInt64, input.ConsumeIntegral<std::uint64_t>());
+  case FieldDescriptor::CPPTYPE_STRING:
+    return put(message, field, at, &Reflection::SetString,
+               input.PickValueInArray({"", "f", "g", "default", "llvm.loop.vectorize.width"}));
   }
 }
 
 void change(Message &message, FuzzedDataProvider &input, int depth) {
-  const auto &reflection = *message.GetReflection();
+  const Reflection &reflection = *message.GetReflection();
   const auto *type = message.GetDescriptor();
   if (type->field_count() == 0 || depth > 24)
     return;
@@ -57,19 +81,10 @@ void change(Message &message, FuzzedDataProvider &input, int depth) {
     return reflection.ClearField(&message, field);
   if (!field->is_repeated())
     return setValue(message, field, -1, input, depth);
-  if (action == 6 && reflection.FieldSize(message, field) > 0)
+  const int size = reflection.FieldSize(message, field);
+  if (action == 6 && size > 0)
     return reflection.RemoveLast(&message, field);
-  if (action == 5 || reflection.FieldSize(message, field) == 0) {
-    if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE)
-      reflection.AddMessage(&message, field);
-    else if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE)
-      reflection.AddDouble(&message, field, 1);
-    else if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT32)
-      reflection.AddUInt32(&message, field, 0);
-    else
-      reflection.AddString(&message, field, "");
-  }
-  setValue(message, field, input.ConsumeIntegralInRange(0, reflection.FieldSize(message, field) - 1), input,
+  setValue(message, field, action == 5 || size == 0 ? size : input.ConsumeIntegralInRange(0, size - 1), input,
            depth);
 }
 
