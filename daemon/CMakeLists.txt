@@ -1,4 +1,6 @@
-looptune_room(daemon/search ROOMS proto)
+looptune_room(daemon/session ROOMS proto)
+looptune_room(daemon/search/moves ROOMS daemon/session)
+looptune_room(daemon/search ROOMS daemon/search/moves)
 looptune_room(daemon/measure ROOMS daemon/search)
 looptune_room(daemon/verdicts ROOMS daemon/measure)
 

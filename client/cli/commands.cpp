@@ -217,7 +217,9 @@ ExitStatus explain(const Invocation &invocation) {
   std::optional<Client> remote;
   const CompiledFile compiled = compileFile(invocation, remote);
   const Client client = remote ? *remote : valueOf(connect(invocation, true));
-  v1::Answer answer = valueOf(client.explain(compiled.kernel), invocation.file);
+  v1::Answer answer =
+      valueOf(invocation.plan ? client.explainPlans(compiled.kernel) : client.explain(compiled.kernel),
+              invocation.file);
   noteCompilation(compiled.compilation, answer);
   if (invocation.json)
     printJson(answer);

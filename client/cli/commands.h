@@ -62,6 +62,8 @@ struct Invocation {
   /// For `lock merge`.
   std::string base;
   std::string output;
+  /// For `explain`.
+  bool plan = false;
   /// For `check`.
   bool mustApply = false;
 

@@ -301,6 +301,8 @@ ExitStatus run(int argc, char **argv) {
   addClusterOptions(tuneCommand, invocation);
   CLI::App &explainCommand = add(app, "explain", explain, "Describe a file's loops without running them");
   addSourceOptions(explainCommand, invocation);
+  explainCommand.add_flag("--plan", invocation.plan,
+                          "Also show each nest's best plans, by their estimated cost");
   explainCommand.add_option("FILE", invocation.file, languages)->type_name("")->required();
   addProgramCommands(app, add, invocation);
   addOperand(add(app, "request", sendRequest, "Send a TuneRequest in JSON, and print the Answer"), "FILE",

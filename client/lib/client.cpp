@@ -104,6 +104,13 @@ absl::StatusOr<v1::Answer> Client::explain(const v1::Kernel &kernel, const CallO
   return ask(*connection_, &v1::Tuner::Stub::Explain, request, call);
 }
 
+absl::StatusOr<v1::Answer> Client::explainPlans(const v1::Kernel &kernel, const CallOptions &call) const {
+  v1::ExplainRequest request;
+  *request.mutable_kernel() = kernel;
+  request.set_with_plans(true);
+  return ask(*connection_, &v1::Tuner::Stub::Explain, request, call);
+}
+
 absl::StatusOr<std::string> Client::detach(v1::TuneRequest request, const CallOptions &call) const {
   request.set_detach(true);
   const absl::StatusOr<Outcome> outcome = submit(*connection_, request, call);

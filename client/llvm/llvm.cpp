@@ -1,8 +1,8 @@
 #include "looptune/llvm.h"
 
 #include "passes/ir/attach.h"
+#include "passes/ir/passes.h"
 #include "passes/ir/pipeline.h"
-#include "passes/ir/step.h"
 #include "passes/transform/flags/quiet.h"
 #include "passes/transform/guard/guards.h"
 #include "proto/hint_codec.h"
@@ -77,10 +77,10 @@ Expected<unsigned> attachGuardedWinners(Module &module, const v1::Answer &answer
 void addGuardPass(PassBuilder &builder) {
   enableJam();
   builder.registerOptimizerEarlyEPCallback([](ModulePassManager &passes, auto, auto) {
-    passes.addPass(LoopStep([](Module &module, auto &analyses) { carryOutGuards(module, analyses); }));
+    passes.addPass(FunctionsPass([](Module &module, auto &analyses) { carryOutGuards(module, analyses); }));
   });
   builder.registerOptimizerLastEPCallback(
-      [](ModulePassManager &passes, auto, auto) { passes.addPass(LoopStep(quietenCopies)); });
+      [](ModulePassManager &passes, auto, auto) { passes.addPass(FunctionsPass(quietenCopies)); });
 }
 
 } // namespace looptune

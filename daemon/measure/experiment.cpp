@@ -15,35 +15,35 @@ constexpr unsigned attempts = 2;
 /// A variant that did not win, and whose estimate is this many times the least gain, earns the retry.
 constexpr double promisingGain = 1.5;
 constexpr double secondsToLink = 0.006;
-/// The lanes of the default and the control come before those of the variants.
-constexpr int controlLane = 1;
-constexpr int firstVariantLane = 2;
+/// The arms of the default and the control come before those of the variants.
+constexpr int controlArm = 1;
+constexpr int firstVariantArm = 2;
 
-/// The variants have the last lanes.
+/// The variants have the last arms.
 void disqualifyFaulting(const wire::Times &times, const Candidates &variants) {
-  const int first = times.lanes_size() - static_cast<int>(variants.size());
-  for (int lane = 0; lane < times.lanes_size(); ++lane) {
-    if (!times.lanes(lane).has_fault())
+  const int first = times.arms_size() - static_cast<int>(variants.size());
+  for (int arm = 0; arm < times.arms_size(); ++arm) {
+    if (!times.arms(arm).has_fault())
       continue;
-    const v1::Error &fault = times.lanes(lane).fault();
-    if (lane < first)
+    const v1::Error &fault = times.arms(arm).fault();
+    if (arm < first)
       throw Failure(fault.code(), "while it was timed, the function " + fault.message());
-    variants[lane - first]->disqualify(v1::Trial::CRASHED, fault.message());
+    variants[arm - first]->disqualify(v1::Trial::CRASHED, fault.message());
   }
 }
 
 /// The variants' time, in calls of the default. Only in a long call does the code itself take most of it.
-double lanesOf(const TuningContext &context, const Candidates &variants) {
-  double lanes = 0;
+double armsOf(const TuningContext &context, const Candidates &variants) {
+  double arms = 0;
   for (const Candidate *each : variants)
-    lanes += context.hasLongCalls() ? std::min(2 / each->meanSpeedup, 1.0) : 1;
-  return lanes;
+    arms += context.hasLongCalls() ? std::min(2 / each->meanSpeedup, 1.0) : 1;
+  return arms;
 }
 
 /// With its share of the rounds on inputs that rotate.
-double secondsPerRound(const TuningContext &context, double lanes) {
+double secondsPerRound(const TuningContext &context, double arms) {
   return (1 + (context.inputsRotate() ? double{rotatingRounds} / repeatedRounds : 0)) *
-         context.secondsPerRound(true) * (lanes + firstVariantLane);
+         context.secondsPerRound(true) * (arms + firstVariantArm);
 }
 
 unsigned leastRounds(const TuningContext &context, std::size_t variants) {
@@ -69,12 +69,12 @@ public:
       : context_(context), variants_(variants), deadline_(seconds) {}
 
   Experiment run() {
-    const std::size_t copies = (variants_.size() + firstVariantLane) * context_.workloads.size();
+    const std::size_t copies = (variants_.size() + firstVariantArm) * context_.workloads.size();
     for (unsigned attempt = 0; attempt < attempts && (attempt == 0 || wantsRetry()); ++attempt) {
       const double left = deadline_.left() - (secondsToLink * static_cast<double>(copies));
       const unsigned full = fullRounds(context_, variants_.size());
       const auto rounds = static_cast<unsigned>(
-          std::clamp<double>(left / secondsPerRound(context_, lanesOf(context_, variants_)), 0, full));
+          std::clamp<double>(left / secondsPerRound(context_, armsOf(context_, variants_)), 0, full));
       context_.goals.log(Stage::Measure, "attempt ", attempt + 1, " has time for ", rounds, " of ", full,
                          " rounds");
       experiment_.shortened |= rounds < full;
@@ -123,17 +123,17 @@ private:
         disqualifyFaulting(times, variants_);
         if (!rotate)
           secondsPerRound_.push_back(std::max(times.seconds_per_round(), 1e-6));
-        for (int lane = firstVariantLane; Result &result : experiment_.results)
+        for (int arm = firstVariantArm; Result &result : experiment_.results)
           (rotate ? result.evidence.rotating : result.evidence.repeated)
-              .push_back({ratiosOf(times, lane++), ratiosOf(times, controlLane), times.rounds_per_block(),
+              .push_back({ratiosOf(times, arm++), ratiosOf(times, controlArm), times.rounds_per_block(),
                           times.cores(), times.data_placements()});
-        for (int lane = 0; lane < times.lanes_size(); ++lane) {
+        for (int arm = 0; arm < times.arms_size(); ++arm) {
           v1::Series &series = experiment_.samples.emplace_back();
-          series.set_name(names[lane]);
+          series.set_name(names[arm]);
           series.set_workload(workload);
           series.set_rotating(rotate);
           series.set_calls_per_sample(times.calls_per_sample());
-          *series.mutable_nanoseconds_per_call() = times.lanes(lane).nanoseconds_per_call();
+          *series.mutable_nanoseconds_per_call() = times.arms(arm).nanoseconds_per_call();
         }
       }
   }
@@ -176,9 +176,9 @@ private:
         const wire::Times times = context_.race(workload, numbers, static_cast<unsigned>(rounds), false,
                                                 TuningContext::Purpose::Probing);
         disqualifyFaulting(times, variants);
-        for (int lane = 1; Result *result : small)
+        for (int arm = 1; Result *result : small)
           result->evidence.contention[workload].add(
-              {ratiosOf(times, lane++),
+              {ratiosOf(times, arm++),
                {times.probe_seconds().begin(), times.probe_seconds().end()},
                times.quickest_probe_seconds(),
                times.data_placements()});
@@ -220,10 +220,9 @@ double Experiment::secondsFor(const TuningContext &context, std::size_t variants
 }
 
 double Experiment::leastSecondsFor(const TuningContext &context, const Candidates &variants) {
-  return ((leastRounds(context, variants.size()) + 1) *
-          secondsPerRound(context, lanesOf(context, variants))) +
+  return ((leastRounds(context, variants.size()) + 1) * secondsPerRound(context, armsOf(context, variants))) +
          (secondsToLink *
-          static_cast<double>((variants.size() + firstVariantLane) * context.workloads.size()));
+          static_cast<double>((variants.size() + firstVariantArm) * context.workloads.size()));
 }
 
 double Experiment::secondsForContentionCheck() {

@@ -13,7 +13,7 @@
 // Example, with a least gain of 3%. Two variants and two attempts make four comparisons, so of 64 sorted
 // ratios the 22nd and the 43rd bound the median:
 //
-//     lane      median  interval       outcome
+//     arm       median  interval       outcome
 //     control   1.004                  within 3% of the default, so the samples are believed
 //     width 16  1.21    1.17 to 1.24   wins, since 1.17 is above 1.03; under 1.5, so step 5 follows
 //     width 32  1.05    1.01 to 1.09   does not win, since its gain may be only 1%
@@ -22,7 +22,7 @@
 #pragma once
 
 #include "daemon/measure/coverage.h"
-#include "daemon/search/trials.h"
+#include "daemon/session/trials.h"
 
 namespace looptune {
 

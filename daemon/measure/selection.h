@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/measure/experiment.h"
-#include "daemon/search/variants.h"
+#include "daemon/session/variants.h"
 
 namespace looptune {
 

@@ -1,6 +1,5 @@
 #include "daemon/measure/sizes.h"
 
-#include "daemon/search/parameters.h"
 #include "proto/failure.h"
 
 #include <absl/strings/str_join.h>
@@ -110,18 +109,18 @@ std::optional<double> SizeSweep::measure(const Sizes &sizes, const Candidates &c
     branches |= context_.branchesOnData(candidate->built);
   }
   const wire::Times times = context_.race(request.number(), numbers, rounds, branches);
-  for (int lane = 1; lane < times.lanes_size(); ++lane) {
-    const LogRatios ratios = ratiosOf(times, lane);
-    if (times.lanes(lane).has_fault() && !times.lanes(0).has_fault())
-      candidates[lane - 1]->disqualify(v1::Trial::CRASHED,
-                                       "with " + spelled + ", " + times.lanes(lane).fault().message());
+  for (int arm = 1; arm < times.arms_size(); ++arm) {
+    const LogRatios ratios = ratiosOf(times, arm);
+    if (times.arms(arm).has_fault() && !times.arms(0).has_fault())
+      candidates[arm - 1]->disqualify(v1::Trial::CRASHED,
+                                      "with " + spelled + ", " + times.arms(arm).fault().message());
     if (ratios.empty())
       continue;
     v1::Verdict::SizePoint point;
     point.set_trip_count(prepared.report().trip_counts(static_cast<int>(loop_)));
     *point.mutable_speedup() = encode(estimateSpeedup(ratios, 1));
     // Of two points at one count, the worse stands.
-    std::vector<v1::Verdict::SizePoint> &points = points_[lane - 1];
+    std::vector<v1::Verdict::SizePoint> &points = points_[arm - 1];
     if (points.empty() || points.back().trip_count() != point.trip_count())
       points.push_back(point);
     else if (point.speedup().estimate() < points.back().speedup().estimate())
@@ -169,7 +168,7 @@ TripLimits SizeSweep::limitsOf(const Candidate &candidate, const v1::Verdict &ve
   const double step = stepOf(candidate.trial.effects(static_cast<int>(loop_)));
   if (step > usual)
     return {.least = static_cast<unsigned>(
-                std::clamp(own / 2, std::min(step, own / searchParameters.limitMargin), safeSteps * step))};
+                std::clamp(own / 2, std::min(step, own / limitMargin), safeSteps * step))};
   return {.most =
               step < usual && own < safeSteps * usual ? static_cast<unsigned>(std::max(2 * own, usual)) : 0};
 }

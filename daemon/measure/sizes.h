@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/search/trials.h"
-#include "daemon/search/variants.h"
+#include "daemon/session/trials.h"
+#include "daemon/session/variants.h"
 
 namespace looptune {
 

@@ -1,7 +1,7 @@
 // Puts the reports of a request's functions together into its answer.
 #pragma once
 
-#include "daemon/search/runner.h"
+#include "daemon/session/runner.h"
 
 namespace looptune {
 

@@ -149,6 +149,8 @@ wire::Builds CheckedRunner::build(const wire::Build &request) {
   wire::Builds builds = worker_.build(request);
   require(builds.builds_size() == request.jobs_size() && hasSaneNumbers(builds), "the builds");
   for (int at = 0; at < request.jobs_size(); ++at)
+    require(builds.builds(at).estimates_size() <= request.jobs(at).schedules_size(), "the estimates");
+  for (int at = 0; at < request.jobs_size(); ++at)
     checkBuilt(builds.builds(at), request.jobs(at).product() <= wire::Job::EXACT &&
                                       builds.builds(at).trial().outcome() == v1::Trial::MEASURED);
   return builds;
@@ -196,18 +198,17 @@ wire::Times CheckedRunner::race(const wire::Race &request) {
   constexpr unsigned mostGroups = 64;
   constexpr double shortestCall = 1e-9;
   wire::Times times = worker_.race(request);
-  require(times.lanes_size() == request.numbers_size() && hasSaneNumbers(times) &&
+  require(times.arms_size() == request.numbers_size() && hasSaneNumbers(times) &&
               times.data_placements() - 1 < mostGroups && times.cores() - 1 < mostGroups,
           "a race");
   require(!request.probing() || (static_cast<unsigned>(times.probe_seconds_size()) == request.rounds() &&
                                  times.quickest_probe_seconds() > 0),
           "the probes");
-  for (const wire::Times::Lane &lane : times.lanes())
-    require(static_cast<unsigned>(lane.nanoseconds_per_call_size()) ==
-                    (lane.has_fault() ? 0 : request.rounds()) &&
-                std::ranges::all_of(lane.nanoseconds_per_call(),
-                                    [](double each) { return each >= shortestCall; }),
-            "the samples");
+  for (const wire::Times::Arm &arm : times.arms())
+    require(
+        static_cast<unsigned>(arm.nanoseconds_per_call_size()) == (arm.has_fault() ? 0 : request.rounds()) &&
+            std::ranges::all_of(arm.nanoseconds_per_call(), [](double each) { return each >= shortestCall; }),
+        "the samples");
   return times;
 }
 

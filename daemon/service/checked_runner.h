@@ -2,7 +2,7 @@
 // every index is in range, every list has its length, and every number is finite.
 #pragma once
 
-#include "daemon/search/runner.h"
+#include "daemon/session/runner.h"
 
 namespace looptune {
 

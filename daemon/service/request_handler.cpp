@@ -360,7 +360,9 @@ v1::Answer RequestHandler::tune(const Task &task) {
   return Tuning(*this, task, workers_.machine()).run();
 }
 
-v1::Answer RequestHandler::explain(const v1::Kernel &kernel, const std::function<bool()> &cancelled) {
+v1::Answer RequestHandler::explain(const v1::ExplainRequest &request,
+                                   const std::function<bool()> &cancelled) {
+  const v1::Kernel &kernel = request.kernel();
   const v1::Machine machine = workers_.machine();
   WorkerRunner worker(workers_.program(), kernel, cancelled);
   const wire::Description description = describe(kernel, machine, worker, cancelled);
@@ -369,7 +371,7 @@ v1::Answer RequestHandler::explain(const v1::Kernel &kernel, const std::function
   for (const wire::Function &function : description.functions()) {
     v1::FunctionReport report;
     try {
-      gate_.compile(cancelled, [&] { explainFunction(runner, function, report); });
+      gate_.compile(cancelled, [&] { explainFunction(runner, function, request.with_plans(), report); });
     } catch (const Failure &failure) {
       *report.mutable_error() = failure.error();
     }

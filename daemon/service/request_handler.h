@@ -18,7 +18,7 @@ public:
       : store_(store), queue_(queue), workers_(workers) {}
 
   v1::Answer tune(const Task &task);
-  v1::Answer explain(const v1::Kernel &kernel, const std::function<bool()> &cancelled);
+  v1::Answer explain(const v1::ExplainRequest &request, const std::function<bool()> &cancelled);
 
   [[nodiscard]] std::uint64_t asked() const { return asked_; }
   [[nodiscard]] std::uint64_t hits() const { return hits_; }

@@ -106,7 +106,7 @@ grpc::Status TunerService::Explain(grpc::ServerContext *context, const v1::Expla
     if (jobs_.closed())
       throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
     validate(request->kernel());
-    *answer = handler_.explain(request->kernel(), [&] { return context->IsCancelled(); });
+    *answer = handler_.explain(*request, [&] { return context->IsCancelled(); });
   });
 }
 

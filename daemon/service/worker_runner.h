@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/search/runner.h"
 #include "daemon/service/refusal.h"
+#include "daemon/session/runner.h"
 #include "proto/channel.h"
 
 #include <filesystem>

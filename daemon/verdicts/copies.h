@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/search/context.h"
+#include "daemon/session/context.h"
 
 namespace looptune {
 

@@ -1,7 +1,10 @@
 #include "daemon/verdicts/tuning.h"
 
 #include "daemon/measure/decision.h"
-#include "daemon/search/long_calls.h"
+#include "daemon/search/moves/guards.h"
+#include "daemon/search/moves/schedules.h"
+#include "daemon/session/long_calls.h"
+#include "passes/hint/spelling.h"
 #include "proto/failure.h"
 
 #include <absl/cleanup/cleanup.h>
@@ -61,6 +64,8 @@ void traceModel(const TuningContext &context, unsigned id, double share) {
                                                             : "that would reorder floating point");
   if (!context.model(id).guard_obstacle().empty())
     tell("no guard is possible: ", context.model(id).guard_obstacle());
+  if (!context.model(id).nest_obstacle().empty())
+    tell("its iterations cannot be lanes, since ", context.model(id).nest_obstacle());
   for (const std::string &guard : context.model(id).guards())
     tell("a guard could test ", guard);
   if (const std::string refusal = context.ivdepRefusal(id); loop.innermost && !refusal.empty())
@@ -75,6 +80,8 @@ std::vector<unsigned> worthSearching(const TuningContext &context, v1::FunctionR
                  "two calls on one input give different results, so no variant can be checked; if it keeps "
                  "memory that it allocates in a global, let the caller pass the buffer");
   const std::vector<double> shares = workShares(context);
+  // Instructions are a poor measure of time, so the bar is well below the least gain.
+  const double leastShare = context.goals.exhaustive ? 0 : context.goals.minGain / 2;
   std::vector<unsigned> loops;
   for (v1::LoopReport *loop : undecided(report)) {
     const unsigned id = loop->loop().id();
@@ -84,7 +91,7 @@ std::vector<unsigned> worthSearching(const TuningContext &context, v1::FunctionR
                absl::StrCat(
                    "on these inputs the loop ", context.tripCount(id) == 0 ? "never runs" : "does not repeat",
                    context.goals.workloads[0].has_recording() ? "" : "; set what leads to it with --arg"));
-    else if (shares[id] < leastShare(context.goals) && context.goals.tries.empty())
+    else if (shares[id] < leastShare && context.goals.tries.empty())
       conclude(*loop, v1::Verdict::KEEP_DEFAULT,
                absl::StrFormat("it does only about %.1f%% of the function's work", 100 * shares[id]));
     else
@@ -182,6 +189,19 @@ void recordDecision(const TuningContext &context, const Decision &decision, Tria
   report.mutable_notes()->Add(decision.notes.begin(), decision.notes.end());
 }
 
+void addPlans(const TuningContext &context, v1::Loop &root) {
+  Schedules schedules(context, root.id(), with({}, root.id(), toHint(generalGuardsOf(context, root.id()))));
+  for (const auto &[hints, estimate] : schedules.bestOfEachShape(true)) {
+    if (std::cmp_equal(root.model().plans_size(), searchParameters.plansPerWave))
+      return;
+    v1::LoopModel::Plan &plan = *root.mutable_model()->add_plans();
+    for (const auto &[loop, hint] : hints)
+      (*plan.mutable_clauses())[loop] = toClauses(hint);
+    plan.set_cost(estimate.cost());
+    *plan.mutable_lines() = estimate.lines();
+  }
+}
+
 } // namespace
 
 void tuneFunction(Runner &runner, const wire::Function &function, const Goals &goals, Deadline deadline,
@@ -238,10 +258,7 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
                                                     : std::min(Experiment::secondsForContentionCheck(),
                                                                contentionShare * deadline.left())),
                decisionShare * deadline.left());
-  Nominees nominees = nominate(context, trials, loops, deadline.left() - reserve);
-  // With nothing to decide, the reserve goes to the search.
-  if (trials.cutShort() && nominees.finalists.empty() && nominees.guarded.empty() && nominees.advice.empty())
-    nominees = nominate(context, trials, loops, deadline.left());
+  const Nominees nominees = nominate(context, trials, loops, reserve);
   onPhase("confirming", 0.75);
   if (goals.mayTakeLonger)
     deadline = Deadline(deadline.left() + secondsOfGrace(context, nominees));
@@ -254,7 +271,8 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
     report.set_limited_to_seconds(budget);
 }
 
-void explainFunction(Runner &runner, const wire::Function &function, v1::FunctionReport &report) {
+void explainFunction(Runner &runner, const wire::Function &function, bool withPlans,
+                     v1::FunctionReport &report) {
   constexpr double patience = 60;
   const Goals goals((v1::TuneRequest()));
   const Deadline deadline(patience);
@@ -263,6 +281,11 @@ void explainFunction(Runner &runner, const wire::Function &function, v1::Functio
   for (v1::LoopReport &loop : *report.mutable_loops())
     for (const std::string &suggestion : suggestionsFor(context, loop.loop().id()))
       loop.mutable_loop()->mutable_model()->add_suggestions(suggestion);
+  const std::vector<unsigned> roots =
+      nestRoots(context, {function.selected().begin(), function.selected().end()});
+  for (v1::LoopReport &loop : *report.mutable_loops())
+    if (withPlans && std::ranges::count(roots, loop.loop().id()) > 0)
+      addPlans(context, *loop.mutable_loop());
 }
 
 } // namespace looptune

@@ -18,7 +18,8 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
                   const PhaseListener &onPhase, v1::FunctionReport &report);
 
 /// Reports the selected loops with their models, without running anything.
-void explainFunction(Runner &runner, const wire::Function &function, v1::FunctionReport &report);
+void explainFunction(Runner &runner, const wire::Function &function, bool withPlans,
+                     v1::FunctionReport &report);
 
 /// Adds the assembly of the loops, as they are and with the report's winners.
 void addAssembly(Runner &runner, const wire::Function &function, v1::FunctionReport &report);

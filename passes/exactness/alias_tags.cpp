@@ -1,9 +1,9 @@
 #include "passes/exactness/alias_tags.h"
 
-#include "passes/analysis/nest_model.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
+#include "passes/model/nest_model.h"
 #include "support/llvm_release.h"
 
 #include <llvm/Analysis/ValueTracking.h>

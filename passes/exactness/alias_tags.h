@@ -7,7 +7,7 @@
 //    as when a buffer is narrowed in place, and so it must not pass an earlier access of another type.
 #pragma once
 
-#include "passes/analysis/own_analyses.h"
+#include "passes/model/own_analyses.h"
 
 #include <llvm/Analysis/BasicAliasAnalysis.h>
 #include <llvm/Analysis/ScopedNoAliasAA.h>

@@ -1,10 +1,15 @@
 #include "passes/exactness/dead_stores.h"
 
-#include "passes/analysis/own_analyses.h"
 #include "passes/exactness/float_flags.h"
+#include "passes/model/own_analyses.h"
 
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
 
@@ -27,7 +32,63 @@ Place placeOf(Value &pointer, const Loop &loop, unsigned iteration, ScalarEvolut
   return {SCEVLoopAddRecRewriter::rewrite(address, counters, evolution), 0};
 }
 
+/// The accesses to the store's object outside the loop that may follow it.
+std::vector<Instruction *> laterAccesses(const StoreInst &store, const Loop &loop, const OwnAnalyses &own) {
+  std::vector<Instruction *> found;
+  const Value *object = getUnderlyingObject(store.getPointerOperand());
+  for (Instruction &each : instructions(*loop.getHeader()->getParent()))
+    if (const Value *address =
+            isa<MemIntrinsic>(each) ? each.getOperand(0) : getLoadStorePointerOperand(&each);
+        address && !loop.contains(&each) && getUnderlyingObject(address) == object &&
+        isPotentiallyReachable(&store, &each, nullptr, &own.dominators, &own.loops))
+      found.push_back(&each);
+  return found;
+}
+
 } // namespace
+
+bool mayLeaveResultsUnread(const Loop &loop) {
+  // The most iterations that -O3 unrolls completely, for a body of three instructions.
+  constexpr unsigned mostUnrolled = 100;
+  if (none_of(loop.blocks(), [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); }))
+    return false;
+  OwnAnalyses own(*loop.getHeader()->getParent());
+  const auto isUnrolled = [&](const Loop *each) {
+    const unsigned trips = own.evolution.getSmallConstantTripCount(each);
+    return trips > 0 && trips <= mostUnrolled;
+  };
+  const Loop *same = own.loops.getLoopFor(loop.getHeader());
+  if (!isUnrolled(same))
+    return false;
+  // LLVM compares two places only if they lie a constant apart once the short loops are gone.
+  const auto isComparable = [&](StoreInst &store, Instruction *access) {
+    Value *address = isa<MemIntrinsic>(access) ? access->getOperand(0) : getLoadStorePointerOperand(access);
+    const SCEV *distance = own.evolution.getMinusSCEV(own.evolution.getSCEV(address),
+                                                      own.evolution.getSCEV(store.getPointerOperand()));
+    return !isa<SCEVCouldNotCompute>(distance) && !SCEVExprContains(distance, [&](const SCEV *part) {
+      return isa<SCEVUnknown>(part) ||
+             (isa<SCEVAddRecExpr>(part) && !isUnrolled(cast<SCEVAddRecExpr>(part)->getLoop()));
+    });
+  };
+  const auto mayDie = [&](StoreInst &store) {
+    const std::vector<Instruction *> later = laterAccesses(store, loop, own);
+    const auto isKnownStore = [&](Instruction *each) {
+      return !isa<LoadInst>(each) && isComparable(store, each);
+    };
+    const auto *local = dyn_cast<AllocaInst>(getUnderlyingObject(store.getPointerOperand()));
+    return any_of(later, isKnownStore) ||
+           (local && !PointerMayBeCaptured(local, true) &&
+            all_of(later, [&](Instruction *each) { return isComparable(store, each); }));
+  };
+  return any_of(loop.blocks(), [&](BasicBlock *block) {
+    return any_of(*block, [&](Instruction &each) {
+      return isa<StoreInst>(each) &&
+             any_of(sourcesOf(*each.getOperand(0), loop),
+                    [](const Instruction *source) { return mayRaiseFlag(*source); }) &&
+             mayDie(cast<StoreInst>(each));
+    });
+  });
+}
 
 Instructions overwrittenStores(const Loop &loop) {
   OwnAnalyses own(*loop.getHeader()->getParent());

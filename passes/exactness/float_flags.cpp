@@ -39,6 +39,10 @@ bool reachesConversion(const Value &value, const BasicBlock &block, int depth) {
          });
 }
 
+bool choosesBetweenLoads(const SelectInst &choice) {
+  return all_of(drop_begin(choice.operand_values()), IsaPred<LoadInst, SelectInst>);
+}
+
 } // namespace
 
 bool comparesBySize(const Instruction &instruction) {
@@ -75,7 +79,7 @@ bool signalsAnyway(const FCmpInst &comparison) {
   return choice && choice->getParent() == comparison.getParent() && choice->getType() == left->getType() &&
          (left->getType()->isFloatTy() || left->getType()->isDoubleTy()) &&
          !all_of(drop_begin(choice->operand_values()), IsaPred<Constant>) &&
-         !(all_of(drop_begin(choice->operand_values()), IsaPred<LoadInst>) &&
+         !(choosesBetweenLoads(*choice) &&
            !is_contained(comparison.operand_values(), choice->getTrueValue())) &&
          !choice->hasMetadata(LLVMContext::MD_prof) &&
          all_of(drop_begin(choice->operands()), [](const Use &arm) {

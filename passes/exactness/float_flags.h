@@ -3,7 +3,7 @@
 // scalar one does not. A program sees that as an invalid, divide-by-zero or overflow flag, or dies of SIGFPE.
 #pragma once
 
-#include "passes/analysis/data_flow.h"
+#include "passes/model/data_flow.h"
 
 #include <llvm/IR/Instructions.h>
 

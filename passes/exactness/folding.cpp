@@ -1,13 +1,13 @@
 #include "passes/exactness/folding.h"
 
-#include "passes/analysis/float_order.h"
+#include "passes/calls/resolver.h"
 #include "passes/exactness/loop_shapes.h"
 #include "passes/exactness/open_choices.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
+#include "passes/model/float_order.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
-#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -32,32 +32,21 @@ bool mayRoundOnce(const Instruction &instruction) {
   });
 }
 
-/// Whether the instruction calls a libm function whose result IEEE 754 does not fix.
-bool isInexactCall(const Instruction &instruction) {
-  const auto *call = dyn_cast<CallBase>(&instruction);
-  const Function *callee = call ? call->getCalledFunction() : nullptr;
-  if (!callee || !callee->isDeclaration() || call->arg_empty() ||
-      !call->getArgOperand(0)->getType()->isFPOrFPVectorTy() || !canConstantFoldCallTo(call, callee))
-    return false;
-  return any_of(std::initializer_list<StringRef>{"sin", "cos", "tan", "exp", "log", "pow", "erf"},
-                [&](StringRef stem) { return callee->getName().contains(stem); });
-}
-
 bool mayFold(const Instruction &instruction, const KnownValues &values, const KnownValues &factors) {
   if (mayRoundOnce(instruction))
     return factors.isKnown(instruction.getOperand(0)) && factors.isKnown(instruction.getOperand(1));
   if (mayFoldToOtherZero(instruction))
     return values.isKnown(instruction.getOperand(0)) && values.isKnown(instruction.getOperand(1));
   // One constant argument is enough for LLVM to turn `pow` into a multiplication.
-  return isInexactCall(instruction) && any_of(cast<CallBase>(instruction).args(), [&](const Value *argument) {
-           return !isa<Constant>(argument) && values.isKnown(argument);
-         });
+  return resolveCall(instruction).foldsInexactly &&
+         any_of(cast<CallBase>(instruction).args(),
+                [&](const Value *argument) { return !isa<Constant>(argument) && values.isKnown(argument); });
 }
 
 /// Whether the function has an operation that constant folding may round differently from the CPU.
 bool hasFoldSensitiveOperation(const Function &function) {
   return any_of(instructions(function), [](const Instruction &each) {
-    return mayRoundOnce(each) || isInexactCall(each) || mayFoldToOtherZero(each);
+    return mayRoundOnce(each) || resolveCall(each).foldsInexactly || mayFoldToOtherZero(each);
   });
 }
 

@@ -8,13 +8,11 @@
 #pragma once
 
 #include "passes/exactness/known_values.h"
+#include "passes/model/refusal.h"
 
 #include <llvm/ADT/SetVector.h>
 
 namespace looptune {
-
-constexpr const char *foldingReason =
-    "it could change which floating-point constants the compiler folds, and so their rounding";
 
 /// The functions whose code may end up in one body with that of `function`, which is the first.
 llvm::SetVector<const llvm::Function *> neighboursOf(const llvm::Function &function);

@@ -1,9 +1,9 @@
 // Follows each open choice through a rehearsal, as far as the machine code. Every instruction gets a line of
 // its own. The optimised IR shows which product a sum should be fused with, and the assembly must agree.
-#include "passes/analysis/nest_model.h"
 #include "passes/exactness/open_choices.h"
 #include "passes/exactness/rehearsal.h"
 #include "passes/ir/catalog.h"
+#include "passes/model/nest_model.h"
 #include "support/x86.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -66,10 +66,15 @@ public:
   void observe(const Module &optimised) {
     for (const Function &function : optimised)
       for (const Instruction &instance : instructions(function))
-        if (Source *source = sourceOf(instance);
-            source && source->isOpen && (isExtreme(instance) || isSum(instance))) {
-          ++source->instances;
-          isExtreme(instance) ? observeExtreme(instance, *source) : observeSum(instance, *source);
+        if (Source *source = sourceOf(instance); source && (isExtreme(instance) || isSum(instance))) {
+          if (source->isOpen) {
+            ++source->instances;
+            isExtreme(instance) ? observeExtreme(instance, *source) : observeSum(instance, *source);
+          } else if (isSum(instance) && !isSum(*source->instruction)) {
+            // A sum that LLVM has moved past a shuffle has the shuffle's line, so it could be any of its
+            // loop.
+            unexplainedIn_.insert(source->loop);
+          }
         }
   }
 

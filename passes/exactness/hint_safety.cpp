@@ -1,6 +1,8 @@
 #include "passes/exactness/hint_safety.h"
 
+#include "passes/exactness/dead_stores.h"
 #include "passes/exactness/float_flags.h"
+#include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/jam_fault.h"
 #include "passes/exactness/loop_shapes.h"
 #include "passes/exactness/open_choices.h"
@@ -47,6 +49,22 @@ bool widens(const Loop &loop, const Hint &written) {
          (steersVectorizer(hint) || steersVectorizer(readSettings(written)));
 }
 
+bool repeatsBody(const Settings &hint) {
+  return hint.unrollCount > 1 || hint.jam > 1 || hint.unroll == Settings::Unroll::On ||
+         hint.unroll == Settings::Unroll::Full;
+}
+
+/// x86 compares quietly for one choice between two constants. For several it may blend, which signals on a
+/// NaN.
+bool choosesNumberQuietly(const BasicBlock *block) {
+  return any_of(*block, [](const Instruction &each) {
+    return comparesBySize(each) && !signalsAnyway(cast<FCmpInst>(each)) &&
+           any_of(each.users(), [](const User *user) {
+             return isa<SelectInst>(user) && user->getType()->isFloatingPointTy();
+           });
+  });
+}
+
 bool hasConstantTripCount(const Loop &loop) {
   OwnAnalyses own(*loop.getHeader()->getParent());
   return own.evolution.getSmallConstantTripCount(own.loops.getLoopFor(loop.getHeader())) > 0;
@@ -69,27 +87,29 @@ bool vectorsMayRetype(LoopAliases &aliases) {
 
 /// Why the hint would meet a fault of LLVM's, or let it trust a tag that does not hold; empty if it would
 /// not.
-std::string obstacleToHint(const Loop &loop, const Hint &written) {
+Obstacle obstacleToHint(const Loop &loop, const Hint &written) {
   if (meetsWrapFault(loop))
-    return wrapFaultReason;
+    return cause::wrapFault;
+  if (any_of(loop.blocks(), hidesErrno))
+    return cause::hiddenErrno;
   const Settings hint = settingsOf(loop);
   LoopAliases aliases(loop);
   if (hint.jam > 0 && meetsJamFault(aliases))
-    return jamFaultReason;
+    return cause::jamFault;
   // A copy has tested or dropped the tags that the rest is about.
   if (isInCopy(loop))
-    return "";
+    return {};
   if (mayLoseStoreAtAbort(loop))
-    return abortReason;
+    return cause::lostStore;
   // With ivdep the user has promised that they hold.
   if (hint.ivdep)
-    return "";
+    return {};
   if (!accessesWithCalleesTags(loop).empty())
-    return "LLVM would take the arguments of different calls in it to lie apart";
+    return cause::calleesTags;
   if (widens(loop, written) &&
       (hint.distribute == Switch::On ? !aliases.apartByTypeAlone().empty() : vectorsMayRetype(aliases)))
-    return "a store could overwrite an array of another type before that is read";
-  return "";
+    return cause::retypedMemory;
+  return {};
 }
 
 /// A guarded copy is proof against most such flags.
@@ -99,7 +119,13 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   const auto vectorsRaise = [&] {
     return !isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function));
   };
-  if (discardsResults(loop))
+  if (discardsResults(loop) || mayLeaveResultsUnread(loop))
+    return true;
+  if (!isInCopy(loop) && repeatsBody(hint) && any_of(loop.blocks(), choosesNumberQuietly))
+    return true;
+  // LLVM runs some passes only on a function in which it has vectorised, and those drop such results too.
+  if (keepsScalar(hint) &&
+      any_of(LoopInfo(DominatorTree(function)), [](const Loop *nest) { return discardsResults(*nest); }))
     return true;
   // Vectors with masks may leave out what scalar code computes ahead of its condition.
   if (loop.isInnermost() && keepsScalar(hint) && hasFeature(function, x86::maskFeature) && vectorsRaise())
@@ -135,11 +161,11 @@ bool mayLoseStoreAtAbort(const Loop &loop) {
 }
 
 Harm harmOfHint(Loop &loop, const Hint &written, const FoldingTerms &terms) {
-  if (std::string obstacle = obstacleToHint(loop, written); !obstacle.empty())
-    return {.reason = std::move(obstacle)};
+  if (Obstacle obstacle = obstacleToHint(loop, written))
+    return {std::move(obstacle)};
   if (foldsByShape(loop, terms))
-    return {.reason = foldingReason, .onlyToExactness = true};
-  return {.reason = hintMayRaiseFlag(loop, written) ? newFlagReason : "", .onlyToExactness = true};
+    return {.obstacle = cause::folding, .onlyToExactness = true};
+  return {.obstacle = refuseIf(hintMayRaiseFlag(loop, written), cause::newFlag), .onlyToExactness = true};
 }
 
 bool needsCopyForVectors(const Loop &loop) {
@@ -174,7 +200,8 @@ bool isRiskyToUnrollAway(const Loop &loop) {
   LoopAliases aliases(*changed);
   return vectorsMayRaiseFlag(aliases.loop(), aliases.dominators) || vectorsMayRetype(aliases) ||
          !accessesWithCalleesTags(*changed).empty() || hasOpenChoice(*changed) ||
-         meetsWrapFaultOnceUnrolled(*changed) || mayLoseStoreAtAbort(*changed);
+         meetsWrapFaultOnceUnrolled(*changed) || mayLoseStoreAtAbort(*changed) ||
+         any_of(changed->blocks(), hidesErrno) || mayLeaveResultsUnread(loop);
 }
 
 } // namespace looptune

@@ -7,17 +7,15 @@
 
 namespace looptune {
 
-/// Why one copy of a loop may not have its hint. The reason is empty if it may.
+/// Why one copy of a loop may not have its hint.
 struct Harm {
-  std::string reason;
+  Obstacle obstacle;
   /// Whether a hint that may reorder floating point can stay all the same.
   bool onlyToExactness = false;
 };
 
 /// Call it just before the vectoriser. `written` is the hint that the loop's present one replaces.
 Harm harmOfHint(llvm::Loop &loop, const Hint &written, const FoldingTerms &terms);
-constexpr const char *newFlagReason =
-    "vectors could raise a floating-point flag or trap that the loop does not";
 
 /// Whether LLVM's hints can vectorise the loop only in a guarded copy.
 bool needsCopyForVectors(const llvm::Loop &loop);
@@ -30,10 +28,6 @@ bool mayActEarly(const Hint &hint);
 bool isRiskyToUnrollAway(const llvm::Loop &loop);
 /// Whether that is so, and the first unroller could do it.
 bool isRiskyToUnrollEarly(const llvm::Loop &loop);
-constexpr const char *abortReason =
-    "a failed assertion could find `restrict` memory without the stores before it";
-constexpr const char *earlyReason =
-    "whether it is unrolled could change what the compiler folds or vectorises around it, and so a result";
 
 /// Once the loop is unrolled, LLVM drops a store that a later one overwrites, even if the program may abort
 /// in between. It does so where `restrict` hides the memory from the call that aborts.

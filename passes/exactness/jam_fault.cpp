@@ -1,6 +1,6 @@
 #include "passes/exactness/jam_fault.h"
 
-#include "passes/analysis/nest_model.h"
+#include "passes/model/nest_model.h"
 
 #include <llvm/IR/IntrinsicInst.h>
 

@@ -11,9 +11,6 @@
 
 namespace looptune {
 
-constexpr const char *jamFaultReason =
-    "its iterations may touch one place, and LLVM's unroll-and-jam could change their order";
-
 bool meetsJamFault(LoopAliases &aliases);
 
 } // namespace looptune

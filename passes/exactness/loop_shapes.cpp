@@ -1,9 +1,9 @@
 #include "passes/exactness/loop_shapes.h"
 
-#include "passes/analysis/data_flow.h"
-#include "passes/analysis/nest_model.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
+#include "passes/model/data_flow.h"
+#include "passes/model/nest_model.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>

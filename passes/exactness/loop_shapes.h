@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/analysis/own_analyses.h"
+#include "passes/model/own_analyses.h"
 
 namespace looptune {
 

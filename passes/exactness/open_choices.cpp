@@ -1,10 +1,10 @@
 #include "passes/exactness/open_choices.h"
 
-#include "passes/analysis/float_order.h"
 #include "passes/exactness/loop_shapes.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/features.h"
+#include "passes/model/float_order.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>

@@ -14,9 +14,6 @@
 
 namespace looptune {
 
-constexpr const char *openChoiceReason =
-    "it could change which products are fused with their sums, or the sign of a zero from fmin or fmax";
-
 enum class Way : std::uint8_t {
   /// Different in different places of the code, or not to be told.
   Unknown,

@@ -1,6 +1,6 @@
 #include "passes/exactness/wrap_fault.h"
 
-#include "passes/analysis/own_analyses.h"
+#include "passes/model/own_analyses.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 

@@ -10,9 +10,6 @@
 
 namespace looptune {
 
-constexpr const char *wrapFaultReason =
-    "LLVM miscompiles vector loops whose indices of different widths may wrap";
-
 /// Whether an innermost loop would need tests against wrapping at more than one width.
 bool meetsWrapFault(const llvm::Loop &loop);
 /// The same for the loop that the nest becomes if the loops inside it are unrolled away.

@@ -1,6 +1,6 @@
 #include "passes/extract/callees.h"
 
-#include "passes/analysis/calls.h"
+#include "passes/calls/calls.h"
 #include "passes/extract/lending.h"
 #include "passes/transform/outline.h"
 

@@ -1,6 +1,6 @@
 #include "passes/extract/globals.h"
 
-#include "passes/analysis/source_names.h"
+#include "passes/source/source_names.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>

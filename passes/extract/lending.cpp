@@ -1,6 +1,6 @@
 #include "passes/extract/lending.h"
 
-#include "passes/analysis/source_names.h"
+#include "passes/source/source_names.h"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DebugInfo.h>

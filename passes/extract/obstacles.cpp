@@ -1,6 +1,6 @@
-#include "passes/analysis/source_names.h"
 #include "passes/extract/lending.h"
 #include "passes/extract/lift.h"
+#include "passes/source/source_names.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/IntrinsicInst.h>

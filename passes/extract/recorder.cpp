@@ -1,6 +1,5 @@
 #include "passes/extract/recorder.h"
 
-#include "passes/analysis/source_names.h"
 #include "passes/extract/globals.h"
 #include "passes/extract/lending.h"
 #include "passes/extract/lift.h"
@@ -10,6 +9,7 @@
 #include "passes/hint/settings.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
+#include "passes/source/source_names.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>

@@ -1,6 +1,6 @@
 #include "passes/extract/shorten.h"
 
-#include "passes/analysis/calls.h"
+#include "passes/calls/calls.h"
 #include "passes/extract/lift.h"
 
 #include <llvm/Analysis/LoopInfo.h>

@@ -1,8 +1,8 @@
 #include "passes/extract/signature.h"
 
-#include "passes/analysis/source_names.h"
 #include "passes/extract/kernel.h"
 #include "passes/ir/catalog.h"
+#include "passes/source/source_names.h"
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "passes/analysis/shape.h"
 #include "passes/extract/call_facts.h"
+#include "passes/source/shape.h"
 
 namespace looptune {
 

@@ -1,8 +1,8 @@
 #include "passes/extract/sites.h"
 
-#include "passes/analysis/calls.h"
-#include "passes/analysis/nest_model.h"
+#include "passes/calls/calls.h"
 #include "passes/ir/catalog.h"
+#include "passes/model/nest_model.h"
 #include "support/limits.h"
 
 #include <llvm/Analysis/LoopInfo.h>

@@ -258,66 +258,6 @@ void aroundJam(const LoopFacts &loop, const Settings &hint, SettingsList &list) 
   varyCount(loop, hint, &Settings::jam, list);
 }
 
-void openOuterWidths(const LoopFacts &loop, SettingsList &list) {
-  // A chain of dependent operations keeps the CPU busy only with several registers side by side.
-  const unsigned natural = loop.naturalWidth();
-  const auto widest = static_cast<unsigned>(std::min<double>(loop.trips, widestWidth));
-  if (loop.mayBeLanes && !loop.innermost)
-    vary({}, &Settings::outerWidth, {std::min(4 * natural, std::bit_floor(widest)), natural}, 2, widest,
-         list);
-}
-
-void aroundOuterWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
-  vary(hint, &Settings::outerWidth, {hint.outerWidth * 2, hint.outerWidth / 2}, 2,
-       static_cast<unsigned>(std::min<double>(loop.trips, widestWidth)), list);
-}
-
-void openOuterJams(const LoopFacts &loop, SettingsList &list) {
-  if (loop.mayBeJammed)
-    vary({}, &Settings::outerJam, {4, 2}, 2,
-         static_cast<unsigned>(std::min<double>(loop.trips, mostOuterJam)), list);
-}
-
-void aroundOuterJam(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
-  const unsigned count = hint.outerJam;
-  vary(hint, &Settings::outerJam, {count * 2, count * 3 / 2, count * 3 / 4}, 2,
-       static_cast<unsigned>(std::min<double>(loop.trips, mostOuterJam)), list);
-}
-
-void openSplits(const LoopFacts &loop, SettingsList &list) {
-  if (!loop.mayBeSplit)
-    return;
-  // What is left to run in order grows with the width, so it starts lower than without a split.
-  const auto most = static_cast<unsigned>(std::min<double>(loop.trips / 2, widestWidth));
-  vary({.split = true}, &Settings::outerWidth, {2 * loop.naturalWidth()}, 2, most, list);
-  vary({.split = true}, &Settings::outerJam, {4}, 2, most, list);
-}
-
-void openTiles(const LoopFacts &loop, SettingsList &list) {
-  // One for the first-level cache and one for the second. Most widths and jams divide the second.
-  if (loop.mayBeTiled)
-    vary({}, &Settings::tile, {32, 128}, 2,
-         static_cast<unsigned>(std::min<double>(loop.longestTrips / 3, largestTile)), list);
-}
-
-void aroundTile(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
-  constexpr unsigned smallest = 8;
-  vary(hint, &Settings::tile, {hint.tile * 2, hint.tile / 2}, smallest,
-       static_cast<unsigned>(std::min<double>(loop.longestTrips / 2, largestTile)), list);
-}
-
-void openSearchWidths(const LoopFacts &loop, SettingsList &list) {
-  const unsigned natural = loop.naturalWidth();
-  if (loop.mayBeLanes && loop.innermost)
-    vary({}, &Settings::searchWidth, {4 * natural, natural}, 2,
-         static_cast<unsigned>(std::min<double>(loop.trips / 2, widestSearch)), list);
-}
-
-void aroundSearchWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list) {
-  vary(hint, &Settings::searchWidth, {hint.searchWidth * 2, hint.searchWidth / 2}, 2,
-       static_cast<unsigned>(std::min<double>(loop.trips / 2, widestSearch)), list);
-}
-
 void openValues(const LoopFacts &loop, SettingsList &list) {
   constexpr std::size_t mostAlternatives = 4;
   std::set<Invariant> all;

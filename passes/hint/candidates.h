@@ -35,15 +35,6 @@ void openUnrollCounts(const LoopFacts &loop, SettingsList &list);
 void aroundUnrollCount(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void wholeUnrollCounts(const LoopFacts &loop, SettingsList &list);
 void aroundJam(const LoopFacts &loop, const Settings &hint, SettingsList &list);
-void openOuterWidths(const LoopFacts &loop, SettingsList &list);
-void aroundOuterWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list);
-void openOuterJams(const LoopFacts &loop, SettingsList &list);
-void aroundOuterJam(const LoopFacts &loop, const Settings &hint, SettingsList &list);
-void openSplits(const LoopFacts &loop, SettingsList &list);
-void openTiles(const LoopFacts &loop, SettingsList &list);
-void aroundTile(const LoopFacts &loop, const Settings &hint, SettingsList &list);
-void openSearchWidths(const LoopFacts &loop, SettingsList &list);
-void aroundSearchWidth(const LoopFacts &loop, const Settings &hint, SettingsList &list);
 void openValues(const LoopFacts &loop, SettingsList &list);
 
 } // namespace looptune

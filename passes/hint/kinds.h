@@ -22,7 +22,7 @@ struct HintKind {
     BeforeVectorizer,
     /// One of looptune's own, carried out by passes/transform/guard. No pragma can spell it.
     Guard,
-    /// One of looptune's own, carried out in a guarded copy by passes/transform/nest.
+    /// One of looptune's own, carried out in a guarded copy by passes/transform/schedule.
     Nest
   };
 
@@ -60,7 +60,7 @@ struct HintKind {
   /// It has the last vector compute on lanes past the loop's end.
   bool masksLastVector = false;
   /// Its candidates: the first ones to try, those next to a hint that did well, and those of --exhaustive.
-  /// A guard has only the first, which are its alternatives, the most promising first.
+  /// A guard has only the first, which are its alternatives, the most promising first. A nest hint has none.
   void (*opening)(const LoopFacts &loop, SettingsList &list) = nullptr;
   void (*around)(const LoopFacts &loop, const Settings &hint, SettingsList &list) = nullptr;
   void (*whole)(const LoopFacts &loop, SettingsList &list) = nullptr;

@@ -49,14 +49,6 @@ struct LoopFacts {
   std::vector<double> costAtWidth;
   bool maskable = false;
 
-  // In a guarded copy: whether iterations may run side by side. An innermost loop's may if it is a search.
-  bool mayBeLanes = false;
-  bool mayBeJammed = false;
-  bool mayBeSplit = false;
-  bool mayBeInterchanged = false;
-  bool mayBeTiled = false;
-  bool mayBeRescheduled = false;
-
   // What guards could test before the loop.
   bool mayOverlap = false;
   bool callsSqrt = false;

@@ -63,28 +63,6 @@ SettingsList Space::guards() const {
   return list;
 }
 
-SettingsList Space::nests(const Settings &hint) const {
-  Settings untiled = hint;
-  untiled.tile = 0;
-  SettingsList list;
-  for (const HintKind &kind : hintKinds()) {
-    if (kind.placement != HintKind::Placement::Nest)
-      continue;
-    SettingsList opening;
-    if (!kind.isAskedIn(hint))
-      kind.opening(loop, opening);
-    else if (kind.around)
-      kind.around(loop, hint, list);
-    // A loop has at most one opening besides its tile. That of a split comes with lanes or a jam.
-    for (const Settings &each : opening)
-      if (each.tile > 0 || !hasNestKinds(untiled))
-        for (Settings &changed = list.emplace_back(hint); const HintKind &part : hintKinds())
-          if (part.isAskedIn(each))
-            part.copy(each, changed);
-  }
-  return list;
-}
-
 SettingsList Space::guesses() const {
   const Settings rolled{.unroll = Settings::Unroll::Off};
   if (!loop.innermost && !loop.fullyUnrolled)

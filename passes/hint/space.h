@@ -23,8 +23,6 @@ struct Space {
   [[nodiscard]] SettingsList jams() const;
   /// Every guard that the loop offers, then that set with one guard changed or left out.
   [[nodiscard]] SettingsList guards() const;
-  /// The nest hints next to `hint`, or the first ones to try if it has none.
-  [[nodiscard]] SettingsList nests(const Settings &hint) const;
   /// The two hints that most often beat LLVM's choice, when only that choice is known. Both are exact.
   [[nodiscard]] SettingsList guesses() const;
 

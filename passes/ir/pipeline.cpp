@@ -1,6 +1,6 @@
 #include "passes/ir/pipeline.h"
 
-#include "passes/ir/step.h"
+#include "passes/ir/passes.h"
 #include "support/llvm_release.h"
 
 #include <llvm/Analysis/RuntimeLibcallInfo.h>
@@ -42,11 +42,11 @@ struct Passes {
     optNone.registerCallbacks(callbacks);
     if (hooks.beforeOptimizing)
       builder.registerOptimizerEarlyEPCallback([&hooks](ModulePassManager &passes, auto, auto) {
-        passes.addPass(LoopStep(hooks.beforeOptimizing));
+        passes.addPass(FunctionsPass(hooks.beforeOptimizing));
       });
     if (hooks.afterOptimizing)
       builder.registerOptimizerLastEPCallback([&hooks](ModulePassManager &passes, auto, auto) {
-        passes.addPass(LoopStep(hooks.afterOptimizing));
+        passes.addPass(FunctionsPass(hooks.afterOptimizing));
       });
     if (hooks.beforeVectorizer)
       callbacks.registerBeforeNonSkippedPassCallback([&hooks](StringRef pass, const Any &unit) {

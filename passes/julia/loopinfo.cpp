@@ -1,9 +1,9 @@
 #include "passes/julia/loopinfo.h"
 
-#include "passes/analysis/data_flow.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
+#include "passes/model/data_flow.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>

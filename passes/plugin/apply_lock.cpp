@@ -1,6 +1,5 @@
 #include "passes/plugin/apply_lock.h"
 
-#include "passes/analysis/source_names.h"
 #include "passes/formats/evidence.h"
 #include "passes/hint/growth.h"
 #include "passes/hint/settings.h"
@@ -9,6 +8,7 @@
 #include "passes/ir/metadata.h"
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/tag.h"
+#include "passes/source/source_names.h"
 #include "passes/transform/guard/cpu_cases.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -75,7 +75,8 @@ private:
       notes_.attached.emplace(labelOf(*entry), digestOf(*entry));
       if (entry->onlyHandsOver() && entry->onlyOn == 0)
         continue;
-      if (!function.isWeakForLinker() && entry->loop.file == file_ && !entry->isExemption())
+      if (!function.isWeakForLinker() && (entry->loop.file == file_ || file_.empty()) &&
+          !entry->isExemption())
         notes_.own.insert(labelOf(*entry));
       choices_[loop.getHeader()][entry->onlyOn] = entry;
       const Growth with = around.times(Growth::of(entry->hint));
@@ -101,7 +102,7 @@ private:
       return "with the hints of the loops around it, " + excess;
     // Unrolling can run before recheckHints, and under relaxed flags it changes results.
     const auto &library = analyses_.getResult<TargetLibraryAnalysis>(*loop.getHeader()->getParent());
-    return !entry.reassoc && relaxesFloatingPoint(loop, library) ? relaxedReason : "";
+    return !entry.reassoc && relaxesFloatingPoint(loop, library) ? cause::relaxedFlags.reason : "";
   }
 
   void tagNest(Loop &nest) {

@@ -1,16 +1,16 @@
 #include "passes/plugin/locked_hints.h"
 
-#include "passes/analysis/float_order.h"
-#include "passes/analysis/loop_model.h"
-#include "passes/analysis/source_names.h"
 #include "passes/exactness/folding.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
+#include "passes/model/float_order.h"
 #include "passes/plugin/parking.h"
 #include "passes/plugin/twins.h"
+#include "passes/source/source_names.h"
+#include "passes/summary/loop_model.h"
 #include "passes/transform/flags/quiet.h"
 #include "passes/transform/guard/guards.h"
 #include "passes/transform/guard/rounding.h"
@@ -34,9 +34,6 @@ void awaitLinker(Loop &loop, Notes &notes) {
     notes.awaiting.insert(tag->place);
   addProperty(loop, MDNode::get(context, MDString::get(context, awaitsLinkerPlugin)));
 }
-
-constexpr const char *linkReason =
-    "under LTO it could change what the compiler folds in other files, and so a result";
 
 /// Whether the hint must wait for the linker. Any result of a loop may be folded into a product in another
 /// file. A guarded copy's function has waited already.
@@ -72,11 +69,11 @@ bool callsSomething(const Loop &loop) {
 std::string objectionTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &analyses, bool laterInlining) {
   const Hint hint = readHint(loop.getLoopID());
   if (!tag.reassoc && FloatOrder(loop).changedBy(hint, tag.written))
-    return "it would reorder floating point";
+    return cause::reorders.reason;
   Function &function = *loop.getHeader()->getParent();
   // A call that was indirect at first, or one from another module, may be in the loop by now.
   if (!tag.reassoc && relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function)))
-    return relaxedReason;
+    return cause::relaxedFlags.reason;
   if (!tag.reassoc && laterInlining && mayNeed(hint, Safety::Reassoc) && callsSomething(loop))
     return "it might reorder floating point in a function that is inlined at link time";
   if (!mayNeed(hint, Safety::Ivdep) || mayNeed(tag.written, Safety::Ivdep))
@@ -98,13 +95,13 @@ std::string harmTo(Loop &loop, const Tag &tag, FunctionAnalysisManager &analyses
   const TargetLibraryInfo &library =
       analyses.getResult<TargetLibraryAnalysis>(*loop.getHeader()->getParent());
   const Harm harm = harmOfHint(loop, tag.written, {.library = &library, .links = link != Link::None});
-  if (tag.reassoc || !harm.reason.empty())
-    return tag.reassoc && harm.onlyToExactness ? "" : harm.reason;
+  if (tag.reassoc || harm.obstacle)
+    return tag.reassoc && harm.onlyToExactness ? "" : textOf(harm.obstacle);
   // Under full LTO the vectorisers run again, on what the last unroller has left.
   if (link == Link::Full && hasOpenChoice(*loop.getOutermostLoop()))
-    return openChoiceReason;
+    return cause::openChoice.reason;
   return link == Link::Full && mayActEarly(readHint(loop.getLoopID())) && isRiskyToUnrollEarly(loop)
-             ? earlyReason
+             ? cause::earlyUnrolling.reason
              : "";
 }
 
@@ -135,12 +132,12 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, con
     awaitLinker(loop, notes);
     return true;
   };
-  const auto objection = [&](Loop &loop) -> std::string {
+  const auto objection = [&](Loop &loop) -> Obstacle {
     const std::optional<Tag> tag = tagOf(loop);
     Function &function = functionOf(loop);
     if (tag && !tag->reassoc &&
         relaxesFloatingPoint(loop, analyses.getResult<TargetLibraryAnalysis>(function)))
-      return relaxedReason;
+      return cause::relaxedFlags;
     // Such a copy is not pinned, and taking its hint back later would not mend that.
     if (reordersSum(loop) &&
         none_of(loop.getLoopsInPreorder(),
@@ -149,17 +146,18 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, con
                   return own && own->reassoc;
                 }) &&
         tag)
-      return "it would reorder floating point";
-    return tag && link == Link::Full && !isTwin(function) && needsLinker(function, *tag) ? linkReason : "";
+      return cause::reorders;
+    return refuseIf(tag && link == Link::Full && !isTwin(function) && needsLinker(function, *tag),
+                    cause::foldingAtLink);
   };
-  const auto onOutcome = [&](Loop &loop, const std::string &refusal) {
-    if (const std::optional<Tag> tag = tagOf(loop); tag && refusal.empty())
+  const auto onOutcome = [&](Loop &loop, const Obstacle &refusal) {
+    if (const std::optional<Tag> tag = tagOf(loop); tag && !refusal)
       noteReached(functionOf(loop), *tag, notes);
     else if (tag)
-      notes.spared[tag->place] = refusal;
+      notes.spared[tag->place] = textOf(refusal);
     // A hint that came with the IR has no entry in the lock to note this under.
-    else if (!refusal.empty())
-      errs() << functionOf(loop).getName() << ": no guard: " << refusal << "\n";
+    else if (refusal)
+      errs() << functionOf(loop).getName() << ": no guard: " << refusal->text() << "\n";
   };
   carryOutGuards(module, analyses,
                  {.defers = defers,
@@ -176,7 +174,7 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, con
   if (link == Link::None)
     forEachChangedChoice(module, pipeline, isExact, makePlain, unpark, [&](Loop &loop) {
       const Tag tag = tagOf(loop).value_or(Tag());
-      notes.spared[tag.place] = openChoiceReason;
+      notes.spared[tag.place] = cause::openChoice.reason;
       takeBack(loop, tag);
     });
 }
@@ -196,7 +194,7 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
     if (const std::string objection = objectionTo(*loop, *tag, analyses, linksLater); !objection.empty()) {
       notes.withheld[tag->place] = objection;
     } else if (waits && link == Link::Full && !isTwin(function)) {
-      notes.withheld[tag->place] = linkReason;
+      notes.withheld[tag->place] = cause::foldingAtLink.reason;
     } else if (const std::string harm = harmTo(*loop, *tag, analyses, link); !harm.empty()) {
       notes.spared[tag->place] = harm;
     } else {
@@ -204,7 +202,7 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
       if (!tag->reassoc && link != Link::Thin)
         function.addFnAttr(quietAttribute);
       if (waits)
-        notes.spared.emplace(tag->place, linkReason);
+        notes.spared.emplace(tag->place, cause::foldingAtLink.reason);
       // A linker without the plugin could not check for folding, and would only warn about unroll-and-jam.
       if (link == Link::Thin && (waits || readSettings(readHint(loop->getLoopID())).jam > 0)) {
         park(*loop, *tag);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "passes/ir/pipeline.h"
+#include "passes/model/refusal.h"
 #include "passes/plugin/notes.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -16,7 +17,6 @@ enum class Link : std::uint8_t { None, Thin, Full, Done };
 
 /// Whether the loop, or a function that it calls, has relaxed floating point or calls vector maths.
 bool relaxesFloatingPoint(const llvm::Loop &loop, const llvm::TargetLibraryInfo &library);
-constexpr const char *relaxedReason = "under these flags it could change floating-point results";
 
 /// Carries out the module's guards. Under ThinLTO, the exact ones are left for the linker. Then takes back
 /// each exact hint of LLVM's that would settle an open choice otherwise than the plain build.

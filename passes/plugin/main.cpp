@@ -1,5 +1,6 @@
 // LoopTunePasses.so: where looptune's steps go in the pipeline of clang, flang or lld.
 #include "passes/exactness/alias_tags.h"
+#include "passes/exactness/hidden_errno.h"
 #include "passes/extract/lending.h"
 #include "passes/extract/recorder.h"
 #include "passes/hint/settings.h"
@@ -108,7 +109,7 @@ public:
   /// `builder` is null if the user spells the pipeline out.
   void start(ModulePassManager &passes, OptimizationLevel level, PassBuilder *builder) {
     if (!dumpOption.empty()) {
-      passes.addPass(Step<Module>(dump));
+      passes.addPass(PassOf<Module>(dump));
       return;
     }
     level_ = nameOf(level);
@@ -160,18 +161,18 @@ public:
   void startFullLink(ModulePassManager &passes) {
     fullLink_ = true;
     startLink();
-    passes.addPass(Step<Module>(
+    passes.addPass(PassOf<Module>(
         [self = shared_from_this()](Module &module, auto &) { resolveTwins(module, self->notes_); }));
   }
 
   void beforeOptimizing(ModulePassManager &passes, ThinOrFullLTOPhase phase) {
     phase_ = phase;
     if (comingLink() == Link::Full && !lock_.empty())
-      passes.addPass(Step<Module>([](Module &module, auto &) { makeTwins(module); }));
+      passes.addPass(PassOf<Module>([](Module &module, auto &) { makeTwins(module); }));
     if (!plan_) {
       // IR may have guards of its own, so this step does not depend on a lock.
       passes.addPass(
-          LoopStep([self = shared_from_this(), link = comingLink()](Module &module, auto &analyses) {
+          FunctionsPass([self = shared_from_this(), link = comingLink()](Module &module, auto &analyses) {
             carryOutLockedGuards(module, analyses, self->options_, link, self->notes_);
           }));
       return;
@@ -188,14 +189,14 @@ public:
 
   void beforeVectorizing(FunctionPassManager &passes) {
     if (!idle())
-      passes.addPass(Step<Function>{[self = shared_from_this()](Function &function, auto &analyses) {
+      passes.addPass(PassOf<Function>{[self = shared_from_this()](Function &function, auto &analyses) {
         self->recheck(function, analyses);
       }});
   }
 
   void afterOptimizing(ModulePassManager &passes) {
     if (comingLink() == Link::None)
-      passes.addPass(LoopStep(quietenCopies));
+      passes.addPass(FunctionsPass(quietenCopies));
     finish(passes);
   }
 
@@ -221,7 +222,7 @@ private:
   }
 
   void add(ModulePassManager &passes, Action action) {
-    passes.addPass(Step<Module>{[self = shared_from_this(), action](Module &module, auto &analyses) {
+    passes.addPass(PassOf<Module>{[self = shared_from_this(), action](Module &module, auto &analyses) {
       (*self.*action)(module,
                       analyses.template getResult<FunctionAnalysisManagerModuleProxy>(module).getManager());
     }});
@@ -256,6 +257,7 @@ private:
       keepRolled(module, *plan_);
     applyLock(module, lock_, file, target, analyses, notes_);
     noteOwnTags(module);
+    noteErrnoUse(module);
     if (!restrictOption.empty())
       assumeRestrict(module, restrictOption);
     if (!handedOption.empty())

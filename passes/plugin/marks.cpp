@@ -1,9 +1,9 @@
 #include "passes/plugin/marks.h"
 
-#include "passes/analysis/source_names.h"
-#include "passes/analysis/user_calls.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
+#include "passes/source/source_names.h"
+#include "passes/source/user_calls.h"
 #include "passes/transform/restrict.h"
 
 #include <llvm/Analysis/LoopInfo.h>

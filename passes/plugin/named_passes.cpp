@@ -24,6 +24,10 @@ namespace {
 cl::list<std::string> hintOptions("looptune-hint", cl::value_desc("N=HINT"),
                                   cl::desc("For looptune-attach: the hint of the module's Nth loop, from 0"));
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): as above.
+cl::opt<bool> printsPlans("looptune-print-plans",
+                          cl::desc("For looptune-guard: print each plan that is carried out"));
+
 void attachNumberedHints(Module &module) {
   std::vector<std::pair<unsigned, Hint>> hints;
   for (const StringRef option : hintOptions) {
@@ -84,10 +88,14 @@ void liftJulia(Module &module) {
 }
 
 void guardAndReport(Module &module, FunctionAnalysisManager &analyses) {
-  carryOutGuards(module, analyses, {.onOutcome = [](Loop &loop, const std::string &refusal) {
-                   if (!refusal.empty())
-                     errs() << loop.getHeader()->getParent()->getName() << ": no guard: " << refusal << "\n";
-                 }});
+  const auto report = [](Loop &loop, const Obstacle &refusal) {
+    if (refusal)
+      errs() << loop.getHeader()->getParent()->getName() << ": no guard: " << refusal->text() << " ["
+             << refusal->cause->code << "]\n";
+  };
+  const auto print = [](const std::string &line) { errs() << line << "\n"; };
+  carryOutGuards(module, analyses,
+                 {.onOutcome = report, .onPlan = printsPlans ? std::function(print) : nullptr});
 }
 
 void printIdentities(Module &module, ModuleAnalysisManager &analyses) {
@@ -105,11 +113,11 @@ void printIdentities(Module &module, ModuleAnalysisManager &analyses) {
 
 bool addNamedPass(StringRef name, ModulePassManager &passes) {
   if (name == "print<looptune-identities>") {
-    passes.addPass(Step<Module>(printIdentities));
+    passes.addPass(PassOf<Module>(printIdentities));
     return true;
   }
   if (name == "looptune-guard") {
-    passes.addPass(LoopStep(guardAndReport));
+    passes.addPass(FunctionsPass(guardAndReport));
     return true;
   }
   const std::map<StringRef, void (*)(Module &)> steps{
@@ -121,7 +129,7 @@ bool addNamedPass(StringRef name, ModulePassManager &passes) {
       {"print<looptune-fingerprints>", printFingerprints}};
   const auto found = steps.find(name);
   if (found != steps.end())
-    passes.addPass(Step<Module>([body = found->second](Module &module, auto &) { body(module); }));
+    passes.addPass(PassOf<Module>([body = found->second](Module &module, auto &) { body(module); }));
   return found != steps.end();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/ir/step.h"
+#include "passes/ir/passes.h"
 
 #include <llvm/IR/PassManager.h>
 

@@ -109,7 +109,7 @@ void noteEarlyUnrolling(const Loop &loop, ScalarEvolution &evolution, Notes &not
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
   if ((trips > 0 && trips <= std::max(mostUnrolled, asked.unrollCount)) ||
       (asked.unroll == Settings::Unroll::Full && evolution.getSmallConstantTripCount(&loop) > 0))
-    notes.spared.emplace(tag->place, earlyReason);
+    notes.spared.emplace(tag->place, cause::earlyUnrolling.reason);
 }
 
 } // namespace looptune

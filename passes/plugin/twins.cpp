@@ -80,7 +80,7 @@ void resolveTwins(Module &module, Notes &notes) {
     for (const Metadata *place : drop_begin(twin->getMetadata(twinKey)->operands()))
       if (unsafe)
         notes.withheld[cast<MDString>(place)->getString().str()] =
-            std::string("under full LTO ") + foldingReason;
+            std::string("under full LTO ") + cause::folding.reason;
     twin->removeDeadConstantUsers();
     twin->eraseFromParent();
   }

@@ -37,9 +37,9 @@ public:
 
   wire::Times race(const wire::Race &request) override {
     wire::Times times = WorkerRunner::race(request);
-    for (int lane = 0; lane < times.lanes_size(); ++lane)
-      for (double &nanoseconds : *times.mutable_lanes(lane)->mutable_nanoseconds_per_call())
-        nanoseconds /= planted_.contains(request.numbers(lane)) ? gain_ : 1;
+    for (int arm = 0; arm < times.arms_size(); ++arm)
+      for (double &nanoseconds : *times.mutable_arms(arm)->mutable_nanoseconds_per_call())
+        nanoseconds /= planted_.contains(request.numbers(arm)) ? gain_ : 1;
     return times;
   }
 

@@ -14,7 +14,13 @@ class Fortran(Forced):
         for hint in ("guard_value(count0=2) guard_cpu(3)", "guard(no_overlap) guard_value(count0=2) vectorize_width(8)"):
             with self.subTest(hint):
                 self.applies("calls.f90", hint, "calls_main.f90", function="columns")
-        self.assertEqual(self.force("calls.f90", "unroll_count(4)", "calls_main.f90", function="columns"), "same")
+        self.declines("different calls", "calls.f90", "unroll_count(4)", "calls_main.f90", function="columns")
+
+    def test_that_holds_for_a_callee_that_a_guard_inlines_too(self):
+        self.applies("pairs/fortran_callee.f90", "guard_callee(_QMmFchoosePstep)", "pairs/fortran_callee_main.f90")
+
+    def test_a_sum_that_vectors_reverse_takes_no_hint_and_the_build_says_so(self):
+        self.declines("fused with their sums", "pairs/fortran_reversed.f90", "interleave_count(2)", "pairs/fortran_reversed_main.f90", flags=FUSING)
 
     def test_lanes_fuse_the_products_that_the_plain_build_does(self):
         for step in ("if (d > 1) d = d - bias * w(j); s = s + d * d", "s = s + (d * w(j) - bias * x(j, i))", "s = s - (bias * w(j) + d * d)"):
@@ -28,6 +34,7 @@ class Fortran(Forced):
             ("fortran_real2.f90", v3, 0, "guard_min_trips(8) unroll_count(2)"),
             ("fortran_negated_factor.f90", v3, 0, "guard_min_trips(8) unroll_count(2)"),
             ("fortran_add_or_subtract.f90", v3, 0, "guard_min_trips(8) vectorize_width(8)"),
+            ("fortran_two_quotients.f90", "-O1 -march=x86-64-v3", 0, "outer_vectorize(2)"),
             ("fortran_through_copy.f90", " ".join(FUSING), 1, "vectorize(disable)")])
         if "avx512vl" in Path("/proc/cpuinfo").read_text():
             self.keep_their_outputs([("fortran_merge_v4.f90", "-O3 -march=x86-64-v4", 0, "guard_min_trips(8) vectorize_width(16)")])

@@ -83,6 +83,10 @@ class Flags(Forced):
             "if (v != 0) s += 1 / v", "s += v < 9 ? v * v : 0", "if (v < 9) s += (int)v", "if (v > 0) s += logf(v)", "s += g > 30",
             "s += (int)(v < 9 ? v * 2 : 9)")))
 
+    def test_nor_does_a_comparison_whose_lanes_are_tested_as_one_integer(self):
+        self.applies_to_each("guard(no_overlap) outer_vectorize(4)", [
+            "int at = 2; EACH(c) { float v = some[c]; EACH(r) if (gaps[n - 1 - c] > 90) { at = r; break; } out[c] = v; } *out = at"])
+
     def test_those_that_run_raise_what_they_did(self):
         self.applies_to_each("guard(no_overlap) outer_vectorize(8)", [columns("if (v < 9) s += 1 / v")], raised=4)
 
@@ -123,6 +127,7 @@ class RarerShapes(Forced):
             ("silenced_divisor.c", "-O2", 0, "guard(no_overlap)"),
             ("silenced_lrint.c", "-O2 -fno-math-errno", 0, "guard(no_overlap) vectorize_width(4)"),
             ("shuffled_arm.cpp", "-O2 -march=x86-64-v3", 0, "guard(no_overlap)"),
+            ("byte_quotients.c", "-O2 -march=x86-64-v3", 0, "guard(no_overlap) outer_vectorize(4)"),
             ("maximum_crash.c", "-O2", 0, "guard(no_overlap)"),
             *(("bf16_crash.c", "-O2 -fno-math-errno", index, "guard(no_overlap)") for index in range(4))])
 
@@ -140,6 +145,12 @@ class RarerShapes(Forced):
             ("overwritten.c", "-O2", 0, "unroll_count(3)"),
             ("stored_twice.c", "-O2", 0, "vectorize(disable)"),
             ("stored_in_ring.c", "-O2", 0, "unroll(disable)"),
+            ("stored_after.c", "-O2", 0, "unroll(disable)"),
+            ("unread_local.c", "-O2", 0, "unroll(disable)"),
+            ("frozen_veil.c", "-O2 -fno-math-errno", 0, "outer_vectorize(8)"),
+            ("unrolled_choice.c", "-Os", 0, "unroll_count(4)"),
+            ("jammed_choice.c", "-O2", 0, "unroll_and_jam(4)"),
+            ("choice_of_loads.c", "-O2 -march=x86-64-v3", 0, "guard_min_trips(8) outer_jam(3)"),
             ("root_ahead.c", "-O3 -fno-math-errno", 0, "guard(no_overlap) outer_vectorize(2)"),
             ("shift_flag.c", "-O2", 0, "vectorize_width(4)"),
             ("shift_flag.c", "-O2", 0, "guard_min_trips(1) vectorize_width(4)")])
@@ -152,6 +163,18 @@ class RarerShapes(Forced):
         for name in ("stored_by_halves", "stored_ahead"):
             self.declines("floating-point flag", f"pairs/{name}.c", "vectorize_width(16)", f"pairs/{name}_main.c")
 
+    def test_errno_does_not_depend_on_where_llvm_puts_a_call_that_it_takes_to_be_safe(self):
+        for name, hint in (("log_ahead", "guard_min_trips(1) vectorize_width(8)"), ("log_past_exit", "search_vectorize(8)"), ("fmod_ahead", "guard(no_overlap)")):
+            with self.subTest(name):
+                self.declines("sets errno", f"pairs/{name}.c", hint, f"pairs/{name}_main.c")
+        self.applies("pairs/log_ahead.c", "unroll_count(2)", "pairs/log_ahead_main.c", logf="expf")
+
+    def test_polly_is_not_given_a_subscript_that_wraps(self):
+        self.declines("subscripts wrap", "pairs/wrapping_subscript.c", "outer_schedule(polly)", "pairs/wrapping_subscript_main.c")
+
+    def test_a_callee_that_asks_for_the_size_of_its_argument_is_not_inlined(self):
+        self.declines("an object's size", "pairs/callee_object_size.c", "guard_callee(size)", "pairs/callee_object_size_main.c")
+
     def test_a_failed_assertion_finds_each_store_before_it(self):
         for hint in ("unroll_count(4)", "guard_value(count0=4) unroll(full)"):
             self.declines("a failed assertion could find", "pairs/restrict_assert.c", hint, "pairs/restrict_assert_main.c")
@@ -161,4 +184,5 @@ class RarerShapes(Forced):
             ("fold_beside.c", "-O2", 0, "unroll(full)"),
             ("fold_by_branch.c", "-O2", 0, "unroll(full)"),
             ("fmin_folds.c", "-O2", 0, "unroll(full)"),
+            ("peeled_tie.c", "-O3 -march=x86-64-v2", 0, "guard(no_overlap) guard(extremes) search_vectorize(8)"),
             ("fminl_zero.c", "-O2", 0, "guard(no_overlap)")])

@@ -2,8 +2,9 @@
 // RUN: %simplified %s | %opt -passes=looptune-attach,looptune-guard -looptune-hint='0=guard(no_overlap)' -S | FileCheck %s
 
 // CHECK: @looptune.zero = private constant i64 0
-// CHECK: [[SKIPPED:%.*]] = icmp slt i32 %{{.*}}, 1
-// CHECK: [[FROM:%.*]] = select i1 [[SKIPPED]], ptr @looptune.zero, ptr %
+// CHECK: icmp sgt i32 %2, 0
+// CHECK: [[RUNS:%.*]] = icmp sgt i32 %2, 0
+// CHECK: [[FROM:%.*]] = select i1 [[RUNS]], ptr %0, ptr @looptune.zero
 // CHECK: load ptr, ptr [[FROM]]
 struct Row { unsigned char *bytes; };
 void fill(struct Row *row, int height, int width) {

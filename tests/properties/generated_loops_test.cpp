@@ -1,6 +1,6 @@
 // Properties of generated loops, through the real worker. RC_PARAMS="seed=N max_success=M" runs more of them.
-#include "daemon/search/context.h"
 #include "daemon/service/worker_runner.h"
+#include "daemon/session/context.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
 #include "support/installation.h"

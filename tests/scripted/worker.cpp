@@ -73,10 +73,10 @@ private:
     times.set_quickest_probe_seconds(2e-6);
     times.mutable_probe_seconds()->Resize(request.probing() ? static_cast<int>(request.rounds()) : 0, 2e-6);
     for (const unsigned number : request.numbers()) {
-      wire::Times::Lane &lane = *times.add_lanes();
+      wire::Times::Arm &arm = *times.add_arms();
       for (unsigned round = 0; round < request.rounds(); ++round)
-        lane.add_nanoseconds_per_call(timeOf(trials_.at(number), workloads_.at(request.workload())) *
-                                      (1 + (std::sin(round * times.lanes_size()) / 1000)));
+        arm.add_nanoseconds_per_call(timeOf(trials_.at(number), workloads_.at(request.workload())) *
+                                     (1 + (std::sin(round * times.arms_size()) / 1000)));
     }
     return reply;
   }

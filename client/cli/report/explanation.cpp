@@ -149,6 +149,18 @@ std::string drawNest(const v1::FunctionReport &function, const v1::Loop &outermo
   return lines.size() > 1 ? out : "";
 }
 
+void explainPlans(const v1::FunctionReport &function, const Model &model, Table &table) {
+  for (const Model::Plan &plan : model.plans()) {
+    std::vector<std::string> clauses;
+    for (const v1::LoopReport &each : function.loops())
+      if (const auto found = plan.clauses().find(each.loop().id()); found != plan.clauses().end())
+        clauses.push_back(absl::StrCat(found->second, " at line ", each.loop().place().line()));
+    table.row("plan", absl::StrFormat("%s, costs %.2g", absl::StrJoin(clauses, ", "), plan.cost()));
+    for (const std::string &line : plan.lines())
+      table.row("", "  " + line);
+  }
+}
+
 void explainLoop(const v1::Loop &loop, Table &table) {
   if (!loop.written().nodes().empty())
     table.row("has the hint", summarize(decode(loop.written())));
@@ -181,6 +193,7 @@ std::string explanation(const v1::Answer &answer) {
         out += drawNest(function, report.loop());
       absl::StrAppend(&out, "  ", describePlace(function, report.loop()), "\n");
       explainLoop(report.loop(), table);
+      explainPlans(function, report.loop().model(), table);
     }
   }
   return printable(out);

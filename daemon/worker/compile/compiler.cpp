@@ -4,8 +4,8 @@
 #include "daemon/worker/compile/guard_studies.h"
 #include "daemon/worker/compile/instrumented.h"
 #include "daemon/worker/compile/target.h"
-#include "passes/analysis/data_flow.h"
 #include "passes/exactness/alias_tags.h"
+#include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/exactness/open_choices.h"
 #include "passes/extract/globals.h"
@@ -17,6 +17,7 @@
 #include "passes/ir/attach.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
+#include "passes/model/data_flow.h"
 #include "passes/transform/flags/quiet.h"
 #include "passes/transform/restrict.h"
 #include "proto/failure.h"
@@ -69,8 +70,8 @@ struct Objections {
     if (guarded && readHint(loop.getLoopID()).empty())
       return;
     // A pragma may be compiled with LTO.
-    if (const Harm harm = harmOfHint(loop, written, {.links = !guarded}); !harm.reason.empty())
-      (harm.onlyToExactness ? toExactness : toAnyClass)[key] = harm.reason;
+    if (const Harm harm = harmOfHint(loop, written, {.links = !guarded}); harm.obstacle)
+      (harm.onlyToExactness ? toExactness : toAnyClass)[key] = textOf(harm.obstacle);
   }
 
   std::map<LoopKey, std::string> toAnyClass;
@@ -88,11 +89,8 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const w
     throw Failure(v1::Error::BAD_REQUEST,
                   "the function is marked optnone, as at -O0, so hints do nothing; make IR with "
                   "`clang -O3 -g -Xclang -disable-llvm-passes -emit-llvm`");
-  const CallFacts facts = decodeFacts(request.call_facts());
-  std::unique_ptr<Compiler> made(new Compiler(submission, *entry, facts));
-  made->kernel_ = extractKernel(*entry);
-  assume(*made->kernel_->getFunction(linkageName), facts);
-  noteOwnTags(*made->kernel_);
+  std::unique_ptr<Compiler> made(new Compiler(submission, *entry, decodeFacts(request.call_facts())));
+  made->kernel_ = made->extracted();
   shortenLoops(
       *made->kernel_,
       to_vector(map_range(request.shortened(), [&](unsigned id) { return made->loops_.at(id).site->key; })),
@@ -106,11 +104,21 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const w
   return made;
 }
 
+std::unique_ptr<Module> Compiler::extracted() const {
+  std::unique_ptr<Module> kernel = extractKernel(entry_);
+  assume(*kernel->getFunction(entry_.getName()), facts_);
+  noteOwnTags(*kernel);
+  noteErrnoUse(*kernel);
+  return kernel;
+}
+
 wire::Built Compiler::compile(const wire::Job &job) const {
   if (job.product() == wire::Job::TRACED || job.product() == wire::Job::DATA)
     return compileSupport(job.product());
   if (job.product() == wire::Job::SURVEY)
     return compileSurvey();
+  if (job.product() == wire::Job::PLANS)
+    return estimatePlans(job);
   if (job.product() != wire::Job::REPRODUCER)
     return compileVariant(job);
   const std::unique_ptr<Module> module = hinted(*kernel_, job.variant());
@@ -228,7 +236,7 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
     forEachChangedChoice(
         whole, pipeline_.options(), [&](const Loop &loop) { return writtenUnder(loop, hints) != nullptr; },
         makePlain, nullptr,
-        [&](Loop &loop) { objections.toExactness[keyOf(loop).value_or(noKey)] = openChoiceReason; });
+        [&](Loop &loop) { objections.toExactness[keyOf(loop).value_or(noKey)] = cause::openChoice.reason; });
   };
   const auto observe = [&](Function &function) {
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
@@ -251,10 +259,10 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   for (const v1::LoopHint &each : job.variant().hints()) {
     const LoopSite &site = *loops_[each.loop()].site;
     if (hasUnusedLanes && !hasGuards(hints.at(site.key)) && !mayNeed(hints.at(site.key), Safety::Ivdep))
-      objections.toExactness.emplace(site.key, newFlagReason);
-    if (hasGuards(hints.at(site.key)) && !guards.refusalOf(site.key).empty())
+      objections.toExactness.emplace(site.key, cause::newFlag.reason);
+    if (hasGuards(hints.at(site.key)) && guards.refusalOf(site.key))
       fail(trial, job.lenient() ? trial.outcome() : v1::Trial::NOT_APPLIED,
-           "no guard is possible: " + guards.refusalOf(site.key));
+           "no guard is possible: " + textOf(guards.refusalOf(site.key)));
     if (objections.toAnyClass.contains(site.key))
       fail(trial, v1::Trial::REFUSED, objections.toAnyClass[site.key]);
     else if (any_of(make_range(orders.equal_range(site.key)), [&](const auto &order) {
@@ -264,7 +272,7 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
     else if (objections.toExactness.contains(site.key))
       fail(trial, v1::Trial::REFUSED, objections.toExactness[site.key]);
     else if (studied_.nearFolding.contains(site.key) && actsEarly(each.loop(), hints.at(site.key)))
-      fail(trial, v1::Trial::REFUSED, earlyReason);
+      fail(trial, v1::Trial::REFUSED, cause::earlyUnrolling.reason);
   }
   // Code generation takes more than linear time, and a body this large is never fast anyway.
   const unsigned sizeLimit = 8000 + (20 * studied_.simplified->getInstructionCount());

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "daemon/worker/compile/submission.h"
-#include "passes/analysis/float_order.h"
 #include "passes/extract/signature.h"
 #include "passes/ir/remarks.h"
+#include "passes/model/float_order.h"
 
 #include <set>
 
@@ -55,9 +55,11 @@ private:
   using Hints = std::map<LoopKey, Hint>;
 
   Compiler(const Submission &submission, const llvm::Function &entry, const CallFacts &facts)
-      : pipeline_(submission.pipeline()), entry_(entry), loops_(submission.loopsOf(entry)),
+      : pipeline_(submission.pipeline()), entry_(entry), loops_(submission.loopsOf(entry)), facts_(facts),
         signature_(entry, shapes_, facts) {}
 
+  /// The kernel, with all its debug information.
+  [[nodiscard]] std::unique_ptr<llvm::Module> extracted() const;
   [[nodiscard]] Hints hintsOf(const v1::Variant &variant) const;
   /// The source's hint on a loop that `hints` give another. Null for any other loop.
   [[nodiscard]] const Hint *writtenUnder(const llvm::Loop &loop, const Hints &hints) const;
@@ -67,6 +69,7 @@ private:
   [[nodiscard]] std::unique_ptr<llvm::Module> hinted(const llvm::Module &from,
                                                      const v1::Variant &variant) const;
   [[nodiscard]] wire::Built compileVariant(const wire::Job &job) const;
+  [[nodiscard]] wire::Built estimatePlans(const wire::Job &job) const;
   [[nodiscard]] wire::Built compileSurvey() const;
   [[nodiscard]] wire::Built compileSupport(wire::Job::Product product) const;
   void noteEffects(llvm::Module &optimized, const Remarks &remarks, const wire::Job &job,
@@ -75,6 +78,7 @@ private:
   const Pipeline &pipeline_;
   const llvm::Function &entry_;
   std::vector<ReachedLoop> loops_;
+  CallFacts facts_;
   Shapes shapes_;
   Signature signature_;
   /// The unoptimised kernel, with no debug information other than line tables.

@@ -2,10 +2,11 @@
 
 #include "daemon/worker/compile/compiler.h"
 #include "daemon/worker/compile/target.h"
-#include "passes/analysis/loop_model.h"
-#include "passes/analysis/source_names.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/extract/trace.h"
+#include "passes/source/source_names.h"
+#include "passes/summary/loop_model.h"
+#include "passes/transform/region/canonical.h"
 #include "support/x86.h"
 
 #include <absl/strings/str_cat.h>
@@ -30,10 +31,10 @@ void tally(IRBuilder<> &ir, unsigned loop, unsigned slot, Value *value) {
 }
 
 /// As in "`out` overlaps neither `in` nor `*settings`".
-std::string describeApart(const RegionPairs &pairs, SourceNames &names) {
-  const auto nameOf = [&](const Region &region) {
-    const std::string name = region.pointer ? names.find(*region.pointer) : "errno";
-    return name.empty() ? "a temporary array" : absl::StrCat(region.reloaded ? "`*" : "`", name, "`");
+std::string describeApart(const MemoryPairs &pairs, SourceNames &names) {
+  const auto nameOf = [&](const Memory &memory) {
+    const std::string name = memory.pointer ? names.find(*memory.pointer) : "errno";
+    return name.empty() ? "a temporary array" : absl::StrCat(memory.reloaded ? "`*" : "`", name, "`");
   };
   std::map<std::string, std::set<std::string>> apart;
   for (const auto &[stored, other] : pairs)
@@ -50,13 +51,16 @@ std::string describeApart(const RegionPairs &pairs, SourceNames &names) {
   return absl::StrJoin(parts, ", ");
 }
 
-std::string describe(const NestOffer::Obstacle &obstacle, SourceNames &names) {
+/// Empty if there is no obstacle to the step.
+std::string describeObstacle(const NestOffer &offer, Step::Kind kind, SourceNames &names) {
+  const Obstacle obstacle = offer.steps.contains(kind) ? offer.steps.at(kind) : Obstacle();
   const auto nameOf = [&](Value *array) { return array ? names.find(*array) : ""; };
-  const std::string stored = nameOf(obstacle.arrays.first);
-  const std::string other = nameOf(obstacle.arrays.second);
+  const std::string stored = obstacle ? nameOf(obstacle->arrays.first) : "";
+  const std::string other = obstacle ? nameOf(obstacle->arrays.second) : "";
   if (stored.empty() || other.empty())
-    return obstacle.reason;
-  return absl::StrCat(obstacle.reason, " in `", stored, stored == other ? "`" : "`, through `" + other + "`");
+    return textOf(obstacle);
+  return absl::StrCat(textOf(obstacle), " in `", stored,
+                      stored == other ? "`" : "`, through `" + other + "`");
 }
 
 } // namespace
@@ -65,7 +69,7 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   const GuardOffer offer = examineGuards(loop, analyses);
   wire::GuardStudy &guards = *study.mutable_guards();
   v1::LoopModel &model = *study.mutable_model();
-  model.set_guard_obstacle(asText(offer.obstacle));
+  model.set_guard_obstacle(asText(textOf(offer.obstacle)));
   guards.set_no_overlap(asText(describeApart(offer.apart, names)));
   if (!offer.apart.empty())
     model.add_guards("that " + guards.no_overlap());
@@ -78,18 +82,19 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
     model.add_guards(absl::StrCat("the value of `", each.name(), "` (",
                                   std::string(Invariant::roleNames.at(each.role())), each.rank(), ")"));
   }
-  model.set_may_be_lanes(offer.nest.mayBeLanes);
-  model.set_may_be_jammed(offer.nest.mayBeJammed);
-  model.set_may_be_split(offer.nest.mayBeSplit);
-  model.set_nest_obstacle(asText(describe(offer.nest.toLanes, names)));
-  model.set_may_be_interchanged(offer.nest.mayBeInterchanged);
-  model.set_may_be_tiled(offer.nest.mayBeTiled);
-  model.set_order_obstacle(asText(describe(offer.nest.toInterchange, names)));
+  const Step::Kind lanes = loop.isInnermost() ? Step::Kind::SkipAhead : Step::Kind::Vectorize;
+  model.set_may_be_lanes(offer.nest.allows(lanes));
+  model.set_may_be_jammed(offer.nest.allows(Step::Kind::Jam));
+  model.set_may_be_split(offer.nest.allows(Step::Kind::Split));
+  model.set_nest_obstacle(asText(describeObstacle(offer.nest, lanes, names)));
+  model.set_may_be_interchanged(offer.nest.allows(Step::Kind::Interchange));
+  model.set_may_be_tiled(offer.nest.allows(Step::Kind::Tile));
+  model.set_order_obstacle(asText(describeObstacle(offer.nest, Step::Kind::Interchange, names)));
   model.set_may_be_rescheduled(offer.nest.mayBeRescheduled);
   guards.set_callee(asText(offer.callee));
   if (!offer.callee.empty())
     model.add_guards("that its calls through a pointer go to " + asText(sourceName(offer.callee)));
-  guards.set_needs_copy(offer.obstacle.empty() && needsCopyForVectors(loop));
+  guards.set_needs_copy(!offer.obstacle && needsCopyForVectors(loop));
   guards.set_countable(offer.countable);
   guards.set_calls_sqrt(offer.callsSqrt);
   if (offer.callsSqrt)
@@ -126,14 +131,19 @@ void GuardOutcomes::carryOut(Function &entry, FunctionAnalysisManager &analyses,
     const auto found = ids_.find(keyOf(loop).value_or(noKey));
     return found == ids_.end() ? UINT32_MAX : found->second;
   };
-  hooks.onOutcome = [&](Loop &loop, const std::string &refusal) {
+  hooks.onOutcome = [&](Loop &loop, const Obstacle &refusal) {
     // A callee that was inlined keeps its own definition, whose guards say nothing of the entry's.
     if (const Function &owner = *loop.getHeader()->getParent();
         &owner != &entry && owner.use_empty() && !owner.hasFnAttribute(copyAttribute))
       return;
     const LoopKey key = keyOf(loop).value_or(noKey);
-    refusal.empty() ? void(guarded_.insert(key)) : void(refusals_[key] = refusal);
+    if (refusal && job_.in_words())
+      built.add_trace(asText(
+          absl::StrCat("loop ", idOf(loop), " is refused [", refusal->cause->code, "]: ", refusal->text())));
+    refusal ? void(refusals_.insert_or_assign(key, *refusal)) : void(guarded_.insert(key));
   };
+  if (job_.in_words())
+    hooks.onPlan = [&](const std::string &line) { built.add_trace(asText(line)); };
   if (job_.with_copies())
     hooks.onCopy = [&](Function &copy) {
       prepareNests(copy, analyses);
@@ -160,10 +170,10 @@ void GuardOutcomes::carryOut(Function &entry, FunctionAnalysisManager &analyses,
   carryOutGuards(*entry.getParent(), analyses, hooks);
 }
 
-std::string GuardOutcomes::refusalOf(LoopKey key) const {
+Obstacle GuardOutcomes::refusalOf(LoopKey key) const {
   if (guarded_.contains(key))
-    return "";
-  return refusals_.contains(key) ? refusals_.at(key) : "the loop is gone before a guard could be made";
+    return {};
+  return refusals_.contains(key) ? refusals_.at(key) : cause::loopIsGone;
 }
 
 } // namespace looptune

@@ -25,14 +25,14 @@ public:
   /// Guards the entry's whole module. Models the copies into `built`, if the job asks for that.
   void carryOut(llvm::Function &entry, llvm::FunctionAnalysisManager &analyses, GuardHooks hooks,
                 wire::Built &built);
-  /// Why no copy of the loop got its guards; empty if one did.
-  [[nodiscard]] std::string refusalOf(LoopKey key) const;
+  /// Why no copy of the loop got its guards.
+  [[nodiscard]] Obstacle refusalOf(LoopKey key) const;
 
 private:
   const wire::Job &job_;
   std::map<LoopKey, unsigned> ids_;
   std::set<LoopKey> guarded_;
-  std::map<LoopKey, std::string> refusals_;
+  std::map<LoopKey, Refusal> refusals_;
 };
 
 } // namespace looptune

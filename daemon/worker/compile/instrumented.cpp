@@ -1,8 +1,8 @@
 #include "daemon/worker/compile/instrumented.h"
 
-#include "passes/analysis/data_flow.h"
 #include "passes/extract/kernel.h"
 #include "passes/extract/trace.h"
+#include "passes/model/data_flow.h"
 
 #include <llvm/IR/InstIterator.h>
 

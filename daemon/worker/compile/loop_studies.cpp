@@ -1,13 +1,13 @@
 #include "daemon/worker/compile/compiler.h"
 #include "daemon/worker/compile/guard_studies.h"
-#include "passes/analysis/loop_model.h"
-#include "passes/analysis/source_names.h"
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/folding.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/extract/lift.h"
+#include "passes/source/source_names.h"
+#include "passes/summary/loop_model.h"
 #include "passes/transform/flags/quiet.h"
-#include "passes/transform/nest/nests.h"
+#include "passes/transform/schedule/schedule.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfo.h>
@@ -40,6 +40,7 @@ void encodeMemory(const MemoryModel &memory, v1::LoopModel &out) {
     each.set_stride(asText(slice.stride));
     each.set_element_bytes(slice.elementBytes);
     each.set_conditional(slice.conditional);
+    each.set_consecutive(slice.consecutive);
   }
   for (const Dependence &dependence : memory.dependences) {
     v1::LoopModel::Dependence &each = *out.add_dependences();
@@ -144,7 +145,7 @@ bool computesInUnusedLanesOnceOptimised(const Module &simplified, const Pipeline
 std::vector<Loop *> fullestFirst(const LoopInfo &loops) {
   std::multimap<std::size_t, Loop *, std::greater<>> bySize;
   for (Loop *loop : loops.getLoopsInPreorder())
-    bySize.emplace(loop->getLoopsInPreorder().size(), loop);
+    bySize.emplace(fullnessOf(*loop), loop);
   std::vector<Loop *> sorted;
   append_range(sorted, make_second_range(bySize));
   return sorted;
@@ -157,10 +158,6 @@ wire::LoopStudy studyCopy(Loop &loop, FunctionAnalysisManager &analyses) {
   wire::LoopStudy study;
   *study.mutable_model() = encodeModel(model, {}, false);
   *study.mutable_cost() = encodeCost(model.cost);
-  const NestOffer offer = examineNest(loop, analyses);
-  study.mutable_model()->set_may_be_lanes(offer.mayBeLanes);
-  study.mutable_model()->set_may_be_jammed(offer.mayBeJammed);
-  study.mutable_model()->set_may_be_split(offer.mayBeSplit);
   return study;
 }
 

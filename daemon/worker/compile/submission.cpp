@@ -1,13 +1,13 @@
 #include "daemon/worker/compile/submission.h"
 
 #include "daemon/worker/compile/target.h"
-#include "passes/analysis/source_names.h"
 #include "passes/extract/kernel.h"
 #include "passes/extract/replay.h"
 #include "passes/extract/shorten.h"
 #include "passes/ir/remarks.h"
 #include "passes/julia/loopinfo.h"
 #include "passes/julia/method.h"
+#include "passes/source/source_names.h"
 #include "proto/failure.h"
 #include "support/limits.h"
 

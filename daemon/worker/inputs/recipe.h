@@ -1,7 +1,7 @@
 #pragma once
 
 #include "looptune/v1/tuning.pb.h"
-#include "passes/analysis/shape.h"
+#include "passes/source/shape.h"
 
 #include <map>
 #include <memory>

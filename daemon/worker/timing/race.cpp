@@ -124,22 +124,22 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
       request.deciding() ? (request.rounds() + decidingBlocks - 1) / decidingBlocks : request.rounds();
   times.set_rounds_per_block(perBlock);
   times.set_cores(Pinned::cores);
-  for (std::size_t lane = 0; lane < variants.size(); ++lane)
-    times.add_lanes();
+  for (std::size_t arm = 0; arm < variants.size(); ++arm)
+    times.add_arms();
   std::optional<Probe> probe;
   if (request.probing())
     probe.emplace(times, request.rounds(), variants.size() * copiesPerRound);
 
-  const auto sample = [&](int lane, unsigned round, unsigned step) {
+  const auto sample = [&](int arm, unsigned round, unsigned step) {
     // Each data placement meets each group of copies.
     const unsigned turn = isLong ? round + (round / placements) : round / placements;
-    void *code = variants[lane][((turn * copiesPerRound) + step) % variants[lane].size()];
+    void *code = variants[arm][((turn * copiesPerRound) + step) % variants[arm].size()];
     const auto run = [&](std::uint64_t count) {
       return workload.time(code, count,
                            request.rotating() ? std::nullopt : std::optional(round % placements));
     };
     double seconds = 0;
-    if (times.lanes(lane).has_fault())
+    if (times.arms(arm).has_fault())
       return seconds;
     const auto fault = runCatchingFaults(10 * workload.callLimit(), [&] {
       if (!isLong)
@@ -147,7 +147,7 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
       seconds = run(calls);
     });
     if (fault)
-      *times.mutable_lanes(lane)->mutable_fault() = runtime.explain(*fault).error();
+      *times.mutable_arms(arm)->mutable_fault() = runtime.explain(*fault).error();
     return seconds;
   };
 
@@ -157,15 +157,15 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
   std::vector<int> schedule;
   for (unsigned round = 0; round < request.rounds(); ++round) {
     std::ranges::shuffle(order, random);
-    for (const int lane : order) {
-      schedule.push_back(lane);
-      const bool opensBlock = round > 0 && round % perBlock == 0 && lane == order.front();
-      const auto body = [&, lane, round, opensBlock](benchmark::State &state) {
+    for (const int arm : order) {
+      schedule.push_back(arm);
+      const bool opensBlock = round > 0 && round % perBlock == 0 && arm == order.front();
+      const auto body = [&, arm, round, opensBlock](benchmark::State &state) {
         if (opensBlock)
           pinned.moveFor(round / perBlock);
         unsigned step = 0;
         for ([[maybe_unused]] const auto iteration : state) {
-          state.SetIterationTime(sample(lane, round, step++));
+          state.SetIterationTime(sample(arm, round, step++));
           if (probe)
             probe->run(round);
         }
@@ -180,9 +180,9 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
   times.set_seconds_per_round(watch.seconds() / static_cast<double>(schedule.size()));
 
   for (std::size_t at = 0; at < schedule.size(); ++at)
-    if (wire::Times::Lane &lane = *times.mutable_lanes(schedule[at]); !lane.has_fault())
-      lane.add_nanoseconds_per_call(std::max(collector.seconds.at(at) * 1e9, 1.0) /
-                                    static_cast<double>(calls));
+    if (wire::Times::Arm &arm = *times.mutable_arms(schedule[at]); !arm.has_fault())
+      arm.add_nanoseconds_per_call(std::max(collector.seconds.at(at) * 1e9, 1.0) /
+                                   static_cast<double>(calls));
   return times;
 }
 

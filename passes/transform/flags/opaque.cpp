@@ -71,8 +71,9 @@ Value *veil(IRBuilder<> &ir, Value *condition) {
   Function &function = *ir.GetInsertBlock()->getParent();
   GlobalVariable *table = tableOf(*function.getParent(), veilTable, veilBytes, 0);
   IRBuilder<> start(&*startOf(function));
-  Value *byte = start.CreateLoad(
+  LoadInst *byte = start.CreateLoad(
       start.getInt8Ty(), start.CreateInBoundsPtrAdd(table, start.getInt64(table->getNumUses() % veilBytes)));
+  byte->setMetadata(LLVMContext::MD_noundef, MDNode::get(function.getContext(), {}));
   // The result is a comparison, since LLVM's vectoriser knows some reductions only by one.
   return ir.CreateICmpNE(ir.CreateZExt(condition, condition->getType()->getWithNewType(byte->getType())),
                          spread(start, byte, condition->getType()));

@@ -1,6 +1,7 @@
 #include "passes/transform/flags/quiet.h"
 
 #include "passes/exactness/float_flags.h"
+#include "passes/exactness/open_choices.h"
 #include "passes/ir/features.h"
 #include "passes/transform/flags/opaque.h"
 #include "support/x86.h"
@@ -29,7 +30,7 @@ Value *constrained(IRBuilder<> &ir, const Instruction &operation, ArrayRef<Value
       is_contained({Intrinsic::experimental_constrained_maxnum, Intrinsic::experimental_constrained_minnum,
                     Intrinsic::experimental_constrained_maximum, Intrinsic::experimental_constrained_minimum},
                    id) ||
-      (isa<FPMathOperator>(operation) && operation.hasAllowContract() && fuses(*operation.getFunction())))
+      ((isSum(operation) || isProduct(operation)) && fuses(*operation.getFunction())))
     return nullptr;
   ir.setDefaultConstrainedExcept(fp::ebMayTrap);
   ir.setDefaultConstrainedRounding(RoundingMode::NearestTiesToEven);
@@ -72,8 +73,11 @@ Value *compareOrderedLanes(IRBuilder<> &ir, const FCmpInst &comparison) {
 SetVector<FCmpInst *> veiledComparisons(ArrayRef<LoadInst *> veils) {
   const auto isCondition = [](const Value *value) {
     return (isa<Instruction>(value) && value->getType()->isIntOrIntVectorTy(1)) ||
-           (isa<ZExtInst, PHINode, InsertElementInst, ExtractElementInst, ShuffleVectorInst>(value) &&
-            value->getType()->isIntOrIntVectorTy(CHAR_BIT));
+           (isa<ZExtInst, FreezeInst, PHINode, InsertElementInst, ExtractElementInst, ShuffleVectorInst>(
+                value) &&
+            value->getType()->isIntOrIntVectorTy(CHAR_BIT)) ||
+           (isa<BitCastInst>(value) && cast<BitCastInst>(value)->getSrcTy()->isIntOrIntVectorTy() &&
+            value->getType()->isIntOrIntVectorTy());
   };
   SetVector<Value *> related(from_range, veils);
   for (std::size_t next = 0; next < related.size(); ++next) {
@@ -223,6 +227,24 @@ void clearUnloadedLanes(Function &function) {
       load->setArgOperand(load->arg_size() - 1, Constant::getNullValue(load->getType()));
 }
 
+/// LLVM 22 miscompiles a product of shuffled quotients if these are bytes that do not fill a register.
+void widenByteDivisions(Function &function) {
+  for (Instruction &each : make_early_inc_range(instructions(function))) {
+    auto *bytes = dyn_cast<FixedVectorType>(each.getType());
+    if (!each.isIntDivRem() || !bytes || !bytes->isIntOrIntVectorTy(CHAR_BIT) ||
+        bytes->getPrimitiveSizeInBits() >= x86::widestPortableVector)
+      continue;
+    IRBuilder<> ir(&each);
+    const auto wide = [&](unsigned operand) {
+      return ir.CreateIntCast(each.getOperand(operand), bytes->getExtendedType(),
+                              is_contained({Instruction::SDiv, Instruction::SRem}, each.getOpcode()));
+    };
+    Value *dividend = wide(0);
+    replace(each,
+            ir.CreateTrunc(ir.CreateBinOp(cast<BinaryOperator>(each).getOpcode(), dividend, wide(1)), bytes));
+  }
+}
+
 } // namespace
 
 bool constrain(Instruction &operation) {
@@ -246,6 +268,7 @@ void quietenCopies(Module &module, FunctionAnalysisManager &analyses) {
         repeatUsedLane(*operation, used);
       quietenShifts(function);
       clearUnloadedLanes(function);
+      widenByteDivisions(function);
       analyses.invalidate(function, PreservedAnalyses::none());
     }
 }

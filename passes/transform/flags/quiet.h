@@ -1,5 +1,5 @@
 // The last step of a pipeline that has carried out guards. It chooses, for what the vectorisers have made of
-// the copies, instructions that raise no more flags than the scalar ones.
+// the copies, instructions that give the same values as the scalar ones and raise no more flags.
 #pragma once
 
 #include "passes/ir/llvm_fwd.h"
@@ -11,8 +11,7 @@ namespace looptune {
 /// Marks a function that is or has inlined a guarded copy, or that has an exact hint from a lock.
 constexpr const char *quietAttribute = "looptune-quiet";
 
-/// No optimisation may follow, so under LTO this is the linker's job. Code is right without it, but for
-/// flags.
+/// No optimisation may follow, so under LTO this is the linker's job.
 void quietenCopies(llvm::Module &module, llvm::FunctionAnalysisManager &analyses);
 
 /// Whether some vector operation may raise a flag in a lane that is not used. No pragma can keep it from

@@ -1,11 +1,12 @@
 // A call through a pointer may do anything, so its nest can have no other guard. But if the pointer is known
 // before the nest, one test shows which function it is, and the copy can have that function's body instead.
-#include "passes/analysis/calls.h"
-#include "passes/analysis/float_order.h"
+#include "passes/calls/calls.h"
+#include "passes/exactness/alias_tags.h"
 #include "passes/exactness/folding.h"
 #include "passes/exactness/open_choices.h"
+#include "passes/model/float_order.h"
 #include "passes/transform/guard/steps.h"
-#include "passes/transform/nest/nests.h"
+#include "passes/transform/region/canonical.h"
 
 #include <llvm/Analysis/InlineCost.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -40,31 +41,34 @@ Constant *addressIn(Function &dispatcher) {
   return nullptr;
 }
 
-std::string obstacleToInlining(Function &callee, const CallInst &call, const TargetLibraryInfo &library) {
+Obstacle obstacleToInlining(Function &callee, const CallInst &call, const TargetLibraryInfo &library) {
   constexpr unsigned mostInstructions = 300;
   const Function &caller = *call.getFunction();
   if (callee.getFunctionType() != call.getFunctionType() ||
       callee.getCallingConv() != call.getCallingConv() || callee.getInstructionCount() > mostInstructions ||
       callee.hasOptNone() || callee.hasPersonalityFn() || !isInlineViable(callee).isSuccess())
-    return "the function that it calls cannot be inlined";
+    return cause::calleeNotInlined;
   if (!AttributeFuncs::areInlineCompatible(caller, callee) || callee.hasFnAttribute(Attribute::StrictFP) ||
       any_of(std::array{"target-cpu", "target-features"},
              [&](const char *name) { return caller.getFnAttribute(name) != callee.getFnAttribute(name); }))
-    return "the function that it calls is compiled with other flags";
+    return cause::calleeFlags;
   constexpr const char *widest = "min-legal-vector-width";
   if (callee.getFnAttributeAsParsedInteger(widest) > caller.getFnAttributeAsParsedInteger(widest))
-    return "the function that it calls has vectors of its own";
+    return cause::calleeVectors;
   for (Instruction &each : instructions(callee)) {
     // Once inlined, a product could be fused with its caller's sum.
     if (isRelaxed(each) || (isa<FPMathOperator>(each) && each.hasAllowContract()) || mayTie(each) ||
         hasVectorVariant(each, &library))
-      return "under these flags, inlining the function that it calls could change floating-point results";
+      return cause::calleeRounding;
     const auto *inner = dyn_cast<CallBase>(&each);
+    // These tell a function what the compiler knows of its arguments, and that is more once it is inlined.
+    if (inner && is_contained({Intrinsic::objectsize, Intrinsic::is_constant}, inner->getIntrinsicID()))
+      return cause::annotation;
     if (inner && inner != failureIn(*each.getParent()))
-      if (std::string obstacle = NestCopy::obstacleIn(*inner, library); !obstacle.empty())
+      if (Obstacle obstacle = NestCopy::obstacleIn(*inner, library))
         return obstacle;
   }
-  return "";
+  return {};
 }
 
 /// Returns the direct call that takes the place of one through a pointer, which is known to hold `address`.
@@ -88,20 +92,20 @@ std::string recordedCallee(const Loop &nest) {
   return !calls.empty() && all_of(calls, isLikeFirst) ? targetOf(*calls[0]).str() : "";
 }
 
-std::string requireCallee(const NestCopy &copy, const std::string &name, bool links) {
+Obstacle requireCallee(const NestCopy &copy, const std::string &name, bool links) {
   std::vector<std::pair<CallInst *, Constant *>> calls;
   IRBuilder<> ir(copy.endOf(NestCopy::Entry));
   for (CallBase *call : pointerCallsIn(copy.nest())) {
     Value *pointer = call->isIndirectCall() ? call->getCalledOperand() : call->getArgOperand(0);
     if (!copy.nest().isLoopInvariant(pointer))
-      return "the pointer that it calls through may change as it runs";
+      return cause::calleeChanges;
     Constant *address = nullptr;
     if (Function *named = copy.function().getParent()->getFunction(name); call->isIndirectCall())
       address = named && isKnownByAddress(*named) ? named : nullptr;
     else if (targetOf(*call) == name)
       address = addressIn(*call->getCalledFunction());
     if (!address)
-      return name + " is not defined in its file, or another library could replace it";
+      return Refusal(cause::calleeElsewhere, name);
     copy.require(NestCopy::Entry, ir.CreateICmpEQ(pointer, address));
     calls.emplace_back(cast<CallInst>(call), address);
   }
@@ -110,25 +114,27 @@ std::string requireCallee(const NestCopy &copy, const std::string &name, bool li
     CallInst *direct = resolve(*call, *address);
     // An indirect call of another type has no called function.
     if (!direct || !direct->getCalledFunction())
-      return "the function that it calls cannot be inlined";
-    if (std::string obstacle = obstacleToInlining(*direct->getCalledFunction(), *direct, library);
-        !obstacle.empty())
+      return cause::calleeNotInlined;
+    if (Obstacle obstacle = obstacleToInlining(*direct->getCalledFunction(), *direct, library))
       return obstacle;
     if (foldsWhenInlined(*copy.original().getHeader()->getParent(), *direct->getCalledFunction(), links))
-      return foldingReason;
+      return cause::folding;
     // The inliner would fold constant arguments at once, before anyone had asked how that rounds.
     for (Use &argument : direct->args())
       if (isa<Constant>(argument))
         argument.set(IRBuilder<>(direct).CreateFreeze(argument));
     if (InlineFunctionInfo info; !InlineFunction(*direct, info).isSuccess())
-      return "the function that it calls cannot be inlined";
+      return cause::calleeNotInlined;
   }
   canonicalise(copy.function(), copy.analyses());
   const LoopInfo &loops = copy.get<LoopAnalysis>();
   if (any_of(copy.original().getLoopsInPreorder(), [&](const Loop *loop) {
         return !loops.isLoopHeader(cast<BasicBlock>(copy.copyOf(loop->getHeader())));
       }))
-    return "the function that it calls never returns";
+    return cause::calleeNeverReturns;
+  for (Instruction *access : accessesWithCalleesTags(copy.nest()))
+    access->setMetadata(LLVMContext::MD_tbaa, nullptr);
+  copy.forgetAnalyses();
   return NestCopy::obstacleIn(copy.nest(), copy.analyses());
 }
 

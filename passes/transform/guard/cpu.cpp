@@ -1,5 +1,5 @@
-#include "passes/analysis/float_order.h"
 #include "passes/ir/features.h"
+#include "passes/model/float_order.h"
 #include "passes/transform/guard/steps.h"
 #include "support/x86.h"
 
@@ -123,27 +123,27 @@ Value *askCpu(const NestCopy &copy, const char *name, const char *assembly) {
 
 } // namespace
 
-std::string obstacleToLevel(const Loop &nest, unsigned level) {
+Obstacle obstacleToLevel(const Loop &nest, unsigned level) {
   const Function &function = *nest.getHeader()->getParent();
   const x86::Level *wanted = levelOf(level);
   if (!wanted || function.getParent()->getTargetTriple().getArchName() != x86::architecture)
-    return "there is no such level of its CPU";
+    return cause::noSuchLevel;
   if (attributeOf(function, "target-cpu").empty())
-    return "its function names no CPU";
+    return cause::noCpu;
   const auto isTurnedOff = [&](StringRef feature) {
     return is_contained(split(attributeOf(function, "target-features"), ','),
                         "-" + feature.drop_front().str());
   };
   if (function.hasFnAttribute(Attribute::NoImplicitFloat) || !hasFeature(function, x86::vectorFeature) ||
       any_of(split(wanted->features, ','), isTurnedOff))
-    return "the flags forbid that level's instructions";
+    return cause::levelForbidden;
   if (hasFeature(function, wanted->mark))
-    return "the build has that level already";
+    return cause::levelPresent;
   if (any_of(nest.blocks(), [](const BasicBlock *block) { return any_of(*block, isRelaxed); }))
-    return "under these flags its results would depend on the CPU";
+    return cause::levelRounding;
   if (!usesOnlyPortableTypes(nest))
-    return "it takes or gives wide vectors of its own";
-  return "";
+    return cause::wideVectors;
+  return {};
 }
 
 void compileForLevel(Function &function, unsigned level) {

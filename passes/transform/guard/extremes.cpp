@@ -17,7 +17,7 @@ namespace looptune {
 namespace {
 
 /// One comparison of a new number with the extreme so far.
-struct Step {
+struct Comparison {
   Value *number = nullptr;
   Value *soFar = nullptr;
   /// The number wins if it compares so with the extreme.
@@ -33,13 +33,13 @@ struct Extreme {
   PHINode *phi = nullptr;
   /// The steps, and the phis and selects that choose between their results. It starts with `phi`.
   SetVector<Instruction *> chain;
-  MapVector<const Instruction *, Step> steps;
+  MapVector<const Instruction *, Comparison> steps;
 
   [[nodiscard]] bool holds(Value *value) const { return chain.contains(dyn_cast<Instruction>(value)); }
 };
 
-std::optional<Step> stepIn(Instruction &instruction, const Extreme &extreme) {
-  Step step;
+std::optional<Comparison> stepIn(Instruction &instruction, const Extreme &extreme) {
+  Comparison step;
   if (auto *call = dyn_cast<IntrinsicInst>(&instruction);
       call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, call->getIntrinsicID())) {
     const unsigned own = extreme.holds(call->getArgOperand(0)) ? 0 : 1;
@@ -85,7 +85,7 @@ std::optional<Extreme> extremeIn(PHINode &phi, const Loop &nest) {
         isa<FCmpInst>(user) ? tests.push_back(cast<FCmpInst>(user))
                             : void(extreme.chain.insert(cast<Instruction>(user)));
   for (Instruction *each : drop_begin(extreme.chain))
-    if (const std::optional<Step> step = stepIn(*each, extreme))
+    if (const std::optional<Comparison> step = stepIn(*each, extreme))
       extreme.steps[each] = *step;
     else if (!onlyChooses(*each, extreme, nest))
       return std::nullopt;
@@ -93,7 +93,7 @@ std::optional<Extreme> extremeIn(PHINode &phi, const Loop &nest) {
     return test->hasOneUse() && extreme.steps.contains(test->user_back());
   };
   const auto rules = map_range(make_second_range(extreme.steps),
-                               [](const Step &each) { return std::pair(each.wins, each.beatsNan); });
+                               [](const Comparison &each) { return std::pair(each.wins, each.beatsNan); });
   return !extreme.steps.empty() && all_equal(rules) && all_of(tests, servesStep) &&
                  extreme.holds(phi.getIncomingValueForBlock(nest.getLoopLatch()))
              ? std::optional(std::move(extreme))
@@ -114,7 +114,7 @@ std::vector<Extreme> extremesIn(const Loop &nest) {
 }
 
 /// The extreme of the starting value and of the number that `bits` spell.
-Value *finished(IRBuilder<> &ir, const Step &rule, Value *start, Value *bits) {
+Value *finished(IRBuilder<> &ir, const Comparison &rule, Value *start, Value *bits) {
   Value *number = ir.CreateBitCast(bits, start->getType());
   Value *better = ir.CreateSelect(
       ir.CreateFCmp(rule.beatsNan ? CmpInst::getUnorderedPredicate(rule.wins) : rule.wins, number, start),
@@ -133,7 +133,7 @@ void keepAsBits(const Extreme &extreme, const Loop &nest) {
   DenseMap<const Value *, Instruction *> twins;
   for (Instruction *each : extreme.chain) {
     ir.SetInsertPoint(each);
-    if (const Step step = extreme.steps.lookup(each); step.number) {
+    if (const Comparison step = extreme.steps.lookup(each); step.number) {
       Value *bits = ir.CreateSelect(ir.CreateFCmpUNO(step.number, step.number), none,
                                     ir.CreateBitCast(step.number, type));
       twins[each] =

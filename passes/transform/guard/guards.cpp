@@ -1,17 +1,19 @@
 #include "passes/transform/guard/guards.h"
 
-#include "passes/analysis/float_order.h"
 #include "passes/exactness/float_flags.h"
+#include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/exactness/wrap_fault.h"
 #include "passes/hint/growth.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
+#include "passes/model/float_order.h"
+#include "passes/source/source_names.h"
 #include "passes/transform/flags/quiet.h"
 #include "passes/transform/flags/speculation.h"
 #include "passes/transform/guard/cpu_cases.h"
 #include "passes/transform/guard/rounding.h"
-#include "passes/transform/nest/nests.h"
+#include "passes/transform/region/canonical.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -46,14 +48,19 @@ bool isRelaxedIn(Function &copy) {
   return any_of(instructions(copy), isRelaxed);
 }
 
+/// It must come before an operand can become a constant, which would win a tie.
+void spellOutTies(Function &copy) {
+  if (!isRelaxedIn(copy))
+    for (Instruction *extreme : to_vector(make_pointer_range(make_filter_range(instructions(copy), mayTie))))
+      spellOutExtreme(*extreme);
+}
+
 /// Keeps the passes that follow from choosing another zero in the copy, and from raising a flag there.
 void restrain(const NestCopy &copy) {
   Function &function = copy.function();
   if (isRelaxedIn(function))
     return;
-  for (Instruction *extreme :
-       to_vector(make_pointer_range(make_filter_range(instructions(function), mayTie))))
-    spellOutExtreme(*extreme);
+  spellOutTies(function);
   function.addFnAttr(quietAttribute);
   restrainSpeculation(function, copy.analyses());
 }
@@ -65,14 +72,15 @@ void settle(const NestCopy &copy) {
   settleSpeculation(copy.function(), copy.analyses());
 }
 
-/// Names the limit that a loop of the copy exceeds if it is unrolled as asked; empty if there is none.
-std::string excessOfFullUnrolling(const NestCopy &copy) {
+/// Names the limit that a loop of the copy exceeds if it is unrolled as asked.
+Obstacle excessOfFullUnrolling(const NestCopy &copy) {
   Growth most;
   for (const Loop *loop : copy.get<LoopAnalysis>().getLoopsInPreorder())
     if (readSettings(hintOf(*loop)).unroll == Settings::Unroll::Full)
       most.copies = std::max<std::uint64_t>(
           most.copies, copy.get<ScalarEvolutionAnalysis>().getSmallConstantTripCount(loop));
-  return most.excess();
+  const std::string excess = most.excess();
+  return excess.empty() ? Obstacle() : Refusal(cause::overLimit, excess);
 }
 
 void simplify(const NestCopy &copy) {
@@ -82,6 +90,7 @@ void simplify(const NestCopy &copy) {
 /// The rest of the search becomes a call, so that one which ends at once saves no registers for vectors.
 void peelShortSearches(const NestCopy &copy) {
   constexpr unsigned iterations = 4;
+  spellOutTies(copy.function());
   canonicalise(copy.function(), copy.analyses());
   if (ValueToValueMapTy peeled; copy.nest().isInnermost() && canPeel(&copy.nest()))
     peelLoop(&copy.nest(), iterations, false, &copy.get<LoopAnalysis>(), &copy.get<ScalarEvolutionAnalysis>(),
@@ -139,14 +148,30 @@ private:
     return loopAt(header);
   }
 
+  std::unique_ptr<NestCopy> copyOf(Loop &nest) const {
+    std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses_);
+    if (hooks_.onNewCopy)
+      hooks_.onNewCopy(*copy);
+    return copy;
+  }
+
+  [[nodiscard]] ScheduleOptions scheduleOptions() const {
+    const auto tell = [&](const Plan &plan) {
+      Shapes shapes;
+      SourceNames names(shapes);
+      for_each(describe(plan, names), hooks_.onPlan);
+    };
+    return {hooks_.mayFork, hooks_.onPlan ? std::function(tell) : nullptr};
+  }
+
   void guard(BasicBlock &header) {
     const Settings guards = guardsOf(readSettings(hintOf(loopAt(header))));
-    std::string refusal = guards.enclosed ? "the loop around it has no guard here" : "";
-    if (refusal.empty() && hooks_.objection)
+    Obstacle refusal = refuseIf(guards.enclosed, cause::notEnclosed);
+    if (!refusal && hooks_.objection)
       refusal = hooks_.objection(loopAt(header));
-    if (refusal.empty())
+    if (!refusal)
       refusal = NestCopy::obstacleIn(prepared(header), analyses_, !guards.callee.empty());
-    if (refusal.empty())
+    if (!refusal)
       refusal = addCopies(header, guards);
     for (Loop *loop : loopAt(header).getLoopsInPreorder()) {
       if (hasGuards(hintOf(*loop))) {
@@ -157,23 +182,22 @@ private:
         });
       }
       // What LLVM does to the original says nothing of the hint.
-      if (refusal.empty() && keyOf(*loop))
+      if (!refusal && keyOf(*loop))
         stampKey(*loop, noKey);
     }
   }
 
-  /// Adds a copy for each case of values. Returns why there is none, or an empty string.
-  std::string addCopies(BasicBlock &header, const Settings &guards) {
+  /// Adds a copy for each case of values. Returns why there is none.
+  Obstacle addCopies(BasicBlock &header, const Settings &guards) {
     Function &function = *header.getParent();
     const Pins pins =
         Pins::of(prepared(header), function.hasFnAttribute(copyAttribute) ? nullptr : &ways_, hooks_.links);
-    std::string refusal =
-        pins.obstacleIn(loopAt(header), analyses_.getResult<TargetLibraryAnalysis>(function));
-    if (!refusal.empty())
+    Obstacle refusal = pins.obstacleIn(loopAt(header), analyses_.getResult<TargetLibraryAnalysis>(function));
+    if (refusal)
       return refusal;
     bool installed = false;
     for (const ValueCase &values : guards.values.empty() ? ValueCases{{}} : guards.values) {
-      const std::unique_ptr<NestCopy> copy = NestCopy::of(prepared(header), analyses_);
+      const std::unique_ptr<NestCopy> copy = copyOf(prepared(header));
       pins.pinIn(*copy);
       for (Loop *loop : copy->nest().getLoopsInPreorder()) {
         removeProperties(*loop, [](std::string_view key) { return key == cpuCaseKey || key == copiedKey; });
@@ -182,10 +206,10 @@ private:
       }
       if (IRBuilder<> ir(copy->endOf(NestCopy::Entry)); hooks_.beforeTests && !installed)
         hooks_.beforeTests(ir, copy->original());
-      if (refusal = assume(*copy, guards, values, pins); !refusal.empty())
+      if (refusal = assume(*copy, guards, values, pins); refusal)
         continue;
       const bool mayFail = copy->hasTests();
-      if (refusal = finish(*copy, guards); !refusal.empty())
+      if (refusal = finish(*copy, guards); refusal)
         continue;
       installed = true;
       if (!mayFail)
@@ -193,29 +217,29 @@ private:
     }
     if (installed && pins.pinInOriginal())
       analyses_.invalidate(function, PreservedAnalyses::none());
-    return installed ? "" : refusal;
+    return installed ? Obstacle() : refusal;
   }
 
-  std::string assume(const NestCopy &copy, const Settings &guards, const ValueCase &values,
-                     const Pins &pins) const {
-    if (std::string obstacle = guards.cpuLevel > 0 ? obstacleToLevel(copy.original(), guards.cpuLevel) : "";
-        !obstacle.empty())
+  Obstacle assume(const NestCopy &copy, const Settings &guards, const ValueCase &values,
+                  const Pins &pins) const {
+    if (Obstacle obstacle =
+            guards.cpuLevel > 0 ? obstacleToLevel(copy.original(), guards.cpuLevel) : Obstacle())
       return obstacle;
     const EarlyLoads loads = guards.noOverlap ? hoistReloads(copy) : EarlyLoads();
-    if (std::string obstacle = guards.callee.empty() ? "" : requireCallee(copy, guards.callee, hooks_.links);
-        !obstacle.empty())
+    if (Obstacle obstacle =
+            guards.callee.empty() ? Obstacle() : requireCallee(copy, guards.callee, hooks_.links))
       return obstacle;
     if (!values.empty())
       requireValues(copy, loads, values);
     if (!passHintsToCopy(copy))
-      return "its trip count is not known before it runs";
-    RegionPairs apart;
-    std::string obstacle = guards.noOverlap ? requireNoOverlap(copy, loads, apart) : "";
+      return cause::unknownCount;
+    MemoryPairs apart;
+    Obstacle obstacle = guards.noOverlap ? requireNoOverlap(copy, loads, apart) : Obstacle();
     if (!guards.noOverlap)
       requireTypesApart(copy);
-    if (obstacle.empty() && guards.vectorSqrt)
+    if (!obstacle && guards.vectorSqrt)
       obstacle = obstacleToLateErrno(copy);
-    return obstacle.empty() ? pins.obstacleIn(copy) : obstacle;
+    return !obstacle ? pins.obstacleIn(copy) : obstacle;
   }
 
   /// Tests the trip counts that are known before the nest, and leaves on each loop only the guards that must
@@ -248,7 +272,7 @@ private:
     return true;
   }
 
-  std::string tune(const NestCopy &copy, const Settings &guards) {
+  Obstacle tune(const NestCopy &copy, const Settings &guards) {
     const bool mayFail = copy.hasTests() || guards.cpuLevel > 0;
     if (guards.extremesAsBits)
       keepExtremesAsBits(copy);
@@ -259,16 +283,17 @@ private:
         attachHint(*loop, insideGuards(hint));
     copy.forgetAnalyses();
     run(copy.function());
-    if (std::string excess = excessOfFullUnrolling(copy); !excess.empty())
+    if (Obstacle excess = excessOfFullUnrolling(copy))
       return excess;
     restrain(copy);
     simplify(copy);
     releaseNeedlessHolds(copy.function(), analyses_);
-    if (std::string obstacle = hasNestHints(copy.function())
-                                   ? carryOutNestHints(copy.function(), analyses_, hooks_.mayFork)
-                                   : "";
-        !obstacle.empty())
+    if (Obstacle obstacle = hasNestHints(copy.function())
+                                ? carryOutNestHints(copy.function(), analyses_, scheduleOptions())
+                                : Obstacle())
       return obstacle;
+    if (any_of(make_pointer_range(copy.function()), hidesErrno))
+      return cause::hiddenErrno;
     if (hooks_.onCopy)
       hooks_.onCopy(copy.function());
     settle(copy);
@@ -276,16 +301,16 @@ private:
     copy.declareScopes();
     if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
                [](const Loop *loop) { return meetsWrapFault(*loop); }))
-      return wrapFaultReason;
+      return cause::wrapFault;
     // A copy with no test and no loop takes the nest's place, and so hands the loop around it to the
     // vectoriser.
     if (copy.original().getParentLoop() && copy.get<LoopAnalysis>().empty() && !mayFail &&
         isRiskyToUnrollAway(copy.original()))
-      return earlyReason;
-    return "";
+      return cause::earlyUnrolling;
+    return {};
   }
 
-  std::string finish(NestCopy &copy, const Settings &guards) {
+  Obstacle finish(NestCopy &copy, const Settings &guards) {
     if (guards.cpuLevel > 0)
       requireLevel(copy, guards.cpuLevel);
     if (guards.cpuModel > 0)
@@ -304,11 +329,11 @@ private:
     if (searches)
       peelShortSearches(copy);
     if (guards.cpuLevel == 0 && !searches) {
-      if (std::string obstacle = tune(copy, guards); !obstacle.empty())
+      if (Obstacle obstacle = tune(copy, guards))
         return obstacle;
     } else {
       // The tests stay in code for any CPU, so only the nest is copied again.
-      const std::unique_ptr<NestCopy> wide = NestCopy::of(prepared(*copy.nest().getHeader()), analyses_);
+      const std::unique_ptr<NestCopy> wide = copyOf(prepared(*copy.nest().getHeader()));
       if (guards.cpuLevel > 0) {
         wide->function().setName(copy.function().getName() + ".v" + Twine(guards.cpuLevel));
         compileForLevel(wide->function(), guards.cpuLevel);
@@ -317,7 +342,7 @@ private:
       }
       // What the target can do is cached with the function, and no invalidation clears that.
       analyses_.clear(wide->function(), wide->function().getName());
-      if (std::string obstacle = tune(*wide, guards); !obstacle.empty())
+      if (Obstacle obstacle = tune(*wide, guards))
         return obstacle;
       wide->install(NestCopy::Install::InsteadOfOriginal);
       // A search has its first iterations here.
@@ -328,7 +353,7 @@ private:
       settle(copy);
     }
     copy.install(NestCopy::Install::BeforeOriginal);
-    return "";
+    return {};
   }
 
   FunctionAnalysisManager &analyses_;

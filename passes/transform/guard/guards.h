@@ -3,13 +3,13 @@
 //
 // For each loop with guards:
 //
-//  1. Copy. The nest is cloned into a function of its own (nest_copy.h), and its rounding is pinned
+//  1. Copy. The nest is cloned into a function of its own (region/nest_copy.h), and its rounding is pinned
 //     (rounding.h). The program is not yet changed.
 //  2. Assume and test. Each kind of guard changes the copy and adds its tests (steps.h). If one cannot, the
 //     copy is thrown away, and the loop stays as it was.
 //  3. Simplify. The copy gets LLVM's hints, and goes through LLVM's simplification again, alone. Then
-//     its nest hints are carried out (nest/nests.h). Throughout, it is kept from raising floating-point flags
-//     (flags/speculation.h), for which the pipeline must end with quietenCopies.
+//     its nest hints are carried out (schedule/schedule.h). Throughout, it is kept from raising
+//     floating-point flags (flags/speculation.h), for which the pipeline must end with quietenCopies.
 //  4. Install. The tests and the copy are inlined before the original. A copy for another CPU stays a
 //     function.
 //
@@ -24,7 +24,7 @@
 
 #include "passes/ir/pipeline.h"
 #include "passes/transform/guard/steps.h"
-#include "passes/transform/nest/nests.h"
+#include "passes/transform/schedule/estimates.h"
 
 #include <functional>
 
@@ -34,11 +34,15 @@ namespace looptune {
 struct GuardHooks {
   /// Whether the nest is to keep its metadata for a later run of the pass.
   std::function<bool(llvm::Loop &)> defers;
-  /// Why the nest must stay as it is; empty if it need not.
-  std::function<std::string(llvm::Loop &)> objection;
-  /// Is told of each hinted loop of a nest why it was left as it was, or an empty string if it was not.
-  std::function<void(llvm::Loop &, const std::string &refusal)> onOutcome;
-  /// Sees each copy once it is simplified, while nest hints could still change it.
+  /// Why the nest must stay as it is.
+  std::function<Obstacle(llvm::Loop &)> objection;
+  /// Is told of each hinted loop of a nest whether it was left as it was, and why.
+  std::function<void(llvm::Loop &, const Obstacle &refusal)> onOutcome;
+  /// Is told each line of each plan that is carried out.
+  std::function<void(const std::string &line)> onPlan;
+  /// Sees each copy as it is made.
+  std::function<void(const NestCopy &)> onNewCopy;
+  /// Sees each copy once it is simplified, and its nest hints are carried out.
   std::function<void(llvm::Function &)> onCopy;
   /// These two add code before a nest's tests, and a test after all the others.
   std::function<void(llvm::IRBuilder<> &, const llvm::Loop &)> beforeTests;
@@ -61,9 +65,9 @@ bool awaitsGuard(const llvm::Loop &loop);
 
 /// What guards could do for a nest. The values are the original's.
 struct GuardOffer {
-  /// Why the nest can have no guard; empty if it can.
-  std::string obstacle;
-  RegionPairs apart;
+  /// Why the nest can have no guard.
+  Obstacle obstacle;
+  MemoryPairs apart;
   std::map<Invariant, llvm::Value *> invariants;
   bool callsSqrt = false;
   bool hasExtremes = false;

@@ -2,6 +2,7 @@
 #include "passes/ir/catalog.h"
 #include "passes/transform/guard/guards.h"
 #include "passes/transform/guard/rounding.h"
+#include "passes/transform/region/canonical.h"
 #include "support/x86.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -18,19 +19,19 @@ namespace {
 std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyses, EarlyLoads &loads,
                                     GuardOffer &offer) {
   const std::string callee = recordedCallee(nest);
-  if (offer.obstacle = NestCopy::obstacleIn(nest, analyses, !callee.empty()); offer.obstacle.empty())
+  if (offer.obstacle = NestCopy::obstacleIn(nest, analyses, !callee.empty()); !offer.obstacle)
     offer.obstacle =
         Pins::of(nest, nullptr, false)
             .obstacleIn(nest, analyses.getResult<TargetLibraryAnalysis>(*nest.getHeader()->getParent()));
-  if (!offer.obstacle.empty())
+  if (offer.obstacle)
     return nullptr;
   for (const bool early : {true, false}) {
     std::unique_ptr<NestCopy> copy = NestCopy::of(nest, analyses);
     loads = early ? hoistReloads(*copy) : EarlyLoads();
     offer.apart.clear();
-    if (offer.obstacle = callee.empty() ? "" : requireCallee(*copy, callee, false); !offer.obstacle.empty())
+    if (offer.obstacle = callee.empty() ? Obstacle() : requireCallee(*copy, callee, false); offer.obstacle)
       break;
-    if (!early || requireNoOverlap(*copy, loads, offer.apart).empty()) {
+    if (!early || !requireNoOverlap(*copy, loads, offer.apart)) {
       offer.callee = callee;
       return copy;
     }
@@ -48,21 +49,18 @@ NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
     stampKey(*loop, noKey);
   simplify(copy.function(), copy.analyses());
   prepareNests(copy.function(), copy.analyses());
-  NestOffer offer;
-  // LLVM may have made versions of the nest, of which the one with the most loops does the work.
   const LoopInfo &loops = copy.get<LoopAnalysis>();
-  const auto fullest = max_element(loops, [](const Loop *one, const Loop *other) {
-    return one->getLoopsInPreorder().size() < other->getLoopsInPreorder().size();
-  });
+  const auto fullest =
+      std::ranges::max_element(loops, {}, [](const Loop *each) { return fullnessOf(*each); });
   if (fullest == loops.end() || (*fullest)->isInnermost() != copy.original().isInnermost())
-    return offer;
-  offer = examineNest(**fullest, copy.analyses());
-  if (!copy.original().isInnermost())
-    examineOrder(**fullest, copy.analyses(), offer);
-  for (Value **array : {&offer.toLanes.arrays.first, &offer.toLanes.arrays.second,
-                        &offer.toInterchange.arrays.first, &offer.toInterchange.arrays.second})
-    if (*array)
-      *array = isa<Instruction>(*array) ? sources.lookup(*array) : copy.originalOf(*array);
+    return {};
+  NestOffer offer = examineNest(**fullest, copy.analyses());
+  const auto inOriginal = [&](Value *array) {
+    return !array ? nullptr : isa<Instruction>(array) ? sources.lookup(array) : copy.originalOf(array);
+  };
+  for (Obstacle &obstacle : make_second_range(offer.steps))
+    if (obstacle)
+      obstacle->arrays = {inOriginal(obstacle->arrays.first), inOriginal(obstacle->arrays.second)};
   return offer;
 }
 
@@ -76,14 +74,14 @@ GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
     return offer;
   for (const auto &[invariant, root] : invariantsOf(*copy, loads))
     offer.invariants[invariant] = loads.contains(root) ? loads[root].source : copy->originalOf(root);
-  offer.callsSqrt = !squareRootsIn(copy->nest(), copy->get<TargetLibraryAnalysis>()).empty() &&
-                    obstacleToLateErrno(*copy).empty();
+  offer.callsSqrt = !squareRootsIn(copy->nest()).empty() && !obstacleToLateErrno(*copy);
   offer.hasExtremes = hasExtremes(copy->nest());
   offer.countable = requireTrips(*copy, copy->nest(), {});
   for (const x86::Level &level : reverse(x86::levels))
-    if (obstacleToLevel(nest, level.number).empty())
+    if (!obstacleToLevel(nest, level.number))
       offer.cpuLevels.push_back(level.number);
-  if (nest.isInnermost() && !isSearch(nest, analyses))
+  if (nest.isInnermost() &&
+      !couldSkipAhead(nest, analyses.getResult<ScalarEvolutionAnalysis>(*nest.getHeader()->getParent())))
     return offer;
   if (offer.hasExtremes && !nest.isInnermost())
     keepExtremesAsBits(*copy);

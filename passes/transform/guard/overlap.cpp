@@ -1,7 +1,8 @@
-#include "passes/analysis/reloads.h"
 #include "passes/exactness/alias_tags.h"
+#include "passes/model/ranges.h"
+#include "passes/model/reloads.h"
+#include "passes/transform/emit/tests.h"
 #include "passes/transform/guard/steps.h"
-#include "passes/transform/ranges.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -41,7 +42,7 @@ struct Span {
 
 /// Accesses through one pointer that are tested as one range. Those whose address is fixed are kept apart
 /// from those that move, since a struct's fields may lie on either side of its array.
-struct Group {
+struct AccessGroup {
   enum class Kind : std::uint8_t { Moving, Fixed, Reloaded, Errno };
   Kind kind = Kind::Moving;
   Value *pointer = nullptr;
@@ -55,59 +56,62 @@ struct Group {
   bool measured = false;
 };
 
-class Separator {
+class AliasCheckEmitter {
 public:
   enum class Pairs : std::uint8_t { All, ApartByTypeAlone };
 
-  Separator(const NestCopy &copy, const EarlyLoads &loads, Pairs wanted)
+  AliasCheckEmitter(const NestCopy &copy, const EarlyLoads &loads, Pairs wanted)
       : copy_(copy), loads_(loads), wanted_(wanted), nest_(copy.nest()),
         evolution_(copy.get<ScalarEvolutionAnalysis>()), aliases_(copy.get<AAManager>()),
-        ranges_(nest_, evolution_, copy.endOf(NestCopy::Ranges)), ir_(copy.endOf(NestCopy::Ranges)) {}
+        ranges_(nest_, evolution_, *copy.endOf(NestCopy::Ranges)),
+        tests_(evolution_, *copy.endOf(NestCopy::Ranges)), ir_(copy.endOf(NestCopy::Ranges)) {}
 
-  std::string run(RegionPairs &pairs) {
+  Obstacle run(MemoryPairs &pairs) {
     constexpr std::size_t mostPairs = 48;
     retyping_ = LoopAliases(nest_).apartByTypeAlone();
     gather();
     for (auto one = groups_.begin(); one != groups_.end(); ++one)
       for (auto other = groups_.begin(); other != one; ++other) {
-        const bool reloads = one->kind == Group::Kind::Reloaded || other->kind == Group::Kind::Reloaded;
+        const bool reloads =
+            one->kind == AccessGroup::Kind::Reloaded || other->kind == AccessGroup::Kind::Reloaded;
         // LLVM's dependence analysis knows more of two accesses to one array than their ranges could tell.
         if ((one->pointer == other->pointer && !reloads) ||
             !(mayRetype(*one, *other) || (wanted_ == Pairs::All && mayConflict(*one, *other))))
           continue;
         if (!measure(*one) || !measure(*other)) {
           if (reloads)
-            return "it stores to addresses that are not known before it runs";
+            return cause::unknownStores;
           continue;
         }
         if (pairs.size() == mostPairs && wanted_ == Pairs::All && mayConflict(*one, *other))
-          return "it has too many arrays to test";
+          return cause::tooManyArrays;
         if (pairs.size() == mostPairs)
           continue;
-        Group &stored = other->stored ? *other : *one;
-        Group &rest = other->stored ? *one : *other;
+        AccessGroup &stored = other->stored ? *other : *one;
+        AccessGroup &rest = other->stored ? *one : *other;
         separate(stored, rest);
-        pairs.emplace_back(regionOf(stored), regionOf(rest));
+        pairs.emplace_back(memoryOf(stored), memoryOf(rest));
       }
     addScopes();
     dropUntestedTypes();
-    return "";
+    return {};
   }
 
 private:
-  [[nodiscard]] Region regionOf(const Group &group) const {
+  [[nodiscard]] Memory memoryOf(const AccessGroup &group) const {
     const auto early = loads_.find(group.pointer);
     Value *pointer = early == loads_.end() ? group.pointer : early->second.source;
-    return {pointer ? copy_.originalOf(pointer) : nullptr, group.kind == Group::Kind::Reloaded};
+    return {pointer ? copy_.originalOf(pointer) : nullptr, group.kind == AccessGroup::Kind::Reloaded};
   }
 
-  Group &groupOf(Group::Kind kind, Value *pointer) {
-    const auto found =
-        find_if(groups_, [&](const Group &each) { return each.kind == kind && each.pointer == pointer; });
-    return found == groups_.end() ? groups_.emplace_back(Group{kind, pointer}) : *found;
+  AccessGroup &groupOf(AccessGroup::Kind kind, Value *pointer) {
+    const auto found = find_if(
+        groups_, [&](const AccessGroup &each) { return each.kind == kind && each.pointer == pointer; });
+    return found == groups_.end() ? groups_.emplace_back(AccessGroup{kind, pointer}) : *found;
   }
 
-  static void addSpan(Group &group, const SCEV *address, std::int64_t size, ScalarEvolution &evolution) {
+  static void addSpan(AccessGroup &group, const SCEV *address, std::int64_t size,
+                      ScalarEvolution &evolution) {
     for (Span &span : group.spans)
       if (const auto distance = evolution.computeConstantDifference(address, span.address);
           distance && distance->isSignedIntN(32)) {
@@ -123,14 +127,14 @@ private:
     const SCEV *expression = evolution_.getSCEV(address);
     const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(expression));
     const bool fixed = !length && nest_.isLoopInvariant(address);
-    const Group::Kind kind = !nest_.contains(&instruction) ? Group::Kind::Reloaded
-                             : fixed                       ? Group::Kind::Fixed
-                                                           : Group::Kind::Moving;
+    const AccessGroup::Kind kind = !nest_.contains(&instruction) ? AccessGroup::Kind::Reloaded
+                                   : fixed                       ? AccessGroup::Kind::Fixed
+                                                                 : AccessGroup::Kind::Moving;
     Value *pointer = base ? base->getValue() : address;
     // Branches may choose between places in one table.
     if (const auto *table = dyn_cast<GlobalVariable>(getUnderlyingObjectAggressive(pointer)); table && !fixed)
       pointer = const_cast<GlobalVariable *>(table);
-    Group &group = groupOf(kind, pointer);
+    AccessGroup &group = groupOf(kind, pointer);
     AAMDNodes tags = instruction.getAAMetadata();
     // A scope that is declared in the nest holds only within one iteration.
     if (declaresScopes_)
@@ -165,19 +169,19 @@ private:
           if (auto *transfer = dyn_cast<MemTransferInst>(bulk))
             addAccess(instruction, transfer->getRawSource(), bulk->getLength(), false);
         } else if (instruction.mayWriteToMemory() && !isAssumeLikeIntrinsic(&instruction)) {
-          groupOf(Group::Kind::Errno, nullptr).instructions.push_back(&instruction);
-          groupOf(Group::Kind::Errno, nullptr).stored = true;
+          groupOf(AccessGroup::Kind::Errno, nullptr).instructions.push_back(&instruction);
+          groupOf(AccessGroup::Kind::Errno, nullptr).stored = true;
         }
       }
     for (const auto &[load, early] : loads_)
       addAccess(*cast<Instruction>(load), early.address, nullptr, false);
   }
 
-  [[nodiscard]] bool mayConflict(const Group &one, const Group &other) const {
-    if (other.kind == Group::Kind::Errno)
+  [[nodiscard]] bool mayConflict(const AccessGroup &one, const AccessGroup &other) const {
+    if (other.kind == AccessGroup::Kind::Errno)
       return mayConflict(other, one);
     return any_of(other.places, [&](const auto &theirs) {
-      if (one.kind == Group::Kind::Errno)
+      if (one.kind == AccessGroup::Kind::Errno)
         return any_of(one.instructions, [&](const Instruction *call) {
           return isModSet(aliases_.getModRefInfo(call, theirs.first));
         });
@@ -187,8 +191,8 @@ private:
     });
   }
 
-  [[nodiscard]] bool mayRetype(const Group &one, const Group &other) const {
-    const auto isBetween = [](AccessPair pair, const Group &stored, const Group &rest) {
+  [[nodiscard]] bool mayRetype(const AccessGroup &one, const AccessGroup &other) const {
+    const auto isBetween = [](AccessPair pair, const AccessGroup &stored, const AccessGroup &rest) {
       return is_contained(stored.instructions, pair.first) && is_contained(rest.instructions, pair.second);
     };
     return any_of(retyping_, [&](AccessPair pair) {
@@ -212,41 +216,33 @@ private:
     call->setDoesNotAccessMemory();
     call->setDoesNotThrow();
     call->addFnAttr(Attribute::WillReturn);
-    Value *low = ir_.CreatePtrToInt(call, ir_.getInt64Ty());
-    return {low, ir_.CreateAdd(low, ir_.getInt64(sizeof(int)))};
+    const Term low = Term::ofSigned(evolution_.getUnknown(call));
+    return {low, low + sizeof(int)};
   }
 
-  /// Emits the group's range, once. False if it has none.
-  bool measure(Group &group) {
+  /// Finds the group's range, once. False if it has none.
+  bool measure(AccessGroup &group) {
     if (std::exchange(group.measured, true))
       return group.range.has_value();
-    Range all = group.kind == Group::Kind::Errno ? rangeOfErrno() : Range();
+    Range all = group.kind == AccessGroup::Kind::Errno ? rangeOfErrno() : Range();
     for (const Span &span : group.spans) {
       const std::optional<Range> range = ranges_.rangeOf(span.address);
       if (!range)
         return (group.range = ranges_.rangeOfTable(span.address)).has_value();
-      append_range(all.conditions, range->conditions);
-      // With this much room at both ends of the address space, a span's offsets cannot overflow.
-      all.conditions.push_back(
-          ir_.CreateICmpULT(ir_.CreateOr(range->low, range->high), ir_.getInt64(1ULL << 62)));
-      Value *low = ir_.CreateAdd(range->low, ir_.getInt64(span.first));
-      Value *high = ir_.CreateAdd(range->high, ir_.getInt64(span.end));
-      all.low = all.low ? ir_.CreateBinaryIntrinsic(Intrinsic::smin, all.low, low) : low;
-      all.high = all.high ? ir_.CreateBinaryIntrinsic(Intrinsic::smax, all.high, high) : high;
+      const Range bytes = bytesAround(*range, span.first, span.end);
+      all = all.low.exists()
+                ? Range{smaller(all.low, bytes.low), larger(all.high, bytes.high), all.holds && bytes.holds}
+                : bytes;
     }
     group.range = std::move(all);
     return true;
   }
 
-  void separate(Group &one, Group &other) {
+  void separate(AccessGroup &one, AccessGroup &other) {
     if (!one.range || !other.range)
       return;
-    for (Range *range : {&*one.range, &*other.range})
-      for (Value *condition : std::exchange(range->conditions, {}))
-        copy_.require(NestCopy::Ranges, condition);
-    copy_.require(NestCopy::Ranges, ir_.CreateOr(ir_.CreateICmpSLE(one.range->high, other.range->low),
-                                                 ir_.CreateICmpSLE(other.range->high, one.range->low)));
-    if (one.kind != Group::Kind::Reloaded && other.kind != Group::Kind::Reloaded) {
+    copy_.require(NestCopy::Ranges, tests_.write(areApart(*one.range, *other.range)));
+    if (one.kind != AccessGroup::Kind::Reloaded && other.kind != AccessGroup::Kind::Reloaded) {
       apart_[&one].push_back(&other);
       apart_[&other].push_back(&one);
     }
@@ -256,15 +252,15 @@ private:
     LLVMContext &context = ir_.getContext();
     MDBuilder builder(context);
     MDNode *domain = builder.createAnonymousAliasScopeDomain();
-    DenseMap<const Group *, Metadata *> scopes;
+    DenseMap<const AccessGroup *, Metadata *> scopes;
     ir_.SetInsertPoint(nest_.getLoopPreheader()->getTerminator());
-    for (const Group *group : make_first_range(apart_)) {
+    for (const AccessGroup *group : make_first_range(apart_)) {
       scopes[group] = builder.createAnonymousAliasScope(domain);
       // The scopes hold for one run of the nest. The next may swap its arrays.
       ir_.CreateNoAliasScopeDeclaration(MDNode::get(context, scopes[group]));
     }
     for (const auto &[group, others] : apart_) {
-      const auto theirs = to_vector(map_range(others, [&](const Group *each) { return scopes[each]; }));
+      const auto theirs = to_vector(map_range(others, [&](const AccessGroup *each) { return scopes[each]; }));
       for (Instruction *access : group->instructions) {
         // A copy of memory is in two groups, and one scope cannot speak for both its ends.
         if (isa<MemTransferInst>(access))
@@ -284,11 +280,12 @@ private:
   ScalarEvolution &evolution_;
   AAResults &aliases_;
   RangeFinder ranges_;
+  TestWriter tests_;
   IRBuilder<> ir_;
   bool declaresScopes_ = false;
   std::vector<AccessPair> retyping_;
-  std::deque<Group> groups_;
-  MapVector<const Group *, std::vector<const Group *>> apart_;
+  std::deque<AccessGroup> groups_;
+  MapVector<const AccessGroup *, std::vector<const AccessGroup *>> apart_;
 };
 
 } // namespace
@@ -344,15 +341,15 @@ EarlyLoads hoistReloads(const NestCopy &copy) {
   return loads;
 }
 
-std::string requireNoOverlap(const NestCopy &copy, const EarlyLoads &loads, RegionPairs &pairs) {
-  std::string obstacle = Separator(copy, loads, Separator::Pairs::All).run(pairs);
+Obstacle requireNoOverlap(const NestCopy &copy, const EarlyLoads &loads, MemoryPairs &pairs) {
+  Obstacle obstacle = AliasCheckEmitter(copy, loads, AliasCheckEmitter::Pairs::All).run(pairs);
   copy.forgetAnalyses();
   return obstacle;
 }
 
 void requireTypesApart(const NestCopy &copy) {
-  RegionPairs pairs;
-  Separator(copy, EarlyLoads(), Separator::Pairs::ApartByTypeAlone).run(pairs);
+  MemoryPairs pairs;
+  AliasCheckEmitter(copy, EarlyLoads(), AliasCheckEmitter::Pairs::ApartByTypeAlone).run(pairs);
   copy.forgetAnalyses();
 }
 

@@ -1,8 +1,8 @@
 #include "passes/transform/guard/rounding.h"
 
-#include "passes/analysis/float_order.h"
 #include "passes/exactness/folding.h"
 #include "passes/ir/metadata.h"
+#include "passes/model/float_order.h"
 #include "passes/transform/guard/steps.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -36,17 +36,17 @@ std::vector<const BasicBlock *> boundedIn(const Loop &nest, bool byValues) {
   return headers;
 }
 
-std::string obstacleToRounding(Loop &nest, const FoldingTerms &terms) {
+Obstacle obstacleToRounding(Loop &nest, const FoldingTerms &terms) {
   for (Loop *loop : nest.getLoopsInPreorder()) {
     const FloatOrder order(*loop);
     if (mayNeed(outsideGuards(readHint(loop->getLoopID())), Safety::Reassoc) && order.accumulator)
-      return "its own pragma reorders floating point, and a copy would do that in another way";
+      return cause::ownPragmaReorders;
     if (order.carriesProduct)
-      return "it adds a product of the iteration before, which the flags let LLVM fuse or not";
+      return cause::carriedProduct;
     if (foldsByShape(*loop, terms))
-      return foldingReason;
+      return cause::folding;
   }
-  return "";
+  return {};
 }
 
 } // namespace
@@ -76,27 +76,25 @@ Pins Pins::of(Loop &nest, const Ways *ways, bool links) {
   return pins;
 }
 
-std::string Pins::obstacleIn(Loop &nest, const TargetLibraryInfo &library) const {
-  if (std::string obstacle =
-          obstacleToRounding(nest, {.library = &library, .pinned = multiplyAdds_, .links = links_});
-      !obstacle.empty())
+Obstacle Pins::obstacleIn(Loop &nest, const TargetLibraryInfo &library) const {
+  if (Obstacle obstacle =
+          obstacleToRounding(nest, {.library = &library, .pinned = multiplyAdds_, .links = links_}))
     return obstacle;
   if (!isSettled_)
-    return openChoiceReason;
+    return cause::openChoice;
   // The copy is judged by itself, but what it leaves behind may be a constant too.
   const bool byValues = guardsValues(nest);
   const std::vector<const BasicBlock *> bounded = boundedIn(nest, byValues);
-  return !bounded.empty() && foldsByShape(nest, {.library = &library,
-                                                 .bounded = bounded,
-                                                 .guardsValues = byValues,
-                                                 .onlyAfter = true,
-                                                 .pinned = multiplyAdds_,
-                                                 .links = links_})
-             ? foldingReason
-             : "";
+  return refuseIf(!bounded.empty() && foldsByShape(nest, {.library = &library,
+                                                          .bounded = bounded,
+                                                          .guardsValues = byValues,
+                                                          .onlyAfter = true,
+                                                          .pinned = multiplyAdds_,
+                                                          .links = links_}),
+                  cause::folding);
 }
 
-std::string Pins::obstacleIn(const NestCopy &copy) const {
+Obstacle Pins::obstacleIn(const NestCopy &copy) const {
   std::vector<const BasicBlock *> bounded = boundedIn(copy.original(), false);
   for (const BasicBlock *&header : bounded)
     header = cast<BasicBlock>(copy.copyOf(const_cast<BasicBlock *>(header)));

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "passes/exactness/open_choices.h"
-#include "passes/transform/guard/nest_copy.h"
+#include "passes/transform/region/nest_copy.h"
 
 namespace looptune {
 
@@ -16,10 +16,10 @@ public:
   /// `ways` is null if the nest's open choices are not at issue: in an offer, and inside another copy.
   static Pins of(llvm::Loop &nest, const Ways *ways, bool links);
 
-  /// Why a copy of the nest, with the hints that it has, might round differently; empty if it would not.
-  [[nodiscard]] std::string obstacleIn(llvm::Loop &nest, const llvm::TargetLibraryInfo &library) const;
+  /// Why a copy of the nest, with the hints that it has, might round differently.
+  [[nodiscard]] Obstacle obstacleIn(llvm::Loop &nest, const llvm::TargetLibraryInfo &library) const;
   /// The same for a copy whose guards have made values constants, or have moved a sum into a register.
-  [[nodiscard]] std::string obstacleIn(const NestCopy &copy) const;
+  [[nodiscard]] Obstacle obstacleIn(const NestCopy &copy) const;
 
   void pinIn(const NestCopy &copy) const;
   /// A failed test tells LLVM something of the original's trip counts, and the copy's results may be

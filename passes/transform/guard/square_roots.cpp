@@ -1,11 +1,11 @@
 // sqrt differs from the CPU's instruction only in that a negative argument sets errno. So the copy uses the
 // instruction, notes whether any argument was negative, and if so has the library take one such root at the
 // end.
+#include "passes/calls/resolver.h"
 #include "passes/transform/guard/steps.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -14,39 +14,36 @@ using namespace llvm;
 
 namespace looptune {
 
-std::vector<CallInst *> squareRootsIn(const Loop &nest, const TargetLibraryInfo &library) {
+std::vector<CallInst *> squareRootsIn(const Loop &nest) {
   std::vector<CallInst *> roots;
   for (BasicBlock *block : nest.blocks())
-    for (Instruction &instruction : *block) {
-      auto *call = dyn_cast<CallInst>(&instruction);
-      if (LibFunc known{}; call && call->mayWriteToMemory() && library.getLibFunc(*call, known) &&
-                           library.has(known) && (known == LibFunc_sqrt || known == LibFunc_sqrtf))
-        roots.push_back(call);
-    }
+    for (Instruction &instruction : *block)
+      if (resolveCall(instruction).isSquareRoot)
+        roots.push_back(cast<CallInst>(&instruction));
   return roots;
 }
 
-std::string obstacleToLateErrno(const NestCopy &copy) {
-  const std::vector<CallInst *> roots = squareRootsIn(copy.nest(), copy.get<TargetLibraryAnalysis>());
+Obstacle obstacleToLateErrno(const NestCopy &copy) {
+  const std::vector<CallInst *> roots = squareRootsIn(copy.nest());
   for (BasicBlock *block : copy.nest().blocks())
     for (const Instruction &other : *block) {
       if (roots.empty() || !other.mayReadOrWriteMemory() || isAssumeLikeIntrinsic(&other) ||
           is_contained(roots, &other))
         continue;
       if (isa<CallBase>(other))
-        return "another of its calls may use errno";
+        return cause::otherErrnoCall;
       const MemoryLocation place =
           MemoryLocation::getBeforeOrAfter(getLoadStorePointerOperand(&other), other.getAAMetadata());
       if (any_of(roots, [&](CallInst *root) {
             return isModOrRefSet(copy.get<AAManager>().getModRefInfo(root, place));
           }))
-        return "one of its arrays might hold errno";
+        return cause::arrayHoldsErrno;
     }
-  return "";
+  return {};
 }
 
 void setErrnoLate(const NestCopy &copy) {
-  const std::vector<CallInst *> roots = squareRootsIn(copy.nest(), copy.get<TargetLibraryAnalysis>());
+  const std::vector<CallInst *> roots = squareRootsIn(copy.nest());
   if (roots.empty())
     return;
   SmallVector<BasicBlock *> exits;

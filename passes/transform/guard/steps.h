@@ -1,9 +1,8 @@
-// The steps of each kind of guard, which guards.cpp takes in this order. Each changes only the copy. One that
-// returns a string returns why it cannot be taken, or an empty one.
+// The steps of each kind of guard, which guards.cpp takes in this order. Each changes only the copy.
 #pragma once
 
 #include "passes/hint/settings.h"
-#include "passes/transform/guard/nest_copy.h"
+#include "passes/transform/region/nest_copy.h"
 
 #include <llvm/ADT/MapVector.h>
 
@@ -27,7 +26,7 @@ EarlyLoads hoistReloads(const NestCopy &copy);
 /// The one function that a lifted nest was seen to call through pointers; empty if there is none.
 std::string recordedCallee(const llvm::Loop &nest);
 /// Tests that each call through a pointer goes to this function, and inlines it.
-std::string requireCallee(const NestCopy &copy, const std::string &name, bool links);
+Obstacle requireCallee(const NestCopy &copy, const std::string &name, bool links);
 
 // A value: values.cpp.
 
@@ -44,17 +43,17 @@ bool requireTrips(const NestCopy &copy, const llvm::Loop &loop, const Settings &
 // No overlap, second half: overlap.cpp.
 
 /// What the nest reaches through one pointer.
-struct Region {
+struct Memory {
   /// That pointer in the original. Null for errno.
   llvm::Value *pointer = nullptr;
-  /// The region is made of bounds, sizes or pointers that were loaded early.
+  /// It is made of bounds, sizes or pointers that were loaded early.
   bool reloaded = false;
 };
-/// A region that the nest stores to, and one that the guard keeps apart from it.
-using RegionPairs = std::vector<std::pair<Region, Region>>;
+/// What the nest stores to, and what the guard keeps apart from it.
+using MemoryPairs = std::vector<std::pair<Memory, Memory>>;
 
 /// Tests each pair of ranges that LLVM cannot tell apart, and tells it of them by alias scopes.
-std::string requireNoOverlap(const NestCopy &copy, const EarlyLoads &loads, RegionPairs &pairs);
+Obstacle requireNoOverlap(const NestCopy &copy, const EarlyLoads &loads, MemoryPairs &pairs);
 /// Every other copy tests only the ranges that LLVM tells apart by their types alone, since a store may
 /// change the type of memory. Where a range is not known, LLVM is made to forget the type.
 void requireTypesApart(const NestCopy &copy);
@@ -62,9 +61,9 @@ void requireTypesApart(const NestCopy &copy);
 // errno: square_roots.cpp.
 
 /// The nest's calls of sqrt and sqrtf that may set errno.
-std::vector<llvm::CallInst *> squareRootsIn(const llvm::Loop &nest, const llvm::TargetLibraryInfo &library);
+std::vector<llvm::CallInst *> squareRootsIn(const llvm::Loop &nest);
 /// Why the setting of errno cannot wait until the nest ends.
-std::string obstacleToLateErrno(const NestCopy &copy);
+Obstacle obstacleToLateErrno(const NestCopy &copy);
 void setErrnoLate(const NestCopy &copy);
 
 // Extremes: extremes.cpp.
@@ -76,7 +75,7 @@ void keepExtremesAsBits(const NestCopy &copy);
 // The CPU: cpu.cpp.
 
 /// Why the nest cannot have a copy for this level.
-std::string obstacleToLevel(const llvm::Loop &nest, unsigned level);
+Obstacle obstacleToLevel(const llvm::Loop &nest, unsigned level);
 /// Lets the function use the level's instructions, but round as it did.
 void compileForLevel(llvm::Function &function, unsigned level);
 /// Whether the function names a CPU of which it is known how it rounds a multiply-add.

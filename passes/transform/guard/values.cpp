@@ -1,6 +1,7 @@
-#include "passes/analysis/calls.h"
+#include "passes/calls/calls.h"
+#include "passes/model/ranges.h"
+#include "passes/transform/emit/tests.h"
 #include "passes/transform/guard/steps.h"
-#include "passes/transform/ranges.h"
 
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -109,26 +110,22 @@ void requireValues(const NestCopy &copy, const EarlyLoads &loads, const ValueCas
 
 bool requireTrips(const NestCopy &copy, const Loop &loop, const Settings &guards) {
   // These tests only choose the faster code, so the count's own conditions need not hold.
-  std::vector<Value *> ignored;
-  Value *repeats = RangeFinder(copy.nest(), copy.get<ScalarEvolutionAnalysis>(), copy.endOf(NestCopy::Counts))
-                       .repeatsOf(loop, ignored);
-  if (!repeats)
+  Condition ignored;
+  ScalarEvolution &evolution = copy.get<ScalarEvolutionAnalysis>();
+  const Term repeats =
+      RangeFinder(copy.nest(), evolution, *copy.endOf(NestCopy::Counts)).repeatsOf(loop, ignored);
+  if (!repeats.exists())
     return false;
-  IRBuilder<> ir(copy.endOf(NestCopy::Counts));
-  const auto compare = [&](CmpInst::Predicate predicate, unsigned trips) {
-    const std::uint64_t most = maxUIntN(std::min(repeats->getType()->getIntegerBitWidth(), 64U));
-    if (trips > 0)
-      copy.require(
-          NestCopy::Counts,
-          ir.CreateICmp(predicate, repeats,
-                        ConstantInt::get(repeats->getType(), std::min<std::uint64_t>(trips - 1, most))));
-  };
-  compare(CmpInst::ICMP_UGE, guards.minTrips);
-  compare(CmpInst::ICMP_ULE, guards.maxTrips);
+  Condition fits;
+  if (guards.minTrips > 0)
+    fits &= atMostUnsigned(guards.minTrips - 1, repeats);
+  if (guards.maxTrips > 0)
+    fits &= atMostUnsigned(repeats, guards.maxTrips - 1);
+  copy.require(NestCopy::Counts, TestWriter(evolution, *copy.endOf(NestCopy::Counts)).write(fits));
   // One taken branch is a large part of a short call, so the way to the original is laid out straight.
   if (guards.minTrips > 1)
     copy.endOf(NestCopy::Counts)
-        ->setMetadata(LLVMContext::MD_prof, MDBuilder(ir.getContext()).createBranchWeights(2, 3));
+        ->setMetadata(LLVMContext::MD_prof, MDBuilder(evolution.getContext()).createBranchWeights(2, 3));
   return true;
 }
 

@@ -173,7 +173,7 @@ class Batch:
         """Those whose plain build is no reference: it changes without flang's alias tags, which LLVM trusts across calls."""
         if self.language != "Fortran" or not differing:
             return []
-        replace(self, flags=[*self.flags, "-mllvm", "-enable-tbaa=false"]).build(folder, differing, "hinted", None)
+        replace(self, flags=[*self.flags, "-mllvm", "-enable-tbaa=false", "-Wl,-mllvm,-enable-tbaa=false"]).build(folder, differing, "hinted", None)
         return sorted(self.compare(folder, differing))
 
     def run(self, programs: list[Program]) -> Outcome:

@@ -1,5 +1,5 @@
-#include "daemon/search/trials.h"
-#include "daemon/search/variants.h"
+#include "daemon/session/trials.h"
+#include "daemon/session/variants.h"
 #include "daemon/verdicts/tuning.h"
 #include "proto/hint_codec.h"
 #include "tests/daemon/search/simulated_runner.h"
@@ -82,7 +82,7 @@ TEST(Guards, ACandidateThatCrashesWhileItPacesOthersGivesWayToTheDefault) {
   SimulatedRunner runner;
   runner.noise = 0;
   runner.speedup = [](const Situation &now) { return std::max(now.on(0).minTrips, 1U); };
-  runner.crashes = [](const Situation &now) { return now.lane == 0 && now.on(0).minTrips > 0; };
+  runner.crashes = [](const Situation &now) { return now.arm == 0 && now.on(0).minTrips > 0; };
   v1::TuneRequest request;
   request.add_workloads()->add_arguments()->set_constant("1e8");
   const Goals goals(request);

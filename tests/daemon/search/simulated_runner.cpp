@@ -114,14 +114,14 @@ wire::Times SimulatedRunner::race(const wire::Race &request) {
   times.set_rounds_per_block(std::max(request.rounds() / 4, 1U));
   times.set_cores(2);
   std::normal_distribution<double> jitter(0, noise);
-  for (int lane = 0; lane < request.numbers_size(); ++lane) {
-    Situation situation = situationOf(request.numbers(lane));
+  for (int arm = 0; arm < request.numbers_size(); ++arm) {
+    Situation situation = situationOf(request.numbers(arm));
     situation.trips = trips_.at(request.workload());
     situation.rotating = request.rotating();
     situation.deciding = request.deciding();
-    situation.lane = lane;
-    roundsTimed[request.numbers(lane)] += static_cast<int>(request.rounds());
-    wire::Times::Lane &samples = *times.add_lanes();
+    situation.arm = arm;
+    roundsTimed[request.numbers(arm)] += static_cast<int>(request.rounds());
+    wire::Times::Arm &samples = *times.add_arms();
     if (crashes(situation)) {
       samples.mutable_fault()->set_message("crashed");
       continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/search/runner.h"
+#include "daemon/session/runner.h"
 #include "passes/hint/settings.h"
 
 #include <functional>
@@ -17,7 +17,7 @@ public:
     double trips = 0;
     bool rotating = false;
     bool deciding = false;
-    int lane = 0;
+    int arm = 0;
     unsigned block = 0;
     /// Another hardware thread is using the core.
     bool shared = false;

@@ -128,7 +128,6 @@ TEST(Tuning, TriesScalarCodeWhereVectorCodeScatters) {
   SimulatedRunner runner;
   v1::LoopModel::Slice &slice = *runner.study.mutable_loops(0)->mutable_model()->add_slices();
   slice.set_pattern(v1::LoopModel::Slice::STRIDED);
-  slice.set_stride("9");
   runner.speedup = [](const Situation &now) { return now.on(0).width == 1 ? 1.6 : 1; };
   EXPECT_EQ(winnerOf(verdictOf(runner)).width, 1U);
 }
@@ -145,7 +144,7 @@ TEST(Tuning, HeedsTheLeastGain) {
 TEST(Tuning, SettlesNothingWhenTheControlDisagrees) {
   SimulatedRunner runner;
   runner.speedup = [](const Situation &now) {
-    return now.on(0).width == 32 || (now.deciding && now.lane == 1) ? 1.1 : 1;
+    return now.on(0).width == 32 || (now.deciding && now.arm == 1) ? 1.1 : 1;
   };
   const v1::FunctionReport report = tune(runner);
   EXPECT_THAT(report.loops(0).verdict().reason(), HasSubstr("too noisy"));
@@ -155,9 +154,9 @@ TEST(Tuning, SettlesNothingWhenTheControlDisagrees) {
 TEST(Tuning, AnotherVariantsLargeLossExcusesNoNoise) {
   SimulatedRunner runner;
   runner.speedup = [](const Situation &now) {
-    if (now.deciding && now.lane == 3)
+    if (now.deciding && now.arm == 3)
       return 0.3;
-    return now.on(0).width == 32 || (now.deciding && now.lane == 1) ? 1.1 : 1;
+    return now.on(0).width == 32 || (now.deciding && now.arm == 1) ? 1.1 : 1;
   };
   EXPECT_TRUE(tune(runner).noisy());
 }

@@ -34,12 +34,12 @@ TEST(CheckedRunner, RefusesWhatWouldTakeTheSearchOutOfBounds) {
                [](auto &reply) { reply.mutable_builds(0)->mutable_trial()->clear_effects(); }),
            outcomeOf<wire::Prepared>([](auto &reply) { reply.clear_iterations(); }),
            outcomeOf<wire::Checks>([](auto &reply) { reply.clear_results(); }),
-           outcomeOf<wire::Times>([](auto &reply) { reply.add_lanes(); }),
+           outcomeOf<wire::Times>([](auto &reply) { reply.add_arms(); }),
            outcomeOf<wire::Times>([](auto &reply) { reply.set_cores(0); }),
            outcomeOf<wire::Times>([](auto &reply) { reply.clear_probe_seconds(); }),
            outcomeOf<wire::Times>([](auto &reply) { reply.clear_quickest_probe_seconds(); }),
            outcomeOf<wire::Times>(
-               [](auto &reply) { reply.mutable_lanes(0)->set_nanoseconds_per_call(0, NAN); }),
+               [](auto &reply) { reply.mutable_arms(0)->set_nanoseconds_per_call(0, NAN); }),
        })
     EXPECT_THAT(outcome, testing::HasSubstr("malformed reply"));
 }

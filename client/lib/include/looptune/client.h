@@ -74,6 +74,9 @@ public:
   [[nodiscard]] PendingAnswer start(v1::TuneRequest request, CallOptions call = {}) const;
   [[nodiscard]] absl::StatusOr<v1::Answer> explain(const v1::Kernel &kernel,
                                                    const CallOptions &call = {}) const;
+  /// The same, with each nest's best plans in LoopModel.plans.
+  [[nodiscard]] absl::StatusOr<v1::Answer> explainPlans(const v1::Kernel &kernel,
+                                                        const CallOptions &call = {}) const;
 
   /// Returns the id of a job that goes on without this client.
   [[nodiscard]] absl::StatusOr<std::string> detach(v1::TuneRequest request,

@@ -1,4 +1,5 @@
 // RUN makes the call, and prints a hash of its output and the flags that it raised.
+#include <errno.h>
 #include <fenv.h>
 #include <math.h>
 #include <stdio.h>

@@ -1,0 +1,282 @@
+#include "daemon/search/moves/schedules.h"
+
+#include "daemon/search/moves/guards.h"
+#include "passes/hint/candidates.h"
+
+namespace looptune {
+namespace {
+
+/// A shorter call touches too little memory to gain from tiles.
+constexpr double tilesAboveSeconds = 100e-6;
+/// A plan that costs this many times as much as the one that it has to beat is not timed.
+constexpr double hopelessCost = 1.5;
+
+NestHints changed(NestHints hints, unsigned loop, const Settings &hint) {
+  if (hint == Settings{})
+    hints.erase(loop);
+  else
+    hints[loop] = hint;
+  return hints;
+}
+
+Settings hintIn(const NestHints &hints, unsigned loop) {
+  return hints.contains(loop) ? hints.at(loop) : Settings();
+}
+
+bool has(const NestHints &hints, auto member) {
+  return std::ranges::any_of(hints, [&](const auto &each) { return static_cast<bool>(each.second.*member); });
+}
+
+/// Which steps are on which loops, whatever their sizes.
+NestHints shapeOf(NestHints hints) {
+  for (auto &[loop, hint] : hints)
+    for (const HintKind &kind : hintKinds())
+      if (kind.isCount() && kind.isAskedIn(hint))
+        kind.set(hint, kind.least);
+  return hints;
+}
+
+/// The hint with each of its sizes one notch up or down.
+SettingsList resized(const Settings &hint, double trips) {
+  SettingsList list;
+  for (const HintKind &kind : hintKinds()) {
+    const unsigned size = kind.valueIn(hint);
+    if (kind.placement != HintKind::Placement::Nest || !kind.isCount() || size == 0)
+      continue;
+    const bool doubles = kind.powersOfTwo || kind.multiplies == HintKind::Multiplies::Nothing;
+    for (const unsigned other :
+         doubles ? std::set{2 * size, size / 2} : std::set{2 * size, 3 * size / 2, 3 * size / 4, size / 2})
+      if (other != size && other >= kind.least && other <= std::min<double>(kind.most, trips))
+        kind.set(list.emplace_back(hint), other);
+  }
+  return list;
+}
+
+} // namespace
+
+Schedules::Schedules(const TuningContext &context, unsigned root, v1::Variant base,
+                     std::vector<NestHints> seeds)
+    : Move(context, root), base_(std::move(base)), seeds_(std::move(seeds)) {
+  std::ranges::copy_if(nestOf(context, root), std::back_inserter(loops_), [&](unsigned loop) {
+    return context.isSelected(loop) && !context.study.loops(static_cast<int>(loop)).unrolled_early();
+  });
+}
+
+SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const {
+  const v1::LoopModel &model = context_.model(loop);
+  const double trips = context_.tripCount(loop);
+  const bool mayMoveOut = std::ranges::any_of(hints, [&](const auto &each) {
+    return each.second.interchange &&
+           std::ranges::count(context_.study.loops(static_cast<int>(each.first)).children(), loop) > 0;
+  });
+  SettingsList list;
+  for (unsigned width = trips < 4 ? 2 : 4; width <= std::min<double>(trips, widestSearch); width *= 2) {
+    if (model.innermost() && model.may_be_lanes() && 2 * width <= trips)
+      list.push_back({.searchWidth = width});
+    if ((!model.innermost() || mayMoveOut) && width <= widestWidth)
+      list.push_back({.outerWidth = width});
+  }
+  for (unsigned count = 2; count <= std::min(trips, 8.0) && (!model.innermost() || mayMoveOut); count *= 2)
+    list.push_back({.outerJam = count});
+  // What is left of a triangle to run in order grows with the group, which the cost does not show.
+  for (Settings hint : model.may_be_split() && hints.empty() ? SettingsList(list) : SettingsList())
+    if (hint.split = true;
+        hint.outerJam == 4 || hint.outerWidth == std::min(2 * context_.spaceOf(loop).loop.naturalWidth(),
+                                                          std::bit_floor(static_cast<unsigned>(trips / 2))))
+      list.push_back(hint);
+  return list;
+}
+
+std::vector<NestHints> Schedules::withTiles(const NestHints &hints, unsigned loop) const {
+  std::vector<NestHints> all;
+  if (has(hints, &Settings::tile) || !context_.model(loop).may_be_tiled() ||
+      context_.longestCall() <= tilesAboveSeconds)
+    return all;
+  // One for the second-level cache, which most widths and jams divide, and one for the first.
+  for (Settings hint = hintIn(hints, loop); const unsigned size : {128, 32})
+    if (hint.tile = size; 3 * size <= context_.spaceOf(loop).loop.longestTrips)
+      all.push_back(changed(hints, loop, hint));
+  return all;
+}
+
+std::vector<NestHints> Schedules::listOpening() const {
+  std::vector<NestHints> orders{{}};
+  for (const unsigned loop : loops_)
+    if (context_.model(loop).may_be_interchanged())
+      orders.push_back({{loop, {.interchange = true}}});
+  std::vector<NestHints> all(std::next(orders.begin()), orders.end());
+  for (const NestHints &order : orders)
+    for (const unsigned loop : loops_)
+      for (const Settings &step : order.contains(loop) ? SettingsList() : groupingsOf(loop, order)) {
+        const NestHints single = all.emplace_back(changed(order, loop, step));
+        // Lanes gain the most with a jam around them.
+        for (const unsigned outer : loops_)
+          if (step.outerWidth > 0 && !step.split && !single.contains(outer) &&
+              nestOf(context_, outer).contains(loop))
+            for (const Settings &jam : groupingsOf(outer, single))
+              if (jam.outerJam > 0)
+                all.push_back(changed(single, outer, jam));
+      }
+  return all;
+}
+
+std::vector<NestHints> Schedules::listAround(const NestHints &hints) const {
+  std::vector<NestHints> all;
+  for (const unsigned loop : loops_) {
+    const Settings hint = hintIn(hints, loop);
+    std::ranges::copy(withTiles(hints, loop), std::back_inserter(all));
+    for (const Settings &other : resized(hint, hint.tile > 0 ? context_.spaceOf(loop).loop.longestTrips / 2
+                                                             : context_.tripCount(loop)))
+      all.push_back(changed(hints, loop, other));
+    Settings untiled = hint;
+    untiled.tile = 0;
+    for (Settings step : untiled == Settings{} ? groupingsOf(loop, hints) : SettingsList())
+      if (step.tile = hint.tile; !step.split)
+        all.push_back(changed(hints, loop, step));
+    // LLVM may unroll an inner loop whose body fills the registers already.
+    if (Settings rolled = hint;
+        hint.interchange || (context_.model(loop).innermost() && hint == Settings{})) {
+      rolled.unroll = Settings::Unroll::Off;
+      all.push_back(changed(hints, loop, rolled));
+    }
+  }
+  return all;
+}
+
+std::vector<Schedules::Costed> Schedules::planned(const std::vector<NestHints> &all, bool inWords) {
+  // A job for each order of the loops, since that is most of a job's work.
+  std::map<std::optional<unsigned>, std::vector<const NestHints *>> byOrder;
+  for (const NestHints &hints : all)
+    if (!estimates_.contains(hints)) {
+      const auto moved =
+          std::ranges::find_if(hints, [](const auto &each) { return each.second.interchange; });
+      byOrder[moved == hints.end() ? std::nullopt : std::optional(moved->first)].push_back(&hints);
+    }
+  std::vector<wire::Job> jobs;
+  for (const auto &[order, asked] : byOrder) {
+    wire::Job &job =
+        jobs.emplace_back(jobOf(with({}, loop_, toHint(guardsOn(base_, loop_))), wire::Job::PLANS));
+    job.set_in_words(inWords);
+    for (const unsigned loop : nestOf(context_, loop_))
+      (*job.mutable_trip_counts())[loop] = context_.tripCount(loop);
+    for (const NestHints *hints : asked)
+      for (v1::Variant &schedule = *job.add_schedules(); const auto &[loop, hint] : *hints)
+        schedule = with(schedule, loop, toHint(hint));
+  }
+  const std::vector<wire::Built> answers =
+      jobs.empty() ? std::vector<wire::Built>() : context_.build(jobs, context_.deadline.left());
+  for (auto answer = answers.begin(); const auto &[order, asked] : byOrder)
+    for (int index = 0; const wire::Estimate &estimate : (answer++)->estimates())
+      estimates_[*asked[index++]] = estimate;
+  std::multimap<double, Costed> byCost;
+  for (const NestHints &hints : all)
+    if (const auto known = estimates_.find(hints);
+        known != estimates_.end() && known->second.refusal().empty())
+      byCost.emplace(known->second.cost(), Costed{hints, known->second});
+  std::vector<Costed> costed;
+  for (auto &[cost, each] : byCost)
+    costed.push_back(std::move(each));
+  return costed;
+}
+
+std::vector<Schedules::Costed> Schedules::bestOfEachShape(bool inWords) {
+  std::vector<Costed> costed = planned(listOpening(), inWords);
+  std::set<NestHints> shapes;
+  std::erase_if(costed, [&](const Costed &each) { return !shapes.insert(shapeOf(each.hints)).second; });
+  return costed;
+}
+
+v1::Variant Schedules::spell(const NestHints &hints) const {
+  // A few iterations never pay for the tests, and to learn that would take a second experiment.
+  constexpr unsigned leastTrips = 8;
+  v1::Variant variant = base_;
+  for (const auto &[loop, hint] : hints)
+    variant = withInCopy(context_, variant, loop, hint);
+  for (const auto &[loop, hint] : hints)
+    if (const v1::LoopModel &model = context_.model(loop); hint.outerWidth > 0 && !model.innermost() &&
+                                                           model.constant_trip_count() == 0 &&
+                                                           context_.tripCount(loop) >= 2 * leastTrips)
+      variant = withLimits(context_, variant, loop, {.least = leastTrips});
+  return variant;
+}
+
+Variants Schedules::propose(const std::vector<Costed> &costed, std::size_t most) {
+  Variants variants;
+  for (const auto &[planned, estimate] : costed) {
+    // A shortened loop is in effect cut into strips, so moved inwards it must be that in the real call too.
+    const std::vector<NestHints> tiled = context_.isShortened(loop_) && hintIn(planned, loop_).interchange
+                                             ? withTiles(planned, loop_)
+                                             : std::vector<NestHints>();
+    if (const NestHints &hints = tiled.empty() ? planned : tiled.front();
+        variants.size() < most && proposed_.insert(hints).second) {
+      variants.push_back(spell(hints));
+      context_.goals.log(Stage::Search, "loop ", loop_, ": ", nameOf(variants.back()), " costs ",
+                         estimate.cost());
+    }
+  }
+  return variants;
+}
+
+Variants Schedules::opening() {
+  Variants variants = propose(planned(seeds_), seeds_.size());
+  std::vector<Costed> costed = bestOfEachShape();
+  std::erase_if(costed, [](const Costed &each) { return each.estimate.cost() > hopelessCost; });
+  std::ranges::copy(propose(costed, searchParameters.plansPerWave / (variants.empty() ? 1 : 2)),
+                    std::back_inserter(variants));
+  return variants;
+}
+
+Variants Schedules::secondOpening() {
+  std::vector<Costed> costed = bestOfEachShape();
+  std::erase_if(costed,
+                [](const Costed &each) { return each.estimate.cost() * searchParameters.clearGain > 1; });
+  Variants variants = propose(costed, searchParameters.plansPerWave / 2);
+  // The cost knows nothing of the cache.
+  std::ranges::copy(propose(planned(withTiles({}, loop_)), 2), std::back_inserter(variants));
+  return variants;
+}
+
+Variants Schedules::around(const Candidate &from, double gain) {
+  if (gain < searchParameters.runnerUp)
+    return {};
+  NestHints hints;
+  for (const unsigned loop : loops_)
+    hints = changed(hints, loop,
+                    withoutGuards(settingsOn(from.variant(), loop, Dialect::Clang).value_or(Settings())));
+  proposed_.insert(hints);
+  std::vector<NestHints> all = listAround(hints);
+  all.push_back(hints);
+  std::vector<Costed> costed = planned(all);
+  const double own = estimates_[hints].cost();
+  // One of each new shape, and each size of its own.
+  std::set<NestHints> shapes;
+  std::erase_if(costed, [&](const Costed &each) {
+    const NestHints shape = shapeOf(each.hints);
+    return each.estimate.cost() > hopelessCost * own || proposed_.contains(each.hints) ||
+           (shape != shapeOf(hints) && !has(each.hints, &Settings::tile) && !shapes.insert(shape).second);
+  });
+  return propose(costed, searchParameters.plansPerWave);
+}
+
+std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsigned> loops) {
+  std::erase_if(loops, [&](unsigned loop) {
+    const v1::LoopModel &model = context.model(loop);
+    return !model.may_be_lanes() && !model.may_be_jammed() && !model.may_be_split() &&
+           !model.may_be_interchanged() && !model.may_be_tiled();
+  });
+  return outermostOf(context, loops);
+}
+
+Variants withPolly(const TuningContext &context, const v1::Variant &base, unsigned loop, bool isAroundNests) {
+  const v1::Variant cleared = withoutNest(context, base, loop);
+  const Settings guarded = withGuardsOf(generalGuardsOf(context, loop), {.polly = true});
+  Settings bare = guarded;
+  bare.noOverlap = false;
+  bare.minTrips = 1;
+  Variants variants{with(cleared, loop, toHint(guarded))};
+  if (isAroundNests)
+    variants.insert(variants.begin(), with(cleared, loop, toHint(bare)));
+  return variants;
+}
+
+} // namespace looptune

@@ -1,0 +1,46 @@
+#include "passes/calls/calls.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Instructions.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+const Function *calleeOf(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  return call ? call->getCalledFunction() : nullptr;
+}
+
+} // namespace
+
+bool callsThroughPointer(const Instruction &instruction) {
+  const Function *callee = calleeOf(instruction);
+  return callee ? callee->hasFnAttribute(dispatcherAttribute)
+                : isa<CallInst, InvokeInst>(instruction) && cast<CallBase>(instruction).isIndirectCall();
+}
+
+bool isKnownByAddress(const Function &function) {
+  return !function.isDeclarationForLinker() && !function.isInterposable() &&
+         (function.isDSOLocal() || function.hasLinkOnceODRLinkage());
+}
+
+CallInst *failureIn(BasicBlock &block) {
+  Instruction *first = &*block.getFirstNonPHIIt();
+  if (BasicBlock *next = block.getSingleSuccessor(); next && first->isTerminator())
+    first = &*next->getFirstNonPHIIt();
+  const Function *callee = calleeOf(*first);
+  const bool aborts =
+      callee && callee->isDeclaration() &&
+      is_contained({"__assert_fail", "abort", "_ZSt21__glibcxx_assert_failPKciS0_S0_"}, callee->getName());
+  return aborts && all_of(first->operand_values(), IsaPred<Constant>) ? cast<CallInst>(first) : nullptr;
+}
+
+bool hasAssertion(const Loop &loop) {
+  SmallVector<BasicBlock *> exits;
+  loop.getExitBlocks(exits);
+  return any_of(exits, [](BasicBlock *exit) { return failureIn(*exit) != nullptr; });
+}
+
+} // namespace looptune

@@ -1,0 +1,26 @@
+// The calls that looptune treats specially: through pointers, of failed assertions, and its own.
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+#include <llvm/IR/InstrTypes.h>
+
+namespace looptune {
+
+/// In a lifted nest a *dispatcher* stands for a call through a pointer, which is its first argument. If the
+/// recording shows one target that a guard could inline, this attribute of the dispatcher has its name.
+constexpr const char *dispatcherAttribute = "looptune-dispatcher";
+/// Whether the instruction is an indirect call, or the call of a dispatcher.
+bool callsThroughPointer(const llvm::Instruction &instruction);
+/// Whether a pointer that equals the function's address is sure to lead to its body in this module.
+bool isKnownByAddress(const llvm::Function &function);
+
+/// The call with which the block, or one that it only leads to, ends the program for a failed assertion.
+llvm::CallInst *failureIn(llvm::BasicBlock &block);
+/// Whether the loop has a way out to such a block.
+bool hasAssertion(const llvm::Loop &loop);
+
+/// Marks the call that gives a shortened loop its limit, which the real program does not have.
+constexpr const char *limitAttribute = "looptune-limit";
+
+} // namespace looptune

@@ -1,0 +1,97 @@
+#include "passes/model/carried.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+using Kind = Carried::Kind;
+
+RecurKind kindOf(const Instruction &step) {
+  // LLVM writes `flags | -condition` as a choice between all ones and `flags`.
+  if (isa<SelectInst>(step) && any_of(drop_begin(step.operand_values()), [](const Value *arm) {
+        return isa<ConstantInt>(arm) && cast<ConstantInt>(arm)->isMinusOne();
+      }))
+    return RecurKind::Or;
+  if (const auto *pick = dyn_cast<MinMaxIntrinsic>(&step))
+    return pick->isSigned() ? (pick->isMin() ? RecurKind::SMin : RecurKind::SMax)
+                            : (pick->isMin() ? RecurKind::UMin : RecurKind::UMax);
+  for (const RecurKind kind : {RecurKind::Add, RecurKind::Or, RecurKind::And, RecurKind::Xor})
+    if (step.getOpcode() == RecurrenceDescriptor::getOpcode(kind))
+      return kind;
+  return RecurKind::None;
+}
+
+/// LLVM finds reductions in innermost loops only, and this one may pass through inner loops.
+std::optional<Carried> reductionOf(PHINode &phi, const Loop &loop) {
+  Instructions chain;
+  chain.insert(&phi);
+  addUsers(chain, loop);
+  const auto inChain = [&](Value *value) { return chain.contains(dyn_cast<Instruction>(value)); };
+  std::optional<RecurKind> kind;
+  for (Instruction *step : drop_begin(chain)) {
+    if (isa<PHINode>(step) ? step->getParent() != loop.getHeader() && all_of(step->operand_values(), inChain)
+                           : isa<SelectInst>(step) && !inChain(step->getOperand(0)) &&
+                                 inChain(step->getOperand(1)) && inChain(step->getOperand(2)))
+      continue;
+    if (kindOf(*step) == RecurKind::None || kind.value_or(kindOf(*step)) != kindOf(*step) ||
+        count_if(step->operand_values(), inChain) != 1 ||
+        (isa<SelectInst>(step) && inChain(step->getOperand(0))))
+      return std::nullopt;
+    kind = kindOf(*step);
+  }
+  if (!kind || !phi.getType()->isIntegerTy() || !inChain(phi.getIncomingValueForBlock(loop.getLoopLatch())))
+    return std::nullopt;
+  return Carried{
+      .phi = &phi, .kind = Kind::Reduction, .operation = *kind, .chain = {chain.begin(), chain.end()}};
+}
+
+bool isRunningExtremum(const PHINode &phi, const Loop &loop) {
+  const Value *next = phi.getIncomingValueForBlock(loop.getLoopLatch());
+  if (loop.isLoopInvariant(next))
+    return false;
+  if (const auto *choice = dyn_cast<SelectInst>(next))
+    return choice->getTrueValue() == &phi || choice->getFalseValue() == &phi;
+  const auto *call = dyn_cast<IntrinsicInst>(next);
+  return call &&
+         (isa<MinMaxIntrinsic>(call) ||
+          is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID())) &&
+         is_contained(call->args(), &phi);
+}
+
+Carried classify(PHINode &phi, const Loop &loop, ScalarEvolution &evolution) {
+  if (const SCEV *step = stepOf(phi, loop, evolution))
+    return {.phi = &phi, .kind = Kind::Induction, .step = step};
+  if (auto *load = dyn_cast<LoadInst>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+      load && load->isSimple() && loop.contains(load) && stepOf(*load->getPointerOperand(), loop, evolution))
+    return {.phi = &phi, .kind = Kind::Delayed, .load = load};
+  return reductionOf(phi, loop).value_or(Carried{.phi = &phi});
+}
+
+} // namespace
+
+std::vector<Carried> carriedBy(const Loop &loop, ScalarEvolution &evolution) {
+  std::vector<Carried> all;
+  for (PHINode &phi : loop.getHeader()->phis())
+    all.emplace_back(classify(phi, loop, evolution)).isRunningExtremum = isRunningExtremum(phi, loop);
+  return all;
+}
+
+const SCEV *stepOf(Value &value, const Loop &loop, ScalarEvolution &evolution) {
+  const auto *moving =
+      evolution.isSCEVable(value.getType()) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(&value)) : nullptr;
+  return moving && moving->getLoop() == &loop && moving->isAffine() ? moving->getOperand(1) : nullptr;
+}
+
+void addUsers(Instructions &values, const Loop &loop) {
+  for (std::size_t next = 0; next < values.size(); ++next)
+    for (User *user : values[next]->users())
+      if (loop.contains(cast<Instruction>(user)))
+        values.insert(cast<Instruction>(user));
+}
+
+} // namespace looptune

@@ -1,0 +1,91 @@
+#include "passes/summary/loop_model.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+constexpr auto throughput = TargetTransformInfo::TCK_RecipThroughput;
+constexpr unsigned widestWidth = 64;
+
+/// Whether the instruction is loop control, an index or an address, which stay scalar at any width.
+bool isBookkeeping(Instruction &instruction, ScalarEvolution &evolution) {
+  if (instruction.isTerminator() || isa<GetElementPtrInst>(instruction))
+    return true;
+  Value *value = isa<ICmpInst>(instruction) ? instruction.getOperand(0) : &instruction;
+  return evolution.isSCEVable(value->getType()) && isa<SCEVAddRecExpr>(evolution.getSCEV(value));
+}
+
+Type *elementOf(Instruction &instruction) {
+  return isa<StoreInst, CmpInst>(instruction) ? instruction.getOperand(0)->getType() : instruction.getType();
+}
+
+bool isConsecutive(Instruction &access, ScalarEvolution &evolution) {
+  const auto *moving = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(getLoadStorePointerOperand(&access)));
+  const auto *step = moving ? dyn_cast<SCEVConstant>(moving->getStepRecurrence(evolution)) : nullptr;
+  return step && step->getAPInt().abs() == access.getDataLayout().getTypeStoreSize(elementOf(access));
+}
+
+bool isMaskable(Instruction &access, ScalarEvolution &evolution, const TargetTransformInfo &target) {
+  Type *element = elementOf(access);
+  return VectorType::isValidElementType(element) && isConsecutive(access, evolution) &&
+         target.isLegalMaskedLoad(FixedVectorType::get(element, 4), getLoadStoreAlignment(&access), 0);
+}
+
+InstructionCost costAt(unsigned width, Instruction &instruction, ScalarEvolution &evolution,
+                       const TargetTransformInfo &target) {
+  Type *element = elementOf(instruction);
+  if (!VectorType::isValidElementType(element) ||
+      (isa<CastInst>(instruction) && !VectorType::isValidElementType(instruction.getOperand(0)->getType())))
+    return width;
+  const auto widen = [&](Type *type) { return width > 1 ? FixedVectorType::get(type, width) : type; };
+  const unsigned opcode = instruction.getOpcode();
+  if (isa<LoadInst, StoreInst>(instruction))
+    return isConsecutive(instruction, evolution)
+               ? target.getMemoryOpCost(opcode, widen(element), getLoadStoreAlignment(&instruction), 0)
+               : width;
+  // The cost is capped because LLVM overrates some operations, above all divisions, and then chooses badly.
+  if (isa<BinaryOperator>(instruction))
+    return std::min<InstructionCost>(
+        target.getArithmeticInstrCost(opcode, widen(element), throughput, {},
+                                      TargetTransformInfo::getOperandInfo(instruction.getOperand(1))),
+        std::int64_t{8} * target.getNumberOfParts(widen(element)));
+  if (isa<CastInst>(instruction))
+    return target.getCastInstrCost(opcode, widen(element), widen(instruction.getOperand(0)->getType()),
+                                   TargetTransformInfo::CastContextHint::None, throughput);
+  return isa<PHINode>(instruction) ? 0 : target.getNumberOfParts(widen(element));
+}
+
+} // namespace
+
+CostEstimate::CostEstimate(Loop &loop, ScalarEvolution &evolution, const TargetTransformInfo &target)
+    : registerBits(target.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector).getFixedValue()),
+      registers(target.getNumberOfRegisters(target.getRegisterClassForType(true))),
+      atWidth(Log2_32(widestWidth) + 1, 1.0) {
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block) {
+      ++instructions;
+      if (isBookkeeping(instruction, evolution))
+        continue;
+      const unsigned bits = elementOf(instruction)->getScalarSizeInBits();
+      const bool carried = isa<PHINode>(instruction) && block == loop.getHeader();
+      if (bits >= 8 && (carried || isa<LoadInst, StoreInst>(instruction))) {
+        narrowestBits = std::min(narrowestBits, bits);
+        widestBits = std::max(widestBits, bits);
+      }
+      carriedBits += carried ? bits : 0;
+      if (isa<LoadInst, StoreInst>(instruction))
+        maskable &= isMaskable(instruction, evolution, target);
+      for (unsigned log = 0; log < atWidth.size(); ++log) {
+        const InstructionCost cost = costAt(1U << log, instruction, evolution, target);
+        atWidth[log] += cost.isValid() ? static_cast<double>(cost.getValue()) : 1U << log;
+      }
+    }
+  narrowestBits = std::min(narrowestBits, widestBits);
+}
+
+} // namespace looptune

@@ -1,0 +1,204 @@
+// A loop's memory slices, the dependences between them, and what follows for ivdep.
+#include "passes/source/source_names.h"
+#include "passes/summary/loop_model.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/DataLayout.h>
+#include <llvm/IR/Dominators.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+using Pattern = Slice::Pattern;
+
+struct Access {
+  Instruction *instruction = nullptr;
+  const SCEV *address = nullptr;
+  const SCEV *base = nullptr;
+  /// The stride in bytes. Null unless the access is strided.
+  const SCEV *step = nullptr;
+  Slice slice;
+};
+
+Access describe(Instruction &instruction, const Loop &loop, ScalarEvolution &evolution, SourceNames &names) {
+  Value *pointer = getLoadStorePointerOperand(&instruction);
+  Access access{.instruction = &instruction, .address = evolution.getSCEV(pointer)};
+  access.base = evolution.getPointerBase(access.address);
+  const auto *object = dyn_cast<SCEVUnknown>(access.base);
+  Slice &slice = access.slice;
+  slice.name = names.of(object ? *object->getValue() : *pointer, "memory");
+  slice.stored = isa<StoreInst>(instruction);
+  slice.loaded = !slice.stored;
+  slice.elementBytes = std::max<unsigned>(
+      1, instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction)).getKnownMinValue());
+
+  // In an outer loop, the stride is that of the address at which the inner loops start.
+  const SCEV *address = access.address;
+  const auto *moving = dyn_cast<SCEVAddRecExpr>(address);
+  while (moving && moving->getLoop() != &loop && loop.contains(moving->getLoop())) {
+    address = moving->getStart();
+    moving = dyn_cast<SCEVAddRecExpr>(address);
+  }
+  // An index narrower than a pointer is strided for as long as it does not wrap, as the vectoriser assumes.
+  SmallVector<const SCEVPredicate *> assumed;
+  const bool invariant = evolution.isLoopInvariant(address, &loop);
+  if (!invariant && !moving)
+    moving = evolution.convertSCEVToAddRecWithPredicates(address, &loop, assumed);
+  if (invariant) {
+    slice.pattern = Pattern::Invariant;
+  } else if (moving && moving->getLoop() == &loop && moving->isAffine() &&
+             all_of(assumed, [](const SCEVPredicate *each) {
+               const auto *wrap = dyn_cast<SCEVWrapPredicate>(each);
+               return wrap && wrap->getExpr()->getType()->getScalarSizeInBits() >= 32;
+             })) {
+    access.address = assumed.empty() ? access.address : moving;
+    access.step = moving->getStepRecurrence(evolution);
+    slice.pattern = Pattern::Strided;
+    slice.stride = names.of(*access.step, 0, slice.elementBytes);
+    slice.consecutive = access.step == evolution.getConstant(access.step->getType(), slice.elementBytes);
+  }
+  return access;
+}
+
+struct Meeting {
+  bool possible = true;
+  std::optional<std::uint64_t> distance;
+};
+
+std::optional<std::int64_t> smallConstant(const SCEV *expression) {
+  const auto *constant = dyn_cast<SCEVConstant>(expression);
+  return constant && constant->getAPInt().isSignedIntN(48) ? constant->getAPInt().trySExtValue()
+                                                           : std::nullopt;
+}
+
+/// Can two accesses to one object touch the same byte in different iterations?
+Meeting meet(const Access &store, const Access &other, const Loop &loop, ScalarEvolution &evolution) {
+  if (!store.step || store.step != other.step)
+    return {};
+  const SCEV *apart = evolution.getMinusSCEV(other.address, store.address);
+  if (apart == store.step || apart == evolution.getNegativeSCEV(store.step))
+    return {.distance = 1};
+  const auto gap = smallConstant(apart);
+  const auto step = smallConstant(store.step);
+  if (!gap || !step || *step == 0)
+    return {};
+
+  const std::int64_t trips = evolution.getSmallConstantMaxTripCount(&loop);
+  const std::int64_t storeBytes = store.slice.elementBytes;
+  const std::int64_t otherBytes = other.slice.elementBytes;
+  const std::int64_t reach = (std::max(storeBytes, otherBytes) / std::abs(*step)) + 1;
+  Meeting meeting{.possible = false};
+  for (std::int64_t later = (-*gap / *step) - reach; later <= (-*gap / *step) + reach; ++later) {
+    const std::int64_t offset = *gap + (later * *step);
+    if (later == 0 || offset <= -otherBytes || offset >= storeBytes ||
+        (trips > 0 && std::abs(later) >= trips))
+      continue;
+    meeting = {.distance = std::min<std::uint64_t>(std::abs(later), meeting.distance.value_or(UINT64_MAX))};
+  }
+  return meeting;
+}
+
+bool mayOverlap(const Access &first, const Access &second, AAResults &aliases, bool trustTypes) {
+  const auto anywhere = [&](const Access &access) {
+    return MemoryLocation::getBeforeOrAfter(getLoadStorePointerOperand(access.instruction),
+                                            trustTypes ? access.instruction->getAAMetadata() : AAMDNodes());
+  };
+  return !aliases.isNoAlias(anywhere(first), anywhere(second));
+}
+
+void addSlice(std::vector<Slice> &slices, const Slice &added) {
+  const auto same = find_if(slices, [&](const Slice &each) {
+    return std::tie(each.name, each.pattern, each.stride, each.elementBytes) ==
+           std::tie(added.name, added.pattern, added.stride, added.elementBytes);
+  });
+  if (same == slices.end()) {
+    slices.push_back(added);
+    return;
+  }
+  same->stored |= added.stored;
+  same->loaded |= added.loaded;
+  same->conditional |= added.conditional;
+}
+
+std::string refusalOf(const MemoryModel &model, const Loop &loop) {
+  if (!loop.isInnermost())
+    return "the loop is not an innermost one";
+  for (const Dependence &each : model.dependences)
+    if (each.distance)
+      return "an element of `" + each.stored + "` is stored in one iteration and used in another, " +
+             std::to_string(*each.distance) + " apart";
+  for (const Slice &slice : model.slices)
+    if (slice.stored && slice.pattern != Pattern::Strided)
+      return "the store to `" + slice.name + "` might hit one place twice";
+  return "";
+}
+
+std::string promiseOf(const std::vector<Dependence> &unproven) {
+  std::vector<std::string> clauses;
+  std::vector<std::string> done;
+  for (const Dependence &first : unproven) {
+    if (is_contained(done, first.stored))
+      continue;
+    const std::string stored = "`" + first.stored + "`";
+    std::vector<std::string> others;
+    for (const Dependence &each : unproven) {
+      if (each.stored == first.stored && each.other == first.stored)
+        clauses.push_back("no iteration touches an element of " + stored + " that another one stores");
+      else if (each.stored == first.stored && !is_contained(done, each.other))
+        others.push_back("`" + each.other + "`");
+    }
+    if (!others.empty())
+      clauses.push_back(stored + (others.size() == 1 ? " does not overlap " : " overlaps neither ") +
+                        join(others, " nor "));
+    done.push_back(first.stored);
+  }
+  return join(clauses, ", and ");
+}
+
+} // namespace
+
+MemoryModel::MemoryModel(Loop &loop, ScalarEvolution &evolution, AAResults &aliases,
+                         const DominatorTree &dominators, SourceNames &names) {
+  std::vector<Access> accesses;
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block) {
+      if (instruction.isVolatile() || instruction.isAtomic())
+        ivdepRefusal = "the loop has a volatile or atomic access";
+      if (!isa<LoadInst, StoreInst>(instruction))
+        continue;
+      Access &access = accesses.emplace_back(describe(instruction, loop, evolution, names));
+      access.slice.conditional =
+          loop.isInnermost() && loop.getLoopLatch() && !dominators.dominates(block, loop.getLoopLatch());
+      addSlice(slices, access.slice);
+    }
+
+  // The promise covers pointers of unlike types too, since it must hold under -fno-strict-aliasing.
+  std::vector<Dependence> promised;
+  for (const Access &store : accesses) {
+    if (!store.slice.stored)
+      continue;
+    for (const Access &other : accesses) {
+      Meeting meeting{.possible = false};
+      if (store.base != other.base)
+        meeting.possible = mayOverlap(store, other, aliases, true);
+      else if (loop.isInnermost())
+        meeting = meet(store, other, loop, evolution);
+      const Dependence found{store.slice.name, other.slice.name, meeting.distance};
+      if (meeting.possible && !is_contained(dependences, found))
+        dependences.push_back(found);
+      if (!found.distance && !is_contained(promised, found) &&
+          (meeting.possible || (store.base != other.base && mayOverlap(store, other, aliases, false))))
+        promised.push_back(found);
+    }
+  }
+  if (ivdepRefusal.empty())
+    ivdepRefusal = refusalOf(*this, loop);
+  if (!dependences.empty())
+    ivdepPromise = promiseOf(promised);
+}
+
+} // namespace looptune

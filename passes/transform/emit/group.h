@@ -1,0 +1,47 @@
+#pragma once
+
+#include "passes/transform/emit/loops.h"
+#include "passes/transform/plan/groups.h"
+
+namespace looptune {
+
+/// The terms of a GroupedLoop, as values in its preheader.
+struct Preamble {
+  llvm::BasicBlock *header = nullptr;
+  llvm::Value *trips = nullptr;
+  std::vector<Progression> inductions;
+  /// The addresses of the model's delayed loads.
+  std::vector<Progression> delayed;
+  /// By stage.
+  std::vector<llvm::Value *> isSafe;
+  llvm::DenseMap<const llvm::Instruction *, llvm::Value *> strides{0};
+};
+
+/// What a group's body is written from.
+struct Group {
+  const NestModel &model;
+  const VectorBody &body;
+  const Preamble &preamble;
+  const llvm::LoopInfo &loops;
+  Variables &variables;
+  unsigned size = 0;
+  /// The number of the group's first iteration, as a 64-bit integer.
+  llvm::Value *first = nullptr;
+  /// For each reduction, the variables that hold its partial results: one vector, or one for each iteration.
+  std::vector<std::vector<llvm::AllocaInst *>> partials;
+  /// The variables that hold the delayed phis and those of the ordered work, from one group to the next.
+  llvm::MapVector<llvm::PHINode *, llvm::AllocaInst *> carried;
+
+  /// What the model's delayed value with this index is in each iteration of the group.
+  std::vector<llvm::Value *> readDelayed(llvm::IRBuilder<> &ir, std::size_t index) const;
+  /// Writes the ordered work for each iteration in turn. `valueIn` gives what an iteration computed before
+  /// that.
+  void writeOrderedWork(llvm::IRBuilder<> &ir,
+                        llvm::function_ref<llvm::Value *(llvm::Value *, unsigned)> valueIn) const;
+};
+
+// These write one group's work at the builder's place, and leave the builder after it.
+void writeVectors(llvm::IRBuilder<> &ir, const Group &group);
+void writeJammed(llvm::IRBuilder<> &ir, const Group &group);
+
+} // namespace looptune

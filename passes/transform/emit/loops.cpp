@@ -1,0 +1,58 @@
+#include "passes/transform/emit/loops.h"
+
+#include "passes/ir/metadata.h"
+#include "support/llvm_release.h"
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+using namespace llvm;
+
+namespace looptune {
+
+Value *advance(IRBuilder<> &ir, Value *start, Value *step, Value *count) {
+  Value *moved = ir.CreateMul(ir.CreateZExtOrTrunc(count, step->getType()), step);
+  return start->getType()->isPtrOrPtrVectorTy() ? ir.CreatePtrAdd(start, moved) : ir.CreateAdd(start, moved);
+}
+
+Value *Progression::at(IRBuilder<> &ir, Value *iteration) const {
+  const auto *type = dyn_cast<VectorType>(iteration->getType());
+  const auto spread = [&](Value *value) {
+    return type ? ir.CreateVectorSplat(type->getElementCount(), value) : value;
+  };
+  Value *starts = spread(start);
+  return advance(ir, starts, spread(step), iteration);
+}
+
+Value *laneNumbers(IRBuilder<> &ir, Value *first, unsigned count) {
+  return ir.CreateAdd(ir.CreateVectorSplat(count, first),
+                      ir.CreateStepVector(FixedVectorType::get(ir.getInt64Ty(), count)));
+}
+
+AllocaInst *Variables::make(Type *type) {
+  return made_.emplace_back(IRBuilder<>(&function_.getEntryBlock().front()).CreateAlloca(type));
+}
+
+void Variables::promote() {
+  DominatorTree dominators(function_);
+  PromoteMemToReg(std::exchange(made_, {}), dominators);
+}
+
+void copyMetadata(bool declaresScopes, const Instruction &from, Instruction &to) {
+  const MDNode *id = from.getMetadata(LLVMContext::MD_loop);
+  AAMDNodes tags = from.getAAMetadata();
+  to.dropUnknownNonDebugMetadata();
+  if (declaresScopes)
+    tags.Scope = tags.NoAlias = nullptr;
+  to.setAAMetadata(tags);
+  if (id)
+    to.setMetadata(LLVMContext::MD_loop,
+                   makeLoopId(to.getContext(), SmallVector<Metadata *>(drop_begin(id->operands()))));
+}
+
+MDNode *untouchedLoopId(LLVMContext &context) {
+  return makeLoopId(context,
+                    {MDNode::get(context, MDString::get(context, release::key::noTransformsUnasked))});
+}
+
+} // namespace looptune

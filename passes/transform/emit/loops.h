@@ -1,0 +1,46 @@
+// What every writer of loops needs.
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace looptune {
+
+/// `start + count * step`, for an integer or a pointer, or for vectors of them.
+llvm::Value *advance(llvm::IRBuilder<> &ir, llvm::Value *start, llvm::Value *step, llvm::Value *count);
+
+/// A phi or an address that moves steadily, with its start and step as values before its loop.
+struct Progression {
+  llvm::PHINode *phi = nullptr;
+  llvm::Value *start = nullptr;
+  llvm::Value *step = nullptr;
+
+  /// In the iteration with this number, or with each of these numbers.
+  llvm::Value *at(llvm::IRBuilder<> &ir, llvm::Value *iteration) const;
+};
+
+/// The numbers from `first` on, in 64 bits.
+llvm::Value *laneNumbers(llvm::IRBuilder<> &ir, llvm::Value *first, unsigned count);
+
+/// Variables that become registers once the code that uses them is complete.
+class Variables {
+public:
+  explicit Variables(llvm::Function &function) : function_(function) {}
+
+  llvm::AllocaInst *make(llvm::Type *type);
+  void promote();
+
+private:
+  llvm::Function &function_;
+  std::vector<llvm::AllocaInst *> made_;
+};
+
+/// Carries over what still holds of the metadata of an access, or of a loop's latch, among other iterations.
+/// If the nest declares scopes, they hold only within one iteration.
+void copyMetadata(bool declaresScopes, const llvm::Instruction &from, llvm::Instruction &to);
+
+/// Metadata for a loop that LLVM is to leave as it is.
+llvm::MDNode *untouchedLoopId(llvm::LLVMContext &context);
+
+} // namespace looptune

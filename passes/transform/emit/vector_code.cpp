@@ -1,0 +1,185 @@
+#include "passes/transform/emit/vector_code.h"
+
+#include "passes/transform/emit/columns.h"
+#include "passes/transform/flags/opaque.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Analysis/VectorUtils.h>
+
+using namespace llvm;
+
+namespace looptune {
+
+using Form = Recipe::Form;
+
+VectorCode::Storage VectorCode::newStorage(const Value &value) const {
+  return {body_.lanes.irregular.contains(&value) ? nullptr : variables_.make(value.getType()),
+          body_.lanes.varies(&value) ? variables_.make(vectorType(value.getType())) : nullptr};
+}
+
+VectorCode::Storage VectorCode::storageOf(const Value &value) {
+  const auto [found, isNew] = storage_.try_emplace(&value);
+  if (isNew)
+    found->second = newStorage(value);
+  return found->second;
+}
+
+Value *VectorCode::scalarOf(Value *value) {
+  return body_.loop->isLoopInvariant(value) ? value : load(storageOf(*value).scalar);
+}
+
+Value *VectorCode::vectorOf(Value *value) {
+  if (Value *known = inBlock_.lookup(value))
+    return known;
+  Value *vector = body_.lanes.varies(value) ? load(storageOf(*value).vector)
+                                            : ir_.CreateVectorSplat(width_, scalarOf(value));
+  return silencer_ ? inBlock_[value] = vector : vector;
+}
+
+void VectorCode::silenceOutside(Value *mask) {
+  inBlock_.clear();
+  silencer_.reset();
+  if (mask)
+    silencer_.emplace(veil(ir_, mask));
+}
+
+Instruction *VectorCode::copyWith(Instruction &instruction, function_ref<Value *(Value *)> operandOf,
+                                  Type *type) {
+  Instruction *copy = instruction.clone();
+  for (Use &use : copy->operands())
+    use.set(operandOf(use));
+  if (type)
+    copy->mutateType(type);
+  // A lane that does not run may pass poison.
+  copy->dropUBImplyingAttrsAndMetadata();
+  copyMetadata(body_.declaresScopes, instruction, *copy);
+  return ir_.Insert(copy);
+}
+
+void VectorCode::write(Instruction &instruction, Value *mask) {
+  if (isAssumeLikeIntrinsic(&instruction))
+    return;
+  if (instruction.getType()->isVoidTy()) {
+    if (isa<StoreInst>(instruction))
+      writeLanes(instruction, mask);
+    return;
+  }
+  const Storage storage = storageOf(instruction);
+  if (storage.vector) {
+    StoreInst *kept = ir_.CreateStore(writeLanes(instruction, mask), storage.vector);
+    if (auto *wide = dyn_cast<Instruction>(kept->getValueOperand()); wide && silencer_) {
+      silencer_->silence(*wide);
+      inBlock_[&instruction] = kept->getValueOperand();
+    }
+  }
+  if (!storage.scalar)
+    return;
+  Instruction *scalar = copyWith(instruction, [&](Value *operand) { return scalarOf(operand); });
+  // The first lane's address is needed even where that lane does not run.
+  // There the bits of a disjoint `or` may meet, and strides were found by reading it as a sum.
+  const auto *joined = dyn_cast<PossiblyDisjointInst>(scalar);
+  Value *value = mask && joined && joined->isDisjoint()
+                     ? ir_.CreateAdd(scalar->getOperand(0), scalar->getOperand(1))
+                     : scalar;
+  if (mask)
+    scalar->dropPoisonGeneratingFlags();
+  ir_.CreateStore(value, storage.scalar);
+}
+
+Value *VectorCode::writeLanes(Instruction &instruction, Value *mask) {
+  switch (const Form form = body_.recipes.at(&instruction).form) {
+  case Form::Consecutive:
+  case Form::Reversed:
+  case Form::Gather:
+    return widenAccess(instruction, form, mask);
+  case Form::Replicate:
+  case Form::LaneByLane:
+  case Form::RowBlock:
+    return repeat(instruction, mask);
+  case Form::Widen:
+  case Form::Uniform:
+    break;
+  }
+  return isa<CallInst>(instruction) ? widenCall(cast<CallInst>(instruction)) : widen(instruction, mask);
+}
+
+Value *VectorCode::widen(Instruction &instruction, Value *mask) {
+  // An address keeps its uniform parts as scalars, as the number of a struct's field must be.
+  const bool isAddress = isa<GetElementPtrInst>(instruction);
+  Instruction *copy = copyWith(
+      instruction,
+      [&](Value *operand) {
+        return isAddress && !body_.lanes.varies(operand) ? scalarOf(operand) : vectorOf(operand);
+      },
+      vectorType(instruction.getType()));
+  if (mask && copy->isIntDivRem() && !isSafeToSpeculativelyExecute(&instruction))
+    copy->setOperand(
+        1, IRBuilder<>(copy).CreateSelect(mask, copy->getOperand(1), ConstantInt::get(copy->getType(), 1)));
+  return copy;
+}
+
+Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
+  Value *result = isa<StoreInst>(instruction) ? nullptr : PoisonValue::get(vectorType(instruction.getType()));
+  const auto harmless = instruction.getType()->isFloatingPointTy() ? opaqueNan : opaqueZero;
+  for (unsigned lane = 0; lane < width_; ++lane) {
+    Instruction *one = copyWith(instruction, [&](Value *operand) {
+      if (mask && operand->getType()->isFloatingPointTy())
+        return ir_.CreateExtractElement(
+            ir_.CreateSelect(mask, vectorOf(operand),
+                             harmless(*ir_.GetInsertBlock()->getParent(), vectorType(operand->getType()))),
+            lane);
+      if (!body_.lanes.varies(operand))
+        return scalarOf(operand);
+      Value *stride =
+          operand == getLoadStorePointerOperand(&instruction) ? strides_.lookup(&instruction) : nullptr;
+      return stride ? ir_.CreatePtrAdd(scalarOf(operand), ir_.CreateMul(stride, ir_.getInt64(lane)))
+                    : ir_.CreateExtractElement(vectorOf(operand), lane);
+    });
+    if (isa<LoadInst, StoreInst>(one))
+      markLane(*one, lane);
+    result = result ? ir_.CreateInsertElement(result, one, lane) : nullptr;
+  }
+  return result;
+}
+
+Value *VectorCode::widenCall(CallInst &call) {
+  if (isHold(call))
+    return hold(ir_, vectorOf(call.getArgOperand(0)));
+  SmallVector<Value *> arguments;
+  for (Value *argument : call.args())
+    arguments.push_back(isVectorIntrinsicWithScalarOpAtArg(call.getIntrinsicID(), arguments.size(), nullptr)
+                            ? argument
+                            : vectorOf(argument));
+  return ir_.CreateIntrinsic(call.getIntrinsicID(), {vectorType(call.getType())}, arguments,
+                             isa<FPMathOperator>(call) ? &call : nullptr);
+}
+
+Value *VectorCode::widenAccess(Instruction &access, Form form, Value *mask) {
+  Value *pointer = getLoadStorePointerOperand(&access);
+  Type *type = vectorType(getLoadStoreType(&access));
+  const Align alignment = getLoadStoreAlignment(&access);
+  const auto inMemoryOrder = [&](Value *vector) {
+    return vector && form == Form::Reversed ? ir_.CreateVectorReverse(vector) : vector;
+  };
+  Value *stored = isa<StoreInst>(access) ? inMemoryOrder(vectorOf(access.getOperand(0))) : nullptr;
+  mask = inMemoryOrder(mask);
+  Value *address = form == Form::Gather ? vectorOf(pointer) : scalarOf(pointer);
+  if (form == Form::Reversed)
+    address = advance(ir_, address, strides_.lookup(&access), ir_.getInt64(width_ - 1));
+  Instruction *made = nullptr;
+  if (form == Form::Gather)
+    made = stored ? ir_.CreateMaskedScatter(stored, address, alignment, mask)
+                  : ir_.CreateMaskedGather(type, address, alignment, mask);
+  else if (mask)
+    made = stored ? ir_.CreateMaskedStore(stored, address, alignment, mask)
+                  : ir_.CreateMaskedLoad(type, address, alignment, mask);
+  else if (stored)
+    made = ir_.CreateAlignedStore(stored, address, alignment);
+  else
+    made = ir_.CreateAlignedLoad(type, address, alignment);
+  copyMetadata(body_.declaresScopes, access, *made);
+  return stored ? made : inMemoryOrder(made);
+}
+
+} // namespace looptune

@@ -1,0 +1,248 @@
+// The control flow of a group whose iterations are the lanes of vectors.
+//
+// The blocks of each loop are written one after another. A branch on which all lanes agree sets a flag, and a
+// block whose flag is not set is skipped; LLVM makes ordinary branches of that again. A branch on which they
+// may differ narrows a mask instead, and both sides run. An inner loop repeats for as long as any lane stays
+// in it.
+#include "passes/exactness/float_flags.h"
+#include "passes/transform/emit/columns.h"
+#include "passes/transform/emit/group.h"
+#include "passes/transform/emit/vector_code.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+class Vectorizer {
+public:
+  Vectorizer(IRBuilder<> &ir, const Group &group)
+      : ir_(ir), group_(group), loop_(*group.body.loop), lanes_(group.body.lanes),
+        code_(ir, group.body, group.size, group.variables, group.preamble.strides),
+        maskType_(FixedVectorType::get(ir.getInt1Ty(), group.size)) {}
+
+  void run() {
+    const NestModel &model = group_.model;
+    const DebugLoc location = ir_.getCurrentDebugLocation();
+    for (const BasicBlock *block : lanes_.order) {
+      entries_[block] = {group_.variables.make(ir_.getInt1Ty()), group_.variables.make(maskType_),
+                         group_.variables.make(maskType_)};
+      for (const PHINode &phi : block->phis())
+        incoming_[&phi] = code_.newStorage(phi);
+    }
+    forget(loop_);
+    Value *numbers = laneNumbers(ir_, group_.first, group_.size);
+    for (const Progression &induction : group_.preamble.inductions) {
+      ir_.CreateStore(induction.at(ir_, group_.first), incoming_[induction.phi].scalar);
+      ir_.CreateStore(induction.at(ir_, numbers), incoming_[induction.phi].vector);
+    }
+    for (const auto &[index, delayed] : enumerate(model.delayed)) {
+      const std::vector<Value *> values = group_.readDelayed(ir_, index);
+      Value *vector = PoisonValue::get(incoming_[delayed.phi].vector->getAllocatedType());
+      for (const auto &[lane, value] : enumerate(values))
+        vector = ir_.CreateInsertElement(vector, value, lane);
+      ir_.CreateStore(values.front(), incoming_[delayed.phi].scalar);
+      ir_.CreateStore(vector, incoming_[delayed.phi].vector);
+    }
+    for (const auto &[reduction, parts] : zip(model.reductions, group_.partials))
+      ir_.CreateStore(code_.load(parts[0]), incoming_[reduction.phi].vector);
+    writeBody(loop_);
+    ir_.SetCurrentDebugLocation(location);
+    group_.writeOrderedWork(ir_, [&](Value *value, unsigned lane) {
+      return lanes_.varies(value) ? ir_.CreateExtractElement(code_.vectorOf(value), lane)
+                                  : code_.scalarOf(value);
+    });
+    for (const auto &[reduction, parts] : zip(model.reductions, group_.partials))
+      ir_.CreateStore(code_.vectorOf(reduction.phi->getIncomingValueForBlock(loop_.getLoopLatch())),
+                      parts[0]);
+  }
+
+private:
+  /// What the edges into a block leave for it.
+  struct Entry {
+    AllocaInst *reached = nullptr;
+    AllocaInst *arriving = nullptr;
+    /// The lanes that run it, if it forms a mask of its own.
+    AllocaInst *mask = nullptr;
+  };
+
+  [[nodiscard]] Recipe::Time timeOf(const Instruction &instruction) const {
+    return group_.body.recipes.at(&instruction).time;
+  }
+
+  /// Null if all lanes run the block.
+  Value *maskOf(const BasicBlock *block) {
+    const BasicBlock *formed = lanes_.masks.lookup(block);
+    return formed ? code_.load(entries_[formed].mask) : nullptr;
+  }
+
+  void clear(const Entry &entry) {
+    ir_.CreateStore(ir_.getFalse(), entry.reached);
+    ir_.CreateStore(Constant::getNullValue(maskType_), entry.arriving);
+  }
+
+  /// Starts an iteration. Values of the one before are poisoned, or they would stay in registers for nothing.
+  void forget(const Loop &loop) {
+    const auto poison = [&](VectorCode::Storage storage) {
+      for (AllocaInst *variable : {storage.scalar, storage.vector})
+        if (variable)
+          ir_.CreateStore(PoisonValue::get(variable->getAllocatedType()), variable);
+    };
+    for (const BasicBlock *block : loop.blocks()) {
+      if (block != loop.getHeader())
+        clear(entries_[block]);
+      for (const Instruction &instruction : *block) {
+        if (!instruction.getType()->isVoidTy())
+          poison(code_.storageOf(instruction));
+        if (isa<PHINode>(instruction) && block != loop.getHeader())
+          poison(incoming_[&instruction]);
+      }
+    }
+  }
+
+  void onlyIf(Value *condition, function_ref<void()> write) {
+    if (condition == ir_.getTrue())
+      return write();
+    BasicBlock *inside = newBlock();
+    BasicBlock *after = newBlock();
+    ir_.CreateCondBr(condition, inside, after);
+    ir_.SetInsertPoint(inside);
+    write();
+    ir_.CreateBr(after);
+    ir_.SetInsertPoint(after);
+  }
+
+  BasicBlock *newBlock() {
+    return BasicBlock::Create(ir_.getContext(), "", group_.preamble.header->getParent(),
+                              group_.preamble.header);
+  }
+
+  Value *isReached(const BasicBlock *block) {
+    while (lanes_.follows.contains(block))
+      block = lanes_.follows.at(block);
+    return group_.loops.isLoopHeader(block) ? ir_.getTrue() : code_.load(entries_[block].reached);
+  }
+
+  void writeBody(const Loop &loop) {
+    for (BasicBlock *block : lanes_.order) {
+      const Loop *own = group_.loops.getLoopFor(block);
+      if (own == &loop)
+        writeBlock(*block);
+      else if (own->getParentLoop() == &loop && own->getHeader() == block)
+        writeLoop(*own);
+    }
+  }
+
+  void writeLoop(const Loop &loop) {
+    const Entry &entry = entries_[loop.getHeader()];
+    Value *entered = isReached(loop.getLoopPreheader());
+    if (Value *mask = maskOf(loop.getLoopPreheader()))
+      entered = ir_.CreateLogicalAnd(entered, ir_.CreateOrReduce(mask));
+    onlyIf(entered, [&] {
+      BasicBlock *header = newBlock();
+      ir_.CreateBr(header);
+      ir_.SetInsertPoint(header);
+      forget(loop);
+      writeBody(loop);
+      Value *repeats = lanes_.masks.lookup(loop.getHeader()) == loop.getHeader()
+                           ? ir_.CreateOrReduce(code_.load(entry.arriving))
+                           : code_.load(entry.reached);
+      BasicBlock *after = newBlock();
+      BranchInst *latch = ir_.CreateCondBr(repeats, header, after);
+      copyMetadata(group_.body.declaresScopes, *loop.getLoopLatch()->getTerminator(), *latch);
+      markWithinGroup(*latch);
+      ir_.SetInsertPoint(after);
+      for (Instruction &each : *loop.getHeader())
+        if (timeOf(each) == Recipe::Time::AfterItsLoop)
+          code_.write(each, maskOf(loop.getHeader()));
+    });
+  }
+
+  void writeBlock(BasicBlock &block) {
+    const Entry &entry = entries_[&block];
+    if (lanes_.masks.lookup(&block) == &block)
+      ir_.CreateStore(code_.load(entry.arriving), entry.mask);
+    Value *mask = maskOf(&block);
+    Value *runs = isReached(&block);
+    if (group_.loops.isLoopHeader(&block))
+      clear(entry);
+    // What is not masked may trap, and so must not run for no lane.
+    else if (mask && any_of(make_range(block.getFirstNonPHIIt(), std::prev(block.end())),
+                            [&](const Instruction &each) {
+                              return !lanes_.varies(&each) &&
+                                     (!isSafeToSpeculativelyExecute(&each) || mayRaiseFlag(each));
+                            }))
+      runs = ir_.CreateLogicalAnd(runs, ir_.CreateOrReduce(mask));
+    onlyIf(runs, [&] {
+      code_.silenceOutside(any_of(block, mayRaiseFlag) ? mask : nullptr);
+      for (Instruction &instruction : block) {
+        ir_.SetCurrentDebugLocation(instruction.getDebugLoc());
+        if (isa<PHINode>(instruction))
+          copy(incoming_[&instruction], code_.storageOf(instruction));
+        else if (!instruction.isTerminator() && timeOf(instruction) == Recipe::Time::InPlace)
+          code_.write(instruction, mask);
+      }
+      code_.silenceOutside(nullptr);
+      if (&block != loop_.getLoopLatch())
+        writeBranch(*cast<BranchInst>(block.getTerminator()), mask);
+    });
+  }
+
+  void copy(VectorCode::Storage from, VectorCode::Storage to) {
+    for (const auto &[source, target] :
+         {std::pair(from.scalar, to.scalar), std::pair(from.vector, to.vector)})
+      if (source)
+        ir_.CreateStore(code_.load(source), target);
+  }
+
+  void writeBranch(BranchInst &branch, Value *mask) {
+    const bool varies = lanes_.varies(&branch);
+    Value *condition = ir_.getTrue();
+    if (branch.isConditional())
+      condition = varies ? code_.vectorOf(branch.getCondition()) : code_.scalarOf(branch.getCondition());
+    // If no lane runs, the condition may come from a block that was skipped.
+    if (mask && !varies)
+      condition = ir_.CreateFreeze(condition);
+    for (BasicBlock *target : successors(&branch)) {
+      const Entry &entry = entries_[target];
+      Value *taken = varies ? condition : ir_.CreateVectorSplat(group_.size, condition);
+      taken = mask ? ir_.CreateLogicalAnd(mask, taken) : taken;
+      ir_.CreateStore(varies ? ir_.getTrue() : ir_.CreateOr(code_.load(entry.reached), condition),
+                      entry.reached);
+      ir_.CreateStore(ir_.CreateOr(code_.load(entry.arriving), taken), entry.arriving);
+      for (const PHINode &phi : target->phis())
+        pass(phi.getIncomingValueForBlock(branch.getParent()), incoming_[&phi],
+             lanes_.joins.contains(target) ? taken : nullptr);
+      condition = ir_.CreateNot(condition);
+    }
+  }
+
+  /// Where all lanes come by one edge, that is the last whose block runs, so its value simply overwrites.
+  void pass(Value *value, VectorCode::Storage to, Value *lanes) {
+    if (to.scalar)
+      ir_.CreateStore(code_.scalarOf(value), to.scalar);
+    if (Value *vector = to.vector ? code_.vectorOf(value) : nullptr)
+      ir_.CreateStore(lanes ? ir_.CreateSelect(lanes, vector, code_.load(to.vector)) : vector, to.vector);
+  }
+
+  IRBuilder<> &ir_;
+  const Group &group_;
+  const Loop &loop_;
+  const Lanes &lanes_;
+  VectorCode code_;
+  Type *maskType_;
+  DenseMap<const BasicBlock *, Entry> entries_;
+  /// What each phi will be, since the phis of one block change all at once.
+  DenseMap<const Value *, VectorCode::Storage> incoming_;
+};
+
+} // namespace
+
+void writeVectors(IRBuilder<> &ir, const Group &group) {
+  Vectorizer(ir, group).run();
+}
+
+} // namespace looptune

@@ -1,0 +1,209 @@
+#include "passes/transform/plan/groups.h"
+
+#include "passes/model/dependences.h"
+#include "passes/source/source_names.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+using Access = NestModel::Access;
+
+/// A narrower stage leaves fewer iterations to the original, which may be many times slower.
+std::vector<GroupedLoop::Stage> stagesOf(const Step &step) {
+  constexpr unsigned narrowest = 4;
+  std::vector<GroupedLoop::Stage> stages{{step.size}};
+  if (step.kind == Step::Kind::Vectorize && step.size > narrowest)
+    stages.push_back({std::max(step.size / narrowest, narrowest)});
+  if (step.kind == Step::Kind::Vectorize && stages.back().size > 2 * narrowest)
+    stages.push_back({narrowest});
+  return stages;
+}
+
+class GroupPlanner {
+public:
+  GroupPlanner(const Model &function, GroupedLoop &plan)
+      : function_(function), plan_(plan), model_(*plan.model), loop_(*model_.loop),
+        tests_(loop_, function.get<ScalarEvolutionAnalysis>()) {}
+
+  Obstacle run() {
+    plan_.trips = tests_.tripsOf(loop_, valid_);
+    if (!plan_.trips.exists() ||
+        !all_of(model_.inductions, [&](const Carried &each) { return tests_.ranges().isKnown(each.step); }))
+      return cause::unknownCount;
+    if (Obstacle obstacle = separateIterations())
+      return obstacle;
+    VectorBody &body = plan_.body;
+    body.loop = &loop_;
+    body.declaresScopes = model_.declaresScopes;
+    body.lanes = findLanes(loop_, function_.get<LoopAnalysis>(), function_.get<DominatorTreeAnalysis>(),
+                           plan_.handedOn);
+    Obstacle obstacle = plan_.isJam ? refuseIf(body.lanes.diverge(), cause::diverges) : addRecipes();
+    for (GroupedLoop::Stage &stage : plan_.stages)
+      stage.isSafe &= valid_;
+    return obstacle;
+  }
+
+private:
+  Obstacle separateIterations() {
+    for (const auto &[store, other] : model_.conflicts) {
+      const Access &ours = model_.accesses.at(store);
+      const Access &theirs = model_.accesses.at(other);
+      if (meetsInOrder(ours, theirs)) {
+        plan_.handedOn.push_back(other);
+        continue;
+      }
+      for (GroupedLoop::Stage &stage : plan_.stages)
+        stage.isSafe &= tests_.notAcross(ours, theirs, loop_, stage.size);
+      if (plan_.stages.front().isSafe.isFalse())
+        return Refusal(cause::dependence, *store, *other);
+    }
+    return {};
+  }
+
+  Obstacle addRecipes() {
+    VectorBody &body = plan_.body;
+    for (const auto &[instruction, whole] : model_.accesses) {
+      // Where all lanes have one row, its offsets give the stride. Vector code uses none where they have not.
+      const Access access = whole.row ? Access{instruction, whole.row->offset, whole.row->linear} : whole;
+      if (access.linear && requireLinear(access) && !body.lanes.irregular.contains(addressOf(*instruction)))
+        body.recipes[instruction].stride = tests_.ranges().termOf(access.linear->stride);
+      if (isa<StoreInst>(instruction) && requireAlone(whole))
+        body.recipes[instruction].time = Recipe::Time::AfterItsLoop;
+    }
+    for (const Instruction *step : model_.ordered.steps)
+      body.recipes[step].time = Recipe::Time::InOrder;
+    return body.chooseForms(function_.get<ScalarEvolutionAnalysis>());
+  }
+
+  /// Whether the store goes to one place throughout an inner loop, where every stage then requires that
+  /// nothing else touches it. In `a[i][j] -= a[i][k] * a[j][k]`, it would keep the loads from being
+  /// transposed.
+  bool requireAlone(const Access &store) {
+    const Loop &inner = *function_.get<LoopAnalysis>().getLoopFor(store.instruction->getParent());
+    if (&inner == &loop_ || inner.getNumBlocks() > 1 ||
+        plan_.body.lanes.varies(inner.getHeader()->getTerminator()) ||
+        any_of(model_.calls, [&](const Instruction *call) { return inner.contains(call); }) ||
+        !store.linear || !inner.isLoopInvariant(addressOf(*store.instruction)))
+      return false;
+    Condition isAlone;
+    for (const auto &[first, second] : model_.conflicts) {
+      Instruction *other = first == store.instruction    ? second
+                           : second == store.instruction ? first
+                                                         : nullptr;
+      if (!other || other == store.instruction || !inner.contains(other))
+        continue;
+      // Lanes with different strides are tested to meet nowhere anyway, so this loses no call.
+      const Access &theirs = model_.accesses.at(other);
+      if (!theirs.linear || tests_.mayBeEqual(store.linear->stride, theirs.linear->stride))
+        return false;
+      isAlone &= tests_.never(store, theirs);
+    }
+    return require(isAlone);
+  }
+
+  bool requireLinear(const Access &access) { return require(tests_.isLinear(access)); }
+
+  /// Makes every stage depend on the test, unless that cannot pass.
+  bool require(const Condition &test) {
+    if (!test.isFalse())
+      valid_ &= test;
+    return !test.isFalse();
+  }
+
+  /// In `c[j] += a[k] * b[k][j]`, iterations of k meet only at one j. Jamming keeps their order there, since
+  /// it runs a block for one iteration after another.
+  bool meetsInOrder(const Access &store, const Access &other) {
+    if (!plan_.isJam || store.address != other.address || store.size != other.size ||
+        store.instruction->getParent() != other.instruction->getParent() || !store.linear ||
+        !store.linear->stride->isZero() || store.linear->inner.size() != 1)
+      return false;
+    const auto [inner, step] = store.linear->inner.front();
+    const auto *bytes = dyn_cast<SCEVConstant>(step);
+    const auto *size = dyn_cast<SCEVConstant>(store.size);
+    return inner->getParentLoop() == &loop_ && inner->isInnermost() && bytes && size &&
+           bytes->getAPInt().abs().uge(size->getAPInt()) && requireLinear(store);
+  }
+
+  const Model &function_;
+  GroupedLoop &plan_;
+  const NestModel &model_;
+  Loop &loop_;
+  DependenceTests tests_;
+  /// What every stage needs.
+  Condition valid_;
+};
+
+OrRefusal<GroupedLoop> planLoop(const Model &function, const Step &step) {
+  auto model = function.of(*step.loop);
+  if (!model)
+    return model.refusal();
+  GroupedLoop plan{.isJam = step.kind == Step::Kind::Jam, .model = *model, .stages = stagesOf(step)};
+  if (Obstacle obstacle = GroupPlanner(function, plan).run())
+    return *obstacle;
+  return plan;
+}
+
+/// Jammed iterations share their branches, and so must agree on the tests before the inner loop.
+Obstacle obstacleToNesting(const GroupedLoop &outer, const GroupedLoop &inner) {
+  if (!outer.isJam || outer.model == inner.model)
+    return cause::stepInsideLanes;
+  if (!outer.handedOn.empty())
+    return cause::handsOnThroughStep;
+  const auto valueVaries = [&](const Value *value) { return outer.body.lanes.varies(value); };
+  const auto varies = [&](const SCEV *expression) {
+    return movesWith(expression, *outer.model->loop) || SCEVExprContains(expression, [&](const SCEV *part) {
+             return isa<SCEVUnknown>(part) && valueVaries(cast<SCEVUnknown>(part)->getValue());
+           });
+  };
+  return refuseIf(
+      inner.trips.reads(varies, valueVaries) ||
+          any_of(inner.stages, [&](const auto &stage) { return stage.isSafe.reads(varies, valueVaries); }),
+      cause::innerTestsDiffer);
+}
+
+} // namespace
+
+OrRefusal<GroupsPlan> planGroups(const Model &model, ArrayRef<Step> schedule) {
+  GroupsPlan plan;
+  for (const Step &step : schedule) {
+    if (!schedule.front().loop->contains(step.loop))
+      continue;
+    if (step.kind == Step::Kind::SkipAhead)
+      return cause::searchInsideStep;
+    auto planned = planLoop(model, step);
+    // LLVM may make a version of a nest for when its inner loop does not run, and that one need not change.
+    if (!planned && !plan.loops.empty() && step.loop->isInnermost())
+      continue;
+    if (!planned)
+      return planned.refusal();
+    for (const GroupedLoop &outer : plan.loops)
+      if (Obstacle obstacle =
+              outer.model->loop->contains(step.loop) ? obstacleToNesting(outer, *planned) : Obstacle())
+        return *obstacle;
+    plan.loops.insert(plan.loops.begin(), std::move(*planned));
+  }
+  return plan;
+}
+
+std::vector<std::string> GroupsPlan::describe(SourceNames &names) const {
+  std::vector<std::string> lines;
+  for (const GroupedLoop &each : reverse(loops)) {
+    const auto sizes =
+        map_range(each.stages, [](const GroupedLoop::Stage &stage) { return std::to_string(stage.size); });
+    lines.push_back(
+        nameOf(*each.model->loop) + " runs " + join(sizes, ", then ") +
+        (each.isJam ? " iterations together" : " lanes, with " + each.body.describeAccesses(names)));
+    if (!each.model->ordered.phis.empty())
+      lines.emplace_back("  and then does in order what needs the iteration before");
+    for (const std::string &condition : each.stages.front().isSafe.describe(names))
+      lines.push_back("  if " + condition);
+  }
+  return lines;
+}
+
+} // namespace looptune

@@ -1,0 +1,98 @@
+#include "passes/transform/plan/recipes.h"
+
+#include "passes/calls/resolver.h"
+#include "passes/model/nest_model.h"
+#include "passes/source/source_names.h"
+#include "passes/transform/flags/opaque.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+
+#include <set>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+using Form = Recipe::Form;
+
+/// Whether a vector of the type lies in memory as an array of it does.
+bool isLane(Type *type) {
+  return type->isFloatTy() || type->isDoubleTy() || type->isPointerTy() ||
+         (type->isIntegerTy() && is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth()));
+}
+
+bool isElement(const Value *value) {
+  return isLane(value->getType()) || value->getType()->isIntegerTy();
+}
+
+/// Whether an inner loop moves the access to the next 32-bit or 64-bit element in each trip.
+bool walksRow(Instruction &access, const Loop &loop, std::uint64_t size, ScalarEvolution &evolution) {
+  const auto *moving = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(getLoadStorePointerOperand(&access)));
+  const auto *step = moving ? dyn_cast<SCEVConstant>(moving->getOperand(1)) : nullptr;
+  return step && step->getAPInt().abs() == size && (size == 4 || size == 8) && moving->getLoop() != &loop &&
+         loop.contains(moving->getLoop()) && moving->getLoop()->getNumBlocks() == 1;
+}
+
+Form formOfAccess(Instruction &access, const VectorBody &body, ScalarEvolution &evolution) {
+  const auto size =
+      static_cast<std::int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+  const std::optional<std::int64_t> stride = body.recipes.lookup(&access).stride.constant();
+  if (stride == size || stride == -size)
+    return stride == size ? Form::Consecutive : Form::Reversed;
+  if (body.lanes.masks.contains(access.getParent()))
+    return Form::Gather;
+  return walksRow(access, *body.loop, size, evolution) ? Form::RowBlock : Form::LaneByLane;
+}
+
+/// Nothing if the instruction has no vector form.
+std::optional<Form> formOf(Instruction &instruction, const VectorBody &body, ScalarEvolution &evolution) {
+  if (!body.lanes.varies(&instruction) || isAssumeLikeIntrinsic(&instruction))
+    return Form::Uniform;
+  if (isa<LoadInst, StoreInst>(instruction))
+    return isLane(getLoadStoreType(&instruction)) ? std::optional(formOfAccess(instruction, body, evolution))
+                                                  : std::nullopt;
+  if (const auto *call = dyn_cast<CallInst>(&instruction)) {
+    const ResolvedCall resolved = resolveCall(*call);
+    const bool mayRunInEveryLane = isHold(*call) || isSafeToSpeculativelyExecute(call) ||
+                                   resolved.errnoValues != ResolvedCall::Errno::Unknown ||
+                                   !body.lanes.masks.contains(call->getParent());
+    if (!isElement(call) || !all_of(call->args(), isElement) || !mayRunInEveryLane)
+      return std::nullopt;
+    return resolved.hasExactVectorForm || isHold(*call) ? Form::Widen : Form::Replicate;
+  }
+  const bool widens = isa<BranchInst, SwitchInst>(instruction) ||
+                      (isa<PHINode, BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst,
+                           GetElementPtrInst, FreezeInst>(instruction) &&
+                       isElement(&instruction) && all_of(instruction.operand_values(), isElement));
+  return widens ? std::optional(Form::Widen) : std::nullopt;
+}
+
+} // namespace
+
+Obstacle VectorBody::chooseForms(ScalarEvolution &evolution) {
+  for (BasicBlock *block : loop->blocks())
+    for (Instruction &instruction : *block) {
+      const std::optional<Form> form = formOf(instruction, *this, evolution);
+      if (!form)
+        return Refusal(cause::noVectorForm, instruction.getOpcodeName());
+      recipes[&instruction].form = *form;
+    }
+  return {};
+}
+
+std::string VectorBody::describeAccesses(SourceNames &names) const {
+  constexpr std::array words{
+      "uniform", "", "", "consecutive", "reversed", "lane by lane", "in transposed blocks", "gathered"};
+  std::map<Form, std::set<std::string>> arrays;
+  for (BasicBlock *block : loop->blocks())
+    for (Instruction &access : make_filter_range(*block, IsaPred<LoadInst, StoreInst>))
+      arrays[recipes.lookup(&access).form].insert("`" + names.of(objectOf(access), "an array") + "`");
+  std::vector<std::string> parts;
+  for (const auto &[form, named] : arrays)
+    parts.push_back(join(named, ", ") + " " + words.at(static_cast<std::size_t>(form)));
+  return join(parts, "; ");
+}
+
+} // namespace looptune

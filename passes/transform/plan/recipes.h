@@ -1,0 +1,56 @@
+// How each instruction of a loop is done for the lanes of a group.
+#pragma once
+
+#include "passes/model/condition.h"
+#include "passes/model/lanes.h"
+#include "passes/model/refusal.h"
+
+namespace looptune {
+
+struct Recipe {
+  enum class Form : std::uint8_t {
+    /// All lanes agree on it, so it is done once.
+    Uniform,
+    /// One vector instruction.
+    Widen,
+    /// A call for each lane in turn.
+    Replicate,
+    /// The lanes' elements lie side by side, upwards or downwards.
+    Consecutive,
+    Reversed,
+    /// An access for each lane in turn.
+    LaneByLane,
+    /// The same, where each lane walks a row. Those of neighbouring trips are then merged and transposed.
+    RowBlock,
+    /// A gather or a scatter under a mask.
+    Gather
+  };
+  enum class Time : std::uint8_t {
+    InPlace,
+    /// A store of a sum that nothing else in its loop touches is made once, after that loop.
+    AfterItsLoop,
+    /// It is part of the model's ordered work.
+    InOrder
+  };
+
+  Form form = Form::Uniform;
+  Time time = Time::InPlace;
+  /// Of an access: the bytes between the addresses of neighbouring lanes, if that is the same throughout.
+  Term stride;
+};
+
+/// A loop's body in vectors.
+struct VectorBody {
+  const llvm::Loop *loop = nullptr;
+  Lanes lanes;
+  llvm::DenseMap<const llvm::Instruction *, Recipe> recipes{0};
+  /// Some alias scopes hold only within one iteration.
+  bool declaresScopes = false;
+
+  /// Gives each instruction its form. Accesses must have their strides by then.
+  Obstacle chooseForms(llvm::ScalarEvolution &evolution);
+  /// As "`a` uniform; `b`, `c` consecutive".
+  [[nodiscard]] std::string describeAccesses(SourceNames &names) const;
+};
+
+} // namespace looptune

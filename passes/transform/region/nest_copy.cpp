@@ -1,0 +1,380 @@
+#include "passes/transform/region/nest_copy.h"
+
+#include "passes/calls/calls.h"
+#include "passes/exactness/alias_tags.h"
+#include "passes/exactness/float_flags.h"
+#include "passes/exactness/hidden_errno.h"
+#include "passes/exactness/hint_safety.h"
+#include "passes/model/reloads.h"
+#include "passes/transform/flags/quiet.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/LoopIterator.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+using namespace llvm;
+
+namespace looptune {
+namespace {
+
+/// Whether a variable that is declared in the nest may be used outside it, as on the way out of a `break`.
+/// The copy gets a variable of its own, so no parameter may point to the original's either.
+bool mayOutlive(Value &variable, const Loop &nest, const Boundary &boundary) {
+  SetVector<Value *> addresses;
+  addresses.insert(&variable);
+  for (std::size_t next = 0; next < addresses.size(); ++next)
+    for (const Use &use : addresses[next]->uses()) {
+      auto *user = cast<Instruction>(use.getUser());
+      const bool accesses =
+          isa<LoadInst, MemIntrinsic, ICmpInst>(user) || (isa<StoreInst>(user) && use.getOperandNo() == 1);
+      if (isa<GetElementPtrInst, PHINode, SelectInst>(user))
+        addresses.insert(user);
+      else if (!user->isLifetimeStartOrEnd() && !(accesses && nest.contains(user)))
+        return true;
+    }
+  return any_of(addresses, [&](Value *address) { return boundary.parameters.contains(address); });
+}
+
+/// Lets each way out of an inlined copy go straight to its exit. No later pass threads jumps, and a choice
+/// that stayed would be a large part of a short call.
+void threadExits(SwitchInst &choice) {
+  auto *number = dyn_cast<PHINode>(choice.getCondition());
+  if (!number || &choice.getParent()->front() != number || number->getNextNode() != &choice)
+    return;
+  // The last way stays, since the original must remain a loop until its guards are done with.
+  for (BasicBlock *from : SmallSetVector<BasicBlock *, 4>(from_range, number->blocks()))
+    if (auto *known = dyn_cast<ConstantInt>(number->getIncomingValueForBlock(from));
+        known && !choice.getParent()->getUniquePredecessor()) {
+      from->getTerminator()->replaceSuccessorWith(choice.getParent(),
+                                                  choice.findCaseValue(known)->getCaseSuccessor());
+      number->removeIncomingValueIf([&](unsigned at) { return number->getIncomingBlock(at) == from; }, false);
+    }
+}
+
+/// Where the nest starts. Code before it gets this location, so that a profile counts it as the nest's.
+DebugLoc locationOf(const Loop &nest) {
+  for (const Instruction &instruction : *nest.getHeader())
+    if (instruction.getDebugLoc() && instruction.getDebugLoc().getLine() > 0)
+      return instruction.getDebugLoc();
+  DISubprogram *scope = nest.getHeader()->getParent()->getSubprogram();
+  return scope ? DILocation::get(scope->getContext(), 0, 0, scope) : nullptr;
+}
+
+} // namespace
+
+/// A callee that is not known might be inlined later, or have effects that no range describes.
+Obstacle NestCopy::obstacleIn(const CallBase &call, const TargetLibraryInfo &library) {
+  const Function *callee = call.getCalledFunction();
+  LibFunc known{};
+  const bool readsFrame =
+      is_contained({Intrinsic::frameaddress, Intrinsic::returnaddress, Intrinsic::addressofreturnaddress},
+                   call.getIntrinsicID());
+  if (isa<CallInst>(call) && callee && !readsFrame && !call.cannotDuplicate() && !call.isConvergent() &&
+      (callee->isIntrinsic()
+           ? isAssumeLikeIntrinsic(&call) || call.doesNotAccessMemory() || isa<MemIntrinsic>(call)
+           : callee->isDeclaration() && library.getLibFunc(call, known) && call.willReturn() &&
+                 call.getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory()))
+    return {};
+  return callee && !callsThroughPointer(call) ? Refusal(cause::call, demangle(callee->getName()))
+                                              : cause::indirectCall;
+}
+
+Obstacle NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, bool knowsCallee) {
+  constexpr std::size_t mostInstructions = 3000;
+  Function &owner = *nest.getHeader()->getParent();
+  const LoopInfo &loops = analyses.getResult<LoopAnalysis>(owner);
+  const TargetLibraryInfo &library = analyses.getResult<TargetLibraryAnalysis>(owner);
+  LoopBlocksRPO order(&nest);
+  order.perform(&loops);
+  if (containsIrreducibleCFG<const BasicBlock *>(order, loops))
+    return cause::irreducible;
+  for (const auto attribute :
+       {Attribute::SanitizeAddress, Attribute::SanitizeHWAddress, Attribute::SanitizeMemory,
+        Attribute::SanitizeThread, Attribute::SanitizeType, Attribute::StrictFP})
+    if (owner.hasFnAttribute(attribute))
+      return cause::sanitised;
+  if (any_of(nest.getLoopsInPreorder(), [](const Loop *loop) { return !loop->isLoopSimplifyForm(); }))
+    return cause::computedGoto;
+  if (computesOnHalves(nest))
+    return cause::halfFloats;
+  if (discardsResults(nest))
+    return cause::discardedResults;
+  if (mayLoseStoreAtAbort(nest))
+    return cause::lostStore;
+  if (any_of(nest.blocks(), hidesErrno))
+    return cause::hiddenErrno;
+  if (nest.hasNoExitBlocks())
+    return cause::endless;
+  std::size_t size = 0;
+  for (const BasicBlock *block : nest.blocks()) {
+    if (block->hasAddressTaken() || !isa<BranchInst, SwitchInst, InvokeInst>(block->getTerminator()))
+      return cause::computedGoto;
+    size += block->size();
+    for (const Instruction &instruction : *block) {
+      if (instruction.isVolatile() || instruction.isAtomic() || isa<AllocaInst, VAArgInst>(instruction))
+        return cause::volatileAccess;
+      if (const auto *call = dyn_cast<CallBase>(&instruction);
+          call && !(knowsCallee && callsThroughPointer(*call)))
+        if (Obstacle obstacle = obstacleIn(*call, library))
+          return obstacle;
+    }
+  }
+  if (size > mostInstructions)
+    return cause::tooLargeToCopy;
+  const Boundary boundary = boundaryOf(nest);
+  const auto startsInNest = [&](const User *user) {
+    return isa<LifetimeIntrinsic>(user) && nest.contains(cast<Instruction>(user));
+  };
+  if (any_of(boundary.recomputed,
+             [&](Value *each) { return isa<AllocaInst>(each) && mayOutlive(*each, nest, boundary); }) ||
+      any_of(boundary.parameters, [&](Value *each) { return any_of(each->users(), startsInNest); }))
+    return cause::escapingArray;
+  return {};
+}
+
+std::unique_ptr<NestCopy> NestCopy::of(Loop &nest, FunctionAnalysisManager &analyses) {
+  std::unique_ptr<NestCopy> copy(new NestCopy(nest, analyses));
+  copy->declare();
+  copy->addBlocks();
+  copyAliasFacts(nest, analyses.getResult<AAManager>(*nest.getHeader()->getParent()), copy->copies_);
+  for (Instruction *access : accessesWithCalleesTags(nest))
+    cast<Instruction>(copy->copyOf(access))->setMetadata(LLVMContext::MD_tbaa, nullptr);
+  copy->declareScopes();
+  copy->moveLocations();
+  return copy;
+}
+
+NestCopy::~NestCopy() {
+  copies_.clear();
+  if (!function_->use_empty())
+    return;
+  analyses_.clear(*function_, function_->getName());
+  function_->eraseFromParent();
+}
+
+void NestCopy::declare() {
+  Function &owner = *original_.getHeader()->getParent();
+  IRBuilder<> ir(owner.getContext());
+  boundary_ = boundaryOf(original_);
+  original_.getUniqueExitBlocks(exits_);
+  erase_if(exits_, std::mem_fn(&BasicBlock::isEHPad));
+  for (BasicBlock *exit : exits_)
+    for (PHINode &phi : exit->phis()) {
+      results_.insert(&phi);
+      for (Value *input : phi.incoming_values())
+        if (auto *made = dyn_cast<Instruction>(input);
+            made ? !original_.contains(made) && !boundary_.recomputed.contains(made) : isa<Argument>(input))
+          boundary_.parameters.insert(input);
+    }
+  auto types = to_vector(map_range(boundary_.parameters, std::mem_fn(&Value::getType)));
+  types.append(results_.size(), ir.getPtrTy());
+  function_ =
+      Function::Create(FunctionType::get(ir.getInt32Ty(), types, false), GlobalValue::InternalLinkage,
+                       GlobalValue::dropLLVMManglingEscape(owner.getName()) + ".guarded", owner.getParent());
+  function_->setCallingConv(CallingConv::Fast);
+  copyCodeAttributes(owner, *function_);
+  for (const auto kind : {Attribute::NullPointerIsValid, Attribute::NoImplicitFloat, Attribute::NoRedZone,
+                          Attribute::SpeculativeLoadHardening, Attribute::StackProtect,
+                          Attribute::StackProtectReq, Attribute::StackProtectStrong})
+    if (owner.hasFnAttribute(kind))
+      function_->addFnAttr(kind);
+  function_->setDoesNotThrow();
+  function_->addFnAttr(copyAttribute);
+  function_->addFnAttr(Attribute::NoInline);
+  ScalarEvolution &evolution = analyses_.getResult<ScalarEvolutionAnalysis>(owner);
+  for (const auto &[parameter, argument] : zip(boundary_.parameters, function_->args())) {
+    copies_[parameter] = &argument;
+    function_->addParamAttrs(
+        argument.getArgNo(),
+        AttrBuilder(owner.getContext(), factsOf(*parameter, evolution, owner.getDataLayout())));
+    if (mayBeFreedBefore(*parameter, original_))
+      argument.removeAttr(Attribute::Dereferenceable);
+  }
+}
+
+void NestCopy::addBlocks() {
+  IRBuilder<> ir(function_->getContext());
+  const auto newBlock = [&] { return BasicBlock::Create(ir.getContext(), "", function_); };
+  BasicBlock *block = newBlock();
+  BasicBlock *failed = newBlock();
+  ir.SetInsertPoint(failed);
+  ir.CreateRet(ir.getInt32(0));
+  ir.SetInsertPoint(block);
+  for (Instruction *instruction : boundary_.recomputed)
+    copies_[instruction] = ir.Insert(instruction->clone());
+  ir.SetCurrentDebugLocation(locationOf(original_));
+  for (BranchInst *&test : tests_) {
+    block = newBlock();
+    test = ir.CreateCondBr(ir.getTrue(), block, failed);
+    ir.SetInsertPoint(block);
+  }
+  copies_[original_.getLoopPreheader()] = block;
+  ir.CreateBr(original_.getHeader());
+  for (BasicBlock *each : original_.blocks())
+    copies_[each] = CloneBasicBlock(each, copies_, "", function_);
+  // Only a call through a pointer can be an invoke here, and its target is tested to be one that cannot
+  // throw.
+  for (BasicBlock &each : *function_)
+    if (auto *invoke = dyn_cast_or_null<InvokeInst>(each.getTerminator())) {
+      CallInst *call = createCallMatchingInvoke(invoke);
+      call->insertBefore(invoke->getIterator());
+      invoke->replaceAllUsesWith(call);
+      BranchInst::Create(invoke->getNormalDest(), invoke->getIterator());
+      invoke->eraseFromParent();
+    }
+  for (const auto &[index, exit] : enumerate(exits_))
+    addExit(*exit, index + 1);
+  for (Instruction &instruction : instructions(*function_)) {
+    instruction.dropDbgRecords();
+    instruction.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+    RemapInstruction(&instruction, copies_, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+  }
+}
+
+void NestCopy::addExit(BasicBlock &exit, unsigned number) {
+  IRBuilder<> ir(BasicBlock::Create(function_->getContext(), "", function_));
+  copies_[&exit] = ir.GetInsertBlock();
+  if (const CallInst *failure = failureIn(exit)) {
+    ir.Insert(failure->clone());
+    ir.CreateUnreachable();
+    return;
+  }
+  SmallVector<Instruction *> phis;
+  for (const PHINode &phi : exit.phis())
+    phis.push_back(ir.Insert(phi.clone()));
+  for (const auto &[phi, copy] : zip(exit.phis(), phis))
+    ir.CreateStore(
+        copy, function_->getArg(boundary_.parameters.size() + (find(results_, &phi) - results_.begin())));
+  ir.CreateRet(ir.getInt32(number));
+}
+
+/// To a debugger or a profiler, the nest's function is inlined into the copy's.
+void NestCopy::moveLocations() {
+  const DISubprogram *source = original_.getHeader()->getParent()->getSubprogram();
+  if (!source)
+    return;
+  LLVMContext &context = function_->getContext();
+  DIBuilder builder(*function_->getParent(), false, source->getUnit());
+  DISubprogram *own = builder.createFunction(
+      source->getFile(), function_->getName(), "", source->getFile(), source->getLine(),
+      builder.createSubroutineType(builder.getOrCreateTypeArray({})), source->getLine(),
+      DINode::FlagArtificial,
+      DISubprogram::SPFlagDefinition | DISubprogram::SPFlagOptimized | DISubprogram::SPFlagLocalToUnit);
+  builder.finalizeSubprogram(own);
+  function_->setSubprogram(own);
+  DILocation *call = DILocation::getDistinct(context, source->getLine(), 0, own);
+  DenseMap<const MDNode *, MDNode *> known;
+  const auto moved = [&](Metadata *node) -> Metadata * {
+    auto *old = dyn_cast_or_null<DILocation>(node);
+    return old ? DILocation::get(context, old->getLine(), old->getColumn(), old->getScope(),
+                                 DebugLoc::appendInlinedAt(old, call, context, known))
+               : node;
+  };
+  for (Instruction &instruction : instructions(*function_)) {
+    instruction.setDebugLoc(cast_or_null<DILocation>(moved(instruction.getDebugLoc().get())));
+    updateLoopMetadataDebugLocations(instruction, moved);
+  }
+}
+
+void NestCopy::declareScopes() const {
+  Function &function = *function_;
+  SetVector<Metadata *> scopes;
+  for (const Instruction &instruction : instructions(function))
+    if (const MDNode *list = instruction.getMetadata(LLVMContext::MD_alias_scope))
+      scopes.insert_range(list->operands());
+  for (const Instruction &instruction : instructions(function))
+    if (const auto *declaration = dyn_cast<NoAliasScopeDeclInst>(&instruction))
+      scopes.remove(declaration->getScopeList()->getOperand(0));
+  IRBuilder<> ir(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  for (Metadata *scope : scopes)
+    ir.CreateNoAliasScopeDeclaration(MDNode::get(ir.getContext(), scope));
+}
+
+Loop &NestCopy::nest() const {
+  return *get<LoopAnalysis>().getLoopFor(cast<BasicBlock>(copyOf(original_.getHeader())));
+}
+
+Value *NestCopy::copyOf(Value *value) const {
+  return isa<Constant>(value) ? value : static_cast<Value *>(copies_.lookup(value));
+}
+
+Value *NestCopy::originalOf(Value *value) const {
+  const auto *argument = dyn_cast<Argument>(value);
+  if (!argument)
+    return value;
+  return argument->getArgNo() < boundary_.parameters.size() ? boundary_.parameters[argument->getArgNo()]
+                                                            : nullptr;
+}
+
+void NestCopy::require(Stage stage, Value *condition) const {
+  IRBuilder<> ir(tests_[stage]);
+  if (condition == ir.getTrue())
+    return;
+  Value *earlier = tests_[stage]->getCondition();
+  condition = ir.CreateFreeze(condition);
+  tests_[stage]->setCondition(earlier == ir.getTrue() ? condition : ir.CreateAnd(earlier, condition));
+}
+
+bool NestCopy::hasTests() const {
+  return any_of(tests_, [](const BranchInst *test) { return !isa<Constant>(test->getCondition()); });
+}
+
+void NestCopy::install(Install how) {
+  BasicBlock *before = original_.getLoopPreheader();
+  Function &owner = *before->getParent();
+  const DebugLoc location = locationOf(original_);
+  IRBuilder<> ir(&*owner.getEntryBlock().getFirstInsertionPt());
+  // With the copy's alias scopes, LLVM would read such an object early.
+  for (Argument &argument : owner.args())
+    if (copies_.count(&argument) > 0 && mayBeFreedBefore(argument, original_))
+      argument.removeAttr(Attribute::Dereferenceable);
+  if (function_->hasFnAttribute(quietAttribute) && how == Install::BeforeOriginal)
+    owner.addFnAttr(quietAttribute);
+  SmallVector<AllocaInst *> slots;
+  for (const PHINode *phi : results_)
+    slots.push_back(ir.CreateAlloca(phi->getType()));
+  SmallVector<Value *> arguments(boundary_.parameters.getArrayRef());
+  append_range(arguments, slots);
+
+  BasicBlock *fallback = before->splitBasicBlock(before->getTerminator());
+  before->getTerminator()->eraseFromParent();
+  ir.SetInsertPoint(before);
+  ir.SetCurrentDebugLocation(location);
+  CallInst *call = ir.CreateCall(function_, arguments);
+  call->setCallingConv(function_->getCallingConv());
+  SwitchInst *choice = ir.CreateSwitch(call, fallback);
+  for (const auto &[index, exit] : enumerate(exits_)) {
+    ir.SetInsertPoint(BasicBlock::Create(owner.getContext(), "", &owner, exit));
+    choice->addCase(ir.getInt32(index + 1), ir.GetInsertBlock());
+    for (PHINode &phi : exit->phis())
+      phi.addIncoming(ir.CreateLoad(phi.getType(), slots[find(results_, &phi) - results_.begin()]),
+                      ir.GetInsertBlock());
+    ir.CreateBr(exit);
+  }
+  if (how == Install::InsteadOfOriginal)
+    changeToUnreachable(fallback->getTerminator());
+  else if (InlineFunctionInfo info; InlineFunction(*call, info, false, nullptr, false).isSuccess()) {
+    threadExits(*choice);
+    // A tuned copy may do more with a result's address than store to it.
+    erase_if(slots, [](const AllocaInst *slot) { return !isAllocaPromotable(slot); });
+    DominatorTree dominators(owner);
+    PromoteMemToReg(slots, dominators);
+  }
+  analyses_.invalidate(owner, PreservedAnalyses::none());
+}
+
+} // namespace looptune

@@ -1,0 +1,1 @@
+void kernel(float *restrict b, const float *c, const float *d, int n, int m) { for (int i = 0; i < n; i++) { float t = 0; for (int j = 0; j < m; j++) { float u = c[i * m + j], v = c[j * n + i + 2], w = d[i * m + j]; v = c[j * n + i] != 3 ? v : w; t += d[j * n + i] < 0 ? u : v; } b[i] = t; } }

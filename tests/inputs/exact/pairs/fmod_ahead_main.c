@@ -1,0 +1,3 @@
+#include "run.h"
+void kernel(float *o, float *a, float *b, int n);
+int main(void) { float o[40], a[40] = {1, INFINITY}, b[40]; RUN(kernel(o, a, b, 40), errno); }

@@ -1,0 +1,1 @@
+void kernel(float *restrict a, float *restrict b, float *restrict c, int n, int m) { if (m > 0) for (int i = 0; i < n; i++) { float t = 0; for (int j = 0; j < m; j++) t += b[i * m + j]; a[i] = t < c[i] ? 1 : 2; } }
