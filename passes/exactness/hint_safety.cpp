@@ -65,6 +65,28 @@ bool choosesNumberQuietly(const BasicBlock *block) {
   });
 }
 
+/// A branch stays only while its side has a load that is not safe ahead of it. Another iteration may have
+/// made that load already.
+bool mayLoseBranch(const Loop &loop, const DominatorTree &dominators) {
+  const auto objectOf = [](const Instruction &each) {
+    const Value *address = getLoadStorePointerOperand(&each);
+    return address ? getUnderlyingObject(address) : nullptr;
+  };
+  SmallPtrSet<const Value *, 8> alwaysTouched;
+  SmallVector<const Instruction *> conditional;
+  for (const BasicBlock *block : loop.blocks())
+    for (const Instruction &each : *block)
+      if (!runsInEachIteration(*block, loop, dominators))
+        conditional.push_back(&each);
+      else if (objectOf(each))
+        alwaysTouched.insert(objectOf(each));
+  return any_of(conditional,
+                [&](const Instruction *each) {
+                  return isa<LoadInst>(each) && alwaysTouched.contains(objectOf(*each));
+                }) &&
+         vectorsMayRaiseFlag(loop, dominators);
+}
+
 bool hasConstantTripCount(const Loop &loop) {
   OwnAnalyses own(*loop.getHeader()->getParent());
   return own.evolution.getSmallConstantTripCount(own.loops.getLoopFor(loop.getHeader())) > 0;
@@ -121,7 +143,8 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   };
   if (discardsResults(loop) || mayLeaveResultsUnread(loop))
     return true;
-  if (!isInCopy(loop) && repeatsBody(hint) && any_of(loop.blocks(), choosesNumberQuietly))
+  if (!isInCopy(loop) && repeatsBody(hint) &&
+      (any_of(loop.blocks(), choosesNumberQuietly) || mayLoseBranch(loop, DominatorTree(function))))
     return true;
   // LLVM runs some passes only on a function in which it has vectorised, and those drop such results too.
   if (keepsScalar(hint) &&

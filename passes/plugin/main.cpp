@@ -15,6 +15,7 @@
 #include "passes/plugin/trapping.h"
 #include "passes/plugin/twins.h"
 #include "passes/transform/flags/quiet.h"
+#include "passes/transform/flags/speculation.h"
 #include "passes/transform/restrict.h"
 #include "support/llvm_release.h"
 
@@ -197,6 +198,8 @@ public:
   void afterOptimizing(ModulePassManager &passes) {
     if (comingLink() == Link::None)
       passes.addPass(FunctionsPass(quietenCopies));
+    else if (comingLink() == Link::Full)
+      passes.addPass(FunctionsPass(keepShortLoopsScalar));
     finish(passes);
   }
 

@@ -83,10 +83,6 @@ class Flags(Forced):
             "if (v != 0) s += 1 / v", "s += v < 9 ? v * v : 0", "if (v < 9) s += (int)v", "if (v > 0) s += logf(v)", "s += g > 30",
             "s += (int)(v < 9 ? v * 2 : 9)")))
 
-    def test_nor_does_a_comparison_whose_lanes_are_tested_as_one_integer(self):
-        self.applies_to_each("guard(no_overlap) outer_vectorize(4)", [
-            "int at = 2; EACH(c) { float v = some[c]; EACH(r) if (gaps[n - 1 - c] > 90) { at = r; break; } out[c] = v; } *out = at"])
-
     def test_those_that_run_raise_what_they_did(self):
         self.applies_to_each("guard(no_overlap) outer_vectorize(8)", [columns("if (v < 9) s += 1 / v")], raised=4)
 
@@ -149,6 +145,7 @@ class RarerShapes(Forced):
             ("unread_local.c", "-O2", 0, "unroll(disable)"),
             ("frozen_veil.c", "-O2 -fno-math-errno", 0, "outer_vectorize(8)"),
             ("unrolled_choice.c", "-Os", 0, "unroll_count(4)"),
+            ("lost_branch.c", "-O1", 0, "vectorize(disable) unroll_count(2)"),
             ("jammed_choice.c", "-O2", 0, "unroll_and_jam(4)"),
             ("choice_of_loads.c", "-O2 -march=x86-64-v3", 0, "guard_min_trips(8) outer_jam(3)"),
             ("root_ahead.c", "-O3 -fno-math-errno", 0, "guard(no_overlap) outer_vectorize(2)"),

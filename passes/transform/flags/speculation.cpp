@@ -13,7 +13,9 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 using namespace llvm;
 
@@ -126,16 +128,19 @@ std::optional<std::vector<Condition>> conditionsOf(BasicBlock *block, const Loop
   return conditions;
 }
 
-/// Whether LLVM's vectoriser may run lanes past the loop's end.
-bool mayOverrun(const Loop &loop, ScalarEvolution &evolution) {
-  const Settings hint = readSettings(readHint(loop.getLoopID()));
+/// LLVM's vectoriser gives such a loop a masked last vector in place of a scalar rest.
+bool isShort(const Loop &loop, ScalarEvolution &evolution) {
   const unsigned shortLoop =
       *static_cast<cl::opt<unsigned> *>(cl::getRegisteredOptions().lookup(release::shortLoopOption));
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
-  const bool isShort =
-      trips > 0 && trips < shortLoop && !isPowerOf2_32(evolution.getSmallConstantTripCount(&loop));
+  return trips > 0 && trips < shortLoop && !isPowerOf2_32(evolution.getSmallConstantTripCount(&loop));
+}
+
+/// Whether LLVM's vectoriser may run lanes past the loop's end.
+bool mayOverrun(const Loop &loop, ScalarEvolution &evolution) {
+  const Settings hint = readSettings(readHint(loop.getLoopID()));
   return !loop.getExitingBlock() || masksLastVector(hint) || loop.getHeader()->getParent()->hasOptSize() ||
-         (isShort && hint.width <= 1);
+         (isShort(loop, evolution) && hint.width <= 1);
 }
 
 class Settler {
@@ -270,6 +275,16 @@ void settleSpeculation(Function &copy, FunctionAnalysisManager &analyses) {
   releaseNeedlessHolds(copy, analyses);
   Settler(copy, analyses).run();
   analyses.invalidate(copy, PreservedAnalyses::none());
+}
+
+void keepShortLoopsScalar(Module &module, FunctionAnalysisManager &analyses) {
+  const auto raises = [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); };
+  for (Function &function : module)
+    if (function.hasFnAttribute(quietAttribute))
+      for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+        if (loop->isInnermost() && any_of(loop->blocks(), raises) &&
+            isShort(*loop, analyses.getResult<ScalarEvolutionAnalysis>(function)))
+          addStringMetadataToLoop(loop, release::key::vectorized, 1);
 }
 
 } // namespace looptune

@@ -21,5 +21,7 @@ void restrainSpeculation(llvm::Function &copy, llvm::FunctionAnalysisManager &an
 void releaseNeedlessHolds(llvm::Function &copy, llvm::FunctionAnalysisManager &analyses);
 /// The third step.
 void settleSpeculation(llvm::Function &copy, llvm::FunctionAnalysisManager &analyses);
+/// For the end of a compile whose linker will vectorise again, and would find the rests of unrolled loops.
+void keepShortLoopsScalar(llvm::Module &module, llvm::FunctionAnalysisManager &analyses);
 
 } // namespace looptune

@@ -4,11 +4,9 @@
 //  1. Schedule. The hints are read as ordered steps on loops (plan/step.h).
 //  2. Model. model/nest_model.h finds what a loop carries and which accesses may meet.
 //  3. Plan. plan() turns the next step into a value that can be printed and costed, or into a refusal. Each
-//  pair of
-//     accesses that may meet becomes a Condition on strides and sizes. No IR changes.
+//     pair of accesses that may meet becomes a Condition on strides and sizes. No IR changes.
 //  4. Emit. emit() writes the tests and the loops, and cannot fail. The original keeps the remainder, and all
-//  the
-//     work if a test fails.
+//     the work if a test fails.
 //
 // A step that changes the order of loops is emitted before the next is planned, so that each step is judged
 // on the nest that it really gets. A jam is planned together with the steps inside it.
