@@ -25,12 +25,12 @@ function(looptune_test name)
 endfunction()
 
 looptune_test(hint-tests ALONE SOURCES passes/hint/lock_merge_test.cpp passes/hint/lock_test.cpp passes/hint/spelling_test.cpp USES looptune_passes_formats rapidcheck)
-looptune_test(passes-tests SOURCES passes/attach_test.cpp USES looptune_passes_extract looptune_llvm looptune_test_support)
+looptune_test(passes-tests SOURCES passes/attach_test.cpp passes/plan_test.cpp USES looptune_passes_extract looptune_passes_transform_schedule looptune_llvm looptune_test_support)
 looptune_test(db-tests ALONE SOURCES db/store_test.cpp USES looptune_db looptune_client_cli looptune_test_support)
 target_compile_definitions(db-tests PRIVATE LOOPTUNE_STORES="${CMAKE_CURRENT_SOURCE_DIR}/db/stores")
 add_library(looptune_simulation STATIC daemon/search/simulated_runner.cpp)
 target_link_libraries(looptune_simulation PUBLIC looptune_daemon_verdicts)
-looptune_test(search-tests ALONE SOURCES daemon/search/guards_test.cpp daemon/search/tuning_test.cpp support/mechanisms_test.cpp support/statistics_test.cpp USES looptune_simulation)
+looptune_test(search-tests ALONE SOURCES daemon/search/guards_test.cpp daemon/search/schedules_test.cpp daemon/search/tuning_test.cpp support/mechanisms_test.cpp support/statistics_test.cpp USES looptune_simulation)
 looptune_test(service-tests ALONE
   SOURCES daemon/service/checked_runner_test.cpp daemon/service/jobs_test.cpp daemon/service/queue_test.cpp
   USES looptune_daemon_service looptune_simulation)

@@ -1,4 +1,5 @@
 """Holds the source to the rooms that CMake declares and that docs/architecture.md lists. usage: ... ROOMS.TXT"""
+import collections
 import functools
 import graphlib
 import re
@@ -57,6 +58,14 @@ class Architecture(unittest.TestCase):
         wrong = [f"{file} reaches {header}" for file in SOURCES for name in self.never[room_of(file)] for header in all_included(file)
                  if re.match(LIBRARIES.get(name, name + "/"), header.as_posix())]
         self.assertEqual(wrong, [])
+
+    def test_no_two_headers_define_one_class(self):
+        # A program that links both would silently take one's inline members for the other's.
+        def classes(text):
+            return [(re.search(r"(?m)^namespace (\S+)", text)[1], name) for name in re.findall(r"(?m)^(?:class|struct) (\w+) (?:final )?[:{]", text)]
+
+        counts = collections.Counter(each for file in SOURCES if file.suffix == ".h" for each in classes((ROOT / file).read_text()))
+        self.assertEqual([each for each, count in counts.items() if count > 1], [])
 
     def test_a_hint_kind_is_in_three_files_at_most(self):
         self.assertEqual(mentioning(r"vectorize[._]predicate|(::|\.|Switch )predicate\b"),

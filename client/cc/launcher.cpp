@@ -146,7 +146,7 @@ private:
   }
 
   static bool awaitsPlugin(const fs::path &file) {
-    return !evidenceIn(file).value_or(Evidence()).awaiting.empty();
+    return !evidenceIn(file).value_or(BuildEvidence()).awaiting.empty();
   }
 
   void reportLosses(const CompilerCommand &link, bool expectsHints) const {

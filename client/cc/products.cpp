@@ -113,7 +113,7 @@ bool isRemade(const std::vector<fs::path> &states, const fs::path &file) {
   return !seen.empty() && isRegularFile(file) && std::ranges::count(seen, digestOf(file)) == 0;
 }
 
-std::optional<Evidence> evidenceIn(const fs::path &file) {
+std::optional<BuildEvidence> evidenceIn(const fs::path &file) {
   const Bytes bytes(file);
   if (bytes.all().empty())
     return std::nullopt;
@@ -125,7 +125,7 @@ std::optional<Evidence> evidenceIn(const fs::path &file) {
       return std::nullopt;
     lines = comment->bytes;
   }
-  Evidence evidence;
+  BuildEvidence evidence;
   evidence.read(lines);
   for (const std::string &member : thinMembersOf(bytes))
     evidence.read(Bytes(file.parent_path() / member).all());
@@ -133,7 +133,7 @@ std::optional<Evidence> evidenceIn(const fs::path &file) {
 }
 
 bool hasHints(const fs::path &file) {
-  return evidenceIn(file).value_or(Evidence()).hasHints();
+  return evidenceIn(file).value_or(BuildEvidence()).hasHints();
 }
 
 bool mentions(const fs::path &file, std::string_view text) {

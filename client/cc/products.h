@@ -15,7 +15,7 @@ bool isRemade(const std::vector<std::filesystem::path> &states, const std::files
 
 /// What the plugin left in an object, an archive or a linked binary. Nothing if the file cannot tell: it does
 /// not exist, or was stripped of its `.comment` section.
-std::optional<Evidence> evidenceIn(const std::filesystem::path &file);
+std::optional<BuildEvidence> evidenceIn(const std::filesystem::path &file);
 /// Whether the plugin applied a lock to some code in the file.
 bool hasHints(const std::filesystem::path &file);
 /// Whether the text is anywhere in the file.

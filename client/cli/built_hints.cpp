@@ -16,14 +16,14 @@ bool isOlder(const fs::path &file, const fs::path &other) {
 
 } // namespace
 
-const std::optional<Evidence> &BuiltHints::evidenceOf(const fs::path &file) {
+const std::optional<BuildEvidence> &BuiltHints::evidenceOf(const fs::path &file) {
   if (!evidence_.contains(file))
     evidence_[file] = evidenceIn(file);
   return evidence_[file];
 }
 
 std::optional<bool> BuiltHints::has(const fs::path &file, const Lock &equals, bool isLinked) {
-  const std::optional<Evidence> &evidence = evidenceOf(file);
+  const std::optional<BuildEvidence> &evidence = evidenceOf(file);
   if (!evidence)
     return std::nullopt;
   return std::ranges::any_of(equals, [&](const LockEntry &entry) {
@@ -39,7 +39,7 @@ bool BuiltHints::isBehind(const CompilerCommand &link, const fs::path &object, c
     return false;
   // The link had the entry's code, and left its hint out.
   if (output == object || has(output, equals, false) == true ||
-      evidenceOf(output).value_or(Evidence()).withheld.contains(stableDigest(labelOf(equals.at(0)))))
+      evidenceOf(output).value_or(BuildEvidence()).withheld.contains(stableDigest(labelOf(equals.at(0)))))
     return true;
   return std::ranges::any_of(inputsOf(link), [&](const fs::path &input) {
     if (input.extension() != ".a")
@@ -82,7 +82,7 @@ std::vector<fs::path> BuiltHints::withFormerEntries(const Lock &lock) {
       if (!nearest || !isSameFile(*nearest, workspace_.lockFile) ||
           std::ranges::any_of(inputsOf(command), hasHints))
         continue;
-      const Evidence evidence = evidenceOf(command.output(source)).value_or(Evidence());
+      const BuildEvidence evidence = evidenceOf(command.output(source)).value_or(BuildEvidence());
       if ((!std::ranges::includes(digests, evidence.applied) ||
            !std::ranges::includes(digests, evidence.awaiting)) &&
           std::ranges::count(files, command.output(source)) == 0)

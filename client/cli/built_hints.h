@@ -18,7 +18,7 @@ public:
   std::vector<std::filesystem::path> withFormerEntries(const Lock &lock);
 
 private:
-  const std::optional<Evidence> &evidenceOf(const std::filesystem::path &file);
+  const std::optional<BuildEvidence> &evidenceOf(const std::filesystem::path &file);
   /// Nothing if the file cannot tell. Only a linked file must be done with the linker's part.
   std::optional<bool> has(const std::filesystem::path &file, const Lock &equals, bool isLinked);
   /// Whether the link's output should have the object's code, and lacks the entry only for want of a rebuild.
@@ -26,7 +26,7 @@ private:
 
   const Workspace &workspace_;
   const Builder &builder_;
-  std::map<std::filesystem::path, std::optional<Evidence>> evidence_;
+  std::map<std::filesystem::path, std::optional<BuildEvidence>> evidence_;
 };
 
 } // namespace looptune

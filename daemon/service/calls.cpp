@@ -1,7 +1,7 @@
 #include "daemon/service/calls.h"
 
 #include "daemon/service/log.h"
-#include "daemon/service/refusal.h"
+#include "daemon/service/rejection.h"
 #include "proto/failure.h"
 #include "proto/validation.h"
 #include "support/connection.h"
@@ -23,7 +23,7 @@ Caller callerOf(const grpc::ServerContext &context) {
   }
   const auto names = context.auth_context()->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME);
   if (names.empty() || names[0].empty())
-    throw Refusal(absl::StatusCode::kUnauthenticated, "the client's certificate has no common name (CN)");
+    throw Rejection(absl::StatusCode::kUnauthenticated, "the client's certificate has no common name (CN)");
   return {textOf(names[0]), textOf(names[0])};
 }
 
@@ -44,7 +44,7 @@ grpc::Status serveCall(grpc::ServerContext &context, const google::protobuf::Mes
     if (const auto *failure = dynamic_cast<const Failure *>(&error);
         failure && failure->code() != v1::Error::INTERNAL)
       code = grpc::StatusCode::INVALID_ARGUMENT;
-    if (const auto *refusal = dynamic_cast<const Refusal *>(&error)) {
+    if (const auto *refusal = dynamic_cast<const Rejection *>(&error)) {
       code = static_cast<grpc::StatusCode>(refusal->code);
       if (refusal->retrySeconds > 0)
         context.AddTrailingMetadata(retryTrailer, std::to_string(std::lround(1000 * refusal->retrySeconds)));
@@ -61,14 +61,14 @@ grpc::Status serveCall(grpc::ServerContext &context, const google::protobuf::Mes
 
 void requireUnderstood(const google::protobuf::Message &request) {
   if (hasUnknownFields(request))
-    throw Refusal(absl::StatusCode::kInvalidArgument,
-                  "the request has an option that looptuned " LOOPTUNE_VERSION
-                  " does not know; upgrade the daemon");
+    throw Rejection(absl::StatusCode::kInvalidArgument,
+                    "the request has an option that looptuned " LOOPTUNE_VERSION
+                    " does not know; upgrade the daemon");
 }
 
 void requireLocal(const Caller &caller, const std::string &action) {
   if (!caller.isLocal())
-    throw Refusal(absl::StatusCode::kPermissionDenied, action + " is only for the daemon's own socket");
+    throw Rejection(absl::StatusCode::kPermissionDenied, action + " is only for the daemon's own socket");
 }
 
 } // namespace looptune

@@ -11,7 +11,7 @@ namespace looptune {
 grpc::Status serveCall(grpc::ServerContext &context, const google::protobuf::Message &request,
                        const std::function<void(const Caller &)> &body);
 
-/// Throws Refusal if the request has unknown fields, since a newer client's option must not be ignored.
+/// Throws Rejection if the request has unknown fields, since a newer client's option must not be ignored.
 void requireUnderstood(const google::protobuf::Message &request);
 void requireLocal(const Caller &caller, const std::string &action);
 

@@ -1,7 +1,7 @@
 #include "daemon/service/jobs.h"
 
 #include "daemon/service/log.h"
-#include "daemon/service/refusal.h"
+#include "daemon/service/rejection.h"
 #include "daemon/service/request.h"
 
 #include <absl/cleanup/cleanup.h>
@@ -85,7 +85,7 @@ void Jobs::submit(v1::TuneRequest request, const Caller &caller, const Subscribe
   const bool detach = request.detach();
   Lock lock(mutex_);
   if (closed_)
-    throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
+    throw Rejection(absl::StatusCode::kUnavailable, "the daemon is stopping");
   // A client that repeats a question will not fetch the outcome of its earlier, detached job.
   for (const auto &each : jobs_)
     each->fetched |= each->ended() && each->question == question && each->caller.owner == caller.owner;
@@ -203,11 +203,11 @@ void Jobs::forgetOld() {
 std::shared_ptr<Jobs::Job> Jobs::find(const std::string &id, const Caller &caller) {
   const auto found = std::ranges::find_if(jobs_, [&](const auto &each) { return each->shown.id() == id; });
   if (found == jobs_.end())
-    throw Refusal(absl::StatusCode::kNotFound,
-                  "there is no job '" + id +
-                      "'; if it has ended, the same request gets its answer from the store");
+    throw Rejection(absl::StatusCode::kNotFound,
+                    "there is no job '" + id +
+                        "'; if it has ended, the same request gets its answer from the store");
   if (!caller.isLocal() && caller.owner != (*found)->caller.owner)
-    throw Refusal(absl::StatusCode::kPermissionDenied, "job " + id + " is another client's");
+    throw Rejection(absl::StatusCode::kPermissionDenied, "job " + id + " is another client's");
   return *found;
 }
 
@@ -248,7 +248,7 @@ void Jobs::close() {
 void Jobs::closeIfIdle() {
   const std::scoped_lock lock(mutex_);
   if (!isIdle())
-    throw Refusal(absl::StatusCode::kFailedPrecondition, "the daemon has jobs");
+    throw Rejection(absl::StatusCode::kFailedPrecondition, "the daemon has jobs");
   closed_ = true;
 }
 

@@ -10,7 +10,7 @@
 namespace looptune {
 
 /// The jobs that run, each on a thread of its own, and the outcomes of detached ones. Thread-safe. Throws
-/// Refusal, Cancelled, and whatever a job threw.
+/// Rejection, Cancelled, and whatever a job threw.
 class Jobs {
 public:
   /// A call that follows a job.
@@ -34,7 +34,7 @@ public:
 
   /// Refuses all further jobs.
   void close();
-  /// Closes, or throws Refusal if a job runs or an outcome waits to be fetched.
+  /// Closes, or throws Rejection if a job runs or an outcome waits to be fetched.
   void closeIfIdle();
   void cancelAll();
   [[nodiscard]] bool closed();

@@ -1,6 +1,6 @@
 #include "daemon/service/queue.h"
 
-#include "daemon/service/refusal.h"
+#include "daemon/service/rejection.h"
 
 #include <absl/strings/str_cat.h>
 
@@ -17,12 +17,12 @@ Queue::Place::Place(Queue &queue, std::string client) : queue_(queue), client_(s
   if (queue_.places_.size() >= queue_.bound_ || own >= share) {
     const double retry =
         std::ceil(std::clamp(std::max(queue_.usualTurnSeconds_, queue_.turn_.seconds()), 1.0, 60.0));
-    throw Refusal(absl::StatusCode::kResourceExhausted,
-                  absl::StrCat(own >= share
-                                   ? absl::StrCat("the queue takes ", share, " jobs of one client")
-                                   : absl::StrCat("the queue is full, with ", queue_.bound_, " jobs"),
-                               "; try again in ", retry, " s"),
-                  retry);
+    throw Rejection(absl::StatusCode::kResourceExhausted,
+                    absl::StrCat(own >= share
+                                     ? absl::StrCat("the queue takes ", share, " jobs of one client")
+                                     : absl::StrCat("the queue is full, with ", queue_.bound_, " jobs"),
+                                 "; try again in ", retry, " s"),
+                    retry);
   }
   if (queue_.places_.empty())
     queue_.turn_ = {};

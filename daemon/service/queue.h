@@ -16,7 +16,7 @@ public:
   /// A job's place in the queue. It is held from the job's first need of the machine until the job ends.
   class Place {
   public:
-    /// Throws Refusal if the queue is full, or if the client has its share of it.
+    /// Throws Rejection if the queue is full, or if the client has its share of it.
     Place(Queue &queue, std::string client);
     Place(const Place &) = delete;
     Place &operator=(const Place &) = delete;

@@ -11,7 +11,7 @@
 namespace looptune {
 
 /// Answers valid requests: from the store where it can, else by a search when the job's turn comes.
-/// Thread-safe. Throws Failure or Refusal for a request that cannot be served at all, and Cancelled.
+/// Thread-safe. Throws Failure or Rejection for a request that cannot be served at all, and Cancelled.
 class RequestHandler {
 public:
   RequestHandler(Store &store, Queue &queue, Workers &workers)

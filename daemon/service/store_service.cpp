@@ -17,8 +17,8 @@ public:
     return serveCall(*context, *request, [&](const Caller &) {
       std::optional<v1::StoredAnswer> found = use().lookUp(*request);
       if (!found)
-        throw Refusal(absl::StatusCode::kNotFound,
-                      "the store has no answer with the key '" + request->key() + "'");
+        throw Rejection(absl::StatusCode::kNotFound,
+                        "the store has no answer with the key '" + request->key() + "'");
       *answer = std::move(*found);
     });
   }
@@ -35,7 +35,7 @@ public:
       v1::StoredAnswers answers = *request;
       for (v1::StoredAnswer &answer : *answers.mutable_answers()) {
         if (const std::string fault = faultOf(answer); !fault.empty())
-          throw Refusal(absl::StatusCode::kInvalidArgument, "an answer cannot be imported: " + fault);
+          throw Rejection(absl::StatusCode::kInvalidArgument, "an answer cannot be imported: " + fault);
         // Spellings go into users' source, so none is taken from a file.
         for (v1::LoopReport &loop : *answer.mutable_report()->mutable_loops()) {
           if (loop.verdict().has_annotation())
@@ -56,7 +56,7 @@ public:
     return serveCall(*context, *request, [&](const Caller &caller) {
       requireLocal(caller, "pruning");
       if (std::isnan(request->older_than_seconds()) || request->older_than_seconds() < 0)
-        throw Refusal(absl::StatusCode::kInvalidArgument, "the age must be a number that is not negative");
+        throw Rejection(absl::StatusCode::kInvalidArgument, "the age must be a number that is not negative");
       *changes = use().prune(request->older_than_seconds());
       logEvent("pruned", {{"removed", changes->removed()}});
     });

@@ -69,10 +69,10 @@ std::shared_ptr<void> TunerService::hold(std::uint64_t bytes) {
     noteUse();
   });
   if (total > mostHeld)
-    throw Refusal(absl::StatusCode::kResourceExhausted,
-                  absl::StrCat("the daemon holds at most ", mostHeld / mebibyte,
-                               " MiB of requests; try again in ", retrySeconds, " s"),
-                  retrySeconds);
+    throw Rejection(absl::StatusCode::kResourceExhausted,
+                    absl::StrCat("the daemon holds at most ", mostHeld / mebibyte,
+                                 " MiB of requests; try again in ", retrySeconds, " s"),
+                    retrySeconds);
   return held;
 }
 
@@ -104,7 +104,7 @@ grpc::Status TunerService::Explain(grpc::ServerContext *context, const v1::Expla
   return serveCall(*context, *request, [&](const Caller &) {
     const std::shared_ptr<void> held = hold(request->ByteSizeLong());
     if (jobs_.closed())
-      throw Refusal(absl::StatusCode::kUnavailable, "the daemon is stopping");
+      throw Rejection(absl::StatusCode::kUnavailable, "the daemon is stopping");
     validate(request->kernel());
     *answer = handler_.explain(*request, [&] { return context->IsCancelled(); });
   });

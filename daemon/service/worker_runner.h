@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/service/refusal.h"
+#include "daemon/service/rejection.h"
 #include "daemon/session/runner.h"
 #include "proto/channel.h"
 

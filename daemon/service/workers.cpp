@@ -34,9 +34,9 @@ v1::Machine Workers::machine() {
   if (stampOfFiles() != stamp_)
     look();
   if (host_.version() != LOOPTUNE_VERSION)
-    throw Refusal(absl::StatusCode::kFailedPrecondition, "the daemon is looptuned " LOOPTUNE_VERSION
-                                                         ", and its worker is now of " +
-                                                             host_.version() + "; restart it");
+    throw Rejection(absl::StatusCode::kFailedPrecondition, "the daemon is looptuned " LOOPTUNE_VERSION
+                                                           ", and its worker is now of " +
+                                                               host_.version() + "; restart it");
   return host_.machine();
 }
 

@@ -18,7 +18,7 @@ public:
   [[nodiscard]] const WorkerProgram &program() const { return program_; }
   /// What a worker said of the machine when it was last probed.
   wire::Host host();
-  /// Probes again if the worker's files have changed. Throws Refusal if they are of another release.
+  /// Probes again if the worker's files have changed. Throws Rejection if they are of another release.
   v1::Machine machine();
 
 private:

@@ -18,10 +18,11 @@ constexpr std::size_t digits = 16;
 
 struct Line {
   std::string_view word;
-  std::set<std::string> Evidence::*digests;
+  std::set<std::string> BuildEvidence::*digests;
 };
-constexpr std::array kindsOfLine{Line{"applied ", &Evidence::applied}, Line{"awaiting ", &Evidence::awaiting},
-                                 Line{"withheld ", &Evidence::withheld}};
+constexpr std::array kindsOfLine{Line{"applied ", &BuildEvidence::applied},
+                                 Line{"awaiting ", &BuildEvidence::awaiting},
+                                 Line{"withheld ", &BuildEvidence::withheld}};
 
 } // namespace
 
@@ -45,7 +46,7 @@ std::string labelOf(const LockEntry &entry) {
                       entry.onlyOn % x86::modelsPerFamily, ")");
 }
 
-bool Evidence::read(std::string_view bytes) {
+bool BuildEvidence::read(std::string_view bytes) {
   bool found = false;
   for (std::size_t at = 0; (at = bytes.find(lead)) != std::string_view::npos;) {
     bytes.remove_prefix(at + lead.size());
@@ -60,7 +61,7 @@ bool Evidence::read(std::string_view bytes) {
   return found;
 }
 
-std::vector<std::string> Evidence::lines() const {
+std::vector<std::string> BuildEvidence::lines() const {
   std::vector<std::string> all;
   for (const Line &line : kindsOfLine)
     for (const std::string &digest : this->*line.digests)

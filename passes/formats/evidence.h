@@ -16,7 +16,7 @@ std::string digestOf(const LockEntry &entry);
 /// How the plugin names the entry in its notes: its place, and any CPU that it is only for.
 std::string labelOf(const LockEntry &entry);
 
-struct Evidence {
+struct BuildEvidence {
   /// The digests of the entries that were applied, and of those that need the plugin in the linker too.
   std::set<std::string> applied;
   std::set<std::string> awaiting;

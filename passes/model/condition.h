@@ -2,8 +2,7 @@
 // no IR, so a plan can hold it. It folds as it is made, and emit/tests.h writes its code.
 //
 //   const Term bytes = Term::ofUnsigned(count) * 4;
-//   const Condition fits = bytes <= Term::ofSigned(stride);     // false at once if both are constants and it
-//   fails
+//   const Condition fits = bytes <= Term::ofSigned(stride);     // a constant if both sides are
 #pragma once
 
 #include "passes/ir/llvm_fwd.h"

@@ -19,7 +19,7 @@ void Notes::settle() {
 
 void Notes::leaveEvidence(Module &module, bool isLink, bool linksLater) {
   constexpr const char *identKey = "llvm.ident";
-  Evidence evidence;
+  BuildEvidence evidence;
   SmallVector<MDNode *> others;
   if (NamedMDNode *idents = module.getNamedMetadata(identKey))
     for (MDNode *ident : idents->operands())

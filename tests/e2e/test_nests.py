@@ -134,6 +134,20 @@ class Nests(Case):
         self.assertRegex(self.looptune("explain", self.write("a.c", PRODUCT).name).stdout,
                          r"\n  for i, .*outer_jam.*outer_tile.*\n    for j, .*outer_vectorize.*outer_interchange.*\n      for k, .*line 7\)\n")
 
+    def test_explain_prints_plans_by_cost_with_their_conditions_only_if_asked(self):
+        name = self.write("a.c", PRODUCT).name
+        self.assertNotRegex(self.looptune("explain", name).stdout, r"\n +plan ")
+        said = self.looptune("explain", "--plan", name).stdout
+        costs = [float(each) for each in re.findall(r"\n +plan .*, costs (\S+)", said)]
+        self.assertEqual(costs, sorted(costs))
+        self.assertLess(costs[1], 1)
+        self.assertRegex(said, r"lanes, with `a` uniform; `b`, `c` consecutive")
+        self.assertRegex(said, r"if the accesses to `c` do not meet across iterations of the loop at line \d")
+
+    def test_the_trace_has_the_plans_that_the_passes_carried_out(self):
+        done = self.tune(self.write("a.c", PRODUCT).name, "--arg", "n=48", "--trace", "passes")
+        self.assertRegex(done.stderr, r"passes.* runs \d+.* lanes")
+
     def test_explain_gives_the_counts_of_a_triangle_by_the_outer_counters(self):
         self.assertRegex(self.looptune("explain", self.write("a.c", CHOLESKY).name).stdout,
                          r"\n    for j, i \+ 1 times .*outer_split.*\n      for k, j times ")

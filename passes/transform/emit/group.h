@@ -18,7 +18,7 @@ struct Preamble {
 };
 
 /// What a group's body is written from.
-struct Group {
+struct LaneGroup {
   const NestModel &model;
   const VectorBody &body;
   const Preamble &preamble;
@@ -41,7 +41,7 @@ struct Group {
 };
 
 // These write one group's work at the builder's place, and leave the builder after it.
-void writeVectors(llvm::IRBuilder<> &ir, const Group &group);
-void writeJammed(llvm::IRBuilder<> &ir, const Group &group);
+void writeVectors(llvm::IRBuilder<> &ir, const LaneGroup &group);
+void writeJammed(llvm::IRBuilder<> &ir, const LaneGroup &group);
 
 } // namespace looptune

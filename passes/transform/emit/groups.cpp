@@ -149,14 +149,14 @@ private:
   Function &function_;
   IRBuilder<> ir_;
   Variables variables_;
-  Group group_;
+  LaneGroup group_;
   /// What each phi of the header that is no induction has reached, after the stages so far.
   MapVector<PHINode *, Value *> reached_;
 };
 
 } // namespace
 
-std::vector<Value *> Group::readDelayed(IRBuilder<> &ir, std::size_t index) const {
+std::vector<Value *> LaneGroup::readDelayed(IRBuilder<> &ir, std::size_t index) const {
   const Carried &delayed = model.delayed[index];
   AllocaInst *variable = carried.lookup(delayed.phi);
   std::vector<Value *> values{ir.CreateLoad(delayed.phi->getType(), variable)};
@@ -171,7 +171,7 @@ std::vector<Value *> Group::readDelayed(IRBuilder<> &ir, std::size_t index) cons
   return values;
 }
 
-void Group::writeOrderedWork(IRBuilder<> &ir, function_ref<Value *(Value *, unsigned)> valueIn) const {
+void LaneGroup::writeOrderedWork(IRBuilder<> &ir, function_ref<Value *(Value *, unsigned)> valueIn) const {
   const Loop &loop = *body.loop;
   for (unsigned turn = 0; turn < size; ++turn) {
     DenseMap<const Value *, Value *> own;

@@ -13,7 +13,7 @@ namespace {
 
 class Jammer {
 public:
-  Jammer(IRBuilder<> &ir, const Group &group) : ir_(ir), group_(group), copies_(group.size) {}
+  Jammer(IRBuilder<> &ir, const LaneGroup &group) : ir_(ir), group_(group), copies_(group.size) {}
 
   void run() {
     const NestModel &model = group_.model;
@@ -73,14 +73,14 @@ private:
   }
 
   IRBuilder<> &ir_;
-  const Group &group_;
+  const LaneGroup &group_;
   std::vector<ValueToValueMapTy> copies_;
   std::vector<std::pair<Instruction *, unsigned>> made_;
 };
 
 } // namespace
 
-void writeJammed(IRBuilder<> &ir, const Group &group) {
+void writeJammed(IRBuilder<> &ir, const LaneGroup &group) {
   Jammer(ir, group).run();
 }
 

@@ -11,7 +11,7 @@ using namespace llvm;
 
 namespace looptune {
 
-using Form = Recipe::Form;
+using Form = LaneRecipe::Form;
 
 VectorCode::Storage VectorCode::newStorage(const Value &value) const {
   return {body_.lanes.irregular.contains(&value) ? nullptr : variables_.make(value.getType()),

@@ -42,7 +42,7 @@ private:
   llvm::Value *writeLanes(llvm::Instruction &instruction, llvm::Value *mask);
   llvm::Value *widen(llvm::Instruction &instruction, llvm::Value *mask);
   llvm::Value *widenCall(llvm::CallInst &call);
-  llvm::Value *widenAccess(llvm::Instruction &access, Recipe::Form form, llvm::Value *mask);
+  llvm::Value *widenAccess(llvm::Instruction &access, LaneRecipe::Form form, llvm::Value *mask);
   /// Makes an unmasked access, or a call, for each lane in turn. A lane that `mask` leaves out passes
   /// numbers that raise no flag and set no errno.
   llvm::Value *repeat(llvm::Instruction &instruction, llvm::Value *mask = nullptr);

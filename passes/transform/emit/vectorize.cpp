@@ -19,7 +19,7 @@ namespace {
 
 class Vectorizer {
 public:
-  Vectorizer(IRBuilder<> &ir, const Group &group)
+  Vectorizer(IRBuilder<> &ir, const LaneGroup &group)
       : ir_(ir), group_(group), loop_(*group.body.loop), lanes_(group.body.lanes),
         code_(ir, group.body, group.size, group.variables, group.preamble.strides),
         maskType_(FixedVectorType::get(ir.getInt1Ty(), group.size)) {}
@@ -69,7 +69,7 @@ private:
     AllocaInst *mask = nullptr;
   };
 
-  [[nodiscard]] Recipe::Time timeOf(const Instruction &instruction) const {
+  [[nodiscard]] LaneRecipe::Time timeOf(const Instruction &instruction) const {
     return group_.body.recipes.at(&instruction).time;
   }
 
@@ -156,7 +156,7 @@ private:
       markWithinGroup(*latch);
       ir_.SetInsertPoint(after);
       for (Instruction &each : *loop.getHeader())
-        if (timeOf(each) == Recipe::Time::AfterItsLoop)
+        if (timeOf(each) == LaneRecipe::Time::AfterItsLoop)
           code_.write(each, maskOf(loop.getHeader()));
     });
   }
@@ -182,7 +182,7 @@ private:
         ir_.SetCurrentDebugLocation(instruction.getDebugLoc());
         if (isa<PHINode>(instruction))
           copy(incoming_[&instruction], code_.storageOf(instruction));
-        else if (!instruction.isTerminator() && timeOf(instruction) == Recipe::Time::InPlace)
+        else if (!instruction.isTerminator() && timeOf(instruction) == LaneRecipe::Time::InPlace)
           code_.write(instruction, mask);
       }
       code_.silenceOutside(nullptr);
@@ -229,7 +229,7 @@ private:
   }
 
   IRBuilder<> &ir_;
-  const Group &group_;
+  const LaneGroup &group_;
   const Loop &loop_;
   const Lanes &lanes_;
   VectorCode code_;
@@ -241,7 +241,7 @@ private:
 
 } // namespace
 
-void writeVectors(IRBuilder<> &ir, const Group &group) {
+void writeVectors(IRBuilder<> &ir, const LaneGroup &group) {
   Vectorizer(ir, group).run();
 }
 

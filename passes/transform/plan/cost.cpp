@@ -14,7 +14,7 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-using Form = Recipe::Form;
+using Form = LaneRecipe::Form;
 
 /// A CPU starts about two additions in each cycle, and each takes about four.
 constexpr double latencyOverThroughput = 8;
@@ -170,10 +170,10 @@ private:
     const Around *lanes = lanesOf(instruction);
     if (!lanes || weight == 0)
       return weight + ofLine;
-    const Recipe recipe = lanes->plan->body.recipes.lookup(&instruction);
+    const LaneRecipe recipe = lanes->plan->body.recipes.lookup(&instruction);
     const double bits = 1.0 * lanes->size * elementOf(instruction)->getScalarSizeInBits();
-    if (recipe.time != Recipe::Time::InPlace)
-      return recipe.time == Recipe::Time::InOrder ? lanes->size * latencyOverThroughput : 0;
+    if (recipe.time != LaneRecipe::Time::InPlace)
+      return recipe.time == LaneRecipe::Time::InOrder ? lanes->size * latencyOverThroughput : 0;
     switch (recipe.form) {
     case Form::Uniform:
       return weight;

@@ -73,10 +73,10 @@ private:
       if (access.linear && requireLinear(access) && !body.lanes.irregular.contains(addressOf(*instruction)))
         body.recipes[instruction].stride = tests_.ranges().termOf(access.linear->stride);
       if (isa<StoreInst>(instruction) && requireAlone(whole))
-        body.recipes[instruction].time = Recipe::Time::AfterItsLoop;
+        body.recipes[instruction].time = LaneRecipe::Time::AfterItsLoop;
     }
     for (const Instruction *step : model_.ordered.steps)
-      body.recipes[step].time = Recipe::Time::InOrder;
+      body.recipes[step].time = LaneRecipe::Time::InOrder;
     return body.chooseForms(function_.get<ScalarEvolutionAnalysis>());
   }
 

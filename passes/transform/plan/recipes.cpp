@@ -15,7 +15,7 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-using Form = Recipe::Form;
+using Form = LaneRecipe::Form;
 
 /// Whether a vector of the type lies in memory as an array of it does.
 bool isLane(Type *type) {

@@ -7,7 +7,7 @@
 
 namespace looptune {
 
-struct Recipe {
+struct LaneRecipe {
   enum class Form : std::uint8_t {
     /// All lanes agree on it, so it is done once.
     Uniform,
@@ -43,7 +43,7 @@ struct Recipe {
 struct VectorBody {
   const llvm::Loop *loop = nullptr;
   Lanes lanes;
-  llvm::DenseMap<const llvm::Instruction *, Recipe> recipes{0};
+  llvm::DenseMap<const llvm::Instruction *, LaneRecipe> recipes{0};
   /// Some alias scopes hold only within one iteration.
   bool declaresScopes = false;
 

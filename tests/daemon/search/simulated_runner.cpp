@@ -6,6 +6,16 @@
 #include <cmath>
 
 namespace looptune {
+namespace {
+
+SimulatedRunner::Situation situationIn(const v1::Variant &variant) {
+  SimulatedRunner::Situation situation;
+  for (const v1::LoopHint &each : variant.hints())
+    situation.hints[each.loop()] = readSettings(decode(each.hint()));
+  return situation;
+}
+
+} // namespace
 
 SimulatedRunner::SimulatedRunner(int loops, unsigned seed) : random_(seed) {
   for (int id = 0; id < loops; ++id) {
@@ -36,10 +46,7 @@ wire::Study SimulatedRunner::open(const wire::Open & /*request*/) {
 SimulatedRunner::Situation SimulatedRunner::situationOf(unsigned number) const {
   if (number >= built.size())
     throw Failure(v1::Error::INTERNAL, "there is no such build");
-  Situation situation;
-  for (const v1::LoopHint &each : built.at(number).variant().hints())
-    situation.hints[each.loop()] = readSettings(decode(each.hint()));
-  return situation;
+  return situationIn(built.at(number).variant());
 }
 
 wire::Builds SimulatedRunner::build(const wire::Build &request) {
@@ -50,6 +57,11 @@ wire::Builds SimulatedRunner::build(const wire::Build &request) {
     each.set_number(built.size());
     built.push_back(job);
     each.set_text("the IR");
+    for (const v1::Variant &schedule : job.schedules())
+      if (const std::optional<double> planned = cost(situationIn(schedule)))
+        each.add_estimates()->set_cost(*planned);
+      else
+        each.add_estimates()->set_refusal("refused");
     each.mutable_trial()->set_outcome(v1::Trial::MEASURED);
     each.mutable_trial()->set_code_hash(code(job.variant()));
     *each.mutable_trial()->mutable_effects() = study.baseline().trial().effects();

@@ -41,6 +41,10 @@ public:
   wire::Study study;
   wire::Observations observations;
   std::function<double(const Situation &)> speedup = [](const Situation &) { return 1; };
+  /// Of a schedule's plan, if it has one.
+  std::function<std::optional<double>(const Situation &)> cost = [](const Situation &) {
+    return std::nullopt;
+  };
   std::function<v1::Trial::Outcome(const Settings &)> checked = [](const Settings &) {
     return v1::Trial::MEASURED;
   };

@@ -1,5 +1,5 @@
 #include "daemon/service/jobs.h"
-#include "daemon/service/refusal.h"
+#include "daemon/service/rejection.h"
 
 #include <gmock/gmock.h>
 
@@ -47,7 +47,7 @@ protected:
   v1::Answer answer(const Task &task) {
     ++started;
     if (task.request.kernel().module() == "refused")
-      throw Refusal(absl::StatusCode::kResourceExhausted, "full");
+      throw Rejection(absl::StatusCode::kResourceExhausted, "full");
     task.onProgress(v1::Job::RUNNING, {});
     for (; !released; std::this_thread::sleep_for(1ms))
       if (task.cancelled())
@@ -107,7 +107,7 @@ TEST_F(JobsTest, ADetachedJobKeepsTheDaemonUpUntilItsAnswerIsFetched) {
   while (jobs.live() > 0)
     std::this_thread::sleep_for(1ms);
   EXPECT_EQ(jobs.idleSeconds(), 0);
-  EXPECT_THROW(jobs.closeIfIdle(), Refusal);
+  EXPECT_THROW(jobs.closeIfIdle(), Rejection);
   jobs.wait(id, {}, watcherOf(two));
   EXPECT_EQ(two.note, "code");
   EXPECT_GT(jobs.idleSeconds(), 0);
@@ -115,16 +115,16 @@ TEST_F(JobsTest, ADetachedJobKeepsTheDaemonUpUntilItsAnswerIsFetched) {
 
 TEST_F(JobsTest, ADetachingClientHearsOfARefusal) {
   submit(one, "refused", {}, true);
-  EXPECT_THAT([&] { one.done.get(); }, ThrowsMessage<Refusal>("full"));
+  EXPECT_THAT([&] { one.done.get(); }, ThrowsMessage<Rejection>("full"));
 }
 
 TEST_F(JobsTest, AClientHasNoPartInAnothersJob) {
   const std::string id = submit(one, "code", {"one", "one"});
   EXPECT_NE(submit(two, "code", {"two", "two"}), id);
   EXPECT_THAT([&] { jobs.cancel(id, {"two", "two"}); },
-              ThrowsMessage<Refusal>(HasSubstr("another client's")));
+              ThrowsMessage<Rejection>(HasSubstr("another client's")));
   EXPECT_THAT([&] { jobs.wait(id, {"two", "two"}, {}); },
-              ThrowsMessage<Refusal>(HasSubstr("another client's")));
+              ThrowsMessage<Rejection>(HasSubstr("another client's")));
   EXPECT_EQ(jobs.cancel(id, {}).state(), v1::Job::CANCELLED);
   EXPECT_THROW(one.done.get(), Cancelled);
   released = true;
@@ -134,7 +134,7 @@ TEST_F(JobsTest, AClientHasNoPartInAnothersJob) {
 TEST_F(JobsTest, ClosingRefusesNewJobsAndLetsTheOthersEnd) {
   submit(one, "code");
   jobs.close();
-  EXPECT_THAT([&] { jobs.submit({}, {}, {}); }, ThrowsMessage<Refusal>(HasSubstr("stopping")));
+  EXPECT_THAT([&] { jobs.submit({}, {}, {}); }, ThrowsMessage<Rejection>(HasSubstr("stopping")));
   released = true;
   one.done.get();
   EXPECT_EQ(one.note, "code");

@@ -1,5 +1,5 @@
 #include "daemon/service/queue.h"
-#include "daemon/service/refusal.h"
+#include "daemon/service/rejection.h"
 #include "support/timing_gate.h"
 
 #include <gmock/gmock.h>
@@ -51,7 +51,7 @@ TEST(Queue, RefusesPastItsBoundAndPastAClientsShare) {
     try {
       places.emplace_back(queue, client);
       return "";
-    } catch (const Refusal &refusal) {
+    } catch (const Rejection &refusal) {
       EXPECT_EQ(refusal.code, absl::StatusCode::kResourceExhausted);
       EXPECT_GE(refusal.retrySeconds, 1);
       return refusal.what();

@@ -9,9 +9,9 @@
 
 namespace looptune {
 
-class Refusal : public std::runtime_error {
+class Rejection : public std::runtime_error {
 public:
-  Refusal(absl::StatusCode code, const std::string &message, double retrySeconds = 0)
+  Rejection(absl::StatusCode code, const std::string &message, double retrySeconds = 0)
       : std::runtime_error(message), code(code), retrySeconds(retrySeconds) {}
 
   absl::StatusCode code;
