@@ -109,9 +109,10 @@ Lock applyTo(std::size_t unit, const Lock &entries, const Builder &builder, cons
     v1::LoopReport &report = *function.add_loops() = reportOf(entry, loop);
     const auto held = std::ranges::find_if(
         limited, [&](const auto &each) { return samePlace(loop, builder.loops().at(each.first)); });
-    report.mutable_verdict()->set_pragma_conflict(
-        held != limited.end() ? "the plugin holds it back where " + held->second + ", which no pragma can"
-                              : conflictOf(entry, loop, builder, lock, compiled));
+    std::string conflict = conflictOf(entry, loop, builder, lock, compiled);
+    if (conflict.empty() && held != limited.end())
+      conflict = "the plugin holds it back where " + held->second + ", which no pragma can";
+    report.mutable_verdict()->set_pragma_conflict(conflict);
   }
   const Patch patch = Patch::plan(compiled, answer, replaceOwn);
   if (diff)

@@ -221,7 +221,7 @@ inline constexpr Cause branchesOnIndices{"branches-on-indices",
 inline constexpr Cause wideBound{"wide-bound", "it has a 64-bit bound, which could overflow in Polly's code"};
 inline constexpr Cause noOtherSchedule{"no-other-schedule", "Polly has no other schedule for it"};
 
-inline constexpr Cause loopIsGone{"loop-is-gone", "the loop is gone before a guard could be made"};
+inline constexpr Cause loopIsGone{"no-loop", "the loop is gone before a guard could be made"};
 inline constexpr Cause invalidCode{"invalid-code", "looptune made invalid code of it, which is a bug"};
 
 } // namespace cause

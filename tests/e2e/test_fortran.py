@@ -150,7 +150,8 @@ end subroutine
             self.assertRegex(self.looptune("explain", "a.f90", "--", "-O3").stdout, r"for .*adds a product of the iteration before")
         # The inner loop's hints are timed as advice, and so none is the best.
         done = self.looptune("tune", "a.f90", "--arg", "n=48", "--trace", "search", "--", "-O3")
-        self.assertRegex(done.stderr, r"(?s)loop 1: unroll.* screens at .*loop 1: after step 0 the best has 0 against")
+        self.assertRegex(done.stderr, r"loop 1: unroll.* screens at ")
+        self.assertNotRegex(done.stderr, r"loop 1: after wave|finalist")
 
     def test_a_large_triangle_is_timed_on_columns_from_its_middle(self):
         self.write("a.f90", "subroutine f(a, d, n)\nreal(8) :: a(n, n), d(n), s\ndo i = 1, n\ndo j = 1, i - 1\ns = a(j, i)\ndo k = 1, j - 1\n"

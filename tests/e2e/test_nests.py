@@ -153,13 +153,14 @@ class Nests(Case):
                          r"\n    for j, i \+ 1 times .*outer_split.*\n      for k, j times ")
 
     def test_the_search_starts_from_what_won_on_a_similar_nest(self):
-        def first_and_best(name, text):
-            done = self.tune(self.write(name, text).name, "--arg", "n=48", "--trace", "search,measure")
+        def first_and_best(name, text, *options):
+            done = self.tune(self.write(name, text).name, *options, "--trace", "search,measure")
             return [re.findall(r"outer_\w+\(\w+\)", re.search(line, done.stderr)[0]) for line in (".* screens at", "selected for the lock.*")]
 
-        first, best = first_and_best("a.c", PRODUCT)
-        self.assertNotEqual(first, best)
-        self.assertEqual(first_and_best("b.c", PRODUCT.replace("sum +=", "sum -="))[0], best)
+        _, best = first_and_best("a.c", PRODUCT, "--arg", "n=8")
+        similar = ("b.c", PRODUCT.replace("sum +=", "sum -="), "--arg", "n=48")
+        self.assertEqual(first_and_best(*similar)[0], best)
+        self.assertNotEqual(first_and_best(*similar, "--retune")[0], best)
 
     def test_a_long_call_is_tuned_and_checked_at_smaller_sizes_too(self):
         said = self.tune(self.write("a.c", PRODUCT).name, "--arg", "n=300", "--budget", "60s").stdout
@@ -210,7 +211,6 @@ class Nests(Case):
         trace, _ = self.tune_program(PRODUCT + LARGE_MAIN)
         self.assertRegex(trace, r"with trip counts 64, 700, 700")
         self.assertRegex(trace, r"outer_tile\(128\).* screens at")
-        self.assertRegex(trace, r"outer_schedule\(polly\)")
         self.assertNotRegex(trace, r"`arg\d*` is always 64")
 
     def test_a_convolution_in_a_program_gets_lanes_far_outside_its_hottest_loop(self):

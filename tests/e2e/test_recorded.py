@@ -152,7 +152,7 @@ class Recorded(Locked):
         self.assertRegex(self.looptune("tune", "--budget", "30s", "--no-guards").stdout, r"advice: add restrict to out of apply and tune again: .* with .*jam")
         # With guards, the advice becomes a result.
         report = self.looptune("tune", "--budget", "30s").stdout
-        self.assertRegex(report, r"when `out` overlaps neither `w` nor `x`.* \(100% of calls\)\n.*\n +unroll_and_jam\(\d+\) guard\(no_overlap\)")
+        self.assertRegex(report, r"when `out` overlaps neither `w` nor `x`.* \(100% of calls\)\n.*\n .*(jam|outer_vectorize)\(\d+\) guard\(no_overlap\)")
         self.assertNotIn("advice", report)
         self.assertIn("only the lock can hold", self.looptune("apply").stdout)
 

@@ -5,6 +5,7 @@ import unittest
 from pathlib import Path
 
 from forced import Forced
+from support import INPUTS
 
 TARGETS = (("-O2",), ("-O3", "-march=x86-64-v3"))
 
@@ -80,7 +81,7 @@ class Flags(Forced):
 
     def test_lanes_that_a_mask_leaves_out_raise_none(self):
         self.applies_to_each("guard(no_overlap) outer_vectorize(8)", map(columns, (
-            "if (v != 0) s += 1 / v", "s += v < 9 ? v * v : 0", "if (v < 9) s += (int)v", "if (v > 0) s += logf(v)", "s += g > 30",
+            "if (v != 0) s += 1 / v", "s += v < 9 ? v * v : 0", "if (v < 9) s += (int)v", "if (v < 9) s += expf(v)", "s += g > 30",
             "s += (int)(v < 9 ? v * 2 : 9)")))
 
     def test_those_that_run_raise_what_they_did(self):
@@ -146,6 +147,7 @@ class RarerShapes(Forced):
             ("frozen_veil.c", "-O2 -fno-math-errno", 0, "outer_vectorize(8)"),
             ("unrolled_choice.c", "-Os", 0, "unroll_count(4)"),
             ("lost_branch.c", "-O1", 0, "vectorize(disable) unroll_count(2)"),
+            ("merged_holds.c", "-O2", 0, "outer_vectorize(4)"),
             ("jammed_choice.c", "-O2", 0, "unroll_and_jam(4)"),
             ("choice_of_loads.c", "-O2 -march=x86-64-v3", 0, "guard_min_trips(8) outer_jam(3)"),
             ("root_ahead.c", "-O3 -fno-math-errno", 0, "guard(no_overlap) outer_vectorize(2)"),
@@ -165,6 +167,17 @@ class RarerShapes(Forced):
             with self.subTest(name):
                 self.declines("sets errno", f"pairs/{name}.c", hint, f"pairs/{name}_main.c")
         self.applies("pairs/log_ahead.c", "unroll_count(2)", "pairs/log_ahead_main.c", logf="expf")
+
+    def test_the_last_of_many_hinted_nests_in_a_file_raises_no_flag(self):
+        for name in ("run.h", "many_nests_main.c"):
+            self.write(name, (INPUTS / "exact/pairs" / name).read_text())
+        nest = (INPUTS / "exact/pairs/many_nests.c").read_text()
+        names = [f"nest{number}" for number in range(80)] + ["kernel"]
+        self.write("many.c", "".join(nest.replace("kernel", name) for name in names))
+        entry = self.entry("many.c", "kernel", "outer_vectorize(4)", flags=("-O3",))
+        self.lock(*({**entry, "function": name, "place": f"many.c:{name}"} for name in names))
+        self.assertEqual(self.cc("-O3", "many.c", "many_nests_main.c", "-lm"), "")
+        self.assertIn("invalid 0", self.program("./a.out").stdout)
 
     def test_polly_is_not_given_a_subscript_that_wraps(self):
         self.declines("subscripts wrap", "pairs/wrapping_subscript.c", "outer_schedule(polly)", "pairs/wrapping_subscript_main.c")

@@ -3,13 +3,13 @@
 ; RUN: %opt -passes='lto-pre-link<O1>' -S %s | FileCheck %s --check-prefix=LINK
 target triple = "x86_64-unknown-linux-gnu"
 
-@looptune.veils = private externally_initialized constant [256 x i8] zeroinitializer
+@looptune.veil = private externally_initialized constant [1 x i8] zeroinitializer
 
 ; LLVM has turned "any lane differs from the veil" into one comparison of integers.
 ; CHECK-LABEL: @packedVeil(
 ; CHECK: constrained.fcmp.v4f64
 define i1 @packedVeil(<4 x double> %numbers) #0 {
-  %veil = load i8, ptr @looptune.veils
+  %veil = load i8, ptr @looptune.veil
   %first = insertelement <4 x i8> poison, i8 %veil, i64 0
   %veils = shufflevector <4 x i8> %first, <4 x i8> poison, <4 x i32> zeroinitializer
   %above = fcmp ogt <4 x double> %numbers, splat (double 90.0)

@@ -145,7 +145,7 @@ Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
 
 Value *VectorCode::widenCall(CallInst &call) {
   if (isHold(call))
-    return hold(ir_, vectorOf(call.getArgOperand(0)));
+    return hold(ir_, vectorOf(call.getArgOperand(0)), &call);
   SmallVector<Value *> arguments;
   for (Value *argument : call.args())
     arguments.push_back(isVectorIntrinsicWithScalarOpAtArg(call.getIntrinsicID(), arguments.size(), nullptr)

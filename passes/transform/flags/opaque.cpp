@@ -8,23 +8,19 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-constexpr StringLiteral veilTable = "looptune.veils";
+constexpr StringLiteral veilName = "looptune.veil";
 constexpr StringLiteral holdPrefix = "looptune.hold.";
-/// Each veil reads a byte of its own, so that what LLVM learns of one says nothing of the others.
-constexpr unsigned veilBytes = 256;
 constexpr unsigned widestNumberBytes = 16;
 
 /// LLVM may move a load of it anywhere, but cannot fold that.
-GlobalVariable *tableOf(Module &module, StringRef name, unsigned bytes, std::uint8_t fill) {
+GlobalVariable *newOpaqueBytes(Module &module, StringRef name, unsigned count, std::uint8_t fill) {
   Constant *contents =
-      ConstantDataArray::getString(module.getContext(), std::string(bytes, static_cast<char>(fill)), false);
-  return module.getOrInsertGlobal(name, contents->getType(), [&] {
-    auto *table =
-        new GlobalVariable(module, contents->getType(), true, GlobalValue::PrivateLinkage, contents, name);
-    table->setExternallyInitialized(true);
-    table->setAlignment(Align(widestNumberBytes));
-    return table;
-  });
+      ConstantDataArray::getString(module.getContext(), std::string(count, static_cast<char>(fill)), false);
+  auto *bytes =
+      new GlobalVariable(module, contents->getType(), true, GlobalValue::PrivateLinkage, contents, name);
+  bytes->setExternallyInitialized(true);
+  bytes->setAlignment(Align(count));
+  return bytes;
 }
 
 BasicBlock::iterator startOf(Function &function) {
@@ -38,15 +34,18 @@ Value *spread(IRBuilder<> &ir, Value *scalar, Type *type) {
 
 Value *loadNumber(Function &function, Type *type, StringRef name, std::uint8_t fill) {
   IRBuilder<> ir(&*startOf(function));
-  return spread(
-      ir, ir.CreateLoad(type->getScalarType(), tableOf(*function.getParent(), name, widestNumberBytes, fill)),
-      type);
+  Module &module = *function.getParent();
+  GlobalVariable *known = module.getNamedGlobal(name);
+  return spread(ir,
+                ir.CreateLoad(type->getScalarType(),
+                              known ? known : newOpaqueBytes(module, name, widestNumberBytes, fill)),
+                type);
 }
 
-/// A linker renames the tables of all modules but one.
+/// LLVM adds to the name of all veils but one.
 bool readsVeil(const Value &value) {
   const auto *load = dyn_cast<LoadInst>(&value);
-  return load && load->getPointerOperand()->stripInBoundsConstantOffsets()->getName().contains(veilTable);
+  return load && load->getPointerOperand()->getName().contains(veilName);
 }
 
 } // namespace
@@ -69,10 +68,9 @@ Value *opaqueCopyOf(Function &function, Constant &number) {
 
 Value *veil(IRBuilder<> &ir, Value *condition) {
   Function &function = *ir.GetInsertBlock()->getParent();
-  GlobalVariable *table = tableOf(*function.getParent(), veilTable, veilBytes, 0);
   IRBuilder<> start(&*startOf(function));
-  LoadInst *byte = start.CreateLoad(
-      start.getInt8Ty(), start.CreateInBoundsPtrAdd(table, start.getInt64(table->getNumUses() % veilBytes)));
+  // Each veil reads a byte of its own, so that what LLVM learns of one says nothing of the others.
+  LoadInst *byte = start.CreateLoad(start.getInt8Ty(), newOpaqueBytes(*function.getParent(), veilName, 1, 0));
   byte->setMetadata(LLVMContext::MD_noundef, MDNode::get(function.getContext(), {}));
   // The result is a comparison, since LLVM's vectoriser knows some reductions only by one.
   return ir.CreateICmpNE(ir.CreateZExt(condition, condition->getType()->getWithNewType(byte->getType())),
@@ -96,18 +94,20 @@ std::vector<LoadInst *> veilsIn(Function &function) {
   return loads;
 }
 
-Value *hold(IRBuilder<> &ir, Value *value) {
+Value *hold(IRBuilder<> &ir, Value *value, const CallInst *like) {
   std::string name = holdPrefix.str();
   raw_string_ostream(name) << *value->getType();
-  auto *callee = cast<Function>(ir.GetInsertBlock()
-                                    ->getModule()
-                                    ->getOrInsertFunction(name, value->getType(), value->getType())
-                                    .getCallee());
+  auto *callee =
+      cast<Function>(ir.GetInsertBlock()
+                         ->getModule()
+                         ->getOrInsertFunction(name, value->getType(), value->getType(), ir.getInt32Ty())
+                         .getCallee());
   // It lacks only the attribute `speculatable`.
   callee->setDoesNotAccessMemory();
   callee->setDoesNotThrow();
   callee->setWillReturn();
-  return ir.CreateCall(callee, value);
+  // Without a number of its own, it could be merged with a hold under another condition.
+  return ir.CreateCall(callee, {value, like ? like->getArgOperand(1) : ir.getInt32(callee->getNumUses())});
 }
 
 bool isHold(const Value &value) {

@@ -21,8 +21,8 @@ bool isVeiled(const llvm::Value &condition);
 std::vector<llvm::LoadInst *> veilsIn(llvm::Function &function);
 
 /// The value again, *held*: LLVM moves nothing that uses it to where it would not run. Each hold must be
-/// released before code is generated.
-llvm::Value *hold(llvm::IRBuilder<> &ir, llvm::Value *value);
+/// released before code is generated. `like` is the hold that this one stands for, if any.
+llvm::Value *hold(llvm::IRBuilder<> &ir, llvm::Value *value, const llvm::CallInst *like = nullptr);
 bool isHold(const llvm::Value &value);
 void releaseHold(llvm::Instruction &hold);
 

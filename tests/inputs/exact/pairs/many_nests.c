@@ -1,0 +1,1 @@
+void kernel(double *restrict y, double *v, double *d, double *x, long *start, int n, int m) { for (int i = 0; i < n; i++) { double s = 0; for (long k = start[i + 1] - 1; k >= start[i]; k--) for (int j = 0; j < m; j++) s += v[k] / d[i] * x[j]; y[i] = s; } }

@@ -1,0 +1,1 @@
+void kernel(float *restrict y, const float *v, const int *restrict count, int n, int m) { for (int i = 0; i < n; i++) { float s = 0, d = count[i]; for (int k = 0; k < m; k++) s += d, y[i] += v[k]; if (count[i]) y[i] = s / d; } }
