@@ -173,7 +173,8 @@ private:
   Best searchGuards() {
     Best best;
     for (const unsigned loop : loops_)
-      if (!decided_.contains(loop) || !goals_.tries.empty())
+      // A known count can do more than any schedule, as where it lets LLVM unroll the channels of a pixel.
+      if (!decided_.contains(loop) || !goals_.tries.empty() || !withValues(context_, {}, loop).empty())
         chooseGuards(best, loop);
     if (!best.candidate)
       return best;
@@ -193,7 +194,8 @@ private:
     goals_.log(Stage::Search, "now LLVM's hints in the copies of ", nameOf(best.variant));
     for (const unsigned loop : loops_) {
       const Deadline deadline = budget_.take(shares_[loop]);
-      if (copies.trial().outcome() != v1::Trial::MEASURED || !copies.copies().contains(loop))
+      if (copies.trial().outcome() != v1::Trial::MEASURED || !copies.copies().contains(loop) ||
+          (decided_.contains(loop) && best.score * parameters.decisiveGain < scheduled_.score))
         continue;
       const std::optional<Settings> plain = settingsOn(plain_.variant, loop, goals_.dialect);
       LlvmHints move(context_, loop, best.variant,

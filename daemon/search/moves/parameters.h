@@ -21,7 +21,8 @@ struct SearchParameters {
   std::size_t plansPerWave = 4;
   /// Nest hints gain the most, so their climb gets this many times the time of another.
   double nestWeight = 4;
-  /// After such a gain from nest hints, no other guard and no schedule of Polly's is tried on that nest.
+  /// After such a gain from nest hints, no schedule of Polly's is tried on that nest, and no other guard
+  /// unless it has values.
   double decisiveGain = 3;
   /// A guard that lets LLVM's hints do more is worth about this much beyond its own gain.
   double guardAllowance = 1.25;
