@@ -74,13 +74,15 @@ private:
       for (Candidate *candidate : trials_.evaluate(wave, move.loop(), deadline.left())) {
         if (std::ranges::count(goals_.tries, hintOn(candidate->variant(), move.loop())) > 0)
           candidate->trial.set_requested(true);
-        if (candidate->measured() && !candidate->isAdvice() && std::ranges::count(seen, candidate) == 0)
+        if (candidate->measured() && !candidate->isAdvice() && std::ranges::count(seen, candidate) == 0) {
           seen.push_back(candidate);
+          move.learn(*candidate, candidate->score() / toBeat);
+        }
       }
       std::ranges::sort(seen, std::greater(), [&](const Candidate *each) { return move.prospectOf(*each); });
       const double best = seen.empty() ? 0 : seen[0]->score();
       // After the opening, look around the two best; later, only where it rose.
-      wave = number == 0 && best < toBeat * parameters.clearGain ? move.secondOpening() : Variants();
+      wave = number == 0 ? move.secondOpening(best / toBeat) : Variants();
       for (std::size_t rank = 0; rank < std::min<std::size_t>(seen.size(), number == 0 ? 2 : 1); ++rank)
         if (const double score = seen[rank]->score();
             score >

@@ -60,7 +60,9 @@ Variants LlvmHints::opening() {
   return variants;
 }
 
-Variants LlvmHints::secondOpening() {
+Variants LlvmHints::secondOpening(double gain) {
+  if (gain >= searchParameters.clearGain)
+    return {};
   Variants variants;
   add(variants, base_, loop_, spaceOf(loop_).around({}));
   return variants;

@@ -13,8 +13,8 @@ public:
       : Move(context, loop), base_(std::move(base)), seeds_(std::move(seeds)), copies_(copies) {}
 
   Variants opening() override;
-  /// The neighbours of LLVM's own choice.
-  Variants secondOpening() override;
+  /// The neighbours of LLVM's own choice, if the opening gains little.
+  Variants secondOpening(double gain) override;
   Variants around(const Candidate &from, double gain) override;
 
   /// A few variants that need a permission, `restrict` or a flag, enough to estimate what that would be

@@ -20,9 +20,12 @@ public:
   [[nodiscard]] unsigned loop() const { return loop_; }
 
   virtual Variants opening() = 0;
-  /// For when the opening gains little.
-  virtual Variants secondOpening() { return {}; }
-  /// The neighbours of one of its candidates, whose score is `gain` times that of the variant it has to beat.
+  // A `gain` is a score as a multiple of that of the variant which the move has to beat.
+  /// Hears of each candidate that was timed.
+  virtual void learn(const Candidate & /*timed*/, double /*gain*/) {}
+  /// What else to try, now that the best of the opening is known.
+  virtual Variants secondOpening(double /*gain*/) { return {}; }
+  /// The neighbours of one of its candidates.
   virtual Variants around(const Candidate & /*from*/, double /*gain*/) { return {}; }
   /// What a candidate may be worth once later moves have had their turn.
   [[nodiscard]] virtual double prospectOf(const Candidate &candidate) const { return candidate.score(); }

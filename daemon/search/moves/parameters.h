@@ -11,7 +11,7 @@ struct SearchParameters {
   int mostWaves = 4;
   /// A smaller rise is within the noise of screening, and is not followed.
   double leastRise = 1.015;
-  /// Below this after its opening, a move gets a second one.
+  /// Below this after their opening, LLVM's hints get a second one, and a nest gets tiles alone.
   double clearGain = 1.1;
   /// The opening's runner-up is followed only if it is this close to the best.
   double runnerUp = 0.85;
@@ -21,8 +21,8 @@ struct SearchParameters {
   std::size_t plansPerWave = 4;
   /// Nest hints gain the most, so their climb gets this many times the time of another.
   double nestWeight = 4;
-  /// After such a gain from nest hints, no schedule of Polly's is tried on that nest, and no other guard
-  /// unless it has values.
+  /// After such a gain from nest hints, there is no second opening, no schedule of Polly's is tried on that
+  /// nest, and no other guard unless it has values.
   double decisiveGain = 3;
   /// A guard that lets LLVM's hints do more is worth about this much beyond its own gain.
   double guardAllowance = 1.25;

@@ -78,8 +78,12 @@ SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const
   }
   for (unsigned count = 2; count <= std::min(trips, 8.0) && (!model.innermost() || mayMoveOut); count *= 2)
     list.push_back({.outerJam = count});
+  const bool standsAlone = std::ranges::none_of(hints, [&](const auto &each) {
+    return hasNestKinds(each.second) &&
+           (nestOf(context_, loop).contains(each.first) || nestOf(context_, each.first).contains(loop));
+  });
   // What is left of a triangle to run in order grows with the group, which the cost does not show.
-  for (Settings hint : model.may_be_split() && hints.empty() ? SettingsList(list) : SettingsList())
+  for (Settings hint : model.may_be_split() && standsAlone ? SettingsList(list) : SettingsList())
     if (hint.split = true;
         hint.outerJam == 4 || hint.outerWidth == std::min(2 * context_.spaceOf(loop).loop.naturalWidth(),
                                                           std::bit_floor(static_cast<unsigned>(trips / 2))))
@@ -109,10 +113,10 @@ std::vector<NestHints> Schedules::listOpening() const {
     for (const unsigned loop : loops_)
       for (const Settings &step : order.contains(loop) ? SettingsList() : groupingsOf(loop, order)) {
         const NestHints single = all.emplace_back(changed(order, loop, step));
-        // Lanes gain the most with a jam around them.
+        // A jam around them makes a block of results in registers.
         for (const unsigned outer : loops_)
-          if (step.outerWidth > 0 && !step.split && !single.contains(outer) &&
-              nestOf(context_, outer).contains(loop))
+          if (step.searchWidth == 0 && !step.split && (step.outerJam == 0 || order.empty()) &&
+              !single.contains(outer) && nestOf(context_, outer).contains(loop))
             for (const Settings &jam : groupingsOf(outer, single))
               if (jam.outerJam > 0)
                 all.push_back(changed(single, outer, jam));
@@ -122,6 +126,7 @@ std::vector<NestHints> Schedules::listOpening() const {
 
 std::vector<NestHints> Schedules::listAround(const NestHints &hints) const {
   std::vector<NestHints> all;
+  NestHints rolled = hints;
   for (const unsigned loop : loops_) {
     const Settings hint = hintIn(hints, loop);
     std::ranges::copy(withTiles(hints, loop), std::back_inserter(all));
@@ -131,15 +136,13 @@ std::vector<NestHints> Schedules::listAround(const NestHints &hints) const {
     Settings untiled = hint;
     untiled.tile = 0;
     for (Settings step : untiled == Settings{} ? groupingsOf(loop, hints) : SettingsList())
-      if (step.tile = hint.tile; !step.split)
+      if (step.tile = hint.tile; !step.split || step.tile == 0)
         all.push_back(changed(hints, loop, step));
     // LLVM may unroll an inner loop whose body fills the registers already.
-    if (Settings rolled = hint;
-        hint.interchange || (context_.model(loop).innermost() && hint == Settings{})) {
-      rolled.unroll = Settings::Unroll::Off;
-      all.push_back(changed(hints, loop, rolled));
-    }
+    if (hint.interchange || (context_.model(loop).innermost() && hint == Settings{}))
+      rolled[loop].unroll = Settings::Unroll::Off;
   }
+  all.push_back(rolled);
   return all;
 }
 
@@ -171,7 +174,8 @@ std::vector<Schedules::Costed> Schedules::planned(const std::vector<NestHints> &
   std::multimap<double, Costed> byCost;
   for (const NestHints &hints : all)
     if (const auto known = estimates_.find(hints);
-        known != estimates_.end() && known->second.refusal().empty())
+        known != estimates_.end() && known->second.refusal().empty() &&
+        std::ranges::none_of(shapeOf(hints), [&](const auto &step) { return idle_.contains({step}); }))
       byCost.emplace(known->second.cost(), Costed{hints, known->second});
   std::vector<Costed> costed;
   for (auto &[cost, each] : byCost)
@@ -226,23 +230,40 @@ Variants Schedules::opening() {
   return variants;
 }
 
-Variants Schedules::secondOpening() {
+Variants Schedules::secondOpening(double gain) {
+  if (gain > searchParameters.decisiveGain)
+    return {};
   std::vector<Costed> costed = bestOfEachShape();
   std::erase_if(costed,
                 [](const Costed &each) { return each.estimate.cost() * searchParameters.clearGain > 1; });
   Variants variants = propose(costed, searchParameters.plansPerWave / 2);
   // The cost knows nothing of the cache.
-  std::ranges::copy(propose(planned(withTiles({}, loop_)), 2), std::back_inserter(variants));
+  if (gain < searchParameters.clearGain)
+    std::ranges::copy(propose(planned(withTiles({}, loop_)), 2), std::back_inserter(variants));
   return variants;
+}
+
+NestHints Schedules::hintsOf(const Candidate &candidate) const {
+  NestHints hints;
+  for (const unsigned loop : loops_)
+    hints =
+        changed(hints, loop,
+                withoutGuards(settingsOn(candidate.variant(), loop, Dialect::Clang).value_or(Settings())));
+  return hints;
+}
+
+void Schedules::learn(const Candidate &timed, double gain) {
+  constexpr double noChange = 0.03;
+  if (const NestHints hints = hintsOf(timed); hints.size() == 1 && std::abs(gain - 1) < noChange &&
+                                              estimates_.contains(hints) &&
+                                              estimates_[hints].cost() * hopelessCost < 1)
+    idle_.insert(shapeOf(hints));
 }
 
 Variants Schedules::around(const Candidate &from, double gain) {
   if (gain < searchParameters.runnerUp)
     return {};
-  NestHints hints;
-  for (const unsigned loop : loops_)
-    hints = changed(hints, loop,
-                    withoutGuards(settingsOn(from.variant(), loop, Dialect::Clang).value_or(Settings())));
+  const NestHints hints = hintsOf(from);
   proposed_.insert(hints);
   std::vector<NestHints> all = listAround(hints);
   all.push_back(hints);

@@ -23,7 +23,8 @@ public:
   Schedules(const TuningContext &context, unsigned root, v1::Variant base, std::vector<NestHints> seeds = {});
 
   Variants opening() override;
-  Variants secondOpening() override;
+  Variants secondOpening(double gain) override;
+  void learn(const Candidate &timed, double gain) override;
   Variants around(const Candidate &from, double gain) override;
 
   /// The cheapest plan of each shape, the cheapest first.
@@ -39,6 +40,7 @@ private:
   std::vector<Costed> planned(const std::vector<NestHints> &all, bool inWords = false);
   /// Proposes the first few that it has not proposed yet.
   Variants propose(const std::vector<Costed> &costed, std::size_t most);
+  [[nodiscard]] NestHints hintsOf(const Candidate &candidate) const;
   [[nodiscard]] v1::Variant spell(const NestHints &hints) const;
 
   v1::Variant base_;
@@ -47,6 +49,9 @@ private:
   std::vector<unsigned> loops_;
   std::map<NestHints, wire::Estimate> estimates_;
   std::set<NestHints> proposed_;
+  /// The shapes of steps that promised much and changed nothing, so that their tests must fail on the
+  /// workload.
+  std::set<NestHints> idle_;
 };
 
 /// The outermost of the loops that can have a nest hint other than Polly's.

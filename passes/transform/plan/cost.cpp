@@ -110,6 +110,7 @@ private:
       chain = std::max(chain, length);
       registers += copiesOf(phi) * registersOf(phi);
     }
+    registers += loop.isInnermost() ? registersForInvariants(loop) : 0;
     // Operands need registers too. What has none is stored and loaded again.
     constexpr double partForAccumulators = 0.75;
     const double available =
@@ -118,6 +119,20 @@ private:
     for (Loop *inner : loop)
       cost += ofLoop(*inner);
     return cost;
+  }
+
+  /// For the numbers that the loops around it have loaded or computed for it.
+  [[nodiscard]] double registersForInvariants(const Loop &loop) const {
+    SmallPtrSet<const Instruction *, 8> seen;
+    double registers = 0;
+    for (const BasicBlock *block : loop.blocks())
+      for (const Instruction &user : make_range(block->getFirstNonPHIIt(), block->end()))
+        for (const Value *operand : user.operand_values())
+          if (const auto *given = dyn_cast<Instruction>(operand);
+              given && given->getType()->isFloatingPointTy() && !loop.contains(given) &&
+              seen.insert(given).second)
+            registers += copiesOf(*given) * registersOf(*given);
+    return registers;
   }
 
   [[nodiscard]] bool isIndex(Instruction &instruction) const {
