@@ -234,15 +234,16 @@ Planned planTiles(const Model &model, Loop &loop, unsigned size) {
   SmallVector<Loop *> loops{&loop};
   while (!loops.back()->isInnermost())
     loops.push_back(mainLoopIn(*loops.back(), model));
-  Planned planned = cause::noInnerLoop;
-  for (; loops.size() > 1 && !planned; loops.pop_back()) {
+  // The deepest band that has a plan gets the tiles.
+  for (;; loops.pop_back()) {
     const unsigned most = model.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(loops.back());
-    planned = most > 0 && most <= size ? Planned(cause::fitsOneTile) : planLoops(model, loops);
+    Planned planned = most > 0 && most <= size ? Planned(cause::fitsOneTile) : planLoops(model, loops);
+    if (auto *plan = planned ? std::get_if<BandPlan>(&*planned) : nullptr)
+      for (BandPlan::Member &member : plan->band)
+        member.strip = size;
+    if (planned || loops.size() == 2)
+      return planned;
   }
-  if (auto *plan = planned ? std::get_if<BandPlan>(&*planned) : nullptr)
-    for (BandPlan::Member &member : plan->band)
-      member.strip = size;
-  return planned;
 }
 
 } // namespace

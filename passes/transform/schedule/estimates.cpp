@@ -66,7 +66,7 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
 struct Estimator::Reordered {
   Function *function = nullptr;
   Obstacle obstacle;
-  std::optional<Model> model;
+  std::unique_ptr<Model> model;
   Shapes shapes;
   SourceNames names{shapes};
   std::vector<std::string> lines;
@@ -109,7 +109,7 @@ Estimator::Reordered &Estimator::reorderedBy(const Hints &hints) {
   for (const auto &[ours, theirs] : zip(version.function->args(), copy_.args()))
     if (names_)
       version.names.adopt(ours, theirs, *names_);
-  version.model.emplace(*version.function, analyses_);
+  version.model = std::make_unique<Model>(*version.function, analyses_);
   return version;
 }
 
