@@ -54,6 +54,8 @@ class Fortran(Case):
         said = self.looptune("tune", self.write("a.f90", RESIDUAL).name, "--arg", "nx=130", "--arg", "ny=66", "--budget", "100s", "--write-lock", "--", *flags).stdout
         self.assertIn("faster through the lock", said)
         self.assertRegex(said, r"looptune.lock: [12] written")
+        # Only the second nest can have this.
+        self.assertIn("search_vectorize", self.looptune("explain", "--plan", "a.f90", "--", *flags).stdout)
         self.assertEqual(self.looptune("cc", "flang-22", *flags, "-c", "a.f90").stderr, "")
 
     def test_explicit_and_assumed_shapes_get_directives_that_flang_follows(self):

@@ -71,7 +71,7 @@ SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const
   });
   SettingsList list;
   for (unsigned width = trips < 4 ? 2 : 4; width <= std::min<double>(trips, widestSearch); width *= 2) {
-    if (model.innermost() && model.may_be_lanes() && 2 * width <= trips)
+    if (model.innermost() && 2 * width <= trips)
       list.push_back({.searchWidth = width});
     if ((!model.innermost() || mayMoveOut) && width <= widestWidth)
       list.push_back({.outerWidth = width});

@@ -24,6 +24,10 @@ wire::Estimate encode(OrRefusal<Estimate> estimate) {
   return out;
 }
 
+std::pair<bool, double> rankOf(const wire::Estimate &estimate) {
+  return {!estimate.refusal().empty(), estimate.cost()};
+}
+
 std::size_t countLoops(Function &function) {
   std::size_t count = 0;
   forEachLoop(function, [&](Loop &) { ++count; });
@@ -54,16 +58,21 @@ wire::Built Compiler::estimatePlans(const wire::Job &job) const {
   pipeline_.runPasses(*module, passesBeforeModel, [&](FunctionAnalysisManager &analyses) {
     const auto estimateIn = [&](Function &copy) {
       // Of a nest's inlined copies and LLVM's versions of it, the fullest does the work.
-      if (countLoops(copy) <= mostLoops)
+      if (countLoops(copy) < mostLoops)
         return;
-      mostLoops = countLoops(copy);
-      built.clear_estimates();
+      if (std::exchange(mostLoops, countLoops(copy)) < countLoops(copy))
+        built.clear_estimates();
       Estimator estimator(copy, analyses, trips, named ? &names : nullptr);
-      for (const v1::Variant &schedule : job.schedules()) {
+      for (int index = 0; index < job.schedules_size(); ++index) {
         Estimator::Hints hints;
-        for (const auto &[key, hint] : hintsOf(schedule))
+        for (const auto &[key, hint] : hintsOf(job.schedules(index)))
           hints[key] = readSettings(hint);
-        *built.add_estimates() = encode(estimator.estimate(hints));
+        // flang makes different nests at one place, and a hint needs to suit only one of them.
+        const wire::Estimate estimate = encode(estimator.estimate(hints));
+        if (index == built.estimates_size())
+          *built.add_estimates() = estimate;
+        else if (rankOf(estimate) < rankOf(built.estimates(index)))
+          *built.mutable_estimates(index) = estimate;
       }
     };
     carryOutGuards(*module, analyses,
