@@ -49,6 +49,13 @@ double workOf(const TuningContext &context, unsigned loop, const wire::Prepared 
   return (std::max(own, 1.0) * workload.iterations(static_cast<int>(loop))) + inner;
 }
 
+std::set<unsigned> innerLoopsOf(const wire::Study &study) {
+  std::set<unsigned> inner;
+  for (const wire::LoopStudy &each : study.loops())
+    inner.insert(each.children().begin(), each.children().end());
+  return inner;
+}
+
 } // namespace
 
 std::set<unsigned> nestOf(const TuningContext &context, unsigned loop) {
@@ -63,9 +70,7 @@ std::set<unsigned> nestOf(const TuningContext &context, unsigned loop) {
 }
 
 std::vector<unsigned> outermostLoops(const TuningContext &context) {
-  std::set<unsigned> inner;
-  for (const wire::LoopStudy &study : context.study.loops())
-    inner.insert(study.children().begin(), study.children().end());
+  const std::set<unsigned> inner = innerLoopsOf(context.study);
   std::vector<unsigned> loops;
   for (int loop = 0; loop < context.study.loops_size(); ++loop)
     if (!inner.contains(loop) && !context.study.loops(loop).unrolled_early())
@@ -98,9 +103,7 @@ std::vector<double> workShares(const TuningContext &context) {
 
 void placeLoops(wire::Study &study) {
   constexpr std::size_t digits = 16;
-  std::set<unsigned> nested;
-  for (const wire::LoopStudy &each : study.loops())
-    nested.insert(each.children().begin(), each.children().end());
+  const std::set<unsigned> nested = innerLoopsOf(study);
   for (int loop = 0; loop < study.loops_size(); ++loop)
     if (!nested.contains(loop) && !study.loops(loop).children().empty())
       place(study, loop, sha256(shapeOf(study, loop, 0)).substr(0, digits));

@@ -50,7 +50,7 @@ std::vector<Instruction *> laterAccesses(const StoreInst &store, const Loop &loo
 bool mayLeaveResultsUnread(const Loop &loop) {
   // The most iterations that -O3 unrolls completely, for a body of three instructions.
   constexpr unsigned mostUnrolled = 100;
-  if (none_of(loop.blocks(), [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); }))
+  if (!hasRaisingOperation(loop))
     return false;
   OwnAnalyses own(*loop.getHeader()->getParent());
   const auto isUnrolled = [&](const Loop *each) {

@@ -67,6 +67,10 @@ bool mayRaiseFlag(const Instruction &instruction) {
          isa<FPTruncInst, FPToSIInst, FPToUIInst>(instruction) || comparesBySize(instruction);
 }
 
+bool hasRaisingOperation(const Loop &loop) {
+  return any_of(loop.blocks(), [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); });
+}
+
 bool signalsAnyway(const FCmpInst &comparison) {
   constexpr int mostSteps = 3;
   Value *left = comparison.getOperand(0);
@@ -149,7 +153,7 @@ bool computesOnHalves(const Loop &loop) {
 bool discardsResults(const Loop &nest) {
   if (!nest.isInnermost())
     return any_of(nest, [](const Loop *inner) { return discardsResults(*inner); });
-  if (none_of(nest.blocks(), [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); }))
+  if (!hasRaisingOperation(nest))
     return false;
   const Instructions overwritten = overwrittenStores(nest);
   SetVector<const Instruction *> needed(from_range, make_pointer_range(nest.getHeader()->phis()));

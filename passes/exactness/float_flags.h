@@ -11,6 +11,7 @@ namespace looptune {
 
 /// Whether the instruction may raise one of those flags on numbers, infinities or quiet NaNs.
 bool mayRaiseFlag(const llvm::Instruction &instruction);
+bool hasRaisingOperation(const llvm::Loop &loop);
 
 /// Whether the instruction is a floating-point comparison by size, which may signal on a NaN.
 bool comparesBySize(const llvm::Instruction &instruction);

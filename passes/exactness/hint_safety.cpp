@@ -138,17 +138,16 @@ Obstacle obstacleToHint(const Loop &loop, const Hint &written) {
 bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   const Settings hint = settingsOf(loop);
   Function &function = *loop.getHeader()->getParent();
-  const auto vectorsRaise = [&] {
-    return !isInCopy(loop) && vectorsMayRaiseFlag(loop, DominatorTree(function));
-  };
+  const DominatorTree dominators(function);
+  const auto vectorsRaise = [&] { return !isInCopy(loop) && vectorsMayRaiseFlag(loop, dominators); };
   if (discardsResults(loop) || mayLeaveResultsUnread(loop))
     return true;
   if (!isInCopy(loop) && repeatsBody(hint) &&
-      (any_of(loop.blocks(), choosesNumberQuietly) || mayLoseBranch(loop, DominatorTree(function))))
+      (any_of(loop.blocks(), choosesNumberQuietly) || mayLoseBranch(loop, dominators)))
     return true;
   // LLVM runs some passes only on a function in which it has vectorised, and those drop such results too.
   if (keepsScalar(hint) &&
-      any_of(LoopInfo(DominatorTree(function)), [](const Loop *nest) { return discardsResults(*nest); }))
+      any_of(LoopInfo(dominators), [](const Loop *nest) { return discardsResults(*nest); }))
     return true;
   // Vectors with masks may leave out what scalar code computes ahead of its condition.
   if (loop.isInnermost() && keepsScalar(hint) && hasFeature(function, x86::maskFeature) && vectorsRaise())
@@ -157,9 +156,7 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   if (!widens(loop, written))
     return !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) && vectorsRaise() &&
            hasConstantTripCount(loop);
-  const auto raises = [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); };
-  return vectorsRaise() ||
-         ((masksLastVector(hint) || function.hasOptSize()) && any_of(loop.blocks(), raises));
+  return vectorsRaise() || ((masksLastVector(hint) || function.hasOptSize()) && hasRaisingOperation(loop));
 }
 
 } // namespace

@@ -58,9 +58,10 @@ wire::Built Compiler::estimatePlans(const wire::Job &job) const {
   pipeline_.runPasses(*module, passesBeforeModel, [&](FunctionAnalysisManager &analyses) {
     const auto estimateIn = [&](Function &copy) {
       // Of a nest's inlined copies and LLVM's versions of it, the fullest does the work.
-      if (countLoops(copy) < mostLoops)
+      const std::size_t loops = countLoops(copy);
+      if (loops < mostLoops)
         return;
-      if (std::exchange(mostLoops, countLoops(copy)) < countLoops(copy))
+      if (std::exchange(mostLoops, loops) < loops)
         built.clear_estimates();
       Estimator estimator(copy, analyses, trips, named ? &names : nullptr);
       for (int index = 0; index < job.schedules_size(); ++index) {

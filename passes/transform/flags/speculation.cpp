@@ -278,11 +278,10 @@ void settleSpeculation(Function &copy, FunctionAnalysisManager &analyses) {
 }
 
 void keepShortLoopsScalar(Module &module, FunctionAnalysisManager &analyses) {
-  const auto raises = [](const BasicBlock *block) { return any_of(*block, mayRaiseFlag); };
   for (Function &function : module)
     if (function.hasFnAttribute(quietAttribute))
       for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
-        if (loop->isInnermost() && any_of(loop->blocks(), raises) &&
+        if (loop->isInnermost() && hasRaisingOperation(*loop) &&
             isShort(*loop, analyses.getResult<ScalarEvolutionAnalysis>(function)))
           addStringMetadataToLoop(loop, release::key::vectorized, 1);
 }

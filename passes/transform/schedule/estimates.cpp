@@ -159,7 +159,9 @@ OrRefusal<Estimate> Estimator::estimate(const Hints &hints) {
     schedule.erase(schedule.begin());
     std::erase_if(schedule, [&](const Step &step) { return takesAlong(*planned, step); });
   }
-  estimate.cost = costOf(version, changes) / std::max(costOf(reorderedBy({}), {}), 1.0);
+  if (plainCost_ == 0)
+    plainCost_ = std::max(costOf(reorderedBy({}), {}), 1.0);
+  estimate.cost = costOf(version, changes) / plainCost_;
   return estimate;
 }
 

@@ -51,6 +51,8 @@ private:
   llvm::FunctionAnalysisManager &analyses_;
   std::map<LoopKey, double> trips_;
   SourceNames *names_;
+  /// With no nest hint; 0 until an estimate needs it.
+  double plainCost_ = 0;
   /// By the hints that reorder.
   std::map<Hints, std::unique_ptr<Reordered>> versions_;
 };
