@@ -23,7 +23,7 @@ add_library(looptune_generated STATIC ${sources})
 target_include_directories(looptune_generated SYSTEM PUBLIC ${generated})
 target_link_libraries(looptune_generated PUBLIC protobuf::libprotobuf)
 
-looptune_room(proto ROOMS passes/hint USES looptune_generated)
+looptune_room(proto ROOMS passes/hint support/race USES looptune_generated)
 
 add_library(looptune_stubs STATIC ${stubs})
 target_link_libraries(looptune_stubs PUBLIC looptune_proto PkgConfig::GRPC)

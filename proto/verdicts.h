@@ -1,7 +1,7 @@
 #pragma once
 
 #include "looptune/v1/tuning.pb.h"
-#include "support/statistics.h"
+#include "support/race/statistics.h"
 
 namespace looptune {
 

@@ -1,6 +1,6 @@
 #include "support/installation.h"
 
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <fstream>
 #include <map>
@@ -29,8 +29,8 @@ std::string cpuModel() {
     if (const std::size_t colon = line.find(": "); colon != std::string::npos)
       fields[line.substr(0, line.find_first_of("\t:"))] =
           line.substr(colon + 2, line.find_last_not_of(' ') - colon - 1);
-  return fields[x86::cpuNameField] + " (family " + fields[x86::cpuFamilyField] + ", model " +
-         fields[x86::cpuModelField] + ")";
+  return fields[hostTarget.models.nameField] + " (family " + fields[hostTarget.models.familyField] +
+         ", model " + fields[hostTarget.models.modelField] + ")";
 }
 
 std::string hostName() {

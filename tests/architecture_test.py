@@ -73,7 +73,7 @@ class Architecture(unittest.TestCase):
 
     def test_one_file_starts_programs_one_knows_x86_and_one_names_llvms_release(self):
         self.assertEqual(mentioning(r"\b(v?fork|posix_spawnp?|popen|execvpe?)\("), {"support/process.cpp"})
-        self.assertEqual(mentioning(r"\b_mm_|mmintrin|\bREG_[A-Z]|\br[ads][xi]\b|\"x86-|\"avx"), {"support/x86.h"})
+        self.assertEqual(mentioning(r"\b_mm_|mmintrin|\bREG_[A-Z]|\br[ads][xi]\b|\"x86-|\"\+?(avx|sse)|[xX]86(::|_sse|\.h)|\"=x"), {"support/target/x86_64.h"})
         self.assertEqual(mentioning(r'".*(lang[- ]|version )22|"loop-[a-z]|"Loop\w+Pass"|"-?enable-unroll'), {"support/llvm_release.h"})
 
 

@@ -4,7 +4,7 @@
 #include "client/toolchain/driver.h"
 #include "proto/verdicts.h"
 #include "support/installation.h"
-#include "support/statistics.h"
+#include "support/race/statistics.h"
 
 #include <absl/strings/str_format.h>
 

@@ -1,9 +1,10 @@
-// `looptune judge` lends the timing gate, the comparator and the acceptance policy to the Julia package,
+// `looptune judge` lends the timing gate, the comparator and the Racer to the Julia package,
 // which must time in its own process. It holds the gate while it runs, and answers each line of JSON with one
-// line. The format is private to a release; client/julia/src/judge.jl is the other end.
+// line. During a race it first asks for heats, a line each. The format is private to a release;
+// client/julia/src/judge.jl is the other end.
 #include "client/cli/commands.h"
-#include "support/acceptance.h"
 #include "support/comparator.h"
+#include "support/race/racer.h"
 #include "support/timing_gate.h"
 
 #include <absl/strings/escaping.h>
@@ -40,26 +41,77 @@ Json compare(const Json &arrays) {
   return {{"error", comparator.largestError()}};
 }
 
-LogRatios ratiosIn(const Json &baseline, const Json &variant) {
-  return logRatios(baseline.get<std::vector<double>>(), variant.get<std::vector<double>>());
+Json readLine() {
+  std::string line;
+  return std::getline(std::cin, line) ? Json::parse(line) : Json();
 }
+
+void writeLine(const Json &value) {
+  std::cout << value << "\n" << std::flush;
+}
+
+/// Julia numbers the default 1, the control 2 and the entrants from 3 on.
+class JuliaSampler : public Sampler {
+public:
+  explicit JuliaSampler(const Json &race)
+      : secondsPerArm_(race.at("secondsPerArm")),
+        placements_(std::max(race.at("placements").get<unsigned>(), 1U)) {}
+
+  [[nodiscard]] Traits traits() const override {
+    return {.decidingRounds = 120, .probes = true, .mayOverrun = true};
+  }
+  [[nodiscard]] double secondsPerRound(const Heat &heat) const override {
+    return secondsPerArm_ * static_cast<double>(armsOf(heat).size());
+  }
+
+  std::vector<Timings> sample(const Heat &heat) override {
+    constexpr unsigned blocks = 4;
+    const unsigned perBlock =
+        heat.purpose == Heat::Purpose::Deciding ? (heat.rounds + blocks - 1) / blocks : heat.rounds;
+    writeLine({{"arms", armsOf(heat)}, {"rounds", heat.rounds}, {"roundsPerBlock", perBlock}});
+    const Json taken = readLine();
+    const auto times = taken.at("times").get<std::vector<std::vector<double>>>();
+    const std::size_t first = armsOf(heat).size() - heat.entrants.size();
+    quickestProbe_ = std::min(quickestProbe_, taken.at("quickest").get<double>());
+    std::vector<Timings> timings;
+    for (std::size_t arm = first; arm < first + heat.entrants.size(); ++arm)
+      timings.push_back({{.variant = logRatios(times.at(0), times.at(arm)),
+                          .control = logRatios(times.at(0), times.at(first - 1)),
+                          .roundsPerBlock = perBlock,
+                          .placements = placements_,
+                          .probeSeconds = taken.at("probes"),
+                          .quickestProbe = quickestProbe_}});
+    return timings;
+  }
+
+private:
+  static std::vector<std::size_t> armsOf(const Heat &heat) {
+    std::vector<std::size_t> arms{1};
+    if (heat.purpose == Heat::Purpose::Deciding)
+      arms.push_back(2);
+    for (const std::size_t entrant : heat.entrants)
+      arms.push_back(entrant + 3);
+    return arms;
+  }
+
+  double secondsPerArm_;
+  unsigned placements_;
+  double quickestProbe_ = 1;
+};
 
 Json judgeRace(const Json &race) {
   const double minGain = race.at("minGain");
-  const unsigned placements = std::max(race.at("placements").get<unsigned>(), 1U);
+  std::vector<Entrant> entrants;
+  for (const Json &variant : race.at("variants"))
+    entrants.push_back({.competes = variant.at("eligible")});
+  JuliaSampler sampler(race);
+  const Racer::Confirmation confirmation =
+      Racer(sampler, entrants, minGain).confirm(Deadline(race.at("seconds")));
   Json judged = Json::array();
   std::vector<std::pair<double, Demands>> winners;
   std::vector<std::size_t> indices;
   for (const Json &variant : race.at("variants")) {
-    Evidence evidence{.repeated = {{ratiosIn(race.at("default"), variant.at("times")),
-                                    ratiosIn(race.at("default"), race.at("control")),
-                                    race.at("roundsPerBlock"), 1, placements}},
-                      .comparisons = static_cast<unsigned>(race.at("variants").size())};
-    SmtContentionCheck &check = evidence.contention.emplace_back();
-    for (const Json &stretch : variant.at("stretches"))
-      check.add({ratiosIn(stretch.at("default"), stretch.at("times")), stretch.at("probes"),
-                 stretch.at("quickest"), placements});
-    const Judgement judgement = judge(evidence, minGain);
+    const Judgement judgement = confirmation.results[judged.size()].value_or(Racer::Result()).judgement;
     if (judgement.wins && variant.at("eligible")) {
       winners.push_back(
           {judgement.speedup.estimate, {variant.at("ivdep"), variant.at("reassoc"), variant.at("hints")}});
@@ -69,7 +121,6 @@ Json judgeRace(const Json &race) {
     judged.push_back({{"speedup", {estimate, low, high}},
                       {"wins", judgement.wins},
                       {"noisy", judgement.noise.has_value()},
-                      {"wantsProbing", judgement.needsContentionCheck && check.wantsMore()},
                       {"stays", keepsIncumbent(judgement, variant.at("claimed"), minGain)},
                       {"selected", false}});
   }
@@ -82,12 +133,9 @@ Json judgeRace(const Json &race) {
 
 ExitStatus serveJudge(const Invocation & /*invocation*/) {
   const Descriptor pass = TimingGate::enter();
-  std::cout << Json{{"stretchSeconds", SmtContentionCheck::stretchSeconds}} << "\n" << std::flush;
-  for (std::string line; std::getline(std::cin, line);) {
-    const Json request = Json::parse(line);
-    std::cout << (request.contains("arrays") ? compare(request["arrays"]) : judgeRace(request)) << "\n"
-              << std::flush;
-  }
+  writeLine(true);
+  for (Json request = readLine(); !request.is_null(); request = readLine())
+    writeLine(request.contains("arrays") ? compare(request["arrays"]) : judgeRace(request));
   return ExitStatus::Answered;
 }
 

@@ -233,9 +233,13 @@ private:
 
 v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &answer,
                            const v1::TuneRequest &settings, const fs::path &root, Lock &lock, Words *notes) {
+  if (lock.empty() && std::ranges::none_of(answer.functions(), [](const v1::FunctionReport &each) {
+        return std::ranges::any_of(each.loops(), isFasterInLock);
+      }))
+    return {};
   const ScratchFolder scratch;
   const Builder builder =
-      Builder::start({.units = {{compilation}}, .onlyListed = true}, root, scratch.path());
+      Builder::start({.units = {{compilation}}, .onlyListed = true, .takesHints = true}, root, scratch.path());
   Words unasked;
   return LockWriter(builder, settings, lock).run(answer, notes ? *notes : unasked);
 }

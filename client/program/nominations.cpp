@@ -66,6 +66,21 @@ std::string whyGone(const ListedLoop &loop) {
          "loop in a function of its own it may be tunable";
 }
 
+struct Asked {
+  const Kernel &kernel;
+  Question question;
+  v1::Answer answer;
+
+  [[nodiscard]] bool ranOutOfTime() const {
+    return std::ranges::any_of(answer.functions(), [](const v1::FunctionReport &each) {
+      return !each.has_error() && !each.settled() && !each.noisy() && each.limited_to_seconds() == 0;
+    });
+  }
+  [[nodiscard]] bool hasWinner() const {
+    return !answer.functions().empty() && std::ranges::any_of(answer.functions(0).loops(), isFasterInLock);
+  }
+};
+
 class Nominator {
 public:
   Nominator(const Client &client, const v1::TuneRequest &settings, const Builder &builder,
@@ -75,7 +90,6 @@ public:
 
   void run(const Deadline &deadline) {
     constexpr double leastUseful = 1;
-    constexpr double mostUseful = 20;
     for (const RecordedWorkload &workload : workloads_)
       readCalls(workload);
     const std::vector<Kernel> kernels = gather();
@@ -83,18 +97,27 @@ public:
     for (const Kernel &kernel : kernels)
       shares += kernel.share;
     ProgressBar bar;
+    std::vector<Asked> unfinished;
     for (const Kernel &kernel : kernels) {
       bar.show(builder_.loops().at(kernel.sources[0]->site->marks[0]).name, "replaying",
                static_cast<double>(&kernel - kernels.data()) / static_cast<double>(kernels.size()));
       const double left = deadline.left() + candidates_.waitedSeconds;
       // Most kernels need far less than their share.
-      const double seconds = std::clamp(3 * left * kernel.share / shares, 2 * leastUseful, mostUseful);
+      const double seconds = std::max(2 * left * kernel.share / shares, 2 * leastUseful);
       shares -= kernel.share;
       // A lock entry with reassoc or ivdep is safe only on some data, so it is checked whatever the budget.
       if (left < leastUseful && incumbentsOf(kernel).empty())
         obstruct(kernel.marks, "the budget ran out before its turn");
+      else if (Asked asked = ask(kernel, std::clamp(left, 1e-3, seconds)); asked.ranOutOfTime())
+        unfinished.push_back(std::move(asked));
       else
-        ask(kernel, std::clamp(left, 1e-3, seconds));
+        take(asked);
+    }
+    // What the others did not need goes to these. The daemon goes on from their stored trials.
+    for (const Asked &asked : unfinished) {
+      const double left = deadline.left() + candidates_.waitedSeconds;
+      const Asked again = left > 2 * leastUseful ? ask(asked.kernel, left) : asked;
+      take(again.ranOutOfTime() && asked.hasWinner() && !again.hasWinner() ? asked : again);
     }
     for (auto &[mark, loop] : candidates_.loops) {
       if (loop.method() == v1::HotLoop::REPLAYED) {
@@ -232,7 +255,7 @@ private:
     return incumbents;
   }
 
-  void ask(const Kernel &kernel, double seconds) {
+  Asked ask(const Kernel &kernel, double seconds) {
     Question question{settings_};
     for (const v1::TuneRequest::Incumbent &incumbent : incumbentsOf(kernel))
       *question.request.add_incumbents() = incumbent;
@@ -247,13 +270,18 @@ private:
       answer = client_.tune(question.request);
     if (absl::IsInvalidArgument(answer.status()) || absl::IsInternal(answer.status())) {
       obstruct(kernel.marks, absl::StrCat("the daemon refuses it: ", answer.status().message()));
-      return;
+      return {kernel};
     }
-    const v1::Answer answered = valueOf(std::move(answer));
+    v1::Answer answered = valueOf(std::move(answer));
     printTrace(answered);
     for (const v1::PhaseTime &phase : answered.phases())
       candidates_.waitedSeconds += phase.name() == waitPhase ? phase.seconds() : 0;
-    for (const v1::FunctionReport &report : answered.functions()) {
+    return {kernel, std::move(question), std::move(answered)};
+  }
+
+  void take(const Asked &asked) {
+    const auto &[kernel, question, answer] = asked;
+    for (const v1::FunctionReport &report : answer.functions()) {
       candidates_.objections.insert(report.objections().begin(), report.objections().end());
       if (report.has_error())
         obstruct(kernel.marks, "its replay fails: " + report.error().message());
@@ -276,7 +304,7 @@ private:
     for (const v1::Advice &advice : loop.verdict().advice()) {
       Proposal proposal{.mark = loop.loop().mark(),
                         .advice = advice,
-                        .action = anyOf(advice.permissions()) ? allowOption(advice.permissions()) : ""};
+                        .action = {advice.permissions().reassoc(), advice.permissions().ivdep()}};
       for (const v1::LoopHint &each : advice.variant().hints()) {
         const auto hinted =
             std::ranges::find(report.loops(), each.loop(), [](const auto &one) { return one.loop().id(); });

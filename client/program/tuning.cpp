@@ -135,7 +135,7 @@ private:
               !builder_.project().units[unit].ownCompiler.empty() &&
               proposal.option.handedOver.insert(unit).second && proposal.option.handedOver.size() == 1 &&
               !allowed)
-            proposal.action += " and --allow clang";
+            proposal.action.allowsClang = true;
     return won;
   }
 

@@ -2,7 +2,7 @@
 // knows how long the program will run. The gaps are measured in work, so a long call is likelier to begin a
 // burst.
 #include "client/record/dry_run.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <climits>
 
@@ -116,7 +116,7 @@ void visit(Site &site, const char *frame, std::uint64_t work, std::uint64_t trip
             .standsFor = total - site.reportedAt,
             .work = work,
             .trips = trips,
-            .floatModes = x86::floatState() & x86::floatModeBits};
+            .floatModes = host::floatState() & hostTarget.floatState.modeBits};
   site.reportedAt = total;
   if (due && affordable)
     record(site, frame, call, total);
@@ -136,14 +136,14 @@ void looptune_record_visit(Site *site, Credit *credit, const char *frame, std::u
   if (rank < recordingRanks && !busy.test_and_set()) {
     // The program must not see that anything happened.
     const int error = errno;
-    const unsigned floatState = x86::floatState();
+    const unsigned floatState = host::floatState();
     int cancelState = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelState);
     visit(*site, frame, work, trips, total);
     if (isInCharge(*site))
       grant = std::min(grant, site->nextBurstAt - std::min(site->nextBurstAt, total));
     pthread_setcancelstate(cancelState, nullptr);
-    x86::setFloatState(floatState);
+    host::setFloatState(floatState);
     errno = error;
     busy.clear();
   }

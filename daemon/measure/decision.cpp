@@ -1,6 +1,7 @@
 #include "daemon/measure/decision.h"
 
 #include "daemon/measure/selection.h"
+#include "daemon/search/moves/parameters.h"
 #include "proto/hint_codec.h"
 
 #include <absl/strings/str_format.h>
@@ -35,27 +36,25 @@ std::string describeTradeOff(const TuningContext &context, const Result &result)
                       absl::StrJoin(figures, ", "), " iterations");
 }
 
-/// By their screening, since only one is going to be raced.
-Candidate &simplestOfBest(const Candidates &finalists, double minGain) {
+/// Takes out the one that would be selected if its screening were confirmed.
+Candidate &takeSimplestOfBest(Candidates &finalists, double minGain) {
   std::vector<std::pair<double, Demands>> standings;
   for (const Candidate *each : finalists)
     standings.emplace_back(each->score(), each->demands());
-  return *finalists[selectBest(standings, minGain).front()];
+  Candidate *chosen = finalists[selectBest(standings, minGain).front()];
+  std::erase(finalists, chosen);
+  return *chosen;
 }
 
-class Decider : Decision {
+class Decider {
 public:
-  Decider(const TuningContext &context, Trials &trials) : context_(context), trials_(trials) {}
+  Decider(const TuningContext &context, Trials &trials, Decision &decision)
+      : context_(context), trials_(trials), decision_(decision) {}
 
-  Decision run(Nominees nominees) {
-    if (context_.hasLongCalls() && !nominees.guarded.empty())
-      nominees.guarded = limitedAhead(simplestOfBest(nominees.guarded, context_.goals.minGain));
-    measure(nominees);
-    return std::move(static_cast<Decision &>(*this));
-  }
-
-private:
-  void measure(const Nominees &nominees) {
+  void run(Nominees nominees) {
+    // A guarded variant takes long to compile and to check, so the others only stand in if it does not win.
+    Candidates standIns = std::move(nominees.guarded);
+    nominees.guarded = nextGuarded(standIns);
     Candidates variants = nominees.finalists;
     for (const Candidates *more : {&nominees.guarded, &nominees.advice})
       variants.insert(variants.end(), more->begin(), more->end());
@@ -63,21 +62,29 @@ private:
       variants.push_back(nominees.tradeOff);
     dropUnaffordable(variants, nominees);
     Experiment experiment;
-    const Results winners = confirm(variants, experiment);
-    samples = std::move(experiment.samples);
-    if (!experiment.ran || noisy)
+    Results winners = confirm(variants, experiment);
+    const auto isGuardedWinner = [](const Result &each) { return isGuarded(each.candidate->variant()); };
+    while (!decision_.noisy && !trials_.cutShort() && std::ranges::none_of(winners, isGuardedWinner) &&
+           !standIns.empty() && standIns[0]->score() > searchParameters.clearGain) {
+      Experiment again;
+      std::ranges::copy(confirm(nextGuarded(standIns), again), std::back_inserter(winners));
+      if (!experiment.confirmation.ran)
+        experiment = std::move(again);
+    }
+    decision_.samples = std::move(experiment.samples);
+    if (!experiment.confirmation.ran || decision_.noisy)
       return;
     const Results forSource = thoseThat(&Candidate::fitsSource, winners);
     const Selection source =
         forSource.empty() ? Selection() : selectWinner(context_, trials_, forSource, false);
     noteSelected(source);
-    verdicts = source.verdicts;
-    if (const Results forLock = thoseThat(&Candidate::fitsLock, winners); !forLock.empty())
-      selectForLock(forLock);
+    decision_.verdicts = source.verdicts;
+    if (const Results lockable = thoseThat(&Candidate::fitsLock, winners); !lockable.empty())
+      selectForLock(lockable);
 
-    if (!verdicts.empty())
-      reason = othersSuffice;
-    else if (!experiment.contentionUnchecked)
+    if (!decision_.verdicts.empty())
+      decision_.reason = othersSuffice;
+    else if (!experiment.confirmation.contentionUnchecked)
       explainLoss(experiment.results, nominees);
     // Advice asks for work, so it must beat what needs none. A flag's advice is for those who use no lock.
     const auto beats = [&](const Result &result, const std::map<unsigned, v1::Verdict> &won) {
@@ -85,12 +92,13 @@ private:
              result.judgement.speedup.low >=
                  won.begin()->second.measurement().speedup().estimate() * (1 + context_.goals.minGain);
     };
-    std::ranges::copy_if(winners, std::back_inserter(advice), [&](const Result &each) {
-      return each.candidate->isAdvice() && beats(each, verdicts) &&
-             (each.candidate->fitsLock() || beats(each, forLock));
+    std::ranges::copy_if(winners, std::back_inserter(decision_.advice), [&](const Result &each) {
+      return each.candidate->isAdvice() && beats(each, decision_.verdicts) &&
+             (each.candidate->fitsLock() || beats(each, decision_.forLock));
     });
   }
 
+private:
   Candidate &withItsLimits(const Candidate &unlimited, const Selection &selection) {
     v1::Variant variant = unlimited.variant();
     for (const auto &[loop, limits] : selection.limits)
@@ -101,17 +109,21 @@ private:
     return limited;
   }
 
-  /// Long calls leave no time for a second experiment, so cliffs are sought before the first.
-  Candidates limitedAhead(Candidate &candidate) {
+  /// The best of the finalists, if there is one. Its cliffs are sought now, which spares a second experiment.
+  Candidates nextGuarded(Candidates &finalists) {
+    if (finalists.empty())
+      return {};
+    Candidate &candidate = takeSimplestOfBest(finalists, context_.goals.minGain);
     // A trial from the store is not built yet. The experiment and the checks must have their time.
-    if (candidate.byWorkload.empty() || context_.deadline.left() < Decision::secondsFor(context_) / 2)
+    if (candidate.byWorkload.empty() || candidate.score() < searchParameters.clearGain ||
+        context_.deadline.left() < Decision::secondsFor(context_) / 2)
       return {&candidate};
-    Results screened{{.candidate = &candidate}};
+    Results screened{{{}, &candidate}};
     for (const double speedup : candidate.byWorkload)
       screened[0].judgement.byWorkload.push_back({speedup});
     const Selection selection = selectWinner(context_, trials_, screened, true);
     if (!selection.winner)
-      return {};
+      return nextGuarded(finalists);
     Candidate *limited = selection.limits.empty() ? &candidate : &withItsLimits(candidate, selection);
     sweptAhead_ = selection.sweptFully ? limited : nullptr;
     return {limited};
@@ -125,7 +137,7 @@ private:
                         each->meanSpeedup);
     };
     while (variants.size() > 1 &&
-           Experiment::leastSecondsFor(context_, variants) >
+           Experiment::secondsFor(context_, variants, true) >
                experimentShare * (context_.deadline.left() - (2 * context_.openSeconds))) {
       variants.erase(std::ranges::min_element(variants, {}, worth));
       trials_.noteCutShort();
@@ -146,12 +158,12 @@ private:
     if (variants.empty())
       return {};
     experiment = runExperiment(context_, variants, experimentShare * context_.deadline.left());
-    shortened |= experiment.ran && experiment.shortened;
-    if (!experiment.ran || experiment.contentionUnchecked)
+    decision_.shortened |= experiment.confirmation.ran && experiment.confirmation.shortened;
+    if (!experiment.confirmation.ran || experiment.confirmation.contentionUnchecked)
       trials_.noteCutShort();
     if (experiment.noise) {
-      noisy = true;
-      reason = absl::StrFormat(
+      decision_.noisy = true;
+      decision_.reason = absl::StrFormat(
           "the machine was too noisy to tell: a second copy of the default measured %.2fx; ask "
           "again when it is quieter",
           *experiment.noise);
@@ -176,13 +188,14 @@ private:
         "another thread used the core all the time; on a core of its own the gain may differ";
     if (!selection.winner)
       return;
-    if (selection.winner->judgement.neverAlone && std::ranges::count(notes, shared) == 0)
-      notes.emplace_back(shared);
-    for (v1::Series &series : samples)
+    if (selection.winner->judgement.neverAlone && std::ranges::count(decision_.notes, shared) == 0)
+      decision_.notes.emplace_back(shared);
+    for (v1::Series &series : decision_.samples)
       series.set_winner(series.winner() || series.name() == nameOf(selection.winner->candidate->variant()));
   }
 
-  /// A winner with a cliff goes into a lock only behind a test of its trip counts, and must win again so.
+  /// A winner with a cliff goes into a lock only behind a test of its trip counts, and is measured again with
+  /// that guard.
   void selectForLock(const Results &winners) {
     Selection selection = selectWinner(context_, trials_, winners, context_.goals.guards);
     Results limited;
@@ -192,9 +205,9 @@ private:
       Experiment again;
       limited = confirm({&candidate}, again);
       // A cliff that only one of two sweeps shows is in the report, but does not cost the whole win.
-      if (again.ran || &unlimited != sweptAhead_)
+      if (again.confirmation.ran || &unlimited != sweptAhead_)
         selection = limited.empty() ? Selection() : selectWinner(context_, trials_, limited, true);
-      lockReason = absl::StrCat(
+      decision_.lockReason = absl::StrCat(
           nameOf(unlimited.variant()), " may lose at other trip counts, and with a test of those ",
           candidate.measured() || candidate.trial.detail().empty() ? "it is not sure to gain"
                                                                    : "it fails: " + candidate.trial.detail());
@@ -202,9 +215,9 @@ private:
     if (!selection.winner)
       return;
     noteSelected(selection);
-    lockReason = othersSuffice;
-    forLock = std::move(selection.verdicts);
-    describeGuards(context_, *selection.winner->candidate, forLock);
+    decision_.lockReason = othersSuffice;
+    decision_.forLock = std::move(selection.verdicts);
+    describeGuards(context_, *selection.winner->candidate, decision_.forLock);
   }
 
   void check(Results &results) {
@@ -237,7 +250,8 @@ private:
           continue;
         Candidate &candidate = *result.candidate;
         candidate.disqualify(checked.outcome(), checked.detail());
-        notes.push_back(absl::StrCat(nameOf(candidate.variant()), " is disqualified: ", checked.detail()));
+        decision_.notes.push_back(
+            absl::StrCat(nameOf(candidate.variant()), " is disqualified: ", checked.detail()));
         // LLVM promises neither the bits of a reordered sum nor the floating-point flags.
         if (checked.outcome() != v1::Trial::OVER_TOLERANCE && checked.outcome() != v1::Trial::REFUSED)
           addReproducer(candidate, checked);
@@ -261,29 +275,30 @@ private:
   void explainLoss(const Results &results, const Nominees &nominees) {
     const Result *best = nullptr;
     for (const Result &result : results)
-      if ((forLock.empty() ? !result.candidate->isAdvice() : result.candidate->fitsSource()) &&
+      if ((decision_.forLock.empty() ? !result.candidate->isAdvice() : result.candidate->fitsSource()) &&
           (!best || estimateOf(result) > estimateOf(*best)))
         best = &result;
     if (!best || (best->judgement.wins && best->candidate->measured()))
       return;
-    reasonLoop = best->candidate->trial.loop();
+    decision_.reasonLoop = best->candidate->trial.loop();
     const Speedup &speedup = best->judgement.speedup;
     const std::string name = nameOf(best->candidate->variant());
     if (best->judgement.wins)
-      reason = "the faster hints failed their checks";
+      decision_.reason = "the faster hints failed their checks";
     else if (context_.workloads.size() > 1 &&
              (best->candidate == nominees.tradeOff || !best->judgement.slowerOn.empty()))
-      reason = describeTradeOff(context_, *best);
+      decision_.reason = describeTradeOff(context_, *best);
     else if (!best->judgement.slowerOn.empty() && speedup.estimate > 1 + context_.goals.minGain)
-      reason = absl::StrCat(name, " is slower on ", best->judgement.slowerOn);
+      decision_.reason = absl::StrCat(name, " is slower on ", best->judgement.slowerOn);
     else
-      reason =
+      decision_.reason =
           absl::StrFormat("no hint is sure to gain %.3g%%: the best, %s, measured %.2fx (%.2f to %.2f)",
                           100 * context_.goals.minGain, name, speedup.estimate, speedup.low, speedup.high);
   }
 
   const TuningContext &context_;
   Trials &trials_;
+  Decision &decision_;
   /// The finalist that has its limits already.
   Candidate *sweptAhead_ = nullptr;
 };
@@ -291,24 +306,27 @@ private:
 } // namespace
 
 double Decision::secondsFor(const TuningContext &context) {
-  constexpr std::size_t usualVariants = 4;
   const double call = context.workloads[0].report().nanoseconds_per_call() * 1e-9;
-  // The check and the size sweep take some hundred calls and a fixed part, and the rebuild two compiles. Long
-  // calls are checked and swept at a smaller size, loop by loop.
-  const double perLoop = 0.3 * std::max(context.function.selected_size(), 3);
+  // Three variants are usual, and where calls are long enough to matter, so is a large gain.
+  Candidate usual{.meanSpeedup = 6};
+  const double racing = Experiment::secondsFor(context, Candidates(3, &usual), false);
+  const double rebuilding = 2 * context.openSeconds;
+  // The check and the size sweep take some hundred calls, or else run at a smaller size, loop by loop.
+  const double checking =
+      0.15 + std::min(500 * call, (0.3 * std::max(context.function.selected_size(), 3)) + (5 * call));
   // Exploring traces some hundred inputs, and ends early if that takes long.
   const double exploring =
       context.goals.workloads[0].has_recording() ? 0 : std::min(0.05 + (1000 * call), 0.3);
-  const double once = 0.15 + exploring + (2 * context.openSeconds) +
-                      Experiment::secondsFor(context, usualVariants) +
-                      std::min(500 * call, perLoop + (5 * call));
-  // A winner with a cliff goes through all that again, alone.
-  constexpr double withLimits = 1.8;
-  return once * (context.goals.guards && !context.hasLongCalls() ? withLimits : 1);
+  const double once = rebuilding + racing + checking + exploring;
+  // A pragma with a cliff goes through all that again for the lock, alone.
+  constexpr double mostSecondsAgain = 0.8;
+  return once + (context.goals.guards ? std::min(once, mostSecondsAgain) : 0);
 }
 
 Decision decide(const TuningContext &context, Trials &trials, const Nominees &nominees) {
-  return Decider(context, trials).run(nominees);
+  Decision decision;
+  Decider(context, trials, decision).run(nominees);
+  return decision;
 }
 
 } // namespace looptune

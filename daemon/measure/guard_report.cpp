@@ -1,5 +1,5 @@
 #include "daemon/measure/selection.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
@@ -60,7 +60,7 @@ std::string conditionOf(const TuningContext &context, const v1::Variant &variant
       guards.callee.empty() ? "" : "the pointer that it calls is `" + guards.callee + "`",
       describeValues(study, guards.values)};
   std::ranges::move(describeTrips(context, variant, loop), std::back_inserter(parts));
-  for (const x86::Level &level : x86::levels)
+  for (const CpuLevel &level : hostTarget.levels)
     if (level.number == guards.cpuLevel)
       parts.push_back(std::string("the CPU has ") + level.cpu);
   std::erase(parts, "");

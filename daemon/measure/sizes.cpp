@@ -12,6 +12,10 @@ namespace {
 /// The trip counts to try. Few are multiples of a vector's length, since a wide hint loses in the remainder.
 constexpr std::array ladder{4.0, 10.0, 24.0, 50.0, 100.0, 250.0, 1000.0, 4000.0, 16000.0, 64000.0};
 
+std::string spell(const std::map<std::string, std::int64_t> &sizes) {
+  return absl::StrJoin(sizes, ", ", absl::PairFormatter("="));
+}
+
 } // namespace
 
 void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
@@ -30,23 +34,23 @@ void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
   if (size_.name().empty())
     return;
 
-  constexpr double longestCall = 15e-6;
-  constexpr double longestShorterCall = 500e-6;
-  // A nest's tests cost the most where all its sizes are small at once.
+  // A nest's tests cost the most where all its sizes are small at once, and most cliffs lie there.
   constexpr double fewTrips = 50;
+  // Each point traces a call. So the sweep ends at calls of these lengths: far beyond the workload's count,
+  // nearer to it, and among the few trips.
+  constexpr double longestCall = 15e-6;
+  constexpr double longestShorterCall = 100e-6;
+  constexpr double longestWithFew = 500e-6;
   const double own = size_.trips();
   double lastSeconds = 0;
-  // Long calls leave little time, and their cliffs lie among the short counts.
-  const bool isBrief = context_.hasLongCalls();
-  std::set<double> counts(ladder.begin(), isBrief ? ladder.begin() + 4 : ladder.end());
+  std::set<double> counts(ladder.begin(), ladder.end());
   // The worst count fills the default's last step, and leaves the candidate nearly a whole one.
   const unsigned usual = stepOf(context_.byDefault(loop_));
   for (const Candidate *candidate : candidates)
     if (const unsigned step = stepOf(candidate->trial.effects(static_cast<int>(loop_)));
         seeksCliffs && step > usual)
       for (const unsigned steps : {1, 2, 4, 8})
-        if (!isBrief || steps <= 2)
-          counts.insert((steps * step) - usual);
+        counts.insert((steps * step) - usual);
   for (const double trips : counts) {
     const std::int64_t value = size_.value() + std::llround((trips - own) / size_.slope());
     const bool covered = std::ranges::any_of(context_.workloads, [&](const wire::Prepared &workload) {
@@ -54,7 +58,8 @@ void SizeSweep::run(const Candidates &candidates, bool seeksCliffs) {
     });
     if (value <= 0 || covered)
       continue;
-    if (lastSeconds > (trips > 4 * own ? longestCall : longestShorterCall))
+    if (lastSeconds > (trips > 4 * own ? longestCall : longestShorterCall) &&
+        (trips > fewTrips || lastSeconds > longestWithFew))
       break;
     if (deadline.left() < 0.01 + (1000 * lastSeconds)) {
       complete_ = trips > own;
@@ -80,7 +85,7 @@ SizeSweep::Sizes SizeSweep::shrunkWith(std::int64_t value) const {
   return sizes;
 }
 
-std::optional<double> SizeSweep::measure(const Sizes &sizes, const Candidates &candidates, double seconds) {
+void SizeSweep::race(const Sizes &sizes, const Candidates &candidates, double seconds) const {
   constexpr unsigned rounds = 12;
   wire::Prepare request;
   request.set_number(context_.workloads.size());
@@ -91,15 +96,14 @@ std::optional<double> SizeSweep::measure(const Sizes &sizes, const Candidates &c
     argument.set_name(name);
     argument.set_constant(std::to_string(value));
   }
-  const std::string spelled = absl::StrJoin(sizes, ", ", absl::PairFormatter("="));
-  context_.goals.log(Stage::Measure, "loop ", loop_, " is timed with ", spelled);
+  context_.goals.log(Stage::Measure, "loop ", loop_, " is timed with ", spell(sizes));
   wire::Prepared prepared;
   try {
     prepared = context_.runner.prepare(request);
   } catch (const Failure &failure) {
     if (failure.code() == v1::Error::INTERNAL)
       throw;
-    return std::nullopt;
+    return;
   }
 
   std::vector<unsigned> numbers{0};
@@ -110,23 +114,40 @@ std::optional<double> SizeSweep::measure(const Sizes &sizes, const Candidates &c
   }
   const wire::Times times = context_.race(request.number(), numbers, rounds, branches);
   for (int arm = 1; arm < times.arms_size(); ++arm) {
-    const LogRatios ratios = ratiosOf(times, arm);
+    Candidate &candidate = *candidates[arm - 1];
     if (times.arms(arm).has_fault() && !times.arms(0).has_fault())
-      candidates[arm - 1]->disqualify(v1::Trial::CRASHED,
-                                      "with " + spelled + ", " + times.arms(arm).fault().message());
-    if (ratios.empty())
+      candidate.disqualify(v1::Trial::CRASHED,
+                           "with " + spell(sizes) + ", " + times.arms(arm).fault().message());
+    if (const LogRatios ratios = ratiosOf(times, arm); !ratios.empty())
+      context_.sweptPoints[{spell(sizes), candidate.trial.code_hash()}] = {prepared.report(),
+                                                                           estimateSpeedup(ratios, 1)};
+  }
+}
+
+std::optional<double> SizeSweep::measure(const Sizes &sizes, const Candidates &candidates, double seconds) {
+  const auto knownOf = [&](const Candidate *candidate) {
+    const auto known = context_.sweptPoints.find({spell(sizes), candidate->trial.code_hash()});
+    return known == context_.sweptPoints.end() ? nullptr : &known->second;
+  };
+  if (!std::ranges::all_of(candidates, knownOf))
+    race(sizes, candidates, seconds);
+  std::optional<double> secondsPerCall;
+  for (std::size_t index = 0; index < candidates.size(); ++index) {
+    const SweptPoint *known = knownOf(candidates[index]);
+    if (!known)
       continue;
+    secondsPerCall = known->workload.nanoseconds_per_call() * 1e-9;
     v1::Verdict::SizePoint point;
-    point.set_trip_count(prepared.report().trip_counts(static_cast<int>(loop_)));
-    *point.mutable_speedup() = encode(estimateSpeedup(ratios, 1));
+    point.set_trip_count(known->workload.trip_counts(static_cast<int>(loop_)));
+    *point.mutable_speedup() = encode(known->speedup);
     // Of two points at one count, the worse stands.
-    std::vector<v1::Verdict::SizePoint> &points = points_[arm - 1];
+    std::vector<v1::Verdict::SizePoint> &points = points_[index];
     if (points.empty() || points.back().trip_count() != point.trip_count())
       points.push_back(point);
     else if (point.speedup().estimate() < points.back().speedup().estimate())
       points.back() = point;
   }
-  return prepared.report().nanoseconds_per_call() * 1e-9;
+  return secondsPerCall;
 }
 
 double SizeSweep::whenShorter(std::size_t index) const {

@@ -30,6 +30,8 @@ private:
 
   /// This value for the loop's own input, and smaller ones in proportion for those of the loops inside it.
   [[nodiscard]] Sizes shrunkWith(std::int64_t value) const;
+  /// Adds to the context's swept points.
+  void race(const Sizes &sizes, const Candidates &candidates, double seconds) const;
   /// Returns the seconds of a call, or nothing if the function does not run at these sizes.
   std::optional<double> measure(const Sizes &sizes, const Candidates &candidates, double seconds);
 

@@ -3,7 +3,7 @@
 #include "passes/hint/settings.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <algorithm>
 #include <cmath>
@@ -62,7 +62,8 @@ bool hasCosts(const wire::LoopStudy &loop) {
 
 bool isSane(const wire::GuardStudy &guards) {
   constexpr int mostOfAKind = 256;
-  return guards.invariants_size() <= mostOfAKind && guards.cpu_levels_size() <= std::ssize(x86::levels) &&
+  return guards.invariants_size() <= mostOfAKind &&
+         guards.cpu_levels_size() <= std::ssize(hostTarget.levels) &&
          std::ranges::all_of(guards.invariants(),
                              [](const auto &each) { return each.role() < Invariant::roleNames.size(); });
 }

@@ -308,14 +308,14 @@ std::vector<wire::Built> TuningContext::build(const std::vector<wire::Job> &jobs
 }
 
 wire::Times TuningContext::race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
-                                bool rotating, Purpose purpose) const {
+                                bool rotating, Heat::Purpose purpose) const {
   wire::Race request;
   request.set_workload(workload);
   request.mutable_numbers()->Add(numbers.begin(), numbers.end());
   request.set_rounds(rounds);
   request.set_rotating(rotating);
-  request.set_deciding(purpose != Purpose::Screening);
-  request.set_probing(purpose == Purpose::Probing);
+  request.set_deciding(purpose != Heat::Purpose::Screening);
+  request.set_probing(purpose == Heat::Purpose::Probing);
   wire::Times times = runner.race(request);
   if (!request.deciding() && workload < workloads.size())
     observedRound[{workload, rotating}] = times.seconds_per_round();
@@ -343,18 +343,24 @@ bool TuningContext::inputsRotate() const {
   });
 }
 
-double TuningContext::secondsPerRound(bool deciding) const {
+double TuningContext::secondsPerRound(bool deciding, double speedup) const {
   // A short call is sampled at four places, each after a warm-up; a long one once.
-  double seconds = 0;
+  constexpr double shortCallsPerRound = 8;
+  constexpr double longestShortRound = 1.6e-3;
+  constexpr double longCallsPerRound = 1.3;
+  // A deciding sample is twice as long.
+  const double length = deciding ? 2 : 1;
+  const double overhead = length * 100e-6 * static_cast<double>(workloads.size());
+  double calls = 0;
   for (const wire::Prepared &workload : workloads) {
     const double call = workload.report().nanoseconds_per_call() * 1e-9;
-    seconds += std::max(std::min(8 * call, 1.6e-3), 1.3 * call) + (deciding ? 200e-6 : 100e-6);
+    calls += std::max(std::min(shortCallsPerRound * call, longestShortRound), longCallsPerRound * call);
   }
-  // Restoring inputs can take longer than the calls.
+  // Restoring inputs can take longer than the calls. The weights are the parts of the rounds of each kind.
   double observed = 0;
   for (const auto &[condition, each] : observedRound)
-    observed += each * (condition.second ? 0.4 : 0.7) * (deciding ? 2 : 1);
-  return std::max(seconds, observed);
+    observed += length * each * (condition.second ? 0.4 : 0.7);
+  return std::max(observed / (calls + overhead), 1.0) * ((calls / speedup) + overhead);
 }
 
 unsigned stepOf(const v1::Effect &effect) {

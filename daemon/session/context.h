@@ -3,14 +3,12 @@
 #include "daemon/session/runner.h"
 #include "passes/hint/space.h"
 #include "proto/verdicts.h"
-#include "support/acceptance.h"
 #include "support/deadline.h"
 #include "support/decision_log.h"
+#include "support/race/acceptance.h"
+#include "support/race/sampler.h"
 
 namespace looptune {
-
-/// A longer call averages out more noise by itself, and gets fewer rounds in proportion.
-constexpr double longCallSeconds = 2e-3;
 
 /// A request's options, with the defaults filled in.
 struct Goals {
@@ -32,6 +30,12 @@ struct Goals {
   DecisionLog log;
   /// The request has no budget, so long calls and long checks may take more than the usual time.
   bool mayTakeLonger = false;
+};
+
+/// A variant's race at other sizes than the workload's.
+struct SweptPoint {
+  v1::WorkloadReport workload;
+  Speedup speedup;
 };
 
 /// The function that is open in a runner, and what is known of it. Workload i has the number i.
@@ -110,22 +114,21 @@ struct TuningContext {
   std::vector<wire::Built> build(const std::vector<wire::Job> &jobs, double seconds) const;
   /// Runs a build that observes guards on each workload. Empty if it did not build or run.
   [[nodiscard]] std::vector<wire::Observations> observe(const wire::Built &built) const;
-  enum class Purpose : std::uint8_t { Screening, Deciding, Probing };
   [[nodiscard]] wire::Times race(unsigned workload, const std::vector<unsigned> &numbers, unsigned rounds,
-                                 bool rotating, Purpose purpose = Purpose::Screening) const;
+                                 bool rotating, Heat::Purpose purpose = Heat::Purpose::Screening) const;
   /// The seconds that the default takes on the slowest workload.
   [[nodiscard]] double longestCall() const;
   /// The seconds that the default takes on all the workloads together.
   [[nodiscard]] double allCalls() const;
-  /// Whether calls, and not compiles, take most of a search's time.
-  [[nodiscard]] bool hasLongCalls() const { return allCalls() > longCallSeconds; }
   /// False if every call is so long that a predictor cannot learn it, and only one input is made for it.
   [[nodiscard]] bool inputsRotate() const;
-  /// About how long one round takes for one variant, on all the workloads.
-  [[nodiscard]] double secondsPerRound(bool deciding) const;
+  /// About how long one round takes for one variant with this speed-up, on all the workloads.
+  [[nodiscard]] double secondsPerRound(bool deciding, double speedup = 1) const;
 
   /// The seconds that a screening round took, by workload and by whether the inputs rotated.
   mutable std::map<std::pair<unsigned, bool>, double> observedRound;
+  /// What the races at other sizes showed, by the sizes and the hash of a variant's code.
+  mutable std::map<std::pair<std::string, std::string>, SweptPoint> sweptPoints;
 };
 
 /// How many source iterations one iteration of the compiled loop covers.

@@ -1,6 +1,7 @@
 #include "daemon/session/trials.h"
 
 #include "daemon/session/variants.h"
+#include "daemon/session/worker_sampler.h"
 #include "proto/hint_codec.h"
 
 #include <absl/strings/str_format.h>
@@ -10,61 +11,15 @@
 namespace looptune {
 namespace {
 
-/// Screening has three passes, so that clear losers cost few rounds.
-constexpr unsigned firstRounds = 4;
-constexpr unsigned secondRounds = 8;
-constexpr unsigned lastRounds = 12;
-constexpr unsigned lastRotatingRounds = 8;
-/// How close to the best a candidate must be to get the second pass, and the last.
-constexpr double keptForSecond = 0.9;
-constexpr double keptForLast = 0.96;
 /// A candidate with this gain is raced in place of the default.
-constexpr double pacingGain = 1.5;
-/// The assumed slowdown of other candidates against that one, for estimating how long screening takes.
-constexpr double fieldOverPacer = 3;
+constexpr double referenceGain = 1.5;
+/// The assumed slowdown of other candidates against the best, for estimating how long screening takes.
+constexpr double fieldOverBest = 3;
 /// The parts of a wave's time that screening may take, and that compiling and screening together may.
 constexpr double screeningShare = 0.7;
 constexpr double waveShare = 0.85;
-
-/// The rounds of one candidate so far, by workload.
-struct Samples {
-  std::vector<LogRatios> repeated;
-  std::vector<LogRatios> rotating;
-};
-
-void score(Candidate &candidate, const Samples &samples, const TuningContext &context) {
-  const bool branches = context.branchesOnData(candidate.built);
-  double logSum = 0;
-  double worst = 1;
-  candidate.peak = 0;
-  candidate.byWorkload.clear();
-  for (std::size_t workload = 0; workload < samples.repeated.size(); ++workload) {
-    double speedup = medianSpeedup(samples.repeated[workload]);
-    if (!samples.rotating[workload].empty())
-      if (const double rotating = medianSpeedup(samples.rotating[workload]);
-          branches || rotating < slowerBelow)
-        speedup = std::min(speedup, rotating);
-    logSum += std::log(speedup);
-    candidate.byWorkload.push_back(speedup);
-    worst = std::min(worst, speedup);
-    candidate.peak = std::max(candidate.peak, speedup);
-  }
-  candidate.meanSpeedup = std::exp(logSum / static_cast<double>(samples.repeated.size()));
-  candidate.setSpeedup(worst < slowerBelow ? std::min(worst, candidate.meanSpeedup) : candidate.meanSpeedup,
-                       context);
-}
-
-bool disqualifyOnFault(Candidate &candidate, const wire::Times::Arm &arm) {
-  if (arm.has_fault())
-    candidate.disqualify(arm.fault().code() == v1::Error::TIMED_OUT ? v1::Trial::TIMED_OUT
-                                                                    : v1::Trial::CRASHED,
-                         arm.fault().message());
-  return arm.has_fault();
-}
-
-unsigned roundsOf(const TuningContext &context, unsigned usual) {
-  return static_cast<unsigned>(std::ceil(usual * std::min(longCallSeconds / context.allCalls(), 1.0)));
-}
+/// The part of screening's rounds that a candidate gets on average.
+constexpr double usualPartOfRounds = 1.0 / 3;
 
 /// The variant with the widths and interleave counts that LLVM took in place of those asked for, if any
 /// differ.
@@ -202,12 +157,12 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
   }
 
   // Time is kept back to screen what gets built.
-  // With long calls, screening gets cheaper as the best variant gets faster.
   double best = 1;
   for (const Candidate &each : candidates_)
-    best = std::max(best, context_.hasLongCalls() ? each.score() : 1);
-  const double screening = roundsOf(context_, secondRounds) * context_.secondsPerRound(false) /
-                           std::max(std::sqrt(best), best / fieldOverPacer);
+    best = std::max(best, each.score());
+  const double screening =
+      std::max(usualPartOfRounds * WorkerSampler(context_, {}).traits().screeningRounds, 1.0) *
+      context_.secondsPerRound(false, std::max(std::sqrt(best), best / fieldOverBest));
   const auto affordable = static_cast<std::size_t>(std::max((screeningShare * seconds / screening) - 1, 0.0));
   cutShort_ |= affordable < jobs.size();
   jobs.resize(std::min(affordable, jobs.size()));
@@ -253,73 +208,30 @@ Candidates Trials::evaluateAsAsked(const std::vector<v1::Variant> &variants, uns
 
 /// The default would take most of a race's time, so a much faster candidate stands in for it.
 /// Null if there is none, or if the field has hints for the source, whose small gains need the real default.
-Candidate *Trials::pacerFor(const Candidates &field) {
+Candidate *Trials::referenceFor(const Candidates &field) {
   Candidate *best = nullptr;
   for (Candidate &each : candidates_)
-    if (!each.byWorkload.empty() && each.score() > (best ? best->score() : pacingGain))
+    if (!each.byWorkload.empty() && each.score() > (best ? best->score() : referenceGain))
       best = &each;
   return std::ranges::all_of(field, [](const Candidate *each) { return isGuarded(each->variant()); })
              ? best
              : nullptr;
 }
 
-void Trials::screen(Candidates field, const Deadline &deadline) {
-  const std::size_t workloads = context_.workloads.size();
-  Candidate *pacer = pacerFor(field);
-  std::map<const Candidate *, Samples> samplesOf;
-  for (const Candidate *candidate : field)
-    samplesOf[candidate] = {std::vector<LogRatios>(workloads), std::vector<LogRatios>(workloads)};
-
-  const auto race = [&](unsigned rounds, bool rotating) {
-    for (unsigned workload = 0;
-         workload < workloads && !field.empty() && (!rotating || context_.inputsRotate()); ++workload) {
-      std::vector<unsigned> numbers{pacer ? pacer->built.number() : 0};
-      for (const Candidate *candidate : field)
-        numbers.push_back(candidate->built.number());
-      wire::Times times = context_.race(workload, numbers, roundsOf(context_, rounds), rotating);
-      if (pacer && disqualifyOnFault(*pacer, times.arms(0))) {
-        pacer = nullptr;
-        numbers[0] = 0;
-        times = context_.race(workload, numbers, roundsOf(context_, rounds), rotating);
-      }
-      for (int arm = 1; arm < times.arms_size(); ++arm) {
-        Candidate &candidate = *field[arm - 1];
-        disqualifyOnFault(candidate, times.arms(arm));
-        Samples &samples = samplesOf[&candidate];
-        for (const double ratio : ratiosOf(times, arm))
-          (rotating ? samples.rotating : samples.repeated)[workload].push_back(
-              ratio + (pacer ? std::log(pacer->byWorkload[workload]) : 0));
-      }
-      std::erase_if(field, [](const Candidate *candidate) { return !candidate->measured(); });
+void Trials::screen(const Candidates &field, const Deadline &deadline) {
+  double toBeat = 1;
+  for (const Candidate &each : candidates_)
+    toBeat = std::max(toBeat, each.isAdvice() ? 0 : each.score());
+  WorkerSampler sampler(context_, field, referenceFor(field));
+  const Racer::Screening screening = sampler.racer().screen(deadline, toBeat);
+  cutShort_ |= screening.cutShort;
+  for (auto standing = screening.standings.begin(); Candidate *candidate : field)
+    if (const auto &[byWorkload, mean, score] = *standing++; !byWorkload.empty()) {
+      candidate->byWorkload = byWorkload;
+      candidate->meanSpeedup = mean;
+      candidate->peak = std::ranges::max(byWorkload);
+      candidate->setSpeedup(score, context_);
     }
-    for (Candidate *candidate : field)
-      score(*candidate, samplesOf[candidate], context_);
-  };
-  // Clear losers go after a few rounds; the closer the rest are to the best, the more rounds they get.
-  const auto keepWithin = [&](double margin, unsigned nextRounds) {
-    double best = 1;
-    for (const Candidate &candidate : candidates_)
-      best = std::max(best, candidate.isAdvice() ? 0 : candidate.score());
-    std::erase_if(field, [&](const Candidate *candidate) { return candidate->meanSpeedup < best * margin; });
-    if (deadline.left() < roundsOf(context_, nextRounds) * context_.secondsPerRound(false) *
-                              static_cast<double>(field.size() + 1)) {
-      cutShort_ |= !field.empty();
-      field.clear();
-    }
-  };
-
-  race(firstRounds, false);
-  if (std::ranges::any_of(field,
-                          [&](const Candidate *each) { return context_.branchesOnData(each->built); })) {
-    std::erase_if(field, [](const Candidate *candidate) { return candidate->meanSpeedup < slowerBelow; });
-    race(firstRounds, true);
-  }
-  keepWithin(keptForSecond, secondRounds);
-  race(secondRounds, false);
-  keepWithin(keptForLast, lastRounds + lastRotatingRounds);
-  std::erase_if(field, [](const Candidate *candidate) { return candidate->meanSpeedup < 1; });
-  race(lastRounds, false);
-  race(lastRotatingRounds, true);
 }
 
 void Trials::rebuildExactly(Candidates &candidates, double seconds) {

@@ -60,8 +60,8 @@ private:
   Candidates evaluateAsAsked(const std::vector<v1::Variant> &variants, unsigned loop, double seconds);
   void admit(Candidate &candidate, wire::Built built) const;
   [[nodiscard]] const Candidate *twinOf(const Candidate &candidate) const;
-  [[nodiscard]] Candidate *pacerFor(const Candidates &field);
-  void screen(Candidates field, const Deadline &deadline);
+  [[nodiscard]] Candidate *referenceFor(const Candidates &field);
+  void screen(const Candidates &field, const Deadline &deadline);
 
   const TuningContext &context_;
   std::deque<Candidate> candidates_;

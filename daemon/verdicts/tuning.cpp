@@ -129,17 +129,17 @@ bool prepare(TuningContext &context) {
 }
 
 /// What the search and the experiment need at the least, up to what a user would wait for unasked.
-double secondsForLongCalls(const TuningContext &context) {
+double secondsNeeded(const TuningContext &context) {
   constexpr double compiling = 4;
   constexpr double calls = 50;
   constexpr double longest = 60;
-  return context.hasLongCalls() ? std::min(compiling + (calls * context.longestCall()), longest) : 0;
+  return std::min(compiling + (calls * context.longestCall()), longest);
 }
 
 /// A large gain is not given up because its checks take a little longer than was foreseen.
 double secondsOfGrace(const TuningContext &context, const Nominees &nominees) {
   constexpr double leastGrace = 10;
-  const double grace = std::max(leastGrace, 2 * secondsForLongCalls(context));
+  const double grace = std::max(leastGrace, 2 * secondsNeeded(context));
   constexpr double largeGain = 1.5;
   const auto gainsMuch = [](const Candidates &best) { return !best.empty() && best[0]->score() > largeGain; };
   return gainsMuch(nominees.finalists) || gainsMuch(nominees.guarded) ? grace : 0;
@@ -229,7 +229,7 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
     return;
   }
   if (goals.mayTakeLonger)
-    deadline = Deadline(std::max(deadline.left(), secondsForLongCalls(context)));
+    deadline = Deadline(std::max(deadline.left(), secondsNeeded(context)));
   for (const wire::Prepared &workload : context.workloads) {
     *report.add_workloads() = workload.report();
     for (const std::string &note : workload.notes())
@@ -252,12 +252,9 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
   // Time is kept back to decide, but the search gets at least the rest of these shares.
   constexpr double contentionShare = 0.15;
   constexpr double decisionShare = 0.6;
-  const double reserve =
-      std::min(Decision::secondsFor(context) + (context.hasLongCalls()
-                                                    ? 0
-                                                    : std::min(Experiment::secondsForContentionCheck(),
-                                                               contentionShare * deadline.left())),
-               decisionShare * deadline.left());
+  const double reserve = std::min(Decision::secondsFor(context) +
+                                      std::min(Racer::contentionSeconds, contentionShare * deadline.left()),
+                                  decisionShare * deadline.left());
   const Nominees nominees = nominate(context, trials, loops, reserve);
   onPhase("confirming", 0.75);
   if (goals.mayTakeLonger)

@@ -17,7 +17,7 @@ public:
     const auto *base = dynamic_cast<const MadeUpWorkload *>(like);
     workload_.prepare(request, base ? &base->workload_ : nullptr);
     if (!workload_.trace().gaveUp)
-      timer_.calibrate();
+      timer_.calibrate(base ? &base->timer_ : nullptr);
   }
   wire::Prepared report() override { return workload_.report(); }
   wire::Size findSize(unsigned loop) override { return workload_.findSize(loop); }

@@ -2,7 +2,7 @@
 
 #include "passes/exactness/dead_stores.h"
 #include "passes/ir/features.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -178,7 +178,7 @@ bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {
   for (BasicBlock *block : loop.blocks())
     for (Instruction &each : *block) {
       if (shiftsByVariable(each) && !loop.isLoopInvariant(each.getOperand(isa<CallInst>(each) ? 2 : 1)) &&
-          !hasFeature(*block->getParent(), x86::vectorShiftFeature))
+          !hasFeature(*block->getParent(), hostTarget.features.vectorShifts))
         return true;
       if (isa<SelectInst>(each) &&
           any_of(drop_begin(each.operands()), [&](const Use &arm) { return any_of(onlyFor(arm), raises); }))

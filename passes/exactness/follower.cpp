@@ -4,7 +4,7 @@
 #include "passes/exactness/rehearsal.h"
 #include "passes/ir/catalog.h"
 #include "passes/model/nest_model.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -85,7 +85,7 @@ public:
       if (mnemonic == ".loc")
         line = to_integer(getToken(getToken(operands).second).first, line) ? line : 0;
       else if (text.starts_with("\t") && !mnemonic.starts_with("."))
-        observeMachineCode(x86::arithmeticOf(mnemonic), sourceAt(line));
+        observeMachineCode(hostTarget.arithmeticOf(mnemonic), sourceAt(line));
     }
   }
 
@@ -138,15 +138,15 @@ private:
     return instance.getDebugLoc() ? sourceAt(instance.getDebugLoc().getLine()) : nullptr;
   }
 
-  void observeMachineCode(x86::Arithmetic kind, Source *source) {
+  void observeMachineCode(Arithmetic kind, Source *source) {
     if (!source) {
-      hasUnexplainedFusion_ |= kind == x86::Arithmetic::Fused;
-    } else if (kind == x86::Arithmetic::Fused) {
+      hasUnexplainedFusion_ |= kind == Arithmetic::Fused;
+    } else if (kind == Arithmetic::Fused) {
       if (!isa<IntrinsicInst>(source->instruction) && none_of(source->ways, isFused))
         unexplainedIn_.insert(source->loop);
-    } else if (kind == x86::Arithmetic::Product) {
+    } else if (kind == Arithmetic::Product) {
       source->isMultiplied |= source->isOpen;
-    } else if (kind == x86::Arithmetic::Sum && isSum(*source->instruction)) {
+    } else if (kind == Arithmetic::Sum && isSum(*source->instruction)) {
       source->ways.insert(Way::Unfused);
     }
   }

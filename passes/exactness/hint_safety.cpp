@@ -11,7 +11,7 @@
 #include "passes/ir/catalog.h"
 #include "passes/ir/features.h"
 #include "passes/ir/metadata.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -150,7 +150,8 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
       any_of(LoopInfo(dominators), [](const Loop *nest) { return discardsResults(*nest); }))
     return true;
   // Vectors with masks may leave out what scalar code computes ahead of its condition.
-  if (loop.isInnermost() && keepsScalar(hint) && hasFeature(function, x86::maskFeature) && vectorsRaise())
+  if (loop.isInnermost() && keepsScalar(hint) && hasFeature(function, hostTarget.features.masks) &&
+      vectorsRaise())
     return true;
   // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it.
   if (!widens(loop, written))

@@ -1,7 +1,7 @@
 #include "passes/formats/evidence.h"
 
 #include "passes/hint/spelling.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
@@ -42,8 +42,8 @@ std::string digestOf(const LockEntry &entry) {
 std::string labelOf(const LockEntry &entry) {
   if (entry.onlyOn == 0)
     return entry.place;
-  return absl::StrCat(entry.place, " (only on family ", entry.onlyOn / x86::modelsPerFamily, ", model ",
-                      entry.onlyOn % x86::modelsPerFamily, ")");
+  return absl::StrCat(entry.place, " (only on family ", entry.onlyOn / modelsPerFamily, ", model ",
+                      entry.onlyOn % modelsPerFamily, ")");
 }
 
 bool BuildEvidence::read(std::string_view bytes) {

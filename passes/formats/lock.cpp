@@ -1,7 +1,7 @@
 #include "passes/formats/lock.h"
 
 #include "passes/hint/spelling.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <nlohmann/json.hpp>
 
@@ -184,9 +184,9 @@ private:
     std::vector<unsigned> cpu;
     read(json, "only_on", cpu, false);
     if (json.contains("only_on") &&
-        (cpu.size() != 2 || cpu[0] == 0 || std::ranges::max(cpu) >= x86::modelsPerFamily))
+        (cpu.size() != 2 || cpu[0] == 0 || std::ranges::max(cpu) >= modelsPerFamily))
       failAt("only_on", "must be a CPU's family and model, as in [25, 1]");
-    entry.onlyOn = cpu.empty() ? 0 : x86::modelNumber(cpu[0], cpu[1]);
+    entry.onlyOn = cpu.empty() ? 0 : modelNumber(cpu[0], cpu[1]);
     return entry;
   }
 
@@ -216,8 +216,8 @@ std::string formatEntry(const LockEntry &entry) {
   if (!entry.handedOver.empty())
     fields.emplace_back("handed_over", entry.handedOver);
   if (entry.onlyOn != 0)
-    fields.emplace_back(
-        "only_on", Json::array({entry.onlyOn / x86::modelsPerFamily, entry.onlyOn % x86::modelsPerFamily}));
+    fields.emplace_back("only_on",
+                        Json::array({entry.onlyOn / modelsPerFamily, entry.onlyOn % modelsPerFamily}));
   if (entry.tolerance > 0)
     fields.emplace_back("tolerance", entry.tolerance);
   std::string text;

@@ -43,7 +43,7 @@ struct LockEntry {
   bool ivdep = false;
   /// The files, relative to the lock, that clang compiles in place of the compiler that `target` names.
   std::vector<std::string> handedOver;
-  /// If not 0, the hint holds only on this model of CPU, as x86::modelNumber names it. See lock_cpus.h.
+  /// If not 0, the hint holds only on this model of CPU, as modelNumber names it. See lock_cpus.h.
   unsigned onlyOn = 0;
 
   // The rest does not change what is built.

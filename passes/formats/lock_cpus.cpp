@@ -1,6 +1,6 @@
 #include "passes/formats/lock_cpus.h"
 
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <absl/strings/str_split.h>
 
@@ -25,8 +25,7 @@ bool hasLoop(const Lock &lock, const LoopIdentity &loop) {
 unsigned modelIn(const std::string &cpu) {
   static const std::regex numbers(R"(\(family (\d{1,3}), model (\d{1,3})\)$)");
   std::smatch found;
-  return std::regex_search(cpu, found, numbers) ? x86::modelNumber(std::stoi(found[1]), std::stoi(found[2]))
-                                                : 0;
+  return std::regex_search(cpu, found, numbers) ? modelNumber(std::stoi(found[1]), std::stoi(found[2])) : 0;
 }
 
 std::map<unsigned, std::string> cpusOf(const Lock &entries) {

@@ -157,9 +157,6 @@ void openWidths(const LoopFacts &loop, SettingsList &list) {
       continue;
     if (isShort || width >= natural)
       list.push_back(vector(width, 1, isShort || loop.unrolledEarly));
-    // Unrolled at run time, a short loop may be all remainder, or have none.
-    if (isShort && !loop.unrolledEarly)
-      list.push_back(vector(width, 1));
     for (const unsigned interleave : {4U, 2U})
       if (const Settings hint = vector(width, interleave);
           !whyNotTimed(loop, hint) && (!isShort || std::fmod(loop.trips, stepOf(hint)) < loop.trips / 4)) {

@@ -1,7 +1,7 @@
 #include "passes/hint/kinds.h"
 
 #include "passes/hint/candidates.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <cmath>
 
@@ -224,8 +224,8 @@ constexpr std::array kinds{
              .key = "looptune.guard.cpu",
              .placement = Placement::Guard,
              .clause = "guard_cpu",
-             .least = x86::levels.front().number,
-             .most = x86::levels.back().number,
+             .least = hostTarget.levels.front().number,
+             .most = hostTarget.levels.back().number,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
                    for (const unsigned level : loop.cpuLevels)

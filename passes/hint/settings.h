@@ -56,7 +56,7 @@ struct Settings {
   unsigned minTrips = 0;
   unsigned maxTrips = 0;
   unsigned cpuLevel = 0;
-  /// As x86::modelNumber.
+  /// As modelNumber.
   unsigned cpuModel = 0;
   /// The hint is for the copy that the guard of an enclosing loop makes.
   bool enclosed = false;

@@ -1,6 +1,6 @@
 #include "passes/ir/features.h"
 
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -14,7 +14,7 @@ bool hasFeature(const Function &function, StringRef feature) {
   const auto attribute = [&](StringRef name) { return function.getFnAttribute(name).getValueAsString(); };
   const Triple &triple = function.getParent()->getTargetTriple();
   std::string error;
-  const Target *target = TargetRegistry::lookupTarget(triple, error);
+  const llvm::Target *target = TargetRegistry::lookupTarget(triple, error);
   const std::unique_ptr<MCSubtargetInfo> cpu(
       target ? target->createMCSubtargetInfo(triple, attribute("target-cpu"), attribute("target-features"))
              : nullptr);
@@ -22,7 +22,7 @@ bool hasFeature(const Function &function, StringRef feature) {
 }
 
 bool fuses(const Function &function) {
-  return any_of(x86::fusingFeatures, [&](StringRef feature) { return hasFeature(function, feature); });
+  return any_of(hostTarget.features.fusing, [&](StringRef feature) { return hasFeature(function, feature); });
 }
 
 } // namespace looptune

@@ -4,7 +4,7 @@
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
 #include "support/llvm_release.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm-c/Core.h>
 #include <llvm/ADT/SetVector.h>
@@ -187,7 +187,7 @@ std::string llvmVersion() {
 }
 
 bool compilerMayUse(StringRef feature) {
-  return any_of(x86::instructionSets, [&](StringRef prefix) { return feature.starts_with(prefix); });
+  return any_of(hostTarget.instructionSets, [&](StringRef prefix) { return feature.starts_with(prefix); });
 }
 
 } // namespace looptune

@@ -3,7 +3,7 @@
 #include "passes/ir/catalog.h"
 #include "passes/ir/identity.h"
 #include "support/llvm_release.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Support/CommandLine.h>
@@ -46,11 +46,11 @@ std::string optionsOf(const Function &function) {
     text += " -fdenormal-fp-math=" + function.getDenormalMode(APFloat::IEEEsingle()).str();
   if (const StringRef estimates = attribute("reciprocal-estimates"); !estimates.empty())
     text += " -mrecip=" + estimates.str();
+  text += function.hasFnAttribute("no-builtins") ? " -fno-builtin" : "";
+  text += function.hasFnAttribute(Attribute::NoImplicitFloat) ? " -mno-implicit-float" : "";
+  for (const auto &[feature, flag] : hostTarget.features.preferences)
+    text += attribute("target-features").contains(feature) ? std::string(" ") + flag : "";
   const std::initializer_list<std::pair<bool, const char *>> switches{
-      {function.hasFnAttribute("no-builtins"), " -fno-builtin"},
-      {function.hasFnAttribute(Attribute::NoImplicitFloat), " -mno-implicit-float"},
-      {attribute("target-features").contains(x86::noGather.feature), x86::noGather.flag},
-      {attribute("target-features").contains(x86::noScatter.feature), x86::noScatter.flag},
       {function.hasFnAttribute(Attribute::SpeculativeLoadHardening), " -mspeculative-load-hardening"},
       {function.hasFnAttribute(Attribute::SanitizeAddress), " -fsanitize=address"},
       {function.hasFnAttribute(Attribute::SanitizeMemory), " -fsanitize=memory"},

@@ -1,6 +1,7 @@
 #include "passes/plugin/trapping.h"
 
 #include "passes/formats/handed_code.h"
+#include "support/target/target.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -43,7 +44,9 @@ bool mayRaise(const Instruction &instruction) {
 void pin(Use &operand) {
   Type *type = operand->getType();
   InlineAsm *barrier = InlineAsm::get(FunctionType::get(type, {type}, false), "",
-                                      type->isX86_FP80Ty() ? "={st},0" : "=x,0", true);
+                                      type->isX86_FP80Ty() ? hostTarget.assembly.longDoubleRegister
+                                                           : hostTarget.assembly.floatRegister,
+                                      true);
   CallInst *call = IRBuilder<>(cast<Instruction>(operand.getUser())).CreateCall(barrier, {operand.get()});
   call->setDoesNotAccessMemory();
   call->setDoesNotThrow();

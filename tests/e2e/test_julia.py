@@ -75,7 +75,8 @@ class Julia(Case):
     def test_a_retune_that_cannot_tell_keeps_the_winner(self):
         self.script(SUM + "LoopTune.tune(total, rand(Int8, 2048))")
         before = (self.folder / "LoopTune.toml").read_text()
-        noisy = "@eval LoopTune race(timer::CallTimer, versions::Vector{Vector{Function}}, seconds::Float64) = [fill(at == 1 ? 1.0 : 1.5, 40) for at in eachindex(versions)]\n"
+        noisy = "@eval LoopTune heat(timer::CallTimer, versions::Vector{Vector{Function}}, rounds::Int, per_block::Int) = "
+        noisy += "(times=[fill(at == 1 ? 1.0 : 1.5, rounds) for at in eachindex(versions)], probes=ones(rounds), quickest=1.0)\n"
         self.assertIn("(stored)", self.script(SUM + noisy + "LoopTune.tune(total, rand(Int8, 2048); retune=true)"))
         self.assertEqual((self.folder / "LoopTune.toml").read_text(), before)
 

@@ -142,17 +142,21 @@ bytes = rand(Int8, 768)
     end
 
     @testset "a small win must hold on a core of its own, and a win needs a steady control" begin
-        function judged(alone; control=1.0)
-            stretch = (default=ones(40), times=fill(1 / alone, 40), probes=fill(2e-6, 40), quickest=2e-6)
-            variant = (times=fill(1 / 1.2, 40), stretches=[stretch], eligible=true, ivdep=false, reassoc=false, hints=1, claimed=1.0)
-            race = (minGain=0.03, default=ones(40), control=fill(control, 40), roundsPerBlock=10, placements=4, variants=[variant])
-            return only(LoopTune.with_judge(judge -> LoopTune.ask(judge, race)))
+        judged(alone; control=1.0) = LoopTune.with_judge() do judge
+            variant = (eligible=true, ivdep=false, reassoc=false, hints=1, claimed=1.0)
+            reply = LoopTune.ask(judge, (minGain=0.03, seconds=100, secondsPerArm=1e-4, placements=4, variants=[variant]))
+            while reply isa Dict
+                # Only a heat that decides has a control.
+                times, rounds = length(reply["arms"]) == 3 ? [1, control, 1 / 1.2] : [1, 1 / alone], Int(reply["rounds"])
+                reply = LoopTune.ask(judge, (times=fill.(times, rounds), probes=fill(2e-6, rounds), quickest=2e-6))
+            end
+            return only(reply)
         end
         @test judged(1.2)["selected"]
         @test !judged(0.92)["wins"] && judged(0.92)["speedup"][2] ≈ 0.92
         @test !judged(1.2; control=1.1)["wins"] && judged(1.2; control=1.1)["noisy"]
-        (stretch,) = LoopTune.probed_race(LoopTune.timer_for([Function[total]], (rand(Float32, 512),), false), [Function[total], Function[total]], 0.01)
-        @test length(stretch.default) == length(stretch.times) == length(stretch.probes) > 0 && stretch.quickest <= minimum(stretch.probes) * 1.001
+        heat = LoopTune.heat(LoopTune.timer_for([Function[total]], (rand(Float32, 512),), false), [Function[total], Function[total]], 9, 9)
+        @test length.(heat.times) == [9, 9] && length(heat.probes) == 9 && heat.quickest <= minimum(heat.probes) * 1.001
     end
 
     @testset "each array is held to the tolerance by itself" begin

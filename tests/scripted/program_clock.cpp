@@ -35,7 +35,7 @@ std::string nextWord(const char *variable, const char *kind) {
 }
 
 /// `usual` is the speed-up if there is no word. What gains nothing stays at 1.
-Evidence evidenceOf(const std::string &word, double usual, std::size_t workloads) {
+Timings timingsOf(const std::string &word, double usual, std::size_t workloads) {
   constexpr int rounds = 21;
   if (word == "unsampled")
     return {};
@@ -44,32 +44,34 @@ Evidence evidenceOf(const std::string &word, double usual, std::size_t workloads
   PairedRounds paired{.control = LogRatios(rounds, isNoisy ? std::log(speedup) : 0)};
   for (int round = 0; round < rounds; ++round)
     paired.variant.push_back(std::log(speedup) + (std::sin(round) / 1000));
-  return {std::vector(workloads, paired)};
+  Timings timings(workloads, paired);
+  return timings;
 }
 
 } // namespace
 
-std::vector<std::vector<Evidence>> VariantBuilds::sample(const std::vector<Choice> &choices,
-                                                         const RacePlan & /*plan*/) {
+std::vector<std::vector<Timings>> VariantBuilds::sample(const std::vector<Choice> &choices,
+                                                        const Heat & /*heat*/) {
   const std::string word = nextWord("SCRIPTED_SAMPLES", "samples");
-  std::vector<std::vector<Evidence>> evidence;
+  std::vector<std::vector<Timings>> timings;
   for (const Choice &choice : choices) {
-    evidence.emplace_back();
+    timings.emplace_back();
     for (std::size_t group = 0; group < groups_.size(); ++group)
-      evidence.back().push_back(
-          evidenceOf(word, choice.contains(group) && gains(choice.at(group)) ? 3 : 1, runner.workloads()));
+      timings.back().push_back(
+          timingsOf(word, choice.contains(group) && gains(choice.at(group)) ? 3 : 1, runner.workloads()));
   }
-  return evidence;
+  return timings;
 }
 
-std::vector<Evidence> VariantBuilds::time(const std::vector<Choice> &choices, const RacePlan & /*plan*/) {
+std::vector<std::vector<Timings>> VariantBuilds::time(const std::vector<Choice> &choices,
+                                                      const Heat & /*heat*/) {
   const std::string word = nextWord("SCRIPTED_TIMES", "times");
-  std::vector<Evidence> evidence;
+  std::vector<std::vector<Timings>> timings;
   for (const Choice &choice : choices) {
     const auto gaining = std::ranges::count_if(choice, [](const auto &each) { return gains(each.second); });
-    evidence.push_back(evidenceOf(word, 1 + static_cast<double>(gaining), runner.workloads()));
+    timings.push_back({timingsOf(word, 1 + static_cast<double>(gaining), runner.workloads())});
   }
-  return evidence;
+  return timings;
 }
 
 } // namespace looptune

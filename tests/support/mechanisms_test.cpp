@@ -1,6 +1,6 @@
-#include "support/acceptance.h"
 #include "support/comparator.h"
 #include "support/process.h"
+#include "support/race/acceptance.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "support/statistics.h"
+#include "support/race/statistics.h"
 
 #include <gtest/gtest.h>
 

@@ -1,9 +1,7 @@
-# Julia only takes the samples. `looptune judge` compares results and decides what wins, by the daemon's own rules.
+# Julia only takes the samples. `looptune judge` compares results, runs the race and decides what wins, by the daemon's own rules.
 
 struct Judge
     process::Base.Process
-    "How long to race with a probe before asking again."
-    stretch_seconds::Float64
 end
 
 function reply_of(process::Base.Process)::Any
@@ -15,7 +13,9 @@ end
 function with_judge(body::Function)::Any
     process = open(`$(looptune()) judge`, "r+")
     try
-        return body(Judge(process, reply_of(process)["stretchSeconds"]))
+        # It answers once it holds the timing gate.
+        reply_of(process)
+        return body(Judge(process))
     finally
         close(process)
     end

@@ -5,7 +5,6 @@ const COPIES = 3
 const SAMPLE_SECONDS = 50e-6
 
 const PLACEMENTS = 4
-const BLOCKS = 4
 
 "Seconds for one call on each of `pool`'s arguments, `passes` times over."
 @noinline function time_calls(f::F, pool::Vector{A}, passes::Int)::Float64 where {F,A}
@@ -46,19 +45,6 @@ function sample(timer::CallTimer, copies::Vector{Function}, round::Int)::Float64
     return invokelatest(time_calls, f, fresh(), mutates ? 1 : calls)
 end
 
-"The times of each version, by round."
-function race(timer::CallTimer, versions::Vector{Vector{Function}}, seconds::Float64)::Vector{Vector{Float64}}
-    rounds = clamp(floor(Int, seconds / (3 * timer.once * timer.calls * length(versions))), 12, 120)
-    times = [Float64[] for _ in versions]
-    order, random = collect(eachindex(versions)), Xoshiro(1)
-    for round in 1:rounds
-        # The machine's speed drifts, so the blocks are spread out in time.
-        round % (rounds ÷ BLOCKS) == 1 && sleep(0.05)
-        foreach(version -> push!(times[version], sample(timer, versions[version], round)), shuffle!(random, order))
-    end
-    return times
-end
-
 "Seconds for a run of no-ops, which take twice as long if another hardware thread is using the core."
 @noinline function probe()::Float64
     start = time_ns()
@@ -68,32 +54,28 @@ end
     return max(time_ns() - start, 1) * 1e-9
 end
 
-"Races with a probe after each sample. Returns a stretch for the judge for each version after the first."
-function probed_race(timer::CallTimer, versions::Vector{Vector{Function}}, seconds::Float64)::Vector{NamedTuple}
-    times, probes = [Float64[] for _ in versions], Float64[]
-    quickest, start = probe(), time()
-    order, random = collect(eachindex(versions)), Xoshiro(2)
-    while time() - start < seconds
+"The times of each version by round, the mean of each round's probes, and the quickest probe."
+function heat(timer::CallTimer, versions::Vector{Vector{Function}}, rounds::Int, per_block::Int)::NamedTuple
+    times, probes, quickest = [Float64[] for _ in versions], Float64[], probe()
+    order, random = collect(eachindex(versions)), Xoshiro(1)
+    for round in 1:rounds
+        # The machine's speed drifts, so the blocks are spread out in time.
+        round > 1 && mod1(round, per_block) == 1 && sleep(0.05)
         taken = map(shuffle!(random, order)) do version
-            push!(times[version], sample(timer, versions[version], length(probes) + 1))
+            push!(times[version], sample(timer, versions[version], round))
             return probe()
         end
         quickest = min(quickest, minimum(taken))
         push!(probes, sum(taken) / length(taken))
     end
-    return [(; default=times[1], times=each, probes, quickest) for each in times[2:end]]
+    return (; times, probes, quickest)
 end
 
 "The judge's findings on each version that `facts` describes. Before those, `versions` has the default and the control."
 function judged_race(judge::Judge, timer::CallTimer, versions::Vector{Vector{Function}}, facts::Vector{NamedTuple}, min_gain::Float64, seconds::Float64)::Vector{Any}
-    default, control, times... = race(timer, versions, seconds)
-    stretches = [NamedTuple[] for _ in facts]
-    while true
-        variants = [(; facts[at]..., times=times[at], stretches=stretches[at]) for at in eachindex(facts)]
-        judged = ask(judge, (; minGain=min_gain, default, control, variants, roundsPerBlock=length(default) ÷ BLOCKS, placements=timer.mutates ? 1 : PLACEMENTS))
-        small = findall(each -> each["wantsProbing"], judged)
-        # Where calls are long, the race itself lasted longer than the probing would.
-        (isempty(small) || timer.once >= 1e-3) && return judged
-        foreach(push!, stretches[small], probed_race(timer, versions[[1; small .+ 2]], judge.stretch_seconds))
+    reply = ask(judge, (; minGain=min_gain, seconds, secondsPerArm=3 * timer.once * timer.calls, variants=facts, placements=timer.mutates ? 1 : PLACEMENTS))
+    while reply isa Dict
+        reply = ask(judge, heat(timer, versions[Int.(reply["arms"])], Int(reply["rounds"]), Int(reply["roundsPerBlock"])))
     end
+    return reply
 end

@@ -176,7 +176,8 @@ void Builder::compilePlain() {
   plain_.resize(project_.units.size());
   own_.resize(plain_.size());
   inParallel(plain_.size(), [&](std::size_t unit) {
-    if (const std::string identity = identityOf(project_.units[unit].compilation); takesHints(identity)) {
+    if (const std::string identity = project_.takesHints ? "" : identityOf(project_.units[unit].compilation);
+        project_.takesHints || takesHints(identity)) {
       plain_[unit] = compile({unit});
     } else {
       project_.units[unit].ownCompiler = identity;

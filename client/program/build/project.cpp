@@ -110,7 +110,7 @@ private:
 
 Project Project::of(const std::vector<CompilerCommand> &commands, const std::set<fs::path> &wanted) {
   Project project;
-  auto &[units, binaries, sharedSources, hasRanks, onlyListed] = project;
+  auto &[units, binaries, sharedSources, hasRanks, onlyListed, takesHints] = project;
   std::map<fs::path, const CompilerCommand *> links;
   for (const CompilerCommand &command : commands)
     if (command.kind == Kind::Link &&

@@ -61,6 +61,8 @@ struct Project {
   bool hasRanks = false;
   /// Its objects are compiled only to list the loops and to see which hints are withheld, and have no code.
   bool onlyListed = false;
+  /// Its compilers are known to take hints, and need not be asked for their version.
+  bool takesHints = false;
 };
 
 /// The units whose sources still exist. Of the commands with the same output, only the latest counts.

@@ -112,8 +112,8 @@ private:
     // That instruction is so slow that nearly every sample of a spinning thread comes right after it.
     if (depth_ == 0)
       stack_.waiting =
-          static_cast<std::uint16_t>(
-              ptrace(PTRACE_PEEKTEXT, thread_, address - sizeof x86::spinHint, nullptr)) == x86::spinHint;
+          static_cast<std::uint16_t>(ptrace(PTRACE_PEEKTEXT, thread_, address - sizeof hostTarget.spinHint,
+                                            nullptr)) == hostTarget.spinHint;
     Dwarf_Addr bias = 0;
     if (const auto found = std::ranges::find(binaries_, std::string_view(name), &fs::path::native);
         found != binaries_.end() && dwfl_module_getelf(module, &bias))

@@ -18,7 +18,7 @@
 namespace looptune {
 namespace {
 
-using Registers = x86::SystemCall;
+using Registers = host::SystemCall;
 
 /// The kernel's own ERESTARTNOHAND: start again, unless a handler runs, and then fail with EINTR.
 constexpr long restartUnlessHandled = 514;

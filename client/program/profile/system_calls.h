@@ -4,7 +4,7 @@
 #pragma once
 
 #include "support/deadline.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <cstdint>
 #include <optional>
@@ -31,7 +31,7 @@ private:
 
   pid_t thread_;
   /// The registers with which the call returned. The result counts the bytes transferred so far.
-  x86::SystemCall call_{};
+  host::SystemCall call_{};
   /// The time since the call was first restarted.
   std::optional<Stopwatch> waiting_;
   bool finishing_ = false;

@@ -1,4 +1,5 @@
 #include "client/display/phrases.h"
+#include "client/program/validate/program_sampler.h"
 #include "client/program/validate/validation.h"
 #include "client/toolchain/splice.h"
 #include "passes/hint/loop_facts.h"
@@ -6,6 +7,8 @@
 
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+
+#include <ranges>
 
 namespace looptune {
 namespace {
@@ -50,7 +53,7 @@ public:
   void run(double minGain, double won, const Deadline &deadline) {
     // Advice is for large gains, which few rounds show.
     constexpr double secondsPerRace = 6;
-    std::map<std::string, Step> byAction;
+    std::map<Action, Step> byAction;
     for (std::size_t group = 0; group < groups_.size(); ++group)
       for (const Proposal &proposal : groups_[group].proposals)
         if (!proposal.option.hints.empty() || !testsOverlap(groups_[group]))
@@ -63,14 +66,14 @@ public:
       keepWhatGainsInPlace(std::min(deadline.left() / 2, secondsPerRace));
     if (steps_.empty())
       return;
-    const auto count = static_cast<unsigned>(steps_.size());
-    std::vector<Evidence> evidence =
-        variants_.time(choices(), {std::min(deadline.left(), 2 * secondsPerRace), true, count});
-    for (std::size_t index = 0; index < count; ++index) {
-      evidence[index].comparisons = count;
-      evidence[index].wonBefore = true;
-      const Judgement whole = judge(evidence[index], minGain);
-      candidates_.log(Stage::Program, steps_[index].begin()->second->action, ": ", describe(whole));
+    ProgramSampler sampler(variants_, minGain);
+    for (const Step &step : steps_)
+      sampler.addWhole(choiceOf(step), true);
+    const auto results =
+        sampler.racer().confirm(Deadline(std::min(deadline.left(), 2 * secondsPerRace))).results;
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+      const Judgement whole = results[index].value_or(Racer::Result()).judgement;
+      candidates_.log(Stage::Program, steps_[index].begin()->second->action.text(), ": ", describe(whole));
       // Advice must also beat the build that has the winners already.
       if (whole.wins && whole.speedup.low > won && whole.speedup.estimate > won * (1 + minGain))
         tell(steps_[index], encode(whole.speedup));
@@ -84,13 +87,6 @@ private:
       if (const std::optional<Option> &winner = groups_[group].winner; step.contains(group) || winner)
         choice[group] = step.contains(group) ? step.at(group)->option : winner.value_or(Option());
     return choice;
-  }
-
-  [[nodiscard]] std::vector<Choice> choices() const {
-    std::vector<Choice> all;
-    for (const Step &step : steps_)
-      all.push_back(choiceOf(step));
-    return all;
   }
 
   /// Whether the step changes the code, and changes no output that it should not.
@@ -114,13 +110,19 @@ private:
 
   void keepWhatGainsInPlace(double seconds) {
     constexpr double worthTelling = 1.1;
-    const auto evidence = variants_.sample(choices(), {seconds, true});
-    for (std::size_t index = 0; index < steps_.size(); ++index)
-      std::erase_if(steps_[index], [&](const auto &each) {
+    ProgramSampler sampler(variants_, 0);
+    for (const Step &step : steps_) {
+      const auto groups = std::views::keys(step);
+      sampler.addGroups(choiceOf(step), {groups.begin(), groups.end()}, true);
+    }
+    const auto results = sampler.racer().confirm(Deadline(seconds)).results;
+    for (auto next = results.begin(); Step &step : steps_)
+      std::erase_if(step, [&](const auto &each) {
         const Group &group = groups_[each.first];
-        if (evidence[index][each.first].repeated.empty())
+        const std::optional<Racer::Result> &result = *next++;
+        if (!result)
           return false;
-        const Judgement own = judge(evidence[index][each.first], 0);
+        const Judgement &own = result->judgement;
         inPlace_[each.second] = encode(own.speedup);
         const double toBeat = group.winner && group.inPlace ? group.inPlace->estimate : 1;
         return own.speedup.estimate < worthTelling * toBeat || isSurelySlower(own);
@@ -138,7 +140,7 @@ private:
       *advice.mutable_measurement() = measurement;
       *advice.mutable_whole_program() = whole;
       std::string text =
-          absl::StrCat(proposal->action, ": ", describeSpeedup(whole), " for the whole program");
+          absl::StrCat(proposal->action.text(), ": ", describeSpeedup(whole), " for the whole program");
       if (step.size() > 1)
         absl::StrAppend(&text, ", from ", step.size(), " nests");
       if (inPlace_.contains(proposal))
@@ -158,14 +160,27 @@ private:
 
 } // namespace
 
+std::string Action::text() const {
+  v1::Classes permissions;
+  permissions.set_reassoc(allowsReassoc);
+  permissions.set_ivdep(allowsIvdep);
+  Words parts;
+  if (!restricted.empty())
+    parts.push_back(absl::StrCat("add restrict to ", absl::StrJoin(restricted, " and "), " of ", function,
+                                 tunesAgain ? " and tune again" : ""));
+  if (anyOf(permissions))
+    parts.push_back(allowOption(permissions));
+  return absl::StrJoin(parts, " with ") + (allowsClang ? " and --allow clang" : "");
+}
+
 bool addRestrict(Proposal &proposal, const Builder &builder) {
   const ListedLoop *nest = &builder.loops().at(proposal.mark);
   while (builder.loops().contains(nest->parent))
     nest = &builder.loops().at(nest->parent);
   proposal.option.restricted = {nest->mark};
-  proposal.action = absl::StrCat("add restrict to ", absl::StrJoin(nest->restrictable, " and "), " of ",
-                                 nest->name, proposal.option.hints.empty() ? "" : " and tune again",
-                                 proposal.action.empty() ? "" : " with ", proposal.action);
+  proposal.action.function = nest->name;
+  proposal.action.restricted = nest->restrictable;
+  proposal.action.tunesAgain = !proposal.option.hints.empty();
   proposal.proviso += "; correct only if nothing else reaches what that points to";
   proposal.advice.mutable_variant()->mutable_restricted()->Assign(nest->restrictable.begin(),
                                                                   nest->restrictable.end());
@@ -173,12 +188,12 @@ bool addRestrict(Proposal &proposal, const Builder &builder) {
 }
 
 void reviewProposals(const Builder &builder, double minGain, Candidates &candidates) {
-  // Few nests are tried with `restrict`, since each costs a build and a lane in a race.
+  // Few nests are tried with `restrict`, since each costs a build and an arm in a race.
   constexpr double leastShareToRestrict = 0.1;
   constexpr int mostRestricted = 3;
   std::vector<Group *> ranked;
   // One permission applies to all nests at once, so their savings are summed before they are judged.
-  std::map<std::string, double> saved;
+  std::map<Action, double> saved;
   for (Group &group : candidates.groups) {
     ranked.push_back(&group);
     for (const Proposal &each : group.proposals)

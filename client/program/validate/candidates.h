@@ -3,7 +3,7 @@
 #include "looptune/v1/program.pb.h"
 #include "passes/formats/listing.h"
 #include "support/decision_log.h"
-#include "support/statistics.h"
+#include "support/race/statistics.h"
 
 #include <set>
 
@@ -24,6 +24,20 @@ struct Option {
   std::set<std::size_t> handedOver;
 };
 
+/// What a user must do to follow some advice.
+struct Action {
+  bool allowsReassoc = false;
+  bool allowsIvdep = false;
+  bool allowsClang = false;
+  /// The parameters of a function that get `restrict`.
+  std::string function;
+  Words restricted;
+  bool tunesAgain = false;
+
+  [[nodiscard]] std::string text() const;
+  auto operator<=>(const Action &) const = default;
+};
+
 /// An option that needs the user to act first, as by giving a permission.
 struct Proposal {
   Option option;
@@ -31,8 +45,8 @@ struct Proposal {
   Mark mark = 0;
   /// The advice, still without the program's figures and the text.
   v1::Advice advice;
-  /// What the user must do, and what that assumes.
-  std::string action;
+  Action action;
+  /// What the action assumes.
   std::string proviso;
 };
 

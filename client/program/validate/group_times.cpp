@@ -36,8 +36,8 @@ LogRatios steadier(const LogRatios &own, const LogRatios &rest) {
 
 } // namespace
 
-std::vector<Evidence> compareGroups(const std::vector<Group> &groups, const Profiles &plain,
-                                    const Profiles &hinted, const Profiles &control) {
+std::vector<Timings> compareGroups(const std::vector<Group> &groups, const Profiles &plain,
+                                   const Profiles &hinted, const Profiles &control) {
   constexpr double fewestSamples = 3;
   std::map<Mark, std::size_t> owners;
   for (std::size_t group = 0; group < groups.size(); ++group)
@@ -46,7 +46,7 @@ std::vector<Evidence> compareGroups(const std::vector<Group> &groups, const Prof
                                : groups[group].marks)
       owners[mark] = group;
 
-  std::vector<Evidence> evidence(groups.size());
+  std::vector<Timings> timings(groups.size());
   for (std::size_t workload = 0; workload < plain.size(); ++workload) {
     const std::size_t rounds = plain[workload].size();
     std::vector<PairedRounds> ratios(groups.size() + 1);
@@ -64,12 +64,11 @@ std::vector<Evidence> compareGroups(const std::vector<Group> &groups, const Prof
     // A workload counts by the share that the group has in it.
     for (std::size_t group = 0; group < groups.size(); ++group)
       if (seconds[group] > fewestSamples * grain * static_cast<double>(rounds))
-        evidence[group].repeated.push_back(
-            {.variant = steadier(ratios[group].variant, ratios.back().variant),
-             .control = steadier(ratios[group].control, ratios.back().control),
-             .weight = seconds[group] / std::reduce(seconds.begin(), seconds.end())});
+        timings[group].push_back({.variant = steadier(ratios[group].variant, ratios.back().variant),
+                                  .control = steadier(ratios[group].control, ratios.back().control),
+                                  .weight = seconds[group] / std::reduce(seconds.begin(), seconds.end())});
   }
-  return evidence;
+  return timings;
 }
 
 } // namespace looptune

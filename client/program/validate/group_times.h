@@ -2,16 +2,16 @@
 
 #include "client/program/profile/profile.h"
 #include "client/program/validate/candidates.h"
-#include "support/acceptance.h"
+#include "support/race/acceptance.h"
 
 namespace looptune {
 
 /// One build's sampled runs, by workload and round.
 using Profiles = std::vector<std::vector<Profile>>;
 
-/// Returns the evidence on each group. A group that was hardly sampled gets no rounds. A sample counts for
+/// Returns the timings of each group. A group that was hardly sampled gets no rounds. A sample counts for
 /// the innermost group that was under way.
-std::vector<Evidence> compareGroups(const std::vector<Group> &groups, const Profiles &plain,
-                                    const Profiles &hinted, const Profiles &control);
+std::vector<Timings> compareGroups(const std::vector<Group> &groups, const Profiles &plain,
+                                   const Profiles &hinted, const Profiles &control);
 
 } // namespace looptune

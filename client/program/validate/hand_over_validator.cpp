@@ -1,5 +1,6 @@
 #include "client/display/phrases.h"
 #include "client/display/status.h"
+#include "client/program/validate/program_sampler.h"
 #include "client/program/validate/validation.h"
 #include "client/toolchain/splice.h"
 #include "proto/verdicts.h"
@@ -101,7 +102,7 @@ private:
   }
 
   std::set<std::size_t> hottestUnits(const std::set<std::size_t> &only) {
-    // Each file costs a lane in a race.
+    // Each file costs an arm in a race.
     constexpr std::size_t mostFiles = 6;
     std::multimap<double, std::size_t, std::greater<>> ranked;
     for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)
@@ -165,38 +166,36 @@ private:
 
   void screen(std::set<std::size_t> &units) {
     const std::vector<std::size_t> tried(units.begin(), units.end());
-    std::vector<Choice> choices;
+    ProgramSampler sampler(variants_, minGain_);
     for (const std::size_t unit : tried)
-      choices.push_back(choiceFor({unit}));
+      sampler.addWhole(choiceFor({unit}));
     if (const Choice native = choiceFor({}); !native.empty())
-      choices.push_back(native);
-    const std::vector<Evidence> evidence = variants_.time(choices, {deadline_.left() / 3});
-    const double without =
-        choices.size() > tried.size() ? judge(evidence.back(), minGain_).speedup.estimate : 1;
+      sampler.addWhole(native);
+    const auto standings = sampler.racer().screen(Deadline(deadline_.left() / 3)).standings;
+    const double without = standings.size() > tried.size() ? standings.back().mean : 1;
     for (std::size_t index = 0; index < tried.size(); ++index)
-      if (const double estimate = judge(evidence[index], minGain_).speedup.estimate / without;
-          estimate < 1 + (minGain_ / 2))
+      if (const double estimate = standings[index].mean / without; estimate < 1 + (minGain_ / 2))
         drop(units, {tried[index]},
              absl::StrCat("with it, the whole program measured ", std::round(100 * estimate) / 100, "x"));
   }
 
   void confirm(std::set<std::size_t> &units, v1::ProgramReport &report) {
-    std::vector<Choice> choices;
     const Choice native = choiceFor({});
-    if (!native.empty())
-      choices.push_back(native);
-    if (!units.empty())
-      choices.push_back(choiceFor(units));
-    if (choices.empty())
+    if (native.empty() && units.empty())
       return;
-    std::vector<Evidence> evidence = variants_.time(choices, {deadline_.left() / 2, true});
-    for (Evidence &each : evidence)
-      each.wonBefore = true;
-    const Judgement without = native.empty() ? Judgement{.speedup = {1, 1, 1}} : judge(evidence[0], minGain_);
-    const Judgement whole = judge(evidence.back(), minGain_);
+    ProgramSampler sampler(variants_, minGain_);
+    if (!native.empty())
+      sampler.addWhole(native, true);
+    if (!units.empty())
+      sampler.addWhole(choiceFor(units), true);
+    const auto results = sampler.racer().confirm(Deadline(deadline_.left() / 2)).results;
+    const Racer::Result first = results.front().value_or(Racer::Result());
+    const Racer::Result last = results.back().value_or(Racer::Result());
+    const double without = native.empty() ? 1 : first.judgement.speedup.estimate;
+    const Judgement &whole = last.judgement;
     candidates_.log(Stage::Program, "against the build's own compiler: ", describe(whole));
     if (isIncumbent_ ? !keepsIncumbent(whole, 1 + minGain_, minGain_)
-                     : !whole.wins || isSurelySlower(whole) || whole.speedup.low <= without.speedup.estimate)
+                     : !whole.wins || isSurelySlower(whole) || whole.speedup.low <= without)
       drop(units, units,
            "with it, the whole program measured " + describeSpeedup(encode(whole.speedup)) +
                (whole.noise ? ", and the machine was too noisy to tell" : ""));
@@ -205,7 +204,7 @@ private:
     // Without the permission, the lock gets only the hints of the files that clang compiles anyway.
     const bool applies = !units.empty() && report.hand_over().allowed();
     if (applies || !native.empty())
-      reportWhole(applies ? evidence.back() : evidence[0], applies ? whole : without, report);
+      reportWhole(applies ? last : first, report);
     if (!units.empty() || !native.empty())
       report.set_outputs(describeOutputs(variants_, choiceFor(units)));
   }

@@ -1,5 +1,6 @@
 #include "client/display/phrases.h"
 #include "client/display/status.h"
+#include "client/program/validate/program_sampler.h"
 #include "client/program/validate/validation.h"
 #include "proto/verdicts.h"
 
@@ -17,6 +18,13 @@ bool gainedMuchInReplay(const Choice &choice) {
   return std::ranges::all_of(choice, [](const auto &each) {
     return each.second.inReplay.value_or(v1::Speedup()).low() > plainGain;
   });
+}
+
+std::vector<std::size_t> groupsOf(const Choice &choice) {
+  std::vector<std::size_t> groups;
+  for (const auto &[group, option] : choice)
+    groups.push_back(group);
+  return groups;
 }
 
 class InPlaceValidator {
@@ -96,9 +104,9 @@ private:
   }
 
   /// Takes out the options that change what a workload does.
-  void vet(Choice &choice, bool endsAlone) {
+  void vet(Choice &choice, bool onlyExitStatus) {
     if (sift(choice, [&](const Choice &part) {
-          return runner_.differenceIn(variants_.buildOf(part, endsAlone), endsAlone);
+          return runner_.differenceIn(variants_.buildOf(part, onlyExitStatus), onlyExitStatus);
         }))
       report_.add_notes(
           "a hint that should change no result was dropped because it did: LLVM has a fault, a promise of "
@@ -152,14 +160,17 @@ private:
         std::ranges::none_of(all[0], [](const auto &each) { return each.second.origin == Origin::Guess; }))
       return all[0];
     tell("choosing among candidates", 0.4);
-    const auto evidence = variants_.sample(all, {(deadline_.left() - (2 * buildSeconds_)) / 3});
+    ProgramSampler sampler(variants_, minGain_);
+    for (const Choice &choice : all)
+      sampler.addGroups(choice, groupsOf(choice));
+    const Racer::Screening screening =
+        sampler.racer().screen(Deadline((deadline_.left() - (2 * buildSeconds_)) / 3));
     Choice best;
     std::map<std::size_t, double> scores;
-    for (std::size_t choice = 0; choice < all.size(); ++choice)
-      for (const auto &[group, option] : all[choice]) {
+    for (auto standing = screening.standings.begin(); const Choice &choice : all)
+      for (const auto &[group, option] : choice) {
         // Only a guess has to prove itself here. The others go on, and are judged afresh.
-        const Evidence &own = evidence[choice][group];
-        const double estimate = own.repeated.empty() ? 1 : judge(own, minGain_).speedup.estimate;
+        const double estimate = (standing++)->mean;
         log_(Stage::Program, nameOf(option), option.origin == Origin::Guess ? ", a guess," : "",
              " screens at ", estimate);
         if (option.origin == Origin::Guess && estimate < 1 + (2 * minGain_))
@@ -190,52 +201,36 @@ private:
            [&](std::size_t each) { return each == group; });
   }
 
-  [[nodiscard]] Judgement judgeOption(Evidence evidence, const Option &option, const RacePlan &plan) const {
-    evidence.comparisons = plan.comparisons;
-    evidence.wonBefore = option.origin != Origin::Guess;
-    return judge(evidence, minGain_);
-  }
+  /// Half of the time that is left after one more build.
+  [[nodiscard]] Deadline timeToConfirm() const { return Deadline((deadline_.left() - buildSeconds_) / 2); }
 
   /// Confirms the groups with too few samples, by timing the whole program with each one's option alone.
   void confirmAlone(Choice &choice, const std::vector<std::size_t> &groups) {
-    std::vector<Choice> singles;
+    ProgramSampler sampler(variants_, minGain_);
     for (const std::size_t group : groups)
-      singles.push_back({{group, choice.at(group)}});
-    const RacePlan plan{(deadline_.left() - buildSeconds_) / 2, true, static_cast<unsigned>(groups.size())};
-    const std::vector<Evidence> evidence = variants_.time(singles, plan);
-    for (std::size_t index = 0; index < groups.size(); ++index)
-      keepIfAccepted(choice, groups[index], judgeOption(evidence[index], choice.at(groups[index]), plan),
+      sampler.addWhole({{group, choice.at(group)}}, choice.at(group).origin != Origin::Guess);
+    const auto results = sampler.racer().confirm(timeToConfirm()).results;
+    for (auto result = results.begin(); const std::size_t group : groups)
+      keepIfAccepted(choice, group, (result++)->value_or(Racer::Result()).judgement,
                      "with it, the whole program measured ");
   }
 
   Choice confirm(Choice choice) {
-    // As in the daemon, a race whose control strayed is run once more, and the intervals allow for that.
-    constexpr unsigned attempts = 2;
     if (choice.empty())
       return choice;
     tell("confirming each hint in place", 0.6);
-    std::map<std::size_t, Judgement> judgements;
-    const auto isUnclear = [](const auto &each) { return each.second.noise.has_value(); };
-    for (unsigned attempt = 0; attempt == 0 || (attempt < attempts && !deadline_.passed() &&
-                                                std::ranges::any_of(judgements, isUnclear));
-         ++attempt) {
-      const RacePlan plan{(deadline_.left() - buildSeconds_) / 2, true,
-                          attempts * static_cast<unsigned>(choice.size()),
-                          attempt == 0 && gainedMuchInReplay(choice)};
-      const std::vector<Evidence> evidence = variants_.sample({choice}, plan).at(0);
-      for (const auto &[group, option] : choice)
-        if (!evidence[group].repeated.empty() && (!judgements.contains(group) || judgements[group].noise))
-          judgements[group] = judgeOption(evidence[group], option, plan);
-    }
     const std::size_t before = choice.size();
+    ProgramSampler sampler(variants_, minGain_, gainedMuchInReplay(choice));
+    sampler.addGroups(choice, groupsOf(choice));
+    const auto results = sampler.racer().confirm(timeToConfirm()).results;
     std::vector<std::size_t> unsampled;
-    for (const auto &[group, option] : choice)
-      if (!judgements.contains(group) && option.origin != Origin::Lock)
+    for (auto next = results.begin(); const std::size_t group : groupsOf(choice))
+      if (const std::optional<Racer::Result> &result = *next++) {
+        groups_[group].inPlace = result->judgement.speedup;
+        keepIfAccepted(choice, group, result->judgement, "in the program it measured ");
+      } else if (choice.at(group).origin != Origin::Lock) {
         unsampled.push_back(group);
-    for (const auto &[group, judgement] : judgements) {
-      groups_[group].inPlace = judgement.speedup;
-      keepIfAccepted(choice, group, judgement, "in the program it measured ");
-    }
+      }
     if (!unsampled.empty())
       confirmAlone(choice, unsampled);
     return choice.size() == before ? choice : vetted(std::move(choice));
@@ -248,14 +243,12 @@ private:
     for (const auto &[group, option] : choice)
       timeLeft -= candidates_.shareOf(groups_[group].marks) *
                   (1 - (1 / groups_[group].inPlace.value_or(Speedup()).estimate));
-    Evidence evidence =
-        variants_.time({choice}, {.seconds = deadline_.left(), .expectsMuch = timeLeft < 1 / plainGain})
-            .at(0);
-    evidence.comparisons = evidence.repeated.size();
-    Judgement whole = judge(evidence, minGain_);
-    reportWhole(evidence, whole, report_);
+    ProgramSampler sampler(variants_, minGain_, timeLeft < 1 / plainGain);
+    sampler.addWhole(choice);
+    const Racer::Result whole = sampler.racer().measure(deadline_).at(0);
+    reportWhole(whole, report_);
     log_(Stage::Program, "the whole program measured ", describeSpeedup(report_.speedup()));
-    return whole;
+    return whole.judgement;
   }
 
   /// Hints that gain in their own loops may still cost more elsewhere.
@@ -290,7 +283,8 @@ private:
 
 } // namespace
 
-void reportWhole(const Evidence &evidence, const Judgement &whole, v1::ProgramReport &report) {
+void reportWhole(const Racer::Result &result, v1::ProgramReport &report) {
+  const auto &[evidence, whole] = result;
   for (std::size_t workload = 0; workload < whole.byWorkload.size(); ++workload) {
     v1::ProgramWorkload &out = *report.mutable_workloads(static_cast<int>(workload));
     *out.mutable_speedup() = encode(whole.byWorkload[workload]);

@@ -19,39 +19,39 @@ double logRatioOf(const Run &plain, const Run &other) {
 
 } // namespace
 
-std::vector<std::vector<Evidence>> VariantBuilds::sample(const std::vector<Choice> &choices,
-                                                         const RacePlan &plan) {
+std::vector<std::vector<Timings>> VariantBuilds::sample(const std::vector<Choice> &choices,
+                                                        const Heat &heat) {
   const std::vector<Build> builds = buildsOf(choices);
-  const ProgramRunner::Runs runs = runner.race(builds, true, plan);
+  const ProgramRunner::Runs runs = runner.race(builds, true, heat);
   std::vector<Profiles> profiles(runs.size());
-  for (std::size_t lane = 0; lane < runs.size(); ++lane)
-    for (const std::vector<Run> &rounds : runs[lane]) {
+  for (std::size_t arm = 0; arm < runs.size(); ++arm)
+    for (const std::vector<Run> &rounds : runs[arm]) {
       std::vector<const Samples *> samples;
       for (const Run &each : rounds)
         samples.push_back(&each.samples);
-      const bool isPlain = lane == 0 || lane > builds.size();
-      profiles[lane].push_back(profilesOf(samples, isPlain ? runner.plain() : builds[lane - 1], builder_));
+      const bool isPlain = arm == 0 || arm > builds.size();
+      profiles[arm].push_back(profilesOf(samples, isPlain ? runner.plain() : builds[arm - 1], builder_));
     }
-  std::vector<std::vector<Evidence>> evidence;
-  for (std::size_t lane = 1; lane <= builds.size(); ++lane)
-    evidence.push_back(
-        compareGroups(groups_, profiles[0], profiles[lane], plan.decides ? profiles.back() : profiles[0]));
-  return evidence;
+  const Profiles &control = runs.size() > builds.size() + 1 ? profiles.back() : profiles[0];
+  std::vector<std::vector<Timings>> timings;
+  for (std::size_t arm = 1; arm <= builds.size(); ++arm)
+    timings.push_back(compareGroups(groups_, profiles[0], profiles[arm], control));
+  return timings;
 }
 
-std::vector<Evidence> VariantBuilds::time(const std::vector<Choice> &choices, const RacePlan &plan) {
-  const ProgramRunner::Runs runs = runner.race(buildsOf(choices), false, plan);
-  const auto ratiosOf = [&](std::size_t lane, std::size_t workload) {
+std::vector<std::vector<Timings>> VariantBuilds::time(const std::vector<Choice> &choices, const Heat &heat) {
+  const ProgramRunner::Runs runs = runner.race(buildsOf(choices), false, heat);
+  const std::size_t control = runs.size() > choices.size() + 1 ? runs.size() - 1 : 0;
+  const auto ratiosOf = [&](std::size_t arm, std::size_t workload) {
     LogRatios ratios;
-    std::ranges::transform(runs[0][workload], runs[lane][workload], std::back_inserter(ratios), logRatioOf);
+    std::ranges::transform(runs[0][workload], runs[arm][workload], std::back_inserter(ratios), logRatioOf);
     return ratios;
   };
-  std::vector<Evidence> evidence(choices.size());
+  std::vector<std::vector<Timings>> timings(choices.size(), std::vector<Timings>(1));
   for (std::size_t choice = 0; choice < choices.size(); ++choice)
     for (std::size_t workload = 0; workload < runs[0].size(); ++workload)
-      evidence[choice].repeated.push_back(
-          {ratiosOf(choice + 1, workload), ratiosOf(plan.decides ? runs.size() - 1 : 0, workload)});
-  return evidence;
+      timings[choice][0].push_back({ratiosOf(choice + 1, workload), ratiosOf(control, workload)});
+  return timings;
 }
 
 } // namespace looptune

@@ -1,7 +1,5 @@
 #include "client/program/validate/program_runner.h"
 
-#include "support/statistics.h"
-
 #include <algorithm>
 #include <numeric>
 
@@ -46,11 +44,11 @@ Run ProgramRunner::run(std::size_t workload, const Build &build, bool sampled, b
   return run;
 }
 
-std::string ProgramRunner::differenceIn(const Build &build, bool endsAlone) {
+std::string ProgramRunner::differenceIn(const Build &build, bool onlyExitStatus) {
   const auto differenceOn = [&](std::size_t workload) {
-    const Run hinted = run(workload, build, false, !endsAlone);
-    return endsAlone || !hinted.failure.empty() ? hinted.failure
-                                                : expected_[workload].differenceIn(hinted.outputs);
+    const Run hinted = run(workload, build, false, !onlyExitStatus);
+    return onlyExitStatus || !hinted.failure.empty() ? hinted.failure
+                                                     : expected_[workload].differenceIn(hinted.outputs);
   };
   for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
     if (differenceOn(workload).empty())
@@ -63,29 +61,20 @@ std::string ProgramRunner::differenceIn(const Build &build, bool endsAlone) {
   return "";
 }
 
-ProgramRunner::Runs ProgramRunner::race(const std::vector<Build> &builds, bool sampled,
-                                        const RacePlan &plan) {
-  constexpr double fewestToChoose = 3;
+double ProgramRunner::secondsPerRun(bool sampled) const {
   constexpr double samplingOverhead = 1.3;
-  const double least = plan.decides ? fewestRounds(plan.comparisons) : fewestToChoose;
-  // More rounds or seconds than these make the result hardly more precise.
-  constexpr double goodRounds = 21;
-  constexpr double mostRounds = 41;
-  constexpr double goodSeconds = 8;
-  const std::size_t lanes = builds.size() + (plan.decides ? 2 : 1);
-  const double round = std::reduce(seconds_.begin(), seconds_.end(), setupSeconds_) *
-                       static_cast<double>(lanes) * (sampled ? samplingOverhead : 1);
-  const double wanted = plan.expectsMuch || builds.size() > 1 ? goodRounds / 3 : goodRounds;
-  const auto rounds = static_cast<std::size_t>(
-      std::max(std::min(std::clamp(goodSeconds / round, wanted, mostRounds), plan.seconds / round), least));
+  return std::reduce(seconds_.begin(), seconds_.end(), setupSeconds_) * (sampled ? samplingOverhead : 1);
+}
 
-  Runs runs(lanes, std::vector<std::vector<Run>>(workloads_.size()));
-  for (std::size_t turn = 0; turn < rounds; ++turn)
+ProgramRunner::Runs ProgramRunner::race(const std::vector<Build> &builds, bool sampled, const Heat &heat) {
+  const std::size_t arms = builds.size() + (heat.purpose == Heat::Purpose::Deciding ? 2 : 1);
+  Runs runs(arms, std::vector<std::vector<Run>>(workloads_.size()));
+  for (std::size_t turn = 0; turn < heat.rounds; ++turn)
     for (std::size_t workload = 0; workload < workloads_.size(); ++workload)
-      for (std::size_t step = 0; step < lanes && !(sampled && isBenchmark_[workload]); ++step) {
-        const std::size_t lane = (turn + step) % lanes;
-        const Run &made = runs[lane][workload].emplace_back(
-            run(workload, lane == 0 || lane > builds.size() ? plain_ : builds[lane - 1], sampled, false));
+      for (std::size_t step = 0; step < arms && !(sampled && isBenchmark_[workload]); ++step) {
+        const std::size_t arm = (turn + step) % arms;
+        const Run &made = runs[arm][workload].emplace_back(
+            run(workload, arm == 0 || arm > builds.size() ? plain_ : builds[arm - 1], sampled, false));
         if (!made.failure.empty())
           throw CommandError("the workload `" + quoteCommand(workloads_[workload].command.words) + "` " +
                              made.failure +

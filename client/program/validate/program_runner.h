@@ -1,23 +1,14 @@
 #pragma once
 
 #include "client/program/profile/recordings.h"
+#include "support/race/sampler.h"
 
 namespace looptune {
-
-struct RacePlan {
-  double seconds = 0;
-  /// A race that decides has a control, and enough rounds for an interval whatever the time.
-  bool decides = false;
-  /// The number of comparisons that the intervals must hold for together.
-  unsigned comparisons = 1;
-  /// The gain that is expected is far above any noise, so long runs need few rounds beyond the least.
-  bool expectsMuch = false;
-};
 
 /// Runs builds of a program on its workloads.
 class ProgramRunner {
 public:
-  /// The runs by lane, workload and round. The plain build has lane 0, and as a control also the last lane.
+  /// The runs by arm, workload and round. The plain build is the first arm, and as a control also the last.
   using Runs = std::vector<std::vector<std::vector<Run>>>;
 
   ProgramRunner(const Builder &builder, const std::vector<RecordedWorkload> &workloads, bool comparesOutputs)
@@ -27,11 +18,13 @@ public:
   /// may be made again with another build.
   void learn(Build plain);
 
-  /// What a workload does differently on this build; empty if nothing. With `endsAlone`, only how it ends
-  /// counts.
-  [[nodiscard]] std::string differenceIn(const Build &build, bool endsAlone = false);
-  /// Runs paired rounds, rotating the order of the builds. The number of rounds is fixed beforehand.
-  Runs race(const std::vector<Build> &builds, bool sampled, const RacePlan &plan);
+  /// What a workload does differently on this build; empty if nothing. With `onlyExitStatus`, only how it
+  /// ends counts.
+  [[nodiscard]] std::string differenceIn(const Build &build, bool onlyExitStatus = false);
+  /// Runs paired rounds, rotating the order of the builds.
+  Runs race(const std::vector<Build> &builds, bool sampled, const Heat &heat);
+  /// For one build on all the workloads.
+  [[nodiscard]] double secondsPerRun(bool sampled) const;
 
   [[nodiscard]] const Build &plain() const { return plain_; }
   [[nodiscard]] std::size_t workloads() const { return workloads_.size(); }

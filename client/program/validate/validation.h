@@ -4,7 +4,7 @@
 #pragma once
 
 #include "client/program/validate/variant_builds.h"
-#include "support/deadline.h"
+#include "support/race/racer.h"
 
 namespace looptune {
 
@@ -21,7 +21,7 @@ double validateHandOver(VariantBuilds &variants, const Builder &builder, const s
                         v1::ProgramReport &report);
 
 /// Puts the outcome of racing the whole program in the report.
-void reportWhole(const Evidence &evidence, const Judgement &whole, v1::ProgramReport &report);
+void reportWhole(const Racer::Result &result, v1::ProgramReport &report);
 /// What was compared between the plain build and this choice's, and how that came out.
 std::string describeOutputs(VariantBuilds &variants, const Choice &choice);
 

@@ -2,7 +2,7 @@
 
 #include "client/program/validate/candidates.h"
 #include "client/program/validate/program_runner.h"
-#include "support/acceptance.h"
+#include "support/race/acceptance.h"
 
 namespace looptune {
 
@@ -24,10 +24,10 @@ public:
   [[nodiscard]] Builder::Objects objectsOf(const Choice &choice, bool mayReorder = true) const;
   [[nodiscard]] Build buildOf(const Choice &choice, bool mayReorder = true) const;
 
-  /// The evidence on each group's own time, by choice and group.
-  std::vector<std::vector<Evidence>> sample(const std::vector<Choice> &choices, const RacePlan &plan);
-  /// The evidence on the whole program's time, by choice.
-  std::vector<Evidence> time(const std::vector<Choice> &choices, const RacePlan &plan);
+  /// Each group's own time, by choice and group.
+  std::vector<std::vector<Timings>> sample(const std::vector<Choice> &choices, const Heat &heat);
+  /// The whole program's time, by choice, as if it were one group.
+  std::vector<std::vector<Timings>> time(const std::vector<Choice> &choices, const Heat &heat);
 
   ProgramRunner &runner;
   Lock carried;

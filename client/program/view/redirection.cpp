@@ -118,7 +118,7 @@ bool pushString(pid_t thread, std::string text, std::uint64_t &top) {
 }
 
 /// The copy that the call must use in place of what it names, if any.
-std::optional<fs::path> copyFor(pid_t thread, x86::SystemCall call, const PathArgument &argument,
+std::optional<fs::path> copyFor(pid_t thread, host::SystemCall call, const PathArgument &argument,
                                 const Redirection &redirection) {
   fs::path path = readString(thread, call.argument(argument.index));
   if (path.empty() || isSystemFile(path))
@@ -173,10 +173,10 @@ bool stopAtPaths() {
 void RedirectedCall::enter(const Redirection &redirection) {
   // A function may keep data this far below the stack pointer.
   constexpr std::uint64_t redZone = 128;
-  x86::SystemCall call{};
+  host::SystemCall call{};
   if (ptrace(PTRACE_GETREGS, thread_, 0, &call) != 0)
     return;
-  x86::SystemCall changed = call;
+  host::SystemCall changed = call;
   std::uint64_t top = call.stackPointer() - redZone;
   for (const PathArgument &each : pathArguments) {
     const std::optional<fs::path> copy = each.call == static_cast<long>(call.number())
@@ -197,7 +197,7 @@ void RedirectedCall::enter(const Redirection &redirection) {
 }
 
 void RedirectedCall::leave() {
-  x86::SystemCall now{};
+  host::SystemCall now{};
   if (original_ && ptrace(PTRACE_GETREGS, thread_, 0, &now) == 0) {
     original_->result() = now.result();
     ptrace(PTRACE_SETREGS, thread_, 0, &*original_);

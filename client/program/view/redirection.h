@@ -4,7 +4,7 @@
 #pragma once
 
 #include "support/files.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <optional>
 #include <set>
@@ -41,7 +41,7 @@ public:
 
 private:
   pid_t thread_;
-  std::optional<x86::SystemCall> original_;
+  std::optional<host::SystemCall> original_;
 };
 
 } // namespace looptune

@@ -18,6 +18,12 @@ Space LlvmHints::spaceOf(unsigned loop) const {
                           copies_ && copies_->copies().contains(loop) ? copies_ : nullptr);
 }
 
+bool LlvmHints::isAsOutside() const {
+  const Settings guards = guardsOn(base_, guardAround(context_, base_, loop_).value_or(loop_));
+  return copies_ && !context_.goals.exhaustive && guards == Settings{.noOverlap = true} &&
+         context_.byDefault(loop_).width() > 1 && !context_.spaceOf(loop_).loop.needsCopy;
+}
+
 std::optional<Settings> LlvmHints::hintOn(const v1::Variant &variant, unsigned loop) const {
   const std::optional<Settings> settings = settingsOn(variant, loop, context_.goals.dialect);
   return settings ? std::optional(withoutGuards(*settings)) : std::nullopt;
@@ -52,7 +58,8 @@ void LlvmHints::addJams(Variants &variants, v1::Variant base, std::size_t most) 
 Variants LlvmHints::opening() {
   Variants variants = seeds_;
   const Space space = spaceOf(loop_);
-  add(variants, base_, loop_, space.opening());
+  if (!isAsOutside())
+    add(variants, base_, loop_, space.opening());
   if (context_.goals.exhaustive)
     add(variants, base_, loop_, space.whole());
   if (canJam())
@@ -61,7 +68,7 @@ Variants LlvmHints::opening() {
 }
 
 Variants LlvmHints::secondOpening(double gain) {
-  if (gain >= searchParameters.clearGain)
+  if (gain >= searchParameters.clearGain || isAsOutside())
     return {};
   Variants variants;
   add(variants, base_, loop_, spaceOf(loop_).around({}));

@@ -23,6 +23,8 @@ public:
 
 private:
   [[nodiscard]] Space spaceOf(unsigned loop) const;
+  /// Whether the copy only spares a vectorised loop its checks, so that what was best outside it still is.
+  [[nodiscard]] bool isAsOutside() const;
   [[nodiscard]] std::optional<Settings> hintOn(const v1::Variant &variant, unsigned loop) const;
   /// What applies a lock also turns unroll-and-jam on.
   [[nodiscard]] bool canJam() const { return context_.study.can_jam() || copies_; }

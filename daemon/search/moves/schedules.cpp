@@ -273,7 +273,13 @@ Variants Schedules::around(const Candidate &from, double gain) {
   std::set<NestHints> shapes;
   std::erase_if(costed, [&](const Costed &each) {
     const NestHints shape = shapeOf(each.hints);
+    // What gains nothing needs another step, and not another size.
+    const auto addsStep = [&](const auto &ours) {
+      return hasNestKinds(ours.second) && !hints.contains(ours.first);
+    };
     return each.estimate.cost() > hopelessCost * own || proposed_.contains(each.hints) ||
+           (gain < 1 && std::ranges::none_of(shape, addsStep) &&
+            has(shape, &Settings::tile) == has(hints, &Settings::tile)) ||
            (shape != shapeOf(hints) && !has(each.hints, &Settings::tile) && !shapes.insert(shape).second);
   });
   return propose(costed, searchParameters.plansPerWave);

@@ -7,7 +7,7 @@
 #include "passes/source/source_names.h"
 #include "passes/summary/loop_model.h"
 #include "passes/transform/region/canonical.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -102,7 +102,7 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   guards.set_has_extremes(offer.hasExtremes);
   if (offer.hasExtremes)
     model.add_guards("for NaNs, so that a maximum or minimum may be found in any order");
-  for (const x86::Level &level : reverse(x86::levels))
+  for (const CpuLevel &level : reverse(hostTarget.levels))
     if (is_contained(offer.cpuLevels, level.number) && machineHas(level.features)) {
       guards.add_cpu_levels(level.number);
       model.add_guards(std::string("that the CPU has ") + level.cpu);

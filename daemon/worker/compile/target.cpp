@@ -3,7 +3,7 @@
 #include "passes/ir/identity.h"
 #include "proto/failure.h"
 #include "support/llvm_release.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -21,7 +21,7 @@ namespace {
 
 cl::Option *allowedOption(StringRef word) {
   const StringRef name = word.ltrim('-').split('=').first;
-  return is_contained(release::harmlessOptions, name) || is_contained(x86::backEndOptions, name)
+  return is_contained(release::harmlessOptions, name) || is_contained(hostTarget.backEndOptions, name)
              ? cl::getRegisteredOptions().lookup(name)
              : nullptr;
 }

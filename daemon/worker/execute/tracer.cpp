@@ -74,15 +74,29 @@ Tracer::DependenceFinder *Tracer::finderOf(unsigned loop) {
   return found == finders_.end() ? nullptr : &*found;
 }
 
-void Tracer::access(const char *address, std::uint64_t size, std::uint32_t alignment,
-                    std::uint32_t aliasClass, bool store) {
+inline Buffer *Tracer::bufferAt(const char *address) {
+  // No two buffers of the arena share a span of this size, and no global lies there.
+  constexpr unsigned spanBits = 24;
+  const std::uintptr_t span = reinterpret_cast<std::uintptr_t>(address) >> spanBits;
+  auto &[known, buffer] = recentBuffers_[(span ^ (span >> 6)) % recentBuffers_.size()];
+  if (known == span)
+    return buffer;
+  Buffer *found = input_ ? input_->bufferAt(address) : nullptr;
+  if (found && found->role != Buffer::Role::Global)
+    std::tie(known, buffer) = std::pair(span, found);
+  return found;
+}
+
+[[gnu::always_inline]] inline void Tracer::access(const char *address, std::uint64_t size,
+                                                  std::uint32_t alignment, std::uint32_t aliasClass,
+                                                  bool store) {
   constexpr std::uint64_t widestShadowed = 64;
   if (size == 0)
     return;
   if (++trace_.accesses == patience_)
     timeOutClientCode();
   trace_.undefined |= (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) != 0;
-  Buffer *buffer = input_ ? input_->bufferAt(address) : nullptr;
+  Buffer *buffer = bufferAt(address);
   using Kind = Scrutiny::Event::Kind;
   if (scrutiny_)
     scrutiny_->note({address, static_cast<std::uint32_t>(std::min<std::uint64_t>(size, UINT32_MAX)),
@@ -91,11 +105,14 @@ void Tracer::access(const char *address, std::uint64_t size, std::uint32_t align
   if (buffer) {
     const std::int64_t offset = address - buffer->base;
     Extent &extent = store ? buffer->stored : buffer->loaded;
-    extent = extent.with({offset, offset + static_cast<std::int64_t>(size)});
+    // Most accesses widen nothing, and a store for each would make the next one wait.
+    if (const std::int64_t end = offset + static_cast<std::int64_t>(size);
+        offset < extent.begin || end > extent.end)
+      extent = extent.with({offset, end});
     if (!store && static_cast<std::size_t>(offset) < buffer->loadedFields.size())
       buffer->loadedFields[offset] = true;
   }
-  if (accessesLeft_ == 0)
+  if (accessesLeft_ == 0 || finders_.empty())
     return;
   --accessesLeft_;
   for (DependenceFinder &finder : finders_)

@@ -91,6 +91,7 @@ private:
 
   void access(const char *address, std::uint64_t size, std::uint32_t alignment, std::uint32_t aliasClass,
               bool store);
+  Buffer *bufferAt(const char *address);
   void pass(char *address);
   void tally(unsigned loop, unsigned slot, std::int64_t value);
   static Shadow &slotOf(std::vector<Shadow> &table, const char *address);
@@ -106,6 +107,8 @@ private:
   std::uint64_t patience_ = UINT64_MAX;
   /// A hash table of recently passed pages, to avoid listing them again.
   std::array<std::uintptr_t, 4096> recentPages_{};
+  /// A hash table of buffers by the upper bits of their addresses.
+  std::array<std::pair<std::uintptr_t, Buffer *>, 64> recentBuffers_{};
 };
 
 } // namespace looptune

@@ -26,14 +26,7 @@ T get(const char *address) {
 
 /// Assumes little-endian order, which every supported target has.
 void putInteger(char *address, std::uint64_t size, std::uint64_t bits) {
-  if (size == 1)
-    put<std::uint8_t>(address, bits);
-  else if (size == 2)
-    put<std::uint16_t>(address, bits);
-  else if (size == 4)
-    put<std::uint32_t>(address, bits);
-  else
-    std::memcpy(address, &bits, std::min(size, sizeof bits));
+  std::memcpy(address, &bits, std::min(size, sizeof bits));
 }
 
 std::uint64_t bitsOf(long double integer) {
@@ -45,20 +38,61 @@ const llvm::fltSemantics &halfFormat(const Shape &number) {
   return number.name.find("bf") == std::string::npos ? llvm::APFloat::IEEEhalf() : llvm::APFloat::BFloat();
 }
 
+using Extremes = llvm::SmallVector<long double, 10>;
+
 template <typename Real>
-long double extremeReal(std::uint64_t choice) {
+Extremes extremeReals() {
   using Limits = std::numeric_limits<Real>;
-  const std::array<Real, 5> values{Limits::quiet_NaN(), Limits::infinity(), 0, Limits::max(),
-                                   Limits::denorm_min()};
-  const Real value = values.at(choice / 2 % values.size());
-  return choice % 2 == 0 ? value : -value;
+  Extremes values;
+  for (const Real value :
+       {Limits::quiet_NaN(), Limits::infinity(), Real{0}, Limits::max(), Limits::denorm_min()})
+    values.append({value, -value});
+  return values;
 }
 
-long double extreme(const Shape &number, std::uint64_t choice) {
+Extremes extremesOf(const Shape &number) {
   if (number.kind == Kind::Float)
-    return number.size > sizeof(float) ? extremeReal<double>(choice) : extremeReal<float>(choice);
+    return number.size > sizeof(float) ? extremeReals<double>() : extremeReals<float>();
   const auto [least, greatest] = limitsOf(number);
-  return std::array<long double, 4>{least, greatest, 0, least < 0 ? -1.0L : 1.0L}.at(choice % 4);
+  return {least, greatest, 0, least < 0 ? -1.0L : 1.0L};
+}
+
+/// A number as it lies in memory.
+using Bytes = std::array<char, sizeof(long double)>;
+
+Bytes bytesOf(const Shape &number, long double value) {
+  Bytes bytes{};
+  writeNumber(bytes.data(), number, value);
+  return bytes;
+}
+
+/// Calls `write` with the address and a random number for each element, and with their size, as a constant
+/// for the common ones.
+void forEachElement(char *address, std::uint64_t count, std::uint64_t size, std::uint64_t stream,
+                    auto write) {
+  const auto run = [=](auto bytes) {
+    for (std::uint64_t offset = 0; offset < count * bytes; offset += bytes)
+      write(address + offset, scramble(stream + offset), bytes);
+  };
+  [&]<std::uint64_t... common>(std::integer_sequence<std::uint64_t, common...>) {
+    if (!((size == common && (run(std::integral_constant<std::uint64_t, common>()), true)) || ...))
+      run(size);
+  }(std::integer_sequence<std::uint64_t, 1, 2, 4, 8>());
+}
+
+/// Scales a random number to below `end`.
+std::uint64_t below(__uint128_t end, std::uint64_t random) {
+  return static_cast<std::uint64_t>(random * end >> 64);
+}
+
+/// Writes one of the values into about one element in `oneIn`. One that is missing leaves its element alone.
+void scatter(char *address, std::uint64_t count, std::uint64_t size, std::uint64_t stream,
+             std::uint64_t oneIn, llvm::ArrayRef<std::optional<Bytes>> values) {
+  forEachElement(address, count, size, stream, [=](char *at, std::uint64_t random, auto bytes) {
+    if (const std::uint64_t choice = below(oneIn * values.size(), random); choice < values.size())
+      if (const std::optional<Bytes> &value = values[choice])
+        std::memcpy(at, value->data(), bytes);
+  });
 }
 
 } // namespace
@@ -119,53 +153,49 @@ void paintElements(char *address, std::uint64_t count, const Recipe::Plan &plan,
   const Shape &number = *plan.shape;
   if (palette.reals != (number.kind == Kind::Float) || number.kind == Kind::Enum)
     return;
-  for (std::uint64_t offset = 0; offset < count * number.size; offset += number.size) {
-    const std::uint64_t random = scramble(scramble(stream + offset) + palette.seed);
-    if (random % palette.oneIn != 0)
-      continue;
-    const std::size_t choice = random / palette.oneIn % palette.values.size();
-    if (const auto value = asValueOf(number, palette.values[choice]);
-        value && (!plan.given || (*value >= plan.low && *value <= plan.high)))
-      writeNumber(address + offset, number, *value);
+  llvm::SmallVector<std::optional<Bytes>, 16> values;
+  for (const long double each : palette.values) {
+    const std::optional<long double> value = asValueOf(number, each);
+    values.push_back(value && (!plan.given || (*value >= plan.low && *value <= plan.high))
+                         ? std::optional(bytesOf(number, *value))
+                         : std::nullopt);
   }
+  scatter(address, count, number.size, stream + scramble(~palette.seed), palette.oneIn, values);
 }
 
 void writeElements(char *address, std::uint64_t count, const Recipe::Plan &plan, std::uint64_t stream,
                    bool extremes) {
   const Shape &number = *plan.shape;
-  const std::uint64_t size = number.size;
-  const auto each = [&](auto write) {
-    for (std::uint64_t offset = 0; offset < count * size; offset += size)
-      write(address + offset, scramble(stream + offset));
-  };
+  const auto each = [&](auto write) { forEachElement(address, count, number.size, stream, write); };
   if (number.kind == Kind::Float) {
     const auto low = static_cast<double>(plan.low);
     const auto step = static_cast<double>((plan.high - plan.low) * 0x1p-53L);
-    const auto real = [&](std::uint64_t random) {
-      return low + (static_cast<double>(static_cast<std::int64_t>(random >> 11)) * step);
-    };
-    if (size == sizeof(float))
-      each([&](char *at, std::uint64_t random) { put(at, static_cast<float>(real(random))); });
-    else
-      each([&](char *at, std::uint64_t random) { writeNumber(at, number, real(random)); });
+    each([=, &number](char *at, std::uint64_t random, auto size) {
+      const double real = low + (static_cast<double>(static_cast<std::int64_t>(random >> 11)) * step);
+      if (size == sizeof(float))
+        put(at, static_cast<float>(real));
+      else if (size == sizeof(double))
+        put(at, real);
+      else
+        writeNumber(at, number, real);
+    });
   } else if (number.kind == Kind::Enum && !plan.given) {
-    each([&](char *at, std::uint64_t random) {
+    each([&](char *at, std::uint64_t random, auto size) {
       putInteger(at, size, number.enumerators[random % number.enumerators.size()]);
     });
     return;
   } else {
     const std::uint64_t low = bitsOf(plan.low);
     const __uint128_t span = __uint128_t{bitsOf(plan.high) - low} + 1;
-    each([&](char *at, std::uint64_t random) {
-      putInteger(at, size, low + static_cast<std::uint64_t>(random * span >> 64));
-    });
+    each([=](char *at, std::uint64_t random, auto size) { putInteger(at, size, low + below(span, random)); });
   }
   // A range from the user states which values can occur, so no extremes are added to it.
-  if (extremes && !plan.given)
-    each([&](char *at, std::uint64_t random) {
-      if (random % 4 == 0)
-        writeNumber(at, number, extreme(number, random / 4));
-    });
+  if (!extremes || plan.given)
+    return;
+  llvm::SmallVector<std::optional<Bytes>, 16> values;
+  for (const long double value : extremesOf(number))
+    values.emplace_back(bytesOf(number, value));
+  scatter(address, count, number.size, stream + scramble(1), 4, values);
 }
 
 } // namespace looptune

@@ -2,7 +2,7 @@
 
 #include "passes/formats/recording.h"
 #include "proto/failure.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <cstring>
 #include <set>
@@ -109,8 +109,8 @@ void restoreMemory(const RecordedCall &call) {
 void flushMemory(const RecordedCall &call) {
   for (const v1::Recording::Span &span : call.memory())
     for (std::uint64_t offset = 0; offset < span.size(); offset += lineBytes)
-      x86::flushCacheLine(at(span.address() + offset));
-  x86::awaitFlushes();
+      host::flushCacheLine(at(span.address() + offset));
+  host::awaitFlushes();
 }
 
 std::vector<MemoryPatch> patchesFor(const RecordedCall &call) {

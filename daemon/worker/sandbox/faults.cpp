@@ -1,6 +1,6 @@
 #include "daemon/worker/sandbox/faults.h"
 
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <algorithm>
 #include <array>
@@ -28,7 +28,7 @@ void onSignal(int number, siginfo_t *info, void *context) {
   auto *address = static_cast<char *>(info->si_addr);
   // The sandbox traps tgkill, by which abort() and raise() would signal the process itself.
   if (number == SIGSYS) {
-    const auto asked = static_cast<int>(x86::trappedThirdArgument(*static_cast<ucontext_t *>(context)));
+    const auto asked = static_cast<int>(host::trappedThirdArgument(context));
     number = asked > 0 && asked <= SIGSYS ? asked : SIGSYS;
   }
   if (catching == 0) {

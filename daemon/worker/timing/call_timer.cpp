@@ -25,7 +25,11 @@ std::uint64_t iterationsOf(const Trace &trace) {
 
 } // namespace
 
-void CallTimer::calibrate() {
+void CallTimer::calibrate(const CallTimer *like) {
+  if (like) {
+    weakestAlignment_ = like->weakestAlignment_;
+    fewestRotating_ = dataPlacements;
+  }
   Input &first = workload_.first();
   first.restore();
   const Stopwatch watch;
@@ -164,7 +168,7 @@ unsigned CallTimer::getReady(bool rotating) {
   const std::uint64_t iterations = iterationsOf(workload_.trace());
   const bool branches = runtime_.program().branchesOnData;
   const std::uint64_t wanted =
-      branches ? std::clamp<std::uint64_t>((unlearnable / iterations) + 1, 32, 64) : 32;
+      std::clamp<std::uint64_t>(branches ? (unlearnable / iterations) + 1 : 0, fewestRotating_, 64);
   const auto affordable = std::max<std::uint64_t>(
       std::min<std::uint64_t>(mostBytes / workload_.first().bytes(),
                               static_cast<std::uint64_t>(mostSeconds / secondsPerCall_)),

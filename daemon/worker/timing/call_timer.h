@@ -9,7 +9,8 @@ class CallTimer {
 public:
   CallTimer(const Runtime &runtime, const Workload &workload) : runtime_(runtime), workload_(workload) {}
   /// Must be called first. Measures the default code and finds the memory to restore. Throws Failure.
-  void calibrate();
+  /// `like` times the same function at other sizes. It may be null.
+  void calibrate(const CallTimer *like = nullptr);
 
   /// The approximate time of one call of the default code.
   [[nodiscard]] double secondsPerCall() const { return secondsPerCall_; }
@@ -59,6 +60,8 @@ private:
   Set shared_;
   bool readsSharedData_ = false;
   std::size_t setsTried_ = 1;
+  /// So that rotating inputs also leave the first-level cache.
+  std::uint64_t fewestRotating_ = 32;
   std::optional<Variation::Alignment> weakestAlignment_;
   /// The sets' frames, listed twice so that a rotation from any starting point is contiguous.
   std::vector<char *> ring_;

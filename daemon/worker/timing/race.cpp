@@ -1,7 +1,7 @@
 #include "daemon/worker/timing/race.h"
 
 #include "support/deadline.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <benchmark/benchmark.h>
 
@@ -63,24 +63,17 @@ private:
 
 /// Detects SMT contention by timing about two microseconds of no-ops. Only the core's issue width limits
 /// them, and a busy sibling thread takes half of that.
-class Probe {
-public:
-  Probe(wire::Times &times, unsigned rounds, std::size_t perRound) : times_(times), perRound_(perRound) {
-    times.mutable_probe_seconds()->Resize(static_cast<int>(rounds), 0);
-    times.set_quickest_probe_seconds(1);
-  }
-
-  void run(unsigned round) {
+struct Probe {
+  static double run() {
     const Stopwatch watch;
-    x86::runNoOps();
+    host::runNoOps();
     const double seconds = std::max(watch.seconds(), 1e-9);
-    (*times_.mutable_probe_seconds())[static_cast<int>(round)] += seconds / static_cast<double>(perRound_);
-    times_.set_quickest_probe_seconds(std::min(times_.quickest_probe_seconds(), seconds));
+    quickest = std::min(quickest, seconds);
+    return seconds;
   }
 
-private:
-  wire::Times &times_;
-  std::size_t perRound_;
+  /// Of all races so far, since a short one may never find the core unshared.
+  static inline double quickest = 1;
 };
 
 /// Returns enough calls to fill a sample, or fewer if restoring the inputs takes far longer than the calls.
@@ -126,9 +119,7 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
   times.set_cores(Pinned::cores);
   for (std::size_t arm = 0; arm < variants.size(); ++arm)
     times.add_arms();
-  std::optional<Probe> probe;
-  if (request.probing())
-    probe.emplace(times, request.rounds(), variants.size() * copiesPerRound);
+  times.mutable_probe_seconds()->Resize(request.probing() ? static_cast<int>(request.rounds()) : 0, 0);
 
   const auto sample = [&](int arm, unsigned round, unsigned step) {
     // Each data placement meets each group of copies.
@@ -163,11 +154,13 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
       const auto body = [&, arm, round, opensBlock](benchmark::State &state) {
         if (opensBlock)
           pinned.moveFor(round / perBlock);
+        Probe::run();
         unsigned step = 0;
         for ([[maybe_unused]] const auto iteration : state) {
           state.SetIterationTime(sample(arm, round, step++));
-          if (probe)
-            probe->run(round);
+          if (request.probing())
+            (*times.mutable_probe_seconds())[static_cast<int>(round)] +=
+                Probe::run() / static_cast<double>(variants.size() * copiesPerRound);
         }
       };
       benchmark::RegisterBenchmark("sample", body)->Iterations(copiesPerRound)->UseManualTime();
@@ -177,6 +170,7 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
   const Stopwatch watch;
   benchmark::RunSpecifiedBenchmarks(&collector, ".");
   benchmark::ClearRegisteredBenchmarks();
+  times.set_quickest_probe_seconds(Probe::quickest);
   times.set_seconds_per_round(watch.seconds() / static_cast<double>(schedule.size()));
 
   for (std::size_t at = 0; at < schedule.size(); ++at)

@@ -6,7 +6,7 @@
 #include "passes/extract/replay.h"
 #include "passes/formats/recording.h"
 #include "support/deadline.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -37,14 +37,14 @@ double secondsToReadClock() {
 class FloatModes {
 public:
   explicit FloatModes(const RecordedCall &call) {
-    x86::setFloatState(before_ | (call.float_modes() & x86::floatModeBits));
+    host::setFloatState(before_ | (call.float_modes() & hostTarget.floatState.modeBits));
   }
   FloatModes(const FloatModes &) = delete;
   FloatModes &operator=(const FloatModes &) = delete;
-  ~FloatModes() { x86::setFloatState(before_); }
+  ~FloatModes() { host::setFloatState(before_); }
 
 private:
-  unsigned before_ = x86::floatState() & ~x86::floatModeBits;
+  unsigned before_ = host::floatState() & ~hostTarget.floatState.modeBits;
 };
 
 } // namespace

@@ -3,11 +3,10 @@
 #include "passes/transform/emit/emit.h"
 #include "passes/transform/emit/tests.h"
 #include "passes/transform/emit/vector_code.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/InlineAsm.h>
-#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/TargetSelect.h>
 
@@ -192,19 +191,19 @@ private:
     Value *before = start.CreateAlloca(ir_.getInt32Ty());
     Value *after = start.CreateAlloca(ir_.getInt32Ty());
     const auto saveState = [&](Value *place) {
-      ir_.CreateIntrinsic(Intrinsic::x86_sse_stmxcsr, place);
+      ir_.CreateIntrinsic(Intrinsic::lookupIntrinsicID(hostTarget.floatState.save), place);
       return ir_.CreateLoad(ir_.getInt32Ty(), place);
     };
     Value *state = saveState(before);
-    Value *mayTrap = ir_.CreateIsNotNull(ir_.CreateAnd(ir_.CreateNot(state), x86::exceptionMaskBits));
+    Value *mayTrap = ir_.CreateIsNotNull(ir_.CreateAnd(ir_.CreateNot(state), hostTarget.floatState.maskBits));
     Value *first = skip(next, ir_.CreateSelect(mayTrap, next, end));
-    Value *raised =
-        ir_.CreateIsNotNull(ir_.CreateAnd(ir_.CreateXor(state, saveState(after)), x86::exceptionFlagBits));
+    Value *raised = ir_.CreateIsNotNull(
+        ir_.CreateAnd(ir_.CreateXor(state, saveState(after)), hostTarget.floatState.flagBits));
     BasicBlock *undo = newBlock();
     BasicBlock *onward = newBlock();
     ir_.CreateCondBr(raised, undo, onward, MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
     ir_.SetInsertPoint(undo);
-    ir_.CreateIntrinsic(Intrinsic::x86_sse_ldmxcsr, before);
+    ir_.CreateIntrinsic(Intrinsic::lookupIntrinsicID(hostTarget.floatState.restore), before);
     ir_.CreateBr(onward);
     ir_.SetInsertPoint(onward);
     return ir_.CreateSelect(raised, next, first);

@@ -4,7 +4,7 @@
 #include "passes/exactness/open_choices.h"
 #include "passes/ir/features.h"
 #include "passes/transform/flags/opaque.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/InstructionSimplify.h>
@@ -99,7 +99,7 @@ SetVector<FCmpInst *> veiledComparisons(ArrayRef<LoadInst *> veils) {
 
 void liftVeils(Function &function) {
   const std::vector<LoadInst *> veils = veilsIn(function);
-  const bool hasQuietVectors = !veils.empty() && hasFeature(function, x86::quietComparisonFeature);
+  const bool hasQuietVectors = !veils.empty() && hasFeature(function, hostTarget.features.quietComparisons);
   for (FCmpInst *comparison : veiledComparisons(veils)) {
     IRBuilder<> ir(comparison);
     replace(*comparison, comparison->getType()->isVectorTy() && !hasQuietVectors
@@ -141,8 +141,8 @@ APInt usedLanes(const Instruction &vector, DenseMap<const Value *, APInt> &known
 
 /// The lanes of the registers that x86 computes the operation in.
 unsigned filledLanes(const Instruction &operation, unsigned count) {
-  return PowerOf2Ceil(
-      std::max(count, x86::widestPortableVector / operation.getOperand(0)->getType()->getScalarSizeInBits()));
+  return PowerOf2Ceil(std::max(count, hostTarget.widestPortableVector /
+                                          operation.getOperand(0)->getType()->getScalarSizeInBits()));
 }
 
 /// The vector operations that may raise a flag in a lane which is not used, users first, with the lanes that
@@ -213,7 +213,7 @@ void quietenShifts(Function &function) {
         return isa<FixedVectorType>(each.getType()) && shiftsByVariable(each) &&
                !isSplatValue(each.getOperand(isa<CallInst>(each) ? 2 : 1));
       })));
-  if (!shifts.empty() && !hasFeature(function, x86::vectorShiftFeature))
+  if (!shifts.empty() && !hasFeature(function, hostTarget.features.vectorShifts))
     for (Instruction *shift : shifts)
       isa<IntrinsicInst>(shift) ? shiftLaneByLane(cast<IntrinsicInst>(*shift)) : shiftInSteps(*shift);
 }
@@ -232,7 +232,7 @@ void widenByteDivisions(Function &function) {
   for (Instruction &each : make_early_inc_range(instructions(function))) {
     auto *bytes = dyn_cast<FixedVectorType>(each.getType());
     if (!each.isIntDivRem() || !bytes || !bytes->isIntOrIntVectorTy(CHAR_BIT) ||
-        bytes->getPrimitiveSizeInBits() >= x86::widestPortableVector)
+        bytes->getPrimitiveSizeInBits() >= hostTarget.widestPortableVector)
       continue;
     IRBuilder<> ir(&each);
     const auto wide = [&](unsigned operand) {

@@ -1,7 +1,7 @@
 #include "passes/ir/features.h"
 #include "passes/model/float_order.h"
 #include "passes/transform/guard/steps.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -22,9 +22,9 @@ StringRef attributeOf(const Function &function, StringRef name) {
   return function.getFnAttribute(name).getValueAsString();
 }
 
-const x86::Level *levelOf(unsigned number) {
-  const auto *found = std::ranges::find(x86::levels, number, &x86::Level::number);
-  return found == x86::levels.end() ? nullptr : found;
+const CpuLevel *levelOf(unsigned number) {
+  const auto found = std::ranges::find(hostTarget.levels, number, &CpuLevel::number);
+  return found == hostTarget.levels.end() ? nullptr : &*found;
 }
 
 /// Whether code for any level passes a value of this type in the same registers.
@@ -32,7 +32,7 @@ bool isPortable(Type *type) {
   if (!type->isVectorTy())
     return all_of(type->subtypes(), isPortable);
   return type->getScalarSizeInBits() > 1 &&
-         type->getPrimitiveSizeInBits().getKnownMinValue() <= x86::widestPortableVector;
+         type->getPrimitiveSizeInBits().getKnownMinValue() <= hostTarget.widestPortableVector;
 }
 
 /// Whether every value that may become an argument of the nest's copy is portable.
@@ -86,9 +86,9 @@ Function *probeInto(GlobalVariable &cache, const char *assembly, const Function 
   probe->setUWTableKind(user.getUWTableKind());
   for (const auto kind : {Attribute::NoInline, Attribute::Cold, Attribute::NoUnwind, Attribute::WillReturn})
     probe->addFnAttr(kind);
-  probe->addFnAttr("target-cpu", x86::baseline);
+  probe->addFnAttr("target-cpu", hostTarget.baseline);
   ir.SetInsertPoint(BasicBlock::Create(module.getContext(), "", probe));
-  Value *found = ir.CreateCall(InlineAsm::get(type, assembly, x86::probeConstraints, true));
+  Value *found = ir.CreateCall(InlineAsm::get(type, assembly, hostTarget.assembly.probeConstraints, true));
   ir.CreateStore(found, &cache)->setAtomic(AtomicOrdering::Monotonic);
   ir.CreateRet(found);
   return probe;
@@ -125,8 +125,8 @@ Value *askCpu(const NestCopy &copy, const char *name, const char *assembly) {
 
 Obstacle obstacleToLevel(const Loop &nest, unsigned level) {
   const Function &function = *nest.getHeader()->getParent();
-  const x86::Level *wanted = levelOf(level);
-  if (!wanted || function.getParent()->getTargetTriple().getArchName() != x86::architecture)
+  const CpuLevel *wanted = levelOf(level);
+  if (!wanted || function.getParent()->getTargetTriple().getArchName() != hostTarget.architecture)
     return cause::noSuchLevel;
   if (attributeOf(function, "target-cpu").empty())
     return cause::noCpu;
@@ -134,8 +134,8 @@ Obstacle obstacleToLevel(const Loop &nest, unsigned level) {
     return is_contained(split(attributeOf(function, "target-features"), ','),
                         "-" + feature.drop_front().str());
   };
-  if (function.hasFnAttribute(Attribute::NoImplicitFloat) || !hasFeature(function, x86::vectorFeature) ||
-      any_of(split(wanted->features, ','), isTurnedOff))
+  if (function.hasFnAttribute(Attribute::NoImplicitFloat) ||
+      !hasFeature(function, hostTarget.features.vectors) || any_of(split(wanted->features, ','), isTurnedOff))
     return cause::levelForbidden;
   if (hasFeature(function, wanted->mark))
     return cause::levelPresent;
@@ -147,20 +147,20 @@ Obstacle obstacleToLevel(const Loop &nest, unsigned level) {
 }
 
 void compileForLevel(Function &function, unsigned level) {
-  const x86::Level &wanted = *levelOf(level);
+  const CpuLevel &wanted = *levelOf(level);
   if (!fuses(function))
     keepUnfused(function);
   const StringRef features = attributeOf(function, "target-features");
   function.addFnAttr("target-features", features.str() + (features.empty() ? "" : ",") + wanted.features);
-  if (is_contained({"", "generic", x86::baseline}, attributeOf(function, "tune-cpu")))
+  if (is_contained({"", "generic", hostTarget.baseline}, attributeOf(function, "tune-cpu")))
     function.addFnAttr("tune-cpu", wanted.cpu);
   if (!function.hasFnAttribute("prefer-vector-width"))
     function.addFnAttr("prefer-vector-width", wanted.vectorBits);
 }
 
 bool knowsRounding(const Function &function) {
-  return function.getParent()->getTargetTriple().getArchName() == x86::architecture &&
-         !attributeOf(function, "target-cpu").empty() && hasFeature(function, x86::vectorFeature);
+  return function.getParent()->getTargetTriple().getArchName() == hostTarget.architecture &&
+         !attributeOf(function, "target-cpu").empty() && hasFeature(function, hostTarget.features.vectors);
 }
 
 void pinRounding(ArrayRef<Instruction *> multiplyAdds) {
@@ -170,16 +170,17 @@ void pinRounding(ArrayRef<Instruction *> multiplyAdds) {
 }
 
 void requireLevel(const NestCopy &copy, unsigned level) {
-  Value *found = askCpu(copy, "looptune.cpu_level", x86::levelProbe);
+  Value *found = askCpu(copy, "looptune.cpu_level", hostTarget.assembly.levelProbe);
   IRBuilder<> ir(copy.endOf(NestCopy::Last));
   copy.require(NestCopy::Last, ir.CreateICmpUGE(found, ir.getInt32(level)));
 }
 
 void requireModel(const NestCopy &copy, unsigned model) {
-  Value *found = askCpu(copy, "looptune.cpu_signature", x86::signatureProbe);
+  Value *found = askCpu(copy, "looptune.cpu_signature", hostTarget.assembly.signatureProbe);
   IRBuilder<> ir(copy.endOf(NestCopy::Last));
-  copy.require(NestCopy::Last, ir.CreateICmpEQ(ir.CreateAnd(found, x86::signatureBits),
-                                               ir.getInt32(x86::signatureOf(model))));
+  copy.require(NestCopy::Last, ir.CreateICmpEQ(ir.CreateAnd(found, hostTarget.models.signatureBits),
+                                               ir.getInt32(hostTarget.models.signatureOf(
+                                                   model / modelsPerFamily, model % modelsPerFamily))));
 }
 
 } // namespace looptune

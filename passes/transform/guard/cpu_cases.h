@@ -8,7 +8,7 @@
 
 namespace looptune {
 
-/// Gives the loop a hint that holds only on one model of CPU, as x86::modelNumber names it. The case for
+/// Gives the loop a hint that holds only on one model of CPU, as modelNumber names it. The case for
 /// model 0 is for all the others, and must be added last. A case keeps the tag that the loop has now.
 void addCpuCase(llvm::Loop &loop, unsigned model, const Hint &hint);
 bool hasCpuCase(const llvm::Loop &loop);

@@ -3,7 +3,7 @@
 #include "passes/transform/guard/guards.h"
 #include "passes/transform/guard/rounding.h"
 #include "passes/transform/region/canonical.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -77,7 +77,7 @@ GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
   offer.callsSqrt = !squareRootsIn(copy->nest()).empty() && !obstacleToLateErrno(*copy);
   offer.hasExtremes = hasExtremes(copy->nest());
   offer.countable = requireTrips(*copy, copy->nest(), {});
-  for (const x86::Level &level : reverse(x86::levels))
+  for (const CpuLevel &level : reverse(hostTarget.levels))
     if (!obstacleToLevel(nest, level.number))
       offer.cpuLevels.push_back(level.number);
   if (nest.isInnermost() &&

@@ -83,7 +83,7 @@ bool knowsRounding(const llvm::Function &function);
 /// Spells some multiply-adds of one such function as its CPU computes them, fused or not.
 void pinRounding(llvm::ArrayRef<llvm::Instruction *> multiplyAdds);
 void requireLevel(const NestCopy &copy, unsigned level);
-/// `model` is as x86::modelNumber.
+/// `model` is as modelNumber.
 void requireModel(const NestCopy &copy, unsigned model);
 
 } // namespace looptune

@@ -83,7 +83,7 @@ Profiles runsOf(double outer, double inner, double rest, const std::function<dou
 std::vector<Speedup> speedupsOf(const Profiles &plain, const Profiles &hinted) {
   std::vector<Speedup> speedups;
   for (const auto &each : compareGroups({{{1}, {{}}}, {{2}, {{}}}}, plain, hinted, plain))
-    speedups.push_back(judge(each, 0).speedup);
+    speedups.push_back(judge({each}, 0).speedup);
   return speedups;
 }
 

@@ -118,7 +118,7 @@ TEST(Tuning, ClaimsNoSmallWinThatThereWasNoTimeToWatch) {
   SimulatedRunner runner;
   runner.speedup = [](const Situation &now) { return now.on(0).width == 32 ? 1.15 : 1; };
   v1::FunctionReport report;
-  tune(runner, {}, report, 0.3);
+  tune(runner, {}, report, 0.11);
   EXPECT_THAT(report.loops(0).verdict().reason(), HasSubstr("the budget ran out"));
   EXPECT_FALSE(report.settled());
   EXPECT_EQ(report.limited_to_seconds(), 0);

@@ -1,6 +1,6 @@
 #include "passes/formats/lock.h"
 #include "passes/hint/spelling.h"
-#include "support/x86.h"
+#include "support/target/target.h"
 
 #include <gmock/gmock.h>
 
@@ -85,7 +85,7 @@ TEST(Lock, TheFirstVersionIsReadWholeAndWrittenBackAsItWas) {
 
 TEST(Lock, OnlyAHandOverOrAnEntryForOneCpuNeedsTheThirdVersion) {
   Lock lock = parseLock(firstVersion, "");
-  lock[0].onlyOn = x86::modelNumber(25, 1);
+  lock[0].onlyOn = modelNumber(25, 1);
   lock[1].target += " instead of gcc 12.2.0";
   lock[1].handedOver = {"src/z.c"};
   const std::string text = formatLock(lock);

@@ -24,6 +24,25 @@ LogRatios logRatios(const Times &baseline, const Times &variant) {
   return ratios;
 }
 
+/// Rounds on one workload, each of which timed the default, the variant and the control.
+struct PairedRounds {
+  LogRatios variant;
+  /// The control is a second copy of the default, so any speed-up that it shows is noise.
+  LogRatios control;
+  /// A block is a run of consecutive rounds on one core. With 0 the rounds form no blocks.
+  unsigned roundsPerBlock = 0;
+  unsigned cores = 1;
+  /// Round r had its data at placement r modulo this.
+  unsigned placements = 1;
+  /// The workload's weight in the mean over workloads.
+  double weight = 1;
+  /// Of probed rounds: the mean time of the probes in each, and the shortest time of any probe so far.
+  std::vector<double> probeSeconds;
+  double quickestProbe = 1;
+};
+/// By workload.
+using Timings = std::vector<PairedRounds>;
+
 /// Returns 1 if there are no rounds.
 double medianSpeedup(LogRatios ratios);
 

@@ -1,4 +1,4 @@
-#include "support/acceptance.h"
+#include "support/race/acceptance.h"
 
 #include <absl/strings/str_format.h>
 
@@ -17,10 +17,8 @@ constexpr double controlShareOfDifference = 0.25;
 /// The median of a smaller block or placement is mostly noise.
 constexpr std::size_t fewestInGroup = 6;
 
-using Condition = std::vector<PairedRounds>;
-
 /// The weighted mean over the workloads, round by round.
-LogRatios meanOf(const Condition &condition, LogRatios PairedRounds::*series) {
+LogRatios meanOf(const Timings &condition, LogRatios PairedRounds::*series) {
   LogRatios mean((condition[0].*series).size());
   double weights = 0;
   for (const PairedRounds &each : condition)
@@ -50,7 +48,7 @@ bool anyBelow(const std::vector<double> &medians, double floor) {
 }
 
 /// The rounds on one core are not independent, so the interval is widened to hold each core's median.
-Speedup acrossCores(const Condition &condition, unsigned comparisons) {
+Speedup acrossCores(const Timings &condition, unsigned comparisons) {
   const LogRatios mean = meanOf(condition, &PairedRounds::variant);
   Speedup speedup = estimateSpeedup(mean, comparisons);
   for (const double median : mediansBy(mean, condition[0].roundsPerBlock, condition[0].cores)) {
@@ -122,7 +120,7 @@ Judgement judge(const Evidence &evidence, double minGain) {
 
   const double margin = std::max({std::log1p(minGain), leastControlMargin,
                                   controlShareOfDifference * std::abs(std::log(judgement.speedup.estimate))});
-  for (const Condition *condition :
+  for (const Timings *condition :
        {&evidence.repeated, &(rotatingCounts ? evidence.rotating : evidence.repeated)})
     if (const double control = medianSpeedup(meanOf(*condition, &PairedRounds::control));
         std::abs(std::log(control)) > margin)

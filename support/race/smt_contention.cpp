@@ -1,4 +1,4 @@
-#include "support/smt_contention.h"
+#include "support/race/smt_contention.h"
 
 #include <map>
 
@@ -19,31 +19,31 @@ std::optional<double> medianOf(const LogRatios &ratios, std::size_t fewest) {
 
 } // namespace
 
-void SmtContentionCheck::add(Stretch stretch) {
+void SmtContentionCheck::add(PairedRounds stretch) {
   quickestProbe_ = std::min(quickestProbe_, stretch.quickestProbe);
   stretches_.push_back(std::move(stretch));
 }
 
 bool SmtContentionCheck::wantsMore() const {
   std::size_t alone = 0;
-  for (const Stretch &stretch : stretches_)
+  for (const PairedRounds &stretch : stretches_)
     alone += std::ranges::count_if(stretch.probeSeconds,
                                    [&](double probe) { return probe <= aloneUpTo * quickestProbe_; });
-  return alone < enoughAlone && stretches_.size() < mostStretches;
+  return alone < enoughAlone;
 }
 
 SmtContentionCheck::Findings SmtContentionCheck::findings() const {
   LogRatios alone;
   LogRatios shared;
   std::map<unsigned, LogRatios> byPlacement;
-  for (const Stretch &stretch : stretches_)
-    for (std::size_t round = 0; round < stretch.ratios.size(); ++round) {
+  for (const PairedRounds &stretch : stretches_)
+    for (std::size_t round = 0; round < stretch.variant.size(); ++round) {
       const double slowdown = stretch.probeSeconds.at(round) / quickestProbe_;
       if (slowdown >= sharedFrom)
-        shared.push_back(stretch.ratios[round]);
+        shared.push_back(stretch.variant[round]);
       if (slowdown <= aloneUpTo) {
-        alone.push_back(stretch.ratios[round]);
-        byPlacement[round % stretch.placements].push_back(stretch.ratios[round]);
+        alone.push_back(stretch.variant[round]);
+        byPlacement[round % stretch.placements].push_back(stretch.variant[round]);
       }
     }
   Findings findings{.alone = medianOf(alone, fewestAlone), .shared = medianOf(shared, fewestShared)};

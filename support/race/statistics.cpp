@@ -1,4 +1,4 @@
-#include "support/statistics.h"
+#include "support/race/statistics.h"
 
 #include <boost/math/distributions/binomial.hpp>
 

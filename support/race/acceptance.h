@@ -1,8 +1,7 @@
-// The acceptance policy: whether paired samples show a win. The worker's experiment, the in-place validation
-// of a program and the Julia package all collect Evidence in their own way, and all ask judge().
+// The acceptance policy: whether paired samples show a win.
 #pragma once
 
-#include "support/smt_contention.h"
+#include "support/race/smt_contention.h"
 
 #include <string>
 
@@ -11,24 +10,10 @@ namespace looptune {
 /// Below this speed-up a variant counts as slower, and not just as no faster.
 constexpr double slowerBelow = 0.95;
 
-/// Rounds on one workload, each of which timed the default, the variant and the control.
-struct PairedRounds {
-  LogRatios variant;
-  /// The control is a second copy of the default, so any speed-up that it shows is noise.
-  LogRatios control;
-  /// A block is a run of consecutive rounds on one core. With 0 the rounds form no blocks.
-  unsigned roundsPerBlock = 0;
-  unsigned cores = 1;
-  /// Round r had its data at placement r modulo this.
-  unsigned placements = 1;
-  /// The workload's weight in the mean over workloads.
-  double weight = 1;
-};
-
 /// The lists are by workload. The second and third may be empty.
 struct Evidence {
-  std::vector<PairedRounds> repeated;
-  std::vector<PairedRounds> rotating;
+  Timings repeated;
+  Timings rotating;
   std::vector<SmtContentionCheck> contention;
   /// The number of variants and attempts that had a chance to win. Intervals are widened for it.
   unsigned comparisons = 1;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/statistics.h"
+#include "support/race/statistics.h"
 
 #include <optional>
 
@@ -11,17 +11,6 @@ namespace looptune {
 /// probed rounds on one workload by whether the core was shared.
 class SmtContentionCheck {
 public:
-  /// How long to race before asking wantsMore() again, and how often at most.
-  static constexpr double stretchSeconds = 0.12;
-  static constexpr unsigned mostStretches = 6;
-
-  struct Stretch {
-    LogRatios ratios;
-    /// The mean time of the probes in each round, and the shortest time of any probe.
-    std::vector<double> probeSeconds;
-    double quickestProbe = 1;
-    unsigned placements = 1;
-  };
   /// Median speed-ups. One is missing if there were too few such rounds.
   struct Findings {
     std::optional<double> alone;
@@ -29,13 +18,13 @@ public:
     std::optional<double> aloneAtWorstPlacement;
   };
 
-  void add(Stretch stretch);
+  void add(PairedRounds stretch);
   /// Even a busy host leaves a core alone for a millisecond now and then, so waiting for that pays.
   [[nodiscard]] bool wantsMore() const;
   [[nodiscard]] Findings findings() const;
 
 private:
-  std::vector<Stretch> stretches_;
+  std::vector<PairedRounds> stretches_;
   double quickestProbe_ = 1;
 };
 

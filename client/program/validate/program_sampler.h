@@ -1,0 +1,44 @@
+#pragma once
+
+#include "client/program/validate/variant_builds.h"
+#include "support/race/racer.h"
+
+namespace looptune {
+
+/// Times builds of a program. An entrant is one group's own time in a build, or that of the whole program.
+class ProgramSampler : public Sampler {
+public:
+  /// With `expectsMuch`, the gain is far above any noise, so long runs need few rounds beyond the least.
+  ProgramSampler(VariantBuilds &variants, double minGain, bool expectsMuch = false)
+      : variants_(variants), minGain_(minGain), expectsMuch_(expectsMuch) {}
+
+  /// Each entrant is a contest of its own.
+  void addWhole(const Choice &choice, bool wonBefore = false);
+  /// The groups are timed in one build. The entrants for one group are rivals, unless they are advice.
+  void addGroups(const Choice &choice, const std::vector<std::size_t> &groups, bool isAdvice = false);
+  /// Its entrants are in the order in which they were added.
+  [[nodiscard]] Racer racer() { return {*this, entrants_, minGain_}; }
+
+  [[nodiscard]] Traits traits() const override;
+  [[nodiscard]] double secondsPerRound(const Heat &heat) const override;
+  std::vector<Timings> sample(const Heat &heat) override;
+
+private:
+  struct Place {
+    std::size_t choice = 0;
+    std::size_t group = 0;
+  };
+
+  [[nodiscard]] std::set<std::size_t> choicesIn(const Heat &heat) const;
+
+  VariantBuilds &variants_;
+  double minGain_;
+  bool expectsMuch_;
+  bool isSampled_ = false;
+  std::vector<Choice> choices_;
+  std::vector<Entrant> entrants_;
+  /// By entrant.
+  std::vector<Place> places_;
+};
+
+} // namespace looptune
