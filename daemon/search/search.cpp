@@ -4,6 +4,7 @@
 #include "daemon/search/moves/llvm_hints.h"
 #include "daemon/search/moves/seeds.h"
 #include "daemon/session/budget.h"
+#include "passes/hint/candidates.h"
 #include "proto/hint_codec.h"
 
 namespace looptune {
@@ -39,6 +40,7 @@ public:
       return std::tuple(context_.model(loop).innermost(), shares_[loop], loop);
     });
     scheduleNests();
+    joinSiblings();
     askPolly();
     for (const unsigned loop : loops_) {
       LlvmHints move(context_, loop, plain_.variant, seedsOfLoop(context_, plain_.variant, loop));
@@ -136,6 +138,33 @@ private:
     }
   }
 
+  void joinSiblings() {
+    std::set<unsigned> joined;
+    for (const unsigned first : std::set(loops_.begin(), loops_.end()))
+      // Fewer loops are tried only if more have no plan.
+      for (unsigned count = goals_.guards ? mostSiblings : 0;
+           count > 1 && !joined.contains(first) && !decided_.contains(first); --count) {
+        const std::optional<v1::Variant> base = withSiblings(context_, scheduled_.variant, first, count);
+        if (!base)
+          continue;
+        Schedules move(context_, first, *base);
+        if (move.bestOfEachShape().empty())
+          continue;
+        joined.merge(regionOf(context_, *base, first));
+        if (improve(scheduled_, move, Deadline(budget_.left() / 2)))
+          keepScheduled(first);
+      }
+  }
+
+  /// The loop's schedule has taken the place of any others in its region or around it.
+  void keepScheduled(unsigned loop) {
+    std::erase_if(scheduledRoots_, [&](unsigned root) {
+      return regionOf(context_, scheduled_.variant, loop).contains(root) ||
+             hintOn(scheduled_.variant, root).empty();
+    });
+    scheduledRoots_.push_back(loop);
+  }
+
   /// Polly may fuse or skew where no other hint applies, as in a loop over time.
   void askPolly() {
     std::vector<unsigned> loops;
@@ -145,11 +174,8 @@ private:
     for (const unsigned loop : busiestFirst(outermostOf(context_, loops))) {
       Try move(context_, loop,
                withPolly(context_, scheduled_.variant, loop, std::ranges::count(roots_, loop) == 0));
-      if (decided_.contains(loop) || !improve(scheduled_, move, Deadline(budget_.left() / 2)))
-        continue;
-      std::erase_if(scheduledRoots_,
-                    [nest = nestOf(context_, loop)](unsigned root) { return nest.contains(root); });
-      scheduledRoots_.push_back(loop);
+      if (!decided_.contains(loop) && improve(scheduled_, move, Deadline(budget_.left() / 2)))
+        keepScheduled(loop);
     }
   }
 
@@ -212,10 +238,12 @@ private:
   void graftSchedules(Best best) {
     for (const unsigned root : scheduledRoots_) {
       // A guard around the nest would have to enclose its hints, so it goes too.
-      v1::Variant variant =
-          withoutNest(context_, best.variant, guardAround(context_, best.variant, root).value_or(root));
+      const std::set<unsigned> region = regionOf(context_, scheduled_.variant, root);
+      v1::Variant variant = without(
+          withoutNest(context_, best.variant, guardAround(context_, best.variant, root).value_or(root)),
+          region);
       for (const v1::LoopHint &each : scheduled_.variant.hints())
-        if (nestOf(context_, root).contains(each.loop()))
+        if (region.contains(each.loop()))
           variant = with(variant, each.loop(), decode(each.hint()));
       best = bestOf(best, root, {variant}, budget_.left());
     }

@@ -138,7 +138,9 @@ wire::Study CheckedRunner::open(const wire::Open &request) {
   }
   require(hasSaneNumbers(study), "a study");
   for (const wire::LoopStudy &loop : study.loops())
-    require(allBelow(loop.children(), loops_) && hasCosts(loop) && isSane(loop.guards()), "a loop's study");
+    require(allBelow(loop.children(), loops_) && allBelow(loop.followers(), loops_) && hasCosts(loop) &&
+                isSane(loop.guards()),
+            "a loop's study");
   int steps = 1 << 24;
   for (int loop = 0; loop < loops_; ++loop)
     require(isShallow(study, loop, 0, steps), "the nesting of loops");

@@ -135,6 +135,7 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .carriedBits = cost.carried_bits(),
            .costAtWidth = {cost.at_width().begin(), cost.at_width().end()},
            .maskable = cost.maskable(),
+           .mayBeInterchanged = model.may_be_interchanged(),
            .mayOverlap = !studied.guards().no_overlap().empty(),
            .callsSqrt = studied.guards().calls_sqrt(),
            .hasExtremes = studied.guards().has_extremes(),
@@ -240,7 +241,7 @@ wire::Check::Variant TuningContext::toCheck(const v1::Variant &variant, const wi
   // A guard changes the loops inside it, though they have no hint.
   for (const v1::LoopHint &each : variant.hints())
     if (hasGuards(decode(each.hint())))
-      for (const unsigned loop : nestOf(*this, each.loop()))
+      for (const unsigned loop : regionOf(*this, variant, each.loop()))
         (*context.mutable_steps())[loop] = stepOf(built.trial().effects(static_cast<int>(loop)));
   for (const v1::LoopHint &each : variant.hints()) {
     const v1::Effect &effect = built.trial().effects(static_cast<int>(each.loop()));

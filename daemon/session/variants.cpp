@@ -38,17 +38,29 @@ bool isGuarded(const v1::Variant &variant) {
                              [](const v1::LoopHint &each) { return hasGuards(decode(each.hint())); });
 }
 
-v1::Variant withoutNest(const TuningContext &context, v1::Variant base, unsigned loop) {
-  for (const unsigned each : nestOf(context, loop))
+std::set<unsigned> regionOf(const TuningContext &context, const v1::Variant &variant, unsigned loop) {
+  std::set<unsigned> region = nestOf(context, loop);
+  for (unsigned count = 1; const unsigned next : context.study.loops(static_cast<int>(loop)).followers())
+    if (count++ < guardsOn(variant, loop).siblings)
+      region.merge(nestOf(context, next));
+  return region;
+}
+
+v1::Variant without(v1::Variant base, const std::set<unsigned> &loops) {
+  for (const unsigned each : loops)
     base = with(base, each, std::nullopt);
   return base;
 }
 
+v1::Variant withoutNest(const TuningContext &context, const v1::Variant &base, unsigned loop) {
+  return without(base, nestOf(context, loop));
+}
+
 std::optional<unsigned> guardAround(const TuningContext &context, const v1::Variant &variant, unsigned loop) {
   for (const v1::LoopHint &each : variant.hints())
-    if (const Settings guards = guardsOn(variant, each.loop()); each.loop() != loop && guards != Settings{} &&
-                                                                !guards.enclosed &&
-                                                                nestOf(context, each.loop()).contains(loop))
+    if (const Settings guards = guardsOn(variant, each.loop());
+        each.loop() != loop && guards != Settings{} && !guards.enclosed &&
+        regionOf(context, variant, each.loop()).contains(loop))
       return each.loop();
   return std::nullopt;
 }

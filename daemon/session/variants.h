@@ -16,8 +16,12 @@ std::optional<Settings> settingsOn(const v1::Variant &variant, unsigned loop, Di
 Settings guardsOn(const v1::Variant &variant, unsigned loop);
 bool isGuarded(const v1::Variant &variant);
 
+/// The loop's nest, and those of the siblings that its guard puts into the same copy.
+std::set<unsigned> regionOf(const TuningContext &context, const v1::Variant &variant, unsigned loop);
+/// `base` with no hint in these loops.
+v1::Variant without(v1::Variant base, const std::set<unsigned> &loops);
 /// `base` with no hint on the loop or inside it.
-v1::Variant withoutNest(const TuningContext &context, v1::Variant base, unsigned loop);
+v1::Variant withoutNest(const TuningContext &context, const v1::Variant &base, unsigned loop);
 /// The loop around `loop` whose guard makes a copy of it, if there is one.
 std::optional<unsigned> guardAround(const TuningContext &context, const v1::Variant &variant, unsigned loop);
 

@@ -23,10 +23,6 @@ namespace {
 
 using Switch = Settings::Switch;
 
-Settings settingsOf(const Loop &loop) {
-  return readSettings(readHint(loop.getLoopID()));
-}
-
 bool isInCopy(const Loop &loop) {
   return findOptionMDForLoop(&loop, copiedKey) != nullptr;
 }
@@ -157,7 +153,8 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   if (!widens(loop, written))
     return !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) && vectorsRaise() &&
            hasConstantTripCount(loop);
-  return vectorsRaise() || ((masksLastVector(hint) || function.hasOptSize()) && hasRaisingOperation(loop));
+  return vectorsRaise() ||
+         ((asksFor(&HintKind::masksLastVector, hint) || function.hasOptSize()) && hasRaisingOperation(loop));
 }
 
 } // namespace

@@ -7,10 +7,9 @@
 #include "passes/ir/catalog.h"
 #include "passes/transform/outline.h"
 
-#include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -23,93 +22,41 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-/// Moves the copy of a nest out of the copy of its function.
-class Carver {
-public:
-  Carver(const Loop &nest, const Boundary &boundary, ValueToValueMapTy &copies, const std::string &name)
-      : nest_(nest), copies_(copies), old_(*copyOf(nest.getHeader()->getParent())), ir_(old_.getContext()) {
-    std::vector<Type *> types;
-    for (const Value *parameter : boundary.parameters)
-      types.push_back(parameter->getType());
-    types.insert(types.end(), {ir_.getInt64Ty(), ir_.getPtrTy()});
-    body = Function::Create(FunctionType::get(ir_.getVoidTy(), types, false), GlobalValue::ExternalLinkage,
-                            name, old_.getParent());
-    copyCodeAttributes(old_, *body);
-    body->addFnAttr(Attribute::NoInline);
-    body->addParamAttr(types.size() - 1, Attribute::NoAlias);
-    body->setSubprogram(old_.getSubprogram());
-    old_.setSubprogram(nullptr);
-    if (old_.hasPersonalityFn())
-      body->setPersonalityFn(old_.getPersonalityFn());
-
-    addEntry(boundary);
-    for (BasicBlock *block : nest.blocks()) {
-      copyOf(block)->removeFromParent();
-      copyOf(block)->insertInto(body);
-    }
-    SmallVector<BasicBlock *> exits;
-    nest.getUniqueExitBlocks(exits);
-    for (const auto &[number, exit] : enumerate(exits))
-      addExit(*exit, number);
-    for (const auto &[parameter, argument] : zip(boundary.parameters, body->args()))
-      copyOf(parameter)->replaceUsesWithIf(
-          &argument, [&](const Use &use) { return cast<Instruction>(use.getUser())->getFunction() == body; });
-    old_.deleteBody();
-    old_.setComdat(nullptr);
+/// Stores the exit's number and the values that are live out through it. Returns how many bytes that takes.
+std::uint64_t storeResults(IRBuilder<> &ir, const Loop &nest, unsigned number) {
+  constexpr std::uint64_t slot = 16;
+  Function &body = *ir.GetInsertBlock()->getParent();
+  std::vector<Value *> values{ir.getInt64(number)};
+  for (PHINode &phi :
+       make_pointee_range(map_range(make_pointer_range(*ir.GetInsertBlock()), CastTo<PHINode>))) {
+    const bool isKnown =
+        all_of(phi.incoming_values(), [&](Value *each) { return nest.isLoopInvariant(each); });
+    // A value from outside the nest is known without running it, so 0 is stored in its place.
+    for (Use &value : phi.incoming_values())
+      if (nest.isLoopInvariant(value))
+        value = Constant::getNullValue(phi.getType());
+    if (!isKnown)
+      values.push_back(&phi);
   }
-
-  Function *body = nullptr;
-  std::uint64_t resultBytes = 0;
-
-private:
-  template <typename T>
-  T *copyOf(T *original) const {
-    return cast<T>(copies_[original]);
+  std::uint64_t offset = 0;
+  for (Value *value : values) {
+    ir.CreateAlignedStore(value, ir.CreatePtrAdd(&*std::prev(body.arg_end()), ir.getInt64(offset)), Align(1));
+    offset += alignTo(body.getDataLayout().getTypeStoreSize(value->getType()), slot);
   }
+  ir.CreateRetVoid();
+  return offset;
+}
 
-  void addEntry(const Boundary &boundary) {
-    BasicBlock *entry = BasicBlock::Create(old_.getContext(), "", body);
-    for (Instruction *instruction : boundary.recomputed)
-      copyOf(instruction)->moveBefore(*entry, entry->end());
-    ir_.SetInsertPoint(entry);
-    ir_.CreateBr(copyOf(nest_.getHeader()));
-    copyOf(nest_.getHeader())->replacePhiUsesWith(copyOf(nest_.getLoopPreheader()), entry);
-  }
-
-  /// Adds an exit block that stores the exit's number and the values that are live out through it.
-  void addExit(BasicBlock &original, std::uint64_t number) {
-    constexpr std::uint64_t slot = 16;
-    BasicBlock *exit = BasicBlock::Create(old_.getContext(), "", body);
-    ir_.SetInsertPoint(exit);
-    std::vector<Value *> values{ir_.getInt64(number)};
-    for (PHINode &phi : original.phis()) {
-      if (none_of(phi.incoming_values(), [&](Value *each) { return !nest_.isLoopInvariant(each); }))
-        continue;
-      // A value from outside the nest is known without running it, so 0 is stored in its place.
-      PHINode *leaving = ir_.CreatePHI(phi.getType(), phi.getNumIncomingValues());
-      for (const auto &[value, from] : zip(phi.incoming_values(), phi.blocks()))
-        leaving->addIncoming(nest_.isLoopInvariant(value) ? Constant::getNullValue(phi.getType())
-                                                          : copyOf(value.get()),
-                             copyOf(from));
-      values.push_back(leaving);
-    }
-    std::uint64_t offset = 0;
-    for (Value *value : original.isEHPad() ? std::vector<Value *>() : values) {
-      ir_.CreateAlignedStore(value, ir_.CreatePtrAdd(&*std::prev(body->arg_end()), ir_.getInt64(offset)),
-                             Align(1));
-      offset += alignTo(body->getDataLayout().getTypeStoreSize(value->getType()), slot);
-    }
-    ir_.CreateRetVoid();
-    resultBytes = std::max(resultBytes, offset);
-    for (BasicBlock *from : predecessors(&original))
-      copyOf(from)->getTerminator()->replaceSuccessorWith(copyOf(&original), exit);
-  }
-
-  const Loop &nest_;
-  ValueToValueMapTy &copies_;
-  Function &old_;
-  IRBuilder<> ir_;
-};
+/// After the boundary's parameters come a limit on the iterations, and the place for the results.
+Function *declareBody(Module &module, const Boundary &boundary, const std::string &name) {
+  IRBuilder<> ir(module.getContext());
+  auto types = to_vector(map_range(boundary.parameters, std::mem_fn(&Value::getType)));
+  types.append({ir.getInt64Ty(), ir.getPtrTy()});
+  Function *body = Function::Create(FunctionType::get(ir.getVoidTy(), types, false),
+                                    GlobalValue::ExternalLinkage, name, module);
+  body->addParamAttr(types.size() - 1, Attribute::NoAlias);
+  return body;
+}
 
 /// Turns invokes into calls. A replayed call never throws, since code that throws is an obstacle.
 void simplifyCalls(Function &function) {
@@ -179,32 +126,35 @@ Error notLifted() {
   return createStringError("a nest is not one that this release's compiler plugin lifted");
 }
 
-LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &analyses,
-                       const ValueNames &names, ArrayRef<std::string> targets) {
+LiftedNest LiftedNest::of(Loop &nest, std::uint64_t site, FunctionAnalysisManager &analyses,
+                          const ValueNames &names, ArrayRef<std::string> targets) {
+  LiftedNest lifted;
+  auto &[refusal, module, entry, body, inputs, frame] = lifted;
   Function &owner = *nest.getHeader()->getParent();
   if (!nest.isLoopSimplifyForm() || any_of(nest.blocks(), [](const BasicBlock *block) {
         return block->hasAddressTaken() || isa<IndirectBrInst, CallBrInst>(block->getTerminator());
       })) {
     refusal = "it has a computed goto";
-    return;
+    return lifted;
   }
   const Boundary boundary = boundaryOf(nest);
   const Callees callees(nest, targets);
   ValueToValueMapTy copies;
   module = CloneModule(*owner.getParent(), copies, [&](const GlobalValue *global) {
-    return global == &owner || (isa<Function>(global) && callees.bodies.contains(cast<Function>(global)));
+    return isa<Function>(global) && callees.bodies.contains(cast<Function>(global));
   });
   declareIfuncs(*module);
-  copyAliasFacts(nest, analyses.getResult<AAManager>(owner), copies);
-  const Carver carver(nest, boundary, copies, bodyPrefix.str() + std::to_string(site));
-  body = carver.body;
-  for (const auto &[parameter, argument] : zip(boundary.parameters, body->args())) {
+  body = declareBody(*module, boundary, bodyPrefix.str() + std::to_string(site));
+  std::uint64_t resultBytes = 0;
+  Outliner(nest, boundary, *body, copies)
+      .run(*BasicBlock::Create(owner.getContext(), "", body), analyses,
+           [&](IRBuilder<> &ir, BasicBlock &, unsigned number) {
+             resultBytes = std::max(resultBytes, storeResults(ir, nest, number));
+           });
+  if (const DISubprogram *source = owner.getSubprogram())
+    body->setSubprogram(cast<DISubprogram>(MapMetadata(source, copies)));
+  for (const auto &[parameter, argument] : zip(boundary.parameters, body->args()))
     argument.setName(names.lookup(parameter));
-    body->addParamAttrs(argument.getArgNo(),
-                        AttrBuilder(owner.getContext(),
-                                    factsOf(*parameter, analyses.getResult<ScalarEvolutionAnalysis>(owner),
-                                            owner.getDataLayout())));
-  }
   for (Function &function : *module)
     if (!function.isDeclaration())
       simplifyCalls(function);
@@ -222,16 +172,14 @@ LiftedNest::LiftedNest(Loop &nest, std::uint64_t site, FunctionAnalysisManager &
   frame =
       StructType::get(owner.getContext(), to_vector(map_range(inputs, std::mem_fn(&Value::getType))), true);
   if (!frame->isSized() || std::max<std::uint64_t>(owner.getDataLayout().getTypeAllocSize(frame),
-                                                   carver.resultBytes) > recording::mostFrameBytes) {
+                                                   resultBytes) > recording::mostFrameBytes) {
     refusal = "it shares too many values with its function";
     module.reset();
-    return;
+    return lifted;
   }
   entry = addEntry(*body, frame, slots, nestPrefix.str() + std::to_string(site));
   eraseUnused(*module);
+  return lifted;
 }
-
-LiftedNest::LiftedNest(LiftedNest &&) noexcept = default;
-LiftedNest::~LiftedNest() = default;
 
 } // namespace looptune

@@ -6,6 +6,7 @@
 
 #include "passes/ir/llvm_fwd.h"
 
+#include <llvm/IR/Module.h>
 #include <llvm/IR/PassManager.h>
 #include <llvm/Support/Error.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
@@ -23,10 +24,8 @@ using ValueNames = llvm::DenseMap<const llvm::Value *, std::string>;
 struct LiftedNest {
   /// The loop must be in simplified and LCSSA form. Its module may have line tables but no other debug info.
   /// `targets` are the symbols of what it was seen to call through pointers.
-  LiftedNest(llvm::Loop &nest, std::uint64_t site, llvm::FunctionAnalysisManager &analyses,
-             const ValueNames &names, llvm::ArrayRef<std::string> targets = {});
-  LiftedNest(LiftedNest &&) noexcept;
-  ~LiftedNest();
+  static LiftedNest of(llvm::Loop &nest, std::uint64_t site, llvm::FunctionAnalysisManager &analyses,
+                       const ValueNames &names, llvm::ArrayRef<std::string> targets = {});
 
   /// Why there is no module; empty if there is.
   std::string refusal;

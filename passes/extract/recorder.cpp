@@ -232,9 +232,9 @@ private:
       const std::uint64_t id = xxh3_64bits(plan_.folder + " " + program_.getSourceFileName() + " " +
                                            function.getName().str() + " " + std::to_string(indices.size()));
       indices.push_back(parent ? indices[*parent] : std::nullopt);
-      Site site{.lifted = LiftedNest(*nest, id, analyses_, names_,
-                                     plan_.targets.contains(id) ? ArrayRef(plan_.targets.at(id))
-                                                                : ArrayRef<std::string>()),
+      Site site{.lifted = LiftedNest::of(*nest, id, analyses_, names_,
+                                         plan_.targets.contains(id) ? ArrayRef(plan_.targets.at(id))
+                                                                    : ArrayRef<std::string>()),
                 .id = id,
                 .parent = indices.back(),
                 .outermost = outermost};

@@ -1,5 +1,6 @@
 #include "passes/formats/lock.h"
 
+#include "passes/hint/kinds.h"
 #include "passes/hint/spelling.h"
 #include "support/target/target.h"
 
@@ -19,9 +20,9 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-/// Version 2 adds guards, and 3 hand-overs, callees and models of CPU. A lock is written as the lowest
-/// version that can hold it, so that as many releases as possible read it.
-constexpr unsigned version = 3;
+/// Version 2 adds guards, 3 hand-overs, callees and models of CPU, and 4 sibling loops. A lock is written as
+/// the lowest version that can hold it, so that as many releases as possible read it.
+constexpr unsigned version = 4;
 constexpr const char *versionKey = "looptune_lock";
 /// Indexed by reassoc + 2 * ivdep.
 constexpr std::array<std::string_view, 4> classNames{"exact", "reassoc", "ivdep", "reassoc,ivdep"};
@@ -34,9 +35,10 @@ std::string classOf(const LockEntry &entry) {
 }
 
 unsigned versionFor(const LockEntry &entry) {
-  if (!entry.handedOver.empty() || entry.onlyOn != 0 || !readSettings(entry.hint).callee.empty())
-    return 3;
-  return hasGuards(entry.hint) ? 2 : 1;
+  unsigned needed = !entry.handedOver.empty() || entry.onlyOn != 0 ? 3 : 1 + (hasGuards(entry.hint) ? 1 : 0);
+  for (const Settings settings = readSettings(entry.hint); const HintKind &kind : hintKinds())
+    needed = std::max(needed, kind.valueIn(settings) > 0 ? kind.lockVersion : 0);
+  return needed;
 }
 
 class Reader {

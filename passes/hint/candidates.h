@@ -10,6 +10,7 @@ constexpr unsigned widestWidth = 64;
 constexpr unsigned mostInterleave = 16;
 /// No CPU has registers for the results of more iterations.
 constexpr unsigned mostOuterJam = 16;
+constexpr unsigned mostSiblings = 4;
 /// Four of the widest registers, in bytes.
 constexpr unsigned widestSearch = 256;
 /// A larger square fits no cache.

@@ -125,12 +125,32 @@ constexpr std::array kinds{
              .key = "looptune.nest.polly",
              .placement = Placement::Nest,
              .clause = "outer_schedule",
-             .words = {"polly"}},
+             .words = {"polly"},
+             .joinsSiblings = true},
+    HintKind{.member = &Settings::fuse,
+             .key = "looptune.nest.fuse",
+             .placement = Placement::Nest,
+             .clause = "outer_fuse",
+             .least = 2,
+             .most = mostSiblings,
+             .multiplies = HintKind::Multiplies::Nothing,
+             .joinsSiblings = true,
+             .lockVersion = 4,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.siblings > 1)
+                     list.push_back({.fuse = loop.siblings});
+                 }},
     HintKind{.member = &Settings::interchange,
              .key = "looptune.nest.interchange",
              .placement = Placement::Nest,
              .clause = "outer_interchange",
-             .words = {"enable"}},
+             .words = {"enable"},
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.mayBeInterchanged)
+                     list.push_back({.interchange = true});
+                 }},
     HintKind{.member = &Settings::tile,
              .key = "looptune.nest.tile",
              .placement = Placement::Nest,
@@ -199,6 +219,7 @@ constexpr std::array kinds{
              .key = "looptune.guard.callee",
              .placement = Placement::Guard,
              .clause = "guard_callee",
+             .lockVersion = 3,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
                    if (!loop.callee.empty())
@@ -237,6 +258,14 @@ constexpr std::array kinds{
              .placement = Placement::Guard,
              .clause = "guard_cpu_model",
              .most = INT32_MAX},
+    // It has no candidates, since it only makes room for a step that joins siblings.
+    HintKind{.member = &Settings::siblings,
+             .key = "looptune.guard.siblings",
+             .placement = Placement::Guard,
+             .clause = "guard_siblings",
+             .least = 2,
+             .most = mostSiblings,
+             .lockVersion = 4},
     HintKind{.member = &Settings::enclosed,
              .key = "looptune.guard.enclosed",
              .placement = Placement::Guard,
@@ -274,9 +303,13 @@ std::span<const HintKind> hintKinds() {
   return kinds;
 }
 
-bool masksLastVector(const Settings &settings) {
-  return std::ranges::any_of(
-      kinds, [&](const HintKind &kind) { return kind.masksLastVector && kind.isAskedIn(settings); });
+const HintKind &kindOf(HintKind::Member member) {
+  return *std::ranges::find(kinds, member, &HintKind::member);
+}
+
+bool asksFor(bool HintKind::*trait, const Settings &settings) {
+  return std::ranges::any_of(kinds,
+                             [&](const HintKind &kind) { return kind.*trait && kind.isAskedIn(settings); });
 }
 
 } // namespace looptune

@@ -32,9 +32,9 @@ struct HintKind {
   /// Its member of Settings, whose type gives the metadata's operand: none, a count, a boolean, a name, or
   /// for Unroll a word at the end of the key. As a number, the member is 0 if it is not set. Each of the
   /// ValueCases is a property and a clause of its own.
-  std::variant<bool Settings::*, unsigned Settings::*, Settings::Switch Settings::*,
-               Settings::Unroll Settings::*, ValueCases Settings::*, std::string Settings::*>
-      member;
+  using Member = std::variant<bool Settings::*, unsigned Settings::*, Settings::Switch Settings::*,
+                              Settings::Unroll Settings::*, ValueCases Settings::*, std::string Settings::*>;
+  Member member;
   std::string_view key;
   Placement placement = Placement::Special;
   /// The permission that it may need when it asks for a transformation.
@@ -59,8 +59,13 @@ struct HintKind {
   double longestStep = 1;
   /// It has the last vector compute on lanes past the loop's end.
   bool masksLastVector = false;
+  /// It may mingle the iterations of sibling loops.
+  bool joinsSiblings = false;
+  /// The first version of the lock that can hold it, if that is not the one which all of its placement need.
+  unsigned lockVersion = 0;
   /// Its candidates: the first ones to try, those next to a hint that did well, and those of --exhaustive.
-  /// A guard has only the first, which are its alternatives, the most promising first. A nest hint has none.
+  /// A guard has only the first, which are its alternatives, the most promising first. A nest hint has the
+  /// first if it reorders loops, and the other steps are then tried on top of those.
   void (*opening)(const LoopFacts &loop, SettingsList &list) = nullptr;
   void (*around)(const LoopFacts &loop, const Settings &hint, SettingsList &list) = nullptr;
   void (*whole)(const LoopFacts &loop, SettingsList &list) = nullptr;
@@ -82,7 +87,9 @@ struct HintKind {
 /// In the order in which clauses are written.
 std::span<const HintKind> hintKinds();
 
-/// Whether the settings ask for a kind that does that.
-bool masksLastVector(const Settings &settings);
+const HintKind &kindOf(HintKind::Member member);
+
+/// Whether the settings ask for a kind that has this trait.
+bool asksFor(bool HintKind::*trait, const Settings &settings);
 
 } // namespace looptune

@@ -49,6 +49,11 @@ struct LoopFacts {
   std::vector<double> costAtWidth;
   bool maskable = false;
 
+  // What nest hints could do.
+  bool mayBeInterchanged = false;
+  /// The loops in its copy, if that also holds some which follow it.
+  unsigned siblings = 0;
+
   // What guards could test before the loop.
   bool mayOverlap = false;
   bool callsSqrt = false;

@@ -45,6 +45,7 @@ struct Settings {
   bool interchange = false;
   unsigned tile = 0;
   bool polly = false;
+  unsigned fuse = 0;
 
   // The guards. With any of them, the members above hold only in the guarded copy.
   bool noOverlap = false;
@@ -58,6 +59,8 @@ struct Settings {
   unsigned cpuLevel = 0;
   /// As modelNumber.
   unsigned cpuModel = 0;
+  /// The copy holds this many loops: this one, and those that follow it.
+  unsigned siblings = 0;
   /// The hint is for the copy that the guard of an enclosing loop makes.
   bool enclosed = false;
 

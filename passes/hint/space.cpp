@@ -42,6 +42,14 @@ SettingsList Space::jams() const {
   return finish({{.jam = 8}, {.jam = 4}, {.jam = 2}});
 }
 
+SettingsList Space::reorderings() const {
+  SettingsList list;
+  for (const HintKind &kind : hintKinds())
+    if (kind.opening && kind.placement == HintKind::Placement::Nest)
+      kind.opening(loop, list);
+  return list;
+}
+
 SettingsList Space::guards() const {
   Settings all;
   std::vector<std::pair<const HintKind *, SettingsList>> offers;

@@ -21,6 +21,8 @@ struct Space {
   [[nodiscard]] SettingsList quickEstimate(bool ivdep) const;
   /// Unroll-and-jam counts for an outer loop.
   [[nodiscard]] SettingsList jams() const;
+  /// The nest hints that change the order of loops, one at a time.
+  [[nodiscard]] SettingsList reorderings() const;
   /// Every guard that the loop offers, then that set with one guard changed or left out.
   [[nodiscard]] SettingsList guards() const;
   /// The two hints that most often beat LLVM's choice, when only that choice is known. Both are exact.

@@ -79,6 +79,10 @@ MDNode *makeLoopId(LLVMContext &context, ArrayRef<Metadata *> properties) {
   return id;
 }
 
+Settings settingsOf(const Loop &loop) {
+  return readSettings(readHint(loop.getLoopID()));
+}
+
 void addProperty(Loop &loop, Metadata *property) {
   Operands properties = propertiesOf(loop);
   properties.push_back(property);

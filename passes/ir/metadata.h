@@ -1,12 +1,14 @@
 #pragma once
 
-#include "passes/hint/hint.h"
+#include "passes/hint/settings.h"
 #include "passes/ir/llvm_fwd.h"
 
 namespace looptune {
 
 /// Reads the hint in a loop ID, which may be null. Source locations and facts about the loop are left out.
 Hint readHint(const llvm::MDNode *loopId);
+
+Settings settingsOf(const llvm::Loop &loop);
 
 /// Makes a loop ID from `hint` and the locations and facts of `old`. ivdep refers to `accessGroup`.
 llvm::MDNode *writeHint(llvm::LLVMContext &context, const llvm::MDNode *old, const Hint &hint,

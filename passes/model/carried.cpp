@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
@@ -63,13 +64,56 @@ bool isRunningExtremum(const PHINode &phi, const Loop &loop) {
          is_contained(call->args(), &phi);
 }
 
+/// A minimum or a maximum of any type, as an intrinsic or as a select, counts as one of floats.
+RecurKind extremumOf(Instruction &instruction) {
+  const auto *call = dyn_cast<IntrinsicInst>(&instruction);
+  const Intrinsic::ID id = call ? call->getIntrinsicID() : Intrinsic::not_intrinsic;
+  Value *left = nullptr;
+  Value *right = nullptr;
+  const SelectPatternFlavor flavor = matchSelectPattern(&instruction, left, right).Flavor;
+  if (is_contained({Intrinsic::smin, Intrinsic::umin, Intrinsic::minnum, Intrinsic::minimum}, id) ||
+      is_contained({SPF_SMIN, SPF_UMIN, SPF_FMINNUM}, flavor))
+    return RecurKind::FMin;
+  return is_contained({Intrinsic::smax, Intrinsic::umax, Intrinsic::maxnum, Intrinsic::maximum}, id) ||
+                 is_contained({SPF_SMAX, SPF_UMAX, SPF_FMAXNUM}, flavor)
+             ? RecurKind::FMax
+             : RecurKind::None;
+}
+
+/// LLVM does not recognise a minimum under a condition, nor one of floats without fast-math flags.
+RecurKind extremumOf(const Instructions &cycle) {
+  SmallSetVector<RecurKind, 2> kinds;
+  for (Instruction *each : cycle)
+    if (const RecurKind kind = extremumOf(*each);
+        kind != RecurKind::None || !isa<PHINode, SelectInst, CmpInst>(each))
+      kinds.insert(kind);
+  return kinds.size() == 1 ? kinds.front() : RecurKind::None;
+}
+
 Carried classify(PHINode &phi, const Loop &loop, ScalarEvolution &evolution) {
   if (const SCEV *step = stepOf(phi, loop, evolution))
     return {.phi = &phi, .kind = Kind::Induction, .step = step};
   if (auto *load = dyn_cast<LoadInst>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
       load && load->isSimple() && loop.contains(load) && stepOf(*load->getPointerOperand(), loop, evolution))
     return {.phi = &phi, .kind = Kind::Delayed, .load = load};
-  return reductionOf(phi, loop).value_or(Carried{.phi = &phi});
+  if (std::optional<Carried> reduction = reductionOf(phi, loop))
+    return *reduction;
+  const Instructions cycle = cycleOf(phi, loop);
+  if (cycle.empty())
+    return {.phi = &phi, .kind = Kind::Delayed};
+  if (InductionDescriptor induction;
+      phi.getType()->isFloatingPointTy() &&
+      InductionDescriptor::isFPInductionPHI(&phi, &loop, &evolution, induction))
+    return {.phi = &phi, .kind = Kind::Induction};
+  RecurKind operation = extremumOf(cycle);
+  if (RecurrenceDescriptor reduction;
+      operation == RecurKind::None &&
+      RecurrenceDescriptor::isReductionPHI(&phi, const_cast<Loop *>(&loop), reduction, nullptr, nullptr,
+                                           nullptr, &evolution))
+    operation = reduction.getRecurrenceKind();
+  return {.phi = &phi,
+          .kind = operation == RecurKind::None ? Kind::Serial : Kind::Reduction,
+          .operation = operation};
 }
 
 } // namespace

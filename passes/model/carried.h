@@ -11,22 +11,28 @@ namespace looptune {
 /// A phi of a loop's header.
 struct Carried {
   enum class Kind : std::uint8_t {
-    /// It moves by `step` in each iteration.
+    /// It moves by the same amount in each iteration.
     Induction,
-    /// An integer that iterations only combine values into, so that their order does not matter.
+    /// Iterations only combine values into it.
     Reduction,
-    /// It is what `load` read in the iteration before, as LLVM makes of `row[i]` beside `row[i + 1]`.
+    /// It is something of the iteration before, which does not depend on it.
     Delayed,
     Serial
   };
 
+  /// Whether it is a reduction whose result is the same in any order.
+  [[nodiscard]] bool isOrderFree() const { return !chain.empty(); }
+
   llvm::PHINode *phi = nullptr;
   Kind kind = Kind::Serial;
+  /// Of an induction that is not of floating point.
   const llvm::SCEV *step = nullptr;
-  /// Of a reduction: how it combines, and the instructions that do it, from the phi on.
+  /// How a reduction combines.
   llvm::RecurKind operation = llvm::RecurKind::None;
+  /// The instructions that do so, from the phi on, if it is an integer whose order does not matter.
   std::vector<llvm::Instruction *> chain;
-  /// Its address is an affine recurrence of the loop.
+  /// Of a delayed value that was read from an affine recurrence, as LLVM makes of `row[i]` beside `row[i +
+  /// 1]`.
   llvm::LoadInst *load = nullptr;
   /// It keeps its value unless a comparison replaces it.
   bool isRunningExtremum = false;

@@ -24,8 +24,7 @@ std::string nameOf(const Loop &loop) {
 }
 
 DependenceTests::DependenceTests(const Loop &nest, ScalarEvolution &evolution)
-    : nest_(nest), evolution_(evolution),
-      ranges_(nest, evolution, *nest.getLoopPreheader()->getTerminator()) {}
+    : DependenceTests(nest, evolution, *nest.getLoopPreheader()->getTerminator()) {}
 
 Term DependenceTests::tripsOf(const Loop &loop, Condition &valid) {
   const Term repeats = ranges_.repeatsOf(loop, valid);
@@ -228,7 +227,7 @@ Condition DependenceTests::areInterleaved(const Access &one, const Access &other
 }
 
 /// Rows are often allocated in turn with other arrays, so each is tested by itself.
-Condition DependenceTests::missesRows(const Access &access, const NestModel::Row &row, const SCEV *rowSize) {
+Condition DependenceTests::missesRows(const Access &access, const Access::Row &row, const SCEV *rowSize) {
   holds_ = true;
   const Term step = ranges_.termOf(row.table->getOperand(1));
   const Term count = tripsOf(*row.table->getLoop(), holds_);

@@ -19,8 +19,6 @@ std::string nameOf(const llvm::Loop &loop);
 /// Its terms can be computed in the nest's preheader. A test that cannot pass is false at once.
 class DependenceTests {
 public:
-  using Access = NestModel::Access;
-
   /// The bytes of an access: from `low` up to `end`, moved by `stride` in each iteration of the nest and by
   /// `step` in each of one inner loop. If it is valid, the first two fit 50 bits and the others 32.
   struct Walk {
@@ -32,6 +30,10 @@ public:
   };
 
   DependenceTests(const llvm::Loop &nest, llvm::ScalarEvolution &evolution);
+  /// Its terms can be computed before `place` instead, which must come before the nest wherever they are
+  /// used.
+  DependenceTests(const llvm::Loop &nest, llvm::ScalarEvolution &evolution, const llvm::Instruction &place)
+      : nest_(nest), evolution_(evolution), ranges_(nest, evolution, place) {}
 
   /// The accesses never meet in two different iterations of `loop` out of any `count` in a row, whatever the
   /// nest's other loops do.
@@ -66,7 +68,7 @@ private:
   Condition onlyAtFirst(const Access &split, const Access &whole, const llvm::Loop &loop);
   Condition liesBefore(const Access &one, const Access &other);
   Condition areInterleaved(const Access &one, const Access &other);
-  Condition missesRows(const Access &access, const NestModel::Row &row, const llvm::SCEV *rowSize);
+  Condition missesRows(const Access &access, const Access::Row &row, const llvm::SCEV *rowSize);
   Term requireNoOverflow(const Term &distance);
 
   const llvm::Loop &nest_;

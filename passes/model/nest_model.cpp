@@ -4,7 +4,6 @@
 #include "passes/calls/resolver.h"
 #include "passes/model/float_order.h"
 #include "passes/model/ranges.h"
-#include "support/limits.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -18,8 +17,7 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-using Access = NestModel::Access;
-using Row = NestModel::Row;
+using Row = Access::Row;
 using Errno = ResolvedCall::Errno;
 
 class Modeller {
@@ -27,20 +25,20 @@ public:
   Modeller(Loop &loop, const Model &analyses, NestModel &model)
       : loop_(loop), model_(model), evolution_(analyses.get<ScalarEvolutionAnalysis>()),
         aliases_(analyses.get<AAManager>()), loops_(analyses.get<LoopAnalysis>()),
-        dominators_(analyses.get<DominatorTreeAnalysis>()),
-        word_(Type::getInt64Ty(loop.getHeader()->getContext())) {}
+        dominators_(analyses.get<DominatorTreeAnalysis>()) {}
 
   Obstacle run() {
     if (Obstacle obstacle = checkShape())
       return obstacle;
     Obstacle inMemory = addAccesses();
+    for (Access &access : make_second_range(model_.accesses))
+      access.array = arrayOf(access);
     if (!inMemory)
       inMemory = checkErrno();
     if (!inMemory)
       inMemory = addConflicts();
-    // What is carried says more to the loop's author.
-    const Obstacle inCarried = addCarried();
-    return inCarried ? inCarried : inMemory;
+    model_.inCarried = addCarried();
+    return inMemory;
   }
 
 private:
@@ -78,11 +76,11 @@ private:
   Obstacle addCarried() {
     Instructions serial;
     for (Carried &each : carriedBy(loop_, evolution_))
-      if (each.kind == Carried::Kind::Induction)
+      if (each.step)
         model_.inductions.push_back(std::move(each));
-      else if (each.kind == Carried::Kind::Reduction)
+      else if (each.isOrderFree())
         model_.reductions.push_back(std::move(each));
-      else if (each.kind == Carried::Kind::Delayed && canBeReadAgain(*each.load))
+      else if (each.load && canBeReadAgain(*each.load))
         model_.delayed.push_back(std::move(each));
       else
         serial.insert(each.phi);
@@ -113,50 +111,6 @@ private:
     return {};
   }
 
-  /// The expression in 64 bits, as it is if none of its narrower parts wraps. Null if it is not linear.
-  const SCEV *widen(const SCEV *expression, bool &assumesNoWrap) const {
-    constexpr unsigned narrowest = 32;
-    if (evolution_.getTypeSizeInBits(expression->getType()) > word_->getIntegerBitWidth() ||
-        expression->getExpressionSize() > mostTermsInAddress)
-      return nullptr;
-    if (evolution_.isLoopInvariant(expression, &loop_))
-      return evolution_.getNoopOrSignExtend(expression, word_);
-    if (isa<SCEVZeroExtendExpr, SCEVSignExtendExpr>(expression)) {
-      const SCEV *narrow = expression->operands().front();
-      assumesNoWrap = true;
-      return evolution_.getTypeSizeInBits(narrow->getType()) >= narrowest ? widen(narrow, assumesNoWrap)
-                                                                          : nullptr;
-    }
-    SmallVector<const SCEV *> operands;
-    for (const SCEV *operand : expression->operands())
-      if (!operands.emplace_back(widen(operand, assumesNoWrap)))
-        return nullptr;
-    if (const auto *moving = dyn_cast<SCEVAddRecExpr>(expression))
-      return evolution_.getAddRecExpr(operands, moving->getLoop(), SCEV::FlagAnyWrap);
-    if (isa<SCEVAddExpr>(expression))
-      return evolution_.getAddExpr(operands);
-    return isa<SCEVMulExpr>(expression) ? evolution_.getMulExpr(operands) : nullptr;
-  }
-
-  [[nodiscard]] std::optional<LinearAddress> linearise(const SCEV *address, const Instruction &access) const {
-    LinearAddress linear{.stride = evolution_.getZero(word_)};
-    const SCEV *number =
-        address->getType()->isPointerTy() ? evolution_.getLosslessPtrToIntExpr(address) : address;
-    linear.start = isa<SCEVCouldNotCompute>(number) ? nullptr : widen(number, linear.assumesNoWrap);
-    while (linear.start && !evolution_.isLoopInvariant(linear.start, &loop_)) {
-      const auto *moving = dyn_cast<SCEVAddRecExpr>(linear.start);
-      if (!moving || !moving->isAffine() || !moving->getLoop()->contains(&access) ||
-          !evolution_.isLoopInvariant(moving->getOperand(1), &loop_))
-        return std::nullopt;
-      if (moving->getLoop() == &loop_)
-        linear.stride = moving->getOperand(1);
-      else
-        linear.inner.emplace_back(moving->getLoop(), moving->getOperand(1));
-      linear.start = moving->getStart();
-    }
-    return linear.start ? std::optional(linear) : std::nullopt;
-  }
-
   /// Whether each iteration of each loop around the instruction runs it, up to the nest's own.
   [[nodiscard]] bool alwaysRuns(const Instruction &instruction) const {
     for (const Loop *around = loops_.getLoopFor(instruction.getParent()); loop_.contains(around);
@@ -180,24 +134,16 @@ private:
         }))
       return std::nullopt;
     const SCEV *offset = evolution_.removePointerBase(address);
-    return Row{pointer, table, offset, linearise(offset, access)};
-  }
-
-  const SCEV *sizeOf(const Instruction &access) const {
-    if (const auto *fill = dyn_cast<MemSetInst>(&access))
-      return evolution_.getNoopOrZeroExtend(evolution_.getSCEV(fill->getLength()), word_);
-    return evolution_.getStoreSizeOfExpr(word_, getLoadStoreType(&access));
+    return Row{pointer, table, offset, linearise(offset, access, loop_, evolution_)};
   }
 
   Obstacle addAccesses() {
     for (BasicBlock *block : loop_.blocks())
       for (Instruction &instruction : *block) {
         model_.declaresScopes |= isa<NoAliasScopeDeclInst>(instruction);
-        if (Value *pointer = addressOf(instruction);
-            pointer && !instruction.isVolatile() && !instruction.isAtomic()) {
-          const SCEV *address = evolution_.getSCEV(pointer);
-          model_.accesses[&instruction] = {&instruction, address, linearise(address, instruction),
-                                           sizeOf(instruction), rowOf(address, instruction)};
+        if (addressOf(instruction) && !instruction.isVolatile() && !instruction.isAtomic()) {
+          Access &access = model_.accesses[&instruction] = Access::of(instruction, loop_, evolution_);
+          access.row = rowOf(access.address, instruction);
         } else if (instruction.mayWriteToMemory() && resolveCall(instruction).errnoValues != Errno::Unknown) {
           model_.calls.push_back(&instruction);
         } else if (instruction.isLifetimeStartOrEnd()) {
@@ -211,16 +157,13 @@ private:
     return {};
   }
 
-  /// All that the access may touch in any iteration. Nothing if it goes through a pointer that changes, other
-  /// than a row's.
-  [[nodiscard]] std::optional<MemoryLocation> arrayOf(const Instruction &instruction,
-                                                      const Access &access) const {
+  [[nodiscard]] std::optional<MemoryLocation> arrayOf(const Access &access) const {
     const auto *base = dyn_cast<SCEVUnknown>(evolution_.getPointerBase(access.address));
     const Value *array = base ? base->getValue() : nullptr;
     // Branches may choose between places in one array.
     if (array && !loop_.isLoopInvariant(array))
       array = getUnderlyingObjectAggressive(array);
-    AAMDNodes tags = instruction.getAAMetadata();
+    AAMDNodes tags = access.instruction->getAAMetadata();
     if (model_.declaresScopes)
       tags.Scope = tags.NoAlias = nullptr;
     return array && (loop_.isLoopInvariant(array) || access.row)
@@ -237,9 +180,8 @@ private:
     for (const Instruction *call : model_.calls) {
       if (resolveCall(*call).errnoValues == Errno::Several && isRepeated(call))
         return cause::errnoOrder;
-      for (const auto &[instruction, access] : model_.accesses)
-        if (const auto array = arrayOf(*instruction, access);
-            !array || isModSet(aliases_.getModRefInfo(call, array)))
+      for (const Access &access : make_second_range(model_.accesses))
+        if (!access.array || isModSet(aliases_.getModRefInfo(call, access.array)))
           return cause::arrayHoldsErrno;
     }
     return {};
@@ -254,8 +196,8 @@ private:
            ++other) {
         if (!isa<LoadInst>(other->first) && other < one)
           continue;
-        const auto ours = arrayOf(*one->first, one->second);
-        const auto theirs = arrayOf(*other->first, other->second);
+        const auto &ours = one->second.array;
+        const auto &theirs = other->second.array;
         if (!ours || !theirs)
           return cause::loadedPointer;
         if (!aliases_.isNoAlias(*ours, *theirs))
@@ -274,15 +216,9 @@ private:
   AAResults &aliases_;
   const LoopInfo &loops_;
   const DominatorTree &dominators_;
-  Type *word_;
 };
 
 } // namespace
-
-Value *addressOf(Instruction &instruction) {
-  auto *fill = dyn_cast<MemSetInst>(&instruction);
-  return fill ? fill->getRawDest() : getLoadStorePointerOperand(&instruction);
-}
 
 bool runsToItsBound(const Loop &loop, ScalarEvolution &evolution) {
   if (loop.getExitingBlock() != loop.getLoopLatch())
@@ -304,18 +240,21 @@ bool movesWith(const SCEV *expression, const Loop &loop) {
   });
 }
 
-Value &objectOf(Instruction &access) {
-  auto *object = const_cast<Value *>(getUnderlyingObjectAggressive(addressOf(access)));
-  return isa<FreezeInst>(object) ? *cast<FreezeInst>(object)->getOperand(0) : *object;
+OrRefusal<std::shared_ptr<const NestModel>> Model::inItsOrder(Loop &loop) const {
+  auto &[known, obstacle] = nests_[&loop];
+  if (!known) {
+    const auto model = std::make_shared<NestModel>(NestModel{&loop});
+    obstacle = Modeller(loop, *this, *model).run();
+    known = model;
+  }
+  return obstacle ? OrRefusal<std::shared_ptr<const NestModel>>(*obstacle) : known;
 }
 
 OrRefusal<std::shared_ptr<const NestModel>> Model::of(Loop &loop) const {
-  if (const auto known = nests_.find(&loop); known != nests_.end())
-    return known->second;
-  auto model = std::make_shared<NestModel>(NestModel{&loop});
-  const Obstacle obstacle = Modeller(loop, *this, *model).run();
-  return (obstacle ? nests_.emplace(&loop, *obstacle) : nests_.emplace(&loop, std::move(model)))
-      .first->second;
+  auto model = inItsOrder(loop);
+  // What is carried says more to the loop's author than any obstacle in memory.
+  const Obstacle &inCarried = nests_[&loop].first->inCarried;
+  return inCarried ? *inCarried : model;
 }
 
 } // namespace looptune

@@ -105,6 +105,8 @@ inline constexpr Cause call{"call", "it calls $0"};
 inline constexpr Cause indirectCall{"indirect-call", "it has an indirect call or inline assembly"};
 inline constexpr Cause tooLargeToCopy{"too-large-to-copy", "it is too large to copy"};
 inline constexpr Cause escapingArray{"escaping-array", "one of its local arrays outlives it"};
+inline constexpr Cause noSiblings{"no-siblings",
+                                  "too few loops follow it, or guard_siblings has not put them in its copy"};
 inline constexpr Cause overLimit{"over-limit", "$0"};
 
 // A guard cannot be tested.

@@ -204,7 +204,7 @@ void recheckHints(Function &function, FunctionAnalysisManager &analyses, Link li
       if (waits)
         notes.spared.emplace(tag->place, cause::foldingAtLink.reason);
       // A linker without the plugin could not check for folding, and would only warn about unroll-and-jam.
-      if (link == Link::Thin && (waits || readSettings(readHint(loop->getLoopID())).jam > 0)) {
+      if (link == Link::Thin && (waits || settingsOf(*loop).jam > 0)) {
         park(*loop, *tag);
         awaitLinker(*loop, notes);
       }

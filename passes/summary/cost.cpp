@@ -1,3 +1,4 @@
+#include "passes/model/access.h"
 #include "passes/summary/loop_model.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -24,19 +25,13 @@ Type *elementOf(Instruction &instruction) {
   return isa<StoreInst, CmpInst>(instruction) ? instruction.getOperand(0)->getType() : instruction.getType();
 }
 
-bool isConsecutive(Instruction &access, ScalarEvolution &evolution) {
-  const auto *moving = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(getLoadStorePointerOperand(&access)));
-  const auto *step = moving ? dyn_cast<SCEVConstant>(moving->getStepRecurrence(evolution)) : nullptr;
-  return step && step->getAPInt().abs() == access.getDataLayout().getTypeStoreSize(elementOf(access));
-}
-
-bool isMaskable(Instruction &access, ScalarEvolution &evolution, const TargetTransformInfo &target) {
+bool isMaskable(Instruction &access, bool isConsecutive, const TargetTransformInfo &target) {
   Type *element = elementOf(access);
-  return VectorType::isValidElementType(element) && isConsecutive(access, evolution) &&
+  return VectorType::isValidElementType(element) && isConsecutive &&
          target.isLegalMaskedLoad(FixedVectorType::get(element, 4), getLoadStoreAlignment(&access), 0);
 }
 
-InstructionCost costAt(unsigned width, Instruction &instruction, ScalarEvolution &evolution,
+InstructionCost costAt(unsigned width, Instruction &instruction, bool isConsecutive,
                        const TargetTransformInfo &target) {
   Type *element = elementOf(instruction);
   if (!VectorType::isValidElementType(element) ||
@@ -45,7 +40,7 @@ InstructionCost costAt(unsigned width, Instruction &instruction, ScalarEvolution
   const auto widen = [&](Type *type) { return width > 1 ? FixedVectorType::get(type, width) : type; };
   const unsigned opcode = instruction.getOpcode();
   if (isa<LoadInst, StoreInst>(instruction))
-    return isConsecutive(instruction, evolution)
+    return isConsecutive
                ? target.getMemoryOpCost(opcode, widen(element), getLoadStoreAlignment(&instruction), 0)
                : width;
   // The cost is capped because LLVM overrates some operations, above all divisions, and then chooses badly.
@@ -78,10 +73,11 @@ CostEstimate::CostEstimate(Loop &loop, ScalarEvolution &evolution, const TargetT
         widestBits = std::max(widestBits, bits);
       }
       carriedBits += carried ? bits : 0;
-      if (isa<LoadInst, StoreInst>(instruction))
-        maskable &= isMaskable(instruction, evolution, target);
+      const bool isAccess = isa<LoadInst, StoreInst>(instruction);
+      const Access access = isAccess ? Access::fromBase(instruction, loop, evolution) : Access();
+      maskable &= !isAccess || isMaskable(instruction, access.direction() != 0, target);
       for (unsigned log = 0; log < atWidth.size(); ++log) {
-        const InstructionCost cost = costAt(1U << log, instruction, evolution, target);
+        const InstructionCost cost = costAt(1U << log, instruction, access.direction() != 0, target);
         atWidth[log] += cost.isValid() ? static_cast<double>(cost.getValue()) : 1U << log;
       }
     }

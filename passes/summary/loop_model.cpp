@@ -78,8 +78,7 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
     : innermost(loop.isInnermost()),
       memory(loop, resultOf<ScalarEvolutionAnalysis>(analyses, loop), resultOf<AAManager>(analyses, loop),
              resultOf<DominatorTreeAnalysis>(analyses, loop), names),
-      recurrences(findRecurrences(loop, resultOf<ScalarEvolutionAnalysis>(analyses, loop),
-                                  resultOf<DominatorTreeAnalysis>(analyses, loop), names)),
+      recurrences(findRecurrences(loop, resultOf<ScalarEvolutionAnalysis>(analyses, loop), names)),
       cost(loop, resultOf<ScalarEvolutionAnalysis>(analyses, loop),
            resultOf<TargetIRAnalysis>(analyses, loop)) {
   ScalarEvolution &evolution = resultOf<ScalarEvolutionAnalysis>(analyses, loop);

@@ -4,8 +4,8 @@
 //
 // The caller inlines and simplifies the module and runs `passesBeforeModel`. LoopModel then has four stages:
 //
-//   1. memory.cpp       groups the accesses into slices, by object and stride, and finds their dependences.
-//   2. recurrences.cpp  classifies each header phi as an induction, a reduction, a delayed value or a chain.
+//   1. memory.cpp       groups the accesses of model/access.h into slices, and lists their dependences.
+//   2. recurrences.cpp  names each value of model/carried.h.
 //   3. cost.cpp         estimates the cost of one iteration at each vector width.
 //   4. loop_model.cpp   adds the trip count, inputs, outputs and calls, and asks FloatOrder about reordering.
 //
@@ -29,7 +29,7 @@
 #pragma once
 
 #include "passes/hint/hint.h"
-#include "passes/ir/llvm_fwd.h"
+#include "passes/model/carried.h"
 
 #include <llvm/IR/PassManager.h>
 
@@ -69,10 +69,8 @@ struct MemoryModel {
 };
 
 struct Recurrence {
-  enum class Kind : std::uint8_t { Induction, Reduction, Delayed, Chain };
-
   std::string name;
-  Kind kind = Kind::Chain;
+  Carried::Kind kind = Carried::Kind::Serial;
   std::string operation;
   bool floatingPoint = false;
   bool masked = false;
@@ -80,7 +78,7 @@ struct Recurrence {
 };
 
 std::vector<Recurrence> findRecurrences(llvm::Loop &loop, llvm::ScalarEvolution &evolution,
-                                        llvm::DominatorTree &dominators, SourceNames &names);
+                                        SourceNames &names);
 
 /// Rough figures that are used only to choose which candidates to time.
 struct CostEstimate {

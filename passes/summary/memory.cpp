@@ -1,4 +1,5 @@
 // A loop's memory slices, the dependences between them, and what follows for ivdep.
+#include "passes/model/access.h"
 #include "passes/source/source_names.h"
 #include "passes/summary/loop_model.h"
 
@@ -15,52 +16,27 @@ namespace {
 
 using Pattern = Slice::Pattern;
 
-struct Access {
-  Instruction *instruction = nullptr;
-  const SCEV *address = nullptr;
+struct SlicedAccess : Access {
   const SCEV *base = nullptr;
-  /// The stride in bytes. Null unless the access is strided.
-  const SCEV *step = nullptr;
   Slice slice;
 };
 
-Access describe(Instruction &instruction, const Loop &loop, ScalarEvolution &evolution, SourceNames &names) {
-  Value *pointer = getLoadStorePointerOperand(&instruction);
-  Access access{.instruction = &instruction, .address = evolution.getSCEV(pointer)};
+SlicedAccess describe(Instruction &instruction, const Loop &loop, ScalarEvolution &evolution,
+                      SourceNames &names) {
+  SlicedAccess access{Access::fromBase(instruction, loop, evolution)};
   access.base = evolution.getPointerBase(access.address);
   const auto *object = dyn_cast<SCEVUnknown>(access.base);
   Slice &slice = access.slice;
-  slice.name = names.of(object ? *object->getValue() : *pointer, "memory");
+  slice.name = names.of(object ? *object->getValue() : *addressOf(instruction), "memory");
   slice.stored = isa<StoreInst>(instruction);
   slice.loaded = !slice.stored;
   slice.elementBytes = std::max<unsigned>(
       1, instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction)).getKnownMinValue());
-
-  // In an outer loop, the stride is that of the address at which the inner loops start.
-  const SCEV *address = access.address;
-  const auto *moving = dyn_cast<SCEVAddRecExpr>(address);
-  while (moving && moving->getLoop() != &loop && loop.contains(moving->getLoop())) {
-    address = moving->getStart();
-    moving = dyn_cast<SCEVAddRecExpr>(address);
-  }
-  // An index narrower than a pointer is strided for as long as it does not wrap, as the vectoriser assumes.
-  SmallVector<const SCEVPredicate *> assumed;
-  const bool invariant = evolution.isLoopInvariant(address, &loop);
-  if (!invariant && !moving)
-    moving = evolution.convertSCEVToAddRecWithPredicates(address, &loop, assumed);
-  if (invariant) {
-    slice.pattern = Pattern::Invariant;
-  } else if (moving && moving->getLoop() == &loop && moving->isAffine() &&
-             all_of(assumed, [](const SCEVPredicate *each) {
-               const auto *wrap = dyn_cast<SCEVWrapPredicate>(each);
-               return wrap && wrap->getExpr()->getType()->getScalarSizeInBits() >= 32;
-             })) {
-    access.address = assumed.empty() ? access.address : moving;
-    access.step = moving->getStepRecurrence(evolution);
-    slice.pattern = Pattern::Strided;
-    slice.stride = names.of(*access.step, 0, slice.elementBytes);
-    slice.consecutive = access.step == evolution.getConstant(access.step->getType(), slice.elementBytes);
-  }
+  if (access.linear)
+    slice.pattern = access.linear->stride->isZero() ? Pattern::Invariant : Pattern::Strided;
+  if (access.linear && slice.pattern == Pattern::Strided)
+    slice.stride = names.of(*access.linear->stride, 0, slice.elementBytes);
+  slice.consecutive = access.direction() == 1;
   return access;
 }
 
@@ -69,37 +45,17 @@ struct Meeting {
   std::optional<std::uint64_t> distance;
 };
 
-std::optional<std::int64_t> smallConstant(const SCEV *expression) {
-  const auto *constant = dyn_cast<SCEVConstant>(expression);
-  return constant && constant->getAPInt().isSignedIntN(48) ? constant->getAPInt().trySExtValue()
-                                                           : std::nullopt;
-}
-
 /// Can two accesses to one object touch the same byte in different iterations?
 Meeting meet(const Access &store, const Access &other, const Loop &loop, ScalarEvolution &evolution) {
-  if (!store.step || store.step != other.step)
+  const std::optional<Distances> distances = distancesBetween(store, other, evolution);
+  if (!distances || (!distances->isProved && distances->least == 0))
     return {};
-  const SCEV *apart = evolution.getMinusSCEV(other.address, store.address);
-  if (apart == store.step || apart == evolution.getNegativeSCEV(store.step))
-    return {.distance = 1};
-  const auto gap = smallConstant(apart);
-  const auto step = smallConstant(store.step);
-  if (!gap || !step || *step == 0)
-    return {};
-
+  const std::int64_t nearest = std::max({distances->least, -distances->most, std::int64_t{1}});
   const std::int64_t trips = evolution.getSmallConstantMaxTripCount(&loop);
-  const std::int64_t storeBytes = store.slice.elementBytes;
-  const std::int64_t otherBytes = other.slice.elementBytes;
-  const std::int64_t reach = (std::max(storeBytes, otherBytes) / std::abs(*step)) + 1;
-  Meeting meeting{.possible = false};
-  for (std::int64_t later = (-*gap / *step) - reach; later <= (-*gap / *step) + reach; ++later) {
-    const std::int64_t offset = *gap + (later * *step);
-    if (later == 0 || offset <= -otherBytes || offset >= storeBytes ||
-        (trips > 0 && std::abs(later) >= trips))
-      continue;
-    meeting = {.distance = std::min<std::uint64_t>(std::abs(later), meeting.distance.value_or(UINT64_MAX))};
-  }
-  return meeting;
+  if (distances->least > distances->most || (distances->least == 0 && distances->most == 0) ||
+      (trips > 0 && nearest >= trips))
+    return {.possible = !distances->isProved};
+  return {.distance = nearest};
 }
 
 bool mayOverlap(const Access &first, const Access &second, AAResults &aliases, bool trustTypes) {
@@ -163,14 +119,14 @@ std::string promiseOf(const std::vector<Dependence> &unproven) {
 
 MemoryModel::MemoryModel(Loop &loop, ScalarEvolution &evolution, AAResults &aliases,
                          const DominatorTree &dominators, SourceNames &names) {
-  std::vector<Access> accesses;
+  std::vector<SlicedAccess> accesses;
   for (BasicBlock *block : loop.blocks())
     for (Instruction &instruction : *block) {
       if (instruction.isVolatile() || instruction.isAtomic())
         ivdepRefusal = "the loop has a volatile or atomic access";
       if (!isa<LoadInst, StoreInst>(instruction))
         continue;
-      Access &access = accesses.emplace_back(describe(instruction, loop, evolution, names));
+      SlicedAccess &access = accesses.emplace_back(describe(instruction, loop, evolution, names));
       access.slice.conditional =
           loop.isInnermost() && loop.getLoopLatch() && !dominators.dominates(block, loop.getLoopLatch());
       addSlice(slices, access.slice);
@@ -178,10 +134,10 @@ MemoryModel::MemoryModel(Loop &loop, ScalarEvolution &evolution, AAResults &alia
 
   // The promise covers pointers of unlike types too, since it must hold under -fno-strict-aliasing.
   std::vector<Dependence> promised;
-  for (const Access &store : accesses) {
+  for (const SlicedAccess &store : accesses) {
     if (!store.slice.stored)
       continue;
-    for (const Access &other : accesses) {
+    for (const SlicedAccess &other : accesses) {
       Meeting meeting{.possible = false};
       if (store.base != other.base)
         meeting.possible = mayOverlap(store, other, aliases, true);

@@ -1,8 +1,7 @@
-#include "passes/model/data_flow.h"
+#include "passes/model/carried.h"
 #include "passes/source/source_names.h"
 #include "passes/summary/loop_model.h"
 
-#include <llvm/Analysis/IVDescriptors.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -12,39 +11,13 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-using Kind = Recurrence::Kind;
-
-/// "min" or "max" if the instruction computes one, as an intrinsic or as a select. Otherwise empty.
-StringRef extremumOf(Instruction &instruction) {
-  Intrinsic::ID id = Intrinsic::not_intrinsic;
-  Value *left = nullptr;
-  Value *right = nullptr;
-  if (const auto *call = dyn_cast<IntrinsicInst>(&instruction))
-    id = call->getIntrinsicID();
-  const SelectPatternFlavor flavor = matchSelectPattern(&instruction, left, right).Flavor;
-  if (is_contained({Intrinsic::smin, Intrinsic::umin, Intrinsic::minnum, Intrinsic::minimum}, id) ||
-      is_contained({SPF_SMIN, SPF_UMIN, SPF_FMINNUM}, flavor))
-    return "min";
-  if (is_contained({Intrinsic::smax, Intrinsic::umax, Intrinsic::maxnum, Intrinsic::maximum}, id) ||
-      is_contained({SPF_SMAX, SPF_UMAX, SPF_FMAXNUM}, flavor))
-    return "max";
-  return "";
-}
-
-/// LLVM does not recognise a minimum under a condition, nor one of floats without fast-math flags.
-StringRef extremumOf(const Instructions &cycle) {
-  StringRef found;
-  for (Instruction *instruction : cycle) {
-    const StringRef each = extremumOf(*instruction);
-    if (each.empty() ? !isa<PHINode, SelectInst, CmpInst>(instruction) : !found.empty() && found != each)
-      return "";
-    if (!each.empty())
-      found = each;
-  }
-  return found;
-}
+using Kind = Carried::Kind;
 
 std::string operationOf(RecurKind kind) {
+  if (is_contained({RecurKind::SMin, RecurKind::UMin, RecurKind::FMin}, kind))
+    return "min";
+  if (is_contained({RecurKind::SMax, RecurKind::UMax, RecurKind::FMax}, kind))
+    return "max";
   if (RecurrenceDescriptor::isAnyOfRecurrenceKind(kind))
     return "any-of";
   if (RecurrenceDescriptor::isFindIVRecurrenceKind(kind))
@@ -76,7 +49,11 @@ bool isMasked(const Instructions &cycle) {
     return select && (isa<Constant>(select->getTrueValue()) || isa<Constant>(select->getFalseValue()));
   };
   return any_of(cycle, [&](Instruction *each) {
-    return isa<PHINode>(each) || (isa<SelectInst>(each) && extremumOf(*each).empty()) ||
+    Value *left = nullptr;
+    Value *right = nullptr;
+    return isa<PHINode>(each) ||
+           (isa<SelectInst>(each) &&
+            !SelectPatternResult::isMinOrMax(matchSelectPattern(each, left, right).Flavor)) ||
            any_of(each->operand_values(), masksOperand);
   });
 }
@@ -96,33 +73,19 @@ const SCEV *laneOwner(const Instructions &cycle, const Loop &loop, ScalarEvoluti
 
 } // namespace
 
-std::vector<Recurrence> findRecurrences(Loop &loop, ScalarEvolution &evolution, DominatorTree &dominators,
-                                        SourceNames &names) {
+std::vector<Recurrence> findRecurrences(Loop &loop, ScalarEvolution &evolution, SourceNames &names) {
   std::vector<Recurrence> found;
   std::vector<const SCEV *> owners;
   if (!loop.isLoopSimplifyForm())
     return found;
-  for (PHINode &phi : loop.getHeader()->phis()) {
-    Recurrence each{.floatingPoint = phi.getType()->isFPOrFPVectorTy()};
+  for (const Carried &carried : carriedBy(loop, evolution)) {
+    PHINode &phi = *carried.phi;
     const Instructions cycle = cycleOf(phi, loop);
-    InductionDescriptor induction;
-    RecurrenceDescriptor reduction;
-    if (cycle.empty()) {
-      each.kind = Kind::Delayed;
-    } else if (phi.getType()->isFloatingPointTy() &&
-               InductionDescriptor::isFPInductionPHI(&phi, &loop, &evolution, induction)) {
-      each.kind = Kind::Induction;
-    } else if (InductionDescriptor::isInductionPHI(&phi, &loop, &evolution, induction)) {
-      each.kind = Kind::Induction;
-      each.operation = names.of(*induction.getStep()) + (phi.getType()->isPointerTy() ? " bytes" : "");
-    } else if (const StringRef extremum = extremumOf(cycle); !extremum.empty()) {
-      each.kind = Kind::Reduction;
-      each.operation = extremum;
-    } else if (RecurrenceDescriptor::isReductionPHI(&phi, &loop, reduction, nullptr, nullptr, &dominators,
-                                                    &evolution)) {
-      each.kind = Kind::Reduction;
-      each.operation = operationOf(reduction.getRecurrenceKind());
-    }
+    Recurrence each{.kind = carried.kind, .floatingPoint = phi.getType()->isFPOrFPVectorTy()};
+    if (carried.step)
+      each.operation = names.of(*carried.step) + (phi.getType()->isPointerTy() ? " bytes" : "");
+    else if (carried.kind == Kind::Reduction)
+      each.operation = operationOf(carried.operation);
     // An induction that LLVM has widened or replaced has lost its source name with the old phi.
     each.name = names.of(phi, each.kind == Kind::Induction ? "index" : "a temporary");
     each.masked = each.kind == Kind::Reduction && isMasked(cycle);

@@ -5,8 +5,11 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 using namespace llvm;
 
@@ -44,17 +47,7 @@ void take(Value *value, int depth, const Loop &nest, Boundary &boundary) {
   boundary.recomputed.insert(instruction);
 }
 
-} // namespace
-
-Boundary boundaryOf(const Loop &nest) {
-  Boundary boundary;
-  for (BasicBlock *block : nest.blocks())
-    for (Instruction &instruction : *block)
-      for (Value *operand : instruction.operand_values())
-        take(operand, 0, nest, boundary);
-  return boundary;
-}
-
+/// What is known of a value, as the attributes of a parameter.
 AttributeSet factsOf(Value &value, ScalarEvolution &evolution, const DataLayout &layout) {
   AttrBuilder facts(value.getContext());
   if (value.getType()->isPointerTy()) {
@@ -72,15 +65,9 @@ AttributeSet factsOf(Value &value, ScalarEvolution &evolution, const DataLayout 
   return AttributeSet::get(value.getContext(), facts);
 }
 
-void copyCodeAttributes(const Function &from, Function &to) {
-  for (const Attribute attribute : from.getAttributes().getFnAttrs())
-    if (attribute.isStringAttribute() ||
-        is_contained({Attribute::OptimizeForSize, Attribute::MinSize, Attribute::MustProgress,
-                      Attribute::UWTable, Attribute::StrictFP},
-                     attribute.getKindAsEnum()))
-      to.addFnAttr(attribute);
-}
-
+/// Records, as alias scopes on the copies of a nest's accesses, which of them LLVM knows not to alias. LLVM
+/// infers that from allocations, `restrict` and escapes elsewhere in the function. Without the scopes the
+/// copy would get runtime checks that the program lacks.
 void copyAliasFacts(const Loop &nest, AAResults &aliases, ValueToValueMapTy &copies) {
   constexpr std::size_t mostObjects = 64;
   struct Object {
@@ -118,6 +105,80 @@ void copyAliasFacts(const Loop &nest, AAResults &aliases, ValueToValueMapTy &cop
       extend(LLVMContext::MD_noalias, apart);
     }
   }
+}
+
+} // namespace
+
+Boundary boundaryOf(const Loop &nest) {
+  Boundary boundary;
+  for (BasicBlock *block : nest.blocks())
+    for (Instruction &instruction : *block)
+      for (Value *operand : instruction.operand_values())
+        take(operand, 0, nest, boundary);
+  return boundary;
+}
+
+void copyCodeAttributes(const Function &from, Function &to) {
+  for (const Attribute attribute : from.getAttributes().getFnAttrs())
+    if (attribute.isStringAttribute() ||
+        is_contained({Attribute::OptimizeForSize, Attribute::MinSize, Attribute::MustProgress,
+                      Attribute::UWTable, Attribute::StrictFP},
+                     attribute.getKindAsEnum()))
+      to.addFnAttr(attribute);
+}
+
+SmallVector<BasicBlock *> Outliner::exitsOf(const Loop &nest) {
+  SmallVector<BasicBlock *> exits;
+  nest.getUniqueExitBlocks(exits);
+  erase_if(exits, std::mem_fn(&BasicBlock::isEHPad));
+  return exits;
+}
+
+void Outliner::run(BasicBlock &preheader, FunctionAnalysisManager &analyses, ExitWriter writeExit) {
+  Function &owner = *nest_.getHeader()->getParent();
+  copyCodeAttributes(owner, function_);
+  function_.addFnAttr(Attribute::NoInline);
+  for (const auto &[parameter, argument] : zip(boundary_.parameters, function_.args())) {
+    copies_[parameter] = &argument;
+    function_.addParamAttrs(
+        argument.getArgNo(),
+        AttrBuilder(
+            owner.getContext(),
+            factsOf(*parameter, analyses.getResult<ScalarEvolutionAnalysis>(owner), owner.getDataLayout())));
+  }
+  copies_[nest_.getLoopPreheader()] = &preheader;
+  IRBuilder<> ir(&preheader);
+  ir.CreateBr(nest_.getHeader());
+  for (Instruction *instruction : reverse(boundary_.recomputed)) {
+    copies_[instruction] = instruction->clone();
+    cast<Instruction>(copies_[instruction])->insertBefore(function_.getEntryBlock().begin());
+  }
+  for (BasicBlock *block : nest_.blocks()) {
+    BasicBlock *copy = CloneBasicBlock(block, copies_, "", &function_);
+    copies_[block] = copy;
+    if (auto *invoke = dyn_cast<InvokeInst>(copy->getTerminator())) {
+      CallInst *call = createCallMatchingInvoke(invoke);
+      call->insertBefore(invoke->getIterator());
+      invoke->replaceAllUsesWith(call);
+      BranchInst::Create(invoke->getNormalDest(), invoke->getIterator());
+      invoke->eraseFromParent();
+    }
+  }
+  for (const auto &[number, exit] : enumerate(exitsOf(nest_))) {
+    ir.SetInsertPoint(BasicBlock::Create(owner.getContext(), "", &function_));
+    copies_[exit] = ir.GetInsertBlock();
+    for (const PHINode &phi : exit->phis())
+      ir.Insert(phi.clone());
+    writeExit(ir, *exit, number);
+  }
+  const RemapFlags flags = RF_IgnoreMissingLocals |
+                           (function_.getParent() == owner.getParent() ? RF_NoModuleLevelChanges : RF_None);
+  for (Instruction &instruction : instructions(function_)) {
+    instruction.dropDbgRecords();
+    instruction.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+    RemapInstruction(&instruction, copies_, flags);
+  }
+  copyAliasFacts(nest_, analyses.getResult<AAManager>(owner), copies_);
 }
 
 } // namespace looptune

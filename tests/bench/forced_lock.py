@@ -19,7 +19,7 @@ from random import Random
 
 LLVM_KINDS = ("vectorize", "interleave", "unroll", "unroll_and_jam", "distribute")
 GUARD_KINDS = ("guard", "guard_value", "guard_cpu")
-NEST_KINDS = ("outer_vectorize", "outer_jam", "outer_split", "outer_interchange", "outer_tile", "outer_schedule", "search_vectorize")
+NEST_KINDS = ("outer_vectorize", "outer_jam", "outer_split", "outer_interchange", "outer_tile", "outer_schedule", "outer_fuse", "search_vectorize")
 KINDS = LLVM_KINDS + GUARD_KINDS + NEST_KINDS
 NEST_CLAUSE = re.compile(rf"({'|'.join(NEST_KINDS)})\(\w+\)")
 
@@ -95,6 +95,10 @@ def nest_clauses(random: Random, kind: str, nest: Loop) -> Hints:
     pick = random.choice
     if kind == "search_vectorize":
         return {each: f"search_vectorize({pick([2, 4, 8, 32])})" for each in nest.preorder() if not each.inner}
+    if kind == "outer_fuse":
+        first = pick([each.inner[0] for each in nest.preorder() if len(each.inner) > 1] + [nest])
+        count = pick([2, 2, 2, 3])
+        return {first: f"outer_fuse({count}) {f'guard_siblings({count})' * (first is nest)} {pick(['', '', 'outer_vectorize(4)', 'outer_jam(2)']) * bool(first.inner)}"}
     if kind == "outer_schedule":
         return {nest: "outer_schedule(polly)"}
     # A loop with none inside may get some by inlining.
@@ -142,7 +146,7 @@ def lock_text(hints: Hints) -> str:
     entries = [json.dumps({"hint": " ".join(hint.split()), "function": loop.function, "place": f"{loop.file}:{loop.function}:{loop.code}:{loop.ordinal}",
                            "class": "exact", "speedup": 2, "file": loop.file, "code": loop.code, "ordinal": loop.ordinal, "target": loop.target,
                            "llvm": llvm_version()}) for loop, hint in hints.items()]
-    return '{"looptune_lock": 2, "loops": [\n' + ",\n".join(entries) + "\n]}\n"
+    return '{"looptune_lock": 4, "loops": [\n' + ",\n".join(entries) + "\n]}\n"
 
 
 def main() -> None:

@@ -244,6 +244,38 @@ class Triangles(Loop):
         self.hints = [f"{self.pick('guard(no_overlap)', 'guard(no_overlap) guard(errno) guard_cpu(3)', '')} {plan} outer_split(enable)", ""] + [""] * bool(deeper)
 
 
+class Siblings(Loop):
+    """Loops that follow each other, and read what the ones before have stored, or just miss it."""
+
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed)
+        self.output = self.input = "unsigned char" if strict_aliasing else self.pick("float", "float", "double", "unsigned", "short")
+        self.real = self.output in ("float", "double")
+        count, self.is_nest = self.pick(2, 2, 2, 3), self.random.random() < 0.35
+        self.downwards = self.random.random() < 0.25
+        between = lambda: self.pick(*[""] * 12, "sum += total0 > 1;", "out[0] = total0;", "scale = in[k];", "scale = out[2];", "scale = total0;", "if (k > 3)", "if (in[0] > 1)")
+        loops = self.loop(0) + "".join(f" {between()} {self.loop(at)}" for at in range(1, count))
+        enclosed = self.random.random() < 0.3
+        self.text = (f"{self.output} total0 = 1, total1 = in[1], total2 = 3, scale = 2; " + (f"for (int t = 0; t < k - 1; t++) {{ {loops} }}" if enclosed else loops) +
+                     " out[3] = total0; out[4] = total1; out[5] = total2;")
+        guards = self.pick("guard(no_overlap)", "guard(no_overlap)", "guard(no_overlap) guard_cpu(3)", "guard_min_trips(1)", "guard_min_trips(3)")
+        fuse = f"outer_fuse({count}) {self.pick('', '', 'outer_vectorize(4)', 'outer_jam(2)') * self.is_nest}"
+        own = f"{fuse} {guards} guard_siblings({count})"
+        self.hints = (self.pick([guards, f"{fuse} guard(enclosed)"], ["", own]) if enclosed else [own]) + [""] * (count * (1 + self.is_nest) - 1)
+
+    def loop(self, at):
+        count = self.pick("n", "n", "n", "(n + m)", "(n + 2)", "p->n", "m")
+        usual = f"for (int i = {count} - 1; i >= 0; i--)" if self.downwards else f"for (int i = 0; i < {count}; i++)"
+        near = lambda: self.pick(*[""] * 4, " + 1", " + 2", " - 1", " - 2", " + 9", " + k", " - m")
+        index = lambda: (self.pick(*[f"((long)i{near()}) * m + j"] * 6, f"i * m + j{near()}", "j * n + i", "j", "i") if self.is_nest else
+                         self.pick(*[f"(long)i{near()}"] * 12, "2 * i", "40 - (long)i", "7"))
+        load = lambda: self.pick(f"in[{index()}]", f"out[{index()}]", "scale", "i")
+        work = lambda: self.pick(f"out[{index()}] = {load()} / 2 + {load()};", f"out[{index()}] -= {load()};", f"total{at} = total{at} / 2 + {load()};",
+                                 f"out[{index()}] = total{at} += {load()};", f"if ({load()} > 1) out[{index()}] = 3;", f"sum += {load()} > 2;")
+        body = f"{{ {work()} {self.pick('', '', work())} }}"
+        return f"{self.pick(*[usual] * 5, self.head('i', count))} {self.head('j', 'm') * self.is_nest} {body}"
+
+
 class Extremes(Loop):
     """Loops that store, and keep a maximum or a minimum in ways of which only some may be reordered."""
 

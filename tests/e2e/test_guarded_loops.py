@@ -12,7 +12,7 @@ from pathlib import Path
 from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
-from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Tails, Triangles
+from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Siblings, Tails, Triangles
 from support import INPUTS, Case
 
 sys.path.append(str(Path(__file__).parent.parent / "bench"))
@@ -100,6 +100,9 @@ class GuardedLoops(Case):
 
     def test_no_split_changes_anything(self):
         self.compare(Triangles, 300, 1 / 4)
+
+    def test_no_fusion_changes_anything(self):
+        self.compare(Siblings, 200, 1 / 7)
 
     def test_no_extreme_changes_anything(self):
         self.compare(Extremes, 200, 1 / 3)

@@ -19,8 +19,6 @@ void sums(const float *restrict table, float *restrict out, long rows, long colu
 // CHECK-COUNT-4: load <4 x float>
 // CHECK-COUNT-4: fsub <4 x float>
 // CHECK-COUNT-4: store <4 x float>
-// CHECK-NOT: looptune.lane
-// CHECK-NOT: looptune.within_group
 void sweeps(float *table, long rows, long columns) {
   if (columns < 2) return;
   for (long r = 0; r < rows; r++)

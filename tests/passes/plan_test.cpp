@@ -68,21 +68,23 @@ constexpr const char *transposed = "EACH(i) EACH(j) c[j * n + i] = a[i * n + j];
 
 TEST(Plan, ChangesNoIrUntilItIsEmitted) {
   for (const auto &[body, kind, size] : std::initializer_list<std::tuple<const char *, Kind, unsigned>>{
-           {columns, Kind::Vectorize, 8},
-           {columns, Kind::Jam, 4},
-           {columns, Kind::Interchange, 0},
-           {transposed, Kind::Interchange, 0},
-           {transposed, Kind::Tile, 32},
+           {columns, &Settings::outerWidth, 8},
+           {columns, &Settings::outerJam, 4},
+           {columns, &Settings::interchange, 0},
+           {transposed, &Settings::interchange, 0},
+           {transposed, &Settings::tile, 32},
            {"EACH(i) { float sum = 0; for (int k = at[i]; k < at[i + 1]; k++) sum += a[k]; c[i] = sum; }",
-            Kind::Vectorize, 4},
-           {"EACH(i) if (at[i] == 7) return i;", Kind::SkipAhead, 16}}) {
+            &Settings::outerWidth, 4},
+           {"EACH(i) if (at[i] == 7) return i;", &Settings::searchWidth, 16},
+           {"EACH(i) c[i] = a[i] * a[i]; float sum = 0; EACH(i) sum += c[i + 1]; return sum;",
+            &Settings::fuse, 2}}) {
     SCOPED_TRACE(body);
     Prepared nest(body);
     const std::string before = nest.text();
     OrRefusal<Plan> plan = nest.plan(kind, 0, size);
     ASSERT_TRUE(plan) << plan.refusal().text();
     EXPECT_EQ(nest.text(), before);
-    emit(*plan, nest.analyses);
+    plan->emit(nest.analyses);
     EXPECT_NE(nest.text(), before);
     EXPECT_FALSE(llvm::verifyFunction(nest.function(), &llvm::errs()));
   }
@@ -91,8 +93,10 @@ TEST(Plan, ChangesNoIrUntilItIsEmitted) {
 TEST(Plan, RefusesWithACodeAndChangesNoIr) {
   for (const auto &[body, kind, expected] :
        std::initializer_list<std::tuple<const char *, Kind, const Cause *>>{
-           {"float sum = 0; EACH(i) EACH(j) sum += a[i * n + j]; *c = sum;", Kind::Vectorize, &cause::serial},
-           {"EACH(i) for (long j = 0; j < i; j++) c[i] += a[j];", Kind::Jam, &cause::diverges}}) {
+           {"float sum = 0; EACH(i) EACH(j) sum += a[i * n + j]; *c = sum;", &Settings::outerWidth,
+            &cause::serial},
+           {"EACH(i) for (long j = 0; j < i; j++) c[i] += a[j];", &Settings::outerJam, &cause::diverges},
+           {"EACH(i) c[i] += a[i];", &Settings::fuse, &cause::noSiblings}}) {
     SCOPED_TRACE(body);
     Prepared nest(body);
     const std::string before = nest.text();

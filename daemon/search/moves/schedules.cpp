@@ -23,6 +23,13 @@ Settings hintIn(const NestHints &hints, unsigned loop) {
   return hints.contains(loop) ? hints.at(loop) : Settings();
 }
 
+Settings together(Settings hint, const Settings &more) {
+  for (const HintKind &kind : hintKinds())
+    if (kind.valueIn(more) > 0)
+      kind.copy(more, hint);
+  return hint;
+}
+
 bool has(const NestHints &hints, auto member) {
   return std::ranges::any_of(hints, [&](const auto &each) { return static_cast<bool>(each.second.*member); });
 }
@@ -41,7 +48,7 @@ SettingsList resized(const Settings &hint, double trips) {
   SettingsList list;
   for (const HintKind &kind : hintKinds()) {
     const unsigned size = kind.valueIn(hint);
-    if (kind.placement != HintKind::Placement::Nest || !kind.isCount() || size == 0)
+    if (kind.placement != HintKind::Placement::Nest || !kind.isCount() || kind.joinsSiblings || size == 0)
       continue;
     const bool doubles = kind.powersOfTwo || kind.multiplies == HintKind::Multiplies::Nothing;
     for (const unsigned other :
@@ -104,15 +111,24 @@ std::vector<NestHints> Schedules::withTiles(const NestHints &hints, unsigned loo
 }
 
 std::vector<NestHints> Schedules::listOpening() const {
-  std::vector<NestHints> orders{{}};
-  for (const unsigned loop : loops_)
-    if (context_.model(loop).may_be_interchanged())
-      orders.push_back({{loop, {.interchange = true}}});
-  std::vector<NestHints> all(std::next(orders.begin()), orders.end());
+  // A copy of sibling nests is there for the steps that join them.
+  const unsigned siblings = guardsOn(base_, loop_).siblings;
+  std::vector<NestHints> orders;
+  for (const unsigned loop : loops_) {
+    Space space = context_.spaceOf(loop);
+    space.loop.siblings = loop == loop_ ? siblings : 0;
+    for (const Settings &order : space.reorderings())
+      if (asksFor(&HintKind::joinsSiblings, order) == (siblings > 0))
+        orders.push_back({{loop, order}});
+  }
+  std::vector<NestHints> all = orders;
+  if (siblings == 0)
+    orders.insert(orders.begin(), NestHints());
   for (const NestHints &order : orders)
     for (const unsigned loop : loops_)
-      for (const Settings &step : order.contains(loop) ? SettingsList() : groupingsOf(loop, order)) {
-        const NestHints single = all.emplace_back(changed(order, loop, step));
+      for (const Settings &step :
+           hintIn(order, loop).interchange ? SettingsList() : groupingsOf(loop, order)) {
+        const NestHints single = all.emplace_back(changed(order, loop, together(hintIn(order, loop), step)));
         // A jam around them makes a block of results in registers.
         for (const unsigned outer : loops_)
           if (step.searchWidth == 0 && !step.split && (step.outerJam == 0 || order.empty()) &&
@@ -160,7 +176,7 @@ std::vector<Schedules::Costed> Schedules::planned(const std::vector<NestHints> &
     wire::Job &job =
         jobs.emplace_back(jobOf(with({}, loop_, toHint(guardsOn(base_, loop_))), wire::Job::PLANS));
     job.set_in_words(inWords);
-    for (const unsigned loop : nestOf(context_, loop_))
+    for (const unsigned loop : regionOf(context_, base_, loop_))
       (*job.mutable_trip_counts())[loop] = context_.tripCount(loop);
     for (const NestHints *hints : asked)
       for (v1::Variant &schedule = *job.add_schedules(); const auto &[loop, hint] : *hints)
@@ -294,8 +310,36 @@ std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsign
   return outermostOf(context, loops);
 }
 
+std::optional<v1::Variant> withSiblings(const TuningContext &context, const v1::Variant &base, unsigned loop,
+                                        unsigned count) {
+  // Each iteration beyond those of the shortest loop runs alone.
+  constexpr double alikeWithin = 1.5;
+  const auto &followers = context.study.loops(static_cast<int>(loop)).followers();
+  const auto isAlike = [&](unsigned each) {
+    const double ratio = context.tripCount(each) / context.tripCount(loop);
+    return context.study.loops(static_cast<int>(each)).guards().countable() && ratio < alikeWithin &&
+           ratio * alikeWithin > 1;
+  };
+  if (std::cmp_greater_equal(count - 1, followers.size() + 1) || !isAlike(loop) ||
+      !std::all_of(followers.begin(), followers.begin() + count - 1, isAlike))
+    return std::nullopt;
+  Settings guards = generalGuardsOf(context, loop);
+  guards.noOverlap = true;
+  guards.minTrips = 0;
+  guards.siblings = count;
+  const v1::Variant own = with({}, loop, toHint(guards));
+  v1::Variant variant = base;
+  for (const unsigned each : regionOf(context, own, loop))
+    variant =
+        without(variant, regionOf(context, variant, guardAround(context, variant, each).value_or(each)));
+  return with(variant, loop, toHint(guards));
+}
+
 Variants withPolly(const TuningContext &context, const v1::Variant &base, unsigned loop, bool isAroundNests) {
-  const v1::Variant cleared = withoutNest(context, base, loop);
+  // A copy of sibling nests goes as a whole.
+  const unsigned around = guardAround(context, base, loop).value_or(loop);
+  const v1::Variant cleared =
+      without(base, regionOf(context, base, guardsOn(base, around).siblings > 0 ? around : loop));
   const Settings guarded = withGuardsOf(generalGuardsOf(context, loop), {.polly = true});
   Settings bare = guarded;
   bare.noOverlap = false;

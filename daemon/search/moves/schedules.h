@@ -56,6 +56,10 @@ private:
 
 /// The outermost of the loops that can have a nest hint other than Polly's.
 std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsigned> loops);
+/// `base` with the guards that put the loop and those after it, `count` in all, into one copy with no other
+/// hint. Nothing unless they run about equally often.
+std::optional<v1::Variant> withSiblings(const TuningContext &context, const v1::Variant &base, unsigned loop,
+                                        unsigned count);
 /// Polly's schedule in place of the hints in the loop's nest. If that is around other nests, it is also tried
 /// with no test for overlap: with `noalias`, GVN turns loads into phis, and those add dependences that block
 /// Polly.

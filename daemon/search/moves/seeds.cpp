@@ -8,7 +8,7 @@ namespace {
 Settings nestHintOf(const Settings &won) {
   Settings hint{.unroll = won.unroll == Settings::Unroll::Off ? won.unroll : Settings::Unroll::Unset};
   for (const HintKind &kind : hintKinds())
-    if (kind.placement == HintKind::Placement::Nest)
+    if (kind.placement == HintKind::Placement::Nest && !kind.joinsSiblings)
       kind.copy(won, hint);
   return hint;
 }
@@ -20,7 +20,7 @@ NestHints nestHintsOf(const TuningContext &context, unsigned root,
   for (const unsigned loop : nestOf(context, root))
     if (const Settings hint = nestHintOf(wonOn(loop)); hint != Settings{} && context.isSelected(loop))
       hints[loop] = hint;
-  const auto isStep = [](const auto &each) { return hasNestKinds(each.second) && !each.second.polly; };
+  const auto isStep = [](const auto &each) { return hasNestKinds(each.second); };
   return std::ranges::any_of(hints, isStep) ? hints : NestHints();
 }
 

@@ -53,7 +53,7 @@ std::string describeApart(const MemoryPairs &pairs, SourceNames &names) {
 
 /// Empty if there is no obstacle to the step.
 std::string describeObstacle(const NestOffer &offer, Step::Kind kind, SourceNames &names) {
-  const Obstacle obstacle = offer.steps.contains(kind) ? offer.steps.at(kind) : Obstacle();
+  const Obstacle obstacle = offer.obstacleTo(kind);
   const auto nameOf = [&](Value *array) { return array ? names.find(*array) : ""; };
   const std::string stored = obstacle ? nameOf(obstacle->arrays.first) : "";
   const std::string other = obstacle ? nameOf(obstacle->arrays.second) : "";
@@ -82,14 +82,14 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
     model.add_guards(absl::StrCat("the value of `", each.name(), "` (",
                                   std::string(Invariant::roleNames.at(each.role())), each.rank(), ")"));
   }
-  const Step::Kind lanes = loop.isInnermost() ? Step::Kind::SkipAhead : Step::Kind::Vectorize;
+  const Step::Kind lanes = loop.isInnermost() ? &Settings::searchWidth : &Settings::outerWidth;
   model.set_may_be_lanes(offer.nest.allows(lanes));
-  model.set_may_be_jammed(offer.nest.allows(Step::Kind::Jam));
-  model.set_may_be_split(offer.nest.allows(Step::Kind::Split));
+  model.set_may_be_jammed(offer.nest.allows(&Settings::outerJam));
+  model.set_may_be_split(offer.nest.allows(&Settings::split));
   model.set_nest_obstacle(asText(describeObstacle(offer.nest, lanes, names)));
-  model.set_may_be_interchanged(offer.nest.allows(Step::Kind::Interchange));
-  model.set_may_be_tiled(offer.nest.allows(Step::Kind::Tile));
-  model.set_order_obstacle(asText(describeObstacle(offer.nest, Step::Kind::Interchange, names)));
+  model.set_may_be_interchanged(offer.nest.allows(&Settings::interchange));
+  model.set_may_be_tiled(offer.nest.allows(&Settings::tile));
+  model.set_order_obstacle(asText(describeObstacle(offer.nest, &Settings::interchange, names)));
   model.set_may_be_rescheduled(offer.nest.mayBeRescheduled);
   guards.set_callee(asText(offer.callee));
   if (!offer.callee.empty())

@@ -4,6 +4,8 @@
 #include "passes/exactness/folding.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/extract/lift.h"
+#include "passes/hint/candidates.h"
+#include "passes/model/siblings.h"
 #include "passes/source/source_names.h"
 #include "passes/summary/loop_model.h"
 #include "passes/transform/flags/quiet.h"
@@ -194,6 +196,11 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
     studies[id].set_count_is_named(model.countIsNamed);
     if (withGuards)
       studyGuards(loop, analyses, names, studies[id]);
+    const std::vector<Loop *> siblings =
+        siblingsFrom(loop, withGuards ? mostSiblings : 1,
+                     analyses.getResult<LoopAnalysis>(*loop.getHeader()->getParent()));
+    for (const Loop *next : drop_begin(siblings))
+      studies[id].add_followers(idOf(next).value_or(id));
     for (const Loop *inner : loop)
       if (const auto innerId = idOf(inner);
           innerId && innerId != id && !is_contained(studies[id].children(), *innerId))

@@ -15,6 +15,8 @@ struct Preamble {
   /// By stage.
   std::vector<llvm::Value *> isSafe;
   llvm::DenseMap<const llvm::Instruction *, llvm::Value *> strides{0};
+  /// Of the loops with row blocks.
+  llvm::DenseMap<const llvm::BasicBlock *, llvm::Value *> innerTrips{0};
 };
 
 /// What a group's body is written from.

@@ -40,6 +40,8 @@ Preamble writePreamble(const GroupedLoop &plan, ScalarEvolution &evolution) {
   for (const Instruction *access : make_first_range(model.accesses))
     if (const Term stride = plan.body.recipes.lookup(access).stride; stride.exists())
       preamble.strides[access] = tests.write(stride);
+  for (const auto &[header, trips] : plan.body.blockedLoops)
+    preamble.innerTrips[header] = tests.write(trips);
   return preamble;
 }
 

@@ -1,5 +1,6 @@
 #include "passes/transform/emit/loops.h"
 
+#include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
 #include "support/llvm_release.h"
 
@@ -29,6 +30,22 @@ Value *laneNumbers(IRBuilder<> &ir, Value *first, unsigned count) {
                       ir.CreateStepVector(FixedVectorType::get(ir.getInt64Ty(), count)));
 }
 
+BranchInst *writeCountedLoop(IRBuilder<> &ir, Value *count, function_ref<void()> writeBody) {
+  BasicBlock *before = ir.GetInsertBlock();
+  BasicBlock *header = BasicBlock::Create(ir.getContext(), "", before->getParent(), before->getNextNode());
+  BasicBlock *after = BasicBlock::Create(ir.getContext(), "", before->getParent(), header->getNextNode());
+  ir.CreateBr(header);
+  ir.SetInsertPoint(header);
+  PHINode *done = ir.CreatePHI(ir.getInt64Ty(), 2);
+  writeBody();
+  Value *next = ir.CreateNUWAdd(done, ir.getInt64(1));
+  done->addIncoming(ir.getInt64(0), before);
+  done->addIncoming(next, ir.GetInsertBlock());
+  BranchInst *latch = ir.CreateCondBr(ir.CreateICmpEQ(next, count), after, header);
+  ir.SetInsertPoint(after);
+  return latch;
+}
+
 AllocaInst *Variables::make(Type *type) {
   return made_.emplace_back(IRBuilder<>(&function_.getEntryBlock().front()).CreateAlloca(type));
 }
@@ -48,6 +65,13 @@ void copyMetadata(bool declaresScopes, const Instruction &from, Instruction &to)
   if (id)
     to.setMetadata(LLVMContext::MD_loop,
                    makeLoopId(to.getContext(), SmallVector<Metadata *>(drop_begin(id->operands()))));
+}
+
+void leaveUnhinted(Loop &loop) {
+  removeProperties(loop, isNestKey);
+  // What LLVM does to it says nothing of the hint.
+  if (keyOf(loop))
+    stampKey(loop, noKey);
 }
 
 MDNode *untouchedLoopId(LLVMContext &context) {

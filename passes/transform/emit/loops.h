@@ -23,6 +23,11 @@ struct Progression {
 /// The numbers from `first` on, in 64 bits.
 llvm::Value *laneNumbers(llvm::IRBuilder<> &ir, llvm::Value *first, unsigned count);
 
+/// Writes a loop that runs `count` times, which must be above 0, and leaves the builder after it. Returns its
+/// latch.
+llvm::BranchInst *writeCountedLoop(llvm::IRBuilder<> &ir, llvm::Value *count,
+                                   llvm::function_ref<void()> writeBody);
+
 /// Variables that become registers once the code that uses them is complete.
 class Variables {
 public:
@@ -39,6 +44,9 @@ private:
 /// Carries over what still holds of the metadata of an access, or of a loop's latch, among other iterations.
 /// If the nest declares scopes, they hold only within one iteration.
 void copyMetadata(bool declaresScopes, const llvm::Instruction &from, llvm::Instruction &to);
+
+/// For a copy of a loop that only does what the hinted one leaves.
+void leaveUnhinted(llvm::Loop &loop);
 
 /// Metadata for a loop that LLVM is to leave as it is.
 llvm::MDNode *untouchedLoopId(llvm::LLVMContext &context);

@@ -1,7 +1,6 @@
 // Carries out a BandPlan: the copies of the nest, and the loops over strips.
 #include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
-#include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
 #include "passes/transform/emit/emit.h"
 #include "passes/transform/emit/loops.h"
@@ -63,12 +62,9 @@ public:
     const DominatorTree dominators(function_);
     for (const LoopInfo loops(dominators); Loop *loop : loops.getLoopsInPreorder())
       if (unhinted_.contains(loop->getHeader())) {
-        removeProperties(*loop, isNestKey);
+        leaveUnhinted(*loop);
         if (interchangedNext_.contains(loop->getHeader()))
           attachHint(*loop, insideGuards(toHint({.interchange = true})));
-        // What LLVM does to these says nothing of the hint.
-        if (keyOf(*loop))
-          stampKey(*loop, noKey);
       } else if (loop->getHeader() == movedOut_) {
         // What the source says of an inner loop is not true of an outer one, or cannot be done to it.
         removeProperties(*loop, [](std::string_view key) {

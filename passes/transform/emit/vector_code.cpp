@@ -1,6 +1,5 @@
 #include "passes/transform/emit/vector_code.h"
 
-#include "passes/transform/emit/columns.h"
 #include "passes/transform/flags/opaque.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -10,8 +9,28 @@
 using namespace llvm;
 
 namespace looptune {
+namespace {
 
 using Form = LaneRecipe::Form;
+
+/// Square blocks lie side by side in the vectors. Each round interleaves two rows, as `unpcklps` and
+/// `unpckhps` do.
+SmallVector<Value *> transposed(IRBuilder<> &ir, SmallVector<Value *> rows, int lanes) {
+  const int side = static_cast<int>(rows.size());
+  for (int round = 1; round < side; round *= 2) {
+    SmallVector<Value *> next;
+    for (int row = 0; row < side; ++row) {
+      SmallVector<int> mask;
+      for (int lane = 0; lane < lanes; ++lane)
+        mask.push_back((lane / side * side) + (row % 2 * side / 2) + (lane % side / 2) + (lane % 2 * lanes));
+      next.push_back(ir.CreateShuffleVector(rows[row / 2], rows[(row / 2) + (side / 2)], mask));
+    }
+    rows = std::move(next);
+  }
+  return rows;
+}
+
+} // namespace
 
 VectorCode::Storage VectorCode::newStorage(const Value &value) const {
   return {body_.lanes.irregular.contains(&value) ? nullptr : variables_.make(value.getType()),
@@ -93,9 +112,11 @@ Value *VectorCode::writeLanes(Instruction &instruction, Value *mask) {
   case Form::Reversed:
   case Form::Gather:
     return widenAccess(instruction, form, mask);
+  case Form::RowBlock:
+    return tripOfBlock_ && isInBlocks(instruction) ? writeRowBlock(instruction, *tripOfBlock_)
+                                                   : repeat(instruction);
   case Form::Replicate:
   case Form::LaneByLane:
-  case Form::RowBlock:
     return repeat(instruction, mask);
   case Form::Widen:
   case Form::Uniform:
@@ -129,18 +150,60 @@ Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
             ir_.CreateSelect(mask, vectorOf(operand),
                              harmless(*ir_.GetInsertBlock()->getParent(), vectorType(operand->getType()))),
             lane);
-      if (!body_.lanes.varies(operand))
-        return scalarOf(operand);
-      Value *stride =
-          operand == getLoadStorePointerOperand(&instruction) ? strides_.lookup(&instruction) : nullptr;
-      return stride ? ir_.CreatePtrAdd(scalarOf(operand), ir_.CreateMul(stride, ir_.getInt64(lane)))
-                    : ir_.CreateExtractElement(vectorOf(operand), lane);
+      return inLane(instruction, operand, lane);
     });
-    if (isa<LoadInst, StoreInst>(one))
-      markLane(*one, lane);
     result = result ? ir_.CreateInsertElement(result, one, lane) : nullptr;
   }
   return result;
+}
+
+Value *VectorCode::inLane(Instruction &user, Value *operand, unsigned lane) {
+  if (!body_.lanes.varies(operand))
+    return scalarOf(operand);
+  Value *stride = operand == getLoadStorePointerOperand(&user) ? strides_.lookup(&user) : nullptr;
+  return stride ? ir_.CreatePtrAdd(scalarOf(operand), ir_.CreateMul(stride, ir_.getInt64(lane)))
+                : ir_.CreateExtractElement(vectorOf(operand), lane);
+}
+
+bool VectorCode::isInBlocks(const Instruction &instruction) const {
+  return body_.recipes.lookup(&instruction).form == Form::RowBlock &&
+         width_ % tripsPerBlock(instruction) == 0;
+}
+
+Value *VectorCode::writeRowBlock(Instruction &access, unsigned trip) {
+  const unsigned side = tripsPerBlock(access);
+  const unsigned column = body_.recipes.at(&access).descends ? side - 1 - (trip % side) : trip % side;
+  const std::int64_t below = std::int64_t{column} * (rowBlockBytes / side);
+  const Align alignment = commonAlignment(getLoadStoreAlignment(&access), below);
+  const auto startOf = [&](unsigned lane) {
+    return ir_.CreatePtrAdd(inLane(access, getLoadStorePointerOperand(&access), lane), ir_.getInt64(-below));
+  };
+  SmallVector<Value *> &columns = columns_[&access];
+  columns.resize(side);
+  if (isa<StoreInst>(access)) {
+    columns[column] = vectorOf(access.getOperand(0));
+    if (trip % side < side - 1)
+      return nullptr;
+    const SmallVector<Value *> rows = transposed(ir_, columns, static_cast<int>(width_));
+    for (unsigned lane = 0; lane < width_; ++lane) {
+      Value *part =
+          ir_.CreateShuffleVector(rows[lane % side], createSequentialMask(lane / side * side, side, 0));
+      copyMetadata(body_.declaresScopes, access, *ir_.CreateAlignedStore(part, startOf(lane), alignment));
+    }
+    return nullptr;
+  }
+  for (unsigned row = 0; row < side && trip % side == 0; ++row) {
+    SmallVector<Value *> parts;
+    for (unsigned lane = row; lane < width_; lane += side) {
+      parts.push_back(
+          ir_.CreateAlignedLoad(FixedVectorType::get(access.getType(), side), startOf(lane), alignment));
+      copyMetadata(body_.declaresScopes, access, *cast<Instruction>(parts.back()));
+    }
+    columns[row] = parts.size() > 1 ? concatenateVectors(ir_, parts) : parts[0];
+  }
+  if (trip % side == 0)
+    columns = transposed(ir_, columns, static_cast<int>(width_));
+  return columns[column];
 }
 
 Value *VectorCode::widenCall(CallInst &call) {

@@ -37,6 +37,11 @@ public:
   /// Until the next call, which must come in the same block, what is written raises no floating-point flag in
   /// the lanes that the mask leaves out. It is null for none.
   void silenceOutside(llvm::Value *mask);
+  /// Whether it is a row block that the lanes fill.
+  [[nodiscard]] bool isInBlocks(const llvm::Instruction &instruction) const;
+  /// All the trips of a block must be written in turn, with no branch between them. Without a trip, a row
+  /// block goes lane by lane.
+  void setTripOfBlock(std::optional<unsigned> trip) { tripOfBlock_ = trip; }
 
 private:
   llvm::Value *writeLanes(llvm::Instruction &instruction, llvm::Value *mask);
@@ -46,6 +51,8 @@ private:
   /// Makes an unmasked access, or a call, for each lane in turn. A lane that `mask` leaves out passes
   /// numbers that raise no flag and set no errno.
   llvm::Value *repeat(llvm::Instruction &instruction, llvm::Value *mask = nullptr);
+  llvm::Value *inLane(llvm::Instruction &user, llvm::Value *operand, unsigned lane);
+  llvm::Value *writeRowBlock(llvm::Instruction &access, unsigned trip);
   llvm::Instruction *copyWith(llvm::Instruction &instruction,
                               llvm::function_ref<llvm::Value *(llvm::Value *)> operandOf,
                               llvm::Type *type = nullptr);
@@ -59,6 +66,9 @@ private:
   Variables &variables_;
   Strides strides_;
   llvm::DenseMap<const llvm::Value *, Storage> storage_;
+  std::optional<unsigned> tripOfBlock_;
+  /// For each row block, its vector in each trip, by rising address.
+  llvm::DenseMap<const llvm::Instruction *, llvm::SmallVector<llvm::Value *>> columns_;
   std::optional<Silencer> silencer_;
   /// While there is a silencer: the vectors that it has seen.
   llvm::DenseMap<const llvm::Value *, llvm::Value *> inBlock_;

@@ -5,7 +5,6 @@
 // may differ narrows a mask instead, and both sides run. An inner loop repeats for as long as any lane stays
 // in it.
 #include "passes/exactness/float_flags.h"
-#include "passes/transform/emit/columns.h"
 #include "passes/transform/emit/group.h"
 #include "passes/transform/emit/vector_code.h"
 
@@ -136,25 +135,57 @@ private:
     }
   }
 
+  /// 0 if the loop has no row block that the group's lanes fill.
+  [[nodiscard]] unsigned tripsPerBlockOf(const Loop &loop) const {
+    unsigned most = 0;
+    for (const Instruction &each : *loop.getHeader())
+      most = std::max(most, code_.isInBlocks(each) ? tripsPerBlock(each) : 0);
+    return most;
+  }
+
+  /// Runs the trips that fill row blocks. Returns whether any are left.
+  Value *writeBlocksOfTrips(const Loop &loop) {
+    const unsigned size = tripsPerBlockOf(loop);
+    if (size == 0)
+      return ir_.getTrue();
+    Value *trips = group_.preamble.innerTrips.lookup(loop.getHeader());
+    Value *blocks = ir_.CreateUDiv(trips, ir_.getInt64(size));
+    onlyIf(ir_.CreateIsNotNull(blocks), [&] {
+      BranchInst *latch = writeCountedLoop(ir_, blocks, [&] {
+        for (unsigned trip = 0; trip < size; ++trip) {
+          code_.setTripOfBlock(trip);
+          forget(loop);
+          writeBody(loop);
+        }
+      });
+      copyMetadata(group_.body.declaresScopes, *loop.getLoopLatch()->getTerminator(), *latch);
+    });
+    code_.setTripOfBlock(std::nullopt);
+    return ir_.CreateIsNotNull(ir_.CreateURem(trips, ir_.getInt64(size)));
+  }
+
   void writeLoop(const Loop &loop) {
     const Entry &entry = entries_[loop.getHeader()];
     Value *entered = isReached(loop.getLoopPreheader());
     if (Value *mask = maskOf(loop.getLoopPreheader()))
       entered = ir_.CreateLogicalAnd(entered, ir_.CreateOrReduce(mask));
     onlyIf(entered, [&] {
-      BasicBlock *header = newBlock();
-      ir_.CreateBr(header);
-      ir_.SetInsertPoint(header);
-      forget(loop);
-      writeBody(loop);
-      Value *repeats = lanes_.masks.lookup(loop.getHeader()) == loop.getHeader()
-                           ? ir_.CreateOrReduce(code_.load(entry.arriving))
-                           : code_.load(entry.reached);
-      BasicBlock *after = newBlock();
-      BranchInst *latch = ir_.CreateCondBr(repeats, header, after);
-      copyMetadata(group_.body.declaresScopes, *loop.getLoopLatch()->getTerminator(), *latch);
-      markWithinGroup(*latch);
-      ir_.SetInsertPoint(after);
+      onlyIf(writeBlocksOfTrips(loop), [&] {
+        BasicBlock *header = newBlock();
+        ir_.CreateBr(header);
+        ir_.SetInsertPoint(header);
+        forget(loop);
+        writeBody(loop);
+        Value *repeats = lanes_.masks.lookup(loop.getHeader()) == loop.getHeader()
+                             ? ir_.CreateOrReduce(code_.load(entry.arriving))
+                             : code_.load(entry.reached);
+        BasicBlock *after = newBlock();
+        BranchInst *latch = ir_.CreateCondBr(repeats, header, after);
+        copyMetadata(group_.body.declaresScopes, *loop.getLoopLatch()->getTerminator(), *latch);
+        if (tripsPerBlockOf(loop) > 0)
+          latch->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
+        ir_.SetInsertPoint(after);
+      });
       for (Instruction &each : *loop.getHeader())
         if (timeOf(each) == LaneRecipe::Time::AfterItsLoop)
           code_.write(each, maskOf(loop.getHeader()));

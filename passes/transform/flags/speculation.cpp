@@ -138,9 +138,9 @@ bool isShort(const Loop &loop, ScalarEvolution &evolution) {
 
 /// Whether LLVM's vectoriser may run lanes past the loop's end.
 bool mayOverrun(const Loop &loop, ScalarEvolution &evolution) {
-  const Settings hint = readSettings(readHint(loop.getLoopID()));
-  return !loop.getExitingBlock() || masksLastVector(hint) || loop.getHeader()->getParent()->hasOptSize() ||
-         (isShort(loop, evolution) && hint.width <= 1);
+  const Settings hint = settingsOf(loop);
+  return !loop.getExitingBlock() || asksFor(&HintKind::masksLastVector, hint) ||
+         loop.getHeader()->getParent()->hasOptSize() || (isShort(loop, evolution) && hint.width <= 1);
 }
 
 class Settler {

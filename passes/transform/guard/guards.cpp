@@ -14,6 +14,7 @@
 #include "passes/transform/guard/cpu_cases.h"
 #include "passes/transform/guard/rounding.h"
 #include "passes/transform/region/canonical.h"
+#include "passes/transform/region/enclosure.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -76,7 +77,7 @@ void settle(const NestCopy &copy) {
 Obstacle excessOfFullUnrolling(const NestCopy &copy) {
   Growth most;
   for (const Loop *loop : copy.get<LoopAnalysis>().getLoopsInPreorder())
-    if (readSettings(hintOf(*loop)).unroll == Settings::Unroll::Full)
+    if (settingsOf(*loop).unroll == Settings::Unroll::Full)
       most.copies = std::max<std::uint64_t>(
           most.copies, copy.get<ScalarEvolutionAnalysis>().getSmallConstantTripCount(loop));
   const std::string excess = most.excess();
@@ -159,14 +160,21 @@ private:
     const auto tell = [&](const Plan &plan) {
       Shapes shapes;
       SourceNames names(shapes);
-      for_each(describe(plan, names), hooks_.onPlan);
+      for_each(plan.describe(names), hooks_.onPlan);
     };
     return {hooks_.mayFork, hooks_.onPlan ? std::function(tell) : nullptr};
   }
 
   void guard(BasicBlock &header) {
-    const Settings guards = guardsOf(readSettings(hintOf(loopAt(header))));
+    const Settings guards = guardsOf(settingsOf(loopAt(header)));
     Obstacle refusal = refuseIf(guards.enclosed, cause::notEnclosed);
+    if (!refusal && guards.siblings > 0) {
+      OrRefusal<BranchInst *> latch = enclose(prepared(header), guards.siblings, analyses_);
+      if (refusal = latch.obstacle(); latch) {
+        guard(*(*latch)->getSuccessor(0));
+        return dissolve(**latch, analyses_);
+      }
+    }
     if (!refusal && hooks_.objection)
       refusal = hooks_.objection(loopAt(header));
     if (!refusal)
@@ -281,6 +289,9 @@ private:
     for (Loop *loop : copy.nest().getLoopsInPreorder())
       if (const Hint hint = hintOf(*loop); hasGuards(hint) && guardsOf(readSettings(hint)) == Settings{})
         attachHint(*loop, insideGuards(hint));
+    if (auto *latch = dyn_cast<BranchInst>(copy.nest().getLoopLatch()->getTerminator());
+        latch && endsEnclosure(*latch))
+      dissolve(*latch, analyses_);
     copy.forgetAnalyses();
     run(copy.function());
     if (Obstacle excess = excessOfFullUnrolling(copy))
@@ -325,7 +336,7 @@ private:
       ir.CreateCondBr(hooks_.lastTest(ir, copy.original()), rest, failed);
     }
     copy.forgetAnalyses();
-    const bool searches = readSettings(hintOf(copy.nest())).searchWidth > 0;
+    const bool searches = settingsOf(copy.nest()).searchWidth > 0;
     if (searches)
       peelShortSearches(copy);
     if (guards.cpuLevel == 0 && !searches) {
@@ -366,7 +377,7 @@ Ways rehearsePlainBuild(ArrayRef<Function *> guarded, const GuardHooks &hooks) {
   SetVector<const Function *> open;
   for (Function *function : guarded)
     forEachLoop(*function, [&](Loop &loop) {
-      if (!hooks.links && awaitsGuard(loop) && hasOpenChoice(loop))
+      if (!hooks.links && awaitsGuard(loop) && (settingsOf(loop).siblings > 0 || hasOpenChoice(loop)))
         open.insert(function);
     });
   return rehearseChoices(open.getArrayRef(), hooks.pipeline, [&](Loop &loop) {

@@ -1,6 +1,7 @@
 #include "passes/transform/guard/rounding.h"
 
 #include "passes/exactness/folding.h"
+#include "passes/hint/kinds.h"
 #include "passes/ir/metadata.h"
 #include "passes/model/float_order.h"
 #include "passes/transform/guard/steps.h"
@@ -13,10 +14,6 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-Settings settingsOf(const Loop &loop) {
-  return readSettings(readHint(loop.getLoopID()));
-}
-
 bool guardsValues(const Loop &nest) {
   return any_of(nest.getLoopsInPreorder(),
                 [](const Loop *loop) { return !settingsOf(*loop).values.empty(); });
@@ -26,9 +23,12 @@ bool guardsValues(const Loop &nest) {
 std::vector<const BasicBlock *> boundedIn(const Loop &nest, bool byValues) {
   std::vector<const BasicBlock *> headers;
   SmallPtrSet<const Loop *, 8> reordered;
+  if (any_of(nest.getLoopsInPreorder(),
+             [](const Loop *loop) { return asksFor(&HintKind::joinsSiblings, settingsOf(*loop)); }))
+    reordered.insert(nest.getParentLoop());
   for (const Loop *loop : nest.getLoopsInPreorder()) {
     const Settings hint = settingsOf(*loop);
-    if (hint.interchange || hint.tile > 0 || hint.polly || reordered.contains(loop->getParentLoop()))
+    if (hint.interchange || hint.tile > 0 || reordered.contains(loop->getParentLoop()))
       reordered.insert(loop);
     if (byValues || hint.minTrips > 1 || hint.maxTrips > 0 || hasNestKinds(hint) || reordered.contains(loop))
       headers.push_back(loop->getHeader());

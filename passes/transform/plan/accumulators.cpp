@@ -33,7 +33,7 @@ AccumulatorsPlan planAccumulators(const Model &model, const NestModel &nest, Loo
   for (const Carried &carried : carriedBy(loop, model.get<ScalarEvolutionAnalysis>()))
     if (auto *free = find_if(
             homes, [&](const auto &each) { return getLoadStoreType(each.home) == carried.phi->getType(); });
-        carried.kind != Carried::Kind::Induction && free != homes.end()) {
+        !carried.step && free != homes.end()) {
       plan.moves.emplace_back(*free).phi = carried.phi;
       homes.erase(free);
     }

@@ -191,17 +191,11 @@ Planned planLoops(const Model &function, ArrayRef<Loop *> loops) {
 
 /// Whether the loop stores down a column, and the loop around it goes along the row.
 bool walksColumns(const Loop &loop, ScalarEvolution &evolution) {
-  const auto isAlongRow = [&](const SCEV *address, const Loop *along, Instruction &store) {
-    const auto *moving = dyn_cast<SCEVAddRecExpr>(address);
-    return moving && moving->getLoop() == along &&
-           moving->getStepRecurrence(evolution) == evolution.getElementSize(&store);
-  };
   return any_of(loop.blocks(), [&](BasicBlock *block) {
     return any_of(*block, [&](Instruction &each) {
-      const auto *address =
-          isa<StoreInst>(each) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(each.getOperand(1))) : nullptr;
-      return address && !isAlongRow(address, &loop, each) &&
-             isAlongRow(address->getStart(), loop.getParentLoop(), each);
+      return isa<StoreInst>(each) && Access::of(each, *loop.getParentLoop(), evolution).direction() == 1 &&
+             movesWith(evolution.getSCEV(addressOf(each)), loop) &&
+             Access::of(each, loop, evolution).direction() != 1;
     });
   });
 }
@@ -252,8 +246,8 @@ Planned planBand(const Model &model, ArrayRef<Step> schedule) {
   const Step &step = schedule.front();
   if (step.loop->isInnermost())
     return cause::noInnerLoop;
-  return step.kind == Step::Kind::Interchange ? planInterchange(model, *step.loop)
-                                              : planTiles(model, *step.loop, step.size);
+  return step.is(&Settings::interchange) ? planInterchange(model, *step.loop)
+                                         : planTiles(model, *step.loop, step.size);
 }
 
 std::vector<std::string> BandPlan::describe(SourceNames &names) const {

@@ -26,7 +26,6 @@ constexpr double costOfLine = 2;
 constexpr unsigned lineBytes = 64;
 /// A lane's own load and the shuffle that puts it in its place.
 constexpr double costOfLane = 2;
-constexpr unsigned rowBlockBits = 128;
 
 Type *elementOf(const Instruction &instruction) {
   return isa<StoreInst, CmpInst>(instruction) ? instruction.getOperand(0)->getType() : instruction.getType();
@@ -52,7 +51,7 @@ public:
     if (!loop.isInnermost() || any_of(around_, [](const Around &each) { return !each.plan->isJam; }))
       return scalar;
     // LLVM vectorises an innermost loop by itself, where that keeps no sum in order.
-    auto byLlvm = planGroups(model_, {Step{Step::Kind::Vectorize, &loop, naturalWidth(loop)}});
+    auto byLlvm = planGroups(model_, {Step{&Settings::outerWidth, &loop, naturalWidth(loop)}});
     return byLlvm && byLlvm->loops[0].model->ordered.phis.empty()
                ? std::min(scalar, inStages(byLlvm->loops[0]))
                : scalar;
@@ -201,7 +200,7 @@ private:
       return ((recipe.form == Form::Reversed ? 2 : 1) * registersOf(instruction)) +
              (ofLine * std::ceil(bits / 8 / lineBytes));
     case Form::RowBlock:
-      return costOfLane * bits / rowBlockBits;
+      return costOfLane * bits / 8 / rowBlockBytes;
     case Form::LaneByLane:
     case Form::Gather:
       return lanes->size * (costOfLane + ofLine);

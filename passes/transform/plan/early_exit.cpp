@@ -17,12 +17,12 @@ bool mayFuse(const User *user) {
 }
 
 Obstacle addLoad(EarlyExitPlan &plan, LoadInst &load, ScalarEvolution &evolution) {
-  const auto *step =
-      dyn_cast_or_null<SCEVConstant>(stepOf(*load.getPointerOperand(), *plan.body.loop, evolution));
-  if (!step || !load.isSimple() || load.getPointerAddressSpace() != 0 ||
-      step->getAPInt().abs() != load.getDataLayout().getTypeStoreSize(load.getType()).getKnownMinValue())
+  const Access access = Access::of(load, *plan.body.loop, evolution);
+  if (!access.isSurelyLinear() || access.direction() == 0 || !load.isSimple() ||
+      load.getPointerAddressSpace() != 0)
     return cause::irregularLoad;
-  plan.body.recipes[&load].stride = plan.loads[&load] = step->getAPInt().getSExtValue();
+  plan.body.recipes[&load].stride = plan.loads[&load] =
+      access.direction() * cast<SCEVConstant>(access.size)->getAPInt().getSExtValue();
   return {};
 }
 
@@ -51,7 +51,7 @@ Obstacle addBlocks(EarlyExitPlan &plan, ScalarEvolution &evolution) {
       if (Obstacle obstacle = addInstruction(plan, instruction, evolution))
         return obstacle;
   }
-  return plan.loads.empty() ? cause::readsNoArray : plan.body.chooseForms(evolution);
+  return plan.loads.empty() ? cause::readsNoArray : plan.body.chooseForms();
 }
 
 void addExits(EarlyExitPlan &plan, const RangeFinder &ranges, ScalarEvolution &evolution) {

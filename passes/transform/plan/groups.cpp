@@ -11,15 +11,13 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-using Access = NestModel::Access;
-
 /// A narrower stage leaves fewer iterations to the original, which may be many times slower.
 std::vector<GroupedLoop::Stage> stagesOf(const Step &step) {
   constexpr unsigned narrowest = 4;
   std::vector<GroupedLoop::Stage> stages{{step.size}};
-  if (step.kind == Step::Kind::Vectorize && step.size > narrowest)
+  if (step.is(&Settings::outerWidth) && step.size > narrowest)
     stages.push_back({std::max(step.size / narrowest, narrowest)});
-  if (step.kind == Step::Kind::Vectorize && stages.back().size > 2 * narrowest)
+  if (step.is(&Settings::outerWidth) && stages.back().size > 2 * narrowest)
     stages.push_back({narrowest});
   return stages;
 }
@@ -77,7 +75,59 @@ private:
     }
     for (const Instruction *step : model_.ordered.steps)
       body.recipes[step].time = LaneRecipe::Time::InOrder;
-    return body.chooseForms(function_.get<ScalarEvolutionAnalysis>());
+    const Obstacle obstacle = body.chooseForms();
+    for (const Loop *inner : loop_.getLoopsInPreorder())
+      if (!obstacle && inner != &loop_ && inner->getNumBlocks() == 1 &&
+          !body.lanes.varies(inner->getHeader()->getTerminator()))
+        addRowBlocks(*inner);
+    return obstacle;
+  }
+
+  /// A row block makes a load in its first trip and a store in its last. Other lanes are known not to mind.
+  void addRowBlocks(const Loop &inner) {
+    ScalarEvolution &evolution = function_.get<ScalarEvolutionAnalysis>();
+    MapVector<const Instruction *, int> directions;
+    for (Instruction &each : *inner.getHeader())
+      if (plan_.body.recipes.at(&each).form == LaneRecipe::Form::LaneByLane &&
+          is_contained({2U, 4U}, tripsPerBlock(each)))
+        if (const Access along = Access::of(each, inner, evolution);
+            along.isSurelyLinear() && along.direction() != 0)
+          directions[&each] = along.direction();
+    const auto movesPast = [&](const Instruction *first, const Instruction *second) {
+      return (isa<StoreInst>(first) && directions.contains(first)) ||
+             (isa<LoadInst>(second) && directions.contains(second));
+    };
+    for (const auto &[store, other] : model_.conflicts)
+      if (store != other && inner.contains(store) && inner.contains(other) &&
+          ((movesPast(store, other) && mayFollowClosely(*store, *other, inner)) ||
+           (movesPast(other, store) && mayFollowClosely(*other, *store, inner)))) {
+        directions.erase(store);
+        directions.erase(other);
+      }
+    Condition isCounted = runsToItsBound(inner, evolution);
+    const Term trips = tests_.tripsOf(inner, isCounted);
+    if (directions.empty() || !trips.exists() || !require(isCounted))
+      return;
+    plan_.body.blockedLoops[inner.getHeader()] = trips;
+    for (const auto &[access, direction] : directions) {
+      plan_.body.recipes[access].form = LaneRecipe::Form::RowBlock;
+      plan_.body.recipes[access].descends = direction < 0;
+    }
+  }
+
+  /// Whether `second` may touch, later in one block of trips, what `first` has touched.
+  bool mayFollowClosely(Instruction &first, Instruction &second, const Loop &inner) {
+    constexpr std::int64_t mostTripsPerBlock = 4;
+    if (plan_.body.recipes.at(&first).time == LaneRecipe::Time::AfterItsLoop ||
+        plan_.body.recipes.at(&second).time == LaneRecipe::Time::AfterItsLoop)
+      return false;
+    ScalarEvolution &evolution = function_.get<ScalarEvolutionAnalysis>();
+    const Access one = Access::of(first, inner, evolution);
+    const Access other = Access::of(second, inner, evolution);
+    const std::optional<Distances> distances = distancesBetween(one, other, evolution);
+    return !distances || !distances->isProved || !one.isSurelyLinear() || !other.isSurelyLinear() ||
+           std::max<std::int64_t>(distances->least, first.comesBefore(&second) ? 0 : 1) <=
+               std::min(distances->most, mostTripsPerBlock - 1);
   }
 
   /// Whether the store goes to one place throughout an inner loop, where every stage then requires that
@@ -142,7 +192,7 @@ OrRefusal<GroupedLoop> planLoop(const Model &function, const Step &step) {
   auto model = function.of(*step.loop);
   if (!model)
     return model.refusal();
-  GroupedLoop plan{.isJam = step.kind == Step::Kind::Jam, .model = *model, .stages = stagesOf(step)};
+  GroupedLoop plan{.isJam = step.is(&Settings::outerJam), .model = *model, .stages = stagesOf(step)};
   if (Obstacle obstacle = GroupPlanner(function, plan).run())
     return *obstacle;
   return plan;
@@ -162,6 +212,8 @@ Obstacle obstacleToNesting(const GroupedLoop &outer, const GroupedLoop &inner) {
   };
   return refuseIf(
       inner.trips.reads(varies, valueVaries) ||
+          any_of(make_second_range(inner.body.blockedLoops),
+                 [&](const Term &trips) { return trips.reads(varies, valueVaries); }) ||
           any_of(inner.stages, [&](const auto &stage) { return stage.isSafe.reads(varies, valueVaries); }),
       cause::innerTestsDiffer);
 }
@@ -173,7 +225,7 @@ OrRefusal<GroupsPlan> planGroups(const Model &model, ArrayRef<Step> schedule) {
   for (const Step &step : schedule) {
     if (!schedule.front().loop->contains(step.loop))
       continue;
-    if (step.kind == Step::Kind::SkipAhead)
+    if (step.is(&Settings::searchWidth))
       return cause::searchInsideStep;
     auto planned = planLoop(model, step);
     // LLVM may make a version of a nest for when its inner loop does not run, and that one need not change.

@@ -27,31 +27,21 @@ bool isElement(const Value *value) {
   return isLane(value->getType()) || value->getType()->isIntegerTy();
 }
 
-/// Whether an inner loop moves the access to the next 32-bit or 64-bit element in each trip.
-bool walksRow(Instruction &access, const Loop &loop, std::uint64_t size, ScalarEvolution &evolution) {
-  const auto *moving = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(getLoadStorePointerOperand(&access)));
-  const auto *step = moving ? dyn_cast<SCEVConstant>(moving->getOperand(1)) : nullptr;
-  return step && step->getAPInt().abs() == size && (size == 4 || size == 8) && moving->getLoop() != &loop &&
-         loop.contains(moving->getLoop()) && moving->getLoop()->getNumBlocks() == 1;
-}
-
-Form formOfAccess(Instruction &access, const VectorBody &body, ScalarEvolution &evolution) {
+Form formOfAccess(Instruction &access, const VectorBody &body) {
   const auto size =
       static_cast<std::int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
   const std::optional<std::int64_t> stride = body.recipes.lookup(&access).stride.constant();
   if (stride == size || stride == -size)
     return stride == size ? Form::Consecutive : Form::Reversed;
-  if (body.lanes.masks.contains(access.getParent()))
-    return Form::Gather;
-  return walksRow(access, *body.loop, size, evolution) ? Form::RowBlock : Form::LaneByLane;
+  return body.lanes.masks.contains(access.getParent()) ? Form::Gather : Form::LaneByLane;
 }
 
 /// Nothing if the instruction has no vector form.
-std::optional<Form> formOf(Instruction &instruction, const VectorBody &body, ScalarEvolution &evolution) {
+std::optional<Form> formOf(Instruction &instruction, const VectorBody &body) {
   if (!body.lanes.varies(&instruction) || isAssumeLikeIntrinsic(&instruction))
     return Form::Uniform;
   if (isa<LoadInst, StoreInst>(instruction))
-    return isLane(getLoadStoreType(&instruction)) ? std::optional(formOfAccess(instruction, body, evolution))
+    return isLane(getLoadStoreType(&instruction)) ? std::optional(formOfAccess(instruction, body))
                                                   : std::nullopt;
   if (const auto *call = dyn_cast<CallInst>(&instruction)) {
     const ResolvedCall resolved = resolveCall(*call);
@@ -71,10 +61,14 @@ std::optional<Form> formOf(Instruction &instruction, const VectorBody &body, Sca
 
 } // namespace
 
-Obstacle VectorBody::chooseForms(ScalarEvolution &evolution) {
+unsigned tripsPerBlock(const Instruction &access) {
+  return rowBlockBytes / access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
+}
+
+Obstacle VectorBody::chooseForms() {
   for (BasicBlock *block : loop->blocks())
     for (Instruction &instruction : *block) {
-      const std::optional<Form> form = formOf(instruction, *this, evolution);
+      const std::optional<Form> form = formOf(instruction, *this);
       if (!form)
         return Refusal(cause::noVectorForm, instruction.getOpcodeName());
       recipes[&instruction].form = *form;

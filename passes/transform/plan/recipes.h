@@ -5,6 +5,8 @@
 #include "passes/model/lanes.h"
 #include "passes/model/refusal.h"
 
+#include <llvm/ADT/MapVector.h>
+
 namespace looptune {
 
 struct LaneRecipe {
@@ -20,7 +22,8 @@ struct LaneRecipe {
     Reversed,
     /// An access for each lane in turn.
     LaneByLane,
-    /// The same, where each lane walks a row. Those of neighbouring trips are then merged and transposed.
+    /// Each lane walks a row in an inner loop. It loads or stores 16 bytes of that for several trips at once,
+    /// and shuffles turn rows into columns and back.
     RowBlock,
     /// A gather or a scatter under a mask.
     Gather
@@ -37,7 +40,14 @@ struct LaneRecipe {
   Time time = Time::InPlace;
   /// Of an access: the bytes between the addresses of neighbouring lanes, if that is the same throughout.
   Term stride;
+  /// Of a row block: whether its rows are walked downwards.
+  bool descends = false;
 };
+
+/// Shuffles are cheap only within this many bytes of a register.
+constexpr unsigned rowBlockBytes = 16;
+/// The trips that one row block of the access covers.
+unsigned tripsPerBlock(const llvm::Instruction &access);
 
 /// A loop's body in vectors.
 struct VectorBody {
@@ -46,9 +56,11 @@ struct VectorBody {
   llvm::DenseMap<const llvm::Instruction *, LaneRecipe> recipes{0};
   /// Some alias scopes hold only within one iteration.
   bool declaresScopes = false;
+  /// The inner loops that have row blocks, by their headers, with their trip counts.
+  llvm::MapVector<const llvm::BasicBlock *, Term> blockedLoops;
 
-  /// Gives each instruction its form. Accesses must have their strides by then.
-  Obstacle chooseForms(llvm::ScalarEvolution &evolution);
+  /// Gives each instruction its form, other than a row block. Accesses must have their strides by then.
+  Obstacle chooseForms();
   /// As "`a` uniform; `b`, `c` consecutive".
   [[nodiscard]] std::string describeAccesses(SourceNames &names) const;
 };

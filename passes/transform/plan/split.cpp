@@ -148,8 +148,8 @@ private:
   bool addOvertaking(Instruction &ahead, Instruction &behind) {
     if (!movesAhead(ahead) || plan_.leadIn.contains(behind.getParent()))
       return true;
-    const NestModel::Access &ours = model_.accesses.at(&ahead);
-    const NestModel::Access &theirs = model_.accesses.at(&behind);
+    const Access &ours = model_.accesses.at(&ahead);
+    const Access &theirs = model_.accesses.at(&behind);
     const Condition isAlwaysSafe = tests_.notAcross(ours, theirs, loop_, plan_.size);
     const auto first = tests_.walkOf(ours, *plan_.inner);
     const auto second = tests_.walkOf(theirs, *plan_.inner);

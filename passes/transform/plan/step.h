@@ -1,22 +1,24 @@
 // What a nest's hints ask for, as a value. The clauses of a lock are one way to spell it.
 #pragma once
 
+#include "passes/hint/kinds.h"
 #include "passes/ir/llvm_fwd.h"
 
 namespace looptune {
 
 struct Step {
-  /// In the order in which they are carried out.
-  enum class Kind : std::uint8_t { Interchange, Tile, Split, Jam, Vectorize, SkipAhead };
+  /// The nest hint that asks for it.
+  using Kind = HintKind::Member;
 
-  Kind kind = Kind::Vectorize;
+  [[nodiscard]] bool is(Kind other) const { return kind == other; }
+
+  Kind kind;
   llvm::Loop *loop = nullptr;
-  /// The iterations in a strip, a group or a vector. An interchange has none.
+  /// Its count, such as the iterations in a strip, a group or a vector.
   unsigned size = 0;
 };
 
-/// Steps that change the order of loops come first, inner loops before outer ones. Then come those that run
-/// iterations side by side, outer loops before inner ones.
+/// Steps that change the order of loops come first, and then those that run iterations side by side.
 using Schedule = std::vector<Step>;
 
 } // namespace looptune

@@ -3,6 +3,7 @@
 #include "passes/transform/region/indices.h"
 
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/DCE.h>
 #include <llvm/Transforms/Scalar/LoopLoadElimination.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
@@ -38,6 +39,8 @@ void forwardStores(Function &function, FunctionAnalysisManager &analyses) {
   function.addFnAttr(Attribute::OptimizeForSize);
   LoopLoadEliminationPass().run(function, analyses);
   function.setAttributes(attributes);
+  // It leaves the loads that it has replaced.
+  DCEPass().run(function, analyses);
   canonicalise(function, analyses);
 }
 

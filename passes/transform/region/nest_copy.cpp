@@ -8,11 +8,9 @@
 #include "passes/model/reloads.h"
 #include "passes/transform/flags/quiet.h"
 
-#include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
-#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
@@ -150,7 +148,6 @@ std::unique_ptr<NestCopy> NestCopy::of(Loop &nest, FunctionAnalysisManager &anal
   std::unique_ptr<NestCopy> copy(new NestCopy(nest, analyses));
   copy->declare();
   copy->addBlocks();
-  copyAliasFacts(nest, analyses.getResult<AAManager>(*nest.getHeader()->getParent()), copy->copies_);
   for (Instruction *access : accessesWithCalleesTags(nest))
     cast<Instruction>(copy->copyOf(access))->setMetadata(LLVMContext::MD_tbaa, nullptr);
   copy->declareScopes();
@@ -170,8 +167,7 @@ void NestCopy::declare() {
   Function &owner = *original_.getHeader()->getParent();
   IRBuilder<> ir(owner.getContext());
   boundary_ = boundaryOf(original_);
-  original_.getUniqueExitBlocks(exits_);
-  erase_if(exits_, std::mem_fn(&BasicBlock::isEHPad));
+  exits_ = Outliner::exitsOf(original_);
   for (BasicBlock *exit : exits_)
     for (PHINode &phi : exit->phis()) {
       results_.insert(&phi);
@@ -186,7 +182,6 @@ void NestCopy::declare() {
       Function::Create(FunctionType::get(ir.getInt32Ty(), types, false), GlobalValue::InternalLinkage,
                        GlobalValue::dropLLVMManglingEscape(owner.getName()) + ".guarded", owner.getParent());
   function_->setCallingConv(CallingConv::Fast);
-  copyCodeAttributes(owner, *function_);
   for (const auto kind : {Attribute::NullPointerIsValid, Attribute::NoImplicitFloat, Attribute::NoRedZone,
                           Attribute::SpeculativeLoadHardening, Attribute::StackProtect,
                           Attribute::StackProtectReq, Attribute::StackProtectStrong})
@@ -194,16 +189,6 @@ void NestCopy::declare() {
       function_->addFnAttr(kind);
   function_->setDoesNotThrow();
   function_->addFnAttr(copyAttribute);
-  function_->addFnAttr(Attribute::NoInline);
-  ScalarEvolution &evolution = analyses_.getResult<ScalarEvolutionAnalysis>(owner);
-  for (const auto &[parameter, argument] : zip(boundary_.parameters, function_->args())) {
-    copies_[parameter] = &argument;
-    function_->addParamAttrs(
-        argument.getArgNo(),
-        AttrBuilder(owner.getContext(), factsOf(*parameter, evolution, owner.getDataLayout())));
-    if (mayBeFreedBefore(*parameter, original_))
-      argument.removeAttr(Attribute::Dereferenceable);
-  }
 }
 
 void NestCopy::addBlocks() {
@@ -214,52 +199,33 @@ void NestCopy::addBlocks() {
   ir.SetInsertPoint(failed);
   ir.CreateRet(ir.getInt32(0));
   ir.SetInsertPoint(block);
-  for (Instruction *instruction : boundary_.recomputed)
-    copies_[instruction] = ir.Insert(instruction->clone());
   ir.SetCurrentDebugLocation(locationOf(original_));
   for (BranchInst *&test : tests_) {
     block = newBlock();
     test = ir.CreateCondBr(ir.getTrue(), block, failed);
     ir.SetInsertPoint(block);
   }
-  copies_[original_.getLoopPreheader()] = block;
-  ir.CreateBr(original_.getHeader());
-  for (BasicBlock *each : original_.blocks())
-    copies_[each] = CloneBasicBlock(each, copies_, "", function_);
   // Only a call through a pointer can be an invoke here, and its target is tested to be one that cannot
   // throw.
-  for (BasicBlock &each : *function_)
-    if (auto *invoke = dyn_cast_or_null<InvokeInst>(each.getTerminator())) {
-      CallInst *call = createCallMatchingInvoke(invoke);
-      call->insertBefore(invoke->getIterator());
-      invoke->replaceAllUsesWith(call);
-      BranchInst::Create(invoke->getNormalDest(), invoke->getIterator());
-      invoke->eraseFromParent();
-    }
-  for (const auto &[index, exit] : enumerate(exits_))
-    addExit(*exit, index + 1);
-  for (Instruction &instruction : instructions(*function_)) {
-    instruction.dropDbgRecords();
-    instruction.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
-    RemapInstruction(&instruction, copies_, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
-  }
+  Outliner(original_, boundary_, *function_, copies_)
+      .run(*block, analyses_, std::bind_front(&NestCopy::writeExit, this));
+  block->getTerminator()->setDebugLoc(locationOf(original_));
+  for (const auto &[parameter, argument] : zip(boundary_.parameters, function_->args()))
+    if (mayBeFreedBefore(*parameter, original_))
+      argument.removeAttr(Attribute::Dereferenceable);
 }
 
-void NestCopy::addExit(BasicBlock &exit, unsigned number) {
-  IRBuilder<> ir(BasicBlock::Create(function_->getContext(), "", function_));
-  copies_[&exit] = ir.GetInsertBlock();
+void NestCopy::writeExit(IRBuilder<> &ir, BasicBlock &exit, unsigned number) const {
   if (const CallInst *failure = failureIn(exit)) {
     ir.Insert(failure->clone());
     ir.CreateUnreachable();
     return;
   }
-  SmallVector<Instruction *> phis;
-  for (const PHINode &phi : exit.phis())
-    phis.push_back(ir.Insert(phi.clone()));
-  for (const auto &[phi, copy] : zip(exit.phis(), phis))
+  const auto copies = to_vector(make_pointer_range(*ir.GetInsertBlock()));
+  for (const auto &[phi, copy] : zip(exit.phis(), copies))
     ir.CreateStore(
         copy, function_->getArg(boundary_.parameters.size() + (find(results_, &phi) - results_.begin())));
-  ir.CreateRet(ir.getInt32(number));
+  ir.CreateRet(ir.getInt32(number + 1));
 }
 
 /// To a debugger or a profiler, the nest's function is inlined into the copy's.

@@ -71,7 +71,7 @@ private:
       : original_(nest), analyses_(analyses) {}
   void declare();
   void addBlocks();
-  void addExit(llvm::BasicBlock &exit, unsigned number);
+  void writeExit(llvm::IRBuilder<> &ir, llvm::BasicBlock &exit, unsigned number) const;
   void moveLocations();
 
   llvm::Loop &original_;

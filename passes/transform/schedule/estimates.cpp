@@ -16,11 +16,11 @@ using Kind = Step::Kind;
 
 /// A split takes its size from the step that follows it, which so stays on its loop.
 Settings reorderingPartOf(const Settings &hint) {
-  return {.outerWidth = hint.split ? hint.outerWidth : 0,
-          .outerJam = hint.split ? hint.outerJam : 0,
-          .split = hint.split,
-          .interchange = hint.interchange,
-          .tile = hint.tile};
+  Settings part;
+  for (const StepKind &step : stepKinds)
+    if (step.phase != StepKind::Phase::SideBySide || hint.split)
+      kindOf(step.kind).copy(hint, part);
+  return part;
 }
 
 bool isKeyed(const Loop *loop) {
@@ -48,17 +48,18 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
   constexpr unsigned smallTile = 32;
   NestOffer offer;
   const auto examine = [&](Kind kind, unsigned size) {
-    offer.steps[kind] = prepareAndPlan({Step{kind, &loop, size}}, analyses).obstacle();
+    offer.steps[&kindOf(kind)] = prepareAndPlan({Step{kind, &loop, size}}, analyses).obstacle();
   };
   if (couldSkipAhead(loop, analyses.getResult<ScalarEvolutionAnalysis>(*loop.getHeader()->getParent())))
-    examine(Kind::SkipAhead, usualSize);
+    examine(&Settings::searchWidth, usualSize);
   if (loop.isInnermost())
     return offer;
-  for (const Kind kind : {Kind::Vectorize, Kind::Jam, Kind::Split})
+  for (const Kind kind :
+       std::initializer_list<Kind>{&Settings::outerWidth, &Settings::outerJam, &Settings::split})
     examine(kind, usualSize);
   offer.mayBeRescheduled = !obstacleToPolly(loop, analyses);
-  examine(Kind::Interchange, 0);
-  examine(Kind::Tile, smallTile);
+  examine(&Settings::interchange, 0);
+  examine(&Settings::tile, smallTile);
   return offer;
 }
 
@@ -102,7 +103,7 @@ Estimator::Reordered &Estimator::reorderedBy(const Hints &hints) {
     SourceNames names(version.shapes);
     for (const auto &[ours, theirs] : zip(version.function->args(), copy_.args()))
       names.adopt(ours, theirs, *names_);
-    append_range(version.lines, describe(plan, names));
+    append_range(version.lines, plan.describe(names));
   };
   version.obstacle =
       reorderLoops(*version.function, analyses_, {.onPlan = names_ ? std::function(addWords) : nullptr});
@@ -151,13 +152,11 @@ OrRefusal<Estimate> Estimator::estimate(const Hints &hints) {
     if (!planned)
       return planned.refusal();
     if (names_)
-      append_range(estimate.lines, describe(*planned, version.names));
-    if (const auto *groups = std::get_if<GroupsPlan>(&*planned))
-      append_range(changes.grouped, groups->loops);
-    else
-      changes.skipping.push_back(std::get<EarlyExitPlan>(*planned));
+      append_range(estimate.lines, planned->describe(version.names));
+    append_range(changes.grouped, planned->changes.grouped);
+    append_range(changes.skipping, planned->changes.skipping);
     schedule.erase(schedule.begin());
-    std::erase_if(schedule, [&](const Step &step) { return takesAlong(*planned, step); });
+    std::erase_if(schedule, [&](const Step &step) { return planned->takesAlong(step); });
   }
   if (plainCost_ == 0)
     plainCost_ = std::max(costOf(reorderedBy({}), {}), 1.0);

@@ -10,10 +10,15 @@ namespace looptune {
 /// The obstacles to each step on one loop, alone and at a usual size.
 struct NestOffer {
   /// A step that does not suit such a loop at all is missing.
-  std::map<Step::Kind, Obstacle> steps;
+  std::map<const HintKind *, Obstacle> steps;
   bool mayBeRescheduled = false;
 
-  [[nodiscard]] bool allows(Step::Kind kind) const { return steps.contains(kind) && !steps.at(kind); }
+  [[nodiscard]] Obstacle obstacleTo(Step::Kind kind) const {
+    return steps.contains(&kindOf(kind)) ? steps.at(&kindOf(kind)) : Obstacle();
+  }
+  [[nodiscard]] bool allows(Step::Kind kind) const {
+    return steps.contains(&kindOf(kind)) && !obstacleTo(kind);
+  }
 };
 
 /// It may move values into memory, so it is for trial copies.

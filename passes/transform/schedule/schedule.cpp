@@ -2,7 +2,6 @@
 
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
-#include "passes/transform/emit/transpose.h"
 #include "passes/transform/region/canonical.h"
 #include "passes/transform/schedule/polly.h"
 
@@ -14,52 +13,12 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-template <auto planner>
-OrRefusal<Plan> asPlan(const Model &model, ArrayRef<Step> schedule) {
-  auto planned = planner(model, schedule);
-  if (!planned)
-    return planned.refusal();
-  if constexpr (std::convertible_to<decltype(*planned), Plan>)
-    return std::move(*planned);
-  else
-    return std::visit([](auto &each) { return Plan(std::move(each)); }, *planned);
+const StepKind &rowOf(const Step &step) {
+  return *std::ranges::find(stepKinds, step.kind, &StepKind::kind);
 }
 
-struct StepKind {
-  /// The part of a loop's hint that asks for it.
-  Settings (*partOf)(const Settings &hint);
-  unsigned (*sizeIn)(const Settings &hint);
-  OrRefusal<Plan> (*plan)(const Model &model, ArrayRef<Step> schedule);
-};
-
-/// By Step::Kind.
-constexpr std::array stepKinds{
-    StepKind{[](const Settings &hint) { return Settings{.interchange = hint.interchange}; },
-             [](const Settings &) { return 0U; }, asPlan<planBand>},
-    StepKind{[](const Settings &hint) { return Settings{.tile = hint.tile}; },
-             [](const Settings &hint) { return hint.tile; }, asPlan<planBand>},
-    StepKind{[](const Settings &hint) { return Settings{.split = hint.split}; },
-             [](const Settings &hint) { return std::max(hint.outerWidth, hint.outerJam); },
-             asPlan<planSplit>},
-    StepKind{[](const Settings &hint) { return Settings{.outerJam = hint.outerJam}; },
-             [](const Settings &hint) { return hint.outerJam; }, asPlan<planGroups>},
-    StepKind{[](const Settings &hint) { return Settings{.outerWidth = hint.outerWidth}; },
-             [](const Settings &hint) { return hint.outerWidth; }, asPlan<planGroups>},
-    StepKind{[](const Settings &hint) { return Settings{.searchWidth = hint.searchWidth}; },
-             [](const Settings &hint) { return hint.searchWidth; }, asPlan<planEarlyExit>}};
-
-const StepKind &kindOf(const Step &step) {
-  return stepKinds.at(static_cast<std::size_t>(step.kind));
-}
-
-Settings settingsOf(const Loop &loop) {
-  return readSettings(readHint(loop.getLoopID()));
-}
-
-void removeHint(Loop &loop, const Settings &unwanted) {
-  const Hint hint = insideGuards(toHint(unwanted));
-  removeProperties(loop,
-                   [&](std::string_view key) { return std::ranges::count(hint, key, &HintNode::key) > 0; });
+void removeHint(Loop &loop, Step::Kind kind) {
+  removeProperties(loop, [&](std::string_view key) { return key == kindOf(kind).key; });
 }
 
 /// A step counts as carried out if one of the fullest versions of its loop takes it.
@@ -71,7 +30,7 @@ public:
     if (key == noKey)
       return;
     const std::pair rank(fullnessOf(*step.loop), !obstacle);
-    const auto [known, isNew] = outcomes_.try_emplace({step.kind, step.size, key}, rank, obstacle);
+    const auto [known, isNew] = outcomes_.try_emplace({&rowOf(step), step.size, key}, rank, obstacle);
     if (!isNew && rank > known->second.first)
       known->second = {rank, obstacle};
   }
@@ -84,7 +43,7 @@ public:
   }
 
 private:
-  std::map<std::tuple<Step::Kind, unsigned, std::optional<LoopKey>>,
+  std::map<std::tuple<const StepKind *, unsigned, std::optional<LoopKey>>,
            std::pair<std::pair<std::size_t, bool>, Obstacle>>
       outcomes_;
 };
@@ -107,20 +66,19 @@ Obstacle carryOut(Function &function, FunctionAnalysisManager &analyses, const S
       continue;
     }
     for (const Step &step : schedule)
-      if (&step == &first || takesAlong(*planned, step)) {
+      if (&step == &first || planned->takesAlong(step)) {
         outcomes.note(step, {});
-        removeHint(*step.loop, kindOf(step).partOf(settingsOf(*step.loop)));
+        removeHint(*step.loop, step.kind);
       }
-    const bool isBand = std::holds_alternative<BandPlan>(*planned);
-    if (isBand && ++bands > mostBands)
+    const bool rearranges = planned->role == Plan::Role::Rearranges;
+    if (rearranges && ++bands > mostBands)
       return cause::tooManyReorderings;
     if (options.onPlan)
       options.onPlan(*planned);
-    emit(*planned, analyses);
+    planned->emit(analyses);
     if (verifyFunction(function))
       return cause::invalidCode;
-    // That puts a sum which now stays in one element into a register.
-    if (isBand)
+    if (rearranges)
       simplify(function, analyses);
     canonicalise(function, analyses);
   }
@@ -133,7 +91,7 @@ Obstacle askPolly(Function &function, FunctionAnalysisManager &analyses, bool ma
     return cause::pollyAlone;
   for (Loop *loop : loops.getLoopsInPreorder())
     if (settingsOf(*loop).polly)
-      removeHint(*loop, {.polly = true});
+      removeHint(*loop, &Settings::polly);
   for (const Loop *nest : loops)
     if (Obstacle obstacle = nest->isInnermost() ? Obstacle() : obstacleToPolly(*nest, analyses))
       return obstacle;
@@ -151,7 +109,7 @@ bool anyHint(Function &function, function_ref<bool(const Settings &)> isWanted) 
 } // namespace
 
 bool reorders(const Step &step) {
-  return step.kind < Step::Kind::Jam;
+  return rowOf(step).phase != StepKind::Phase::SideBySide;
 }
 
 std::size_t fullnessOf(const Loop &loop) {
@@ -159,15 +117,20 @@ std::size_t fullnessOf(const Loop &loop) {
 }
 
 Schedule scheduleOf(const LoopInfo &loops, function_ref<Settings(const Loop &)> hintOf) {
-  std::multimap<std::pair<Step::Kind, int>, Step> ordered;
+  std::multimap<std::pair<std::size_t, int>, Step> ordered;
   for (int place = 0; Loop *loop : loops.getLoopsInPreorder()) {
     const Settings hint = hintOf ? hintOf(*loop) : settingsOf(*loop);
     ++place;
-    for (const auto &[index, kind] : enumerate(stepKinds))
-      if (const Step step{static_cast<Step::Kind>(index), loop, kind.sizeIn(hint)};
-          kind.partOf(hint) != Settings{})
-        ordered.emplace(reorders(step) ? std::pair(step.kind, -place) : std::pair(Step::Kind::Jam, place),
+    for (const auto &[index, row] : enumerate(stepKinds)) {
+      const HintKind &kind = kindOf(row.kind);
+      // A step with no count of its own, such as a split, serves the groups of its loop.
+      const Step step{row.kind, loop,
+                      kind.isCount() ? kind.valueIn(hint) : std::max(hint.outerWidth, hint.outerJam)};
+      if (kind.valueIn(hint) > 0)
+        ordered.emplace(std::pair(reorders(step) ? index : stepKinds.size(),
+                                  row.phase == StepKind::Phase::InnerFirst ? -place : place),
                         step);
+    }
   }
   Schedule schedule;
   append_range(schedule, make_second_range(ordered));
@@ -175,30 +138,16 @@ Schedule scheduleOf(const LoopInfo &loops, function_ref<Settings(const Loop &)> 
 }
 
 OrRefusal<Plan> plan(const Model &model, ArrayRef<Step> schedule) {
-  return kindOf(schedule.front()).plan(model, schedule);
-}
-
-bool takesAlong(const Plan &plan, const Step &step) {
-  const auto *groups = std::get_if<GroupsPlan>(&plan);
-  return groups &&
-         any_of(groups->loops, [&](const GroupedLoop &each) { return each.model->loop == step.loop; });
-}
-
-std::vector<std::string> describe(const Plan &plan, SourceNames &names) {
-  return std::visit([&](const auto &each) { return each.describe(names); }, plan);
-}
-
-void emit(const Plan &plan, FunctionAnalysisManager &analyses) {
-  std::visit([&](const auto &each) { emit(each, analyses); }, plan);
+  return rowOf(schedule.front()).plan(model, schedule);
 }
 
 OrRefusal<Plan> prepareAndPlan(ArrayRef<Step> schedule, FunctionAnalysisManager &analyses) {
   for (;;) {
     OrRefusal<Plan> planned =
         plan(Model(*schedule.front().loop->getHeader()->getParent(), analyses), schedule);
-    if (!planned || !std::holds_alternative<AccumulatorsPlan>(*planned))
+    if (!planned || planned->role != Plan::Role::Prepares)
       return planned;
-    emit(*planned, analyses);
+    planned->emit(analyses);
   }
 }
 
@@ -221,7 +170,6 @@ Obstacle carryOutNestHints(Function &function, FunctionAnalysisManager &analyses
     return obstacle;
   simplify(function, analyses);
   canonicalise(function, analyses);
-  transposeColumns(function, analyses);
   return {};
 }
 

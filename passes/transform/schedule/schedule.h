@@ -1,11 +1,12 @@
 // Carries out the nest hints in a guarded copy, once that is simplified. Each value is still computed by the
 // same operations in the same order, so no sum is split and the bits stay the same.
 //
-//  1. Schedule. The hints are read as ordered steps on loops (plan/step.h).
+//  1. Schedule. The hints are read as ordered steps on loops (plan/step.h), by the table in steps/steps.h.
 //  2. Model. model/nest_model.h finds what a loop carries and which accesses may meet.
 //  3. Plan. plan() turns the next step into a value that can be printed and costed, or into a refusal. Each
 //     pair of accesses that may meet becomes a Condition on strides and sizes. No IR changes.
-//  4. Emit. emit() writes the tests and the loops, and cannot fail. The original keeps the remainder, and all
+//  4. Emit. The plan's emit() writes the tests and the loops, and cannot fail. The original keeps the
+//  remainder, and all
 //     the work if a test fails.
 //
 // A step that changes the order of loops is emitted before the next is planned, so that each step is judged
@@ -22,12 +23,9 @@
 //     }                                               } then j by 4 and by 1, and then i by 1
 #pragma once
 
-#include "passes/hint/settings.h"
-#include "passes/transform/emit/emit.h"
+#include "passes/transform/steps/steps.h"
 
 namespace looptune {
-
-using Plan = std::variant<BandPlan, AccumulatorsPlan, SplitPlan, GroupsPlan, EarlyExitPlan>;
 
 /// The steps that `hintOf` asks of the loops. By default it reads their metadata.
 Schedule scheduleOf(const llvm::LoopInfo &loops,
@@ -37,10 +35,6 @@ bool reorders(const Step &step);
 
 /// Plans the first step, with those that must be planned together with it.
 OrRefusal<Plan> plan(const Model &model, llvm::ArrayRef<Step> schedule);
-/// Whether the plan also carries out that later step.
-bool takesAlong(const Plan &plan, const Step &step);
-std::vector<std::string> describe(const Plan &plan, SourceNames &names);
-void emit(const Plan &plan, llvm::FunctionAnalysisManager &analyses);
 
 /// Plans as above, but first emits any plan that only prepares for the step.
 OrRefusal<Plan> prepareAndPlan(llvm::ArrayRef<Step> schedule, llvm::FunctionAnalysisManager &analyses);

@@ -21,11 +21,11 @@ from generated.terms import Program
 HARNESS = Path(__file__).parent.parent.parent / "inputs" / "program_harness.c"
 LANGUAGES: dict[str, type[Syntax]] = {"C": C, "C++": Cxx, "Fortran": Fortran}
 # The kinds of hint that a feature gives something to work on. A program gets those more often.
-SUITED = {"search": ["search_vectorize"] * 3, "triangles": ["outer_split"] * 2, "constants": ["unroll", "guard_cpu"], "tables": ["unroll", "guard_cpu"],
+SUITED = {"search": ["search_vectorize"] * 3, "triangles": ["outer_split"] * 2, "siblings": ["outer_fuse"] * 2, "constants": ["unroll", "guard_cpu"], "tables": ["unroll", "guard_cpu"],
           "extremes": ["guard", "guard_cpu"], "wrapping": ["unroll_and_jam", "unroll"], "row_calls": ["guard_value"], "chosen": ["guard"],
           "decay": ["guard_value"] * 2, "other_target": ["unroll"], "retyped": ["outer_vectorize"], "checks": ["outer_vectorize"], "guarded": ["outer_vectorize", "vectorize"],
           "no_sums": ["vectorize", "vectorize", "interleave", "distribute"]}
-USUAL = [each for each in KINDS if each not in ("search_vectorize", "outer_split")] + ["outer_vectorize"] * 4 + ["outer_jam"]
+USUAL = [each for each in KINDS if each not in ("search_vectorize", "outer_split", "outer_fuse")] + ["outer_vectorize"] * 4 + ["outer_jam"]
 # A compile counts as hung after this much CPU time, which is many times what it needs.
 HUNG_SECONDS, HUNG_SECONDS_EACH = 6, 0.15
 NAME = re.compile(r"program\d{7}")
@@ -68,6 +68,9 @@ def hints_for(random: Random, program: Program, nests: list[Loop], only: Sequenc
         kinds = [each for each in kinds if each != "guard_cpu"]
     kind = random.choice(only or kinds)
     # The caller's loops only fill tables, which unrolling may turn into constants.
+    if kind == "outer_fuse" and random.random() < 0.7:
+        # A hint on the next nest would keep it from being fused.
+        own = own[::2]
     return kind, {loop: hint for nest in (nests if kind == "unroll" else own) for loop, hint in choose_hints(random, kind, nest, program.pointed_at).items()}
 
 
