@@ -10,7 +10,7 @@ struct SearchParameters {
   /// Each wave costs a round of compiles, and few climbs gain after the fourth.
   int mostWaves = 4;
   /// A smaller rise is within the noise of screening, and is not followed.
-  double leastRise = 1.015;
+  double leastRise = 1.025;
   /// Below this after their opening, LLVM's hints get a second one, and a nest gets tiles alone.
   double clearGain = 1.1;
   /// The opening's runner-up is followed only if it is this close to the best.

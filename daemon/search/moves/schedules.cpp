@@ -98,10 +98,10 @@ SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const
   return list;
 }
 
-std::vector<NestHints> Schedules::withTiles(const NestHints &hints, unsigned loop) const {
+std::vector<NestHints> Schedules::withTiles(const NestHints &hints, unsigned loop, double score) const {
   std::vector<NestHints> all;
   if (has(hints, &Settings::tile) || !context_.model(loop).may_be_tiled() ||
-      context_.longestCall() <= tilesAboveSeconds)
+      context_.longestCall() / score <= tilesAboveSeconds)
     return all;
   // One for the second-level cache, which most widths and jams divide, and one for the first.
   for (Settings hint = hintIn(hints, loop); const unsigned size : {128, 32})
@@ -140,12 +140,12 @@ std::vector<NestHints> Schedules::listOpening() const {
   return all;
 }
 
-std::vector<NestHints> Schedules::listAround(const NestHints &hints) const {
+std::vector<NestHints> Schedules::listAround(const NestHints &hints, double score) const {
   std::vector<NestHints> all;
   NestHints rolled = hints;
   for (const unsigned loop : loops_) {
     const Settings hint = hintIn(hints, loop);
-    std::ranges::copy(withTiles(hints, loop), std::back_inserter(all));
+    std::ranges::copy(withTiles(hints, loop, score), std::back_inserter(all));
     for (const Settings &other : resized(hint, hint.tile > 0 ? context_.spaceOf(loop).loop.longestTrips / 2
                                                              : context_.tripCount(loop)))
       all.push_back(changed(hints, loop, other));
@@ -281,7 +281,7 @@ Variants Schedules::around(const Candidate &from, double gain) {
     return {};
   const NestHints hints = hintsOf(from);
   proposed_.insert(hints);
-  std::vector<NestHints> all = listAround(hints);
+  std::vector<NestHints> all = listAround(hints, from.score());
   all.push_back(hints);
   std::vector<Costed> costed = planned(all);
   const double own = estimates_[hints].cost();

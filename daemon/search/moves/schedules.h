@@ -32,10 +32,12 @@ public:
 
 private:
   [[nodiscard]] std::vector<NestHints> listOpening() const;
-  [[nodiscard]] std::vector<NestHints> listAround(const NestHints &hints) const;
+  [[nodiscard]] std::vector<NestHints> listAround(const NestHints &hints, double score) const;
   /// The steps that run the loop's iterations side by side, given the order that `hints` put the loops in.
   [[nodiscard]] SettingsList groupingsOf(unsigned loop, const NestHints &hints) const;
-  [[nodiscard]] std::vector<NestHints> withTiles(const NestHints &hints, unsigned loop) const;
+  /// `score` is that of the hints as they are.
+  [[nodiscard]] std::vector<NestHints> withTiles(const NestHints &hints, unsigned loop,
+                                                 double score = 1) const;
   /// Those that have a plan, the cheapest first.
   std::vector<Costed> planned(const std::vector<NestHints> &all, bool inWords = false);
   /// Proposes the first few that it has not proposed yet.

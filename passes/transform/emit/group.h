@@ -27,6 +27,8 @@ struct LaneGroup {
   const llvm::LoopInfo &loops;
   Variables &variables;
   unsigned size = 0;
+  /// It only does what wider groups leave, which is not worth unrolling its inner loops for.
+  bool isForRemainder = false;
   /// The number of the group's first iteration, as a 64-bit integer.
   llvm::Value *first = nullptr;
   /// For each reduction, the variables that hold its partial results: one vector, or one for each iteration.

@@ -126,6 +126,7 @@ private:
     PHINode *first = ir_.CreatePHI(ir_.getInt64Ty(), 2);
     first->addIncoming(done, before);
     group_.size = groupSize;
+    group_.isForRemainder = groupSize < plan_.stages.front().size;
     group_.first = first;
     (plan_.isJam ? writeJammed : writeVectors)(ir_, group_);
     Value *next = ir_.CreateNUWAdd(first, size);

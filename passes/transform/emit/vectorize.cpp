@@ -7,6 +7,7 @@
 #include "passes/exactness/float_flags.h"
 #include "passes/transform/emit/group.h"
 #include "passes/transform/emit/vector_code.h"
+#include "support/llvm_release.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -135,6 +136,18 @@ private:
     }
   }
 
+  /// LLVM may unroll the loop further unless it has row blocks, or does little of the work.
+  void describeLatch(const Loop &loop, BranchInst &latch, bool hasBlocks) const {
+    copyMetadata(group_.body.declaresScopes, *loop.getLoopLatch()->getTerminator(), latch);
+    if (hasBlocks || group_.isForRemainder)
+      latch.setMetadata(
+          LLVMContext::MD_loop,
+          makePostTransformationMetadata(
+              latch.getContext(), latch.getMetadata(LLVMContext::MD_loop), {},
+              {MDNode::get(latch.getContext(),
+                           MDString::get(latch.getContext(), release::key::noRuntimeUnrolling))}));
+  }
+
   /// 0 if the loop has no row block that the group's lanes fill.
   [[nodiscard]] unsigned tripsPerBlockOf(const Loop &loop) const {
     unsigned most = 0;
@@ -158,7 +171,7 @@ private:
           writeBody(loop);
         }
       });
-      copyMetadata(group_.body.declaresScopes, *loop.getLoopLatch()->getTerminator(), *latch);
+      describeLatch(loop, *latch, true);
     });
     code_.setTripOfBlock(std::nullopt);
     return ir_.CreateIsNotNull(ir_.CreateURem(trips, ir_.getInt64(size)));
@@ -181,9 +194,7 @@ private:
                              : code_.load(entry.reached);
         BasicBlock *after = newBlock();
         BranchInst *latch = ir_.CreateCondBr(repeats, header, after);
-        copyMetadata(group_.body.declaresScopes, *loop.getLoopLatch()->getTerminator(), *latch);
-        if (tripsPerBlockOf(loop) > 0)
-          latch->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
+        describeLatch(loop, *latch, tripsPerBlockOf(loop) > 0);
         ir_.SetInsertPoint(after);
       });
       for (Instruction &each : *loop.getHeader())
