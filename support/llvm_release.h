@@ -52,6 +52,23 @@ constexpr std::array harmlessOptions{jamOption,
                                      "vectorizer-maximize-bandwidth",
                                      "vectorizer-min-trip-count"};
 
+/// Bounds on what LLVM does, on which exactness rests. tests/lit/llvm-limits.cpp holds LLVM to each.
+namespace limit {
+/// Unasked, LLVM unrolls a loop fully up to 300 instructions, or to the size of the CPU's loop buffer, which
+/// is 512 at most.
+constexpr unsigned unrolledUnasked = 600;
+/// Up to this trip count it may go further, if it finds that much would fold.
+constexpr unsigned simulatedTrips = 10;
+/// No hint gets a longer loop fully unrolled: this is 300 vectors of 64 lanes.
+constexpr unsigned unrolledTrips = 19200;
+/// No unhinted loop that stores more is fully unrolled.
+constexpr unsigned unrolledBytes = 65536;
+/// A loop around another is unrolled before that one has grown, up to this count.
+constexpr unsigned unrolledRows = 64;
+/// The highest inlining threshold admits about 600 instructions, unless a call is the only one.
+constexpr unsigned inlinedInstructions = 1000;
+} // namespace limit
+
 /// Passes, as instrumentation callbacks and printed pipelines name them.
 namespace pass {
 constexpr const char *vectorizer = "LoopVectorizePass";

@@ -28,9 +28,13 @@ looptune_test(hint-tests ALONE SOURCES passes/hint/lock_merge_test.cpp passes/hi
 looptune_test(passes-tests SOURCES passes/attach_test.cpp passes/plan_test.cpp USES looptune_passes_extract looptune_passes_transform_schedule looptune_llvm looptune_test_support)
 looptune_test(db-tests ALONE SOURCES db/store_test.cpp USES looptune_db looptune_client_cli looptune_test_support)
 target_compile_definitions(db-tests PRIVATE LOOPTUNE_STORES="${CMAKE_CURRENT_SOURCE_DIR}/db/stores")
-add_library(looptune_simulation STATIC daemon/search/simulated_runner.cpp)
-target_link_libraries(looptune_simulation PUBLIC looptune_daemon_verdicts)
-looptune_test(search-tests ALONE SOURCES daemon/search/guards_test.cpp daemon/search/schedules_test.cpp daemon/search/tuning_test.cpp support/mechanisms_test.cpp support/statistics_test.cpp USES looptune_simulation)
+add_library(looptune_simulation STATIC daemon/search/simulated_runner.cpp daemon/search/table_runner.cpp)
+target_link_libraries(looptune_simulation PUBLIC looptune_daemon_verdicts nlohmann_json::nlohmann_json)
+looptune_test(search-tests ALONE
+  SOURCES daemon/search/guards_test.cpp daemon/search/schedules_test.cpp daemon/search/tables_test.cpp
+          daemon/search/tuning_test.cpp support/mechanisms_test.cpp support/racer_test.cpp support/statistics_test.cpp
+  USES looptune_simulation)
+target_compile_definitions(search-tests PRIVATE LOOPTUNE_TABLES="${CMAKE_CURRENT_SOURCE_DIR}/inputs/tables")
 looptune_test(service-tests ALONE
   SOURCES daemon/service/checked_runner_test.cpp daemon/service/jobs_test.cpp daemon/service/queue_test.cpp
   USES looptune_daemon_service looptune_simulation)

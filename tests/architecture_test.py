@@ -71,6 +71,10 @@ class Architecture(unittest.TestCase):
         self.assertEqual(mentioning(r"vectorize[._]predicate|(::|\.|Switch )predicate\b"),
                          {"passes/hint/kinds.cpp", "passes/hint/settings.h", "client/julia/src/hints.jl"})
 
+    def test_a_step_is_one_file_a_member_and_two_rows(self):
+        self.assertEqual(mentioning(r"outer[._]fuse|(::|\.|unsigned )fuse\b|[fF]usion(Plan|\b[;(}])"),
+                         {"passes/hint/kinds.cpp", "passes/hint/settings.h", "passes/transform/steps/steps.h", "passes/transform/steps/fuse.cpp"})
+
     def test_one_file_starts_programs_one_knows_x86_and_one_names_llvms_release(self):
         self.assertEqual(mentioning(r"\b(v?fork|posix_spawnp?|popen|execvpe?)\("), {"support/process.cpp"})
         self.assertEqual(mentioning(r"\b_mm_|mmintrin|\bREG_[A-Z]|\br[ads][xi]\b|\"x86-|\"\+?(avx|sse)|[xX]86(::|_sse|\.h)|\"=x"), {"support/target/x86_64.h"})

@@ -1,5 +1,7 @@
 #include "client/toolchain/flags.h"
 
+#include "support/target/target.h"
+
 #include <llvm/Option/Arg.h>
 #include <llvm/Option/ArgList.h>
 
@@ -141,7 +143,7 @@ constexpr auto flags = std::to_array<Flag>({
   {OPT_fno_jump_tables, MeansTheSame}, {OPT_falign_functions, MeansTheSame},
   {OPT_falign_functions_EQ, MeansTheSame}, {OPT_falign_loops_EQ, MeansTheSame},
   {OPT_fmacro_prefix_map_EQ, MeansTheSame},
-  {OPT_mfpmath_EQ, MeansTheSame, "sse"}, {OPT_Wp_COMMA, MeansTheSame, "-D*"},
+  {OPT_mfpmath_EQ, MeansTheSame, hostTarget.floatUnit}, {OPT_Wp_COMMA, MeansTheSame, "-D*"},
   {OPT_Wp_COMMA, MeansTheSame, "-U*"}, {OPT_Wa_COMMA, MeansTheSame, "--noexecstack"},
 
   {OPT_coverage, KeepsCompiler}, {OPT_fprofile_values, KeepsCompiler}, {OPT_ffloat_store, KeepsCompiler},

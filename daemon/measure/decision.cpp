@@ -1,7 +1,6 @@
 #include "daemon/measure/decision.h"
 
 #include "daemon/measure/selection.h"
-#include "daemon/search/moves/parameters.h"
 #include "proto/hint_codec.h"
 
 #include <absl/strings/str_format.h>
@@ -65,7 +64,7 @@ public:
     Results winners = confirm(variants, experiment);
     const auto isGuardedWinner = [](const Result &each) { return isGuarded(each.candidate->variant()); };
     while (!decision_.noisy && !trials_.cutShort() && std::ranges::none_of(winners, isGuardedWinner) &&
-           !standIns.empty() && standIns[0]->score() > searchParameters.clearGain) {
+           !standIns.empty() && standIns[0]->score() > context_.goals.policy.clearGain) {
       Experiment again;
       std::ranges::copy(confirm(nextGuarded(standIns), again), std::back_inserter(winners));
       if (!experiment.confirmation.ran)
@@ -115,7 +114,7 @@ private:
       return {};
     Candidate &candidate = takeSimplestOfBest(finalists, context_.goals.minGain);
     // A trial from the store is not built yet. The experiment and the checks must have their time.
-    if (candidate.byWorkload.empty() || candidate.score() < searchParameters.clearGain ||
+    if (candidate.byWorkload.empty() || candidate.score() < context_.goals.policy.clearGain ||
         context_.deadline.left() < Decision::secondsFor(context_) / 2)
       return {&candidate};
     Results screened{{{}, &candidate}};

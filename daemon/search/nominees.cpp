@@ -1,12 +1,9 @@
 #include "daemon/search/nominees.h"
 
-#include "daemon/search/moves/parameters.h"
 #include "daemon/session/variants.h"
 
 namespace looptune {
 namespace {
-
-constexpr const SearchParameters &parameters = searchParameters;
 
 /// Candidates of one kind ask the same of the user.
 auto kindOf(const Candidate &candidate) {
@@ -15,9 +12,10 @@ auto kindOf(const Candidate &candidate) {
 }
 
 /// The best of the candidates with guards, or of those without, whose score reaches `threshold`.
-Candidates finalistsOf(const Candidates &ranked, bool guarded, double threshold) {
+Candidates finalistsOf(const Candidates &ranked, bool guarded, double threshold,
+                       const SearchParameters &policy) {
   // A guarded variant takes longer to compile and to check.
-  const std::size_t close = parameters.closeFinalists - (guarded ? 1 : 0);
+  const std::size_t close = policy.closeFinalists - (guarded ? 1 : 0);
   const std::size_t most = close + (guarded ? 1 : 2);
   Candidates finalists;
   for (Candidate *candidate : ranked) {
@@ -27,7 +25,7 @@ Candidates finalistsOf(const Candidates &ranked, bool guarded, double threshold)
         candidate->score() < threshold ||
         (!finalists.empty() &&
          candidate->score() <
-             (simpler ? parameters.simplerCloseToBest : parameters.closeToBest) * finalists[0]->score()))
+             (simpler ? policy.simplerCloseToBest : policy.closeToBest) * finalists[0]->score()))
       continue;
     if (finalists.size() < (simpler ? most : close))
       finalists.push_back(candidate);
@@ -38,6 +36,7 @@ Candidates finalistsOf(const Candidates &ranked, bool guarded, double threshold)
 } // namespace
 
 Nominees nomineesOf(const TuningContext &context, Trials &trials) {
+  const SearchParameters &policy = context.goals.policy;
   // Screening may underrate a winner, so this part of the least gain is enough.
   constexpr double partOfLeastGain = 0.75;
   Candidates ranked;
@@ -48,20 +47,20 @@ Nominees nomineesOf(const TuningContext &context, Trials &trials) {
 
   Nominees nominees;
   const double leastGain = 1 + (partOfLeastGain * context.goals.minGain);
-  const Candidates &finalists = nominees.finalists = finalistsOf(ranked, false, leastGain);
+  const Candidates &finalists = nominees.finalists = finalistsOf(ranked, false, leastGain, policy);
   const double best = finalists.empty() ? 1 : finalists[0]->score();
-  nominees.guarded = finalistsOf(ranked, true, best * leastGain);
+  nominees.guarded = finalistsOf(ranked, true, best * leastGain, policy);
   const double guarded = nominees.guarded.empty() ? best : nominees.guarded[0]->score();
   for (Candidate *candidate : ranked) {
     // A flag's advice is for those who use no lock.
     if (candidate->isAdvice() &&
-        candidate->score() > std::max(parameters.adviceGain * best,
-                                      candidate->fitsLock() ? 0 : parameters.runnerUp * guarded) &&
+        candidate->score() >
+            std::max(policy.adviceGain * best, candidate->fitsLock() ? 0 : policy.runnerUp * guarded) &&
         std::ranges::none_of(nominees.advice,
                              [&](const Candidate *other) { return kindOf(*other) == kindOf(*candidate); }))
       nominees.advice.push_back(candidate);
     if (finalists.empty() && context.workloads.size() > 1 && candidate->fitsSource() &&
-        candidate->peak > (nominees.tradeOff ? nominees.tradeOff->peak : parameters.adviceGain) &&
+        candidate->peak > (nominees.tradeOff ? nominees.tradeOff->peak : policy.adviceGain) &&
         candidate->score() < slowerBelow)
       nominees.tradeOff = candidate;
   }

@@ -10,8 +10,6 @@
 namespace looptune {
 namespace {
 
-constexpr const SearchParameters &parameters = searchParameters;
-
 /// The best variant of some class so far. At first it is the default.
 struct Best {
   Best() = default;
@@ -32,7 +30,7 @@ public:
         loops_(std::move(loops)),
         roots_(goals_.guards ? nestRoots(context, loops_) : std::vector<unsigned>()),
         budget_(context.deadline, reserved,
-                slices ? (parameters.nestWeight * shareOf(roots_)) + (2 * shareOf(loops_)) : 0) {}
+                slices ? (goals_.policy.nestWeight * shareOf(roots_)) + (2 * shareOf(loops_)) : 0) {}
 
   void run() {
     // Innermost loops come first, and among them the busiest.
@@ -72,7 +70,7 @@ private:
     Candidates seen;
     Variants wave = move.opening();
     double top = 0;
-    for (int number = 0; number < parameters.mostWaves && (number == 0 || !wave.empty()); ++number) {
+    for (int number = 0; number < goals_.policy.mostWaves && (number == 0 || !wave.empty()); ++number) {
       for (Candidate *candidate : trials_.evaluate(wave, move.loop(), deadline.left())) {
         if (std::ranges::count(goals_.tries, hintOn(candidate->variant(), move.loop())) > 0)
           candidate->trial.set_requested(true);
@@ -87,9 +85,10 @@ private:
       wave = number == 0 ? move.secondOpening(best / toBeat) : Variants();
       for (std::size_t rank = 0; rank < std::min<std::size_t>(seen.size(), number == 0 ? 2 : 1); ++rank)
         if (const double score = seen[rank]->score();
-            score >
-            std::max(top * parameters.leastRise,
-                     rank == 0 ? 0 : std::max(best * parameters.runnerUp, toBeat * parameters.leastRise)))
+            score > std::max(top * goals_.policy.leastRise,
+                             rank == 0
+                                 ? 0
+                                 : std::max(best * goals_.policy.runnerUp, toBeat * goals_.policy.leastRise)))
           std::ranges::copy(move.around(*seen[rank], score / toBeat), std::back_inserter(wave));
       top = best;
       if (!seen.empty())
@@ -117,7 +116,7 @@ private:
 
   void scheduleNests() {
     for (const unsigned root : busiestFirst(roots_)) {
-      const Deadline deadline = budget_.take(parameters.nestWeight * shares_[root]);
+      const Deadline deadline = budget_.take(goals_.policy.nestWeight * shares_[root]);
       const Best before = scheduled_;
       Schedules move(context_, root, with(before.variant, root, toHint(generalGuardsOf(context_, root))),
                      seedsOfNest(context_, before.variant, root, scheduledRoots_));
@@ -127,13 +126,13 @@ private:
       // Where inner loops are as short as a filter's taps, a copy for the counts that were seen unrolls them.
       if (const Best special =
               bestOf(scheduled_, root, withValues(context_, scheduled_.variant, root), deadline.left());
-          special.score > scheduled_.score * parameters.clearGain) {
+          special.score > scheduled_.score * goals_.policy.clearGain) {
         Settings guards = generalGuardsOf(context_, root);
         guards.values = guardsOn(special.variant, root).values;
         Schedules again(context_, root, with(before.variant, root, toHint(guards)));
         scheduled_ = bestOf(special, root, again.around(*special.candidate, 1), deadline.left());
       }
-      if (scheduled_.score > before.score * parameters.decisiveGain)
+      if (scheduled_.score > before.score * goals_.policy.decisiveGain)
         decided_.merge(nestOf(context_, root));
     }
   }
@@ -223,7 +222,7 @@ private:
     for (const unsigned loop : loops_) {
       const Deadline deadline = budget_.take(shares_[loop]);
       if (copies.trial().outcome() != v1::Trial::MEASURED || !copies.copies().contains(loop) ||
-          (decided_.contains(loop) && best.score * parameters.decisiveGain < scheduled_.score))
+          (decided_.contains(loop) && best.score * goals_.policy.decisiveGain < scheduled_.score))
         continue;
       const std::optional<Settings> plain = settingsOn(plain_.variant, loop, goals_.dialect);
       LlvmHints move(context_, loop, best.variant,
@@ -253,7 +252,7 @@ private:
     constexpr std::size_t mostLimited = 2;
     Candidates mixed;
     for (Candidate &candidate : trials_.all())
-      if (candidate.measured() && !candidate.isAdvice() && candidate.peak > parameters.adviceGain &&
+      if (candidate.measured() && !candidate.isAdvice() && candidate.peak > goals_.policy.adviceGain &&
           std::ranges::any_of(candidate.byWorkload, [](double speedup) { return speedup < slowerBelow; }))
         mixed.push_back(&candidate);
     std::ranges::sort(mixed, std::greater(), &Candidate::peak);

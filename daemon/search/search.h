@@ -18,7 +18,7 @@
 //     wave 2   around 32 x 2:                   64 x 2: 1.6, so the climb ends
 //
 // The finalists are 32 x 2 and any within 6% of it. `looptune tune --trace search` prints a real search, with
-// the reason for each candidate that is left out. Its numbers are in moves/parameters.h.
+// the reason for each candidate that is left out. Its numbers are in session/parameters.h.
 #pragma once
 
 #include "daemon/search/nominees.h"

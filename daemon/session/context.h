@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/session/parameters.h"
 #include "daemon/session/runner.h"
 #include "passes/hint/space.h"
 #include "proto/verdicts.h"
@@ -28,6 +29,7 @@ struct Goals {
   /// Finds stored reports that have a winner on a loop with this LoopModel.nest_place. May be unset.
   std::function<std::vector<v1::FunctionReport>(const std::string &place)> similarNests;
   DecisionLog log;
+  SearchParameters policy;
   /// The request has no budget, so long calls and long checks may take more than the usual time.
   bool mayTakeLonger = false;
 };

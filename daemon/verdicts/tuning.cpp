@@ -192,7 +192,7 @@ void recordDecision(const TuningContext &context, const Decision &decision, Tria
 void addPlans(const TuningContext &context, v1::Loop &root) {
   Schedules schedules(context, root.id(), with({}, root.id(), toHint(generalGuardsOf(context, root.id()))));
   for (const auto &[hints, estimate] : schedules.bestOfEachShape(true)) {
-    if (std::cmp_equal(root.model().plans_size(), searchParameters.plansPerWave))
+    if (std::cmp_equal(root.model().plans_size(), context.goals.policy.plansPerWave))
       return;
     v1::LoopModel::Plan &plan = *root.mutable_model()->add_plans();
     for (const auto &[loop, hint] : hints)

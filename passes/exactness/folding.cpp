@@ -6,6 +6,7 @@
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
 #include "passes/model/float_order.h"
+#include "support/llvm_release.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -150,12 +151,10 @@ SetVector<const Instruction *> reachOf(const Loop &loop, const KnownValues &valu
 } // namespace
 
 SetVector<const Function *> neighboursOf(const Function &function) {
-  // LLVM's highest inlining threshold admits about 600 instructions, unless a call is the only one.
-  constexpr unsigned largestInlined = 1000;
   const auto mayBeInlined = [&](const Function &each) {
     return !each.isDeclaration() &&
-           (each.getInstructionCount() <= largestInlined || each.hasFnAttribute(Attribute::AlwaysInline) ||
-            (each.hasLocalLinkage() && each.hasOneUse()));
+           (each.getInstructionCount() <= release::limit::inlinedInstructions ||
+            each.hasFnAttribute(Attribute::AlwaysInline) || (each.hasLocalLinkage() && each.hasOneUse()));
   };
   SetVector<const Function *> found;
   found.insert(&function);

@@ -4,6 +4,7 @@
 #include "passes/ir/metadata.h"
 #include "passes/model/data_flow.h"
 #include "passes/model/nest_model.h"
+#include "support/llvm_release.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -15,11 +16,6 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-/// Unasked, LLVM unrolls a loop fully up to 300 instructions, or to the size of the CPU's loop buffer, which
-/// is 512 at most.
-constexpr std::uint64_t mostUnrolledUnasked = 600;
-/// Up to this count it may go further, if it finds that much would fold.
-constexpr unsigned mostTripsSimulated = 10;
 constexpr std::uint64_t widestVectorBytes = 64;
 
 bool isRoundedInOrder(const Instruction *instruction) {
@@ -85,17 +81,13 @@ bool LoopShapes::isForced(const Loop &loop) const {
 }
 
 bool LoopShapes::isShort(const Loop &loop) {
-  // The unroller's threshold at the widest vectors.
-  constexpr unsigned longest = 4096;
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
-  return (trips > 0 && trips <= longest) || bounded_.contains(&loop);
+  return (trips > 0 && trips <= release::limit::unrolledTrips) || bounded_.contains(&loop);
 }
 
 bool LoopShapes::fillsFewPlaces(const Instruction &store, const BasicBlock &later) {
   const auto *bulk = dyn_cast<MemIntrinsic>(&store);
   const SCEV *address = evolution.getSCEV(bulk ? bulk->getRawDest() : store.getOperand(1));
-  // The unroller counts stores of vectors, so this is a thousand of the widest.
-  constexpr std::uint64_t mostBytes = 65536;
   // An inner loop may have been unrolled already.
   std::uint64_t bytes = count_if(*store.getParent(), [&](const Instruction &each) {
     return &each == &store ||
@@ -104,11 +96,19 @@ bool LoopShapes::fillsFewPlaces(const Instruction &store, const BasicBlock &late
   });
   bytes *=
       bulk ? 1 : store.getDataLayout().getTypeStoreSize(store.getOperand(0)->getType()).getKnownMinValue();
-  for (const Loop *each = loopOf(store.getParent()); each && !each->contains(&later) && bytes <= mostBytes;
-       each = each->getParentLoop())
-    if (!bounded_.contains(each) && movesWith(address, *each))
-      bytes *= isShort(*each) ? evolution.getSmallConstantMaxTripCount(each) : mostBytes + 1;
-  return bytes <= mostBytes;
+  std::uint64_t rows = 1;
+  for (const Loop *each = loopOf(store.getParent()); each && !each->contains(&later);
+       each = each->getParentLoop()) {
+    if (bounded_.contains(each) || !movesWith(address, *each))
+      continue;
+    const unsigned trips = evolution.getSmallConstantMaxTripCount(each);
+    bytes *= trips;
+    rows *= each->isInnermost() ? 1 : trips;
+    const bool fits = each->isInnermost() ? isForced(*each) : rows <= release::limit::unrolledRows;
+    if (!isShort(*each) || (!fits && bytes > release::limit::unrolledBytes))
+      return false;
+  }
+  return true;
 }
 
 bool LoopShapes::readsFewPlaces(const LoadInst &load, const Instruction &store) {
@@ -118,12 +118,12 @@ bool LoopShapes::readsFewPlaces(const LoadInst &load, const Instruction &store) 
   std::uint64_t size = 2;
   for (Loop *each = loopOf(load.getParent()); each && !each->contains(&store) && !isForced(*each);
        each = each->getParentLoop()) {
-    if (!movesWith(address, *each) || (each->isInnermost() && startsApart(*each)))
+    if (!movesWith(address, *each) || (each->isInnermost() && mayBePeeled(*each)))
       continue;
     const std::uint64_t lanes =
         each->isInnermost() && !staysScalar(*each) ? divideCeil(widestVectorBytes, std::max(bytes, 1UL)) : 1;
     size *= divideCeil(evolution.getSmallConstantMaxTripCount(each), lanes);
-    if (size == 0 || size > mostUnrolledUnasked || (lanes == 1 && !fitsUnrolled(*each)))
+    if (size == 0 || size > release::limit::unrolledUnasked || (lanes == 1 && !fitsUnrolled(*each)))
       return false;
   }
   return true;
@@ -149,18 +149,19 @@ bool LoopShapes::splitsOffIterations(Loop &loop) {
   if (!loop.isInnermost())
     return isForced(loop) ? isShort(loop) : fitsUnrolled(loop);
   if (isForced(loop) || !staysScalar(loop))
-    return isShort(loop) || evolution.getSmallConstantTripCount(&loop) > 0 || startsApart(loop);
-  return fitsUnrolled(loop) || startsApart(loop);
+    return isShort(loop) || evolution.getSmallConstantTripCount(&loop) > 0 || mayBePeeled(loop);
+  return fitsUnrolled(loop) || mayBePeeled(loop);
 }
 
 /// Whether LLVM may fully unroll, unasked, a loop that it does not vectorise.
 bool LoopShapes::fitsUnrolled(const Loop &loop) {
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
-  return trips > 0 && (trips <= mostTripsSimulated || trips * leastSizeOf(loop) <= mostUnrolledUnasked);
+  return trips > 0 && (trips <= release::limit::simulatedTrips ||
+                       trips * leastSizeOf(loop) <= release::limit::unrolledUnasked);
 }
 
 /// Whether the first iterations may be put before the loop.
-bool LoopShapes::startsApart(Loop &loop) {
+bool LoopShapes::mayBePeeled(Loop &loop) {
   // If no counter starts from a constant, the unroller puts the remainder there.
   const BasicBlock *entry = loop.getLoopPredecessor();
   if (!entry || none_of(loop.getHeader()->phis(), [&](const PHINode &phi) {

@@ -34,7 +34,7 @@ private:
   [[nodiscard]] bool isForced(const llvm::Loop &loop) const;
   bool staysScalar(const llvm::Loop &loop);
   bool fitsUnrolled(const llvm::Loop &loop);
-  bool startsApart(llvm::Loop &loop);
+  bool mayBePeeled(llvm::Loop &loop);
 
   llvm::SmallPtrSet<const llvm::Loop *, 8> forced_;
   llvm::SmallPtrSet<const llvm::Loop *, 4> bounded_;

@@ -2,11 +2,11 @@
 
 #include "passes/calls/calls.h"
 #include "passes/extract/lift.h"
+#include "passes/ir/hide.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
@@ -20,10 +20,7 @@ namespace {
 Value *boundOf(IRBuilder<> &ir, Value *limit) {
   Value *last = ir.CreateBinaryIntrinsic(Intrinsic::umin, ir.CreateSub(limit, ir.getInt64(1)),
                                          ir.getInt64(INT32_MAX - 1));
-  FunctionType *type = FunctionType::get(ir.getInt32Ty(), {ir.getInt32Ty()}, false);
-  CallInst *bound = ir.CreateCall(InlineAsm::get(type, "", "=r,0", false),
-                                  {ir.CreateAdd(ir.CreateTrunc(last, ir.getInt32Ty()), ir.getInt32(1))});
-  bound->setDoesNotThrow();
+  CallInst *bound = hide(ir, ir.CreateAdd(ir.CreateTrunc(last, ir.getInt32Ty()), ir.getInt32(1)));
   bound->setDoesNotAccessMemory();
   bound->addFnAttr(Attribute::WillReturn);
   bound->addFnAttr(Attribute::get(ir.getContext(), limitAttribute));

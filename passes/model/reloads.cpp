@@ -45,7 +45,7 @@ public:
       : nest_(nest), loops_(loops), dominators_(dominators), aliases_(aliases),
         layout_(nest.getHeader()->getDataLayout()) {}
 
-  /// Starts from everything that might be steady, and takes out what is not until nothing changes.
+  /// Starts from everything that might be invariant, and takes out what is not until nothing changes.
   Reloads run() {
     noteLoadsBefore();
     LoopBlocksRPO order(&nest_);
@@ -53,20 +53,20 @@ public:
     for (BasicBlock *block : order)
       for (Instruction &instruction : *block)
         if (mightBeSteady(instruction))
-          found_.steady.insert(&instruction);
+          found_.invariantIfNoAlias.insert(&instruction);
     const auto fails = [&](Instruction *each) {
-      return !all_of(each->operand_values(), [&](Value *operand) { return isSteady(operand); }) ||
+      return !all_of(each->operand_values(), [&](Value *operand) { return isInvariantIfNoAlias(operand); }) ||
              (isa<LoadInst>(each) && !mayLoadEarly(*cast<LoadInst>(each)));
     };
     for (bool changed = true; std::exchange(changed, false);)
-      for (Instruction *each : to_vector(found_.steady))
-        changed |= fails(each) && found_.steady.remove(each);
+      for (Instruction *each : to_vector(found_.invariantIfNoAlias))
+        changed |= fails(each) && found_.invariantIfNoAlias.remove(each);
     return std::move(found_);
   }
 
 private:
-  [[nodiscard]] bool isSteady(Value *value) const {
-    return nest_.isLoopInvariant(value) || found_.steady.contains(cast<Instruction>(value));
+  [[nodiscard]] bool isInvariantIfNoAlias(Value *value) const {
+    return nest_.isLoopInvariant(value) || found_.invariantIfNoAlias.contains(cast<Instruction>(value));
   }
 
   [[nodiscard]] bool mightBeSteady(const Instruction &instruction) const {
@@ -200,7 +200,7 @@ private:
     };
     const auto [base, offset] = fieldOf(load);
     const std::int64_t end = offset + layout_.getTypeStoreSize(load.getType()).getFixedValue();
-    for (Instruction *each : found_.steady)
+    for (Instruction *each : found_.invariantIfNoAlias)
       if (auto *other = dyn_cast<LoadInst>(each);
           other && offset >= 0 && found_.conditions.contains(other) && dominators_.dominates(other, &load) &&
           fieldOf(*other).first == base && fieldOf(*other).second >= end)
@@ -208,15 +208,15 @@ private:
     return nullptr;
   }
 
-  /// Whether the nest first sees in a steady value what is computed before it, whatever it stores.
-  [[nodiscard]] bool isRightAtFirst(const Value *value, int depth = 0) const {
+  /// Whether the nest first sees in an invariant value what is computed before it, whatever it stores.
+  [[nodiscard]] bool isValidOnFirstIteration(const Value *value, int depth = 0) const {
     constexpr int deepest = 8;
     if (nest_.isLoopInvariant(value))
       return true;
     const auto *instruction = cast<Instruction>(value);
     if (const auto *phi = dyn_cast<PHINode>(value))
       return loops_.isLoopHeader(phi->getParent()) &&
-             isRightAtFirst(
+             isValidOnFirstIteration(
                  phi->getIncomingValueForBlock(loops_.getLoopFor(phi->getParent())->getLoopPreheader()),
                  depth + 1);
     // A repeat may equal the earlier load only if the guard's test of a phi passes.
@@ -224,7 +224,7 @@ private:
            !(isa<LoadInst>(value) && (found_.repeats.contains(instruction) || followsStore(*instruction))) &&
            all_of(
                instruction->operand_values(),
-               [&](const Value *operand) { return isRightAtFirst(operand, depth + 1); });
+               [&](const Value *operand) { return isValidOnFirstIteration(operand, depth + 1); });
   }
 
   /// The conditions under which the nest's first iteration runs the block, if they are known before it.
@@ -237,13 +237,13 @@ private:
       return conditions;
     const auto *branch = dyn_cast<BranchInst>(above->getTerminator());
     if (!branch || !branch->isConditional() || block->getSinglePredecessor() != above ||
-        !isSteady(branch->getCondition()) || !isRightAtFirst(branch->getCondition()))
+        !isInvariantIfNoAlias(branch->getCondition()) || !isValidOnFirstIteration(branch->getCondition()))
       return std::nullopt;
     conditions->emplace_back(branch->getCondition(), branch->getSuccessor(0) == block);
     return conditions;
   }
 
-  /// Whether two steady values are equal whenever the guard's tests pass.
+  /// Whether two invariant values are equal whenever the guard's tests pass.
   [[nodiscard]] bool areEqual(const Value *one, const Value *other, int depth = 0) const {
     constexpr int deepest = 4;
     if (one == other || depth == deepest || nest_.isLoopInvariant(one) || nest_.isLoopInvariant(other))
@@ -267,10 +267,10 @@ private:
          isDereferenceableAndAlignedPointer(address, load.getType(), load.getAlign(), layout_) &&
          !mayBeFreedBefore(*base, nest_)))
       return true;
-    const auto *earlier = find_if(found_.steady, [&](const Instruction *each) {
+    const auto *earlier = find_if(found_.invariantIfNoAlias, [&](const Instruction *each) {
       return isa<LoadInst>(each) && dominators_.dominates(each, &load) && areEqual(each, &load);
     });
-    if (earlier != found_.steady.end()) {
+    if (earlier != found_.invariantIfNoAlias.end()) {
       found_.repeats[&load] = *earlier;
       return true;
     }
@@ -278,7 +278,7 @@ private:
     const LoadInst *witness = followsCall(load) ? laterFieldOf(load) : &load;
     std::optional<Reloads::Conditions> conditions =
         witness ? conditionsOf(witness->getParent()) : std::nullopt;
-    if (!conditions || !isRightAtFirst(address))
+    if (!conditions || !isValidOnFirstIteration(address))
       return false;
     found_.conditions[&load] = std::move(*conditions);
     return true;

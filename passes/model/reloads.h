@@ -2,7 +2,7 @@
 //
 //   for (i = 0; i < p->count; i++) p->bytes[i] += 1;
 //
-// If no store does, `p->count` and `p->bytes` are *steady*: they have one value throughout, which can be
+// If no store does, `p->count` and `p->bytes` are invariant: they have one value throughout, which can be
 // computed before the nest. This analysis finds the integers and pointers for which that is so, and for
 // which the computing is safe even if a store does change them. A guard must then test that none does.
 #pragma once
@@ -15,13 +15,13 @@
 namespace looptune {
 
 struct Reloads {
-  /// A branch's steady condition, and the value that it must have.
+  /// A branch's invariant condition, and the value that it must have.
   using Conditions = std::vector<std::pair<llvm::Value *, bool>>;
 
   /// Loads, what is computed from them, and phis that merge loads of one place. Operands come first, except
   /// those that a phi takes from a back edge. A guard must also test that a phi's inputs are equal.
-  llvm::SetVector<llvm::Instruction *> steady;
-  /// A steady load may be made before the nest only if these hold, the outermost first.
+  llvm::SetVector<llvm::Instruction *> invariantIfNoAlias;
+  /// Such a load may be made before the nest only if these hold, the outermost first.
   llvm::DenseMap<const llvm::Instruction *, Conditions> conditions;
   /// A load that repeats an earlier one of the same iteration takes that one's value, and is not made again.
   llvm::DenseMap<const llvm::Instruction *, llvm::Instruction *> repeats;

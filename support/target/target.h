@@ -28,6 +28,8 @@ struct Target {
   const char *architecture;
   /// The CPU that every other can stand in for.
   const char *baseline;
+  /// What `-mfpmath` is by default.
+  const char *floatUnit;
   /// From the lowest on.
   std::span<const CpuLevel> levels;
   /// The prefixes of those features whose instructions a compiler emits unasked.

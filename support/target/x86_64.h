@@ -61,6 +61,7 @@ constexpr Arithmetic arithmeticOf(std::string_view mnemonic) {
 constexpr Target hostTarget{
     .architecture = "x86_64",
     .baseline = "x86-64",
+    .floatUnit = "sse",
     .levels = x86_64::levels,
     .instructionSets = x86_64::instructionSets,
     .backEndOptions = x86_64::backEndOptions,

@@ -4,6 +4,9 @@ target_link_libraries(bench-phases PRIVATE looptune_daemon_worker looptune_test_
 add_executable(bench-false-wins false_wins.cpp)
 target_link_libraries(bench-false-wins PRIVATE looptune_client_cli looptune_daemon_service looptune_test_support)
 
+add_executable(bench-policies policies.cpp)
+target_link_libraries(bench-policies PRIVATE looptune_client_cli looptune_daemon_service looptune_simulation)
+
 add_executable(bench-load load.cpp)
 target_link_libraries(bench-load PRIVATE looptune_client_lib looptune_test_support)
 

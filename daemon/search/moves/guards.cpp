@@ -24,7 +24,7 @@ double Guards::prospectOf(const Candidate &candidate) const {
                         });
   const bool opens =
       guards.cpuLevel > 0 || (guards.noOverlap && unblocks) || context_.spaceOf(loop_).loop.needsCopy;
-  return candidate.score() * (opens ? searchParameters.guardAllowance : 1);
+  return candidate.score() * (opens ? context_.goals.policy.guardAllowance : 1);
 }
 
 Settings generalGuardsOf(const TuningContext &context, unsigned loop) {

@@ -68,7 +68,7 @@ Variants LlvmHints::opening() {
 }
 
 Variants LlvmHints::secondOpening(double gain) {
-  if (gain >= searchParameters.clearGain || isAsOutside())
+  if (gain >= context_.goals.policy.clearGain || isAsOutside())
     return {};
   Variants variants;
   add(variants, base_, loop_, spaceOf(loop_).around({}));
@@ -80,7 +80,7 @@ Variants LlvmHints::around(const Candidate &from, double gain) {
   constexpr double nearMiss = 0.97;
   Variants variants;
   const std::optional<Settings> hint = hintOn(from.variant(), loop_);
-  if (!hint || gain <= (hint->width > 1 ? nearMiss : searchParameters.leastRise))
+  if (!hint || gain <= (hint->width > 1 ? nearMiss : context_.goals.policy.leastRise))
     return variants;
   add(variants, from.variant(), loop_, spaceOf(loop_).around(*hint));
   if (const auto inner = jamPartnerOf(context_, loop_);

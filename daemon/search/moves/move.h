@@ -1,6 +1,5 @@
 #pragma once
 
-#include "daemon/search/moves/parameters.h"
 #include "daemon/session/trials.h"
 #include "daemon/session/variants.h"
 

@@ -241,20 +241,20 @@ Variants Schedules::opening() {
   Variants variants = propose(planned(seeds_), seeds_.size());
   std::vector<Costed> costed = bestOfEachShape();
   std::erase_if(costed, [](const Costed &each) { return each.estimate.cost() > hopelessCost; });
-  std::ranges::copy(propose(costed, searchParameters.plansPerWave / (variants.empty() ? 1 : 2)),
+  std::ranges::copy(propose(costed, context_.goals.policy.plansPerWave / (variants.empty() ? 1 : 2)),
                     std::back_inserter(variants));
   return variants;
 }
 
 Variants Schedules::secondOpening(double gain) {
-  if (gain > searchParameters.decisiveGain)
+  if (gain > context_.goals.policy.decisiveGain)
     return {};
   std::vector<Costed> costed = bestOfEachShape();
-  std::erase_if(costed,
-                [](const Costed &each) { return each.estimate.cost() * searchParameters.clearGain > 1; });
-  Variants variants = propose(costed, searchParameters.plansPerWave / 2);
+  std::erase_if(
+      costed, [&](const Costed &each) { return each.estimate.cost() * context_.goals.policy.clearGain > 1; });
+  Variants variants = propose(costed, context_.goals.policy.plansPerWave / 2);
   // The cost knows nothing of the cache.
-  if (gain < searchParameters.clearGain)
+  if (gain < context_.goals.policy.clearGain)
     std::ranges::copy(propose(planned(withTiles({}, loop_)), 2), std::back_inserter(variants));
   return variants;
 }
@@ -277,7 +277,7 @@ void Schedules::learn(const Candidate &timed, double gain) {
 }
 
 Variants Schedules::around(const Candidate &from, double gain) {
-  if (gain < searchParameters.runnerUp)
+  if (gain < context_.goals.policy.runnerUp)
     return {};
   const NestHints hints = hintsOf(from);
   proposed_.insert(hints);
@@ -298,7 +298,7 @@ Variants Schedules::around(const Candidate &from, double gain) {
             has(shape, &Settings::tile) == has(hints, &Settings::tile)) ||
            (shape != shapeOf(hints) && !has(each.hints, &Settings::tile) && !shapes.insert(shape).second);
   });
-  return propose(costed, searchParameters.plansPerWave);
+  return propose(costed, context_.goals.policy.plansPerWave);
 }
 
 std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsigned> loops) {

@@ -4,6 +4,7 @@
 #include "daemon/worker/compile/target.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/extract/trace.h"
+#include "passes/ir/hide.h"
 #include "passes/source/source_names.h"
 #include "passes/summary/loop_model.h"
 #include "passes/transform/region/canonical.h"
@@ -12,7 +13,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/InlineAsm.h>
 
 using namespace llvm;
 
@@ -163,8 +163,7 @@ void GuardOutcomes::carryOut(Function &entry, FunctionAnalysisManager &analyses,
   } else if (job_.product() == wire::Job::FAILING) {
     // Empty assembly hides that the result is false, so LLVM keeps the tests and the copy.
     hooks.lastTest = [](IRBuilder<> &ir, const Loop &) {
-      FunctionType *type = FunctionType::get(ir.getInt32Ty(), {ir.getInt32Ty()}, false);
-      return ir.CreateIsNotNull(ir.CreateCall(InlineAsm::get(type, "", "=r,0", true), {ir.getInt32(0)}));
+      return ir.CreateIsNotNull(hide(ir, ir.getInt32(0), true));
     };
   }
   carryOutGuards(*entry.getParent(), analyses, hooks);

@@ -1,14 +1,13 @@
 // Carries out an EarlyExitPlan.
 #include "passes/exactness/float_flags.h"
+#include "passes/ir/hide.h"
 #include "passes/transform/emit/emit.h"
 #include "passes/transform/emit/tests.h"
 #include "passes/transform/emit/vector_code.h"
 #include "support/target/target.h"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
-#include <llvm/Support/TargetSelect.h>
 
 using namespace llvm;
 
@@ -119,10 +118,7 @@ private:
   /// How many more elements lie wholly on the page that the load has just reached.
   Value *roomAfter(LoadInst &load, std::int64_t stride) {
     // To LLVM a read past the end of an object is undefined, so it must not know which object this is.
-    InitializeNativeTargetAsmParser();
-    FunctionType *type = FunctionType::get(ir_.getPtrTy(), {ir_.getPtrTy()}, false);
-    CallInst *hidden = ir_.CreateCall(InlineAsm::get(type, "", "=r,0", false), {load.getPointerOperand()});
-    hidden->setDoesNotThrow();
+    CallInst *hidden = hide(ir_, load.getPointerOperand());
     hidden_[&load] = hidden;
     Value *address = ir_.CreatePtrToInt(hidden, ir_.getInt64Ty());
     Value *edge = stride > 0 ? ir_.CreateNeg(ir_.CreateAdd(address, ir_.getInt64(stride))) : address;

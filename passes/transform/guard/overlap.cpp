@@ -301,22 +301,22 @@ EarlyLoads hoistReloads(const NestCopy &copy) {
     return copy.original().isLoopInvariant(value) ? copy.copyOf(value) : early.lookup(value);
   };
   EarlyLoads loads;
-  for (Instruction *steady : reloads.steady) {
-    if (auto *phi = dyn_cast<PHINode>(steady)) {
+  for (Instruction *invariant : reloads.invariantIfNoAlias) {
+    if (auto *phi = dyn_cast<PHINode>(invariant)) {
       // A loop's phi starts with what comes from before the loop, and early loads rely on that value.
       const auto *forward = find_if(
           phi->blocks(), [&](BasicBlock *from) { return !dominators.dominates(phi->getParent(), from); });
       early[phi] = earlyOf(phi->getIncomingValueForBlock(*forward));
       continue;
     }
-    if (const Instruction *earlier = reloads.repeats.lookup(steady)) {
-      early[steady] = early.lookup(earlier);
+    if (const Instruction *earlier = reloads.repeats.lookup(invariant)) {
+      early[invariant] = early.lookup(earlier);
       continue;
     }
-    Instruction *made = cast<Instruction>(copy.copyOf(steady))->clone();
-    for (const auto &[use, operand] : zip(made->operands(), steady->operand_values()))
+    Instruction *made = cast<Instruction>(copy.copyOf(invariant))->clone();
+    for (const auto &[use, operand] : zip(made->operands(), invariant->operand_values()))
       use.set(earlyOf(operand));
-    if (auto *load = dyn_cast<LoadInst>(steady)) {
+    if (auto *load = dyn_cast<LoadInst>(invariant)) {
       loads[made] = {made->getOperand(0), load};
       made->dropUnknownNonDebugMetadata(
           {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
@@ -325,16 +325,17 @@ EarlyLoads hoistReloads(const NestCopy &copy) {
         made->setOperand(0, ir.CreateSelect(wanted ? earlyOf(condition) : ir.CreateNot(earlyOf(condition)),
                                             made->getOperand(0), harmlessAddress(*owner.getParent())));
     }
-    early[steady] = ir.Insert(made);
+    early[invariant] = ir.Insert(made);
   }
-  for (Instruction *steady : reloads.steady)
-    if (auto *phi = dyn_cast<PHINode>(steady))
+  for (Instruction *invariant : reloads.invariantIfNoAlias)
+    if (auto *phi = dyn_cast<PHINode>(invariant))
       for (Value *input : phi->incoming_values())
         if (earlyOf(input) != early[phi])
           copy.require(NestCopy::Entry, ir.CreateICmpEQ(earlyOf(input), early[phi]));
-  const auto inNest = to_vector(map_range(reloads.steady, [&](Value *each) { return copy.copyOf(each); }));
-  for (const auto &[steady, old] : zip(reloads.steady, inNest)) {
-    old->replaceAllUsesWith(early[steady]);
+  const auto inNest =
+      to_vector(map_range(reloads.invariantIfNoAlias, [&](Value *each) { return copy.copyOf(each); }));
+  for (const auto &[invariant, old] : zip(reloads.invariantIfNoAlias, inNest)) {
+    old->replaceAllUsesWith(early[invariant]);
     cast<Instruction>(old)->eraseFromParent();
   }
   copy.forgetAnalyses();

@@ -18,7 +18,8 @@ struct EarlyLoad {
 };
 using EarlyLoads = llvm::MapVector<llvm::Value *, EarlyLoad>;
 
-/// Computes the nest's steady values before it. That is exact only if requireNoOverlap succeeds afterwards.
+/// Computes the nest's reloaded invariants before it. That is exact only if requireNoOverlap succeeds
+/// afterwards.
 EarlyLoads hoistReloads(const NestCopy &copy);
 
 // A callee: callee.cpp.

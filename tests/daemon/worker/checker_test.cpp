@@ -131,7 +131,7 @@ TEST(Checker, DropsInputsOnWhichTheDefaultIsUndefinedOrFaults) {
 }
 
 TEST(Checker, JudgesASlowCallWithConstantSizesAsAnyOther) {
-  expectCaught({.after = "r = in[5] != in[5] || in[6] != in[6] || in[7] != in[7];", .slow = true}, wrong,
+  expectCaught({.after = "for (int i = 0; i < 200; i++) r |= in[i] != in[i];", .slow = true}, wrong,
                "with NaN");
   expectCaught({.after = "r = (uintptr_t)in % 16 == 4;", .slow = true}, wrong, "misaligned");
   expectCaught({.after = "(void)*(volatile float *)&in[1000];", .slow = true}, v1::Trial::CRASHED,

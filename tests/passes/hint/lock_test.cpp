@@ -125,8 +125,8 @@ TEST(Lock, DamageIsNamedWithItsLine) {
               StartsWith("looptune.lock:22: \"hint\" comes twice"));
   EXPECT_THAT(errorIn(with("\"loops\": [", "\"loops\": [\n3,")),
               StartsWith("looptune.lock:4: an entry must be an object"));
-  EXPECT_THAT(errorIn(with("\": 1,", "\": 4,")),
-              StartsWith("looptune.lock:2: it has version 4, from a newer looptune"));
+  EXPECT_THAT(errorIn(with("\": 1,", "\": 5,")),
+              StartsWith("looptune.lock:2: it has version 5, from a newer looptune"));
   EXPECT_THAT(errorIn(std::string(firstVersion, 200)), StartsWith("looptune.lock:9: it is not JSON"));
   EXPECT_THAT(errorIn(""), StartsWith("looptune.lock:1: it is not JSON"));
   EXPECT_THAT(errorIn("[]"), StartsWith("looptune.lock:1: it does not begin with"));

@@ -36,6 +36,4 @@ struct SearchParameters {
   double adviceGain = 1.1;
 };
 
-constexpr SearchParameters searchParameters;
-
 } // namespace looptune
