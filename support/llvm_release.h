@@ -90,6 +90,7 @@ constexpr const char *jamDisable = "llvm.loop.unroll_and_jam.disable";
 constexpr const char *scalable = "llvm.loop.vectorize.scalable.enable";
 constexpr const char *vectorized = "llvm.loop.isvectorized";
 constexpr const char *noTransformsUnasked = "llvm.loop.disable_nonforced";
+constexpr const char *noUnrolling = "llvm.loop.unroll.disable";
 constexpr const char *noRuntimeUnrolling = "llvm.loop.unroll.runtime.disable";
 constexpr const char *progress = "llvm.loop.mustprogress";
 constexpr std::array facts{progress, "llvm.loop.align", "llvm.loop.peeled.count",

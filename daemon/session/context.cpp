@@ -109,6 +109,10 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
   double longestTrips = 0;
   for (const unsigned each : nestOf(*this, loop))
     longestTrips = std::max(longestTrips, tripCount(each));
+  Settings offered;
+  for (const HintKind &kind : hintKinds())
+    if (std::ranges::count(model.nest_hints(), kind.clause) > 0)
+      kind.set(offered, 1);
   return {{.innermost = model.innermost(),
            .trips = tripCount(loop),
            .longestTrips = longestTrips,
@@ -136,9 +140,12 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
            .costAtWidth = {cost.at_width().begin(), cost.at_width().end()},
            .maskable = cost.maskable(),
            .mayBeInterchanged = model.may_be_interchanged(),
+           .offered = offered,
            .mayOverlap = !studied.guards().no_overlap().empty(),
            .callsSqrt = studied.guards().calls_sqrt(),
            .hasExtremes = studied.guards().has_extremes(),
+           .hasChecks = studied.guards().has_checks(),
+           .callsKnownFunction = studied.guards().calls_known_function(),
            .needsCopy = studied.guards().needs_copy(),
            .callee = studied.guards().callee(),
            .cpuLevels = {studied.guards().cpu_levels().begin(), studied.guards().cpu_levels().end()},

@@ -95,8 +95,12 @@ std::vector<double> workShares(const TuningContext &context) {
     double total = 1;
     for (const unsigned loop : outermost)
       total += workOf(context, loop, workload, 0);
-    for (unsigned loop = 0; loop < count; ++loop)
-      shares[loop] = std::clamp(workOf(context, loop, workload, 0) / total, shares[loop], 1.0);
+    for (unsigned loop = 0; loop < count; ++loop) {
+      double work = workOf(context, loop, workload, 0);
+      for (const unsigned called : context.study.loops(static_cast<int>(loop)).called())
+        work += workOf(context, called, workload, 0);
+      shares[loop] = std::clamp(work / total, shares[loop], 1.0);
+    }
   }
   return shares;
 }

@@ -26,6 +26,12 @@ bool isKnownByAddress(const Function &function) {
          (function.isDSOLocal() || function.hasLinkOnceODRLinkage());
 }
 
+bool callsKnownFunction(const Instruction &instruction) {
+  const Function *callee =
+      isa<CallInst, InvokeInst>(instruction) ? cast<CallBase>(instruction).getCalledFunction() : nullptr;
+  return callee && isKnownByAddress(*callee) && !callsThroughPointer(instruction);
+}
+
 CallInst *failureIn(BasicBlock &block) {
   Instruction *first = &*block.getFirstNonPHIIt();
   if (BasicBlock *next = block.getSingleSuccessor(); next && first->isTerminator())

@@ -15,6 +15,9 @@ bool callsThroughPointer(const llvm::Instruction &instruction);
 /// Whether a pointer that equals the function's address is sure to lead to its body in this module.
 bool isKnownByAddress(const llvm::Function &function);
 
+/// Whether the instruction is a direct call of a function whose body in this module is the one that runs.
+bool callsKnownFunction(const llvm::Instruction &instruction);
+
 /// The call with which the block, or one that it only leads to, ends the program for a failed assertion.
 llvm::CallInst *failureIn(llvm::BasicBlock &block);
 /// Whether the loop has a way out to such a block.

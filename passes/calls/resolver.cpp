@@ -61,6 +61,8 @@ ResolvedCall resolveCall(const Instruction &instruction) {
     resolved.isSquareRoot = name == "sqrt" && (type->isDoubleTy() || type->isFloatTy()) &&
                             call->mayWriteToMemory() && !call->isNoBuiltin();
   }
+  resolved.mendsComplexProduct =
+      isa<CallInst>(call) && is_contained({"__mulsc3", "__muldc3"}, callee->getName());
   if (resolved.isSquareRoot || call->getIntrinsicID() == Intrinsic::sqrt)
     resolved.cost = costOfRoot;
   else

@@ -18,6 +18,9 @@ struct ResolvedCall {
   bool hasExactVectorForm = false;
   /// IEEE 754 does not fix its result, and LLVM computes it for constants in a way of its own.
   bool foldsInexactly = false;
+  /// It redoes a product of complex numbers that came out as NaNs. It has no effect, and raises no flag on
+  /// NaNs.
+  bool mendsComplexProduct = false;
   /// Roughly, in additions.
   unsigned cost = 0;
 };

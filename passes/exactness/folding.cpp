@@ -244,12 +244,12 @@ std::vector<Instruction *> productsToPin(Loop &nest, bool guardsValues) {
   return products;
 }
 
-bool foldsWhenInlined(const Function &function, const Function &callee, bool links) {
+bool foldsWhenInlined(const Function &function, const Function &callee, const KnownValues::Future &plain) {
   // The linker may keep another file's copy of an inline function, and that may fuse where this one does not.
   if (hasFoldSensitiveOperation(callee) && !callee.isDefinitionExact())
     return true;
-  const KnownValues before({&function}, {.links = links});
-  const KnownValues after({&function, &callee}, {.links = links, .target = &callee});
+  const KnownValues before({&function}, plain);
+  const KnownValues after({&function, &callee}, {.links = plain.links, .target = &callee});
   const KnownValues factorsBefore = before.otherThanZero();
   const KnownValues factorsAfter = after.otherThanZero();
   return any_of(instructions(callee),

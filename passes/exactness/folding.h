@@ -59,7 +59,9 @@ bool foldsByShape(llvm::Loop &loop, const FoldingTerms &terms = {});
 /// them no differently. It holds only if no link-time optimisation is to come.
 std::vector<llvm::Instruction *> productsToPin(llvm::Loop &nest, bool guardsValues);
 
-/// Whether inlining `callee` at the function's calls through pointers could change some rounding in either.
-bool foldsWhenInlined(const llvm::Function &function, const llvm::Function &callee, bool links);
+/// Whether inlining `callee` at the function's calls could change some rounding in either. `plain` is what
+/// happens otherwise.
+bool foldsWhenInlined(const llvm::Function &function, const llvm::Function &callee,
+                      const KnownValues::Future &plain);
 
 } // namespace looptune

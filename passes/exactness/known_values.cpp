@@ -62,8 +62,10 @@ void KnownValues::solve() {
 bool KnownValues::isKnown(const Value *value) const {
   if (const auto *constant = dyn_cast<Constant>(value); withZeros_ && constant && !isPointer(value))
     return !constant->isNullValue();
-  if (withZeros_ && !(value->getType()->isFPOrFPVectorTy() &&
-                      (isa<LoadInst, PHINode, SelectInst>(value) || keepsZero(*value))))
+  // Numbers may be copied as integers.
+  if (withZeros_ && !(isa<LoadInst>(value) && value->getType()->isIntegerTy()) &&
+      !(value->getType()->isFPOrFPVectorTy() &&
+        (isa<LoadInst, PHINode, SelectInst>(value) || keepsZero(*value))))
     return withZeros_->isKnown(value);
   // A pointer to the start of an object has a known offset, 0.
   return isa<Constant>(value) || known_.contains(value) ||

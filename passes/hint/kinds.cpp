@@ -146,6 +146,7 @@ constexpr std::array kinds{
              .placement = Placement::Nest,
              .clause = "outer_interchange",
              .words = {"enable"},
+             .cutsInnerLoops = true,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
                    if (loop.mayBeInterchanged)
@@ -157,7 +158,39 @@ constexpr std::array kinds{
              .clause = "outer_tile",
              .least = 2,
              .most = largestTile,
-             .multiplies = HintKind::Multiplies::Nothing},
+             .multiplies = HintKind::Multiplies::Nothing,
+             .cutsInnerLoops = true},
+    HintKind{.member = &Settings::interior,
+             .key = "looptune.nest.interior",
+             .placement = Placement::Nest,
+             .clause = "outer_interior",
+             .words = {"enable"},
+             .cutsInnerLoops = true,
+             .lockVersion = 4,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.offers(&Settings::interior))
+                     list.push_back({.interior = true});
+                 }},
+    HintKind{.member = &Settings::chosenLoads,
+             .key = "looptune.nest.choose_loads",
+             .placement = Placement::Nest,
+             .clause = "outer_choose_loads",
+             .words = {"enable"},
+             .lockVersion = 4,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.offers(&Settings::chosenLoads))
+                     list.push_back({.chosenLoads = true});
+                 }},
+    HintKind{.member = &Settings::skew,
+             .key = "looptune.nest.skew",
+             .placement = Placement::Nest,
+             .clause = "outer_skew",
+             .least = 2,
+             .most = mostOuterJam,
+             .cutsInnerLoops = true,
+             .lockVersion = 4},
     HintKind{.member = &Settings::outerWidth,
              .key = "looptune.nest.vectorize",
              .placement = Placement::Nest,
@@ -214,6 +247,28 @@ constexpr std::array kinds{
                  [](const LoopFacts &loop, SettingsList &list) {
                    if (loop.hasExtremes)
                      list.push_back({.extremesAsBits = true});
+                 }},
+    HintKind{.member = &Settings::checksPass,
+             .key = "looptune.guard.checks",
+             .placement = Placement::Guard,
+             .clause = "guard",
+             .words = {"checks"},
+             .lockVersion = 4,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.hasChecks)
+                     list.push_back({.checksPass = true});
+                 }},
+    HintKind{.member = &Settings::inlines,
+             .key = "looptune.guard.inline",
+             .placement = Placement::Guard,
+             .clause = "guard",
+             .words = {"inline"},
+             .lockVersion = 4,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.callsKnownFunction)
+                     list.push_back({.inlines = true});
                  }},
     HintKind{.member = &Settings::callee,
              .key = "looptune.guard.callee",

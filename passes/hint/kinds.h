@@ -59,6 +59,8 @@ struct HintKind {
   double longestStep = 1;
   /// It has the last vector compute on lanes past the loop's end.
   bool masksLastVector = false;
+  /// It cuts the loops inside its loop into shorter ones.
+  bool cutsInnerLoops = false;
   /// It may mingle the iterations of sibling loops.
   bool joinsSiblings = false;
   /// The first version of the lock that can hold it, if that is not the one which all of its placement need.

@@ -51,6 +51,8 @@ struct LoopFacts {
 
   // What nest hints could do.
   bool mayBeInterchanged = false;
+  /// Each that has a plan is set.
+  Settings offered;
   /// The loops in its copy, if that also holds some which follow it.
   unsigned siblings = 0;
 
@@ -58,6 +60,8 @@ struct LoopFacts {
   bool mayOverlap = false;
   bool callsSqrt = false;
   bool hasExtremes = false;
+  bool hasChecks = false;
+  bool callsKnownFunction = false;
   /// LLVM's hints are exact on it only in a copy, even one with no test.
   bool needsCopy = false;
   /// The one function that a recording shows its calls through a pointer to reach.
@@ -67,6 +71,7 @@ struct LoopFacts {
   /// For each workload, the values that it gave each invariant that took only a few.
   std::vector<std::map<Invariant, std::vector<std::int64_t>>> seenValues;
 
+  [[nodiscard]] bool offers(auto member) const { return static_cast<bool>(offered.*member); }
   [[nodiscard]] bool mayVectorize() const {
     return innermost && (!vectorizingReorders || permissions.reassoc) && !hasSerialChain;
   }

@@ -46,11 +46,16 @@ struct Settings {
   unsigned tile = 0;
   bool polly = false;
   unsigned fuse = 0;
+  bool interior = false;
+  bool chosenLoads = false;
+  unsigned skew = 0;
 
   // The guards. With any of them, the members above hold only in the guarded copy.
   bool noOverlap = false;
   bool vectorSqrt = false;
   bool extremesAsBits = false;
+  bool checksPass = false;
+  bool inlines = false;
   /// The linkage name of the function to which the nest's calls through a pointer go.
   std::string callee;
   ValueCases values;

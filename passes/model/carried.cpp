@@ -4,6 +4,7 @@
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/KnownBits.h>
 
 using namespace llvm;
 
@@ -11,6 +12,9 @@ namespace looptune {
 namespace {
 
 using Kind = Carried::Kind;
+
+/// How far back a phi's next value is followed.
+constexpr int deepest = 6;
 
 RecurKind kindOf(const Instruction &step) {
   // LLVM writes `flags | -condition` as a choice between all ones and `flags`.
@@ -51,17 +55,46 @@ std::optional<Carried> reductionOf(PHINode &phi, const Loop &loop) {
       .phi = &phi, .kind = Kind::Reduction, .operation = *kind, .chain = {chain.begin(), chain.end()}};
 }
 
-bool isRunningExtremum(const PHINode &phi, const Loop &loop) {
-  const Value *next = phi.getIncomingValueForBlock(loop.getLoopLatch());
-  if (loop.isLoopInvariant(next))
-    return false;
-  if (const auto *choice = dyn_cast<SelectInst>(next))
-    return choice->getTrueValue() == &phi || choice->getFalseValue() == &phi;
+bool mayStayAsItIs(const Value *next, const PHINode &phi, const Loop &loop, int depth) {
+  if (next == &phi || depth == 0 || loop.isLoopInvariant(next))
+    return next == &phi;
   const auto *call = dyn_cast<IntrinsicInst>(next);
-  return call &&
-         (isa<MinMaxIntrinsic>(call) ||
-          is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID())) &&
-         is_contained(call->args(), &phi);
+  const bool chooses = call ? isa<MinMaxIntrinsic>(call) ||
+                                  is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID())
+                            : isa<SelectInst>(next) || (isa<PHINode>(next) &&
+                                                        cast<PHINode>(next)->getParent() != loop.getHeader());
+  return chooses && any_of(cast<User>(next)->operand_values(),
+                           [&](const Value *each) { return mayStayAsItIs(each, phi, loop, depth - 1); });
+}
+
+std::optional<std::int64_t> greatestRiseOf(const Value *value, const PHINode &phi, const Loop &loop,
+                                           int depth) {
+  constexpr unsigned widestStep = 16;
+  if (value == &phi || depth == 0 || loop.isLoopInvariant(value))
+    return value == &phi ? std::optional(0) : std::nullopt;
+  const auto &step = *cast<Instruction>(value);
+  if (isa<SelectInst>(step) || (isa<PHINode>(step) && step.getParent() != loop.getHeader())) {
+    std::int64_t most = 0;
+    for (const Value *arm : drop_begin(step.operand_values(), isa<SelectInst>(step) ? 1 : 0)) {
+      const std::optional<std::int64_t> rise = greatestRiseOf(arm, phi, loop, depth - 1);
+      if (!rise)
+        return std::nullopt;
+      most = std::max(most, *rise);
+    }
+    return most;
+  }
+  for (const unsigned side : {0, 1}) {
+    APInt added(step.getDataLayout().getIndexSizeInBits(0), 0);
+    const auto *address = side == 0 ? dyn_cast<GetElementPtrInst>(&step) : nullptr;
+    if (step.getOpcode() == Instruction::Add)
+      added = computeKnownBits(step.getOperand(1 - side), step.getDataLayout()).getMaxValue();
+    else if (!address || !address->accumulateConstantOffset(step.getDataLayout(), added))
+      continue;
+    if (const auto rise = greatestRiseOf(step.getOperand(side), phi, loop, depth - 1);
+        rise && added.isIntN(widestStep))
+      return *rise + static_cast<std::int64_t>(added.getZExtValue());
+  }
+  return std::nullopt;
 }
 
 /// A minimum or a maximum of any type, as an intrinsic or as a select, counts as one of floats.
@@ -121,7 +154,8 @@ Carried classify(PHINode &phi, const Loop &loop, ScalarEvolution &evolution) {
 std::vector<Carried> carriedBy(const Loop &loop, ScalarEvolution &evolution) {
   std::vector<Carried> all;
   for (PHINode &phi : loop.getHeader()->phis())
-    all.emplace_back(classify(phi, loop, evolution)).isRunningExtremum = isRunningExtremum(phi, loop);
+    all.emplace_back(classify(phi, loop, evolution)).isRunningExtremum =
+        mayStayAsItIs(phi.getIncomingValueForBlock(loop.getLoopLatch()), phi, loop, deepest);
   return all;
 }
 
@@ -129,6 +163,10 @@ const SCEV *stepOf(Value &value, const Loop &loop, ScalarEvolution &evolution) {
   const auto *moving =
       evolution.isSCEVable(value.getType()) ? dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(&value)) : nullptr;
   return moving && moving->getLoop() == &loop && moving->isAffine() ? moving->getOperand(1) : nullptr;
+}
+
+std::optional<std::int64_t> greatestStepOf(const PHINode &phi, const Loop &loop) {
+  return greatestRiseOf(phi.getIncomingValueForBlock(loop.getLoopLatch()), phi, loop, deepest);
 }
 
 void addUsers(Instructions &values, const Loop &loop) {

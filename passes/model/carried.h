@@ -31,10 +31,12 @@ struct Carried {
   llvm::RecurKind operation = llvm::RecurKind::None;
   /// The instructions that do so, from the phi on, if it is an integer whose order does not matter.
   std::vector<llvm::Instruction *> chain;
+  /// Of a sum: each iteration first multiplies it by this, as a polynomial hash does.
+  std::uint64_t multiplier = 1;
   /// Of a delayed value that was read from an affine recurrence, as LLVM makes of `row[i]` beside `row[i +
   /// 1]`.
   llvm::LoadInst *load = nullptr;
-  /// It keeps its value unless a comparison replaces it.
+  /// Some way through the loop leaves it as it is.
   bool isRunningExtremum = false;
 };
 
@@ -43,6 +45,9 @@ std::vector<Carried> carriedBy(const llvm::Loop &loop, llvm::ScalarEvolution &ev
 
 /// Null if the value is no induction of the loop.
 const llvm::SCEV *stepOf(llvm::Value &value, const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
+/// The most that one iteration adds to a counter which never goes down, as in `if (wanted) kept++`. Nothing
+/// if the phi is no such counter.
+std::optional<std::int64_t> greatestStepOf(const llvm::PHINode &phi, const llvm::Loop &loop);
 /// Adds all in the loop that is computed from the values.
 void addUsers(Instructions &values, const llvm::Loop &loop);
 

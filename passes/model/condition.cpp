@@ -132,7 +132,7 @@ bool Expression::reads(function_ref<bool(const SCEV *)> isWantedScev,
       return isWantedScev(comparison->getLHS()) || isWantedScev(comparison->getRHS());
     if (const auto *wrap = dyn_cast_or_null<SCEVWrapPredicate>(each->assumption))
       return isWantedScev(wrap->getExpr());
-    return (each->scev && isWantedScev(each->scev)) || (each->flag && isWantedFlag(each->flag));
+    return (each->scev && isWantedScev(each->scev)) || (each->op == Op::Flag && isWantedFlag(each->flag));
   });
 }
 

@@ -54,7 +54,10 @@ public:
     Named,
     /// Of the table of pointers that starts at the SCEV, with a step and a count: it has some, and none lies
     /// strictly between a low and a high bound.
-    NoRowBetween
+    NoRowBetween,
+    /// Of the integers that the flag, a load, reads from the SCEV on, with a step and a count above 0.
+    Least,
+    Greatest
   };
   struct Node;
 

@@ -41,7 +41,11 @@ std::optional<Range> DependenceTests::rangeOf(const SCEV *expression) {
 Condition DependenceTests::isLinear(const Access &access) {
   if (!access.linear || !access.linear->assumesNoWrap)
     return access.linear.has_value();
-  const std::optional<Range> range = ranges_.rangeOf(access.address);
+  return doesNotWrap(access.address);
+}
+
+Condition DependenceTests::doesNotWrap(const SCEV *value) {
+  const std::optional<Range> range = ranges_.rangeOf(value);
   return range ? range->holds : Condition(false);
 }
 

@@ -48,6 +48,9 @@ public:
 
   /// False for strides that differ, or that only a rare size would make equal.
   [[nodiscard]] bool mayBeEqual(const llvm::SCEV *one, const llvm::SCEV *other) const;
+  /// The value has a range, so none of its narrower parts wraps.
+  Condition doesNotWrap(const llvm::SCEV *value);
+  void readAhead(llvm::SmallPtrSet<const llvm::Value *, 4> loads) { ranges_.readAhead(std::move(loads)); }
   [[nodiscard]] const RangeFinder &ranges() const { return ranges_; }
 
 private:

@@ -1,6 +1,7 @@
 #include "passes/model/lanes.h"
 
-#include "passes/model/data_flow.h"
+#include "passes/model/nest_model.h"
+#include "support/limits.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
@@ -104,6 +105,41 @@ private:
 };
 
 } // namespace
+
+const SCEV *Lanes::strideOf(const SCEV *value, const Loop &loop, ScalarEvolution &evolution,
+                            bool &assumesNoWrap) const {
+  constexpr unsigned narrowest = 32;
+  Type *word = Type::getInt64Ty(evolution.getContext());
+  const auto differs = [&](const SCEV *each) {
+    return movesWith(each, loop) || SCEVExprContains(each, [&](const SCEV *part) {
+             return isa<SCEVUnknown>(part) && varies(cast<SCEVUnknown>(part)->getValue());
+           });
+  };
+  const auto bits = evolution.getTypeSizeInBits(value->getType());
+  if (!differs(value))
+    return evolution.getZero(word);
+  if (bits < narrowest || bits > word->getIntegerBitWidth() ||
+      value->getExpressionSize() > mostTermsInAddress)
+    return nullptr;
+  if (const auto *moving = dyn_cast<SCEVAddRecExpr>(value)) {
+    if (!moving->isAffine() || differs(moving->getOperand(1)))
+      return nullptr;
+    return moving->getLoop() == &loop ? evolution.getNoopOrSignExtend(moving->getOperand(1), word)
+                                      : strideOf(moving->getStart(), loop, evolution, assumesNoWrap);
+  }
+  assumesNoWrap |= isa<SCEVZeroExtendExpr, SCEVSignExtendExpr>(value);
+  const bool isProduct = isa<SCEVMulExpr>(value);
+  if (isProduct ? count_if(value->operands(), differs) > 1
+                : !isa<SCEVAddExpr, SCEVZeroExtendExpr, SCEVSignExtendExpr>(value))
+    return nullptr;
+  SmallVector<const SCEV *> parts;
+  for (const SCEV *operand : value->operands())
+    if (!parts.emplace_back(isProduct && !differs(operand)
+                                ? evolution.getNoopOrSignExtend(operand, word)
+                                : strideOf(operand, loop, evolution, assumesNoWrap)))
+      return nullptr;
+  return isProduct ? evolution.getMulExpr(parts) : evolution.getAddExpr(parts);
+}
 
 Lanes findLanes(Loop &loop, const LoopInfo &loops, const DominatorTree &dominators,
                 ArrayRef<Instruction *> seeds) {

@@ -30,6 +30,10 @@ struct Lanes {
   std::vector<llvm::BasicBlock *> order;
 
   [[nodiscard]] bool varies(const llvm::Value *value) const { return varying.contains(value); }
+  /// What the address or index grows by from one lane to the next, in 64 bits. Null if that is not one
+  /// amount. Parts that all lanes agree on may be anything.
+  const llvm::SCEV *strideOf(const llvm::SCEV *value, const llvm::Loop &loop,
+                             llvm::ScalarEvolution &evolution, bool &assumesNoWrap) const;
   [[nodiscard]] bool diverge() const { return !masks.empty() || !joins.empty(); }
 };
 

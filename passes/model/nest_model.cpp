@@ -190,7 +190,8 @@ private:
   Obstacle addConflicts() {
     auto &accesses = model_.accesses;
     auto &conflicts = model_.conflicts;
-    constexpr std::size_t mostConflicts = 64;
+    // Most pairs of an innermost loop need no test, since both are done in order.
+    const std::size_t mostConflicts = loop_.isInnermost() ? 256 : 64;
     for (const auto *one = accesses.begin(); one != accesses.end(); ++one)
       for (const auto *other = accesses.begin(); other != accesses.end() && !isa<LoadInst>(one->first);
            ++other) {

@@ -24,16 +24,27 @@ struct NestModel {
   /// needs it. A group does this work last, for each of its iterations in turn.
   struct OrderedWork {
     std::vector<llvm::PHINode *> phis;
-    /// In the order in which they run.
+    /// In the order in which they run. Only in an innermost loop do they touch memory, or lie under a branch.
     Instructions steps;
+  };
+  /// A value that a group finds for all its lanes before anything else: a running sum, or something of the
+  /// iteration before.
+  struct Scan {
+    llvm::PHINode *phi = nullptr;
+    /// Of a sum: the instructions from the phi to its next value.
+    std::vector<llvm::Instruction *> cycle;
+    /// All that its next value needs, with the branches that decide on it.
+    Instructions ahead;
   };
 
   llvm::Loop *loop = nullptr;
-  /// Each phi of the loop's header is in one of these four.
+  /// Each phi of the loop's header is in one of these five.
   std::vector<Carried> inductions;
   std::vector<Carried> reductions;
   std::vector<Carried> delayed;
   OrderedWork ordered;
+  /// Each needs only those before it.
+  std::vector<Scan> scans;
   llvm::MapVector<llvm::Instruction *, Access> accesses;
   /// The pairs of accesses that may touch one place, of which the first stores.
   std::vector<std::pair<llvm::Instruction *, llvm::Instruction *>> conflicts;
@@ -41,7 +52,7 @@ struct NestModel {
   std::vector<llvm::Instruction *> calls;
   /// Some alias scopes hold only within one iteration.
   bool declaresScopes = false;
-  /// Why what it carries keeps its iterations in their order. Then the first four lists are incomplete.
+  /// Why what it carries keeps its iterations in their order. Then the first five lists are incomplete.
   Obstacle inCarried;
 };
 

@@ -1,5 +1,6 @@
 #include "passes/model/ranges.h"
 
+#include "passes/model/carried.h"
 #include "support/limits.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -135,6 +136,8 @@ RangeFinder::Bounds RangeFinder::boundExactly(const SCEV *expression, bool isSig
   if (bits < wordBits / 2)
     return {choose(fits, bounds.low, type.low), choose(fits, bounds.high, type.high)};
   holds_ &= fits;
+  if (const auto floor = floors_.find(expression); isSigned && floor != floors_.end())
+    return {larger(bounds.low, floor->second), larger(bounds.high, floor->second)};
   return bounds;
 }
 
@@ -196,6 +199,69 @@ RangeFinder::Bounds RangeFinder::tighten(const Bounds &loose, const SCEVAddRecEx
           choose(isTight, smaller(larger(start.high, end.high), loose.high), loose.high)};
 }
 
+RangeFinder::Bounds RangeFinder::boundUnknown(Value &value) {
+  if (auto *choice = dyn_cast<SelectInst>(&value))
+    return choice->getType()->isIntegerTy() ? boundChoice(*choice) : Bounds();
+  if (auto *phi = dyn_cast<PHINode>(&value))
+    return boundCounter(*phi);
+  return readAhead_.contains(&value) ? boundElements(cast<LoadInst>(value)) : boundSignedQuotient(value);
+}
+
+/// In `x < 0 ? 0 : min(x, last)`, the second arm is not below 0 either.
+RangeFinder::Bounds RangeFinder::boundChoice(SelectInst &choice) {
+  const Bounds first = bound(evolution_.getSCEV(choice.getTrueValue()));
+  const auto outer = floors_;
+  const auto *test = dyn_cast<ICmpInst>(choice.getCondition());
+  if (const auto *floor = test ? dyn_cast<ConstantInt>(test->getOperand(1)) : nullptr;
+      floor && test->getPredicate() == ICmpInst::ICMP_SLT && floor->getBitWidth() <= wordBits) {
+    const SCEV *tested = evolution_.getSCEV(test->getOperand(0));
+    const unsigned bits = std::min(floor->getBitWidth(), choice.getType()->getIntegerBitWidth());
+    if (const Bounds all = boundExactly(tested, true)) {
+      holds_ &= minIntN(bits) <= all.low && all.high <= maxIntN(bits);
+      floors_[evolution_.getTruncateOrSignExtend(tested, choice.getType())] = floor->getSExtValue();
+    }
+  }
+  const Bounds second = bound(evolution_.getSCEV(choice.getFalseValue()));
+  floors_ = outer;
+  return first && second ? Bounds{smaller(first.low, second.low), larger(first.high, second.high)} : Bounds();
+}
+
+RangeFinder::Bounds RangeFinder::boundCounter(PHINode &phi) {
+  const auto loops = nest_.getLoopsInPreorder();
+  const auto *const own =
+      find_if(loops, [&](const Loop *each) { return each->getHeader() == phi.getParent(); });
+  const Loop *loop =
+      own != loops.end() && (*own)->isInnermost() && (*own)->isLoopSimplifyForm() ? *own : nullptr;
+  const std::optional<std::int64_t> step = loop ? greatestStepOf(phi, *loop) : std::nullopt;
+  const SCEV *count = step ? countOf(*loop, holds_) : nullptr;
+  const Term repeats = count ? mostRepeatsOf(*loop, count) : Term();
+  if (!step || !repeats.exists())
+    return {};
+  // Values from an earlier iteration are no part of what the condition of a choice is about.
+  const auto outer = std::exchange(floors_, decltype(floors_)());
+  const Bounds start = bound(evolution_.getSCEV(phi.getIncomingValueForBlock(loop->getLoopPreheader())));
+  floors_ = outer;
+  return add(start, {0, checkedProduct(repeats, *step)});
+}
+
+RangeFinder::Bounds RangeFinder::boundElements(LoadInst &load) {
+  const auto *address = dyn_cast<SCEVAddRecExpr>(evolution_.getSCEV(load.getPointerOperand()));
+  const SCEV *count = evolution_.getBackedgeTakenCount(&nest_);
+  if (!load.getType()->isIntegerTy() || !address || !isKnown(address->getStart()) ||
+      isa<SCEVCouldNotCompute>(count) || !allExist({termOf(count), termOf(address->getOperand(1))}))
+    return {};
+  const auto extreme = [&](Op op) {
+    return Term(Term::of({.op = op,
+                          .operands = {termOf(address->getOperand(1)), termOf(count, false) + 1},
+                          .scev = address->getStart(),
+                          .flag = &load}));
+  };
+  // Each is a loop, which all tests share.
+  const auto [least, greatest] =
+      elements_.try_emplace(&load, extreme(Op::Least), extreme(Op::Greatest)).first->second;
+  return {least, greatest};
+}
+
 /// Scalar evolution has no signed division, though that keeps the order of its dividends.
 RangeFinder::Bounds RangeFinder::boundSignedQuotient(Value &value) {
   const auto *operation = dyn_cast<BinaryOperator>(&value);
@@ -246,7 +312,7 @@ RangeFinder::Bounds RangeFinder::boundOperation(const SCEV &operation) {
     return dividend ? Bounds{divide(dividend.low), divide(dividend.high)} : Bounds();
   }
   case scUnknown:
-    return boundSignedQuotient(*cast<SCEVUnknown>(operation).getValue());
+    return boundUnknown(*cast<SCEVUnknown>(operation).getValue());
   case scSMaxExpr:
   case scSMinExpr:
   case scUMaxExpr:

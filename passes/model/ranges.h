@@ -39,6 +39,9 @@ public:
   std::optional<Range> rangeOfTable(const llvm::SCEV *address);
   /// The most times that the loop repeats, if that is the same throughout the nest. It adds to `holds`.
   Term repeatsOf(const llvm::Loop &loop, Condition &holds);
+  /// From now on, what these loads read has bounds. Each must run in every iteration of the nest, one element
+  /// after another, and the nest must run to its bound and change none of them.
+  void readAhead(llvm::SmallPtrSet<const llvm::Value *, 4> loads) { readAhead_ = std::move(loads); }
   /// False if the expression varies in the nest, or might divide by zero.
   [[nodiscard]] bool isKnown(const llvm::SCEV *expression) const;
   /// It exists if the expression is known and has at most 64 bits.
@@ -57,6 +60,10 @@ private:
   Bounds tighten(const Bounds &loose, const llvm::SCEVAddRecExpr &recurrence, const Bounds &start,
                  const llvm::SCEV *count, const Term &mostSteps);
   Bounds boundOperation(const llvm::SCEV &operation);
+  Bounds boundUnknown(llvm::Value &value);
+  Bounds boundChoice(llvm::SelectInst &choice);
+  Bounds boundCounter(llvm::PHINode &phi);
+  Bounds boundElements(llvm::LoadInst &load);
   Bounds boundSignedQuotient(llvm::Value &value);
   /// Bounds that are the value itself, read as signed or unsigned.
   Bounds boundExactly(const llvm::SCEV *expression, bool isSigned);
@@ -76,6 +83,10 @@ private:
   Condition holds_;
   /// An index that uses its own last step twice, as `x += x / 32` does, doubles its terms with each step.
   unsigned termsLeft_ = 0;
+  llvm::SmallPtrSet<const llvm::Value *, 4> readAhead_;
+  llvm::DenseMap<const llvm::Value *, std::pair<Term, Term>> elements_;
+  /// What the condition of the choice that is being bounded says of some values: they are at least this.
+  llvm::SmallDenseMap<const llvm::SCEV *, std::int64_t> floors_;
 };
 
 } // namespace looptune

@@ -154,11 +154,12 @@ inline constexpr Cause errnoOrder{"errno-order",
 inline constexpr Cause loadedPointer{"loaded-pointer", "it stores, and goes through a pointer that it loads"};
 inline constexpr Cause storesToTable{"stores-to-table",
                                      "it may store to the table that it takes its rows from"};
-inline constexpr Cause tooManyConflicts{"too-many-conflicts", "more than 64 pairs of its accesses may meet"};
+inline constexpr Cause tooManyConflicts{"too-many-conflicts", "too many pairs of its accesses may meet"};
 
 // Iterations cannot run side by side.
 inline constexpr Cause dependence{"dependence", "one iteration may touch what another stores"};
 inline constexpr Cause noVectorForm{"no-vector-form", "it has a `$0` that has no vector form"};
+inline constexpr Cause nothingToGain{"nothing-to-gain", "LLVM can do as much by itself"};
 inline constexpr Cause diverges{"diverges", "its iterations branch differently"};
 inline constexpr Cause innerTestsDiffer{"inner-tests-differ",
                                         "the tests of the loops inside it differ between its iterations"};
@@ -167,7 +168,7 @@ inline constexpr Cause stepInsideLanes{"step-inside-lanes",
 inline constexpr Cause handsOnThroughStep{"hands-on-through-step",
                                           "its iterations hand values on through a loop that is changed too"};
 inline constexpr Cause searchInsideStep{"search-inside-step",
-                                        "a search cannot be vectorised inside a loop that is changed too"};
+                                        "only a jam or lanes can be inside a loop that is changed too"};
 
 // The order of loops cannot change.
 inline constexpr Cause noInnerLoop{"no-inner-loop", "it has no loop inside it"};
@@ -200,8 +201,10 @@ inline constexpr Cause paddedValue{"padded-value", "its inner loop carries a fla
 
 // A loop with an early exit cannot skip ahead.
 inline constexpr Cause notInnermost{"not-innermost", "it is not an innermost loop"};
-inline constexpr Cause branchesInside{"branches-inside", "it branches other than to leave"};
-inline constexpr Cause storesAsItSearches{"stores-as-it-searches", "it stores as it searches"};
+inline constexpr Cause branchesInside{"branches-inside",
+                                      "it has a switch, or leaves under a condition while it also stores"};
+inline constexpr Cause storesAsItSearches{"stores-as-it-searches",
+                                          "whether it leaves may depend on what it stores"};
 inline constexpr Cause fusibleProduct{"fusible-product",
                                       "it has a product that may or may not be fused with a sum"};
 inline constexpr Cause irregularLoad{"irregular-load", "it reads other than one element after another"};

@@ -13,6 +13,7 @@ from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
 from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Siblings, Tails, Triangles
+from real_loops import Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, Scans, Skews, Slides, Stages
 from support import INPUTS, Case
 
 sys.path.append(str(Path(__file__).parent.parent / "bench"))
@@ -109,6 +110,36 @@ class GuardedLoops(Case):
 
     def test_no_search_changes_anything(self):
         self.compare(Search, 200, 1 / 3)
+
+    def test_no_stage_changes_anything(self):
+        self.compare(Stages, 150, 1 / 3)
+
+    def test_no_scan_changes_anything(self):
+        self.compare(Scans, 150, 1 / 3)
+
+    def test_no_complex_product_changes_anything(self):
+        self.compare(ComplexProducts, 50, 1 / 4)
+
+    def test_no_skip_past_branches_or_work_changes_anything(self):
+        self.compare(Exits, 100, 1 / 4)
+
+    def test_no_dropped_check_changes_anything(self):
+        self.compare(Checks, 100, 1 / 3)
+
+    def test_no_interior_changes_anything(self):
+        self.compare(Edges, 100, 1 / 3)
+
+    def test_no_choice_of_loads_changes_anything(self):
+        self.compare(ChosenLoads, 50, 1 / 6)
+
+    def test_no_skew_changes_anything(self):
+        self.compare(Skews, 100, 1 / 5)
+
+    def test_no_reversal_changes_anything(self):
+        self.compare(Slides, 50, 1 / 8)
+
+    def test_no_inlined_callee_changes_anything(self):
+        self.compare(Callees, 50, 1 / 3)
 
     def run_constants(self, number):
         """Returns the differences, and how many programs got other code."""

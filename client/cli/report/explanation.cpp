@@ -113,6 +113,9 @@ std::string describeOffer(const Model &model) {
         std::pair(model.may_be_rescheduled(), "outer_schedule")})
     if (offered)
       hints.emplace_back(name);
+  for (const std::string &name : model.nest_hints())
+    if (std::ranges::count(hints, name) == 0)
+      hints.push_back(name);
   const std::string &obstacle =
       model.guard_obstacle().empty() ? model.nest_obstacle() : model.guard_obstacle();
   return absl::StrCat(absl::StrJoin(hints, ", "), hints.empty() || obstacle.empty() ? "" : "; ",

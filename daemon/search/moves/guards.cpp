@@ -32,7 +32,8 @@ Settings generalGuardsOf(const TuningContext &context, unsigned loop) {
   Settings guards = offered.empty() ? Settings() : offered.front();
   guards.values.clear();
   // A test that always passes still makes the copy.
-  guards.minTrips = guards == Settings{} ? 1 : 0;
+  if (guards == Settings{})
+    guards.minTrips = 1;
   return guards;
 }
 

@@ -76,14 +76,19 @@ SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const
     return each.second.interchange &&
            std::ranges::count(context_.study.loops(static_cast<int>(each.first)).children(), loop) > 0;
   });
+  const LoopFacts facts = context_.spaceOf(loop).loop;
+  const bool takesLanes = !model.innermost() || mayMoveOut || facts.offers(&Settings::outerWidth) ||
+                          hasNestKinds(hintIn(hints, loop));
   SettingsList list;
   for (unsigned width = trips < 4 ? 2 : 4; width <= std::min<double>(trips, widestSearch); width *= 2) {
-    if (model.innermost() && 2 * width <= trips)
+    if (model.innermost() && model.may_be_lanes() && 2 * width <= trips)
       list.push_back({.searchWidth = width});
-    if ((!model.innermost() || mayMoveOut) && width <= widestWidth)
+    if (takesLanes && width <= widestWidth)
       list.push_back({.outerWidth = width});
   }
-  for (unsigned count = 2; count <= std::min(trips, 8.0) && (!model.innermost() || mayMoveOut); count *= 2)
+  for (unsigned count = 2; count <= std::min(trips, 8.0) &&
+                           (!model.innermost() || mayMoveOut || facts.offers(&Settings::outerJam));
+       count *= 2)
     list.push_back({.outerJam = count});
   const bool standsAlone = std::ranges::none_of(hints, [&](const auto &each) {
     return hasNestKinds(each.second) &&
@@ -95,6 +100,8 @@ SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const
         hint.outerJam == 4 || hint.outerWidth == std::min(2 * context_.spaceOf(loop).loop.naturalWidth(),
                                                           std::bit_floor(static_cast<unsigned>(trips / 2))))
       list.push_back(hint);
+  for (unsigned rows = 4; rows <= std::min(trips, 8.0) && facts.offers(&Settings::skew); rows *= 2)
+    list.push_back({.skew = rows});
   return list;
 }
 
@@ -131,7 +138,7 @@ std::vector<NestHints> Schedules::listOpening() const {
         const NestHints single = all.emplace_back(changed(order, loop, together(hintIn(order, loop), step)));
         // A jam around them makes a block of results in registers.
         for (const unsigned outer : loops_)
-          if (step.searchWidth == 0 && !step.split && (step.outerJam == 0 || order.empty()) &&
+          if ((step.outerWidth > 0 || (step.outerJam > 0 && order.empty())) && !step.split &&
               !single.contains(outer) && nestOf(context_, outer).contains(loop))
             for (const Settings &jam : groupingsOf(outer, single))
               if (jam.outerJam > 0)
@@ -304,8 +311,7 @@ Variants Schedules::around(const Candidate &from, double gain) {
 std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsigned> loops) {
   std::erase_if(loops, [&](unsigned loop) {
     const v1::LoopModel &model = context.model(loop);
-    return !model.may_be_lanes() && !model.may_be_jammed() && !model.may_be_split() &&
-           !model.may_be_interchanged() && !model.may_be_tiled();
+    return model.nest_hints().empty();
   });
   return outermostOf(context, loops);
 }

@@ -91,6 +91,15 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   model.set_may_be_tiled(offer.nest.allows(&Settings::tile));
   model.set_order_obstacle(asText(describeObstacle(offer.nest, &Settings::interchange, names)));
   model.set_may_be_rescheduled(offer.nest.mayBeRescheduled);
+  for (const auto &[kind, obstacle] : offer.nest.steps)
+    if (!obstacle)
+      model.add_nest_hints(std::string(kind->clause));
+  guards.set_has_checks(offer.hasChecks);
+  if (offer.hasChecks)
+    model.add_guards("that its checks of indices cannot fail");
+  guards.set_calls_known_function(offer.inlines);
+  if (offer.inlines)
+    model.add_guards("nothing, to have the functions that it calls inlined");
   guards.set_callee(asText(offer.callee));
   if (!offer.callee.empty())
     model.add_guards("that its calls through a pointer go to " + asText(sourceName(offer.callee)));

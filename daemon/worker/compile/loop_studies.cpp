@@ -1,5 +1,6 @@
 #include "daemon/worker/compile/compiler.h"
 #include "daemon/worker/compile/guard_studies.h"
+#include "passes/calls/calls.h"
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/folding.h"
 #include "passes/exactness/hint_safety.h"
@@ -201,6 +202,12 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
                      analyses.getResult<LoopAnalysis>(*loop.getHeader()->getParent()));
     for (const Loop *next : drop_begin(siblings))
       studies[id].add_followers(idOf(next).value_or(id));
+    for (BasicBlock *block :
+         studies[id].guards().calls_known_function() ? loop.getBlocks() : ArrayRef<BasicBlock *>())
+      for (Instruction &call : make_filter_range(*block, callsKnownFunction))
+        for (const Loop *called : analyses.getResult<LoopAnalysis>(*cast<CallBase>(call).getCalledFunction()))
+          if (const auto calledId = idOf(called))
+            studies[id].add_called(*calledId);
     for (const Loop *inner : loop)
       if (const auto innerId = idOf(inner);
           innerId && innerId != id && !is_contained(studies[id].children(), *innerId))

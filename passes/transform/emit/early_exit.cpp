@@ -2,6 +2,7 @@
 #include "passes/exactness/float_flags.h"
 #include "passes/ir/hide.h"
 #include "passes/transform/emit/emit.h"
+#include "passes/transform/emit/stepper.h"
 #include "passes/transform/emit/tests.h"
 #include "passes/transform/emit/vector_code.h"
 #include "support/target/target.h"
@@ -16,6 +17,12 @@ namespace {
 
 /// Linux has no smaller pages on any CPU.
 constexpr std::uint64_t smallestPage = 4096;
+
+/// Whether the choice is between the extremum and something new.
+bool replaces(const SelectInst &choice, const PHINode &extremum) {
+  const auto arms = drop_begin(choice.operand_values());
+  return is_contained(arms, &extremum) && count_if(arms, IsaPred<SelectInst, PHINode>) == 1;
+}
 
 class EarlyExitVectorizer {
 public:
@@ -54,21 +61,21 @@ public:
     Value *first = computesFloats() ? skipWithoutFlags(next, end) : skip(next, end);
     ir_.CreateStore(first, index);
     Value *nextPage = ir_.CreateAdd(end, ir_.getInt64(1));
-    ir_.CreateStore(plan_.extrema.empty()
+    ir_.CreateStore(plan_.extrema.empty() && plan_.rare.empty()
                         ? nextPage
                         : ir_.CreateBinaryIntrinsic(
                               Intrinsic::umin, nextPage,
                               ir_.CreateAdd(first, pauseAfter(ir_.CreateICmpNE(first, next), pause))),
                     due);
-    std::vector<std::pair<PHINode *, Value *>> resumed;
+    MapVector<PHINode *, Value *> resumed =
+        plan_.hasWork ? catchUp(ir_.CreateSub(first, next)) : MapVector<PHINode *, Value *>();
     for (const Carried &each : plan_.extrema)
-      resumed.emplace_back(each.phi, nextOf(each));
+      resumed[each.phi] = nextOf(each);
     for (const Progression &induction : inductions_)
-      resumed.emplace_back(induction.phi, induction.at(ir_, first));
+      resumed[induction.phi] = induction.at(ir_, first);
     for (const Carried &each : plan_.delayed)
-      resumed.emplace_back(each.phi,
-                           ir_.CreateAlignedLoad(each.load->getType(), addressAt(*each.load, first, -1),
-                                                 each.load->getAlign()));
+      resumed[each.phi] = ir_.CreateAlignedLoad(each.load->getType(), addressAt(*each.load, first, -1),
+                                                each.load->getAlign());
     ir_.CreateBr(header);
 
     repeat->setMetadata(LLVMContext::MD_loop, nullptr);
@@ -81,10 +88,38 @@ public:
     }
     repeat->replaceSuccessorWith(header, latch);
     variables_.promote();
+    if (plan_.extrema.size() > 1)
+      expectNoChange();
   }
 
 private:
   BasicBlock *newBlock() { return BasicBlock::Create(ir_.getContext(), "", &function_); }
+
+  /// A chain of choices for several extrema is many times slower than branches that are seldom taken.
+  void expectNoChange() {
+    MDBuilder weights(ir_.getContext());
+    for (const Carried &each : plan_.extrema)
+      for (User *user : each.phi->users())
+        if (auto *choice = dyn_cast<SelectInst>(user); choice && replaces(*choice, *each.phi))
+          for (User *alike : choice->getCondition()->users())
+            if (isa<SelectInst>(alike))
+              cast<SelectInst>(alike)->setMetadata(LLVMContext::MD_prof,
+                                                   choice->getTrueValue() == each.phi
+                                                       ? weights.createLikelyBranchWeights()
+                                                       : weights.createUnlikelyBranchWeights());
+  }
+
+  /// Does the work of the iterations that were skipped, and returns what the loop's phis are then.
+  MapVector<PHINode *, Value *> catchUp(Value *count) {
+    Stepper stepper(ir_, variables_, loop_, false);
+    for (const PHINode &phi : loop_.getHeader()->phis())
+      stepper.set(phi, phi.getIncomingValueForBlock(latch_));
+    stepper.repeat(count, [&] { stepper.writeIteration(false); })->setMetadata(LLVMContext::MD_loop, nullptr);
+    MapVector<PHINode *, Value *> reached;
+    for (PHINode &phi : loop_.getHeader()->phis())
+      reached[&phi] = stepper.get(phi);
+    return reached;
+  }
 
   /// How long the loop runs by itself after finding a new extremum. In sorted data every element is one, so
   /// the pause doubles while nothing is skipped.
@@ -222,29 +257,68 @@ private:
     for (const Carried &each : plan_.extrema)
       ir_.CreateStore(ir_.CreateVectorSplat(plan_.width, nextOf(each)), code_.storageOf(*each.phi).vector);
     Value *leaves = ir_.CreateVectorSplat(plan_.width, ir_.getFalse());
+    masks_.clear();
     for (BasicBlock *block : plan_.body.lanes.order) {
-      for (Instruction &instruction : make_range(block->getFirstNonPHIIt(), std::prev(block->end())))
-        if (auto *load = dyn_cast<LoadInst>(&instruction); plan_.loads.contains(load))
-          loadLanes(*load, *load, first, 0);
-        else
-          code_.write(instruction, nullptr);
+      Value *mask = masks_[block] = lanesIn(*block);
+      if (plan_.rare.contains(block)) {
+        leaves = ir_.CreateOr(leaves, mask);
+        continue;
+      }
+      for (Instruction &instruction : drop_end(*block))
+        if (plan_.body.recipes.at(&instruction).time == LaneRecipe::Time::InPlace)
+          write(instruction, first);
       // Only a lane past the exit can be poison, and then another lane leaves anyway.
       if (plan_.tested.contains(block))
-        leaves = ir_.CreateOr(leaves, ir_.CreateFreeze(lanesLeaving(*block->getTerminator())));
+        leaves = ir_.CreateOr(leaves,
+                              ir_.CreateAnd(ir_.CreateFreeze(lanesLeaving(*block->getTerminator())), mask));
     }
     for (const Carried &each : plan_.extrema)
       leaves = ir_.CreateOr(leaves, ir_.CreateFreeze(lanesChanging(*each.phi, *nextOf(each))));
     return ir_.CreateOrReduce(leaves);
   }
 
+  void write(Instruction &instruction, Value *first) {
+    if (auto *load = dyn_cast<LoadInst>(&instruction); plan_.loads.contains(load))
+      return loadLanes(*load, *load, first, 0);
+    auto *phi = dyn_cast<PHINode>(&instruction);
+    if (!phi)
+      return code_.write(instruction, nullptr);
+    if (phi->getParent() == loop_.getHeader())
+      return;
+    Value *chosen = PoisonValue::get(FixedVectorType::get(phi->getType(), plan_.width));
+    for (const auto &[value, from] : zip(phi->incoming_values(), phi->blocks()))
+      if (!plan_.rare.contains(from))
+        chosen = ir_.CreateSelect(lanesAlong(*from, *phi->getParent()), code_.vectorOf(value), chosen);
+    ir_.CreateStore(chosen, code_.storageOf(*phi).vector);
+  }
+
+  /// A lane that has left, or has got to a rare block, may count as being anywhere.
+  Value *lanesIn(BasicBlock &block) {
+    Value *lanes = ir_.CreateVectorSplat(plan_.width, ir_.getInt1(plan_.certain.contains(&block)));
+    for (BasicBlock *from : predecessors(&block))
+      if (!plan_.certain.contains(&block) && !plan_.hasWork && !plan_.rare.contains(from))
+        lanes = ir_.CreateOr(lanesAlong(*from, block), lanes);
+    return lanes;
+  }
+
+  Value *lanesAlong(BasicBlock &from, const BasicBlock &to) {
+    const auto *branch = dyn_cast<BranchInst>(from.getTerminator());
+    if (!branch || branch->isUnconditional() || loop_.isLoopExiting(&from) || all_equal(successors(branch)))
+      return masks_[&from];
+    Value *taken = ir_.CreateFreeze(code_.vectorOf(branch->getCondition()));
+    return ir_.CreateAnd(branch->getSuccessor(0) == &to ? taken : ir_.CreateNot(taken), masks_[&from]);
+  }
+
   Value *lanesChanging(PHINode &extremum, Value &next) {
-    if (auto *choice = dyn_cast<SelectInst>(&next)) {
+    if (auto *choice = dyn_cast<SelectInst>(&next); choice && replaces(*choice, extremum)) {
       Value *condition = code_.vectorOf(choice->getCondition());
       return choice->getFalseValue() == &extremum ? condition : ir_.CreateNot(condition);
     }
     const auto bitsOf = [&](Value &value) {
       Value *lanes = code_.vectorOf(&value);
-      return ir_.CreateBitCast(lanes, VectorType::getInteger(cast<VectorType>(lanes->getType())));
+      return lanes->getType()->isFPOrFPVectorTy()
+                 ? ir_.CreateBitCast(lanes, VectorType::getInteger(cast<VectorType>(lanes->getType())))
+                 : lanes;
     };
     Value *old = bitsOf(extremum);
     return ir_.CreateICmpNE(old, bitsOf(next));
@@ -275,6 +349,8 @@ private:
   /// The number of the iteration that the loop has just run, and each load's address in it.
   Value *done_ = nullptr;
   DenseMap<const LoadInst *, Value *> hidden_;
+  /// The lanes that run each block, in the vectors that are being written.
+  DenseMap<const BasicBlock *, Value *> masks_;
 };
 
 } // namespace

@@ -31,18 +31,22 @@ struct LaneGroup {
   bool isForRemainder = false;
   /// The number of the group's first iteration, as a 64-bit integer.
   llvm::Value *first = nullptr;
-  /// For each reduction, the variables that hold its partial results: one vector, or one for each iteration.
+  /// For each reduction, the variables that hold its partial results: one vector, one count, or one for each
+  /// iteration.
   std::vector<std::vector<llvm::AllocaInst *>> partials;
-  /// The variables that hold the delayed phis and those of the ordered work, from one group to the next.
+  /// The variables that hold the phis that are delayed, scans or ordered, from one group to the next.
   llvm::MapVector<llvm::PHINode *, llvm::AllocaInst *> carried;
 
   /// What the model's delayed value with this index is in each iteration of the group.
   std::vector<llvm::Value *> readDelayed(llvm::IRBuilder<> &ir, std::size_t index) const;
-  /// Writes the ordered work for each iteration in turn. `valueIn` gives what an iteration computed before
-  /// that.
-  void writeOrderedWork(llvm::IRBuilder<> &ir,
-                        llvm::function_ref<llvm::Value *(llvm::Value *, unsigned)> valueIn) const;
+  /// Writes the ordered work of one iteration. `valueIn` gives what that computed before. If the work lies
+  /// under branches, `start` is the block from which it is followed.
+  void writeTurn(llvm::IRBuilder<> &ir, llvm::function_ref<llvm::Value *(llvm::Value *)> valueIn,
+                 llvm::BasicBlock *start = nullptr) const;
 };
+
+/// What each lane of a polynomial hash is multiplied by in the end.
+llvm::Constant *weightsOf(const Carried &hash, unsigned size);
 
 // These write one group's work at the builder's place, and leave the builder after it.
 void writeVectors(llvm::IRBuilder<> &ir, const LaneGroup &group);

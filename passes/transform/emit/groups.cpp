@@ -13,13 +13,6 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-Value *combine(IRBuilder<> &ir, RecurKind kind, Value *one, Value *other) {
-  return RecurrenceDescriptor::isMinMaxRecurrenceKind(kind)
-             ? createMinMaxOp(ir, kind, one, other)
-             : ir.CreateBinOp(static_cast<Instruction::BinaryOps>(RecurrenceDescriptor::getOpcode(kind)), one,
-                              other);
-}
-
 /// The tests of the loops inside must have been written, since they may give this loop another counter.
 Preamble writePreamble(const GroupedLoop &plan, ScalarEvolution &evolution) {
   const NestModel &model = *plan.model;
@@ -63,6 +56,7 @@ public:
       reached_[reduction.phi] = reduction.phi->getIncomingValueForBlock(rest);
     std::vector<PHINode *> carried = model_.ordered.phis;
     append_range(carried, map_range(model_.delayed, std::mem_fn(&Carried::phi)));
+    append_range(carried, map_range(model_.scans, std::mem_fn(&NestModel::Scan::phi)));
     for (PHINode *phi : carried)
       ir_.CreateStore(reached_[phi] = phi->getIncomingValueForBlock(rest),
                       group_.carried[phi] = variables_.make(phi->getType()));
@@ -105,7 +99,11 @@ private:
     group_.partials.clear();
     for (const Carried &reduction : model_.reductions) {
       Value *identity = getRecurrenceIdentity(reduction.operation, reduction.phi->getType(), {});
-      Value *start = plan_.isJam ? identity : ir_.CreateVectorSplat(size, identity);
+      Value *start =
+          plan_.isJam || countsTruths(reduction) ? identity : ir_.CreateVectorSplat(size, identity);
+      // A hash so far is the last lane's, whose weight is 1.
+      if (reduction.multiplier != 1)
+        start = ir_.CreateInsertElement(start, std::exchange(reached_[reduction.phi], identity), size - 1);
       std::vector<AllocaInst *> &parts = group_.partials.emplace_back(plan_.isJam ? size : 1);
       for (AllocaInst *&part : parts)
         ir_.CreateStore(start, part = variables_.make(start->getType()));
@@ -138,9 +136,12 @@ private:
     for (const auto &[reduction, parts] : zip(model_.reductions, group_.partials))
       for (AllocaInst *part : parts) {
         Value *value = ir_.CreateLoad(part->getAllocatedType(), part);
+        if (reduction.multiplier != 1)
+          value = ir_.CreateMul(value, weightsOf(reduction, groupSize));
         Value *&total = reached_[reduction.phi];
-        total = combine(ir_, reduction.operation, total,
-                        plan_.isJam ? value : createSimpleReduction(ir_, value, reduction.operation));
+        total = combine(
+            ir_, reduction.operation, total,
+            value->getType()->isVectorTy() ? createSimpleReduction(ir_, value, reduction.operation) : value);
       }
     return end;
   }
@@ -159,6 +160,14 @@ private:
 
 } // namespace
 
+Constant *weightsOf(const Carried &hash, unsigned size) {
+  SmallVector<Constant *> weights(size);
+  for (std::uint64_t power = 1; Constant *&weight : reverse(weights))
+    weight =
+        ConstantInt::get(hash.phi->getType(), std::exchange(power, power * hash.multiplier), false, true);
+  return ConstantVector::get(weights);
+}
+
 std::vector<Value *> LaneGroup::readDelayed(IRBuilder<> &ir, std::size_t index) const {
   const Carried &delayed = model.delayed[index];
   AllocaInst *variable = carried.lookup(delayed.phi);
@@ -174,36 +183,18 @@ std::vector<Value *> LaneGroup::readDelayed(IRBuilder<> &ir, std::size_t index) 
   return values;
 }
 
-void LaneGroup::writeOrderedWork(IRBuilder<> &ir, function_ref<Value *(Value *, unsigned)> valueIn) const {
-  const Loop &loop = *body.loop;
-  for (unsigned turn = 0; turn < size; ++turn) {
-    DenseMap<const Value *, Value *> own;
-    const auto valueOf = [&](Value *value) {
-      return own.contains(value) ? own[value] : loop.isLoopInvariant(value) ? value : valueIn(value, turn);
-    };
-    for (PHINode *phi : model.ordered.phis)
-      own[phi] = ir.CreateLoad(phi->getType(), carried.lookup(phi));
-    for (const Instruction *step : model.ordered.steps) {
-      Instruction *copy = step->clone();
-      for (Use &use : copy->operands())
-        use.set(valueOf(use));
-      own[step] = ir.Insert(copy);
-      copy->setDebugLoc(step->getDebugLoc());
-    }
-    for (PHINode *phi : model.ordered.phis)
-      ir.CreateStore(valueOf(phi->getIncomingValueForBlock(loop.getLoopLatch())), carried.lookup(phi));
-  }
-}
-
 void emit(const GroupsPlan &plan, FunctionAnalysisManager &analyses) {
   Function &function = *plan.loops.front().model->loop->getHeader()->getParent();
   std::vector<Preamble> preambles;
   for (const GroupedLoop &each : plan.loops)
     preambles.push_back(writePreamble(each, analyses.getResult<ScalarEvolutionAnalysis>(function)));
   // A partial sum may overflow where the whole does not.
-  for (const GroupedLoop &each : plan.loops)
+  for (const GroupedLoop &each : plan.loops) {
     for (const Carried &reduction : each.model->reductions)
       for_each(reduction.chain, std::mem_fn(&Instruction::dropPoisonGeneratingAnnotations));
+    for (const NestModel::Scan &scan : each.model->scans)
+      for_each(scan.cycle, std::mem_fn(&Instruction::dropPoisonGeneratingAnnotations));
+  }
   // No vectorised loop is inside another, so each is still as its plan saw it.
   const LoopInfo &planned = analyses.getResult<LoopAnalysis>(function);
   for (const auto &[each, preamble] : zip(plan.loops, preambles))

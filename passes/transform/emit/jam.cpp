@@ -42,8 +42,8 @@ public:
       RemapInstruction(instruction, copies_[turn], RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
     ir_.SetInsertPoint(cast<BasicBlock>(copies_[0][latch]));
     ir_.SetCurrentDebugLocation(location);
-    group_.writeOrderedWork(ir_,
-                            [&](Value *value, unsigned turn) -> Value * { return copies_[turn][value]; });
+    for (ValueToValueMapTy &copies : copies_)
+      group_.writeTurn(ir_, [&](Value *value) -> Value * { return copies[value]; });
     for (const auto &[reduction, parts] : zip(model.reductions, group_.partials))
       for (const auto &[part, copies] : zip(parts, copies_))
         ir_.CreateStore(copies[reduction.phi->getIncomingValueForBlock(latch)], part);

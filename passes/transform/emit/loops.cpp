@@ -5,6 +5,7 @@
 #include "support/llvm_release.h"
 
 #include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 using namespace llvm;
@@ -14,6 +15,13 @@ namespace looptune {
 Value *advance(IRBuilder<> &ir, Value *start, Value *step, Value *count) {
   Value *moved = ir.CreateMul(ir.CreateZExtOrTrunc(count, step->getType()), step);
   return start->getType()->isPtrOrPtrVectorTy() ? ir.CreatePtrAdd(start, moved) : ir.CreateAdd(start, moved);
+}
+
+Value *combine(IRBuilder<> &ir, RecurKind kind, Value *one, Value *other) {
+  return RecurrenceDescriptor::isMinMaxRecurrenceKind(kind)
+             ? createMinMaxOp(ir, kind, one, other)
+             : ir.CreateBinOp(static_cast<Instruction::BinaryOps>(RecurrenceDescriptor::getOpcode(kind)), one,
+                              other);
 }
 
 Value *Progression::at(IRBuilder<> &ir, Value *iteration) const {

@@ -3,12 +3,16 @@
 
 #include "passes/ir/llvm_fwd.h"
 
+#include <llvm/Analysis/IVDescriptors.h>
 #include <llvm/IR/IRBuilder.h>
 
 namespace looptune {
 
 /// `start + count * step`, for an integer or a pointer, or for vectors of them.
 llvm::Value *advance(llvm::IRBuilder<> &ir, llvm::Value *start, llvm::Value *step, llvm::Value *count);
+
+/// Of two partial results of a reduction.
+llvm::Value *combine(llvm::IRBuilder<> &ir, llvm::RecurKind kind, llvm::Value *one, llvm::Value *other);
 
 /// A phi or an address that moves steadily, with its start and step as values before its loop.
 struct Progression {

@@ -173,6 +173,8 @@ private:
     PHINode *done = ir_.CreatePHI(ir_.getInt64Ty(), 2);
     ir_.SetInsertPoint(header->getFirstNonPHIIt());
     Value *number = ir_.CreateAdd(first, done, "", true, true);
+    if (member.isReversed)
+      number = ir_.CreateSub(ir_.CreateSub(trips_[&member], ir_.getInt64(1)), number);
     SmallVector<PHINode *> replaced;
     for (PHINode *phi : map_range(member.inductions, std::mem_fn(&Carried::phi)))
       if (plan_.middle.needed.contains(phi)) {

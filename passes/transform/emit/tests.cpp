@@ -1,5 +1,10 @@
 #include "passes/transform/emit/tests.h"
 
+#include "passes/ir/metadata.h"
+#include "support/llvm_release.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
 using namespace llvm;
@@ -9,50 +14,62 @@ namespace {
 
 using Op = Expression::Op;
 
-/// For Op::NoRowBetween. A loop before the nest would outdate the analyses that are still needed, so this is
-/// a function.
-Function *defineRowTest(Function &caller) {
-  IRBuilder<> ir(caller.getContext());
-  Type *word = ir.getInt64Ty();
-  Function *test =
-      Function::Create(FunctionType::get(ir.getInt1Ty(), {ir.getPtrTy(), word, word, word, word}, false),
-                       GlobalValue::InternalLinkage, "looptune.rows", caller.getParent());
-  test->setMemoryEffects(MemoryEffects::argMemOnly(ModRefInfo::Ref));
-  test->setDoesNotThrow();
-  test->setWillReturn();
+/// Calls a function that folds the elements of an array, which starts at the first operand and has a step and
+/// a count. It gives 0 for none. A loop in place would outdate the analyses that are still needed.
+Value *foldElements(IRBuilder<> &caller, ArrayRef<Value *> operands, Type *element, Constant *start,
+                    function_ref<Value *(IRBuilder<> &, Value *, Value *, Function &)> combine) {
+  const Function &owner = *caller.GetInsertBlock()->getParent();
+  IRBuilder<> ir(owner.getContext());
+  Function *fold = Function::Create(
+      FunctionType::get(start->getType(), to_vector(map_range(operands, std::mem_fn(&Value::getType))),
+                        false),
+      GlobalValue::InternalLinkage, "looptune.elements", caller.GetInsertBlock()->getModule());
+  fold->setMemoryEffects(MemoryEffects::argMemOnly(ModRefInfo::Ref));
+  fold->setDoesNotThrow();
+  fold->setWillReturn();
   for (const char *name : {"target-cpu", "target-features", "tune-cpu"})
-    if (caller.hasFnAttribute(name))
-      test->addFnAttr(caller.getFnAttribute(name));
-  Value *first = test->getArg(0);
-  Value *step = test->getArg(1);
-  Value *count = test->getArg(2);
-  BasicBlock *entry = BasicBlock::Create(ir.getContext(), "", test);
-  BasicBlock *body = BasicBlock::Create(ir.getContext(), "", test);
-  BasicBlock *exit = BasicBlock::Create(ir.getContext(), "", test);
+    if (owner.hasFnAttribute(name))
+      fold->addFnAttr(owner.getFnAttribute(name));
+  Value *step = isa<Constant>(operands[1]) ? operands[1] : fold->getArg(1);
+  Value *count = fold->getArg(2);
+  BasicBlock *entry = BasicBlock::Create(ir.getContext(), "", fold);
+  BasicBlock *body = BasicBlock::Create(ir.getContext(), "", fold);
+  BasicBlock *exit = BasicBlock::Create(ir.getContext(), "", fold);
   ir.SetInsertPoint(entry);
   ir.CreateCondBr(ir.CreateIsNull(count), exit, body);
 
   ir.SetInsertPoint(body);
-  PHINode *index = ir.CreatePHI(word, 2);
-  PHINode *apart = ir.CreatePHI(ir.getInt1Ty(), 2);
-  Value *row = ir.CreateFreeze(ir.CreatePtrToInt(
-      ir.CreateAlignedLoad(ir.getPtrTy(), ir.CreatePtrAdd(first, ir.CreateMul(index, step)), Align(1)),
-      word));
-  Value *stillApart = ir.CreateAnd(
-      apart, ir.CreateOr(ir.CreateICmpSLE(row, test->getArg(3)), ir.CreateICmpSGE(row, test->getArg(4))));
+  PHINode *index = ir.CreatePHI(ir.getInt64Ty(), 2);
+  PHINode *sofar = ir.CreatePHI(start->getType(), 2);
+  Value *folded =
+      combine(ir, sofar,
+              ir.CreateFreeze(ir.CreateAlignedLoad(
+                  element, ir.CreatePtrAdd(fold->getArg(0), ir.CreateMul(index, step)), Align(1))),
+              *fold);
   Value *next = ir.CreateNUWAdd(index, ir.getInt64(1));
   index->addIncoming(ir.getInt64(0), entry);
   index->addIncoming(next, body);
-  apart->addIncoming(ir.getTrue(), entry);
-  apart->addIncoming(stillApart, body);
-  ir.CreateCondBr(ir.CreateICmpEQ(next, count), exit, body);
+  sofar->addIncoming(start, entry);
+  sofar->addIncoming(folded, body);
+  // Such an array is often short, and LLVM would leave all of it to the remainder of an interleaved loop.
+  ir.CreateCondBr(ir.CreateICmpEQ(next, count), exit, body)
+      ->setMetadata(LLVMContext::MD_loop,
+                    makeLoopId(ir.getContext(),
+                               {MDNode::get(ir.getContext(),
+                                            MDString::get(ir.getContext(), release::key::noUnrolling))}));
 
   ir.SetInsertPoint(exit);
-  PHINode *result = ir.CreatePHI(ir.getInt1Ty(), 2);
-  result->addIncoming(ir.getFalse(), entry);
-  result->addIncoming(stillApart, body);
+  PHINode *result = ir.CreatePHI(start->getType(), 2);
+  result->addIncoming(Constant::getNullValue(start->getType()), entry);
+  result->addIncoming(folded, body);
   ir.CreateRet(result);
-  return test;
+  return caller.CreateCall(fold, operands);
+}
+
+Value *staysOutside(IRBuilder<> &ir, Value *apart, Value *pointer, Function &fold) {
+  Value *row = ir.CreatePtrToInt(pointer, ir.getInt64Ty());
+  return ir.CreateAnd(
+      apart, ir.CreateOr(ir.CreateICmpSLE(row, fold.getArg(3)), ir.CreateICmpSGE(row, fold.getArg(4))));
 }
 
 } // namespace
@@ -134,7 +151,20 @@ Value *TestWriter::writeNew(const Expression::Node &node) {
     return operands[0];
   case Op::NoRowBetween:
     operands.insert(operands.begin(), write(node.scev));
-    return ir_.CreateCall(defineRowTest(*ir_.GetInsertBlock()->getParent()), operands);
+    return foldElements(ir_, operands, ir_.getPtrTy(), ir_.getTrue(), staysOutside);
+  case Op::Least:
+  case Op::Greatest: {
+    operands.insert(operands.begin(), write(node.scev));
+    const Intrinsic::ID pick = node.op == Op::Least ? Intrinsic::smin : Intrinsic::smax;
+    Type *type = node.flag->getType();
+    return ir_.CreateSExt(
+        foldElements(ir_, operands, type,
+                     MinMaxIntrinsic::getSaturationPoint(getInverseMinMaxIntrinsic(pick), type),
+                     [&](IRBuilder<> &ir, Value *sofar, Value *element, Function &) {
+                       return ir.CreateBinaryIntrinsic(pick, sofar, element);
+                     }),
+        ir_.getInt64Ty());
+  }
   }
   llvm_unreachable("every operation is a case");
 }

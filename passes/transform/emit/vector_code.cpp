@@ -33,6 +33,8 @@ SmallVector<Value *> transposed(IRBuilder<> &ir, SmallVector<Value *> rows, int 
 } // namespace
 
 VectorCode::Storage VectorCode::newStorage(const Value &value) const {
+  if (body_.lanes.varies(&value) && !VectorType::isValidElementType(value.getType()))
+    return {};
   return {body_.lanes.irregular.contains(&value) ? nullptr : variables_.make(value.getType()),
           body_.lanes.varies(&value) ? variables_.make(vectorType(value.getType())) : nullptr};
 }
@@ -112,6 +114,10 @@ Value *VectorCode::writeLanes(Instruction &instruction, Value *mask) {
   case Form::Reversed:
   case Form::Gather:
     return widenAccess(instruction, form, mask);
+  case Form::Interleaved:
+    return interleave(instruction);
+  case Form::Packed:
+    return pack(cast<StoreInst>(instruction), mask);
   case Form::RowBlock:
     return tripOfBlock_ && isInBlocks(instruction) ? writeRowBlock(instruction, *tripOfBlock_)
                                                    : repeat(instruction);
@@ -144,7 +150,9 @@ Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
   Value *result = isa<StoreInst>(instruction) ? nullptr : PoisonValue::get(vectorType(instruction.getType()));
   const auto harmless = instruction.getType()->isFloatingPointTy() ? opaqueNan : opaqueZero;
   for (unsigned lane = 0; lane < width_; ++lane) {
-    Instruction *one = copyWith(instruction, [&](Value *operand) {
+    Instruction &whole =
+        isPartOfCall(instruction) ? *cast<Instruction>(instruction.getOperand(0)) : instruction;
+    Instruction *one = copyWith(whole, [&](Value *operand) {
       if (mask && operand->getType()->isFloatingPointTy())
         return ir_.CreateExtractElement(
             ir_.CreateSelect(mask, vectorOf(operand),
@@ -152,6 +160,8 @@ Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
             lane);
       return inLane(instruction, operand, lane);
     });
+    if (&whole != &instruction)
+      one = copyWith(instruction, [&](Value *operand) { return operand == &whole ? one : operand; });
     result = result ? ir_.CreateInsertElement(result, one, lane) : nullptr;
   }
   return result;
@@ -204,6 +214,67 @@ Value *VectorCode::writeRowBlock(Instruction &access, unsigned trip) {
   if (trip % side == 0)
     columns = transposed(ir_, columns, static_cast<int>(width_));
   return columns[column];
+}
+
+Value *VectorCode::interleave(Instruction &access) {
+  Type *element = getLoadStoreType(&access);
+  const auto size = static_cast<std::int64_t>(access.getDataLayout().getTypeStoreSize(element));
+  const auto count = static_cast<unsigned>(body_.recipes.at(&access).stride.constant().value_or(0) / size);
+  // The fields may have types of their own.
+  const auto describe = [&](Instruction *made) {
+    copyMetadata(body_.declaresScopes, access, *made);
+    made->setMetadata(LLVMContext::MD_tbaa, nullptr);
+    return made;
+  };
+  if (const std::vector<StoreInst *> &fields = body_.recipes.at(&access).fields; !fields.empty()) {
+    const auto values =
+        to_vector(map_range(fields, [&](StoreInst *each) { return vectorOf(each->getValueOperand()); }));
+    Value *merged =
+        ir_.CreateShuffleVector(concatenateVectors(ir_, values), createInterleaveMask(width_, count));
+    return describe(ir_.CreateAlignedStore(merged, scalarOf(fields.front()->getPointerOperand()),
+                                           fields.front()->getAlign()));
+  }
+  // The second half ends with the last lane's element, since nothing need lie beyond that.
+  const unsigned half = width_ * count / 2;
+  const unsigned second = ((width_ - 1) * count) + 1 - half;
+  const auto loadFrom = [&](unsigned at) {
+    Value *address = ir_.CreatePtrAdd(scalarOf(getLoadStorePointerOperand(&access)), ir_.getInt64(at * size));
+    return describe(ir_.CreateAlignedLoad(FixedVectorType::get(element, half), address,
+                                          commonAlignment(getLoadStoreAlignment(&access), size)));
+  };
+  SmallVector<int> picked;
+  for (unsigned at = 0; at < width_ * count; at += count)
+    picked.push_back(static_cast<int>(at < half ? at : half + at - second));
+  Value *first = loadFrom(0);
+  return ir_.CreateShuffleVector(first, loadFrom(second), picked);
+}
+
+Value *VectorCode::pack(StoreInst &store, Value *mask) {
+  // LLVM 22 misaligns a store when it has to split a compression, so each one here fits any register.
+  constexpr unsigned mostBits = 256;
+  constexpr unsigned narrowest = 32;
+  Type *element = store.getValueOperand()->getType();
+  const unsigned bits = store.getDataLayout().getTypeSizeInBits(element);
+  const unsigned lanes = std::min(width_, mostBits / std::max(bits, narrowest));
+  Type *counts = FixedVectorType::get(ir_.getInt32Ty(), lanes);
+  Value *all = vectorOf(store.getValueOperand());
+  Value *address = scalarOf(store.getPointerOperand());
+  for (unsigned first = 0; first < width_; first += lanes) {
+    const auto partOf = [&](Value *vector) {
+      return ir_.CreateShuffleVector(vector, createSequentialMask(first, lanes, 0));
+    };
+    Value *values = bits < narrowest ? ir_.CreateZExt(partOf(all), counts) : partOf(all);
+    Value *kept = partOf(mask);
+    values = ir_.CreateIntrinsic(Intrinsic::experimental_vector_compress, {values->getType()},
+                                 {values, kept, PoisonValue::get(values->getType())});
+    values = ir_.CreateTrunc(values, FixedVectorType::get(element, lanes));
+    Value *count = ir_.CreateAddReduce(ir_.CreateZExt(kept, counts));
+    Value *filled = ir_.CreateICmpULT(ir_.CreateStepVector(counts), ir_.CreateVectorSplat(lanes, count));
+    copyMetadata(body_.declaresScopes, store,
+                 *ir_.CreateMaskedStore(values, address, store.getAlign(), filled));
+    address = ir_.CreateGEP(element, address, count);
+  }
+  return nullptr;
 }
 
 Value *VectorCode::widenCall(CallInst &call) {

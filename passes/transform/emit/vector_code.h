@@ -46,6 +46,8 @@ public:
 private:
   llvm::Value *writeLanes(llvm::Instruction &instruction, llvm::Value *mask);
   llvm::Value *widen(llvm::Instruction &instruction, llvm::Value *mask);
+  llvm::Value *interleave(llvm::Instruction &access);
+  llvm::Value *pack(llvm::StoreInst &store, llvm::Value *mask);
   llvm::Value *widenCall(llvm::CallInst &call);
   llvm::Value *widenAccess(llvm::Instruction &access, LaneRecipe::Form form, llvm::Value *mask);
   /// Makes an unmasked access, or a call, for each lane in turn. A lane that `mask` leaves out passes

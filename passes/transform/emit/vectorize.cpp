@@ -11,6 +11,7 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Analysis/VectorUtils.h>
 
 using namespace llvm;
 
@@ -47,17 +48,19 @@ public:
       ir_.CreateStore(values.front(), incoming_[delayed.phi].scalar);
       ir_.CreateStore(vector, incoming_[delayed.phi].vector);
     }
+    for (const NestModel::Scan &scan : model.scans)
+      writeScan(scan);
     for (const auto &[reduction, parts] : zip(model.reductions, group_.partials))
-      ir_.CreateStore(code_.load(parts[0]), incoming_[reduction.phi].vector);
+      ir_.CreateStore(startOf(reduction, code_.load(parts[0])), incoming_[reduction.phi].vector);
     writeBody(loop_);
     ir_.SetCurrentDebugLocation(location);
-    group_.writeOrderedWork(ir_, [&](Value *value, unsigned lane) {
-      return lanes_.varies(value) ? ir_.CreateExtractElement(code_.vectorOf(value), lane)
-                                  : code_.scalarOf(value);
-    });
-    for (const auto &[reduction, parts] : zip(model.reductions, group_.partials))
-      ir_.CreateStore(code_.vectorOf(reduction.phi->getIncomingValueForBlock(loop_.getLoopLatch())),
-                      parts[0]);
+    for (const auto &[reduction, parts] : zip(model.reductions, group_.partials)) {
+      Value *lanes = code_.vectorOf(nextOf(*reduction.phi));
+      ir_.CreateStore(
+          countsTruths(reduction) ? ir_.CreateAdd(code_.load(parts[0]), ir_.CreateAddReduce(lanes)) : lanes,
+          parts[0]);
+    }
+    writeOrderedWork();
   }
 
 private:
@@ -71,6 +74,124 @@ private:
 
   [[nodiscard]] LaneRecipe::Time timeOf(const Instruction &instruction) const {
     return group_.body.recipes.at(&instruction).time;
+  }
+
+  [[nodiscard]] bool isWrittenNow(Instruction &instruction) const {
+    return scan_ ? scan_->ahead.contains(&instruction) && timeOf(instruction) == LaneRecipe::Time::InPlace
+                 : timeOf(instruction) == LaneRecipe::Time::InPlace;
+  }
+
+  [[nodiscard]] Value *nextOf(const PHINode &phi) const {
+    return phi.getIncomingValueForBlock(loop_.getLoopLatch());
+  }
+
+  /// What the lanes of a reduction start the group with.
+  Value *startOf(const Carried &reduction, Value *partial) {
+    if (countsTruths(reduction))
+      return Constant::getNullValue(FixedVectorType::get(partial->getType(), group_.size));
+    // The body multiplies once more, which makes it once for each iteration of the group.
+    return reduction.multiplier == 1
+               ? partial
+               : ir_.CreateMul(partial,
+                               ir_.CreateVectorSplat(
+                                   group_.size, weightsOf(reduction, group_.size)->getAggregateElement(0U)));
+  }
+
+  /// The lanes moved up by `count`, with the last ones of `below` before them.
+  Value *shifted(Value *below, Value *lanes, unsigned count) {
+    return ir_.CreateShuffleVector(below, lanes, createSequentialMask(group_.size - count, group_.size, 0));
+  }
+
+  /// Runs what the phi's next value needs, with the phi at 0. Of a sum, that gives what each lane adds.
+  void writeScan(const NestModel::Scan &scan) {
+    const VectorCode::Storage phi = incoming_[scan.phi];
+    for (AllocaInst *variable : {phi.scalar, phi.vector})
+      ir_.CreateStore(Constant::getNullValue(variable->getAllocatedType()), variable);
+    scan_ = &scan;
+    writeBody(loop_);
+    scan_ = nullptr;
+    Value *lanes = code_.vectorOf(nextOf(*scan.phi));
+    forget(loop_);
+    AllocaInst *carried = group_.carried.lookup(scan.phi);
+    Value *first = code_.load(carried);
+    Value *firsts = ir_.CreateVectorSplat(group_.size, first);
+    ir_.CreateStore(first, phi.scalar);
+    if (scan.cycle.empty()) {
+      ir_.CreateStore(shifted(firsts, lanes, 1), phi.vector);
+      ir_.CreateStore(ir_.CreateExtractElement(lanes, group_.size - 1), carried);
+      return;
+    }
+    const bool isPointer = first->getType()->isPointerTy();
+    const auto plus = [&](Value *start, Value *more) {
+      return isPointer ? ir_.CreatePtrAdd(start, more) : ir_.CreateAdd(start, more);
+    };
+    Value *added = ir_.CreateFreeze(
+        isPointer ? ir_.CreatePtrToInt(lanes, FixedVectorType::get(ir_.getInt64Ty(), group_.size)) : lanes);
+    Value *sums = added;
+    for (unsigned reach = 1; reach < group_.size; reach *= 2)
+      sums = ir_.CreateAdd(sums, shifted(Constant::getNullValue(sums->getType()), sums, reach));
+    ir_.CreateStore(plus(firsts, ir_.CreateSub(sums, added)), phi.vector);
+    // A packed store needs only the first lane, and then the sums are dead.
+    const bool packs = any_of(make_second_range(group_.body.recipes),
+                              [](const LaneRecipe &each) { return each.form == LaneRecipe::Form::Packed; });
+    ir_.CreateStore(plus(first, packs ? ir_.CreateAddReduce(cast<Instruction>(added)->getOperand(0))
+                                      : ir_.CreateExtractElement(sums, group_.size - 1)),
+                    carried);
+  }
+
+  void writeOrderedWork() {
+    const Turns &turns = group_.body.turns;
+    if (!turns.start) {
+      for (unsigned lane = 0; lane < group_.size; ++lane)
+        group_.writeTurn(ir_, [&](Value *value) {
+          return lanes_.varies(value) ? ir_.CreateExtractElement(code_.vectorOf(value), lane)
+                                      : code_.scalarOf(value);
+        });
+      return;
+    }
+    Value *working = ir_.CreateVectorSplat(group_.size, ir_.getInt1(turns.blocks.empty()));
+    for (const BasicBlock *block : turns.blocks)
+      working = ir_.CreateOr(working, maskOf(block));
+    Value *bits = ir_.CreateZExt(ir_.CreateBitCast(working, ir_.getIntNTy(group_.size)), ir_.getInt64Ty());
+    onlyIf(ir_.CreateIsNotNull(bits), [&] {
+      BasicBlock *header = newBlock();
+      BranchInst *entry = ir_.CreateBr(header);
+      ir_.SetInsertPoint(header);
+      PHINode *left = ir_.CreatePHI(ir_.getInt64Ty(), 2);
+      Value *lane = ir_.CreateBinaryIntrinsic(Intrinsic::cttz, left, ir_.getTrue());
+      DenseMap<const Value *, Value *> arrays;
+      group_.writeTurn(
+          ir_,
+          [&](Value *value) {
+            return lanes_.varies(value) ? readLane(*value, lane, arrays[value], *entry)
+                                        : code_.scalarOf(value);
+          },
+          turns.start);
+      Value *rest = ir_.CreateAnd(left, ir_.CreateSub(left, ir_.getInt64(1)));
+      left->addIncoming(bits, entry->getParent());
+      left->addIncoming(rest, ir_.GetInsertBlock());
+      BasicBlock *after = newBlock();
+      ir_.CreateCondBr(ir_.CreateIsNull(rest), after, header)
+          ->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
+      ir_.SetInsertPoint(after);
+    });
+  }
+
+  /// Reads from a copy of the vector in memory, which is made before `place` at the first time.
+  Value *readLane(Value &value, Value *lane, Value *&array, Instruction &place) {
+    Type *type = value.getType();
+    if (type->isIntegerTy())
+      type = ir_.getIntNTy(std::max<unsigned>(PowerOf2Ceil(type->getIntegerBitWidth()), CHAR_BIT));
+    if (!array) {
+      const IRBuilder<>::InsertPointGuard guard(ir_);
+      ir_.SetInsertPoint(&place);
+      Value *lanes = ir_.CreateZExt(code_.vectorOf(&value), FixedVectorType::get(type, group_.size));
+      AllocaInst *made =
+          IRBuilder<>(&place.getFunction()->getEntryBlock().front()).CreateAlloca(lanes->getType());
+      made->setAlignment(std::min(made->getAlign(), Align::Constant<64>()));
+      ir_.CreateAlignedStore(lanes, array = made, made->getAlign());
+    }
+    return ir_.CreateTrunc(ir_.CreateLoad(type, ir_.CreateGEP(type, array, lane)), value.getType());
   }
 
   /// Null if all lanes run the block.
@@ -211,11 +332,12 @@ private:
     Value *runs = isReached(&block);
     if (group_.loops.isLoopHeader(&block))
       clear(entry);
-    // What is not masked may trap, and so must not run for no lane.
+    // What is not masked may trap or take long, and so must not run for no lane.
     else if (mask && any_of(make_range(block.getFirstNonPHIIt(), std::prev(block.end())),
                             [&](const Instruction &each) {
-                              return !lanes_.varies(&each) &&
-                                     (!isSafeToSpeculativelyExecute(&each) || mayRaiseFlag(each));
+                              return lanes_.varies(&each)
+                                         ? group_.body.recipes.at(&each).form == LaneRecipe::Form::Replicate
+                                         : !isSafeToSpeculativelyExecute(&each) || mayRaiseFlag(each);
                             }))
       runs = ir_.CreateLogicalAnd(runs, ir_.CreateOrReduce(mask));
     onlyIf(runs, [&] {
@@ -224,7 +346,7 @@ private:
         ir_.SetCurrentDebugLocation(instruction.getDebugLoc());
         if (isa<PHINode>(instruction))
           copy(incoming_[&instruction], code_.storageOf(instruction));
-        else if (!instruction.isTerminator() && timeOf(instruction) == LaneRecipe::Time::InPlace)
+        else if (!instruction.isTerminator() && isWrittenNow(instruction))
           code_.write(instruction, mask);
       }
       code_.silenceOutside(nullptr);
@@ -242,9 +364,9 @@ private:
 
   void writeBranch(BranchInst &branch, Value *mask) {
     const bool varies = lanes_.varies(&branch);
-    Value *condition = ir_.getTrue();
-    if (branch.isConditional())
-      condition = varies ? code_.vectorOf(branch.getCondition()) : code_.scalarOf(branch.getCondition());
+    // Nothing that is written now depends on a branch that is not.
+    Value *tested = branch.isConditional() && isWrittenNow(branch) ? branch.getCondition() : ir_.getTrue();
+    Value *condition = varies ? code_.vectorOf(tested) : code_.scalarOf(tested);
     // If no lane runs, the condition may come from a block that was skipped.
     if (mask && !varies)
       condition = ir_.CreateFreeze(condition);
@@ -276,6 +398,8 @@ private:
   const Lanes &lanes_;
   VectorCode code_;
   Type *maskType_;
+  /// While it is set, only what this needs is written.
+  const NestModel::Scan *scan_ = nullptr;
   DenseMap<const BasicBlock *, Entry> entries_;
   /// What each phi will be, since the phis of one block change all at once.
   DenseMap<const Value *, VectorCode::Storage> incoming_;

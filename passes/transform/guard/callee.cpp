@@ -1,5 +1,5 @@
-// A call through a pointer may do anything, so its nest can have no other guard. But if the pointer is known
-// before the nest, one test shows which function it is, and the copy can have that function's body instead.
+// A call may do anything, so its nest can have no other guard unless the copy has the function's body
+// instead. Of a call through a pointer that is known before the nest, one test shows which function that is.
 #include "passes/calls/calls.h"
 #include "passes/exactness/alias_tags.h"
 #include "passes/exactness/folding.h"
@@ -84,6 +84,34 @@ CallInst *resolve(CallInst &call, Constant &address) {
              : nullptr;
 }
 
+/// `plain` is what can still happen to the original.
+Obstacle inlineCall(const NestCopy &copy, CallInst &call, const TargetLibraryInfo &library,
+                    const KnownValues::Future &plain) {
+  if (Obstacle obstacle = obstacleToInlining(*call.getCalledFunction(), call, library))
+    return obstacle;
+  if (foldsWhenInlined(*copy.original().getHeader()->getParent(), *call.getCalledFunction(), plain))
+    return cause::folding;
+  // The inliner would fold constant arguments at once, before anyone had asked how that rounds.
+  for (Use &argument : call.args())
+    if (isa<Constant>(argument))
+      argument.set(IRBuilder<>(&call).CreateFreeze(argument));
+  InlineFunctionInfo info;
+  return refuseIf(!InlineFunction(call, info).isSuccess(), cause::calleeNotInlined);
+}
+
+Obstacle adoptCallees(const NestCopy &copy) {
+  canonicalise(copy.function(), copy.analyses());
+  const LoopInfo &loops = copy.get<LoopAnalysis>();
+  if (any_of(copy.original().getLoopsInPreorder(), [&](const Loop *loop) {
+        return !loops.isLoopHeader(cast<BasicBlock>(copy.copyOf(loop->getHeader())));
+      }))
+    return cause::calleeNeverReturns;
+  for (Instruction *access : accessesWithCalleesTags(copy.nest()))
+    access->setMetadata(LLVMContext::MD_tbaa, nullptr);
+  copy.forgetAnalyses();
+  return NestCopy::obstacleIn(copy.nest(), copy.analyses());
+}
+
 } // namespace
 
 std::string recordedCallee(const Loop &nest) {
@@ -115,27 +143,22 @@ Obstacle requireCallee(const NestCopy &copy, const std::string &name, bool links
     // An indirect call of another type has no called function.
     if (!direct || !direct->getCalledFunction())
       return cause::calleeNotInlined;
-    if (Obstacle obstacle = obstacleToInlining(*direct->getCalledFunction(), *direct, library))
+    if (Obstacle obstacle = inlineCall(copy, *direct, library, {.links = links}))
       return obstacle;
-    if (foldsWhenInlined(*copy.original().getHeader()->getParent(), *direct->getCalledFunction(), links))
-      return cause::folding;
-    // The inliner would fold constant arguments at once, before anyone had asked how that rounds.
-    for (Use &argument : direct->args())
-      if (isa<Constant>(argument))
-        argument.set(IRBuilder<>(direct).CreateFreeze(argument));
-    if (InlineFunctionInfo info; !InlineFunction(*direct, info).isSuccess())
-      return cause::calleeNotInlined;
   }
-  canonicalise(copy.function(), copy.analyses());
-  const LoopInfo &loops = copy.get<LoopAnalysis>();
-  if (any_of(copy.original().getLoopsInPreorder(), [&](const Loop *loop) {
-        return !loops.isLoopHeader(cast<BasicBlock>(copy.copyOf(loop->getHeader())));
-      }))
-    return cause::calleeNeverReturns;
-  for (Instruction *access : accessesWithCalleesTags(copy.nest()))
-    access->setMetadata(LLVMContext::MD_tbaa, nullptr);
-  copy.forgetAnalyses();
-  return NestCopy::obstacleIn(copy.nest(), copy.analyses());
+  return adoptCallees(copy);
+}
+
+Obstacle inlineCalls(const NestCopy &copy, bool links) {
+  std::vector<CallInst *> calls;
+  for (BasicBlock *block : copy.nest().blocks())
+    for (Instruction &call : make_filter_range(*block, callsKnownFunction))
+      calls.push_back(cast<CallInst>(&call));
+  const TargetLibraryInfo library = copy.get<TargetLibraryAnalysis>();
+  for (CallInst *call : calls)
+    if (Obstacle obstacle = inlineCall(copy, *call, library, {.inlines = links, .links = links}))
+      return obstacle;
+  return adoptCallees(copy);
 }
 
 } // namespace looptune

@@ -178,7 +178,7 @@ private:
     if (!refusal && hooks_.objection)
       refusal = hooks_.objection(loopAt(header));
     if (!refusal)
-      refusal = NestCopy::obstacleIn(prepared(header), analyses_, !guards.callee.empty());
+      refusal = NestCopy::obstacleIn(prepared(header), analyses_, guards);
     if (!refusal)
       refusal = addCopies(header, guards);
     for (Loop *loop : loopAt(header).getLoopsInPreorder()) {
@@ -237,8 +237,12 @@ private:
     if (Obstacle obstacle =
             guards.callee.empty() ? Obstacle() : requireCallee(copy, guards.callee, hooks_.links))
       return obstacle;
+    if (Obstacle obstacle = guards.inlines ? inlineCalls(copy, hooks_.links) : Obstacle())
+      return obstacle;
     if (!values.empty())
       requireValues(copy, loads, values);
+    if (guards.checksPass)
+      requireChecksPass(copy);
     if (!passHintsToCopy(copy))
       return cause::unknownCount;
     MemoryPairs apart;
@@ -389,10 +393,16 @@ Ways rehearsePlainBuild(ArrayRef<Function *> guarded, const GuardHooks &hooks) {
 } // namespace
 
 void carryOutGuards(Module &module, FunctionAnalysisManager &analyses, const GuardHooks &hooks) {
-  const auto guarded = to_vector(make_pointer_range(
+  auto guarded = to_vector(make_pointer_range(
       make_filter_range(module, [](const Function &each) { return any_of(each, hasGuardMetadata); })));
   if (guarded.empty())
     return;
+  // What a copy inlines must not depend on the order of the file's functions.
+  std::ranges::partition(guarded, [](Function *function) {
+    bool inlines = false;
+    forEachLoop(*function, [&](Loop &loop) { inlines |= settingsOf(loop).inlines; });
+    return inlines;
+  });
   GuardPass pass(analyses, hooks, rehearsePlainBuild(guarded, hooks));
   for (Function *function : guarded)
     pass.run(*function);

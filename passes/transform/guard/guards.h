@@ -71,6 +71,9 @@ struct GuardOffer {
   std::map<Invariant, llvm::Value *> invariants;
   bool callsSqrt = false;
   bool hasExtremes = false;
+  bool hasChecks = false;
+  /// All other guards need its calls to be inlined.
+  bool inlines = false;
   /// The function that all other guards need the nest's calls through a pointer to reach.
   std::string callee;
   /// Whether its trip count is known before it.

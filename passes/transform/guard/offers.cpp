@@ -1,4 +1,5 @@
 // What guards could do for a nest, as found on a copy that is thrown away.
+#include "passes/calls/calls.h"
 #include "passes/ir/catalog.h"
 #include "passes/transform/guard/guards.h"
 #include "passes/transform/guard/rounding.h"
@@ -19,7 +20,10 @@ namespace {
 std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyses, EarlyLoads &loads,
                                     GuardOffer &offer) {
   const std::string callee = recordedCallee(nest);
-  if (offer.obstacle = NestCopy::obstacleIn(nest, analyses, !callee.empty()); !offer.obstacle)
+  const bool inlines =
+      any_of(nest.blocks(), [](const BasicBlock *block) { return any_of(*block, callsKnownFunction); });
+  if (offer.obstacle = NestCopy::obstacleIn(nest, analyses, {.inlines = inlines, .callee = callee});
+      !offer.obstacle)
     offer.obstacle =
         Pins::of(nest, nullptr, false)
             .obstacleIn(nest, analyses.getResult<TargetLibraryAnalysis>(*nest.getHeader()->getParent()));
@@ -31,8 +35,14 @@ std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyse
     offer.apart.clear();
     if (offer.obstacle = callee.empty() ? Obstacle() : requireCallee(*copy, callee, false); offer.obstacle)
       break;
+    if (inlines && inlineCalls(*copy, false)) {
+      offer.obstacle = NestCopy::obstacleIn(nest, analyses, {.callee = callee});
+      break;
+    }
+    offer.hasChecks = requireChecksPass(*copy);
     if (!early || !requireNoOverlap(*copy, loads, offer.apart)) {
       offer.callee = callee;
+      offer.inlines = inlines;
       return copy;
     }
   }
@@ -41,6 +51,7 @@ std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyse
 
 /// Uses up the copy. The offer's arrays are the original's, or null.
 NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
+  const bool isInnermost = copy.nest().isInnermost();
   ValueMap<Value *, Value *> sources;
   for (const auto &[load, early] : loads)
     sources[load] = early.source;
@@ -52,7 +63,7 @@ NestOffer examineSimplified(const NestCopy &copy, const EarlyLoads &loads) {
   const LoopInfo &loops = copy.get<LoopAnalysis>();
   const auto fullest =
       std::ranges::max_element(loops, {}, [](const Loop *each) { return fullnessOf(*each); });
-  if (fullest == loops.end() || (*fullest)->isInnermost() != copy.original().isInnermost())
+  if (fullest == loops.end() || (*fullest)->isInnermost() != isInnermost)
     return {};
   NestOffer offer = examineNest(**fullest, copy.analyses());
   const auto inOriginal = [&](Value *array) {
@@ -80,9 +91,6 @@ GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
   for (const CpuLevel &level : reverse(hostTarget.levels))
     if (!obstacleToLevel(nest, level.number))
       offer.cpuLevels.push_back(level.number);
-  if (nest.isInnermost() &&
-      !couldSkipAhead(nest, analyses.getResult<ScalarEvolutionAnalysis>(*nest.getHeader()->getParent())))
-    return offer;
   if (offer.hasExtremes && !nest.isInnermost())
     keepExtremesAsBits(*copy);
   if (offer.callsSqrt)

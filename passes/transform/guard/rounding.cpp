@@ -28,7 +28,7 @@ std::vector<const BasicBlock *> boundedIn(const Loop &nest, bool byValues) {
     reordered.insert(nest.getParentLoop());
   for (const Loop *loop : nest.getLoopsInPreorder()) {
     const Settings hint = settingsOf(*loop);
-    if (hint.interchange || hint.tile > 0 || reordered.contains(loop->getParentLoop()))
+    if (asksFor(&HintKind::cutsInnerLoops, hint) || reordered.contains(loop->getParentLoop()))
       reordered.insert(loop);
     if (byValues || hint.minTrips > 1 || hint.maxTrips > 0 || hasNestKinds(hint) || reordered.contains(loop))
       headers.push_back(loop->getHeader());

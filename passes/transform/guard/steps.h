@@ -28,6 +28,13 @@ EarlyLoads hoistReloads(const NestCopy &copy);
 std::string recordedCallee(const llvm::Loop &nest);
 /// Tests that each call through a pointer goes to this function, and inlines it.
 Obstacle requireCallee(const NestCopy &copy, const std::string &name, bool links);
+/// Inlines the nest's direct calls of functions that its file defines.
+Obstacle inlineCalls(const NestCopy &copy, bool links);
+
+// Checks: checks.cpp.
+
+/// Drops the ways out of the nest that a test of ranges can rule out. False if there is none.
+bool requireChecksPass(const NestCopy &copy);
 
 // A value: values.cpp.
 

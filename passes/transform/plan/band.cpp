@@ -17,9 +17,10 @@ using Planned = OrRefusal<std::variant<BandPlan, AccumulatorsPlan>>;
 
 class BandPlanner {
 public:
-  BandPlanner(const Model &function, const NestModel &model, ArrayRef<Loop *> loops, BandPlan &plan)
-      : function_(function), model_(model), loops_(loops), nest_(*loops.front()), plan_(plan),
-        later_(function.get<PostDominatorTreeAnalysis>()),
+  BandPlanner(const Model &function, const NestModel &model, ArrayRef<Loop *> loops, bool interchanges,
+              BandPlan &plan)
+      : interchanges_(interchanges), function_(function), model_(model), loops_(loops), nest_(*loops.front()),
+        plan_(plan), later_(function.get<PostDominatorTreeAnalysis>()),
         tests_(nest_, function.get<ScalarEvolutionAnalysis>()) {}
 
   Obstacle run() {
@@ -28,6 +29,9 @@ public:
         return obstacle;
     if (Obstacle obstacle = divide())
       return obstacle;
+    plan_.band.back().isReversed = interchanges_ && any_of(model_.conflicts, [&](const auto &pair) {
+                                     return slides(*pair.first, *pair.second);
+                                   });
     for (const auto &[store, other] : model_.conflicts)
       if (!keepOrder(*store, *other))
         return Refusal(cause::orderDependence, *store, *other);
@@ -124,12 +128,34 @@ private:
     return all;
   }
 
+  /// As in `out[i + k] += in[i] * shape[k]`: where the two meet, the one with the later i has the earlier k.
+  /// So k can move outside if it counts down.
+  [[nodiscard]] bool slides(Instruction &store, Instruction &other) const {
+    const Access &ours = model_.accesses.at(&store);
+    const Access &theirs = model_.accesses.at(&other);
+    if (ours.address != theirs.address || ours.size != theirs.size || !ours.linear ||
+        ours.linear->inner.size() != 1 || ours.linear->inner[0].first != loops_.back())
+      return false;
+    const auto constantOf = [](const SCEV *each) -> std::int64_t {
+      const auto *known = dyn_cast<SCEVConstant>(each);
+      return known && known->getAPInt().isSignedIntN(16) ? known->getAPInt().getSExtValue() : 0;
+    };
+    const std::int64_t stride = constantOf(ours.linear->stride);
+    const std::int64_t step = constantOf(ours.linear->inner[0].second);
+    const auto [least, most] = std::minmax({std::abs(stride), std::abs(step)});
+    return stride * step > 0 && constantOf(ours.size) > 0 && least >= constantOf(ours.size) &&
+           most <= 2 * least;
+  }
+
   /// Strips of a loop may be put around other loops if the two meet only within one iteration of it, or only
   /// within one of all those.
   Condition testInMiddle(Instruction &store, Instruction &other) {
     // Each strip repeats the loads around the last loop.
     if (!loops_.back()->contains(&other))
       return never(store, other);
+    if (plan_.band.back().isReversed)
+      return slides(store, other) ? tests_.isLinear(model_.accesses.at(&store))
+                                  : notAcross(store, other, plan_.band.back());
     Condition outside;
     Condition all;
     for (const Member &member : plan_.band) {
@@ -155,6 +181,7 @@ private:
     return !plan_.isSafe.isFalse();
   }
 
+  bool interchanges_;
   const Model &function_;
   const NestModel &model_;
   ArrayRef<Loop *> loops_;
@@ -165,7 +192,7 @@ private:
 };
 
 /// The plan's loops all stay whole.
-Planned planLoops(const Model &function, ArrayRef<Loop *> loops) {
+Planned planLoops(const Model &function, ArrayRef<Loop *> loops, bool interchanges) {
   Loop &nest = *loops.front();
   auto modelled = function.of(nest);
   if (!modelled)
@@ -184,7 +211,7 @@ Planned planLoops(const Model &function, ArrayRef<Loop *> loops) {
       !preparation.moves.empty())
     return preparation;
   BandPlan plan{.declaresScopes = model.declaresScopes};
-  if (Obstacle obstacle = BandPlanner(function, model, loops, plan).run())
+  if (Obstacle obstacle = BandPlanner(function, model, loops, interchanges, plan).run())
     return *obstacle;
   return plan;
 }
@@ -214,7 +241,7 @@ Loop *mainLoopIn(const Loop &loop, const Model &model) {
 
 Planned planInterchange(const Model &model, Loop &loop) {
   const std::array loops{&loop, mainLoopIn(loop, model)};
-  Planned planned = planLoops(model, loops);
+  Planned planned = planLoops(model, loops, true);
   if (auto *plan = planned ? std::get_if<BandPlan>(&*planned) : nullptr) {
     plan->band.back().strip = 1;
     copy_if(loop.getSubLoops(), std::back_inserter(plan->siblings), [&](const Loop *each) {
@@ -231,7 +258,7 @@ Planned planTiles(const Model &model, Loop &loop, unsigned size) {
   // The deepest band that has a plan gets the tiles.
   for (;; loops.pop_back()) {
     const unsigned most = model.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(loops.back());
-    Planned planned = most > 0 && most <= size ? Planned(cause::fitsOneTile) : planLoops(model, loops);
+    Planned planned = most > 0 && most <= size ? Planned(cause::fitsOneTile) : planLoops(model, loops, false);
     if (auto *plan = planned ? std::get_if<BandPlan>(&*planned) : nullptr)
       for (BandPlan::Member &member : plan->band)
         member.strip = size;
@@ -252,10 +279,11 @@ Planned planBand(const Model &model, ArrayRef<Step> schedule) {
 
 std::vector<std::string> BandPlan::describe(SourceNames &names) const {
   const std::string first = nameOf(*band.front().loop);
-  std::vector<std::string> lines{band.back().strip == 1 ? first + " moves inside " + nameOf(*band.back().loop)
-                                                        : first + " and " + std::to_string(band.size() - 1) +
-                                                              " inside it run in strips of " +
-                                                              std::to_string(band.back().strip)};
+  std::vector<std::string> lines{
+      band.back().strip == 1 ? first + " moves inside " + nameOf(*band.back().loop) +
+                                   (band.back().isReversed ? ", which runs backwards" : "")
+                             : first + " and " + std::to_string(band.size() - 1) +
+                                   " inside it run in strips of " + std::to_string(band.back().strip)};
   for (const std::string &condition : isSafe.describe(names))
     lines.push_back("  if " + condition);
   return lines;

@@ -31,6 +31,8 @@ struct BandPlan {
     std::vector<Carried> inductions;
     /// The iterations in one strip, or 0 if the loop stays whole.
     unsigned strip = 0;
+    /// It runs from its last iteration to its first.
+    bool isReversed = false;
   };
 
   std::vector<Member> band;

@@ -6,6 +6,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 
 #include <cmath>
 
@@ -24,6 +25,8 @@ constexpr double costOfTrip = 1;
 /// What an access pays if each trip takes it to another line of the cache.
 constexpr double costOfLine = 2;
 constexpr unsigned lineBytes = 64;
+/// A branch inside a loop, which is mispredicted now and then.
+constexpr double costOfBranch = 4;
 /// A lane's own load and the shuffle that puts it in its place.
 constexpr double costOfLane = 2;
 
@@ -34,8 +37,9 @@ Type *elementOf(const Instruction &instruction) {
 class CostModel {
 public:
   CostModel(const Model &model, const Changes &changes, function_ref<double(const Loop &)> tripsOf)
-      : model_(model), grouped_(changes.grouped), skipping_(changes.skipping), tripsOf_(tripsOf),
-        evolution_(model.get<ScalarEvolutionAnalysis>()), target_(model.get<TargetIRAnalysis>()) {}
+      : model_(model), grouped_(changes.grouped), skipping_(changes.skipping),
+        overlapped_(changes.overlapped), tripsOf_(tripsOf), evolution_(model.get<ScalarEvolutionAnalysis>()),
+        target_(model.get<TargetIRAnalysis>()) {}
 
   double ofLoop(Loop &loop) {
     const auto *own = find_if(grouped_, [&](const GroupedLoop &each) { return each.model->loop == &loop; });
@@ -50,11 +54,9 @@ public:
                (ofTrip(loop) * plan.width / 2);
     if (!loop.isInnermost() || any_of(around_, [](const Around &each) { return !each.plan->isJam; }))
       return scalar;
-    // LLVM vectorises an innermost loop by itself, where that keeps no sum in order.
+    // LLVM vectorises an innermost loop by itself, as far as it can.
     auto byLlvm = planGroups(model_, {Step{&Settings::outerWidth, &loop, naturalWidth(loop)}});
-    return byLlvm && byLlvm->loops[0].model->ordered.phis.empty()
-               ? std::min(scalar, inStages(byLlvm->loops[0]))
-               : scalar;
+    return byLlvm && !byLlvm->loops[0].isBeyondLlvm() ? std::min(scalar, inStages(byLlvm->loops[0])) : scalar;
   }
 
 private:
@@ -77,6 +79,13 @@ private:
     return std::max(registerBits() / widest, 2U);
   }
 
+  /// The wider an innermost loop's vectors, the more of its values lack a register, and the longer its
+  /// remainder.
+  [[nodiscard]] double costOfCrowding(const GroupedLoop &plan, unsigned size) const {
+    const double registers = 1.0 * size / naturalWidth(*plan.model->loop);
+    return registers * registers / 4;
+  }
+
   double inStages(const GroupedLoop &plan) {
     Loop &loop = *plan.model->loop;
     double left = tripsOf_(loop);
@@ -84,7 +93,9 @@ private:
     for (const GroupedLoop::Stage &stage : plan.stages) {
       const double groups = std::floor(left / stage.size);
       around_.push_back({&plan, stage.size});
-      cost += groups > 0 ? groups * ofTrip(loop) : 0;
+      cost += groups > 0
+                  ? groups * (ofTrip(loop) + (loop.isInnermost() ? costOfCrowding(plan, stage.size) : 0))
+                  : 0;
       around_.pop_back();
       left -= groups * stage.size;
     }
@@ -105,7 +116,13 @@ private:
         continue;
       double length = 0;
       for (Instruction *link : cycleOf(phi, loop))
-        length += weightOf(*link) * (elementOf(*link)->isFloatingPointTy() ? latencyOverThroughput : 2);
+        length += shareOf(*link, loop) * weightOf(*link) *
+                  (elementOf(*link)->isFloatingPointTy() ? latencyOverThroughput : 2);
+      // Lanes that keep their order make one long chain, and skewed rows make several at once.
+      if (const Around *lanes = lanesOf(phi); lanes && lanes->plan->model->loop == &loop)
+        length *= is_contained(lanes->plan->model->ordered.phis, &phi) ? lanes->size : 1;
+      else
+        length /= std::max(overlapped_.lookup(&loop), 1U);
       chain = std::max(chain, length);
       registers += copiesOf(phi) * registersOf(phi);
     }
@@ -118,6 +135,14 @@ private:
     for (Loop *inner : loop)
       cost += ofLoop(*inner);
     return cost;
+  }
+
+  /// The part of an innermost loop's iterations that run the instruction.
+  [[nodiscard]] double shareOf(const Instruction &instruction, const Loop &loop) const {
+    return !loop.isInnermost() ||
+                   model_.get<DominatorTreeAnalysis>().dominates(instruction.getParent(), loop.getLoopLatch())
+               ? 1
+               : 0.5;
   }
 
   /// For the numbers that the loops around it have loaded or computed for it.
@@ -182,19 +207,29 @@ private:
     const double weight = weightOf(instruction);
     const double ofLine = leaps(instruction, loop) ? costOfLine : 0;
     const Around *lanes = lanesOf(instruction);
+    if (const auto *branch = dyn_cast<BranchInst>(&instruction); branch && !lanes && loop.isInnermost() &&
+                                                                 branch->isConditional() &&
+                                                                 !loop.isLoopExiting(branch->getParent()))
+      return costOfBranch;
     if (!lanes || weight == 0)
       return weight + ofLine;
     const LaneRecipe recipe = lanes->plan->body.recipes.lookup(&instruction);
     const double bits = 1.0 * lanes->size * elementOf(instruction)->getScalarSizeInBits();
     if (recipe.time != LaneRecipe::Time::InPlace)
-      return recipe.time == LaneRecipe::Time::InOrder ? lanes->size * latencyOverThroughput : 0;
+      return recipe.time == LaneRecipe::Time::InOrder
+                 ? lanes->size * (loop.isInnermost() ? shareOf(instruction, loop) * (weight + 0.5)
+                                                     : latencyOverThroughput)
+                 : 0;
     switch (recipe.form) {
     case Form::Uniform:
       return weight;
     case Form::Widen:
       return weight * registersOf(instruction);
     case Form::Replicate:
-      return lanes->size * (weight + costOfLane);
+      return isPartOfCall(instruction) ? 0 : lanes->size * (weight + costOfLane);
+    case Form::Interleaved:
+    case Form::Packed:
+      return 2 * costOfLane * registersOf(instruction);
     case Form::Consecutive:
     case Form::Reversed:
       return ((recipe.form == Form::Reversed ? 2 : 1) * registersOf(instruction)) +
@@ -211,6 +246,7 @@ private:
   const Model &model_;
   ArrayRef<GroupedLoop> grouped_;
   ArrayRef<EarlyExitPlan> skipping_;
+  const DenseMap<const Loop *, unsigned> &overlapped_;
   function_ref<double(const Loop &)> tripsOf_;
   ScalarEvolution &evolution_;
   const TargetTransformInfo &target_;

@@ -10,6 +10,8 @@ namespace looptune {
 struct Changes {
   std::vector<GroupedLoop> grouped;
   std::vector<EarlyExitPlan> skipping;
+  /// Innermost loops of which this many runs go on at once.
+  llvm::DenseMap<const llvm::Loop *, unsigned> overlapped{0};
 };
 
 /// In additions of one register, for one run of the nest. `tripsOf` gives each loop's usual trip count.

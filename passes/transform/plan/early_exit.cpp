@@ -1,10 +1,13 @@
 #include "passes/transform/plan/early_exit.h"
 
 #include "passes/model/dependences.h"
+#include "passes/transform/flags/opaque.h"
 
+#include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
 
@@ -39,19 +42,107 @@ Obstacle addInstruction(EarlyExitPlan &plan, Instruction &instruction, ScalarEvo
     return {};
   if (auto *load = dyn_cast<LoadInst>(&instruction))
     return addLoad(plan, *load, evolution);
-  return refuseIf(!isSafeToSpeculativelyExecute(&instruction), cause::mayTrap);
+  return refuseIf(!isHold(instruction) && !isSafeToSpeculativelyExecute(&instruction), cause::mayTrap);
 }
 
-Obstacle addBlocks(EarlyExitPlan &plan, ScalarEvolution &evolution) {
+bool hasEffect(const Instruction &instruction) {
+  return instruction.mayHaveSideEffects() &&
+         (!isAssumeLikeIntrinsic(&instruction) || instruction.isLifetimeStartOrEnd());
+}
+
+std::size_t waysOnFrom(const BasicBlock *block, const Loop &loop) {
+  return count_if(SmallPtrSet<const BasicBlock *, 2>(from_range, successors(block)),
+                  [&](const BasicBlock *next) { return loop.contains(next); });
+}
+
+void findRareBlocks(EarlyExitPlan &plan, const DominatorTree &dominators) {
+  for (const BasicBlock *block : plan.body.lanes.order)
+    if (!plan.certain.contains(block) &&
+        (plan.rare.contains(dominators[block]->getIDom()->getBlock()) ||
+         any_of(make_range(block->getFirstNonPHIIt(), std::prev(block->end())), [](const Instruction &each) {
+           return !isHold(each) && (each.mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(&each));
+         })))
+      plan.rare.insert(block);
+}
+
+/// Whether a load finds the same before the work of the iterations ahead of it as after.
+bool isBeyondWork(LoadInst &load, const Loop &loop, const Model &model) {
+  ScalarEvolution &evolution = model.get<ScalarEvolutionAnalysis>();
+  const Access ours = Access::of(load, loop, evolution);
+  const auto array = MemoryLocation::getBeforeOrAfter(&objectOf(load), load.getAAMetadata());
+  const auto leavesAlone = [&](Instruction &each) {
+    if (isa<NoAliasScopeDeclInst>(each) || !loop.isLoopInvariant(array.Ptr))
+      return false;
+    if (!hasEffect(each))
+      return true;
+    if (!isa<StoreInst>(each))
+      return isa<CallInst>(each) && !isa<MemIntrinsic>(each) &&
+             !isModSet(model.get<AAManager>().getModRefInfo(&each, array));
+    const Access theirs = Access::of(each, loop, evolution);
+    return (ours.address == theirs.address && ours.size == theirs.size && ours.direction() != 0 &&
+            model.get<DominatorTreeAnalysis>().dominates(&load, &each)) ||
+           (loop.isLoopInvariant(&objectOf(each)) &&
+            model.get<AAManager>().isNoAlias(
+                array, MemoryLocation::getBeforeOrAfter(&objectOf(each), each.getAAMetadata())));
+  };
+  return all_of(loop.blocks(), [&](BasicBlock *block) { return all_of(*block, leavesAlone); });
+}
+
+/// What vectors compute of a loop with work: only whether it leaves.
+OrRefusal<Instructions> testsOf(const EarlyExitPlan &plan, const Model &model) {
   const Loop &loop = *plan.body.loop;
+  Instructions tests;
   for (BasicBlock *block : loop.blocks()) {
-    if (block != loop.getHeader() && (!block->getUniquePredecessor() || !block->phis().empty()))
+    if (loop.isLoopExiting(block) && !plan.certain.contains(block))
       return cause::branchesInside;
-    for (Instruction &instruction : make_range(block->getFirstNonPHIIt(), std::prev(block->end())))
-      if (Obstacle obstacle = addInstruction(plan, instruction, evolution))
+    if (plan.tested.contains(block))
+      tests.insert_range(sourcesOf(*block->getTerminator(), loop));
+  }
+  for (Instruction *each : tests)
+    if (isa<PHINode>(each) && !is_contained(map_range(plan.inductions, std::mem_fn(&Carried::phi)), each))
+      return cause::serial;
+    else if (isa<LoadInst>(each) && !isBeyondWork(cast<LoadInst>(*each), loop, model))
+      return cause::storesAsItSearches;
+  return tests.empty() ? OrRefusal<Instructions>(cause::nothingToGain) : tests;
+}
+
+Obstacle addBlocks(EarlyExitPlan &plan, const Model &model) {
+  const Loop &loop = *plan.body.loop;
+  OrRefusal<Instructions> tests = plan.hasWork ? testsOf(plan, model) : Instructions();
+  if (!tests)
+    return tests.refusal();
+  if (!plan.hasWork)
+    findRareBlocks(plan, model.get<DominatorTreeAnalysis>());
+  for (BasicBlock *block : loop.blocks()) {
+    if (!isa<BranchInst>(block->getTerminator()) && waysOnFrom(block, loop) > 1)
+      return cause::branchesInside;
+    for (Instruction &each : *block)
+      if (plan.hasWork ? !tests->contains(&each) : plan.rare.contains(block))
+        plan.body.recipes[&each].time = LaneRecipe::Time::InOrder;
+      else if (Obstacle obstacle = isa<PHINode>(each) || each.isTerminator()
+                                       ? Obstacle()
+                                       : addInstruction(plan, each, model.get<ScalarEvolutionAnalysis>()))
         return obstacle;
   }
   return plan.loads.empty() ? cause::readsNoArray : plan.body.chooseForms();
+}
+
+void sortCarried(EarlyExitPlan &plan, const RangeFinder &ranges, ScalarEvolution &evolution) {
+  const Loop &loop = *plan.body.loop;
+  for (Carried &each : carriedBy(loop, evolution))
+    if (each.step && ranges.isKnown(each.step))
+      plan.inductions.push_back(std::move(each));
+    else if (each.load && plan.body.lanes.varies(each.load))
+      plan.delayed.push_back(std::move(each));
+    else if (each.isRunningExtremum)
+      plan.extrema.push_back(std::move(each));
+    else
+      plan.hasWork = true;
+  plan.hasWork |= any_of(plan.certain, [](const BasicBlock *block) { return any_of(*block, hasEffect); });
+  if (plan.hasWork) {
+    plan.delayed.clear();
+    plan.extrema.clear();
+  }
 }
 
 void addExits(EarlyExitPlan &plan, const RangeFinder &ranges, ScalarEvolution &evolution) {
@@ -74,7 +165,8 @@ bool couldSkipAhead(const Loop &loop, ScalarEvolution &evolution) {
   SmallVector<const SCEVPredicate *> assumptions;
   // LLVM has a reduction for the minimum or maximum of integers.
   const auto isBeyondLlvm = [&](const Carried &each) {
-    return each.isRunningExtremum && isa<SelectInst>(each.phi->getIncomingValueForBlock(loop.getLoopLatch()));
+    return each.isRunningExtremum &&
+           isa<SelectInst, PHINode>(each.phi->getIncomingValueForBlock(loop.getLoopLatch()));
   };
   return loop.isInnermost() &&
          (isa<SCEVCouldNotCompute>(evolution.getPredicatedBackedgeTakenCount(&loop, assumptions)) ||
@@ -86,25 +178,23 @@ OrRefusal<EarlyExitPlan> planEarlyExit(const Model &model, ArrayRef<Step> schedu
   if (!loop.isInnermost() || !loop.isLoopSimplifyForm())
     return cause::notInnermost;
   ScalarEvolution &evolution = model.get<ScalarEvolutionAnalysis>();
-  EarlyExitPlan plan{
-      .width = schedule.front().size,
-      .body = {&loop, findLanes(loop, model.get<LoopAnalysis>(), model.get<DominatorTreeAnalysis>())}};
+  const DominatorTree &dominators = model.get<DominatorTreeAnalysis>();
+  EarlyExitPlan plan{.width = schedule.front().size, .body = {&loop, Lanes()}};
+  SmallVector<Instruction *> phis;
+  for (BasicBlock *block : loop.blocks()) {
+    append_range(phis, make_pointer_range(block->phis()));
+    if (dominators.dominates(block, loop.getLoopLatch()))
+      plan.certain.insert(block);
+  }
+  plan.body.lanes = findLanes(loop, model.get<LoopAnalysis>(), dominators, phis);
   // Every lane computes every block, as if no exit came before it, and no address is taken from a first lane.
   plan.body.lanes.masks.clear();
   plan.body.lanes.irregular = plan.body.lanes.varying;
-  if (Obstacle obstacle = addBlocks(plan, evolution))
-    return *obstacle;
   const RangeFinder ranges(loop, evolution, *loop.getLoopPreheader()->getTerminator());
-  for (Carried &each : carriedBy(loop, evolution))
-    if (each.step && ranges.isKnown(each.step))
-      plan.inductions.push_back(std::move(each));
-    else if (plan.loads.contains(each.load))
-      plan.delayed.push_back(std::move(each));
-    else if (each.isRunningExtremum)
-      plan.extrema.push_back(std::move(each));
-    else
-      return cause::serial;
+  sortCarried(plan, ranges, evolution);
   addExits(plan, ranges, evolution);
+  if (Obstacle obstacle = addBlocks(plan, model))
+    return *obstacle;
   return plan;
 }
 

@@ -1,4 +1,4 @@
-// Vectorises a loop with an early exit, which stores nothing and ends when it finds something.
+// Vectorises a loop that ends when it finds something.
 //
 // The loop stays, and gives every result. Vectors only let it skip iterations in which nothing would be
 // found:
@@ -13,7 +13,10 @@
 // The loop has read `a[i]`, so its page exists. It steps onto each new page by itself.
 //
 // A loop that keeps a running extremum, as in `if (a[i] > most) most = a[i], at = i;`, looks for the next
-// iteration that changes it.
+// iteration that changes it, or that gets to a *rare* block: one under a condition, which vectors cannot run.
+//
+// If every iteration has *work* to do, such as a store, a copy of the loop without its exits does that for
+// the iterations that were skipped. LLVM can vectorise that copy.
 #pragma once
 
 #include "passes/model/nest_model.h"
@@ -34,6 +37,10 @@ struct EarlyExitPlan {
   Term end = INT64_MAX;
   /// The blocks whose exits depend on data.
   llvm::SmallPtrSet<const llvm::BasicBlock *, 4> tested;
+  llvm::SmallPtrSet<const llvm::BasicBlock *, 4> rare;
+  /// The blocks that every iteration runs, unless it has left.
+  llvm::SmallPtrSet<const llvm::BasicBlock *, 4> certain;
+  bool hasWork = false;
 
   [[nodiscard]] std::vector<std::string> describe(SourceNames &names) const;
 };

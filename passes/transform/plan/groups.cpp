@@ -2,6 +2,8 @@
 
 #include "passes/model/dependences.h"
 #include "passes/source/source_names.h"
+#include "passes/transform/plan/stages.h"
+#include "passes/transform/plan/stores.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -24,8 +26,8 @@ std::vector<GroupedLoop::Stage> stagesOf(const Step &step) {
 
 class GroupPlanner {
 public:
-  GroupPlanner(const Model &function, GroupedLoop &plan)
-      : function_(function), plan_(plan), model_(*plan.model), loop_(*model_.loop),
+  GroupPlanner(const Model &function, GroupedLoop &plan, NestModel &model)
+      : function_(function), plan_(plan), model_(model), loop_(*model_.loop),
         tests_(loop_, function.get<ScalarEvolutionAnalysis>()) {}
 
   Obstacle run() {
@@ -33,13 +35,20 @@ public:
     if (!plan_.trips.exists() ||
         !all_of(model_.inductions, [&](const Carried &each) { return tests_.ranges().isKnown(each.step); }))
       return cause::unknownCount;
+    const bool hasStages = loop_.isInnermost() && !plan_.isJam;
+    if (Obstacle obstacle = hasStages
+                                ? cutIntoStages(function_, model_, tests_, plan_.stages.front().size, valid_)
+                                : Obstacle())
+      return obstacle;
     if (Obstacle obstacle = separateIterations())
       return obstacle;
     VectorBody &body = plan_.body;
     body.loop = &loop_;
     body.declaresScopes = model_.declaresScopes;
     body.lanes = findLanes(loop_, function_.get<LoopAnalysis>(), function_.get<DominatorTreeAnalysis>(),
-                           plan_.handedOn);
+                           hasStages ? model_.ordered.steps.getArrayRef() : ArrayRef(plan_.handedOn));
+    if (hasStages)
+      body.turns = turnsOf(model_, body.lanes, function_.get<DominatorTreeAnalysis>());
     Obstacle obstacle = plan_.isJam ? refuseIf(body.lanes.diverge(), cause::diverges) : addRecipes();
     for (GroupedLoop::Stage &stage : plan_.stages)
       stage.isSafe &= valid_;
@@ -68,19 +77,34 @@ private:
     for (const auto &[instruction, whole] : model_.accesses) {
       // Where all lanes have one row, its offsets give the stride. Vector code uses none where they have not.
       const Access access = whole.row ? Access{instruction, whole.row->offset, whole.row->linear} : whole;
-      if (access.linear && requireLinear(access) && !body.lanes.irregular.contains(addressOf(*instruction)))
-        body.recipes[instruction].stride = tests_.ranges().termOf(access.linear->stride);
+      if (!model_.ordered.steps.contains(instruction) &&
+          !body.lanes.irregular.contains(addressOf(*instruction)))
+        body.recipes[instruction].stride = requireStride(access);
       if (isa<StoreInst>(instruction) && requireAlone(whole))
         body.recipes[instruction].time = LaneRecipe::Time::AfterItsLoop;
     }
     for (const Instruction *step : model_.ordered.steps)
       body.recipes[step].time = LaneRecipe::Time::InOrder;
     const Obstacle obstacle = body.chooseForms();
+    if (!obstacle)
+      valid_ &= combineStores(function_, model_, tests_, body);
     for (const Loop *inner : loop_.getLoopsInPreorder())
       if (!obstacle && inner != &loop_ && inner->getNumBlocks() == 1 &&
           !body.lanes.varies(inner->getHeader()->getTerminator()))
         addRowBlocks(*inner);
     return obstacle;
+  }
+
+  /// The bytes between the addresses of neighbouring lanes, if that is the same throughout.
+  Term requireStride(const Access &access) {
+    if (access.linear)
+      return requireLinear(access) ? tests_.ranges().termOf(access.linear->stride) : Term();
+    bool assumesNoWrap = false;
+    const SCEV *stride = plan_.body.lanes.strideOf(access.address, loop_,
+                                                   function_.get<ScalarEvolutionAnalysis>(), assumesNoWrap);
+    return stride && (!assumesNoWrap || require(tests_.doesNotWrap(access.address)))
+               ? tests_.ranges().termOf(stride)
+               : Term();
   }
 
   /// A row block makes a load in its first trip and a store in its last. Other lanes are known not to mind.
@@ -181,7 +205,7 @@ private:
 
   const Model &function_;
   GroupedLoop &plan_;
-  const NestModel &model_;
+  NestModel &model_;
   Loop &loop_;
   DependenceTests tests_;
   /// What every stage needs.
@@ -189,18 +213,20 @@ private:
 };
 
 OrRefusal<GroupedLoop> planLoop(const Model &function, const Step &step) {
-  auto model = function.of(*step.loop);
+  auto model = step.loop->isInnermost() && step.is(&Settings::outerWidth) ? function.inItsOrder(*step.loop)
+                                                                          : function.of(*step.loop);
   if (!model)
     return model.refusal();
-  GroupedLoop plan{.isJam = step.is(&Settings::outerJam), .model = *model, .stages = stagesOf(step)};
-  if (Obstacle obstacle = GroupPlanner(function, plan).run())
+  const auto own = std::make_shared<NestModel>(**model);
+  GroupedLoop plan{.isJam = step.is(&Settings::outerJam), .model = own, .stages = stagesOf(step)};
+  if (Obstacle obstacle = GroupPlanner(function, plan, *own).run())
     return *obstacle;
   return plan;
 }
 
 /// Jammed iterations share their branches, and so must agree on the tests before the inner loop.
 Obstacle obstacleToNesting(const GroupedLoop &outer, const GroupedLoop &inner) {
-  if (!outer.isJam || outer.model == inner.model)
+  if (!outer.isJam || outer.model->loop == inner.model->loop)
     return cause::stepInsideLanes;
   if (!outer.handedOn.empty())
     return cause::handsOnThroughStep;
@@ -220,12 +246,31 @@ Obstacle obstacleToNesting(const GroupedLoop &outer, const GroupedLoop &inner) {
 
 } // namespace
 
+bool countsTruths(const Carried &reduction) {
+  return reduction.operation == RecurKind::Add && reduction.multiplier == 1 && reduction.chain.size() == 2 &&
+         any_of(reduction.chain[1]->operand_values(), [](const Value *each) {
+           return isa<ZExtInst>(each) && cast<ZExtInst>(each)->getSrcTy()->isIntegerTy(1);
+         });
+}
+
+bool GroupedLoop::isBeyondLlvm() const {
+  return !model->ordered.phis.empty() || !model->ordered.steps.empty() ||
+         any_of(model->scans, [](const NestModel::Scan &each) { return !each.cycle.empty(); }) ||
+         any_of(model->reductions,
+                [](const Carried &each) { return each.multiplier != 1 || countsTruths(each); }) ||
+         any_of(make_second_range(body.recipes),
+                [&](const LaneRecipe &each) { return each.form == LaneRecipe::Form::Replicate; }) ||
+         any_of(model->conflicts, [&](const auto &pair) {
+           return !model->accesses.at(pair.first).linear || !model->accesses.at(pair.second).linear;
+         });
+}
+
 OrRefusal<GroupsPlan> planGroups(const Model &model, ArrayRef<Step> schedule) {
   GroupsPlan plan;
   for (const Step &step : schedule) {
     if (!schedule.front().loop->contains(step.loop))
       continue;
-    if (step.is(&Settings::searchWidth))
+    if (!step.is(&Settings::outerJam) && !step.is(&Settings::outerWidth))
       return cause::searchInsideStep;
     auto planned = planLoop(model, step);
     // LLVM may make a version of a nest for when its inner loop does not run, and that one need not change.
@@ -250,7 +295,9 @@ std::vector<std::string> GroupsPlan::describe(SourceNames &names) const {
     lines.push_back(
         nameOf(*each.model->loop) + " runs " + join(sizes, ", then ") +
         (each.isJam ? " iterations together" : " lanes, with " + each.body.describeAccesses(names)));
-    if (!each.model->ordered.phis.empty())
+    if (!each.model->scans.empty())
+      lines.emplace_back("  and finds its running values for all lanes at once");
+    if (!each.model->ordered.phis.empty() || !each.model->ordered.steps.empty())
       lines.emplace_back("  and then does in order what needs the iteration before");
     for (const std::string &condition : each.stages.front().isSafe.describe(names))
       lines.push_back("  if " + condition);

@@ -24,7 +24,13 @@ struct GroupedLoop {
   VectorBody body{.lanes = Lanes()};
   /// Accesses through which jammed iterations hand a value on, each in its turn.
   std::vector<llvm::Instruction *> handedOn;
+
+  /// Whether LLVM's vectoriser could not run the loop in this way, or not as well.
+  [[nodiscard]] bool isBeyondLlvm() const;
 };
+
+/// Whether the reduction only counts the iterations in which something holds.
+bool countsTruths(const Carried &reduction);
 
 struct GroupsPlan {
   /// Each comes before those around it.

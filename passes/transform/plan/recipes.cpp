@@ -33,7 +33,11 @@ Form formOfAccess(Instruction &access, const VectorBody &body) {
   const std::optional<std::int64_t> stride = body.recipes.lookup(&access).stride.constant();
   if (stride == size || stride == -size)
     return stride == size ? Form::Consecutive : Form::Reversed;
-  return body.lanes.masks.contains(access.getParent()) ? Form::Gather : Form::LaneByLane;
+  if (body.lanes.masks.contains(access.getParent()))
+    return Form::Gather;
+  const bool interleaves = isa<LoadInst>(access) && body.isOwn(access) && stride > size &&
+                           *stride % size == 0 && *stride / size <= mostInterleavedFields;
+  return interleaves ? Form::Interleaved : Form::LaneByLane;
 }
 
 /// Nothing if the instruction has no vector form.
@@ -43,6 +47,14 @@ std::optional<Form> formOf(Instruction &instruction, const VectorBody &body) {
   if (isa<LoadInst, StoreInst>(instruction))
     return isLane(getLoadStoreType(&instruction)) ? std::optional(formOfAccess(instruction, body))
                                                   : std::nullopt;
+  // Its result has no vector form, so each lane makes the call where a part of that is taken.
+  if (resolveCall(instruction).mendsComplexProduct)
+    return all_of(instruction.users(),
+                  [&](const User *user) { return isPartOfCall(*cast<Instruction>(user)); })
+               ? std::optional(Form::Uniform)
+               : std::nullopt;
+  if (isPartOfCall(instruction))
+    return Form::Replicate;
   if (const auto *call = dyn_cast<CallInst>(&instruction)) {
     const ResolvedCall resolved = resolveCall(*call);
     const bool mayRunInEveryLane = isHold(*call) || isSafeToSpeculativelyExecute(call) ||
@@ -65,9 +77,25 @@ unsigned tripsPerBlock(const Instruction &access) {
   return rowBlockBytes / access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
 }
 
+bool isPartOfCall(const Instruction &instruction) {
+  const auto *call = isa<ExtractElementInst, ExtractValueInst>(instruction)
+                         ? dyn_cast<Instruction>(instruction.getOperand(0))
+                         : nullptr;
+  return call && call->getParent() == instruction.getParent() && resolveCall(*call).mendsComplexProduct &&
+         all_of(drop_begin(instruction.operand_values()), IsaPred<Constant>);
+}
+
+bool VectorBody::isOwn(const Instruction &instruction) const {
+  return none_of(*loop, [&](const Loop *inner) { return inner->contains(&instruction); });
+}
+
 Obstacle VectorBody::chooseForms() {
   for (BasicBlock *block : loop->blocks())
     for (Instruction &instruction : *block) {
+      if (recipes[&instruction].time == LaneRecipe::Time::InOrder)
+        continue;
+      if (resolveCall(instruction).mendsComplexProduct && lanes.varies(&instruction))
+        recipes[&instruction].time = LaneRecipe::Time::WithAnother;
       const std::optional<Form> form = formOf(instruction, *this);
       if (!form)
         return Refusal(cause::noVectorForm, instruction.getOpcodeName());
@@ -77,15 +105,26 @@ Obstacle VectorBody::chooseForms() {
 }
 
 std::string VectorBody::describeAccesses(SourceNames &names) const {
-  constexpr std::array words{
-      "uniform", "", "", "consecutive", "reversed", "lane by lane", "in transposed blocks", "gathered"};
-  std::map<Form, std::set<std::string>> arrays;
+  constexpr std::array words{"uniform",
+                             "",
+                             "",
+                             "consecutive",
+                             "reversed",
+                             "lane by lane",
+                             "in transposed blocks",
+                             "gathered",
+                             "interleaved",
+                             "packed"};
+  std::map<std::string, std::set<std::string>> arrays;
   for (BasicBlock *block : loop->blocks())
     for (Instruction &access : make_filter_range(*block, IsaPred<LoadInst, StoreInst>))
-      arrays[recipes.lookup(&access).form].insert("`" + names.of(objectOf(access), "an array") + "`");
+      arrays[recipes.lookup(&access).time == LaneRecipe::Time::InOrder
+                 ? "in order"
+                 : words.at(static_cast<std::size_t>(recipes.lookup(&access).form))]
+          .insert("`" + names.of(objectOf(access), "an array") + "`");
   std::vector<std::string> parts;
   for (const auto &[form, named] : arrays)
-    parts.push_back(join(named, ", ") + " " + words.at(static_cast<std::size_t>(form)));
+    parts.push_back(join(named, ", ") + " " + form);
   return join(parts, "; ");
 }
 

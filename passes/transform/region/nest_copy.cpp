@@ -1,6 +1,7 @@
 #include "passes/transform/region/nest_copy.h"
 
 #include "passes/calls/calls.h"
+#include "passes/calls/resolver.h"
 #include "passes/exactness/alias_tags.h"
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/hidden_errno.h"
@@ -81,6 +82,8 @@ Obstacle NestCopy::obstacleIn(const CallBase &call, const TargetLibraryInfo &lib
   const bool readsFrame =
       is_contained({Intrinsic::frameaddress, Intrinsic::returnaddress, Intrinsic::addressofreturnaddress},
                    call.getIntrinsicID());
+  if (resolveCall(call).mendsComplexProduct)
+    return {};
   if (isa<CallInst>(call) && callee && !readsFrame && !call.cannotDuplicate() && !call.isConvergent() &&
       (callee->isIntrinsic()
            ? isAssumeLikeIntrinsic(&call) || call.doesNotAccessMemory() || isa<MemIntrinsic>(call)
@@ -91,7 +94,7 @@ Obstacle NestCopy::obstacleIn(const CallBase &call, const TargetLibraryInfo &lib
                                               : cause::indirectCall;
 }
 
-Obstacle NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, bool knowsCallee) {
+Obstacle NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, const Settings &guards) {
   constexpr std::size_t mostInstructions = 3000;
   Function &owner = *nest.getHeader()->getParent();
   const LoopInfo &loops = analyses.getResult<LoopAnalysis>(owner);
@@ -126,7 +129,8 @@ Obstacle NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, boo
       if (instruction.isVolatile() || instruction.isAtomic() || isa<AllocaInst, VAArgInst>(instruction))
         return cause::volatileAccess;
       if (const auto *call = dyn_cast<CallBase>(&instruction);
-          call && !(knowsCallee && callsThroughPointer(*call)))
+          call && (guards.callee.empty() || !callsThroughPointer(*call)) &&
+          !(guards.inlines && callsKnownFunction(*call)))
         if (Obstacle obstacle = obstacleIn(*call, library))
           return obstacle;
     }
@@ -150,6 +154,11 @@ std::unique_ptr<NestCopy> NestCopy::of(Loop &nest, FunctionAnalysisManager &anal
   copy->addBlocks();
   for (Instruction *access : accessesWithCalleesTags(nest))
     cast<Instruction>(copy->copyOf(access))->setMetadata(LLVMContext::MD_tbaa, nullptr);
+  for (Instruction &each : instructions(copy->function()))
+    if (resolveCall(each).mendsComplexProduct) {
+      cast<CallInst>(each).setDoesNotAccessMemory();
+      cast<CallInst>(each).addFnAttr(Attribute::WillReturn);
+    }
   copy->declareScopes();
   copy->moveLocations();
   return copy;
@@ -205,8 +214,7 @@ void NestCopy::addBlocks() {
     test = ir.CreateCondBr(ir.getTrue(), block, failed);
     ir.SetInsertPoint(block);
   }
-  // Only a call through a pointer can be an invoke here, and its target is tested to be one that cannot
-  // throw.
+  // Only a call that is going to be inlined can be an invoke here, and its target is then found not to throw.
   Outliner(original_, boundary_, *function_, copies_)
       .run(*block, analyses_, std::bind_front(&NestCopy::writeExit, this));
   block->getTerminator()->setDebugLoc(locationOf(original_));

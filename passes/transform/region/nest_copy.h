@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/hint/settings.h"
 #include "passes/model/refusal.h"
 #include "passes/transform/outline.h"
 
@@ -22,10 +23,10 @@ public:
   /// The blocks before the nest, in order. Each ends in the tests that were required in it.
   enum Stage : std::uint8_t { Entry, Counts, Ranges, Last };
 
-  /// Why the nest cannot be copied. It must be in simplified and LCSSA form. With
-  /// `knowsCallee`, its calls through pointers are left for a guard to resolve.
+  /// Why the nest cannot be copied. It must be in simplified and LCSSA form. The calls that
+  /// `guards` are going to inline are passed over.
   static Obstacle obstacleIn(llvm::Loop &nest, llvm::FunctionAnalysisManager &analyses,
-                             bool knowsCallee = false);
+                             const Settings &guards = {});
   static Obstacle obstacleIn(const llvm::CallBase &call, const llvm::TargetLibraryInfo &library);
   static std::unique_ptr<NestCopy> of(llvm::Loop &nest, llvm::FunctionAnalysisManager &analyses);
   NestCopy(const NestCopy &) = delete;

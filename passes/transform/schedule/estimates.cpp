@@ -14,6 +14,9 @@ namespace {
 
 using Kind = Step::Kind;
 
+/// The trip count of a loop of which nothing is known.
+constexpr double longLoop = 256;
+
 /// A split takes its size from the step that follows it, which so stays on its loop.
 Settings reorderingPartOf(const Settings &hint) {
   Settings part;
@@ -41,6 +44,16 @@ std::vector<Loop *> fullestVersions(const LoopInfo &loops, bool onlyOutermost) {
   return {found.begin(), found.end()};
 }
 
+bool lanesBeatLlvm(Loop &innermost, const Model &model) {
+  constexpr unsigned width = 16;
+  constexpr double worthTiming = 0.9;
+  const auto tripsOf = [](const Loop &) { return longLoop; };
+  auto planned = planGroups(model, {Step{&Settings::outerWidth, &innermost, width}});
+  return planned && planned->loops[0].isBeyondLlvm() &&
+         costOf(model, innermost, {planned->loops}, tripsOf) <
+             worthTiming * costOf(model, innermost, {}, tripsOf);
+}
+
 } // namespace
 
 NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
@@ -52,10 +65,15 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
   };
   if (couldSkipAhead(loop, analyses.getResult<ScalarEvolutionAnalysis>(*loop.getHeader()->getParent())))
     examine(&Settings::searchWidth, usualSize);
-  if (loop.isInnermost())
+  examine(&Settings::interior, 0);
+  if (loop.isInnermost()) {
+    examine(&Settings::chosenLoads, 0);
+    if (lanesBeatLlvm(loop, Model(*loop.getHeader()->getParent(), analyses)))
+      offer.steps[&kindOf(&Settings::outerWidth)] = {};
     return offer;
-  for (const Kind kind :
-       std::initializer_list<Kind>{&Settings::outerWidth, &Settings::outerJam, &Settings::split})
+  }
+  for (const Kind kind : std::initializer_list<Kind>{&Settings::outerWidth, &Settings::outerJam,
+                                                     &Settings::split, &Settings::skew})
     examine(kind, usualSize);
   offer.mayBeRescheduled = !obstacleToPolly(loop, analyses);
   examine(&Settings::interchange, 0);
@@ -115,7 +133,6 @@ Estimator::Reordered &Estimator::reorderedBy(const Hints &hints) {
 }
 
 double Estimator::costOf(const Reordered &version, const Changes &changes) const {
-  constexpr double longLoop = 256;
   const Model &model = *version.model;
   const auto tripsOf = [&](const Loop &loop) -> double {
     // A loop over strips only cuts up those inside it. Any other that looptune has made is taken not to run.
@@ -155,6 +172,7 @@ OrRefusal<Estimate> Estimator::estimate(const Hints &hints) {
       append_range(estimate.lines, planned->describe(version.names));
     append_range(changes.grouped, planned->changes.grouped);
     append_range(changes.skipping, planned->changes.skipping);
+    changes.overlapped.insert_range(planned->changes.overlapped);
     schedule.erase(schedule.begin());
     std::erase_if(schedule, [&](const Step &step) { return planned->takesAlong(step); });
   }

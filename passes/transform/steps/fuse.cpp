@@ -17,7 +17,7 @@
 #include "passes/model/dependences.h"
 #include "passes/model/float_order.h"
 #include "passes/model/siblings.h"
-#include "passes/transform/emit/loops.h"
+#include "passes/transform/emit/stepper.h"
 #include "passes/transform/emit/tests.h"
 #include "passes/transform/steps/steps.h"
 
@@ -26,7 +26,6 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
@@ -292,7 +291,7 @@ public:
     ir_.SetInsertPoint(fused);
     for (Instruction *each : plan_.leadIn)
       if (isa<PHINode>(each))
-        early_[each] = earlyOf(plan_.arrivals.at(each));
+        early_[each] = copyIn(early_, plan_.arrivals.at(each));
       else
         RemapInstruction(cast<Instruction>(early_[each] = ir_.Insert(each->clone())), early_,
                          RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
@@ -300,7 +299,7 @@ public:
       start(member);
     BranchInst *latch = writeCountedLoop(ir_, count, [&] {
       for (const Member &member : plan_.members)
-        writeIteration(member, true);
+        steppers_.at(&member).writeIteration(true);
     });
     const Instruction &first = *plan_.members[0].loop().getLoopLatch()->getTerminator();
     copyMetadata(false, first, *latch);
@@ -314,48 +313,17 @@ public:
 private:
   using Member = FusionPlan::Member;
 
-  Value *earlyOf(Value *value) const { return early_.count(value) > 0 ? &*early_.lookup(value) : value; }
-
-  /// Gives the loop's phis their variables, and runs its lead.
+  /// Runs the loop's lead.
   void start(const Member &member) {
-    const Loop &loop = member.loop();
-    for (PHINode &phi : loop.getHeader()->phis())
-      ir_.CreateStore(earlyOf(phi.getIncomingValueForBlock(loop.getLoopPreheader())),
-                      reached_[&phi] = variables_.make(phi.getType()));
+    Stepper &stepper =
+        steppers_.try_emplace(&member, ir_, variables_, member.loop(), member.model->declaresScopes)
+            .first->second;
+    stepper.outside.insert(early_.begin(), early_.end());
+    stepper.start();
     ir_.CreateStore(ir_.getTrue(), hasRun_[&member] = variables_.make(ir_.getInt1Ty()));
     IRBuilder<>(hasRun_[&member]->getNextNode()).CreateStore(ir_.getFalse(), hasRun_[&member]);
     if (member.lead > 0)
-      writeCountedLoop(ir_, ir_.getInt64(member.lead), [&] {
-        writeIteration(member, false);
-      })->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
-  }
-
-  void writeIteration(const Member &member, bool keepsHints) {
-    const Loop &loop = member.loop();
-    ValueToValueMapTy copies;
-    copies.insert(early_.begin(), early_.end());
-    SmallVector<BasicBlock *> blocks;
-    for (const BasicBlock *block : loop.blocks()) {
-      copies[block] = blocks.emplace_back(CloneBasicBlock(block, copies, "", &function_));
-      for (const auto &[original, copy] : zip(*block, *blocks.back()))
-        copyMetadata(member.model->declaresScopes, original, copy);
-      if (Instruction *branch = blocks.back()->getTerminator();
-          !keepsHints && branch->hasMetadata(LLVMContext::MD_loop))
-        branch->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
-    }
-    for (PHINode &phi : loop.getHeader()->phis()) {
-      cast<Instruction>(copies[&phi])->eraseFromParent();
-      copies[&phi] = ir_.CreateLoad(phi.getType(), reached_[&phi]);
-    }
-    auto *latch = cast<BasicBlock>(copies[loop.getLoopLatch()]);
-    latch->getTerminator()->eraseFromParent();
-    remapInstructionsInBlocks(blocks, copies);
-    ir_.CreateBr(blocks.front());
-    ir_.SetInsertPoint(latch);
-    for (PHINode &phi : loop.getHeader()->phis()) {
-      Value *next = phi.getIncomingValueForBlock(loop.getLoopLatch());
-      ir_.CreateStore(loop.isLoopInvariant(next) ? earlyOf(next) : &*copies.lookup(next), reached_[&phi]);
-    }
+      stepper.repeat(ir_.getInt64(member.lead), [&] { stepper.writeIteration(false); });
   }
 
   /// Lets the loop go on from where the fused one has left it, with no hint.
@@ -366,9 +334,8 @@ private:
     Value *hasRun = ir_.CreateLoad(ir_.getInt1Ty(), hasRun_[&member]);
     ir_.CreateStore(ir_.getFalse(), hasRun_[&member]);
     for (PHINode &phi : loop.getHeader()->phis())
-      phi.setIncomingValueForBlock(before,
-                                   ir_.CreateSelect(hasRun, ir_.CreateLoad(phi.getType(), reached_[&phi]),
-                                                    phi.getIncomingValueForBlock(before)));
+      phi.setIncomingValueForBlock(before, ir_.CreateSelect(hasRun, steppers_.at(&member).get(phi),
+                                                            phi.getIncomingValueForBlock(before)));
     for_each(loop.getLoopsInPreorder(), [](Loop *each) { leaveUnhinted(*each); });
   }
 
@@ -377,7 +344,7 @@ private:
   IRBuilder<> ir_;
   Variables variables_;
   ValueToValueMapTy early_;
-  DenseMap<const PHINode *, AllocaInst *> reached_;
+  std::map<const Member *, Stepper> steppers_;
   DenseMap<const Member *, AllocaInst *> hasRun_;
 };
 

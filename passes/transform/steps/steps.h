@@ -31,13 +31,19 @@ struct StepKind {
 };
 
 Planner planFusion;
+Planner planInterior;
+Planner planChosenLoads;
+Planner planSkew;
 
 /// In the order in which they are carried out.
 inline constexpr std::array stepKinds{
     StepKind{&Settings::fuse, StepKind::Phase::OuterFirst, planFusion},
+    StepKind{&Settings::interior, StepKind::Phase::OuterFirst, planInterior},
     StepKind{&Settings::interchange, StepKind::Phase::InnerFirst, planWith<planBand>},
     StepKind{&Settings::tile, StepKind::Phase::InnerFirst, planWith<planBand>},
     StepKind{&Settings::split, StepKind::Phase::InnerFirst, planWith<planSplit>},
+    StepKind{&Settings::chosenLoads, StepKind::Phase::InnerFirst, planChosenLoads},
+    StepKind{&Settings::skew, StepKind::Phase::SideBySide, planSkew},
     StepKind{&Settings::outerJam, StepKind::Phase::SideBySide, planWith<planGroups>},
     StepKind{&Settings::outerWidth, StepKind::Phase::SideBySide, planWith<planGroups>},
     StepKind{&Settings::searchWidth, StepKind::Phase::SideBySide, planWith<planEarlyExit>}};

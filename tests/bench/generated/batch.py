@@ -25,7 +25,8 @@ SUITED = {"search": ["search_vectorize"] * 3, "triangles": ["outer_split"] * 2, 
           "extremes": ["guard", "guard_cpu"], "wrapping": ["unroll_and_jam", "unroll"], "row_calls": ["guard_value"], "chosen": ["guard"],
           "decay": ["guard_value"] * 2, "other_target": ["unroll"], "retyped": ["outer_vectorize"], "checks": ["outer_vectorize"], "guarded": ["outer_vectorize", "vectorize"],
           "no_sums": ["vectorize", "vectorize", "interleave", "distribute"]}
-USUAL = [each for each in KINDS if each not in ("search_vectorize", "outer_split", "outer_fuse")] + ["outer_vectorize"] * 4 + ["outer_jam"]
+USUAL = [each for each in KINDS if each not in ("search_vectorize", "outer_split", "outer_fuse", "outer_choose_loads")] + ["outer_vectorize"] * 4 + ["outer_jam"]
+FOR_ONE_LOOP = ("outer_vectorize", "outer_interior", "outer_choose_loads")
 # A compile counts as hung after this much CPU time, which is many times what it needs.
 HUNG_SECONDS, HUNG_SECONDS_EACH = 6, 0.15
 NAME = re.compile(r"program\d{7}")
@@ -63,7 +64,7 @@ def hints_for(random: Random, program: Program, nests: list[Loop], only: Sequenc
     kinds = USUAL + 5 * [kind for feature in sorted(program.features) for kind in SUITED.get(feature, [])]
     if not any(each.inner for each in own):
         # Loops in several functions may become a nest by inlining, which only looptune's own hints wait for.
-        kinds = [each for each in kinds if each != "unroll_and_jam" and (len(own) > 1 or not each.startswith("outer_"))]
+        kinds = [each for each in kinds if each != "unroll_and_jam" and (len(own) > 1 or not each.startswith("outer_") or each in FOR_ONE_LOOP)]
     if any(each.level == 4 for each in own):
         kinds = [each for each in kinds if each != "guard_cpu"]
     kind = random.choice(only or kinds)

@@ -23,6 +23,7 @@ protected:
     loop.mutable_guards()->set_countable(true);
     v1::LoopModel &model = *loop.mutable_model();
     model.set_innermost(false);
+    model.add_nest_hints("outer_vectorize");
     model.set_may_be_lanes(true);
     model.set_may_be_jammed(true);
     model.set_may_be_interchanged(true);

@@ -1,0 +1,13 @@
+// Stores that a group makes in one piece although their lanes do not lie side by side.
+#pragma once
+
+#include "passes/model/dependences.h"
+#include "passes/transform/plan/recipes.h"
+
+namespace looptune {
+
+/// Gives the body its interleaved and packed stores, and returns what they rest on.
+Condition combineStores(const Model &function, const NestModel &model, DependenceTests &tests,
+                        VectorBody &body);
+
+} // namespace looptune

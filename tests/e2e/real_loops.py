@@ -1,0 +1,194 @@
+"""Generates the loops of real programs, which are only partly parallel, each with the hints that are meant for it."""
+
+import random
+
+from guarded_loops import Loop
+
+INTEGERS = ["unsigned", "unsigned", "unsigned long", "unsigned short", "unsigned char"]
+
+
+class Real(Loop):
+    types = ("float", "float", "double", "unsigned", "unsigned short")
+
+    def __init__(self, seed, strict_aliasing):
+        self.random = random.Random(seed)
+        self.output = self.input = "unsigned char" if strict_aliasing else self.pick(*self.types)
+        self.real = self.output in ("float", "double")
+        self.write()
+
+    def some(self, least, most, *choices):
+        return " ".join(self.pick(*choices) for _ in range(self.random.randint(least, most)))
+
+    def guards(self):
+        return self.pick("guard(no_overlap)", "guard(no_overlap)", "guard(no_overlap) guard_cpu(3)", "guard_cpu(4)", "guard_min_trips(1)")
+
+    def lanes(self):
+        return f"outer_vectorize({self.pick(2, 4, 4, 8, 16, 32)})"
+
+    def test(self):
+        return self.pick("in[i] > 20", "in[i] > 20", "in[i] < in[0]", "bytes[i] & 1", "bytes[i] > 130", "k > 3", "i & 2")
+
+    def declarations(self):
+        return "const unsigned char *bytes = from; const short *shorts = from; "
+
+
+class Stages(Real):
+    """One loop with ordered sums, scatters, recurrences and calls, under conditions or not."""
+
+    def write(self):
+        def statement():
+            at = self.pick("bytes[i] & 7", "bytes[i]", "(shorts[i] & 15)", "shorts[i] / 4096", "i", "i", "i + 1", "2 * i", "0", "at")
+            call = self.pick("expf(x / 64)", "logf(x)") if self.real else "x / 3"
+            return self.pick("one += x;", "one += x * two;", "two = two / 2 + x;", f"out[{at}] += x;", f"out[{at}] = x + 1;", f"x += out[{at}];",
+                             f"x = x * 3 + in[{at}];", f"x = {call};", "if (x > one) one = x, at = i & 15;", "two = x;", "x -= two;", "sum += x > 9;",
+                             "one = 0;", "out[2 * i] = x, out[2 * i + 1] = two;", "out[3 * i + 1] = x, out[3 * i] = 1, out[3 * i + 2] = in[3 * i];",
+                             "if (one > 50) { out[i] = one; one = 1; }", "at = (at + 1) & 7;", "p->total += x > 3;", "x += in[2 * i] - in[2 * i + 1];")
+
+        def part():
+            block = lambda: "{ " + " ".join(statement() for _ in range(self.random.randint(1, 2))) + " }"
+            return self.pick(statement(), statement(), f"if ({self.test()}) {block()}", f"if ({self.test()}) {block()}",
+                             f"if ({self.test()}) {block()} else {block()}", f"if ({self.test()}) {{ {statement()} if ({self.test()}) {block()} }}",
+                             f"if ({self.test()}) continue;")
+
+        self.text = (f"{self.declarations()} {self.output} one = 1, two = in[0]; int at = 0; {self.head('i', self.pick('n', '(2 * n)', 'p->n'))} "
+                     f"{{ {self.output} x = in[i]; {' '.join(part() for _ in range(self.random.randint(1, 3)))} }} out[-1] = one; out[-2] = two; sum += at;")
+        self.hints = [f"{self.guards()} {self.lanes()}"]
+
+
+class Scans(Real):
+    """Running sums, hashes, counts, values of the iteration before, and filters."""
+
+    types = (*INTEGERS, "float", "double")
+
+    def write(self):
+        whole = self.pick(*INTEGERS)
+        step = lambda: self.pick("one += bytes[i];", "one += bytes[i] + 4;", "one -= shorts[i];", f"if ({self.test()}) one += k;", "two += one;", "out[i] = one;",
+                                 "one = one * 131 + bytes[i];", "one = (one << 5) + one + bytes[i];", "one = bytes[i] - one;", "one = one * 16 + two;",
+                                 "sum += bytes[i] == k;", f"sum += {self.test()};", "out[i] = in[i] - last; last = in[i];", "two = one; one = bytes[i];",
+                                 f"if ({self.test()}) out[kept++] = in[i];", f"if ({self.test()}) out[++kept] = i;", f"if ({self.test()}) *next++ = in[i];",
+                                 f"out[kept] = in[i]; kept += {self.test()};", f"if ({self.test()}) out[kept] = in[i], kept += 2;",
+                                 f"if ({self.test()}) kept++; else out[kept] = 1;", "out[i] = bytes[one & 31];")
+        self.text = (f"{self.declarations()} {whole} one = 7, two = k; {self.pick('int', 'long', 'unsigned')} kept = 0; {self.output} last = 3, *next = out; "
+                     f"{self.head('i', self.pick('n', '(3 * n)'))} {{ {step()} {self.pick('', step())} }} sum += one * 5UL + two + kept + (next - out);")
+        self.hints = [f"{self.guards()} {self.pick(self.lanes(), self.lanes(), 'outer_vectorize(64)')}"]
+
+
+class ComplexProducts(Real):
+    types = ("float", "double")
+
+    def write(self):
+        part = self.output if self.real else "float"
+        # Infinities make some products NaNs, which the library then mends.
+        factor = self.pick("y[i]", "y[0]", f"__builtin_complex(({part})(bytes[i] & 7 ? 2 : INFINITY), ({part})(bytes[i] & 8 ? 0 : INFINITY))")
+        target = "z[i]" if self.real else "total"
+        self.text = (f"{self.declarations()} _Complex {part} *z = to, total = 0; const _Complex {part} *x = from, *y = x + 40; {self.head('i', 'n')} "
+                     f"{self.pick('', '', f'if ({self.test()})')} {self.pick(target, target, 'total')} {self.pick('=', '+=')} x[i] * {factor}; sum = __real__ total > 1;")
+        self.hints = [f"{self.guards()} {self.lanes()}"]
+
+
+class Exits(Real):
+    """Searches that branch, or that have work to do in every iteration."""
+
+    def write(self):
+        leave = lambda: self.pick("if (in[i] == 199) break;", "if (bytes[i] == 130) return i;", "if (in[i] > 198 && k > 3) break;", "if (in[i] == out[i]) break;", "")
+        work = lambda: self.pick("out[i] += in[i];", "out[i] = in[i] + 1;", "in[i] = in[i] / 2;", "in[i + 1] = 5;", "sum += bytes[i];", "sum = sum * 3 % 1000 + bytes[i];",
+                                 "if (bytes[i] > high) high = bytes[i]; else if (bytes[i] < low) low = bytes[i];",
+                                 "if (in[i] > high) high = in[i]; else if (in[i] < low) low = in[i];", "if (in[i] > high) high = in[i], out[0] = i;",
+                                 "if (bytes[i] > 195) out[sum++] = in[i];", "if (bytes[i] > 190) { if (out[i] > 9) high++; }", "if (bytes[i] > 195) in[i + 2] = 199;")
+        parts = [leave(), work(), self.pick("", "", work())]
+        self.random.shuffle(parts)
+        self.text = (f"{self.declarations()} {self.output} low = 30, high = 40; {self.head('i', self.pick('n', '(8 * n)'))} {{ {' '.join(parts)} }} "
+                     "out[-1] = low; out[-2] = high;")
+        self.hints = [f"{self.guards()} search_vectorize({self.pick(2, 4, 8, 32)})"]
+
+
+class Checks(Real):
+    """Nests with bounds checks that pass, fail and just miss."""
+
+    def write(self):
+        def checked(array, index):
+            size = self.pick("n * m", "n * m - 1", "n", "n + 1", "4 * k", "p->n", "100", "m")
+            test = self.pick(f"(size_t)({index}) >= (size_t)({size})", f"(unsigned)({index}) >= (unsigned)({size})", f"(long)({index}) < 0 || (long)({index}) > {size}",
+                             f"({index}) == {size}")
+            return f"(*({{ if ({test}) return -1 - i; {array} + ({index}); }}))"
+
+        if self.random.random() < 0.4:
+            index = lambda: self.pick("i", "i + 1", "i - 1", "2 * i", "n - 1 - i")
+            self.text = f"{self.head('i', 'n')} {checked('out', index())} += {checked('in', index())};"
+            self.hints = [f"guard(checks) {self.guards()} {self.pick('', self.lanes())}"]
+            return
+        index = lambda: self.pick("i * m + j", "j * n + i", "j", "i + j", "i - j")
+        self.text = (f"{self.head('i', 'n')} {{ {self.output} total = 0; {self.head('j', self.pick('m', 'm', 'i'))} total += {checked('in', index())} * {checked('in', index())}; "
+                     f"{checked('out', 'i')} = total; }}")
+        self.hints = [f"guard(checks) {self.guards()} {self.pick('', self.lanes(), 'outer_jam(2)')}", ""]
+
+
+class Edges(Real):
+    """Filters that clamp, mirror, wrap or test their indices."""
+
+    def write(self):
+        def element(index):
+            at = f"({self.pick('int', 'int', 'long')})({index})"
+            return self.pick(f"in[{at} < 0 ? 0 : {at} >= n ? n - 1 : {at}]", f"in[{at} > n - 1 ? n - 1 : {at}]", f"in[__builtin_abs({at})]",
+                             f"in[{at} < 0 ? -{at} : {at} >= n ? 2 * n - 2 - {at} : {at}]", f"((unsigned){at} < (unsigned)n ? in[{at}] : 1)",
+                             f"({at} >= 0 && {at} < n ? in[{at}] : 0)", f"in[{at} % n]", f"in[({at} + n) % n]", f"({at} == 0 ? 3 : in[{at}])",
+                             f"({at} != n - 1 ? in[{at}] : 2)", f"({at} <= k ? 5 : in[{at}])", f"in[(k - 4 < 0 ? 0 : k - 4) * n + {at}]", f"((size_t){at} > 2 ? in[{at}] : 7)")
+
+        hint = f"outer_interior(enable) {self.pick('', self.lanes(), self.lanes())}"
+        if self.random.random() < 0.4:
+            self.text = f"{self.head('i', 'n')} {self.pick('out[i] =', 'out[i] =', 'sum += 9 <')} {element('i - 1')} + {element(self.pick('i + 2', '2 * i - m', 'n - 2 - i'))};"
+            self.hints = [f"{self.guards()} {hint}"]
+            return
+        rows = self.pick("", "", "+ in[(j < 0 ? 0 : j > k ? k : j) * n + i]", "+ in[(j - 1 < 0 ? 0 : j - 1 >= m ? m - 1 : j - 1) * k + (int)i]")
+        self.text = (f"{self.head('i', 'n')} {{ {self.output} total = 0; for (int j = -m; j <= m; j++) total += {element(self.pick('i + j', 'i - j', 'i + 2 * j'))} {rows}; "
+                     "out[i] = total; }")
+        self.hints = [f"{self.guards()} {hint}", ""]
+
+
+class ChosenLoads(Real):
+    def write(self):
+        index = lambda: self.pick("up ? i - 1 : i", "up ? i + 2 : 2 * i", "i + up", "i - 2 * up", "up ? 0 : i", "up ? i : n - i")
+        self.text = (f"{self.declarations()} {self.head('i', 'n')} {{ int up = {self.test()}; "
+                     f"{self.pick('', '', f'if ({self.test()})')} out[i] = in[(int)({index()})] - {self.pick('in', 'in', 'out')}[(int)({index()})]; }}")
+        self.hints = [f"{self.guards()} outer_choose_loads(enable) {self.lanes()}"]
+
+
+class Skews(Real):
+    """Rows that need the row before, at every distance."""
+
+    def write(self):
+        row = self.pick("n", "(n + 2)", "(n + 2)", "(n + k - 4)", "40", "0", "-40")
+        at = lambda rows, columns: f"out[((long)i + {rows}) * {row} + (long)j + {columns}]"
+        near = lambda: at(self.pick(-2, -1, -1, -1, 0, 1), self.pick(-2, -1, 0, 0, 1, 2, 5))
+        body = self.pick(f"{at(0, 0)} = ({at(0, -1)} + {near()} + {near()} + in[j]) / 3;", f"left = {at(0, 0)} = left / 2 + {near()} + corner;",
+                         f"left = left / 2 + {at(0, 0)}; {near()} += left; {near()} -= 1;")
+        extra = self.pick("", "", "sum += left > 9;", "if (in[j] > 20) left = 0;", "corner = in[j];")
+        before = self.pick("", "", f"out[(long)i * {row}] = 1;", f"left = out[(long)i * {row} + {self.pick(-1, 0, 3)}];", "left = last;", "corner = mark; mark = 9;")
+        after = self.pick("", "", "last += left;", f"out[(long)i * {row} + {self.pick('n', '0', 'n + 3')}] = left;", "in[i] = left;")
+        self.text = (f"{self.output} last = 0, mark = 2; {self.head('i', '(m + k - 2)')} {{ {self.output} left = 1, corner = 0; {before} "
+                     f"{self.head('j', 'n')} {{ {body} {extra} }} {after} sum += left > corner; }} sum += last > 5;")
+        self.hints = [f"{self.guards()} outer_skew({self.pick(2, 2, 3, 4, 5)})", ""]
+
+
+class Slides(Real):
+    """Convolutions that are written as scatters."""
+
+    def write(self):
+        at = self.pick("i + j", "i + j", "2 * i + j", "i + 2 * j", "(long)i - j", "50 - i - j")
+        other = self.pick("in[i]", "in[i]", "in[i + j]", "out[i]", "out[i + j + 1]")
+        self.text = f"{self.head('i', 'n')} {self.head('j', 'm')} out[{at}] = out[{at}] * 3 + {other} * in[j];"
+        self.hints = [f"{self.guards()} outer_interchange(enable)", ""]
+
+
+class Callees(Real):
+    """Loops around a call that the compiler does not inline."""
+
+    def write(self):
+        self.callee = self.pick("T past[2] = {0, 0}; for (int j = 0; j < m; j++) { T now = from[j * n] + past[0] / 2 - past[1]; past[1] = past[0]; to[j * n] = past[0] = now; } return 1;",
+                                "for (int j = 0; j < m; j++) to[j] += from[j * n]; return *to > 9;", "T total = 0; for (int j = 0; j < m; j++) total += from[j]; *to = total; return 0;")
+        self.text = f"{self.head('i', 'n')} sum += CALLEE(out + i, in + i, n, {self.pick('m', 'm', '3')});"
+        self.hints = [f"guard(inline) {self.guards()} {self.pick('', self.lanes(), self.lanes(), 'outer_jam(3)')}", ""]
+
+    def function(self, name):
+        head = f"__attribute__((noinline)) static int callee_{name}(T *to, const T *from, int n, int m)"
+        return f"{head};\n{super().function(name)}{head} {{ {self.callee} }}\n".replace("CALLEE", f"callee_{name}").replace("T ", self.output + " ")
