@@ -52,7 +52,7 @@ public:
     order.perform(&loops_);
     for (BasicBlock *block : order)
       for (Instruction &instruction : *block)
-        if (mightBeSteady(instruction))
+        if (mightBeInvariant(instruction))
           found_.invariantIfNoAlias.insert(&instruction);
     const auto fails = [&](Instruction *each) {
       return !all_of(each->operand_values(), [&](Value *operand) { return isInvariantIfNoAlias(operand); }) ||
@@ -69,7 +69,7 @@ private:
     return nest_.isLoopInvariant(value) || found_.invariantIfNoAlias.contains(cast<Instruction>(value));
   }
 
-  [[nodiscard]] bool mightBeSteady(const Instruction &instruction) const {
+  [[nodiscard]] bool mightBeInvariant(const Instruction &instruction) const {
     if (!instruction.getType()->isIntOrPtrTy() || layout_.getTypeSizeInBits(instruction.getType()) > 64)
       return false;
     if (const auto *load = dyn_cast<LoadInst>(&instruction))
@@ -183,10 +183,11 @@ private:
     });
   }
 
-  /// A call through a pointer may exit or throw. Only a replay has dispatchers, and their calls did return.
+  /// A call that a guard inlines may exit or throw. Only a replay has dispatchers, and their calls did
+  /// return.
   [[nodiscard]] bool followsCall(const Instruction &load) const {
     return follows(load, [](const Instruction &each) {
-      return callsThroughPointer(each) && cast<CallBase>(each).isIndirectCall();
+      return callsKnownFunction(each) || (callsThroughPointer(each) && cast<CallBase>(each).isIndirectCall());
     });
   }
 

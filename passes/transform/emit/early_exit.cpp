@@ -310,9 +310,16 @@ private:
   }
 
   Value *lanesChanging(PHINode &extremum, Value &next) {
-    if (auto *choice = dyn_cast<SelectInst>(&next); choice && replaces(*choice, extremum)) {
-      Value *condition = code_.vectorOf(choice->getCondition());
-      return choice->getFalseValue() == &extremum ? condition : ir_.CreateNot(condition);
+    auto *choice = dyn_cast<SelectInst>(&next);
+    const auto lanesOf = [&](Value *arm) {
+      return arm != &extremum && isa<SelectInst, PHINode>(arm)
+                 ? lanesChanging(extremum, *arm)
+                 : ir_.CreateVectorSplat(plan_.width, ir_.getInt1(arm != &extremum));
+    };
+    if (choice && is_contained(drop_begin(choice->operand_values()), &extremum)) {
+      Value *first = lanesOf(choice->getTrueValue());
+      Value *second = lanesOf(choice->getFalseValue());
+      return ir_.CreateSelect(code_.vectorOf(choice->getCondition()), first, second);
     }
     const auto bitsOf = [&](Value &value) {
       Value *lanes = code_.vectorOf(&value);

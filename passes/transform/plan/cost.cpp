@@ -116,8 +116,10 @@ private:
         continue;
       double length = 0;
       for (Instruction *link : cycleOf(phi, loop))
-        length += shareOf(*link, loop) * weightOf(*link) *
-                  (elementOf(*link)->isFloatingPointTy() ? latencyOverThroughput : 2);
+        length +=
+            shareOf(*link, loop) * weightOf(*link) *
+            (elementOf(*link)->isFloatingPointTy() && !isa<CmpInst, SelectInst>(link) ? latencyOverThroughput
+                                                                                      : 2);
       // Lanes that keep their order make one long chain, and skewed rows make several at once.
       if (const Around *lanes = lanesOf(phi); lanes && lanes->plan->model->loop == &loop)
         length *= is_contained(lanes->plan->model->ordered.phis, &phi) ? lanes->size : 1;

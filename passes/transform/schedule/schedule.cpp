@@ -17,6 +17,13 @@ const StepKind &rowOf(const Step &step) {
   return *std::ranges::find(stepKinds, step.kind, &StepKind::kind);
 }
 
+/// A guard that was not carried out keeps its nest hints to itself.
+Settings ownSettingsOf(const Loop &loop) {
+  Hint hint = readHint(loop.getLoopID());
+  std::erase_if(hint, [](const HintNode &each) { return !isNestKey(each.key()); });
+  return readSettings(hint);
+}
+
 void removeHint(Loop &loop, Step::Kind kind) {
   removeProperties(loop, [&](std::string_view key) { return key == kindOf(kind).key; });
 }
@@ -102,7 +109,7 @@ Obstacle askPolly(Function &function, FunctionAnalysisManager &analyses, bool ma
 
 bool anyHint(Function &function, function_ref<bool(const Settings &)> isWanted) {
   bool found = false;
-  forEachLoop(function, [&](Loop &loop) { found |= isWanted(settingsOf(loop)); });
+  forEachLoop(function, [&](Loop &loop) { found |= isWanted(ownSettingsOf(loop)); });
   return found;
 }
 
@@ -119,7 +126,7 @@ std::size_t fullnessOf(const Loop &loop) {
 Schedule scheduleOf(const LoopInfo &loops, function_ref<Settings(const Loop &)> hintOf) {
   std::multimap<std::pair<std::size_t, int>, Step> ordered;
   for (int place = 0; Loop *loop : loops.getLoopsInPreorder()) {
-    const Settings hint = hintOf ? hintOf(*loop) : settingsOf(*loop);
+    const Settings hint = hintOf ? hintOf(*loop) : ownSettingsOf(*loop);
     ++place;
     for (const auto &[index, row] : enumerate(stepKinds)) {
       const HintKind &kind = kindOf(row.kind);
