@@ -132,7 +132,7 @@ bool LoopAliases::areFieldsOfOneArray(AccessPair pair) {
   return offset.uge(sizeOf(pair.first)) && (element - offset).uge(sizeOf(pair.second));
 }
 
-std::vector<AccessPair> LoopAliases::apartByTypeAlone() {
+std::vector<AccessPair> LoopAliases::apartByTypeAlone(bool withFixedLoads) {
   std::vector<AccessPair> pairs = conflicts();
   SimpleAAQueryInfo query(aliases_);
   const auto typedPlace = [](Instruction *access) {
@@ -140,7 +140,8 @@ std::vector<AccessPair> LoopAliases::apartByTypeAlone() {
   };
   std::erase_if(pairs, [&](AccessPair pair) {
     const auto [store, other] = pair;
-    return !hasTypeTag(*store) || (isa<LoadInst>(other) && loop_.isLoopInvariant(addressOf(*other))) ||
+    return !hasTypeTag(*store) ||
+           (!withFixedLoads && isa<LoadInst>(other) && loop_.isLoopInvariant(addressOf(*other))) ||
            typed_.alias(typedPlace(store), typedPlace(other), query, nullptr) != AliasResult::NoAlias ||
            areFieldsOfOneArray(pair);
   });

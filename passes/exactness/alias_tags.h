@@ -34,9 +34,9 @@ public:
 
   /// The pairs that may touch one place, by the tags that hold. They include each store with itself.
   std::vector<AccessPair> conflicts();
-  /// Those that LLVM takes to lie apart for their types alone. A load from a fixed address is left out, since
-  /// LLVM only moves that earlier, which is right.
-  std::vector<AccessPair> apartByTypeAlone();
+  /// Those that LLVM takes to lie apart for their types alone. LLVM only moves a load from a fixed address
+  /// earlier, which is right, but a nest hint may move a store ahead of it.
+  std::vector<AccessPair> apartByTypeAlone(bool withFixedLoads = false);
 
 private:
   [[nodiscard]] llvm::MemoryLocation placeOf(llvm::Instruction &access) const;

@@ -112,6 +112,20 @@ std::vector<Instruction *> onlyFor(const Use &arm) {
   return {found.rbegin(), found.rend()};
 }
 
+MutableArrayRef<Use> testsJoinedBy(Instruction &instruction) {
+  return instruction.getType()->isIntegerTy(1) &&
+                 is_contained({Instruction::And, Instruction::Or}, instruction.getOpcode())
+             ? MutableArrayRef(instruction.op_begin(), 2)
+             : MutableArrayRef(
+                   instruction.op_begin(),
+                   match(&instruction, m_LogicalOp()) && instruction.getType()->isIntegerTy(1) ? 1 : 0);
+}
+
+bool raisesOnlyFor(const Use &test) {
+  return any_of(onlyFor(test),
+                [](const Instruction *each) { return mayRaiseFlag(*each) && !comparesBySize(*each); });
+}
+
 BasicBlock &whereNeeded(Instruction &operation, const Loop &loop, const DominatorTree &dominators) {
   BasicBlock *own = operation.getParent();
   if (isa<PHINode>(operation) || operation.mayReadOrWriteMemory() ||
@@ -156,6 +170,15 @@ bool discardsResults(const Loop &nest) {
   if (!hasRaisingOperation(nest))
     return false;
   const Instructions overwritten = overwrittenStores(nest);
+  // A sum that the next iteration may start afresh is not needed for that.
+  const auto mayBeReset = [&](const Instruction *each) {
+    return isa<PHINode>(each) && each->getParent() == nest.getHeader() &&
+           all_of(each->uses(), [&](const Use &use) {
+             return (isa<PHINode>(use.getUser()) &&
+                     cast<PHINode>(use.getUser())->getParent() != nest.getHeader()) ||
+                    (isa<SelectInst>(use.getUser()) && use.getOperandNo() > 0);
+           });
+  };
   SetVector<const Instruction *> needed(from_range, make_pointer_range(nest.getHeader()->phis()));
   for (BasicBlock *block : nest.blocks())
     for (Instruction &each : *block)
@@ -163,7 +186,8 @@ bool discardsResults(const Loop &nest) {
         needed.insert(&each);
   for (std::size_t next = 0; next < needed.size(); ++next)
     for (const Value *operand : needed[next]->operand_values())
-      if (const auto *source = dyn_cast<Instruction>(operand); source && nest.contains(source))
+      if (const auto *source = dyn_cast<Instruction>(operand);
+          source && nest.contains(source) && !(mayBeReset(needed[next]) && mayRaiseFlag(*source)))
         needed.insert(source);
   return any_of(nest.blocks(), [&](const BasicBlock *block) {
     return any_of(*block,
@@ -182,6 +206,8 @@ bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {
         return true;
       if (isa<SelectInst>(each) &&
           any_of(drop_begin(each.operands()), [&](const Use &arm) { return any_of(onlyFor(arm), raises); }))
+        return true;
+      if (any_of(testsJoinedBy(each), [](const Use &test) { return raisesOnlyFor(test); }))
         return true;
       // Vectors convert to unsigned integers by way of signed ones, and run on past an early exit.
       if (mayRaiseFlag(each) &&

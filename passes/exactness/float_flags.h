@@ -25,6 +25,10 @@ bool runsInEachIteration(const llvm::BasicBlock &block, const llvm::Loop &loop,
 /// What is computed only for one arm of a select, in the select's block and in order. The code generator may
 /// turn the select back into a branch, so it may not run in the plain build.
 std::vector<llvm::Instruction *> onlyFor(const llvm::Use &arm);
+/// The operands of an `and` or an `or` of tests, other than a select's arm. The plain build may make the
+/// other test first, and then skip this one.
+llvm::MutableArrayRef<llvm::Use> testsJoinedBy(llvm::Instruction &instruction);
+bool raisesOnlyFor(const llvm::Use &test);
 /// The block of the loop that the code generator may move the operation down to, since only that needs it.
 llvm::BasicBlock &whereNeeded(llvm::Instruction &operation, const llvm::Loop &loop,
                               const llvm::DominatorTree &dominators);

@@ -114,6 +114,10 @@ Obstacle obstacleToHint(const Loop &loop, const Hint &written) {
   LoopAliases aliases(loop);
   if (hint.jam > 0 && meetsJamFault(aliases))
     return cause::jamFault;
+  // Only one of the new loops gets the declarations, and LLVM then trusts the scopes across the others'
+  // iterations.
+  if (hint.distribute == Switch::On && declaresScopes(loop))
+    return cause::calleesTags;
   // A copy has tested or dropped the tags that the rest is about.
   if (isInCopy(loop))
     return {};

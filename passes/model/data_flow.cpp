@@ -4,6 +4,7 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
 using namespace llvm;
@@ -85,6 +86,11 @@ bool indexesByData(Module &module) {
     return isa<GetElementPtrInst>(each) &&
            any_of(drop_begin(each.operands()), [&](Value *index) { return isData(index, data); });
   });
+}
+
+bool declaresScopes(const Loop &loop) {
+  return any_of(loop.blocks(),
+                [](const BasicBlock *block) { return any_of(*block, IsaPred<NoAliasScopeDeclInst>); });
 }
 
 bool startsLoopAround(const BasicBlock *header, const BasicBlock *block, const LoopInfo &loops) {

@@ -20,6 +20,9 @@ bool branchesOnData(llvm::Module &module, bool countSelects);
 /// Whether some loop computes an address from the elements that it loads.
 bool indexesByData(llvm::Module &module);
 
+/// Whether some alias scopes hold only within one iteration, as those of an inlined function's `restrict` do.
+bool declaresScopes(const llvm::Loop &loop);
+
 bool startsLoopAround(const llvm::BasicBlock *header, const llvm::BasicBlock *block,
                       const llvm::LoopInfo &loops);
 

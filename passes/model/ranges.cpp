@@ -145,7 +145,8 @@ RangeFinder::Bounds RangeFinder::boundExactly(const SCEV *expression, bool isSig
 Term RangeFinder::mostRepeatsOf(const Loop &loop, const SCEV *count) {
   const bool varies = !evolution_.isLoopInvariant(count, &nest_);
   // A loop with no other exit would never end with such a count in 64 bits, so it must have been skipped.
-  if (varies && count->getType()->isIntegerTy(wordBits) && count == evolution_.getBackedgeTakenCount(&loop)) {
+  if (varies && count->getType()->isIntegerTy(wordBits) && loop.getExitingBlock() &&
+      count == evolution_.getBackedgeTakenCount(&loop)) {
     const Bounds most = bound(count);
     return most ? larger(most.high, 0) : Term();
   }

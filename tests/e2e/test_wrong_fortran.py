@@ -27,6 +27,9 @@ class Fortran(Forced):
             with self.subTest(step):
                 self.applies("products.f90", "outer_vectorize(16)", "products_main.f90", flags=FUSING, STEP=step.replace("; ", "\n"))
 
+    def test_two_calls_that_are_fused_share_an_array(self):
+        self.keep_their_outputs([("fused_calls.f90", "-O2", 0, "outer_fuse(2) guard_siblings(2)")])
+
     def test_a_fusion_that_only_the_machine_code_shows(self):
         v3 = "-O2 -march=x86-64-v3"
         self.keep_their_outputs([

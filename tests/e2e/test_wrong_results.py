@@ -33,6 +33,18 @@ class Memory(Forced):
         self.declines("another type", "in_place.c", "vectorize_width(8)", KERNEL=loop, STEP="1")
         self.applies("in_place.c", "vectorize_width(16)", KERNEL="EACH(i) out[i] = in[i] * 1000", STEP="1")
 
+    def test_a_check_that_ends_a_loop_and_a_fused_store_of_another_type(self):
+        self.keep_their_outputs([("check_ends_loop.cpp", "-O2", 0, "guard(checks)"), ("fused_retyping.c", "-O2", 0, "outer_fuse(2) guard_siblings(2)")])
+
+    def test_a_skip_after_a_rare_store(self):
+        self.keep_their_outputs([(file, "-O2", 0, "search_vectorize(8)") for file in ("rare_overwrites.c", "rare_divisor.c")])
+
+    def test_lanes_raise_no_flag_in_what_the_plain_build_skips(self):
+        self.keep_their_outputs([(file, "-O2", 0, "outer_vectorize(8) guard(no_overlap)") for file in ("quiet_test_first.c", "restarted_sum.c")])
+
+    def test_distribution_keeps_calls_with_restrict_in_order(self):
+        self.declines("different calls", "pairs/distributed_restrict.c", "distribute(enable)", "pairs/distributed_restrict_main.c")
+
     def test_a_failed_assertion_finds_the_same_memory(self):
         self.declines("assertion", "assertion.c", "guard(no_overlap) outer_vectorize(8)")
         self.declines("assertion", "assertion.c", "guard(no_overlap) outer_jam(4)")

@@ -17,8 +17,8 @@ void triangle(float *restrict out, const float *a, long n) { EACH(i) for (long j
 // CHECK: ramp: no guard: it could change which floating-point constants the compiler folds
 void ramp(float *restrict out, const float *a, long n) { EACH(i) EACH(j) out[j * n + i] = __builtin_expf((float)i) + a[j]; }
 
-// CHECK: copies: no guard: it stores as it searches
-void copies(char *restrict to, const char *from) { while ((*to++ = *from++)) {} }
+// CHECK: copies: no guard: whether it leaves may depend on what it stores
+void copies(char *to, const char *from) { while ((*to++ = *from++)) {} }
 
 // CHECK: looksUp: no guard: it reads other than one element after another
 const unsigned char *looksUp(const unsigned char *text, const char *blank) { while (blank[*text]) text++; return text; }

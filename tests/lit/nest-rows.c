@@ -10,7 +10,7 @@
 // CHECK: repoints: no guard: it may store to the table that it takes its rows from
 
 // CHECK-LABEL: define {{.*}} @columnSums(
-// CHECK: call {{.*}} @looptune.rows
+// CHECK: call {{.*}} @looptune.elements
 // CHECK: load <4 x float>
 void columnSums(float *out, float **rows, long n) { EACH(j) { float sum = 0; EACH(k) sum += rows[k][j]; out[j] = sum; } }
 void sometimes(float *out, float **rows, const char *has, long n) { EACH(j) { float sum = 0; EACH(k) if (has[k]) sum += rows[k][j]; out[j] = sum; } }

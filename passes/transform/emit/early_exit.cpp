@@ -111,7 +111,7 @@ private:
 
   /// Does the work of the iterations that were skipped, and returns what the loop's phis are then.
   MapVector<PHINode *, Value *> catchUp(Value *count) {
-    Stepper stepper(ir_, variables_, loop_, false);
+    Stepper stepper(ir_, variables_, loop_, declaresScopes(loop_));
     for (const PHINode &phi : loop_.getHeader()->phis())
       stepper.set(phi, phi.getIncomingValueForBlock(latch_));
     stepper.repeat(count, [&] { stepper.writeIteration(false); })->setMetadata(LLVMContext::MD_loop, nullptr);

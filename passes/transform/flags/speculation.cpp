@@ -14,6 +14,7 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
@@ -45,6 +46,25 @@ void silenceArm(Use &arm) {
   Silencer silencer(runs);
   for (Instruction *each : steps)
     silencer.silence(*each);
+}
+
+/// Spells an `and` or an `or` as a select whose arm is the test that may raise a flag.
+void testQuietSideFirst(Instruction &both) {
+  using namespace PatternMatch;
+  Value *first = nullptr;
+  Value *second = nullptr;
+  const MutableArrayRef<Use> tests = testsJoinedBy(both);
+  if (none_of(tests, raisesOnlyFor) || !match(&both, m_LogicalOp(m_Value(first), m_Value(second))))
+    return;
+  if (!raisesOnlyFor(*find(both.operands(), second)))
+    std::swap(first, second);
+  else if (isa<SelectInst>(both))
+    return;
+  IRBuilder<> ir(&both);
+  first = ir.CreateFreeze(first);
+  both.replaceAllUsesWith(match(&both, m_LogicalAnd()) ? ir.CreateLogicalAnd(first, second)
+                                                       : ir.CreateLogicalOr(first, second));
+  both.eraseFromParent();
 }
 
 bool feedsRaisingOperation(const Value &value, int depth) {
@@ -239,6 +259,7 @@ void restrainSpeculation(Function &copy, FunctionAnalysisManager &analyses) {
           if (BasicBlock &needed = whereNeeded(each, *loop, dominators); &needed != block)
             each.moveBefore(needed.getFirstInsertionPt());
   for (BasicBlock &block : copy) {
+    for_each(make_early_inc_range(block), testQuietSideFirst);
     for (Instruction *comparison : instructionsOf(block, comparesBySize))
       if (!signalsAnyway(cast<FCmpInst>(*comparison)))
         veilComparison(*comparison);

@@ -68,7 +68,7 @@ public:
 
   Obstacle run(MemoryPairs &pairs) {
     constexpr std::size_t mostPairs = 48;
-    retyping_ = LoopAliases(nest_).apartByTypeAlone();
+    retyping_ = LoopAliases(nest_).apartByTypeAlone(true);
     gather();
     for (auto one = groups_.begin(); one != groups_.end(); ++one)
       for (auto other = groups_.begin(); other != one; ++other) {
@@ -202,7 +202,7 @@ private:
 
   void dropUntestedTypes() {
     if (!retyping_.empty())
-      for (const auto &[store, access] : LoopAliases(nest_).apartByTypeAlone())
+      for (const auto &[store, access] : LoopAliases(nest_).apartByTypeAlone(true))
         access->setMetadata(LLVMContext::MD_tbaa, nullptr);
     for (BasicBlock *block : nest_.blocks())
       for (Instruction &copy : make_filter_range(*block, IsaPred<MemTransferInst>))

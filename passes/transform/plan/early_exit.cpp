@@ -38,8 +38,13 @@ Obstacle addInstruction(EarlyExitPlan &plan, Instruction &instruction, ScalarEvo
   if (instruction.getOpcode() == Instruction::FMul && instruction.hasAllowContract() &&
       any_of(instruction.users(), mayFuse))
     return cause::fusibleProduct;
+  // The loop has just done it, but a rare block may have changed its operands since, and an exit then guards
+  // it.
   if (!plan.body.lanes.varies(&instruction))
-    return {};
+    return refuseIf(!plan.rare.empty() && !isHold(instruction) &&
+                        !isSafeToSpeculativelyExecute(&instruction) &&
+                        !plan.body.loop->hasLoopInvariantOperands(&instruction),
+                    cause::mayTrap);
   if (auto *load = dyn_cast<LoadInst>(&instruction))
     return addLoad(plan, *load, evolution);
   return refuseIf(!isHold(instruction) && !isSafeToSpeculativelyExecute(&instruction), cause::mayTrap);
@@ -65,22 +70,23 @@ void findRareBlocks(EarlyExitPlan &plan, const DominatorTree &dominators) {
       plan.rare.insert(block);
 }
 
-/// Whether a load finds the same before the work of the iterations ahead of it as after.
-bool isBeyondWork(LoadInst &load, const Loop &loop, const Model &model) {
+/// Whether the loop changes nothing that the load reads. With `untilRead`, each element may change
+/// afterwards.
+bool staysAsItIs(LoadInst &load, const Loop &loop, const Model &model, bool untilRead) {
   ScalarEvolution &evolution = model.get<ScalarEvolutionAnalysis>();
   const Access ours = Access::of(load, loop, evolution);
   const auto array = MemoryLocation::getBeforeOrAfter(&objectOf(load), load.getAAMetadata());
   const auto leavesAlone = [&](Instruction &each) {
-    if (isa<NoAliasScopeDeclInst>(each) || !loop.isLoopInvariant(array.Ptr))
-      return false;
     if (!hasEffect(each))
       return true;
+    if (declaresScopes(loop) || !loop.isLoopInvariant(array.Ptr))
+      return false;
     if (!isa<StoreInst>(each))
       return isa<CallInst>(each) && !isa<MemIntrinsic>(each) &&
              !isModSet(model.get<AAManager>().getModRefInfo(&each, array));
     const Access theirs = Access::of(each, loop, evolution);
-    return (ours.address == theirs.address && ours.size == theirs.size && ours.direction() != 0 &&
-            model.get<DominatorTreeAnalysis>().dominates(&load, &each)) ||
+    return (untilRead && ours.address == theirs.address && ours.size == theirs.size &&
+            ours.direction() != 0 && model.get<DominatorTreeAnalysis>().dominates(&load, &each)) ||
            (loop.isLoopInvariant(&objectOf(each)) &&
             model.get<AAManager>().isNoAlias(
                 array, MemoryLocation::getBeforeOrAfter(&objectOf(each), each.getAAMetadata())));
@@ -101,7 +107,7 @@ OrRefusal<Instructions> testsOf(const EarlyExitPlan &plan, const Model &model) {
   for (Instruction *each : tests)
     if (isa<PHINode>(each) && !is_contained(map_range(plan.inductions, std::mem_fn(&Carried::phi)), each))
       return cause::serial;
-    else if (isa<LoadInst>(each) && !isBeyondWork(cast<LoadInst>(*each), loop, model))
+    else if (isa<LoadInst>(each) && !staysAsItIs(cast<LoadInst>(*each), loop, model, true))
       return cause::storesAsItSearches;
   return tests.empty() ? OrRefusal<Instructions>(cause::nothingToGain) : tests;
 }
@@ -127,12 +133,13 @@ Obstacle addBlocks(EarlyExitPlan &plan, const Model &model) {
   return plan.loads.empty() ? cause::readsNoArray : plan.body.chooseForms();
 }
 
-void sortCarried(EarlyExitPlan &plan, const RangeFinder &ranges, ScalarEvolution &evolution) {
+void sortCarried(EarlyExitPlan &plan, const RangeFinder &ranges, const Model &model) {
   const Loop &loop = *plan.body.loop;
+  ScalarEvolution &evolution = model.get<ScalarEvolutionAnalysis>();
   for (Carried &each : carriedBy(loop, evolution))
     if (each.step && ranges.isKnown(each.step))
       plan.inductions.push_back(std::move(each));
-    else if (each.load && plan.body.lanes.varies(each.load))
+    else if (each.load && plan.body.lanes.varies(each.load) && staysAsItIs(*each.load, loop, model, false))
       plan.delayed.push_back(std::move(each));
     else if (each.isRunningExtremum)
       plan.extrema.push_back(std::move(each));
@@ -191,7 +198,7 @@ OrRefusal<EarlyExitPlan> planEarlyExit(const Model &model, ArrayRef<Step> schedu
   plan.body.lanes.masks.clear();
   plan.body.lanes.irregular = plan.body.lanes.varying;
   const RangeFinder ranges(loop, evolution, *loop.getLoopPreheader()->getTerminator());
-  sortCarried(plan, ranges, evolution);
+  sortCarried(plan, ranges, model);
   addExits(plan, ranges, evolution);
   if (Obstacle obstacle = addBlocks(plan, model))
     return *obstacle;

@@ -26,7 +26,8 @@ void moveGuards(Loop &first, Loop &around) {
   guards.maxTrips = guards.siblings = 0;
   around.setLoopID(first.getLoopID());
   removeProperties(around, [](std::string_view key) {
-    return key == cpuCaseKey || key.starts_with(release::key::prefix);
+    // The siblings may be two calls of one procedure, whose tags hold only within each.
+    return key == cpuCaseKey || key == ownTagsKey || key.starts_with(release::key::prefix);
   });
   attachHint(around, toHint(guards));
   LLVMContext &context = first.getHeader()->getContext();
