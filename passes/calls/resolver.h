@@ -7,7 +7,6 @@ namespace looptune {
 
 /// Of an instruction that is no such call, nothing is known.
 struct ResolvedCall {
-  /// None of the known functions sets errno if every argument is a NaN.
   enum class Errno : std::uint8_t { Unknown, OnlyRange, Several };
 
   /// What it may set errno to, if that is all the memory that it touches and it can run lane by lane.
@@ -18,8 +17,7 @@ struct ResolvedCall {
   bool hasExactVectorForm = false;
   /// IEEE 754 does not fix its result, and LLVM computes it for constants in a way of its own.
   bool foldsInexactly = false;
-  /// It redoes a product of complex numbers that came out as NaNs. It has no effect, and raises no flag on
-  /// NaNs.
+  /// It redoes a product of complex numbers that came out as NaNs. It has no effect.
   bool mendsComplexProduct = false;
   /// Roughly, in additions.
   unsigned cost = 0;

@@ -55,6 +55,17 @@ class Stages(Real):
         self.hints = [f"{self.guards()} {self.lanes()}"]
 
 
+class JammedStages(Real):
+    """Rows that are jammed around lanes whose conditions all rows share."""
+
+    def write(self):
+        work = self.pick("total += x;", "total = total / 2 + x;", "out[j * 64 + (bytes[i] & 7)] += x;", "out[j * 64 + i] = total += x;",
+                         "out[j * 64 + i] = expf(x / 64);" if self.real else "out[j * 64 + kept++] = x;")
+        self.text = (f"{self.declarations()} for (long j = 0; j < m; j++) {{ {self.output} total = 0; int kept = 0; {self.head('i', 'n')} "
+                     f"{{ {self.output} x = in[j * 40 + i] * 3; {self.pick('', f'if ({self.test()})')} {work} }} out[j * 64 + 63] = total; }}")
+        self.hints = [f"{self.guards()} outer_jam(2)", f"guard(enclosed) {self.lanes()}"]
+
+
 class Scans(Real):
     """Running sums, hashes, counts, values of the iteration before, and filters."""
 

@@ -13,7 +13,7 @@ from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
 from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Siblings, Tails, Triangles
-from real_loops import Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, Scans, Skews, Slides, Stages
+from real_loops import Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, JammedStages, Scans, Skews, Slides, Stages
 from support import INPUTS, Case
 
 sys.path.append(str(Path(__file__).parent.parent / "bench"))
@@ -113,6 +113,9 @@ class GuardedLoops(Case):
 
     def test_no_stage_changes_anything(self):
         self.compare(Stages, 150, 1 / 3)
+
+    def test_no_jam_around_stages_changes_anything(self):
+        self.compare(JammedStages, 100, 1 / 8)
 
     def test_no_scan_changes_anything(self):
         self.compare(Scans, 150, 1 / 3)

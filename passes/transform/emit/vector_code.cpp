@@ -123,7 +123,7 @@ Value *VectorCode::writeLanes(Instruction &instruction, Value *mask) {
                                                    : repeat(instruction);
   case Form::Replicate:
   case Form::LaneByLane:
-    return repeat(instruction, mask);
+    return mask ? callWhere(mask, instruction) : repeat(instruction);
   case Form::Widen:
   case Form::Uniform:
     break;
@@ -146,25 +146,73 @@ Value *VectorCode::widen(Instruction &instruction, Value *mask) {
   return copy;
 }
 
-Value *VectorCode::repeat(Instruction &instruction, Value *mask) {
+Value *VectorCode::writeForOneLane(Instruction &instruction, LaneReader valueIn) {
+  if (!isPartOfCall(instruction))
+    return copyWith(instruction, valueIn);
+  Value *whole = copyWith(*cast<Instruction>(instruction.getOperand(0)), valueIn);
+  return copyWith(instruction, [&](Value *operand) { return isa<Constant>(operand) ? operand : whole; });
+}
+
+Value *VectorCode::repeat(Instruction &instruction) {
   Value *result = isa<StoreInst>(instruction) ? nullptr : PoisonValue::get(vectorType(instruction.getType()));
-  const auto harmless = instruction.getType()->isFloatingPointTy() ? opaqueNan : opaqueZero;
   for (unsigned lane = 0; lane < width_; ++lane) {
-    Instruction &whole =
-        isPartOfCall(instruction) ? *cast<Instruction>(instruction.getOperand(0)) : instruction;
-    Instruction *one = copyWith(whole, [&](Value *operand) {
-      if (mask && operand->getType()->isFloatingPointTy())
-        return ir_.CreateExtractElement(
-            ir_.CreateSelect(mask, vectorOf(operand),
-                             harmless(*ir_.GetInsertBlock()->getParent(), vectorType(operand->getType()))),
-            lane);
-      return inLane(instruction, operand, lane);
-    });
-    if (&whole != &instruction)
-      one = copyWith(instruction, [&](Value *operand) { return operand == &whole ? one : operand; });
+    Value *one =
+        writeForOneLane(instruction, [&](Value *operand) { return inLane(instruction, operand, lane); });
     result = result ? ir_.CreateInsertElement(result, one, lane) : nullptr;
   }
   return result;
+}
+
+AllocaInst *VectorCode::spill(Value *vector) {
+  Type *type = vector->getType();
+  if (type->isIntOrIntVectorTy())
+    type = type->getWithNewBitWidth(std::max<unsigned>(PowerOf2Ceil(type->getScalarSizeInBits()), CHAR_BIT));
+  AllocaInst *place =
+      IRBuilder<>(&ir_.GetInsertBlock()->getParent()->getEntryBlock().front()).CreateAlloca(type);
+  place->setAlignment(std::min(place->getAlign(), Align::Constant<64>()));
+  ir_.CreateAlignedStore(ir_.CreateZExt(vector, type), place, place->getAlign());
+  return place;
+}
+
+void VectorCode::forEachLane(Value *mask, function_ref<void(Value *, LaneReader)> writeTurn) {
+  Value *bits = ir_.CreateZExt(ir_.CreateBitCast(mask, ir_.getIntNTy(width_)), ir_.getInt64Ty());
+  BasicBlock *before = ir_.GetInsertBlock();
+  BasicBlock *header = BasicBlock::Create(ir_.getContext(), "", before->getParent(), before->getNextNode());
+  BasicBlock *after = BasicBlock::Create(ir_.getContext(), "", before->getParent(), header->getNextNode());
+  BranchInst *entry = ir_.CreateCondBr(ir_.CreateIsNull(bits), after, header);
+  ir_.SetInsertPoint(header);
+  PHINode *left = ir_.CreatePHI(ir_.getInt64Ty(), 2);
+  Value *lane = ir_.CreateBinaryIntrinsic(Intrinsic::cttz, left, ir_.getTrue());
+  DenseMap<const Value *, AllocaInst *> places;
+  writeTurn(lane, [&](Value *value) {
+    if (!body_.lanes.varies(value))
+      return scalarOf(value);
+    if (!places.contains(value)) {
+      const IRBuilder<>::InsertPointGuard guard(ir_);
+      ir_.SetInsertPoint(entry);
+      places[value] = spill(vectorOf(value));
+    }
+    Type *element = places[value]->getAllocatedType()->getScalarType();
+    return ir_.CreateTrunc(ir_.CreateLoad(element, ir_.CreateGEP(element, places[value], lane)),
+                           value->getType());
+  });
+  Value *rest = ir_.CreateAnd(left, ir_.CreateSub(left, ir_.getInt64(1)));
+  left->addIncoming(bits, before);
+  left->addIncoming(rest, ir_.GetInsertBlock());
+  ir_.CreateCondBr(ir_.CreateIsNull(rest), after, header)
+      ->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
+  ir_.SetInsertPoint(after);
+}
+
+Value *VectorCode::callWhere(Value *mask, Instruction &call) {
+  AllocaInst *results = spill(Constant::getNullValue(vectorType(call.getType())));
+  Type *element = results->getAllocatedType()->getScalarType();
+  forEachLane(mask, [&](Value *lane, LaneReader valueIn) {
+    Value *result = ir_.CreateZExt(writeForOneLane(call, valueIn), element);
+    ir_.CreateStore(result, ir_.CreateGEP(element, results, lane));
+  });
+  return ir_.CreateTrunc(ir_.CreateAlignedLoad(results->getAllocatedType(), results, results->getAlign()),
+                         vectorType(call.getType()));
 }
 
 Value *VectorCode::inLane(Instruction &user, Value *operand, unsigned lane) {

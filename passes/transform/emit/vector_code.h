@@ -37,6 +37,10 @@ public:
   /// Until the next call, which must come in the same block, what is written raises no floating-point flag in
   /// the lanes that the mask leaves out. It is null for none.
   void silenceOutside(llvm::Value *mask);
+  /// Gives what a value of the loop is in the lane at hand.
+  using LaneReader = llvm::function_ref<llvm::Value *(llvm::Value *)>;
+  /// Writes a loop over the lanes that the mask has, which may be none. They read their values from memory.
+  void forEachLane(llvm::Value *mask, llvm::function_ref<void(llvm::Value *lane, LaneReader)> writeTurn);
   /// Whether it is a row block that the lanes fill.
   [[nodiscard]] bool isInBlocks(const llvm::Instruction &instruction) const;
   /// All the trips of a block must be written in turn, with no branch between them. Without a trip, a row
@@ -50,9 +54,12 @@ private:
   llvm::Value *pack(llvm::StoreInst &store, llvm::Value *mask);
   llvm::Value *widenCall(llvm::CallInst &call);
   llvm::Value *widenAccess(llvm::Instruction &access, LaneRecipe::Form form, llvm::Value *mask);
-  /// Makes an unmasked access, or a call, for each lane in turn. A lane that `mask` leaves out passes
-  /// numbers that raise no flag and set no errno.
-  llvm::Value *repeat(llvm::Instruction &instruction, llvm::Value *mask = nullptr);
+  /// Makes an access or a call for each lane in turn, with no mask.
+  llvm::Value *repeat(llvm::Instruction &instruction);
+  llvm::Value *callWhere(llvm::Value *mask, llvm::Instruction &call);
+  llvm::Value *writeForOneLane(llvm::Instruction &instruction, LaneReader valueIn);
+  /// A place in memory that holds the vector from now on.
+  llvm::AllocaInst *spill(llvm::Value *vector);
   llvm::Value *inLane(llvm::Instruction &user, llvm::Value *operand, unsigned lane);
   llvm::Value *writeRowBlock(llvm::Instruction &access, unsigned trip);
   llvm::Instruction *copyWith(llvm::Instruction &instruction,

@@ -152,46 +152,9 @@ private:
     Value *working = ir_.CreateVectorSplat(group_.size, ir_.getInt1(turns.blocks.empty()));
     for (const BasicBlock *block : turns.blocks)
       working = ir_.CreateOr(working, maskOf(block));
-    Value *bits = ir_.CreateZExt(ir_.CreateBitCast(working, ir_.getIntNTy(group_.size)), ir_.getInt64Ty());
-    onlyIf(ir_.CreateIsNotNull(bits), [&] {
-      BasicBlock *header = newBlock();
-      BranchInst *entry = ir_.CreateBr(header);
-      ir_.SetInsertPoint(header);
-      PHINode *left = ir_.CreatePHI(ir_.getInt64Ty(), 2);
-      Value *lane = ir_.CreateBinaryIntrinsic(Intrinsic::cttz, left, ir_.getTrue());
-      DenseMap<const Value *, Value *> arrays;
-      group_.writeTurn(
-          ir_,
-          [&](Value *value) {
-            return lanes_.varies(value) ? readLane(*value, lane, arrays[value], *entry)
-                                        : code_.scalarOf(value);
-          },
-          turns.start);
-      Value *rest = ir_.CreateAnd(left, ir_.CreateSub(left, ir_.getInt64(1)));
-      left->addIncoming(bits, entry->getParent());
-      left->addIncoming(rest, ir_.GetInsertBlock());
-      BasicBlock *after = newBlock();
-      ir_.CreateCondBr(ir_.CreateIsNull(rest), after, header)
-          ->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
-      ir_.SetInsertPoint(after);
+    code_.forEachLane(working, [&](Value *, VectorCode::LaneReader valueIn) {
+      group_.writeTurn(ir_, valueIn, turns.start);
     });
-  }
-
-  /// Reads from a copy of the vector in memory, which is made before `place` at the first time.
-  Value *readLane(Value &value, Value *lane, Value *&array, Instruction &place) {
-    Type *type = value.getType();
-    if (type->isIntegerTy())
-      type = ir_.getIntNTy(std::max<unsigned>(PowerOf2Ceil(type->getIntegerBitWidth()), CHAR_BIT));
-    if (!array) {
-      const IRBuilder<>::InsertPointGuard guard(ir_);
-      ir_.SetInsertPoint(&place);
-      Value *lanes = ir_.CreateZExt(code_.vectorOf(&value), FixedVectorType::get(type, group_.size));
-      AllocaInst *made =
-          IRBuilder<>(&place.getFunction()->getEntryBlock().front()).CreateAlloca(lanes->getType());
-      made->setAlignment(std::min(made->getAlign(), Align::Constant<64>()));
-      ir_.CreateAlignedStore(lanes, array = made, made->getAlign());
-    }
-    return ir_.CreateTrunc(ir_.CreateLoad(type, ir_.CreateGEP(type, array, lane)), value.getType());
   }
 
   /// Null if all lanes run the block.

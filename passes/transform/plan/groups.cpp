@@ -230,6 +230,12 @@ Obstacle obstacleToNesting(const GroupedLoop &outer, const GroupedLoop &inner) {
     return cause::stepInsideLanes;
   if (!outer.handedOn.empty())
     return cause::handsOnThroughStep;
+  // The lanes of jammed iterations would share one place in memory.
+  if (inner.body.turns.start || any_of(inner.body.recipes, [&](const auto &each) {
+        return each.second.form == LaneRecipe::Form::Replicate &&
+               inner.body.lanes.masks.contains(each.first->getParent());
+      }))
+    return cause::turnsInsideJam;
   const auto valueVaries = [&](const Value *value) { return outer.body.lanes.varies(value); };
   const auto varies = [&](const SCEV *expression) {
     return movesWith(expression, *outer.model->loop) || SCEVExprContains(expression, [&](const SCEV *part) {
