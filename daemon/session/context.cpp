@@ -113,6 +113,9 @@ Space TuningContext::spaceOf(unsigned loop, std::optional<Permissions> permissio
   for (const HintKind &kind : hintKinds())
     if (std::ranges::count(model.nest_hints(), kind.clause) > 0)
       kind.set(offered, 1);
+  // What a triangle tests of its index only skips its empty rows, and a shortened loop has a test that the
+  // real one lacks.
+  offered.interior &= !model.may_be_split() && !isShortened(loop);
   return {{.innermost = model.innermost(),
            .trips = tripCount(loop),
            .longestTrips = longestTrips,

@@ -52,7 +52,7 @@ class Ivdep(Case):
         self.assertIn("`ids` is stored in one iteration and used in another, 1 apart", self.refusal(INPUTS / "quiet_recurrence.c"))
 
     def test_is_refused_for_an_indexed_store(self):
-        self.assertIn("`out` might hit one place twice", self.refusal(INPUTS / "scatter_add.c"))
+        self.assertIn("`out` might hit one place twice", self.refusal(INPUTS / "scatter_add.c", "--no-guards"))
 
     def test_is_refused_for_a_dependence_that_only_a_run_shows(self):
         file = self.write("shift.c", "void f(int *a, int k, int n) { for (int i = 0; i < n; i++) a[i + k] = a[i] + 1; }")
@@ -67,7 +67,7 @@ class Ivdep(Case):
         self.assertTrue(any(advice["permissions"]["ivdep"] for advice in verdict["advice"]))
 
     def test_is_advice_by_default_beside_restrict(self):
-        (verdict,) = verdicts(self.only(INPUTS / "gather_may_alias.c", *N))
+        (verdict,) = verdicts(self.only(INPUTS / "gather_may_alias.c", *N, "--no-guards"))
         self.assertNotIn("parallel_accesses", str(verdict.get("annotation")))
         texts = "\n".join(advice["text"] for advice in verdict["advice"])
         self.assertRegex(texts, r"--allow ivdep: .* if `out` overlaps neither `(table` nor `index|index` nor `table)`")

@@ -76,7 +76,8 @@ class Programs(Case):
         with open(self.write("size.txt", "512\n")) as size, self.start("record", "--", "sh", "run.sh", stdin=size) as record:
             self.assertEqual(record.wait(), 0)
         self.source(PRINT + 'puts("more");', elements=10**9)
-        report = self.report()
+        # A guard could also inline the hot loop into the one that calls it.
+        report = self.report("--no-guards")
         self.assertEqual(report["loops"][0]["tripCounts"], [4096, 512])
         self.assertEqual(report["outputs"], "identical: out.txt, standard output")
         self.assertEqual([entry["trip_counts"] for entry in self.entries()], [[4096, 512]])
@@ -86,7 +87,7 @@ class Programs(Case):
         self.source("for (int at = 0; at < 96; at++) sum = sum * 31u + ((unsigned char *)dot)[at];" + PRINT)
         self.build()
         self.looptune("record", "--", "./app", "768")
-        report = self.report()
+        report = self.report("--no-guards")
         self.assertRegex(report["loops"][0]["reason"], "is dropped: with it, `./app 768` changes standard output")
         self.assertEqual(self.entries(), [])
         self.assertEqual(self.report("--ignore-output")["loops"][0]["kind"], "FASTER")

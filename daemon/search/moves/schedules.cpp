@@ -81,7 +81,7 @@ SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const
                           hasNestKinds(hintIn(hints, loop));
   SettingsList list;
   for (unsigned width = trips < 4 ? 2 : 4; width <= std::min<double>(trips, widestSearch); width *= 2) {
-    if (model.innermost() && model.may_be_lanes() && 2 * width <= trips)
+    if (model.innermost() && 2 * width <= trips)
       list.push_back({.searchWidth = width});
     if (takesLanes && width <= widestWidth)
       list.push_back({.outerWidth = width});
@@ -311,7 +311,10 @@ Variants Schedules::around(const Candidate &from, double gain) {
 std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsigned> loops) {
   std::erase_if(loops, [&](unsigned loop) {
     const v1::LoopModel &model = context.model(loop);
-    return model.nest_hints().empty();
+    // An outer loop's interior only serves its other hints.
+    return std::ranges::all_of(model.nest_hints(), [&](const std::string &clause) {
+      return !model.innermost() && clause == kindOf(&Settings::interior).clause;
+    });
   });
   return outermostOf(context, loops);
 }

@@ -114,17 +114,19 @@ std::string VectorBody::describeAccesses(SourceNames &names) const {
                              "in transposed blocks",
                              "gathered",
                              "interleaved",
-                             "packed"};
-  std::map<std::string, std::set<std::string>> arrays;
+                             "packed",
+                             "in order"};
+  std::map<std::size_t, std::set<std::string>> arrays;
   for (BasicBlock *block : loop->blocks())
-    for (Instruction &access : make_filter_range(*block, IsaPred<LoadInst, StoreInst>))
-      arrays[recipes.lookup(&access).time == LaneRecipe::Time::InOrder
-                 ? "in order"
-                 : words.at(static_cast<std::size_t>(recipes.lookup(&access).form))]
+    for (Instruction &access : make_filter_range(*block, IsaPred<LoadInst, StoreInst>)) {
+      const LaneRecipe recipe = recipes.lookup(&access);
+      arrays[recipe.time == LaneRecipe::Time::InOrder ? words.size() - 1
+                                                      : static_cast<std::size_t>(recipe.form)]
           .insert("`" + names.of(objectOf(access), "an array") + "`");
+    }
   std::vector<std::string> parts;
-  for (const auto &[form, named] : arrays)
-    parts.push_back(join(named, ", ") + " " + form);
+  for (const auto &[word, named] : arrays)
+    parts.push_back(join(named, ", ") + " " + words.at(word));
   return join(parts, "; ");
 }
 
