@@ -143,6 +143,25 @@ bool computesInUnusedLanesOnceOptimised(const Module &simplified, const Pipeline
   return any_of(*module, computesInUnusedLanes);
 }
 
+/// Notes the loops that follow this one, that it calls, and that it holds.
+void addNeighbours(Loop &loop, unsigned id, bool withGuards, FunctionAnalysisManager &analyses,
+                   function_ref<std::optional<unsigned>(const Loop *)> idOf, wire::LoopStudy &study) {
+  const std::vector<Loop *> siblings = siblingsFrom(
+      loop, withGuards ? mostSiblings : 1, analyses.getResult<LoopAnalysis>(*loop.getHeader()->getParent()));
+  for (const Loop *next : drop_begin(siblings))
+    study.add_followers(idOf(next).value_or(id));
+  for (BasicBlock *block :
+       study.guards().calls_known_function() ? loop.getBlocks() : ArrayRef<BasicBlock *>())
+    for (Instruction &call : make_filter_range(*block, callsKnownFunction))
+      for (const Loop *called : analyses.getResult<LoopAnalysis>(*cast<CallBase>(call).getCalledFunction()))
+        if (const auto calledId = idOf(called))
+          study.add_called(*calledId);
+  for (const Loop *inner : loop)
+    if (const auto innerId = idOf(inner);
+        innerId && innerId != id && !is_contained(study.children(), *innerId))
+      study.add_children(*innerId);
+}
+
 } // namespace
 
 std::vector<Loop *> fullestFirst(const LoopInfo &loops) {
@@ -197,21 +216,7 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
     studies[id].set_count_is_named(model.countIsNamed);
     if (withGuards)
       studyGuards(loop, analyses, names, studies[id]);
-    const std::vector<Loop *> siblings =
-        siblingsFrom(loop, withGuards ? mostSiblings : 1,
-                     analyses.getResult<LoopAnalysis>(*loop.getHeader()->getParent()));
-    for (const Loop *next : drop_begin(siblings))
-      studies[id].add_followers(idOf(next).value_or(id));
-    for (BasicBlock *block :
-         studies[id].guards().calls_known_function() ? loop.getBlocks() : ArrayRef<BasicBlock *>())
-      for (Instruction &call : make_filter_range(*block, callsKnownFunction))
-        for (const Loop *called : analyses.getResult<LoopAnalysis>(*cast<CallBase>(call).getCalledFunction()))
-          if (const auto calledId = idOf(called))
-            studies[id].add_called(*calledId);
-    for (const Loop *inner : loop)
-      if (const auto innerId = idOf(inner);
-          innerId && innerId != id && !is_contained(studies[id].children(), *innerId))
-        studies[id].add_children(*innerId);
+    addNeighbours(loop, id, withGuards, analyses, idOf, studies[id]);
   };
   const auto studyAll = [&](Module &module) {
     std::set<LoopKey> seen;

@@ -89,7 +89,8 @@ std::uint64_t below(__uint128_t end, std::uint64_t random) {
 void scatter(char *address, std::uint64_t count, std::uint64_t size, std::uint64_t stream,
              std::uint64_t oneIn, llvm::ArrayRef<std::optional<Bytes>> values) {
   forEachElement(address, count, size, stream, [=](char *at, std::uint64_t random, auto bytes) {
-    if (const std::uint64_t choice = below(oneIn * values.size(), random); choice < values.size())
+    if (const std::uint64_t choice = below(__uint128_t{oneIn} * values.size(), random);
+        choice < values.size())
       if (const std::optional<Bytes> &value = values[choice])
         std::memcpy(at, value->data(), bytes);
   });

@@ -30,13 +30,13 @@ bool isElement(const Value *value) {
 Form formOfAccess(Instruction &access, const VectorBody &body) {
   const auto size =
       static_cast<std::int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
-  const std::optional<std::int64_t> stride = body.recipes.lookup(&access).stride.constant();
+  const std::int64_t stride = body.recipes.lookup(&access).stride.constant().value_or(0);
   if (stride == size || stride == -size)
     return stride == size ? Form::Consecutive : Form::Reversed;
   if (body.lanes.masks.contains(access.getParent()))
     return Form::Gather;
   const bool interleaves = isa<LoadInst>(access) && body.isOwn(access) && stride > size &&
-                           *stride % size == 0 && *stride / size <= mostInterleavedFields;
+                           stride % size == 0 && stride / size <= mostInterleavedFields;
   return interleaves ? Form::Interleaved : Form::LaneByLane;
 }
 

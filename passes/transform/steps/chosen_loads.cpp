@@ -43,7 +43,8 @@ bool follow(Value *value, ChosenLoad &chosen, const Loop &loop, ScalarEvolution 
     return chosen.moves = true;
   auto &step = *cast<Instruction>(value);
   Value *condition = conditionOf(step);
-  if (condition && condition != (chosen.condition ? chosen.condition : chosen.condition = condition))
+  chosen.condition = chosen.condition ? chosen.condition : condition;
+  if (condition && condition != chosen.condition)
     return false;
   chosen.steps.insert(value);
   return chosen.steps.size() <= mostSteps &&

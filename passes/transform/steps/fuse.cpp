@@ -218,15 +218,17 @@ private:
            (!access.array || !aliases_.isNoAlias(MemoryLocation::get(&between), *access.array));
   }
 
+  [[nodiscard]] bool areKnownApart(const Access &one, const Access &other) const {
+    return one.array && other.array && !one.row && !other.row && aliases_.isNoAlias(*one.array, *other.array);
+  }
+
   /// No iteration of `late` may meet one of `early` that is then still to come. Raises the lead of `early`
   /// for that, or else adds the tests for the lead that it has.
   Obstacle keepOrder(Member &early, const Member &late, bool testing) {
     constexpr std::int64_t longestLead = 8;
     for (const Access &one : make_second_range(early.model->accesses))
       for (const Access &other : make_second_range(late.model->accesses)) {
-        if ((isa<LoadInst>(one.instruction) && isa<LoadInst>(other.instruction)) ||
-            (one.array && other.array && !one.row && !other.row &&
-             aliases_.isNoAlias(*one.array, *other.array)))
+        if ((isa<LoadInst>(one.instruction) && isa<LoadInst>(other.instruction)) || areKnownApart(one, other))
           continue;
         const std::optional<Distances> distances = distancesBetween(other, one, evolution_);
         if (distances && distances->least <= distances->most && distances->most <= longestLead)
