@@ -134,6 +134,17 @@ Obstacle obstacleToHint(const Loop &loop, const Hint &written) {
   return {};
 }
 
+/// Lanes that only fill a register get harmless operands later, but not in an operation that may still be
+/// fused.
+bool leavesLanesToChance(const Loop &loop, const Settings &hint) {
+  const auto fillsTooFew = [&](const Instruction &each) {
+    return (isSum(each) || isProduct(each)) &&
+           hint.width * each.getType()->getScalarSizeInBits() < hostTarget.widestPortableVector;
+  };
+  return hint.width > 1 && mayFuseIn(*loop.getHeader()->getParent()) &&
+         any_of(loop.blocks(), [&](const BasicBlock *block) { return any_of(*block, fillsTooFew); });
+}
+
 /// A guarded copy is proof against most such flags.
 bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   const Settings hint = settingsOf(loop);
@@ -157,7 +168,7 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   if (!widens(loop, written))
     return !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) && vectorsRaise() &&
            hasConstantTripCount(loop);
-  return vectorsRaise() ||
+  return vectorsRaise() || leavesLanesToChance(loop, hint) ||
          ((asksFor(&HintKind::masksLastVector, hint) || function.hasOptSize()) && hasRaisingOperation(loop));
 }
 

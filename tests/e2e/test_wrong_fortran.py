@@ -27,6 +27,11 @@ class Fortran(Forced):
             with self.subTest(step):
                 self.applies("products.f90", "outer_vectorize(16)", "products_main.f90", flags=FUSING, STEP=step.replace("; ", "\n"))
 
+    def test_products_that_may_be_fused_fill_their_registers(self):
+        files = ("pairs/half_register.f90", "pairs/half_register_main.f90")
+        self.declines("flag", files[0], "vectorize_width(2)", files[1], flags=FUSING)
+        self.applies(files[0], "vectorize_width(4) interleave_count(1)", files[1], flags=FUSING)
+
     def test_two_calls_that_are_fused_share_an_array(self):
         self.keep_their_outputs([("fused_calls.f90", "-O2", 0, "outer_fuse(2) guard_siblings(2)")])
 
