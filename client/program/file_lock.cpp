@@ -238,8 +238,8 @@ v1::LockUpdate lockWinners(const Compilation &compilation, const v1::Answer &ans
       }))
     return {};
   const ScratchFolder scratch;
-  const Builder builder =
-      Builder::start({.units = {{compilation}}, .onlyListed = true, .takesHints = true}, root, scratch.path());
+  const Builder builder = Builder::start({.units = {{compilation}}, .onlyListed = true, .takesHints = true},
+                                         root, scratch.path());
   Words unasked;
   return LockWriter(builder, settings, lock).run(answer, notes ? *notes : unasked);
 }
