@@ -30,6 +30,7 @@ public:
   Obstacle run() {
     if (Obstacle obstacle = checkShape())
       return obstacle;
+    model_.declaresScopes = declaresScopes(loop_);
     Obstacle inMemory = addAccesses();
     for (Access &access : make_second_range(model_.accesses))
       access.array = arrayOf(access);
@@ -140,7 +141,6 @@ private:
   Obstacle addAccesses() {
     for (BasicBlock *block : loop_.blocks())
       for (Instruction &instruction : *block) {
-        model_.declaresScopes |= isa<NoAliasScopeDeclInst>(instruction);
         if (addressOf(instruction) && !instruction.isVolatile() && !instruction.isAtomic()) {
           Access &access = model_.accesses[&instruction] = Access::of(instruction, loop_, evolution_);
           access.row = rowOf(access.address, instruction);

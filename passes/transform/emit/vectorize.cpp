@@ -77,8 +77,8 @@ private:
   }
 
   [[nodiscard]] bool isWrittenNow(Instruction &instruction) const {
-    return scan_ ? scan_->ahead.contains(&instruction) && timeOf(instruction) == LaneRecipe::Time::InPlace
-                 : timeOf(instruction) == LaneRecipe::Time::InPlace;
+    return timeOf(instruction) == LaneRecipe::Time::InPlace &&
+           (!scan_ || scan_->ahead.contains(&instruction));
   }
 
   [[nodiscard]] Value *nextOf(const PHINode &phi) const {

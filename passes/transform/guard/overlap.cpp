@@ -1,4 +1,5 @@
 #include "passes/exactness/alias_tags.h"
+#include "passes/model/data_flow.h"
 #include "passes/model/ranges.h"
 #include "passes/model/reloads.h"
 #include "passes/transform/emit/tests.h"
@@ -158,8 +159,7 @@ private:
   }
 
   void gather() {
-    for (BasicBlock *block : nest_.blocks())
-      declaresScopes_ |= any_of(*block, IsaPred<NoAliasScopeDeclInst>);
+    declaresScopes_ = declaresScopes(nest_);
     for (BasicBlock *block : nest_.blocks())
       for (Instruction &instruction : *block) {
         if (Value *address = getLoadStorePointerOperand(&instruction)) {
