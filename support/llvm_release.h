@@ -33,6 +33,7 @@ constexpr const char *shortLoopOption = "vectorizer-min-trip-count";
 constexpr std::array typeTagRoots{"Simple C/C++ TBAA", "Simple C++ TBAA"};
 constexpr const char *procedureTagRoot = "Flang function root ";
 constexpr const char *inlinedTagRoot = " - Scope ";
+constexpr const char *descriptorTag = "descriptor member";
 
 /// The -mllvm options that a worker accepts. Others can write files or end the process.
 constexpr std::array harmlessOptions{jamOption,

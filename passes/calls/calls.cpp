@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
 
 using namespace llvm;
 
@@ -41,6 +42,15 @@ CallInst *failureIn(BasicBlock &block) {
       callee && callee->isDeclaration() &&
       is_contained({"__assert_fail", "abort", "_ZSt21__glibcxx_assert_failPKciS0_S0_"}, callee->getName());
   return aborts && all_of(first->operand_values(), IsaPred<Constant>) ? cast<CallInst>(first) : nullptr;
+}
+
+Value *writeErrnoAddress(IRBuilderBase &ir) {
+  CallInst *call =
+      ir.CreateCall(ir.GetInsertBlock()->getModule()->getOrInsertFunction("__errno_location", ir.getPtrTy()));
+  call->setDoesNotAccessMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(Attribute::WillReturn);
+  return call;
 }
 
 bool hasAssertion(const Loop &loop) {

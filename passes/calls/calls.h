@@ -3,7 +3,7 @@
 
 #include "passes/ir/llvm_fwd.h"
 
-#include <llvm/IR/InstrTypes.h>
+#include <llvm/IR/IRBuilder.h>
 
 namespace looptune {
 
@@ -22,6 +22,8 @@ bool callsKnownFunction(const llvm::Instruction &instruction);
 llvm::CallInst *failureIn(llvm::BasicBlock &block);
 /// Whether the loop has a way out to such a block.
 bool hasAssertion(const llvm::Loop &loop);
+
+llvm::Value *writeErrnoAddress(llvm::IRBuilderBase &ir);
 
 /// Marks the call that gives a shortened loop its limit, which the real program does not have.
 constexpr const char *limitAttribute = "looptune-limit";

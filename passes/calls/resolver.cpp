@@ -1,5 +1,6 @@
 #include "passes/calls/resolver.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -37,14 +38,40 @@ Errno errnoValuesOf(StringRef name) {
   if (is_contained({"exp", "exp2", "expm1", "sinh", "cosh", "tanh", "erf", "erfc", "atan", "asinh", "hypot"},
                    name))
     return Errno::OnlyRange;
-  return is_contained(
-             {"log", "log2", "log10", "log1p", "pow", "sin", "cos", "tan", "asin", "acos", "atan2", "fmod"},
-             name)
+  return is_contained({"log", "log2", "log10", "log1p", "pow", "sin", "cos", "tan", "asin", "acos", "atan2",
+                       "fmod", "sqrt"},
+                      name)
              ? Errno::Several
              : Errno::Unknown;
 }
 
+/// In the order of MathFunction.
+constexpr std::array<StringLiteral, 7> mathNames{"", "sqrt", "exp", "log", "pow", "sin", "cos"};
+
+MathFunction mathFunctionOf(const CallBase &call, StringRef name) {
+  if (call.getIntrinsicID() != Intrinsic::not_intrinsic)
+    name = Intrinsic::getBaseName(call.getIntrinsicID()).split('.').second;
+  const auto *const found = find(mathNames, name);
+  return found == mathNames.end() || (name == "sqrt" && !call.mayWriteToMemory()) || call.isNoBuiltin() ||
+                 !(call.getType()->isFloatTy() || call.getType()->isDoubleTy())
+             ? MathFunction::None
+             : static_cast<MathFunction>(found - mathNames.begin());
+}
+
+std::string nameOf(MathFunction function, const Type &type) {
+  return mathNames.at(static_cast<std::size_t>(function)).str() + (type.isFloatTy() ? "f" : "");
+}
+
+bool isKnownToBeGlibcs(MathFunction function, const CallBase &call) {
+  const StringRef known = call.getFunction()->getFnAttribute(knownLibmAttribute).getValueAsString();
+  return function != MathFunction::None && is_contained(split(known, ','), nameOf(function, *call.getType()));
+}
+
 } // namespace
+
+std::string libmNameOf(const Instruction &call) {
+  return nameOf(resolveCall(call).function, *call.getType());
+}
 
 ResolvedCall resolveCall(const Instruction &instruction) {
   const auto *call = dyn_cast<CallBase>(&instruction);
@@ -58,12 +85,13 @@ ResolvedCall resolveCall(const Instruction &instruction) {
       call->getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory()) {
     const StringRef name = callee->getName().drop_back(type->isDoubleTy() ? 0 : 1);
     resolved.errnoValues = errnoValuesOf(name);
-    resolved.isSquareRoot = name == "sqrt" && (type->isDoubleTy() || type->isFloatTy()) &&
-                            call->mayWriteToMemory() && !call->isNoBuiltin();
+    resolved.function = mathFunctionOf(*call, name);
+    resolved.hasVectorMath =
+        resolved.function == MathFunction::Sqrt || isKnownToBeGlibcs(resolved.function, *call);
   }
   resolved.mendsComplexProduct =
       isa<CallInst>(call) && is_contained({"__mulsc3", "__muldc3"}, callee->getName());
-  if (resolved.isSquareRoot || call->getIntrinsicID() == Intrinsic::sqrt)
+  if (resolved.function == MathFunction::Sqrt || call->getIntrinsicID() == Intrinsic::sqrt)
     resolved.cost = costOfRoot;
   else
     resolved.cost = resolved.hasExactVectorForm ? 1 : costOfCall;

@@ -45,18 +45,79 @@ std::vector<Instruction *> laterAccesses(const StoreInst &store, const Loop &loo
   return found;
 }
 
-} // namespace
-
-bool mayLeaveResultsUnread(const Loop &loop) {
+bool mayBeUnrolled(const BasicBlock *header, OwnAnalyses &own) {
   // The most iterations that -O3 unrolls completely, for a body of three instructions.
   constexpr unsigned mostUnrolled = 100;
+  const unsigned trips = own.evolution.getSmallConstantTripCount(own.loops.getLoopFor(header));
+  return trips > 0 && trips <= mostUnrolled;
+}
+
+/// Whether each iteration of the loop stores to the same few places, and none reads them.
+bool isOverwrittenByNext(StoreInst &store, const Loop &loop, OwnAnalyses &own) {
+  const Value *object = getUnderlyingObject(store.getPointerOperand());
+  const auto moves = [&](const Instruction *source) {
+    const BasicBlock *block = source->getParent();
+    return isa<PHINode>(source) && own.loops.isLoopHeader(block) &&
+           (block == loop.getHeader() || !mayBeUnrolled(block, own));
+  };
+  const auto reads = [&](const Instruction &each) {
+    return each.mayReadFromMemory() && any_of(each.operand_values(), [&](const Value *operand) {
+             return getUnderlyingObject(operand) == object;
+           });
+  };
+  return none_of(sourcesOf(*store.getPointerOperand(), loop), moves) &&
+         none_of(loop.blocks(), [&](const BasicBlock *block) { return any_of(*block, reads); });
+}
+
+} // namespace
+
+Instructions neededIn(const Loop &loop, const Instructions &overwritten,
+                      function_ref<bool(const Instruction &, const Instruction &)> passesOn) {
+  Instructions needed(from_range, make_pointer_range(loop.getHeader()->phis()));
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &each : *block)
+      if ((each.mayHaveSideEffects() && !overwritten.contains(&each)) || each.isTerminator())
+        needed.insert(&each);
+  for (std::size_t next = 0; next < needed.size(); ++next)
+    for (Value *operand : needed[next]->operand_values())
+      if (auto *source = dyn_cast<Instruction>(operand);
+          source && loop.contains(source) && (!passesOn || passesOn(*needed[next], *source)))
+        needed.insert(source);
+  return needed;
+}
+
+bool isRepeatedInVain(const Loop &loop) {
+  // A larger loop is not unrolled once those inside it have been.
+  constexpr std::size_t mostInstructions = 64;
+  if (loop.isOutermost())
+    return false;
+  OwnAnalyses own(*loop.getHeader()->getParent());
+  bool isGone = true;
+  for (const Loop *inner = &loop; const Loop *around = inner->getParentLoop(); inner = around) {
+    isGone &= mayBeUnrolled(inner->getHeader(), own);
+    std::size_t size = 0;
+    for (const BasicBlock *block : around->blocks())
+      size += block->size();
+    if (!isGone && size > mostInstructions)
+      return false;
+    Instructions overwritten;
+    for (BasicBlock *block : around->blocks())
+      for (Instruction &store : make_filter_range(*block, IsaPred<StoreInst>))
+        if (isOverwrittenByNext(cast<StoreInst>(store), *around, own))
+          overwritten.insert(&store);
+    const Instructions needed = neededIn(*around, overwritten);
+    for (BasicBlock *block : loop.blocks())
+      if (any_of(*block, [&](Instruction &each) { return mayRaiseFlag(each) && !needed.contains(&each); }))
+        return true;
+  }
+  return false;
+}
+
+bool mayLeaveResultsUnread(const Loop &loop) {
   if (!hasRaisingOperation(loop))
     return false;
   OwnAnalyses own(*loop.getHeader()->getParent());
-  const auto isUnrolled = [&](const Loop *each) {
-    const unsigned trips = own.evolution.getSmallConstantTripCount(each);
-    return trips > 0 && trips <= mostUnrolled;
-  };
+  const auto isUnrolled = [&](const Loop *each) { return mayBeUnrolled(each->getHeader(), own); };
   const Loop *same = own.loops.getLoopFor(loop.getHeader());
   if (!isUnrolled(same))
     return false;

@@ -13,4 +13,14 @@ Instructions overwrittenStores(const llvm::Loop &loop);
 /// are never read: a later store overwrites them, or they lie in a local array that becomes registers.
 bool mayLeaveResultsUnread(const llvm::Loop &loop);
 
+/// What the loop needs for its effects, its branches and its next iteration, if it does not need these
+/// stores. `passesOn` says whether an instruction needs an operand, which by default it does.
+Instructions
+neededIn(const llvm::Loop &loop, const Instructions &overwritten = {},
+         llvm::function_ref<bool(const llvm::Instruction &, const llvm::Instruction &)> passesOn = nullptr);
+
+/// Whether only the last iteration of a loop around this one needs a number that it computes, and LLVM may
+/// see that: once it has unrolled this loop away, or has unrolled that one a few times.
+bool isRepeatedInVain(const llvm::Loop &loop);
+
 } // namespace looptune

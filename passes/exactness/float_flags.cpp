@@ -169,7 +169,6 @@ bool discardsResults(const Loop &nest) {
     return any_of(nest, [](const Loop *inner) { return discardsResults(*inner); });
   if (!hasRaisingOperation(nest))
     return false;
-  const Instructions overwritten = overwrittenStores(nest);
   // A sum that the next iteration may start afresh is not needed for that.
   const auto mayBeReset = [&](const Instruction *each) {
     return isa<PHINode>(each) && each->getParent() == nest.getHeader() &&
@@ -179,20 +178,14 @@ bool discardsResults(const Loop &nest) {
                     (isa<SelectInst>(use.getUser()) && use.getOperandNo() > 0);
            });
   };
-  SetVector<const Instruction *> needed(from_range, make_pointer_range(nest.getHeader()->phis()));
-  for (BasicBlock *block : nest.blocks())
-    for (Instruction &each : *block)
-      if ((each.mayHaveSideEffects() && !overwritten.contains(&each)) || each.isTerminator())
-        needed.insert(&each);
-  for (std::size_t next = 0; next < needed.size(); ++next)
-    for (const Value *operand : needed[next]->operand_values())
-      if (const auto *source = dyn_cast<Instruction>(operand);
-          source && nest.contains(source) && !(mayBeReset(needed[next]) && mayRaiseFlag(*source)))
-        needed.insert(source);
-  return any_of(nest.blocks(), [&](const BasicBlock *block) {
-    return any_of(*block,
-                  [&](const Instruction &each) { return mayRaiseFlag(each) && !needed.contains(&each); });
-  });
+  const Instructions needed =
+      neededIn(nest, overwrittenStores(nest), [&](const Instruction &user, const Instruction &source) {
+        return !(mayBeReset(&user) && mayRaiseFlag(source));
+      });
+  return isRepeatedInVain(nest) || any_of(nest.blocks(), [&](BasicBlock *block) {
+           return any_of(*block,
+                         [&](Instruction &each) { return mayRaiseFlag(each) && !needed.contains(&each); });
+         });
 }
 
 bool vectorsMayRaiseFlag(const Loop &loop, const DominatorTree &dominators) {

@@ -15,6 +15,8 @@ constexpr unsigned mostSiblings = 4;
 constexpr unsigned widestSearch = 256;
 /// A larger square fits no cache.
 constexpr unsigned largestTile = 4096;
+constexpr unsigned mostTimeSteps = 64;
+constexpr unsigned furthestPrefetch = 256;
 
 /// How many source iterations one iteration of the transformed loop covers.
 unsigned stepOf(const Settings &hint);

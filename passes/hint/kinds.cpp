@@ -149,7 +149,7 @@ constexpr std::array kinds{
              .cutsInnerLoops = true,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
-                   if (loop.mayBeInterchanged)
+                   if (loop.offers(&Settings::interchange))
                      list.push_back({.interchange = true});
                  }},
     HintKind{.member = &Settings::tile,
@@ -190,6 +190,31 @@ constexpr std::array kinds{
              .least = 2,
              .most = mostOuterJam,
              .cutsInnerLoops = true,
+             .lockVersion = 4},
+    HintKind{.member = &Settings::timeTile,
+             .key = "looptune.nest.time_tile",
+             .placement = Placement::Nest,
+             .clause = "outer_time_tile",
+             .least = 2,
+             .most = mostTimeSteps,
+             .powersOfTwo = true,
+             .multiplies = HintKind::Multiplies::Nothing,
+             .cutsInnerLoops = true,
+             .lockVersion = 4},
+    HintKind{.member = &Settings::prefetch,
+             .key = "looptune.nest.prefetch",
+             .placement = Placement::Nest,
+             .clause = "outer_prefetch",
+             .least = 2,
+             .most = furthestPrefetch,
+             .powersOfTwo = true,
+             .multiplies = HintKind::Multiplies::Nothing,
+             .lockVersion = 4},
+    HintKind{.member = &Settings::packs,
+             .key = "looptune.nest.pack",
+             .placement = Placement::Nest,
+             .clause = "outer_pack",
+             .words = {"enable"},
              .lockVersion = 4},
     HintKind{.member = &Settings::outerWidth,
              .key = "looptune.nest.vectorize",
@@ -237,6 +262,17 @@ constexpr std::array kinds{
                  [](const LoopFacts &loop, SettingsList &list) {
                    if (loop.callsSqrt)
                      list.push_back({.vectorSqrt = true});
+                 }},
+    HintKind{.member = &Settings::knownLibm,
+             .key = "looptune.guard.libm",
+             .placement = Placement::Guard,
+             .clause = "guard",
+             .words = {"libm"},
+             .lockVersion = 4,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.callsLibm)
+                     list.push_back({.knownLibm = true});
                  }},
     HintKind{.member = &Settings::extremesAsBits,
              .key = "looptune.guard.extremes",

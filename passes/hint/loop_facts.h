@@ -50,7 +50,6 @@ struct LoopFacts {
   bool maskable = false;
 
   // What nest hints could do.
-  bool mayBeInterchanged = false;
   /// Each that has a plan is set.
   Settings offered;
   /// The loops in its copy, if that also holds some which follow it.
@@ -59,10 +58,11 @@ struct LoopFacts {
   // What guards could test before the loop.
   bool mayOverlap = false;
   bool callsSqrt = false;
+  bool callsLibm = false;
   bool hasExtremes = false;
   bool hasChecks = false;
   bool callsKnownFunction = false;
-  /// LLVM's hints are exact on it only in a copy, even one with no test.
+  /// Even a copy with no test may gain, as where LLVM's hints are exact only there.
   bool needsCopy = false;
   /// The one function that a recording shows its calls through a pointer to reach.
   std::string callee;

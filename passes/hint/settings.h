@@ -49,10 +49,14 @@ struct Settings {
   bool interior = false;
   bool chosenLoads = false;
   unsigned skew = 0;
+  unsigned timeTile = 0;
+  unsigned prefetch = 0;
+  bool packs = false;
 
   // The guards. With any of them, the members above hold only in the guarded copy.
   bool noOverlap = false;
   bool vectorSqrt = false;
+  bool knownLibm = false;
   bool extremesAsBits = false;
   bool checksPass = false;
   bool inlines = false;

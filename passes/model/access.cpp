@@ -2,6 +2,7 @@
 
 #include "support/limits.h"
 
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionDivision.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -125,6 +126,28 @@ std::optional<Distances> distancesBetween(const Access &one, const Access &other
                                                                                  : std::nullopt;
   }
   return strides ? std::optional(Distances{*strides, *strides, false}) : std::nullopt;
+}
+
+std::vector<std::int64_t> entriesOfTable(LoadInst &load) {
+  constexpr std::uint64_t largestTable = 4096;
+  constexpr unsigned widest = 32;
+  auto *table = dyn_cast<GlobalVariable>(getUnderlyingObject(load.getPointerOperand()));
+  const DataLayout &layout = load.getDataLayout();
+  const std::uint64_t size = layout.getTypeStoreSize(load.getType());
+  if (!table || !table->isConstant() || !table->hasDefinitiveInitializer() ||
+      !load.getType()->isIntegerTy() || load.getType()->getIntegerBitWidth() > widest ||
+      std::min(load.getAlign(), table->getPointerAlignment(layout)) < size)
+    return {};
+  const std::uint64_t count = layout.getTypeAllocSize(table->getValueType()) / size;
+  std::vector<std::int64_t> entries;
+  while (count <= largestTable && entries.size() < count) {
+    const auto *entry = dyn_cast_or_null<ConstantInt>(ConstantFoldLoadFromConst(
+        table->getInitializer(), load.getType(), APInt(64, entries.size() * size), layout));
+    if (!entry)
+      return {};
+    entries.push_back(entry->getSExtValue());
+  }
+  return entries;
 }
 
 Value *addressOf(Instruction &instruction) {

@@ -68,6 +68,10 @@ struct Distances {
 std::optional<Distances> distancesBetween(const Access &one, const Access &other,
                                           llvm::ScalarEvolution &evolution);
 
+/// All that the load may read, if it takes integers of up to 32 bits from a small constant table. Otherwise
+/// empty.
+std::vector<std::int64_t> entriesOfTable(llvm::LoadInst &load);
+
 /// Where a load, a store or a `memset` goes. Null for any other instruction.
 llvm::Value *addressOf(llvm::Instruction &instruction);
 /// The array or the pointer that such an access goes to.

@@ -169,11 +169,4 @@ std::optional<std::int64_t> greatestStepOf(const PHINode &phi, const Loop &loop)
   return greatestRiseOf(phi.getIncomingValueForBlock(loop.getLoopLatch()), phi, loop, deepest);
 }
 
-void addUsers(Instructions &values, const Loop &loop) {
-  for (std::size_t next = 0; next < values.size(); ++next)
-    for (User *user : values[next]->users())
-      if (loop.contains(cast<Instruction>(user)))
-        values.insert(cast<Instruction>(user));
-}
-
 } // namespace looptune

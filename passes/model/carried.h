@@ -48,7 +48,5 @@ const llvm::SCEV *stepOf(llvm::Value &value, const llvm::Loop &loop, llvm::Scala
 /// The most that one iteration adds to a counter which never goes down, as in `if (wanted) kept++`. Nothing
 /// if the phi is no such counter.
 std::optional<std::int64_t> greatestStepOf(const llvm::PHINode &phi, const llvm::Loop &loop);
-/// Adds all in the loop that is computed from the values.
-void addUsers(Instructions &values, const llvm::Loop &loop);
 
 } // namespace looptune

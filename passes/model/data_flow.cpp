@@ -12,16 +12,8 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-bool isHeaderPhi(const Instruction &instruction, const Loop &loop) {
-  return isa<PHINode>(instruction) && instruction.getParent() == loop.getHeader();
-}
-
-/// `seeds` and every instruction of the loop that depends on them, in this iteration or a later one.
 Instructions dependents(Instructions seeds, const Loop &loop) {
-  for (std::size_t next = 0; next < seeds.size(); ++next)
-    for (User *user : seeds[next]->users())
-      if (auto *instruction = cast<Instruction>(user); loop.contains(instruction))
-        seeds.insert(instruction);
+  addUsers(seeds, loop);
   return seeds;
 }
 
@@ -46,6 +38,21 @@ bool isData(Value *value, const Instructions &data) {
 
 } // namespace
 
+void addUsers(Instructions &values, const Loop &loop) {
+  for (std::size_t next = 0; next < values.size(); ++next)
+    for (User *user : values[next]->users())
+      if (loop.contains(cast<Instruction>(user)))
+        values.insert(cast<Instruction>(user));
+}
+
+bool isHeaderPhi(const Value *value, const Loop &loop) {
+  return isa<PHINode>(value) && cast<PHINode>(value)->getParent() == loop.getHeader();
+}
+
+Value *nextOf(const PHINode &phi, const Loop &loop) {
+  return phi.getIncomingValueForBlock(loop.getLoopLatch());
+}
+
 Instructions sourcesOf(Value &value, const Loop &loop) {
   Instructions found;
   const auto add = [&](Value *each) {
@@ -54,7 +61,7 @@ Instructions sourcesOf(Value &value, const Loop &loop) {
   };
   add(&value);
   for (std::size_t next = 0; next < found.size(); ++next)
-    if (!isHeaderPhi(*found[next], loop))
+    if (!isHeaderPhi(found[next], loop))
       for_each(found[next]->operand_values(), add);
   return found;
 }

@@ -11,6 +11,13 @@ using Instructions = llvm::SetVector<llvm::Instruction *>;
 /// The backward slice of `value` within one iteration, including `value` itself and the header phis.
 Instructions sourcesOf(llvm::Value &value, const llvm::Loop &loop);
 
+/// Adds all in the loop that is computed from the values, in this iteration or a later one.
+void addUsers(Instructions &values, const llvm::Loop &loop);
+
+bool isHeaderPhi(const llvm::Value *value, const llvm::Loop &loop);
+/// What a phi of the loop's header is in the next iteration. The loop must have one latch.
+llvm::Value *nextOf(const llvm::PHINode &phi, const llvm::Loop &loop);
+
 /// The instructions that lead from a header phi to its own next value. Empty if it does not feed itself.
 Instructions cycleOf(llvm::PHINode &phi, const llvm::Loop &loop);
 

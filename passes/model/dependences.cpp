@@ -6,6 +6,7 @@
 #include <llvm/Analysis/ScalarEvolutionDivision.h>
 
 #include <numeric>
+#include <set>
 
 using namespace llvm;
 
@@ -21,6 +22,13 @@ std::string nameOf(const Loop &loop) {
   const DebugLoc &location = loop.getLoopLatch()->getTerminator()->getDebugLoc();
   return location && location.getLine() > 0 ? "the loop at line " + std::to_string(location.getLine())
                                             : "the loop at depth " + std::to_string(loop.getLoopDepth());
+}
+
+std::vector<std::string> withConditions(std::string line, const Condition &isSafe, SourceNames &names) {
+  std::vector<std::string> lines{std::move(line)};
+  for (const std::string &condition : isSafe.describe(names))
+    lines.push_back("  if " + condition);
+  return lines;
 }
 
 DependenceTests::DependenceTests(const Loop &nest, ScalarEvolution &evolution)
@@ -143,8 +151,38 @@ std::optional<Condition> DependenceTests::testStrides(const Access &one, const A
                                     : reach <= stride || span + size <= larger(low, 0 - high));
 }
 
+/// As in `block[zigzag[i]]`, where no two entries of the constant table are equal.
+bool DependenceTests::hasDistinctIndices(const Access &access) const {
+  const SCEV *part = access.address;
+  std::uint64_t scale = 1;
+  while (isa<SCEVAddExpr, SCEVMulExpr, SCEVZeroExtendExpr, SCEVSignExtendExpr>(part)) {
+    const auto moving = to_vector(make_filter_range(
+        part->operands(), [&](const SCEV *each) { return !evolution_.isLoopInvariant(each, &nest_); }));
+    if (moving.size() != 1)
+      return false;
+    if (isa<SCEVMulExpr>(part)) {
+      const auto *factor = dyn_cast<SCEVConstant>(part->operands().front());
+      if (part->operands().size() != 2 || !factor || !factor->getAPInt().isIntN(16) || scale != 1 ||
+          !part->getType()->isIntegerTy(64))
+        return false;
+      scale = factor->getAPInt().getZExtValue();
+    }
+    part = moving.front();
+  }
+  auto *load = isa<SCEVUnknown>(part) ? dyn_cast<LoadInst>(cast<SCEVUnknown>(part)->getValue()) : nullptr;
+  const auto *size = dyn_cast<SCEVConstant>(access.size);
+  if (!load || !size || size->getAPInt().ugt(scale) || !nest_.isInnermost() || !nest_.contains(load))
+    return false;
+  const Access index = Access::of(*load, nest_, evolution_);
+  const std::vector<std::int64_t> entries = entriesOfTable(*load);
+  return index.isSurelyLinear() && index.direction() != 0 && !entries.empty() &&
+         std::set(entries.begin(), entries.end()).size() == entries.size();
+}
+
 Condition DependenceTests::notAcross(const Access &one, const Access &other, const Loop &loop,
                                      const Term &count) {
+  if (one.address == other.address && one.size == other.size && hasDistinctIndices(one))
+    return true;
   const std::optional<Condition> byStrides = testStrides(one, other, loop, count);
   Condition test = byStrides.value_or(false);
   if (!byStrides || !one.linear || !other.linear ||

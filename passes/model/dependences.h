@@ -16,6 +16,9 @@ std::string describePair(llvm::Instruction &one, llvm::Instruction &other, Sourc
 /// As "the loop at line 12".
 std::string nameOf(const llvm::Loop &loop);
 
+/// A plan's line, and then one for each of its conditions.
+std::vector<std::string> withConditions(std::string line, const Condition &isSafe, SourceNames &names);
+
 /// Its terms can be computed in the nest's preheader. A test that cannot pass is false at once.
 class DependenceTests {
 public:
@@ -70,6 +73,7 @@ private:
   std::optional<Range> rangeOf(const llvm::SCEV *expression);
   Condition onlyAtFirst(const Access &split, const Access &whole, const llvm::Loop &loop);
   Condition liesBefore(const Access &one, const Access &other);
+  [[nodiscard]] bool hasDistinctIndices(const Access &access) const;
   Condition areInterleaved(const Access &one, const Access &other);
   Condition missesRows(const Access &access, const Access::Row &row, const llvm::SCEV *rowSize);
   Term requireNoOverflow(const Term &distance);

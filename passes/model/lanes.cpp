@@ -18,7 +18,9 @@ public:
   LaneFinder(Loop &loop, const LoopInfo &loops, const DominatorTree &dominators)
       : loop_(loop), loops_(loops), dominators_(dominators) {}
 
-  Lanes run(ArrayRef<Instruction *> seeds) {
+  Lanes run(ArrayRef<Instruction *> seeds, bool isPartial) {
+    if (isPartial)
+      lanes_.masks[loop_.getHeader()] = loop_.getHeader();
     LoopBlocksRPO blocks(&loop_);
     blocks.perform(&loops_);
     lanes_.order.assign(blocks.begin(), blocks.end());
@@ -142,8 +144,8 @@ const SCEV *Lanes::strideOf(const SCEV *value, const Loop &loop, ScalarEvolution
 }
 
 Lanes findLanes(Loop &loop, const LoopInfo &loops, const DominatorTree &dominators,
-                ArrayRef<Instruction *> seeds) {
-  return LaneFinder(loop, loops, dominators).run(seeds);
+                ArrayRef<Instruction *> seeds, bool isPartial) {
+  return LaneFinder(loop, loops, dominators).run(seeds, isPartial);
 }
 
 } // namespace looptune

@@ -37,8 +37,9 @@ struct Lanes {
   [[nodiscard]] bool diverge() const { return !masks.empty() || !joins.empty(); }
 };
 
-/// The loop's own phis vary, and so do `seeds`. Its inner loops must have preheaders and single latches.
+/// The loop's own phis vary, and so do `seeds`. Its inner loops must have preheaders and single latches. In a
+/// group that `isPartial`, only the first few lanes run, so even the header has a mask.
 Lanes findLanes(llvm::Loop &loop, const llvm::LoopInfo &loops, const llvm::DominatorTree &dominators,
-                llvm::ArrayRef<llvm::Instruction *> seeds = {});
+                llvm::ArrayRef<llvm::Instruction *> seeds = {}, bool isPartial = false);
 
 } // namespace looptune

@@ -171,15 +171,13 @@ private:
                : std::nullopt;
   }
 
-  /// errno ends the same if all calls can set only one value, or if each iteration makes one call.
   [[nodiscard]] Obstacle checkErrno() const {
     const auto isRepeated = [&](const Instruction *call) {
       return model_.calls.size() > 1 ||
              any_of(loop_, [&](const Loop *inner) { return inner->contains(call); });
     };
     for (const Instruction *call : model_.calls) {
-      if (resolveCall(*call).errnoValues == Errno::Several && isRepeated(call))
-        return cause::errnoOrder;
+      model_.errnoNeedsOrder |= resolveCall(*call).errnoValues == Errno::Several && isRepeated(call);
       for (const Access &access : make_second_range(model_.accesses))
         if (!access.array || isModSet(aliases_.getModRefInfo(call, access.array)))
           return cause::arrayHoldsErrno;

@@ -50,6 +50,8 @@ struct NestModel {
   std::vector<std::pair<llvm::Instruction *, llvm::Instruction *>> conflicts;
   /// Calls of libm that may set errno. A group makes them for each of its iterations in turn.
   std::vector<llvm::Instruction *> calls;
+  /// An iteration may make several of them, which may set it to different values.
+  bool errnoNeedsOrder = false;
   /// Some alias scopes hold only within one iteration.
   bool declaresScopes = false;
   /// Why what it carries keeps its iterations in their order. Then the first five lists are incomplete.

@@ -1,5 +1,6 @@
 #include "passes/model/ranges.h"
 
+#include "passes/model/access.h"
 #include "passes/model/carried.h"
 #include "support/limits.h"
 
@@ -205,6 +206,9 @@ RangeFinder::Bounds RangeFinder::boundUnknown(Value &value) {
     return choice->getType()->isIntegerTy() ? boundChoice(*choice) : Bounds();
   if (auto *phi = dyn_cast<PHINode>(&value))
     return boundCounter(*phi);
+  if (auto *load = dyn_cast<LoadInst>(&value))
+    if (const std::vector<std::int64_t> entries = entriesOfTable(*load); !entries.empty())
+      return {std::ranges::min(entries), std::ranges::max(entries)};
   return readAhead_.contains(&value) ? boundElements(cast<LoadInst>(value)) : boundSignedQuotient(value);
 }
 

@@ -2,15 +2,14 @@
 
 #include "passes/calls/calls.h"
 #include "passes/model/data_flow.h"
+#include "passes/model/readable.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include <set>
@@ -191,6 +190,33 @@ private:
     });
   }
 
+  /// Whether the nest makes one load before the other, and is known to make it if its conditions hold.
+  [[nodiscard]] bool isWitness(const LoadInst &earlier, const LoadInst &load) const {
+    return found_.conditions.contains(&earlier) && !found_.neighbours.contains(&earlier) &&
+           dominators_.dominates(&earlier, &load);
+  }
+
+  /// For a load that depends on the nest's data.
+  bool findNeighbour(const LoadInst &load) {
+    constexpr std::int64_t furthest = 1024;
+    const auto [base, offset] = placeOf(load.getPointerOperand(), layout_);
+    std::optional<std::int64_t> readable =
+        nest_.isLoopInvariant(base) ? readableOffsetOf(*base, nest_, dominators_) : std::nullopt;
+    Reloads::Conditions conditions;
+    for (Instruction *each : found_.invariantIfNoAlias)
+      if (const auto *other = dyn_cast<LoadInst>(each);
+          !readable && other && isWitness(*other, load) &&
+          placeOf(other->getPointerOperand(), layout_).first == base) {
+        readable = placeOf(other->getPointerOperand(), layout_).second;
+        conditions = found_.conditions.at(other);
+      }
+    if (!readable || std::abs(*readable - offset) > furthest)
+      return false;
+    found_.neighbours[&load] = *readable - offset;
+    found_.conditions[&load] = std::move(conditions);
+    return true;
+  }
+
   /// An earlier load, made early under conditions, of a later field of the same object. Null if there is
   /// none.
   [[nodiscard]] const LoadInst *laterFieldOf(const LoadInst &load) const {
@@ -202,9 +228,9 @@ private:
     const auto [base, offset] = fieldOf(load);
     const std::int64_t end = offset + layout_.getTypeStoreSize(load.getType()).getFixedValue();
     for (Instruction *each : found_.invariantIfNoAlias)
-      if (auto *other = dyn_cast<LoadInst>(each);
-          other && offset >= 0 && found_.conditions.contains(other) && dominators_.dominates(other, &load) &&
-          fieldOf(*other).first == base && fieldOf(*other).second >= end)
+      if (auto *other = dyn_cast<LoadInst>(each); other && offset >= 0 && isWitness(*other, load) &&
+                                                  fieldOf(*other).first == base &&
+                                                  fieldOf(*other).second >= end)
         return other;
     return nullptr;
   }
@@ -279,7 +305,10 @@ private:
     const LoadInst *witness = followsCall(load) ? laterFieldOf(load) : &load;
     std::optional<Reloads::Conditions> conditions =
         witness ? conditionsOf(witness->getParent()) : std::nullopt;
-    if (!conditions || !isValidOnFirstIteration(address))
+    found_.neighbours.erase(&load);
+    if (!conditions)
+      return findNeighbour(load);
+    if (!isValidOnFirstIteration(address))
       return false;
     found_.conditions[&load] = std::move(*conditions);
     return true;
@@ -295,16 +324,6 @@ private:
 };
 
 } // namespace
-
-bool mayBeFreedBefore(const Value &pointer, const Loop &nest) {
-  const BasicBlock *header = nest.getHeader();
-  return pointer.getType()->isPointerTy() && pointer.canBeFreed() &&
-         any_of(instructions(header->getParent()), [&](const Instruction &each) {
-           const auto *call = dyn_cast<CallBase>(&each);
-           return call && !call->hasFnAttr(Attribute::NoFree) && writes(*call) &&
-                  isPotentiallyReachable(call->getParent(), header);
-         });
-}
 
 Reloads findReloads(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators, AAResults &aliases) {
   return Finder(nest, loops, dominators, aliases).run();

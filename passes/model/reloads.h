@@ -23,6 +23,9 @@ struct Reloads {
   llvm::SetVector<llvm::Instruction *> invariantIfNoAlias;
   /// Such a load may be made before the nest only if these hold, the outermost first.
   llvm::DenseMap<const llvm::Instruction *, Conditions> conditions;
+  /// A load that the nest may never make. It can be made early if it shares a page with the byte at this
+  /// offset from it, which is known to be readable unless it lies in the first page. A guard must test both.
+  llvm::DenseMap<const llvm::Instruction *, std::int64_t> neighbours;
   /// A load that repeats an earlier one of the same iteration takes that one's value, and is not made again.
   llvm::DenseMap<const llvm::Instruction *, llvm::Instruction *> repeats;
 };
@@ -30,8 +33,5 @@ struct Reloads {
 /// The nest must be in simplified and LCSSA form.
 Reloads findReloads(llvm::Loop &nest, const llvm::LoopInfo &loops, const llvm::DominatorTree &dominators,
                     llvm::AAResults &aliases);
-
-/// LLVM takes a reference to be valid throughout its function, although the function may delete the object.
-bool mayBeFreedBefore(const llvm::Value &pointer, const llvm::Loop &nest);
 
 } // namespace looptune

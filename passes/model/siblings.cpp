@@ -9,7 +9,7 @@ namespace looptune {
 namespace {
 
 /// The first loop that is met after this one, within one iteration of the loop around them.
-Loop *nextOf(const Loop &loop, const LoopInfo &loops) {
+Loop *followerOf(const Loop &loop, const LoopInfo &loops) {
   const Loop *parent = loop.getParentLoop();
   SetVector<BasicBlock *> reached;
   if (BasicBlock *exit = loop.getUniqueExitBlock())
@@ -29,7 +29,7 @@ Loop *nextOf(const Loop &loop, const LoopInfo &loops) {
 std::vector<Loop *> siblingsFrom(Loop &first, std::size_t count, const LoopInfo &loops) {
   std::vector<Loop *> siblings;
   for (Loop *each = &first; each && siblings.size() < count && !is_contained(siblings, each);
-       each = nextOf(*each, loops))
+       each = followerOf(*each, loops))
     siblings.push_back(each);
   return siblings;
 }

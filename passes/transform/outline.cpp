@@ -1,10 +1,13 @@
 #include "passes/transform/outline.h"
 
+#include "passes/model/readable.h"
+
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
@@ -145,6 +148,11 @@ void Outliner::run(BasicBlock &preheader, FunctionAnalysisManager &analyses, Exi
         AttrBuilder(
             owner.getContext(),
             factsOf(*parameter, analyses.getResult<ScalarEvolutionAnalysis>(owner), owner.getDataLayout())));
+    if (const std::optional<std::int64_t> offset =
+            argument.getType()->isPointerTy()
+                ? readableOffsetOf(*parameter, nest_, analyses.getResult<DominatorTreeAnalysis>(owner))
+                : std::nullopt)
+      argument.addAttr(Attribute::get(owner.getContext(), readableAttribute, std::to_string(*offset)));
   }
   copies_[nest_.getLoopPreheader()] = &preheader;
   IRBuilder<> ir(&preheader);

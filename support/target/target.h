@@ -61,6 +61,7 @@ struct Target {
   struct FloatState {
     /// Denormals as zero, the rounding mode and flush to zero. All are 0 by default.
     unsigned modeBits;
+    unsigned roundingBits;
     /// Invalid, denormal, divide-by-zero, overflow and underflow, and the bits that mask their traps.
     unsigned flagBits;
     unsigned maskBits;

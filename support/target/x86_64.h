@@ -69,7 +69,7 @@ constexpr Target hostTarget{
     .spinHint = 0x90F3,
     .arithmeticOf = x86_64::arithmeticOf,
     .features = {"+sse2", "+avx", "+avx2", "+avx512f", x86_64::fusingFeatures, x86_64::preferences},
-    .floatState = {0xE040, 0x1F, 0xF80, "llvm.x86.sse.stmxcsr", "llvm.x86.sse.ldmxcsr"},
+    .floatState = {0xE040, 0x6000, 0x1F, 0xF80, "llvm.x86.sse.stmxcsr", "llvm.x86.sse.ldmxcsr"},
     .assembly = {x86_64::levelProbe, "movl $$1, %eax\ncpuid\nmovl %eax, $0",
                  "=&{si},~{ax},~{bx},~{cx},~{dx},~{di},~{flags}", "=x,0", "={st},0"},
     .models = {"model name", "cpu family", "model", 0x0FFF0FF0, x86_64::signatureOf}};

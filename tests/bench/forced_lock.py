@@ -20,7 +20,7 @@ from random import Random
 LLVM_KINDS = ("vectorize", "interleave", "unroll", "unroll_and_jam", "distribute")
 GUARD_KINDS = ("guard", "guard_value", "guard_cpu")
 NEST_KINDS = ("outer_vectorize", "outer_jam", "outer_split", "outer_interchange", "outer_tile", "outer_schedule", "outer_fuse", "outer_interior",
-              "outer_choose_loads", "outer_skew", "search_vectorize")
+              "outer_choose_loads", "outer_skew", "outer_time_tile", "outer_prefetch", "search_vectorize")
 KINDS = LLVM_KINDS + GUARD_KINDS + NEST_KINDS
 NEST_CLAUSE = re.compile(rf"({'|'.join(NEST_KINDS)})\(\w+\)")
 
@@ -105,13 +105,16 @@ def nest_clauses(random: Random, kind: str, nest: Loop) -> Hints:
         return {each: f"{'outer_choose_loads(enable)' * (kind == 'outer_choose_loads')} outer_vectorize({pick([2, 4, 8, 16])})" for each in nest.preorder() if not each.inner}
     if kind == "outer_interior":
         return {pick(list(nest.preorder())): f"outer_interior(enable) {pick(['', 'outer_vectorize(4)'])}"}
+    if kind == "outer_prefetch":
+        return {each: f"outer_prefetch({pick([2, 4, 16])})" for each in nest.preorder() if not each.inner}
     if kind == "outer_schedule":
         return {nest: "outer_schedule(polly)"}
     # A loop with none inside may get some by inlining.
     loop = pick([each for each in nest.preorder() if each.inner] or [nest])
     lanes, jam = f"outer_vectorize({pick([2, 4, 4, 8, 16])})", f"outer_jam({pick([2, 3, 4])})"
     clauses = {loop: {"outer_vectorize": lanes, "outer_jam": jam, "outer_split": f"{pick([lanes, jam])} outer_split(enable)",
-                      "outer_skew": f"outer_skew({pick([2, 2, 3])})", "outer_interchange": "outer_interchange(enable)", "outer_tile": f"outer_tile({pick([2, 3, 4, 16])})"}[kind]}
+                      "outer_skew": f"outer_skew({pick([2, 2, 3])})", "outer_time_tile": f"outer_time_tile({pick([2, 4])})",
+                      "outer_interchange": "outer_interchange(enable)", "outer_tile": f"outer_tile({pick([2, 3, 4, 16])})"}[kind]}
     if loop is not nest and random.random() < 0.3:
         clauses[nest] = pick(["outer_jam(2)", "outer_tile(4)"])
     return clauses

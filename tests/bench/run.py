@@ -22,6 +22,7 @@ import kills
 import languages
 import nests
 import programs
+import vector_libm
 from harness import descendants, fresh_looptune, kernels_in, output_of
 
 
@@ -133,6 +134,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "guards": guards.run,
     "nests": nests.run,
     "exactness": exactness.run,
+    "libm": vector_libm.run,
     "false-wins": false_wins,
     "planted": planted,
     "scaling": scaling,

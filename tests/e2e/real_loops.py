@@ -203,3 +203,106 @@ class Callees(Real):
     def function(self, name):
         head = f"__attribute__((noinline)) static int callee_{name}(T *to, const T *from, int n, int m)"
         return f"{head};\n{super().function(name)}{head} {{ {self.callee} }}\n".replace("CALLEE", f"callee_{name}").replace("T ", self.output + " ")
+
+
+class Libm(Real):
+    """Calls that fail in different ways, under conditions and in inner loops."""
+
+    types = ("float", "double")
+
+    def write(self):
+        suffix = "" if self.output == "double" else "f"
+        argument = lambda: self.pick("x", "x", "bytes[i] * 0.3f", "(bytes[i] - 9) / 7.0f", "shorts[i] * 0.05f", "x - 2")
+        call = lambda: self.pick(*(f"{name}{suffix}({argument()})" for name in ("exp", "log", "sin", "cos", "sqrt", "tan")),
+                                 f"pow{suffix}({argument()}, {self.pick(argument(), '1.4f', '-3')})")
+        step = lambda: self.pick(f"x = {call()};", f"x += {call()};", f"if ({self.test()}) x = {call()};", f"total += {call()};")
+        body = f"{self.output} x = in[i]; {step()} {self.pick('', step())} {self.pick('', '', step())}"
+        inner = self.pick("", "", f"for (int j = 0; j < {self.pick('m', '(bytes[i] & 3)')}; j++) x = {call()} + j;")
+        self.text = (f"{self.declarations()} {self.output} total = 0; {self.head('i', 'n')} {{ {body} {inner} out[i] = {'x' if self.real else 'x > 1'}; }} "
+                     "sum = total > 5;")
+        self.hints = [f"guard(libm) guard(no_overlap) {self.pick('guard_cpu(3)', 'guard_cpu(4)', '')} {self.lanes()}", *[""] * bool(inner)]
+
+
+class Fields(Real):
+    """Pointers and sizes that are loaded only under a condition on the data."""
+
+    def write(self):
+        job = self.pick("p", "p", "p->next")
+        to, source = f"(({self.output} *){job}->out)", f"(({self.output} *){job}->in)"
+        test = self.pick(self.test(), "bytes[i] == 199", "bytes[i] > 250", f"{source}[i] > 20")
+        work = self.pick(f"{to}[i] += in[i];", f"{to}[i] = {source}[i + {job}->k];", f"out[i] = {job}->k;", f"{to}[i] = {job}->next->m;", f"{to}[0] += {source}[i];")
+        self.text = f"{self.declarations()} {self.head('i', self.pick('n', f'{job}->n'))} {{ {self.pick('', '', 'out[i] = 3;')} if ({test}) {work} }}"
+        self.hints = [f"guard(no_overlap) {self.pick('', 'guard_cpu(3)')} {self.pick(self.lanes(), self.lanes(), '')}"]
+
+
+class Remainders(Real):
+    """Loops whose last group is partial, which with AVX-512 runs under a mask."""
+
+    def write(self):
+        at = self.pick("i", "i", "n - 1 - (long)i")
+        work = lambda: self.pick(f"x += in[{at}] * in[k];", f"x = x / (in[{at}] + 1);", "sum += bytes[i] > 20;", "sum ^= shorts[i];", "most = most > bytes[i] ? most : bytes[i];",
+                                 f"if ({self.test()}) x *= x;", "x = 100 / (bytes[i] + k);")
+        inner = self.pick("", f"for (int j = 0; j < {self.pick('m', 'm', '(bytes[i] & 3)')}; j++) x += in[j * n + i] * in[j];")
+        self.text = (f"{self.declarations()} int most = 0; {self.head('i', 'n')} {{ {self.output} x = in[i]; {work()} {inner} {work()} "
+                     f"{self.pick('', '', f'if ({self.test()})')} out[{at}] = x; }} sum += most;")
+        self.hints = [f"guard(no_overlap) {self.pick('guard_cpu(4)', 'guard_cpu(4)', '')} {self.lanes()}", *[""] * bool(inner)]
+
+
+class Tables(Real):
+    """Indices from a constant table, of which two may be equal."""
+
+    def write(self):
+        entries = self.random.sample(range(-8, 48), 40)
+        if self.random.random() < 0.5:
+            entries[self.pick(1, 2, 3)] = entries[0]
+        at = self.pick("table[i]", "table[i]", "table[i + 1]", "table[i / 2]", "table[i] / 2", "2 * table[i]", "(unsigned char)(table[i] * 64)")
+        self.text = (f"static const {self.pick('signed char', 'short', 'int')} table[] = {{{', '.join(map(str, entries))}}}; "
+                     f"for (int i = 0; i < (n & 31); i++) out[{at}] = out[{self.pick(at, at, 'table[i + 1]')}] * 3 + in[{self.pick('i', at)}];")
+        self.hints = [f"{self.guards()} {self.lanes()}"]
+
+
+class ShiftRegisters(Real):
+    """Filters that move their state along with `memmove`."""
+
+    def write(self):
+        state = self.pick("out + 50", "in + 3", "own")
+        move = self.pick("state + 1, state, 3 * sizeof *state", "state, state + 1, 3 * sizeof *state", "state + 2, state, 8", "state + 1, state, k * sizeof *state")
+        self.text = (f"{self.output} own[8] = {{in[0], in[1]}}, *state = {state}; {self.head('i', 'n')} "
+                     f"{{ out[i] = state[0] = in[i] + state[1] / 2 - state[3]; __builtin_memmove({move}); }} sum = state[2] > 9;")
+        self.hints = [f"{self.guards()} {self.pick('', 'guard_value(count0=4, count1=4)', 'unroll_count(2)')}"]
+
+
+class Fetches(Real):
+    """Indices that lead far away, which stores may change, and bisections."""
+
+    types = ("unsigned", "unsigned", "float")
+
+    def write(self):
+        if self.random.random() < 0.2:
+            self.text = ("long low = 0, high = n; while (high - low > 1) { long middle = low + (high - low) / 2; "
+                         f"if (in[middle] {self.pick('>', '<')} in[k]) high = middle; else low = middle; }} sum = low;")
+        else:
+            near, far = "(words[i] & 63)", self.pick("words[i] / (words[i] & 1)", "words[i]")
+            at = lambda: self.pick(near, near, f"(words[{near}] & 63)", f"(words[i] < 64 ? words[{far}] & 63 : 5)", f"(k == 4 ? {near} : words[i + 1] % 50)")
+            work = lambda: self.pick(f"out[{at()}] += 1;", f"sum += in[{at()}] > 9;", f"if ({self.test()}) out[i] = in[{at()}];", "words[i + 1] &= 31;",
+                                     f"{{ words[i + 1] = 7; if (i > 0) sum += words[words[{near}] & 63] > words[words[i] % 64]; }}", "if (in[i] == 199) break;",
+                                     "{ sum += i > 0 ? in[words[words[i]] & 63] > 9 : 0; words[i + 1] = i & 31; }")
+            self.text = f"{self.declarations()} unsigned *words = from; {self.head('i', 'n')} {{ {work()} {self.pick('', work())} }}"
+            self.input = "unsigned"
+        self.hints = [f"{self.guards()} outer_prefetch({self.pick(2, 4, 16)})"]
+
+
+class TimeSteps(Real):
+    """Stencils over time, whose sweeps reach any number of rows up and down."""
+
+    def write(self):
+        # The rows are so long that a strip has only a few.
+        row = self.pick(2048, 2048, 1024, 64) // {"double": 8, "unsigned short": 2, "unsigned char": 1}.get(self.output, 4)
+        columns = self.pick("k", "k", "3")
+        near = lambda array: f"{array}[((long)i + {self.pick(-1, -1, 0, 1, 1, 2)}) * {row} + j + {self.pick(-1, 0, 1)}]"
+        sweep = lambda to, source: (f"for (int i = {self.pick(0, 0, 1)}; i < {self.pick('m', 'm', '(m - 1)')}; i++) for (int j = 0; j < {columns}; j++) "
+                                    f"{to}[(long)i * {row} + j] = ({near(source)} + {near(self.pick(source, to))} + {self.pick('1', 't', 'in[0]')}) / 3;")
+        steps = self.pick([sweep("a", "b"), sweep("b", "a")], [sweep("a", "a")], [sweep("a", "b") + f"{self.output} *c = a; a = b; b = c;"])
+        self.text = (f"{self.output} *a = ({self.output} *)to - {row}, *b = {self.pick('a + 16', f'a + {row} + 16', 'from')}; "
+                     f"for (int t = 0; t < n; t++) {{ {' '.join(steps)} }} sum = a == b;")
+        self.hints = [f"{self.guards()} outer_time_tile({self.pick(2, 4, 8)})", *["", self.pick("", "", f"guard(enclosed) {self.lanes()}")] * len(steps)]

@@ -1,4 +1,4 @@
-"""Generated loops give the same memory, result and errno with guards and nest hints forced on.
+"""Generated loops give the same memory, result and errno, and raise no other flag, with guards and nest hints forced on.
 
 LOOPTUNE_GUARDED_LOOPS=10000 runs that many of each kind.
 """
@@ -13,7 +13,8 @@ from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
 from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Siblings, Tails, Triangles
-from real_loops import Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, JammedStages, Scans, Skews, Slides, Stages
+from real_loops import (Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, Fetches, Fields, JammedStages, Libm, Remainders, Scans, ShiftRegisters,
+                        Skews, Slides, Stages, Tables, TimeSteps)
 from support import INPUTS, Case
 
 sys.path.append(str(Path(__file__).parent.parent / "bench"))
@@ -38,7 +39,9 @@ class GuardedLoops(Case):
                                  *(f"-looptune-hint={at}={hint}" for at, hint in enumerate(hints) if hint.strip()))
         self.assertNotIn("invalid code", optimised.stderr, f"batch {name}")
         self.program("clang-22", *flags, "-w", "-Xclang", "-disable-llvm-passes", "-S", f"{source}.bc", "-o", f"{source}.s")
-        return re.findall(rf"(?ms)^{prefix}\d+:(.*?)^\.Lfunc_end", (self.folder / f"{source}.s").read_text(errors="replace"))
+        # A copy for another CPU is a function of its own.
+        parts = re.findall(rf"(?ms)^{prefix}(\d+)[.\w]*:(.*?)^\.Lfunc_end", (self.folder / f"{source}.s").read_text(errors="replace"))
+        return ["".join(code for number, code in parts if int(number) == at) for at in range(len(loops))]
 
     def build(self, name, loops, flags):
         """Returns how many loops took their hints. A copy alone changes the code too, so a nest hint counts only if it changes the copy."""
@@ -143,6 +146,27 @@ class GuardedLoops(Case):
 
     def test_no_inlined_callee_changes_anything(self):
         self.compare(Callees, 50, 1 / 3)
+
+    def test_no_libm_in_vectors_changes_anything(self):
+        self.compare(Libm, 150, 1 / 3)
+
+    def test_no_early_load_of_a_field_changes_anything(self):
+        self.compare(Fields, 100, 1 / 3)
+
+    def test_no_masked_remainder_changes_anything(self):
+        self.compare(Remainders, 100, 1 / 3)
+
+    def test_no_known_table_changes_anything(self):
+        self.compare(Tables, 50, 1 / 3)
+
+    def test_no_shift_register_changes_anything(self):
+        self.compare(ShiftRegisters, 50, 1 / 3)
+
+    def test_no_prefetch_changes_anything(self):
+        self.compare(Fetches, 100, 1 / 4)
+
+    def test_no_tile_of_time_steps_changes_anything(self):
+        self.compare(TimeSteps, 100, 1 / 4)
 
     def run_constants(self, number):
         """Returns the differences, and how many programs got other code."""

@@ -152,6 +152,9 @@ class RarerShapes(Forced):
             ("value_hoist.c", "-O2", 1, "guard_value(divisor0=1)"),
             ("overwritten.c", "-O2", 0, "guard_min_trips(1) unroll(disable)"),
             ("overwritten.c", "-O2", 0, "unroll_count(3)"),
+            ("last_row_only.c", "-O2 -march=x86-64-v3 -mtune=znver3", 1, "outer_vectorize(4)"),
+            ("same_places.c", "-O2 -march=x86-64-v3", 1, "unroll(disable)"),
+            ("last_lane_only.c", "-O2", 0, "unroll_count(2)"),
             ("stored_twice.c", "-O2", 0, "vectorize(disable)"),
             ("stored_in_ring.c", "-O2", 0, "unroll(disable)"),
             ("stored_after.c", "-O2", 0, "unroll(disable)"),
@@ -207,4 +210,5 @@ class RarerShapes(Forced):
             ("fold_by_branch.c", "-O2", 0, "unroll(full)"),
             ("fmin_folds.c", "-O2", 0, "unroll(full)"),
             ("peeled_tie.c", "-O3 -march=x86-64-v2", 0, "guard(no_overlap) guard(extremes) search_vectorize(8)"),
+            ("tie_in_fallback.c", "-O2 -march=x86-64-v3", 0, "guard_min_trips(2)"),
             ("fminl_zero.c", "-O2", 0, "guard(no_overlap)")])

@@ -1,8 +1,9 @@
-// Runs each pair of loops on the same inputs, and prints where memory, the result or errno differ. The arrays and
-// the struct slide past each other an element at a time, so every test of overlap passes, fails and just misses.
+// Runs each pair of loops on the same inputs, and prints where memory, the result, errno or a flag differ. The arrays
+// and the struct slide past each other an element at a time, so every test of overlap passes, fails and just misses.
 #include "guard_job.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,7 +28,7 @@ static void leave(int signal) {
 }
 
 struct Outcome {
-  int signal, error;
+  int signal, error, flags;
   long result;
 };
 
@@ -45,8 +46,10 @@ static struct Outcome run(Loop *loop, struct Input input, int ticks) {
   ticksLeft = ticks;
   if ((outcome.signal = sigsetjmp(escape, 0)) == 0) {
     errno = 0;
+    feclearexcept(FE_ALL_EXCEPT);
     outcome.result = loop(at(input.job), at(input.out), at(input.in), input.n, input.m, input.k);
     outcome.error = errno;
+    outcome.flags = fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
   }
   return outcome;
 }
@@ -76,10 +79,11 @@ static int differs(int index, struct Input input) {
   memcpy(expected, arena, Bytes);
   const struct Outcome guarded = run(pairs[index].guarded, input, 500);
   ++compared;
-  if (guarded.signal == 0 && guarded.result == plain.result && guarded.error == plain.error && isSameMemory(pairs[index]))
+  if (guarded.signal == 0 && guarded.result == plain.result && guarded.error == plain.error && (guarded.flags & ~plain.flags) == 0 &&
+      isSameMemory(pairs[index]))
     return 0;
-  printf("%d: n=%d m=%d k=%d out=%d in=%d job=%d: signal %d, result %ld for %ld, errno %d for %d\n", index, input.n, input.m, input.k,
-         input.out, input.in, input.job, guarded.signal, guarded.result, plain.result, guarded.error, plain.error);
+  printf("%d: n=%d m=%d k=%d out=%d in=%d job=%d: signal %d, result %ld for %ld, errno %d for %d, flags %d for %d\n", index, input.n, input.m, input.k,
+         input.out, input.in, input.job, guarded.signal, guarded.result, plain.result, guarded.error, plain.error, guarded.flags, plain.flags);
   return 1;
 }
 

@@ -102,17 +102,23 @@ SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const
       list.push_back(hint);
   for (unsigned rows = 4; rows <= std::min(trips, 8.0) && facts.offers(&Settings::skew); rows *= 2)
     list.push_back({.skew = rows});
+  if (constexpr unsigned ahead = 16; facts.offers(&Settings::prefetch) && hints.empty())
+    list.push_back({.prefetch = ahead});
   return list;
 }
 
 std::vector<NestHints> Schedules::withTiles(const NestHints &hints, unsigned loop, double score) const {
   std::vector<NestHints> all;
-  if (has(hints, &Settings::tile) || !context_.model(loop).may_be_tiled() ||
+  if (has(hints, &Settings::tile) || has(hints, &Settings::timeTile) ||
       context_.longestCall() / score <= tilesAboveSeconds)
     return all;
+  if (constexpr unsigned steps = 8;
+      context_.spaceOf(loop).loop.offers(&Settings::timeTile) && !hints.contains(loop))
+    all.push_back(changed(hints, loop, {.timeTile = steps}));
   // One for the second-level cache, which most widths and jams divide, and one for the first.
   for (Settings hint = hintIn(hints, loop); const unsigned size : {128, 32})
-    if (hint.tile = size; 3 * size <= context_.spaceOf(loop).loop.longestTrips)
+    if (hint.tile = size;
+        context_.model(loop).may_be_tiled() && 3 * size <= context_.spaceOf(loop).loop.longestTrips)
       all.push_back(changed(hints, loop, hint));
   return all;
 }

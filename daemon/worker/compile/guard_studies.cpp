@@ -103,11 +103,14 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   guards.set_callee(asText(offer.callee));
   if (!offer.callee.empty())
     model.add_guards("that its calls through a pointer go to " + asText(sourceName(offer.callee)));
-  guards.set_needs_copy(!offer.obstacle && needsCopyForVectors(loop));
+  guards.set_needs_copy(!offer.obstacle && (offer.hasSmallCopies || needsCopyForVectors(loop)));
   guards.set_countable(offer.countable);
   guards.set_calls_sqrt(offer.callsSqrt);
   if (offer.callsSqrt)
     model.add_guards("for negative square roots, so that errno is set after the loop");
+  guards.set_calls_libm(offer.callsLibm);
+  if (offer.callsLibm)
+    model.add_guards("that libm is glibc's and rounds to nearest, so that vectors can give its results");
   guards.set_has_extremes(offer.hasExtremes);
   if (offer.hasExtremes)
     model.add_guards("for NaNs, so that a maximum or minimum may be found in any order");

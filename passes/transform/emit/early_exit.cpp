@@ -114,7 +114,9 @@ private:
     Stepper stepper(ir_, variables_, loop_, declaresScopes(loop_));
     for (const PHINode &phi : loop_.getHeader()->phis())
       stepper.set(phi, phi.getIncomingValueForBlock(latch_));
-    stepper.repeat(count, [&] { stepper.writeIteration(false); })->setMetadata(LLVMContext::MD_loop, nullptr);
+    repeat(ir_, count, [&](Value *) {
+      stepper.writeIteration(false);
+    })->setMetadata(LLVMContext::MD_loop, nullptr);
     MapVector<PHINode *, Value *> reached;
     for (PHINode &phi : loop_.getHeader()->phis())
       reached[&phi] = stepper.get(phi);
@@ -218,23 +220,17 @@ private:
   /// skip that raises a flag is undone: the loop then runs those iterations itself, and raises what it
   /// should.
   Value *skipWithoutFlags(Value *next, Value *end) {
-    IRBuilder<> start(&function_.getEntryBlock().front());
-    Value *before = start.CreateAlloca(ir_.getInt32Ty());
-    Value *after = start.CreateAlloca(ir_.getInt32Ty());
-    const auto saveState = [&](Value *place) {
-      ir_.CreateIntrinsic(Intrinsic::lookupIntrinsicID(hostTarget.floatState.save), place);
-      return ir_.CreateLoad(ir_.getInt32Ty(), place);
-    };
-    Value *state = saveState(before);
+    LoadInst *state = readFloatState(ir_);
     Value *mayTrap = ir_.CreateIsNotNull(ir_.CreateAnd(ir_.CreateNot(state), hostTarget.floatState.maskBits));
     Value *first = skip(next, ir_.CreateSelect(mayTrap, next, end));
     Value *raised = ir_.CreateIsNotNull(
-        ir_.CreateAnd(ir_.CreateXor(state, saveState(after)), hostTarget.floatState.flagBits));
+        ir_.CreateAnd(ir_.CreateXor(state, readFloatState(ir_)), hostTarget.floatState.flagBits));
     BasicBlock *undo = newBlock();
     BasicBlock *onward = newBlock();
     ir_.CreateCondBr(raised, undo, onward, MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
     ir_.SetInsertPoint(undo);
-    ir_.CreateIntrinsic(Intrinsic::lookupIntrinsicID(hostTarget.floatState.restore), before);
+    ir_.CreateIntrinsic(Intrinsic::lookupIntrinsicID(hostTarget.floatState.restore),
+                        state->getPointerOperand());
     ir_.CreateBr(onward);
     ir_.SetInsertPoint(onward);
     return ir_.CreateSelect(raised, next, first);

@@ -31,6 +31,8 @@ struct LaneGroup {
   bool isForRemainder = false;
   /// The number of the group's first iteration, as a 64-bit integer.
   llvm::Value *first = nullptr;
+  /// Of a group that may be partial: the lanes that run.
+  llvm::Value *mask = nullptr;
   /// For each reduction, the variables that hold its partial results: one vector, one count, or one for each
   /// iteration.
   std::vector<std::vector<llvm::AllocaInst *>> partials;

@@ -67,7 +67,7 @@ public:
     Value *limit = ir_.CreateSub(preamble_.trips, ir_.getInt64(mayEndEarly ? 0 : 1));
     Value *done = ir_.getInt64(0);
     for (const auto &[stage, isSafe] : zip(plan_.stages, preamble_.isSafe))
-      done = addStage(stage.size, isSafe, done, limit);
+      done = addStage(stage, isSafe, done, limit);
 
     for (const Progression &induction : preamble_.inductions)
       induction.phi->setIncomingValueForBlock(rest, induction.at(ir_, done));
@@ -110,11 +110,28 @@ private:
     }
   }
 
+  /// Fewer iterations than a whole group's are `left`, so their number fits a byte.
+  LaneGroup partialGroup(const VectorBody &body, Value *left) {
+    Value *numbers = ir_.CreateStepVector(FixedVectorType::get(ir_.getInt8Ty(), group_.size));
+    return {.model = model_,
+            .body = body,
+            .preamble = preamble_,
+            .loops = group_.loops,
+            .variables = variables_,
+            .size = group_.size,
+            .isForRemainder = true,
+            .first = group_.first,
+            .mask = ir_.CreateICmpULT(
+                numbers, ir_.CreateVectorSplat(group_.size, ir_.CreateTrunc(left, ir_.getInt8Ty()))),
+            .partials = group_.partials};
+  }
+
   /// Returns how many iterations are done after the stage.
-  Value *addStage(unsigned groupSize, Value *isSafe, Value *done, Value *limit) {
+  Value *addStage(const GroupedLoop::Stage &stage, Value *isSafe, Value *done, Value *limit) {
+    const unsigned groupSize = stage.size;
     Value *size = ir_.getInt64(groupSize);
     Value *left = ir_.CreateSelect(isSafe, ir_.CreateSub(limit, done), ir_.getInt64(0));
-    Value *end = ir_.CreateAdd(done, ir_.CreateMul(ir_.CreateUDiv(left, size), size));
+    Value *end = ir_.CreateAdd(done, stage.masked ? left : ir_.CreateMul(ir_.CreateUDiv(left, size), size));
     startPartials(groupSize);
     BasicBlock *body = BasicBlock::Create(ir_.getContext(), "", &function_, preamble_.header);
     BasicBlock *after = BasicBlock::Create(ir_.getContext(), "", &function_, preamble_.header);
@@ -126,10 +143,13 @@ private:
     group_.size = groupSize;
     group_.isForRemainder = groupSize < plan_.stages.front().size;
     group_.first = first;
-    (plan_.isJam ? writeJammed : writeVectors)(ir_, group_);
+    if (stage.masked)
+      writeVectors(ir_, partialGroup(*stage.masked, ir_.CreateSub(end, first)));
+    else
+      (plan_.isJam ? writeJammed : writeVectors)(ir_, group_);
     Value *next = ir_.CreateNUWAdd(first, size);
     first->addIncoming(next, ir_.GetInsertBlock());
-    ir_.CreateCondBr(ir_.CreateICmpEQ(next, end), after, body)
+    ir_.CreateCondBr(stage.masked ? ir_.CreateICmpUGE(next, end) : ir_.CreateICmpEQ(next, end), after, body)
         ->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
 
     ir_.SetInsertPoint(after);

@@ -3,8 +3,10 @@
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
 #include "support/llvm_release.h"
+#include "support/target/target.h"
 
 #include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -38,20 +40,56 @@ Value *laneNumbers(IRBuilder<> &ir, Value *first, unsigned count) {
                       ir.CreateStepVector(FixedVectorType::get(ir.getInt64Ty(), count)));
 }
 
-BranchInst *writeCountedLoop(IRBuilder<> &ir, Value *count, function_ref<void()> writeBody) {
+BranchInst *writeCountedLoop(IRBuilder<> &ir, Value *count, function_ref<void(Value *)> writeBody) {
   BasicBlock *before = ir.GetInsertBlock();
   BasicBlock *header = BasicBlock::Create(ir.getContext(), "", before->getParent(), before->getNextNode());
   BasicBlock *after = BasicBlock::Create(ir.getContext(), "", before->getParent(), header->getNextNode());
   ir.CreateBr(header);
   ir.SetInsertPoint(header);
   PHINode *done = ir.CreatePHI(ir.getInt64Ty(), 2);
-  writeBody();
+  writeBody(done);
   Value *next = ir.CreateNUWAdd(done, ir.getInt64(1));
   done->addIncoming(ir.getInt64(0), before);
   done->addIncoming(next, ir.GetInsertBlock());
   BranchInst *latch = ir.CreateCondBr(ir.CreateICmpEQ(next, count), after, header);
   ir.SetInsertPoint(after);
   return latch;
+}
+
+BranchInst *repeat(IRBuilder<> &ir, Value *count, function_ref<void(Value *)> writeBody) {
+  Function *function = ir.GetInsertBlock()->getParent();
+  BasicBlock *inside = BasicBlock::Create(ir.getContext(), "", function);
+  BasicBlock *after = BasicBlock::Create(ir.getContext(), "", function);
+  ir.CreateCondBr(ir.CreateIsNull(count), after, inside);
+  ir.SetInsertPoint(inside);
+  BranchInst *latch = writeCountedLoop(ir, count, writeBody);
+  latch->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir.getContext()));
+  ir.CreateBr(after);
+  ir.SetInsertPoint(after);
+  return latch;
+}
+
+void cutDownTo(const Part &part, ArrayRef<BasicBlock *> blocks, function_ref<Value *(Value *)> copyOf) {
+  SmallVector<Instruction *> unneeded;
+  for (BasicBlock *block : blocks)
+    for (Instruction &instruction : *block)
+      if (!instruction.isTerminator() && !part.needed.contains(&instruction))
+        unneeded.push_back(cast<Instruction>(copyOf(&instruction)));
+  for (Instruction *instruction : unneeded) {
+    if (!instruction->use_empty())
+      instruction->replaceAllUsesWith(PoisonValue::get(instruction->getType()));
+    instruction->eraseFromParent();
+  }
+  for (const auto &[from, to] : part.shortcuts)
+    ReplaceInstWithInst(cast<BasicBlock>(copyOf(from))->getTerminator(),
+                        BranchInst::Create(cast<BasicBlock>(copyOf(to))));
+}
+
+LoadInst *readFloatState(IRBuilder<> &ir) {
+  Value *place =
+      IRBuilder<>(&ir.GetInsertBlock()->getParent()->getEntryBlock().front()).CreateAlloca(ir.getInt32Ty());
+  ir.CreateIntrinsic(Intrinsic::lookupIntrinsicID(hostTarget.floatState.save), place);
+  return ir.CreateLoad(ir.getInt32Ty(), place);
 }
 
 AllocaInst *Variables::make(Type *type) {

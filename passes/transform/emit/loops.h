@@ -1,7 +1,7 @@
 // What every writer of loops needs.
 #pragma once
 
-#include "passes/ir/llvm_fwd.h"
+#include "passes/transform/plan/parts.h"
 
 #include <llvm/Analysis/IVDescriptors.h>
 #include <llvm/IR/IRBuilder.h>
@@ -30,7 +30,17 @@ llvm::Value *laneNumbers(llvm::IRBuilder<> &ir, llvm::Value *first, unsigned cou
 /// Writes a loop that runs `count` times, which must be above 0, and leaves the builder after it. Returns its
 /// latch.
 llvm::BranchInst *writeCountedLoop(llvm::IRBuilder<> &ir, llvm::Value *count,
-                                   llvm::function_ref<void()> writeBody);
+                                   llvm::function_ref<void(llvm::Value *number)> writeBody);
+/// The same for a count that may be 0. LLVM is to leave the loop alone.
+llvm::BranchInst *repeat(llvm::IRBuilder<> &ir, llvm::Value *count,
+                         llvm::function_ref<void(llvm::Value *number)> writeBody);
+
+/// Leaves only the part in a copy of the nest's `blocks`. Some blocks may be unreachable afterwards.
+void cutDownTo(const Part &part, llvm::ArrayRef<llvm::BasicBlock *> blocks,
+               llvm::function_ref<llvm::Value *(llvm::Value *)> copyOf);
+
+/// Reads the floating-point modes and flags, through a variable of its own.
+llvm::LoadInst *readFloatState(llvm::IRBuilder<> &ir);
 
 /// Variables that become registers once the code that uses them is complete.
 class Variables {

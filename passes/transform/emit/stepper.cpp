@@ -64,20 +64,6 @@ void Stepper::writeIteration(ValueToValueMapTy &copies, bool keepsHints) {
     set(phi, copyIn(copies, phi.getIncomingValueForBlock(loop_.getLoopLatch())));
 }
 
-BranchInst *Stepper::repeat(Value *count, function_ref<void()> writeBody) {
-  Function *function = ir_.GetInsertBlock()->getParent();
-  BasicBlock *inside = BasicBlock::Create(ir_.getContext(), "", function);
-  BasicBlock *after = BasicBlock::Create(ir_.getContext(), "", function);
-  ir_.CreateCondBr(ir_.CreateIsNull(count), after, inside);
-  ir_.SetInsertPoint(inside);
-  BranchInst *latch = writeCountedLoop(ir_, count, writeBody);
-  latch->setMetadata(LLVMContext::MD_loop, untouchedLoopId(ir_.getContext()));
-  latch->setDebugLoc(loop_.getLoopLatch()->getTerminator()->getDebugLoc());
-  ir_.CreateBr(after);
-  ir_.SetInsertPoint(after);
-  return latch;
-}
-
 void runAhead(IRBuilder<> &ir, Loop &loop, Stepper &stepper, Value *trips,
               function_ref<Value *(Value *)> write) {
   BasicBlock *before = loop.getLoopPreheader();
@@ -87,6 +73,7 @@ void runAhead(IRBuilder<> &ir, Loop &loop, Stepper &stepper, Value *trips,
   stepper.start();
   before->getTerminator()->eraseFromParent();
   ir.SetInsertPoint(before);
+  ir.SetCurrentDebugLocation(loop.getLoopLatch()->getTerminator()->getDebugLoc());
   // Any result is the last iteration's, which the original must then run.
   const bool mayEnd = exit->phis().empty();
   Value *done = write(mayEnd ? trips : ir.CreateSub(trips, ir.getInt64(1)));

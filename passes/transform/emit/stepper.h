@@ -28,8 +28,6 @@ public:
     llvm::ValueToValueMapTy copies;
     writeIteration(copies, keepsHints);
   }
-  /// Writes a loop of `count` iterations, which may be 0, and returns its latch. LLVM is to leave it alone.
-  llvm::BranchInst *repeat(llvm::Value *count, llvm::function_ref<void()> writeBody);
 
   /// What stands for the values from outside the loop, where they are not themselves.
   llvm::ValueToValueMapTy outside;

@@ -16,23 +16,6 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-/// Leaves only the part in a copy of the nest's `blocks`. Some blocks may be unreachable afterwards.
-void cutDownTo(const Part &part, ArrayRef<BasicBlock *> blocks, function_ref<Value *(Value *)> copyOf) {
-  SmallVector<Instruction *> unneeded;
-  for (BasicBlock *block : blocks)
-    for (Instruction &instruction : *block)
-      if (!instruction.isTerminator() && !part.needed.contains(&instruction))
-        unneeded.push_back(cast<Instruction>(copyOf(&instruction)));
-  for (Instruction *instruction : unneeded) {
-    if (!instruction->use_empty())
-      instruction->replaceAllUsesWith(PoisonValue::get(instruction->getType()));
-    instruction->eraseFromParent();
-  }
-  for (const auto &[from, to] : part.shortcuts)
-    ReplaceInstWithInst(cast<BasicBlock>(copyOf(from))->getTerminator(),
-                        BranchInst::Create(cast<BasicBlock>(copyOf(to))));
-}
-
 class StripMiner {
 public:
   explicit StripMiner(const BandPlan &plan)

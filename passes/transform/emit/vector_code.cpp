@@ -1,5 +1,7 @@
 #include "passes/transform/emit/vector_code.h"
 
+#include "passes/calls/calls.h"
+#include "passes/calls/vector_math.h"
 #include "passes/transform/flags/opaque.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -123,7 +125,10 @@ Value *VectorCode::writeLanes(Instruction &instruction, Value *mask) {
                                                    : repeat(instruction);
   case Form::Replicate:
   case Form::LaneByLane:
-    return mask ? callWhere(mask, instruction) : repeat(instruction);
+    return mask ? callWhere(mask, instruction, Constant::getNullValue(vectorType(instruction.getType())))
+                : repeat(instruction);
+  case Form::Math:
+    return computeMath(cast<CallInst>(instruction), mask);
   case Form::Widen:
   case Form::Uniform:
     break;
@@ -146,7 +151,28 @@ Value *VectorCode::widen(Instruction &instruction, Value *mask) {
   return copy;
 }
 
-Value *VectorCode::writeForOneLane(Instruction &instruction, LaneReader valueIn) {
+void VectorCode::startGroup() {
+  if (body_.ordersErrno)
+    ir_.CreateStore(ir_.getInt64(0), failedLane_ = variables_.make(ir_.getInt64Ty()));
+}
+
+/// Each lane makes its calls in their order. So a value of errno stands unless a later lane has set one.
+Value *VectorCode::callInOrderOfErrno(Instruction &call, Value *lane, LaneReader valueIn) {
+  Value *place = writeErrnoAddress(ir_);
+  Value *before = ir_.CreateLoad(ir_.getInt32Ty(), place);
+  ir_.CreateStore(ir_.getInt32(0), place);
+  Value *result = copyWith(call, valueIn);
+  Value *set = ir_.CreateLoad(ir_.getInt32Ty(), place);
+  Value *latest = load(failedLane_);
+  Value *stands = ir_.CreateAnd(ir_.CreateIsNotNull(set), ir_.CreateICmpUGE(lane, latest));
+  ir_.CreateStore(ir_.CreateSelect(stands, set, before), place);
+  ir_.CreateStore(ir_.CreateSelect(stands, lane, latest), failedLane_);
+  return result;
+}
+
+Value *VectorCode::writeForOneLane(Instruction &instruction, Value *lane, LaneReader valueIn) {
+  if (failedLane_ && isa<CallInst>(instruction) && instruction.mayWriteToMemory())
+    return callInOrderOfErrno(instruction, lane, valueIn);
   if (!isPartOfCall(instruction))
     return copyWith(instruction, valueIn);
   Value *whole = copyWith(*cast<Instruction>(instruction.getOperand(0)), valueIn);
@@ -156,8 +182,8 @@ Value *VectorCode::writeForOneLane(Instruction &instruction, LaneReader valueIn)
 Value *VectorCode::repeat(Instruction &instruction) {
   Value *result = isa<StoreInst>(instruction) ? nullptr : PoisonValue::get(vectorType(instruction.getType()));
   for (unsigned lane = 0; lane < width_; ++lane) {
-    Value *one =
-        writeForOneLane(instruction, [&](Value *operand) { return inLane(instruction, operand, lane); });
+    Value *one = writeForOneLane(instruction, ir_.getInt64(lane),
+                                 [&](Value *operand) { return inLane(instruction, operand, lane); });
     result = result ? ir_.CreateInsertElement(result, one, lane) : nullptr;
   }
   return result;
@@ -204,11 +230,19 @@ void VectorCode::forEachLane(Value *mask, function_ref<void(Value *, LaneReader)
   ir_.SetInsertPoint(after);
 }
 
-Value *VectorCode::callWhere(Value *mask, Instruction &call) {
-  AllocaInst *results = spill(Constant::getNullValue(vectorType(call.getType())));
+Value *VectorCode::computeMath(CallInst &call, Value *mask) {
+  SmallVector<Value *, 2> arguments;
+  for (Value *argument : call.args())
+    arguments.push_back(vectorOf(argument));
+  const MathResult result = writeVectorMath(ir_, resolveCall(call).function, arguments);
+  return callWhere(mask ? ir_.CreateAnd(mask, result.isInDoubt) : result.isInDoubt, call, result.value);
+}
+
+Value *VectorCode::callWhere(Value *mask, Instruction &call, Value *others) {
+  AllocaInst *results = spill(others);
   Type *element = results->getAllocatedType()->getScalarType();
   forEachLane(mask, [&](Value *lane, LaneReader valueIn) {
-    Value *result = ir_.CreateZExt(writeForOneLane(call, valueIn), element);
+    Value *result = ir_.CreateZExt(writeForOneLane(call, lane, valueIn), element);
     ir_.CreateStore(result, ir_.CreateGEP(element, results, lane));
   });
   return ir_.CreateTrunc(ir_.CreateAlignedLoad(results->getAllocatedType(), results, results->getAlign()),

@@ -32,6 +32,7 @@ public:
   llvm::Value *scalarOf(llvm::Value *value);
   llvm::Value *vectorOf(llvm::Value *value);
 
+  void startGroup();
   /// The instruction is no phi and no branch. `mask` is null if all lanes run.
   void write(llvm::Instruction &instruction, llvm::Value *mask);
   /// Until the next call, which must come in the same block, what is written raises no floating-point flag in
@@ -56,8 +57,11 @@ private:
   llvm::Value *widenAccess(llvm::Instruction &access, LaneRecipe::Form form, llvm::Value *mask);
   /// Makes an access or a call for each lane in turn, with no mask.
   llvm::Value *repeat(llvm::Instruction &instruction);
-  llvm::Value *callWhere(llvm::Value *mask, llvm::Instruction &call);
-  llvm::Value *writeForOneLane(llvm::Instruction &instruction, LaneReader valueIn);
+  /// The lanes that the mask leaves out are those of `others`.
+  llvm::Value *callWhere(llvm::Value *mask, llvm::Instruction &call, llvm::Value *others);
+  llvm::Value *computeMath(llvm::CallInst &call, llvm::Value *mask);
+  llvm::Value *writeForOneLane(llvm::Instruction &instruction, llvm::Value *lane, LaneReader valueIn);
+  llvm::Value *callInOrderOfErrno(llvm::Instruction &call, llvm::Value *lane, LaneReader valueIn);
   /// A place in memory that holds the vector from now on.
   llvm::AllocaInst *spill(llvm::Value *vector);
   llvm::Value *inLane(llvm::Instruction &user, llvm::Value *operand, unsigned lane);
@@ -78,6 +82,8 @@ private:
   std::optional<unsigned> tripOfBlock_;
   /// For each row block, its vector in each trip, by rising address.
   llvm::DenseMap<const llvm::Instruction *, llvm::SmallVector<llvm::Value *>> columns_;
+  /// The last of the group's lanes that has set errno, or 0.
+  llvm::AllocaInst *failedLane_ = nullptr;
   std::optional<Silencer> silencer_;
   /// While there is a silencer: the vectors that it has seen.
   llvm::DenseMap<const llvm::Value *, llvm::Value *> inBlock_;

@@ -35,6 +35,9 @@ public:
         incoming_[&phi] = code_.newStorage(phi);
     }
     forget(loop_);
+    code_.startGroup();
+    if (group_.mask)
+      ir_.CreateStore(group_.mask, entries_[loop_.getHeader()].arriving);
     Value *numbers = laneNumbers(ir_, group_.first, group_.size);
     for (const Progression &induction : group_.preamble.inductions) {
       ir_.CreateStore(induction.at(ir_, group_.first), incoming_[induction.phi].scalar);
@@ -55,7 +58,9 @@ public:
     writeBody(loop_);
     ir_.SetCurrentDebugLocation(location);
     for (const auto &[reduction, parts] : zip(model.reductions, group_.partials)) {
-      Value *lanes = code_.vectorOf(nextOf(*reduction.phi));
+      Value *lanes = code_.vectorOf(nextOf(*reduction.phi, loop_));
+      if (group_.mask)
+        lanes = ir_.CreateSelect(group_.mask, lanes, startOf(reduction, code_.load(parts[0])));
       ir_.CreateStore(
           countsTruths(reduction) ? ir_.CreateAdd(code_.load(parts[0]), ir_.CreateAddReduce(lanes)) : lanes,
           parts[0]);
@@ -79,10 +84,6 @@ private:
   [[nodiscard]] bool isWrittenNow(Instruction &instruction) const {
     return timeOf(instruction) == LaneRecipe::Time::InPlace &&
            (!scan_ || scan_->ahead.contains(&instruction));
-  }
-
-  [[nodiscard]] Value *nextOf(const PHINode &phi) const {
-    return phi.getIncomingValueForBlock(loop_.getLoopLatch());
   }
 
   /// What the lanes of a reduction start the group with.
@@ -110,7 +111,7 @@ private:
     scan_ = &scan;
     writeBody(loop_);
     scan_ = nullptr;
-    Value *lanes = code_.vectorOf(nextOf(*scan.phi));
+    Value *lanes = code_.vectorOf(nextOf(*scan.phi, loop_));
     forget(loop_);
     AllocaInst *carried = group_.carried.lookup(scan.phi);
     Value *first = code_.load(carried);
@@ -248,7 +249,7 @@ private:
     Value *trips = group_.preamble.innerTrips.lookup(loop.getHeader());
     Value *blocks = ir_.CreateUDiv(trips, ir_.getInt64(size));
     onlyIf(ir_.CreateIsNotNull(blocks), [&] {
-      BranchInst *latch = writeCountedLoop(ir_, blocks, [&] {
+      BranchInst *latch = writeCountedLoop(ir_, blocks, [&](Value *) {
         for (unsigned trip = 0; trip < size; ++trip) {
           code_.setTripOfBlock(trip);
           forget(loop);
@@ -299,7 +300,8 @@ private:
     else if (mask && any_of(make_range(block.getFirstNonPHIIt(), std::prev(block.end())),
                             [&](const Instruction &each) {
                               return lanes_.varies(&each)
-                                         ? group_.body.recipes.at(&each).form == LaneRecipe::Form::Replicate
+                                         ? is_contained({LaneRecipe::Form::Replicate, LaneRecipe::Form::Math},
+                                                        group_.body.recipes.at(&each).form)
                                          : !isSafeToSpeculativelyExecute(&each) || mayRaiseFlag(each);
                             }))
       runs = ir_.CreateLogicalAnd(runs, ir_.CreateOrReduce(mask));

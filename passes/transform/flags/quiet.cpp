@@ -1,5 +1,6 @@
 #include "passes/transform/flags/quiet.h"
 
+#include "passes/exactness/dead_stores.h"
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/open_choices.h"
 #include "passes/ir/features.h"
@@ -8,7 +9,9 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/InstructionSimplify.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -183,6 +186,20 @@ void repeatUsedLane(Instruction &operation, const APInt &used) {
     replace(operation, ir.CreateShuffleVector(wide, createSequentialMask(0, count, 0)));
 }
 
+void repeatUsedLanes(Function &function) {
+  MapVector<Instruction *, APInt> operations = operationsWithUnusedLanes(function);
+  const DominatorTree dominators(function);
+  // The plain build moves what only its last iteration needs out of a loop, and a constrained operation
+  // stays.
+  for (const LoopInfo loops(dominators); const Loop *loop : loops.getLoopsInPreorder())
+    if (loop->isInnermost())
+      operations.remove_if([&, needed = neededIn(*loop)](const auto &each) {
+        return loop->contains(each.first) && !needed.contains(each.first);
+      });
+  for (const auto &[operation, used] : operations)
+    repeatUsedLane(*operation, used);
+}
+
 /// Shifts by at most 16 bits at a time, since 2^31 is invalid as an `int`.
 void shiftInSteps(Instruction &shift) {
   constexpr unsigned longestStep = 16;
@@ -264,8 +281,7 @@ void quietenCopies(Module &module, FunctionAnalysisManager &analyses) {
     if (function.hasFnAttribute(quietAttribute)) {
       function.removeFnAttr(quietAttribute);
       liftVeils(function);
-      for (const auto &[operation, used] : operationsWithUnusedLanes(function))
-        repeatUsedLane(*operation, used);
+      repeatUsedLanes(function);
       quietenShifts(function);
       clearUnloadedLanes(function);
       widenByteDivisions(function);

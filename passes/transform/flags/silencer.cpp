@@ -33,9 +33,10 @@ MutableArrayRef<Use> operandsThatPassNan(Instruction &instruction) {
 } // namespace
 
 void Silencer::giveNan(Instruction &operation, MutableArrayRef<Use> operands) {
-  // A phi may be a sum, whose chain should stay short.
+  // A phi may be a sum, whose chain should stay short. A number that all lanes share needs no register.
   const auto rank = [&](const Use &use) {
-    return std::tuple(replacements_.contains(use), !isa<Constant>(use), !isa<PHINode>(use));
+    return std::tuple(replacements_.contains(use), !isa<Constant>(use), !isa<PHINode>(use),
+                      !isa<ShuffleVectorInst>(use));
   };
   Value *chosen =
       *max_element(operands, [&](const Use &one, const Use &other) { return rank(one) < rank(other); });

@@ -1,5 +1,6 @@
 #include "passes/ir/features.h"
 #include "passes/model/float_order.h"
+#include "passes/transform/guard/probe.h"
 #include "passes/transform/guard/steps.h"
 #include "support/target/target.h"
 
@@ -8,10 +9,8 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/TargetSelect.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 using namespace llvm;
 
@@ -69,56 +68,15 @@ void keepUnfused(Function &function) {
   }
 }
 
-/// A function that runs `assembly`, stores its result in `cache` and returns it. Threads that race store one
-/// value.
-Function *probeInto(GlobalVariable &cache, const char *assembly, const Function &user) {
-  const std::string name = cache.getName().str() + ".find";
-  Module &module = *cache.getParent();
-  if (Function *known = module.getFunction(name))
-    return known;
+/// What `assembly` says of the CPU.
+Value *askCpu(const NestCopy &copy, const char *name, const char *assembly) {
   // flang and many JITs do not load the parser that inline assembly needs.
   InitializeNativeTargetAsmParser();
-  IRBuilder<> ir(module.getContext());
-  FunctionType *type = FunctionType::get(ir.getInt32Ty(), false);
-  Function *probe = Function::Create(type, GlobalValue::InternalLinkage, name, module);
   // Its callers then need to save no register on their fast path.
-  probe->setCallingConv(CallingConv::PreserveAll);
-  probe->setUWTableKind(user.getUWTableKind());
-  for (const auto kind : {Attribute::NoInline, Attribute::Cold, Attribute::NoUnwind, Attribute::WillReturn})
-    probe->addFnAttr(kind);
-  probe->addFnAttr("target-cpu", hostTarget.baseline);
-  ir.SetInsertPoint(BasicBlock::Create(module.getContext(), "", probe));
-  Value *found = ir.CreateCall(InlineAsm::get(type, assembly, hostTarget.assembly.probeConstraints, true));
-  ir.CreateStore(found, &cache)->setAtomic(AtomicOrdering::Monotonic);
-  ir.CreateRet(found);
-  return probe;
-}
-
-/// What `assembly` says of the CPU, which is never 0. It runs once, and a variable of the module's keeps its
-/// result.
-Value *askCpu(const NestCopy &copy, const char *name, const char *assembly) {
-  Function &owner = *copy.original().getHeader()->getParent();
-  owner.setMemoryEffects(owner.getMemoryEffects() | MemoryEffects(IRMemLocation::Other, ModRefInfo::ModRef));
-  Module &module = *copy.function().getParent();
-  IRBuilder<> ir(copy.endOf(NestCopy::Last));
-  GlobalVariable *cache = module.getOrInsertGlobal(name, ir.getInt32Ty(), [&] {
-    return new GlobalVariable(module, ir.getInt32Ty(), false, GlobalValue::InternalLinkage, ir.getInt32(0),
-                              name);
+  return askOnce(copy, name, CallingConv::PreserveAll, [&](IRBuilder<> &ir) {
+    return ir.CreateCall(InlineAsm::get(FunctionType::get(ir.getInt32Ty(), false), assembly,
+                                        hostTarget.assembly.probeConstraints, true));
   });
-  LoadInst *cached = ir.CreateLoad(ir.getInt32Ty(), cache);
-  cached->setAtomic(AtomicOrdering::Monotonic);
-  const DebugLoc location = ir.getCurrentDebugLocation();
-  ir.SetInsertPoint(SplitBlockAndInsertIfThen(ir.CreateIsNull(cached), copy.endOf(NestCopy::Last), false,
-                                              MDBuilder(ir.getContext()).createUnlikelyBranchWeights()));
-  ir.SetCurrentDebugLocation(location);
-  CallInst *found = ir.CreateCall(probeInto(*cache, assembly, copy.function()));
-  found->setCallingConv(CallingConv::PreserveAll);
-  ir.SetInsertPoint(copy.endOf(NestCopy::Last));
-  PHINode *known = ir.CreatePHI(ir.getInt32Ty(), 2);
-  known->addIncoming(cached, cached->getParent());
-  known->addIncoming(found, found->getParent());
-  copy.forgetAnalyses();
-  return known;
 }
 
 } // namespace

@@ -1,11 +1,13 @@
 #include "passes/transform/guard/guards.h"
 
+#include "passes/calls/resolver.h"
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/exactness/wrap_fault.h"
 #include "passes/hint/growth.h"
 #include "passes/ir/attach.h"
+#include "passes/ir/features.h"
 #include "passes/ir/metadata.h"
 #include "passes/model/float_order.h"
 #include "passes/source/source_names.h"
@@ -15,6 +17,7 @@
 #include "passes/transform/guard/rounding.h"
 #include "passes/transform/region/canonical.h"
 #include "passes/transform/region/enclosure.h"
+#include "passes/transform/region/small_copies.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -241,6 +244,8 @@ private:
       return obstacle;
     if (!values.empty())
       requireValues(copy, loads, values);
+    if (spellOutSmallCopies(copy.function()))
+      copy.forgetAnalyses();
     if (guards.checksPass)
       requireChecksPass(copy);
     if (!passHintsToCopy(copy))
@@ -284,7 +289,10 @@ private:
     return true;
   }
 
-  Obstacle tune(const NestCopy &copy, const Settings &guards) {
+  /// `knownLibm` is as knownLibmAttribute.
+  Obstacle tune(const NestCopy &copy, const Settings &guards, const std::string &knownLibm) {
+    if (!knownLibm.empty() && fuses(copy.function()))
+      copy.function().addFnAttr(knownLibmAttribute, knownLibm);
     const bool mayFail = copy.hasTests() || guards.cpuLevel > 0;
     if (guards.extremesAsBits)
       keepExtremesAsBits(copy);
@@ -326,6 +334,9 @@ private:
   }
 
   Obstacle finish(NestCopy &copy, const Settings &guards) {
+    const std::string knownLibm = guards.knownLibm ? libmNamesIn(copy.nest()) : "";
+    if (!knownLibm.empty())
+      requireKnownLibm(copy);
     if (guards.cpuLevel > 0)
       requireLevel(copy, guards.cpuLevel);
     if (guards.cpuModel > 0)
@@ -344,7 +355,7 @@ private:
     if (searches)
       peelShortSearches(copy);
     if (guards.cpuLevel == 0 && !searches) {
-      if (Obstacle obstacle = tune(copy, guards))
+      if (Obstacle obstacle = tune(copy, guards, knownLibm))
         return obstacle;
     } else {
       // The tests stay in code for any CPU, so only the nest is copied again.
@@ -357,7 +368,7 @@ private:
       }
       // What the target can do is cached with the function, and no invalidation clears that.
       analyses_.clear(wide->function(), wide->function().getName());
-      if (Obstacle obstacle = tune(*wide, guards))
+      if (Obstacle obstacle = tune(*wide, guards, knownLibm))
         return obstacle;
       wide->install(NestCopy::Install::InsteadOfOriginal);
       // A search has its first iterations here.

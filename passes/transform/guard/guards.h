@@ -70,6 +70,8 @@ struct GuardOffer {
   MemoryPairs apart;
   std::map<Invariant, llvm::Value *> invariants;
   bool callsSqrt = false;
+  bool callsLibm = false;
+  bool hasSmallCopies = false;
   bool hasExtremes = false;
   bool hasChecks = false;
   /// All other guards need its calls to be inlined.

@@ -1,9 +1,12 @@
 // What guards could do for a nest, as found on a copy that is thrown away.
 #include "passes/calls/calls.h"
+#include "passes/calls/resolver.h"
 #include "passes/ir/catalog.h"
+#include "passes/ir/features.h"
 #include "passes/transform/guard/guards.h"
 #include "passes/transform/guard/rounding.h"
 #include "passes/transform/region/canonical.h"
+#include "passes/transform/region/small_copies.h"
 #include "support/target/target.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -39,6 +42,8 @@ std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyse
       offer.obstacle = NestCopy::obstacleIn(nest, analyses, {.callee = callee});
       break;
     }
+    offer.hasSmallCopies = spellOutSmallCopies(copy->function());
+    copy->forgetAnalyses();
     offer.hasChecks = requireChecksPass(*copy);
     if (!early || !requireNoOverlap(*copy, loads, offer.apart)) {
       offer.callee = callee;
@@ -91,6 +96,10 @@ GuardOffer examineGuards(Loop &nest, FunctionAnalysisManager &analyses) {
   for (const CpuLevel &level : reverse(hostTarget.levels))
     if (!obstacleToLevel(nest, level.number))
       offer.cpuLevels.push_back(level.number);
+  const std::string libmNames = libmNamesIn(copy->nest());
+  offer.callsLibm = !libmNames.empty() && (fuses(copy->function()) || !offer.cpuLevels.empty());
+  if (offer.callsLibm)
+    copy->function().addFnAttr(knownLibmAttribute, libmNames);
   if (offer.hasExtremes && !nest.isInnermost())
     keepExtremesAsBits(*copy);
   if (offer.callsSqrt)

@@ -1,3 +1,4 @@
+#include "passes/calls/calls.h"
 #include "passes/exactness/alias_tags.h"
 #include "passes/model/data_flow.h"
 #include "passes/model/ranges.h"
@@ -32,6 +33,18 @@ Value *harmlessAddress(Module &module) {
     zero->setAlignment(widest);
     return zero;
   });
+}
+
+/// Whether such a load lies in the page of the byte at this offset from its pointer, and that page is not the
+/// first.
+Value *sharesPage(IRBuilder<> &ir, const LoadInst &load, Value *pointer, std::int64_t offset) {
+  constexpr std::int64_t smallestPage = 4096;
+  const auto size = static_cast<std::int64_t>(load.getDataLayout().getTypeStoreSize(load.getType()));
+  Value *address = ir.CreateFreeze(ir.CreatePtrToInt(pointer, ir.getInt64Ty()));
+  Value *first = ir.CreateAdd(address, ir.getInt64(std::min<std::int64_t>(offset, 0)));
+  Value *last = ir.CreateAdd(address, ir.getInt64(std::max(offset, size - 1)));
+  return ir.CreateAnd(ir.CreateICmpULT(ir.CreateXor(first, last), ir.getInt64(smallestPage)),
+                      ir.CreateICmpUGE(first, ir.getInt64(smallestPage)));
 }
 
 /// Accesses at constant distances from one address. They reach from `first` to just before `end`.
@@ -210,13 +223,7 @@ private:
   }
 
   Range rangeOfErrno() {
-    FunctionCallee locate =
-        copy_.function().getParent()->getOrInsertFunction("__errno_location", ir_.getPtrTy());
-    CallInst *call = ir_.CreateCall(locate);
-    call->setDoesNotAccessMemory();
-    call->setDoesNotThrow();
-    call->addFnAttr(Attribute::WillReturn);
-    const Term low = Term::ofSigned(evolution_.getUnknown(call));
+    const Term low = Term::ofSigned(evolution_.getUnknown(writeErrnoAddress(ir_)));
     return {low, low + sizeof(int)};
   }
 
@@ -321,6 +328,12 @@ EarlyLoads hoistReloads(const NestCopy &copy) {
       made->dropUnknownNonDebugMetadata(
           {LLVMContext::MD_tbaa, LLVMContext::MD_alias_scope, LLVMContext::MD_noalias});
       const Reloads::Conditions conditions = reloads.conditions.lookup(load);
+      if (reloads.neighbours.contains(load)) {
+        Value *isReadable = sharesPage(ir, *load, made->getOperand(0), reloads.neighbours.at(load));
+        copy.require(NestCopy::Entry, isReadable);
+        made->setOperand(
+            0, ir.CreateSelect(isReadable, made->getOperand(0), harmlessAddress(*owner.getParent())));
+      }
       for (const auto &[condition, wanted] : reverse(conditions))
         made->setOperand(0, ir.CreateSelect(wanted ? earlyOf(condition) : ir.CreateNot(earlyOf(condition)),
                                             made->getOperand(0), harmlessAddress(*owner.getParent())));

@@ -73,6 +73,9 @@ Pins Pins::of(Loop &nest, const Ways *ways, bool links) {
     for (Instruction &each : *block)
       if (isa<FPMathOperator>(each) && each.hasAllowContract() && !isRelaxed(each))
         pins.contractible_.emplace_back(&each, ways->lookup(&each));
+  for (BasicBlock *block : nest.blocks())
+    copy_if(make_pointer_range(*block), std::back_inserter(pins.ties_),
+            [](const Instruction *each) { return mayTie(*each) && !isRelaxed(*each); });
   return pins;
 }
 
@@ -125,7 +128,9 @@ void Pins::pinIn(const NestCopy &copy) const {
 
 bool Pins::pinInOriginal() const {
   pin([](Instruction *each) { return each; });
-  return !multiplyAdds_.empty() || !contractible_.empty();
+  for (Instruction *each : ties_)
+    spellOutExtreme(*each);
+  return !multiplyAdds_.empty() || !contractible_.empty() || !ties_.empty();
 }
 
 } // namespace looptune

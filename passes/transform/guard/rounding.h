@@ -32,6 +32,8 @@ private:
   std::vector<llvm::Instruction *> multiplyAdds_;
   /// The nest's operations that the flags allow to be fused, with the ways that they go.
   std::vector<std::pair<llvm::Instruction *, Way>> contractible_;
+  /// Its minimums and maximums that may meet zeros of both signs.
+  std::vector<llvm::Instruction *> ties_;
   bool isSettled_ = true;
   bool links_ = false;
 };

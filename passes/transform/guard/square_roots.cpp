@@ -18,7 +18,7 @@ std::vector<CallInst *> squareRootsIn(const Loop &nest) {
   std::vector<CallInst *> roots;
   for (BasicBlock *block : nest.blocks())
     for (Instruction &instruction : *block)
-      if (resolveCall(instruction).isSquareRoot)
+      if (resolveCall(instruction).function == MathFunction::Sqrt)
         roots.push_back(cast<CallInst>(&instruction));
   return roots;
 }

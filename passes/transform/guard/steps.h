@@ -74,6 +74,14 @@ std::vector<llvm::CallInst *> squareRootsIn(const llvm::Loop &nest);
 Obstacle obstacleToLateErrno(const NestCopy &copy);
 void setErrnoLate(const NestCopy &copy);
 
+// libm: libm.cpp.
+
+/// The nest's functions that vectors can compute once their library is known, as knownLibmAttribute lists
+/// them.
+std::string libmNamesIn(const llvm::Loop &nest);
+/// Tests that each of those is glibc's, and that the CPU rounds to nearest.
+void requireKnownLibm(const NestCopy &copy);
+
 // Extremes: extremes.cpp.
 
 /// Whether the nest finds a maximum or minimum of floating-point numbers that have no sign.

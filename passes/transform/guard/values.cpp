@@ -30,6 +30,9 @@ std::optional<Role> roleOf(const Use &use, const LoopInfo &loops) {
   const auto *user = cast<Instruction>(use.getUser());
   if (user->isIntDivRem())
     return use.getOperandNo() == 1 ? std::optional(Role::Divisor) : std::nullopt;
+  // With a constant length, a few bytes are copied without a call.
+  if (const auto *bulk = dyn_cast<MemIntrinsic>(user))
+    return &use == &bulk->getLengthUse() ? std::optional(Role::Count) : std::nullopt;
   if (isa<BranchInst, SwitchInst, SelectInst>(user))
     return use.getOperandNo() == 0 ? std::optional(Role::Flag) : std::nullopt;
   const Loop *loop = loops.getLoopFor(user->getParent());

@@ -279,14 +279,12 @@ Planned planBand(const Model &model, ArrayRef<Step> schedule) {
 
 std::vector<std::string> BandPlan::describe(SourceNames &names) const {
   const std::string first = nameOf(*band.front().loop);
-  std::vector<std::string> lines{
-      band.back().strip == 1 ? first + " moves inside " + nameOf(*band.back().loop) +
-                                   (band.back().isReversed ? ", which runs backwards" : "")
-                             : first + " and " + std::to_string(band.size() - 1) +
-                                   " inside it run in strips of " + std::to_string(band.back().strip)};
-  for (const std::string &condition : isSafe.describe(names))
-    lines.push_back("  if " + condition);
-  return lines;
+  return withConditions(band.back().strip == 1
+                            ? first + " moves inside " + nameOf(*band.back().loop) +
+                                  (band.back().isReversed ? ", which runs backwards" : "")
+                            : first + " and " + std::to_string(band.size() - 1) +
+                                  " inside it run in strips of " + std::to_string(band.back().strip),
+                        isSafe, names);
 }
 
 } // namespace looptune

@@ -29,9 +29,16 @@ constexpr unsigned lineBytes = 64;
 constexpr double costOfBranch = 4;
 /// A lane's own load and the shuffle that puts it in its place.
 constexpr double costOfLane = 2;
+/// Of the lanes of a function that vectors compute.
+constexpr double shareLeftToLibm = 0.08;
 
 Type *elementOf(const Instruction &instruction) {
   return isa<StoreInst, CmpInst>(instruction) ? instruction.getOperand(0)->getType() : instruction.getType();
+}
+
+unsigned registerBitsOf(const TargetTransformInfo &target) {
+  return std::max<unsigned>(
+      target.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector).getFixedValue(), 64);
 }
 
 class CostModel {
@@ -50,12 +57,12 @@ public:
     // code.
     for (const EarlyExitPlan &plan : skipping_)
       if (plan.body.loop == &loop)
-        return (scalar * (1.0 / std::min(plan.width, naturalWidth(loop)) + 1.0 / plan.width)) +
+        return (scalar * (1.0 / std::min(plan.width, naturalWidthOf(loop, model_)) + 1.0 / plan.width)) +
                (ofTrip(loop) * plan.width / 2);
     if (!loop.isInnermost() || any_of(around_, [](const Around &each) { return !each.plan->isJam; }))
       return scalar;
     // LLVM vectorises an innermost loop by itself, as far as it can.
-    auto byLlvm = planGroups(model_, {Step{&Settings::outerWidth, &loop, naturalWidth(loop)}});
+    auto byLlvm = planGroups(model_, {Step{&Settings::outerWidth, &loop, naturalWidthOf(loop, model_)}});
     return byLlvm && !byLlvm->loops[0].isBeyondLlvm() ? std::min(scalar, inStages(byLlvm->loops[0])) : scalar;
   }
 
@@ -66,23 +73,10 @@ private:
     unsigned size = 0;
   };
 
-  [[nodiscard]] unsigned registerBits() const {
-    return std::max<unsigned>(
-        target_.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector).getFixedValue(), 64);
-  }
-
-  [[nodiscard]] unsigned naturalWidth(const Loop &loop) const {
-    unsigned widest = 8;
-    for (const BasicBlock *block : loop.blocks())
-      for (const Instruction &access : make_filter_range(*block, IsaPred<LoadInst, StoreInst>))
-        widest = std::max(widest, elementOf(access)->getScalarSizeInBits());
-    return std::max(registerBits() / widest, 2U);
-  }
-
   /// The wider an innermost loop's vectors, the more of its values lack a register, and the longer its
   /// remainder.
   [[nodiscard]] double costOfCrowding(const GroupedLoop &plan, unsigned size) const {
-    const double registers = 1.0 * size / naturalWidth(*plan.model->loop);
+    const double registers = 1.0 * size / naturalWidthOf(*plan.model->loop, model_);
     return registers * registers / 4;
   }
 
@@ -91,7 +85,7 @@ private:
     double left = tripsOf_(loop);
     double cost = 0;
     for (const GroupedLoop::Stage &stage : plan.stages) {
-      const double groups = std::floor(left / stage.size);
+      const double groups = stage.masked ? std::ceil(left / stage.size) : std::floor(left / stage.size);
       around_.push_back({&plan, stage.size});
       cost += groups > 0
                   ? groups * (ofTrip(loop) + (loop.isInnermost() ? costOfCrowding(plan, stage.size) : 0))
@@ -193,7 +187,7 @@ private:
   [[nodiscard]] double registersOf(const Instruction &instruction) const {
     const Around *lanes = lanesOf(instruction);
     return lanes ? std::max(std::ceil(1.0 * lanes->size * elementOf(instruction)->getScalarSizeInBits() /
-                                      registerBits()),
+                                      registerBitsOf(target_)),
                             1.0)
                  : 1;
   }
@@ -229,6 +223,8 @@ private:
       return weight * registersOf(instruction);
     case Form::Replicate:
       return isPartOfCall(instruction) ? 0 : lanes->size * (weight + costOfLane);
+    case Form::Math:
+      return weight * (registersOf(instruction) + (lanes->size * shareLeftToLibm));
     case Form::Interleaved:
     case Form::Packed:
       return 2 * costOfLane * registersOf(instruction);
@@ -256,6 +252,14 @@ private:
 };
 
 } // namespace
+
+unsigned naturalWidthOf(const Loop &loop, const Model &model) {
+  unsigned widest = 8;
+  for (const BasicBlock *block : loop.blocks())
+    for (const Instruction &access : make_filter_range(*block, IsaPred<LoadInst, StoreInst>))
+      widest = std::max(widest, elementOf(access)->getScalarSizeInBits());
+  return std::max(registerBitsOf(model.get<TargetIRAnalysis>()) / widest, 2U);
+}
 
 double costOf(const Model &model, Loop &nest, const Changes &changes,
               function_ref<double(const Loop &)> tripsOf) {

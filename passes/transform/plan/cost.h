@@ -14,6 +14,9 @@ struct Changes {
   llvm::DenseMap<const llvm::Loop *, unsigned> overlapped{0};
 };
 
+/// The lanes of one register, for the widest elements that the loop loads or stores.
+unsigned naturalWidthOf(const llvm::Loop &loop, const Model &model);
+
 /// In additions of one register, for one run of the nest. `tripsOf` gives each loop's usual trip count.
 double costOf(const Model &model, llvm::Loop &nest, const Changes &changes,
               llvm::function_ref<double(const llvm::Loop &)> tripsOf);

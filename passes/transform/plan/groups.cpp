@@ -1,9 +1,12 @@
 #include "passes/transform/plan/groups.h"
 
+#include "passes/ir/features.h"
 #include "passes/model/dependences.h"
 #include "passes/source/source_names.h"
+#include "passes/transform/plan/cost.h"
 #include "passes/transform/plan/stages.h"
 #include "passes/transform/plan/stores.h"
+#include "support/target/target.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -43,6 +46,10 @@ public:
     if (Obstacle obstacle = separateIterations())
       return obstacle;
     VectorBody &body = plan_.body;
+    const auto isOrdered = [&](Instruction *call) { return model_.ordered.steps.contains(call); };
+    body.ordersErrno = model_.errnoNeedsOrder && !all_of(model_.calls, isOrdered);
+    if (body.ordersErrno && (plan_.isJam || any_of(model_.calls, isOrdered)))
+      return cause::errnoOrder;
     body.loop = &loop_;
     body.declaresScopes = model_.declaresScopes;
     body.lanes = findLanes(loop_, function_.get<LoopAnalysis>(), function_.get<DominatorTreeAnalysis>(),
@@ -50,6 +57,8 @@ public:
     if (hasStages)
       body.turns = turnsOf(model_, body.lanes, function_.get<DominatorTreeAnalysis>());
     Obstacle obstacle = plan_.isJam ? refuseIf(body.lanes.diverge(), cause::diverges) : addRecipes();
+    if (!obstacle && !plan_.isJam)
+      maskRemainder();
     for (GroupedLoop::Stage &stage : plan_.stages)
       stage.isSafe &= valid_;
     return obstacle;
@@ -93,6 +102,27 @@ private:
           !body.lanes.varies(inner->getHeader()->getTerminator()))
         addRowBlocks(*inner);
     return obstacle;
+  }
+
+  /// Puts one masked stage in place of the narrower ones, if a mask makes nothing much slower.
+  void maskRemainder() {
+    using enum LaneRecipe::Form;
+    if (!hasFeature(*loop_.getHeader()->getParent(), hostTarget.features.masks) || !model_.scans.empty() ||
+        !model_.delayed.empty() || !model_.ordered.phis.empty() || !model_.ordered.steps.empty() ||
+        any_of(model_.reductions, [](const Carried &each) { return each.multiplier != 1; }) ||
+        !all_of(make_second_range(plan_.body.recipes), [](const LaneRecipe &each) {
+          return is_contained({Uniform, Widen, Math, Consecutive, Reversed}, each.form);
+        }))
+      return;
+    VectorBody body = plan_.body;
+    body.lanes =
+        findLanes(loop_, function_.get<LoopAnalysis>(), function_.get<DominatorTreeAnalysis>(), {}, true);
+    if (body.chooseForms())
+      return;
+    // What holds for a whole group holds for a part of one.
+    const GroupedLoop::Stage &whole = plan_.stages.front();
+    const unsigned size = std::min(whole.size, std::max(whole.size / 2, naturalWidthOf(loop_, function_)));
+    plan_.stages = {whole, {size, whole.isSafe, std::make_shared<const VectorBody>(std::move(body))}};
   }
 
   /// The bytes between the addresses of neighbouring lanes, if that is the same throughout.
@@ -232,8 +262,9 @@ Obstacle obstacleToNesting(const GroupedLoop &outer, const GroupedLoop &inner) {
     return cause::handsOnThroughStep;
   // The lanes of jammed iterations would share one place in memory.
   if (inner.body.turns.start || any_of(inner.body.recipes, [&](const auto &each) {
-        return each.second.form == LaneRecipe::Form::Replicate &&
-               inner.body.lanes.masks.contains(each.first->getParent());
+        return each.second.form == LaneRecipe::Form::Math ||
+               (each.second.form == LaneRecipe::Form::Replicate &&
+                inner.body.lanes.masks.contains(each.first->getParent()));
       }))
     return cause::turnsInsideJam;
   const auto valueVaries = [&](const Value *value) { return outer.body.lanes.varies(value); };
@@ -265,7 +296,10 @@ bool GroupedLoop::isBeyondLlvm() const {
          any_of(model->reductions,
                 [](const Carried &each) { return each.multiplier != 1 || countsTruths(each); }) ||
          any_of(make_second_range(body.recipes),
-                [&](const LaneRecipe &each) { return each.form == LaneRecipe::Form::Replicate; }) ||
+                [&](const LaneRecipe &each) {
+                  using enum LaneRecipe::Form;
+                  return is_contained({Replicate, Math, LaneByLane}, each.form);
+                }) ||
          any_of(model->conflicts, [&](const auto &pair) {
            return !model->accesses.at(pair.first).linear || !model->accesses.at(pair.second).linear;
          });
@@ -296,11 +330,15 @@ OrRefusal<GroupsPlan> planGroups(const Model &model, ArrayRef<Step> schedule) {
 std::vector<std::string> GroupsPlan::describe(SourceNames &names) const {
   std::vector<std::string> lines;
   for (const GroupedLoop &each : reverse(loops)) {
-    const auto sizes =
-        map_range(each.stages, [](const GroupedLoop::Stage &stage) { return std::to_string(stage.size); });
+    const auto sizes = map_range(each.stages, [](const GroupedLoop::Stage &stage) {
+      return (stage.masked ? "up to " : "") + std::to_string(stage.size);
+    });
     lines.push_back(
         nameOf(*each.model->loop) + " runs " + join(sizes, ", then ") +
         (each.isJam ? " iterations together" : " lanes, with " + each.body.describeAccesses(names)));
+    if (any_of(make_second_range(each.body.recipes),
+               [](const LaneRecipe &recipe) { return recipe.form == LaneRecipe::Form::Math; }))
+      lines.emplace_back("  and calls libm only for the lanes that vectors leave in doubt");
     if (!each.model->scans.empty())
       lines.emplace_back("  and finds its running values for all lanes at once");
     if (!each.model->ordered.phis.empty() || !each.model->ordered.steps.empty())

@@ -14,6 +14,8 @@ struct GroupedLoop {
     unsigned size = 0;
     /// No two iterations of such a group touch one place that either writes.
     Condition isSafe;
+    /// If set, the stage does all that is left, with this body, in groups that may be partial.
+    std::shared_ptr<const VectorBody> masked;
   };
 
   bool isJam = false;

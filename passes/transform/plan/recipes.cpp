@@ -62,6 +62,8 @@ std::optional<Form> formOf(Instruction &instruction, const VectorBody &body) {
                                    !body.lanes.masks.contains(call->getParent());
     if (!isElement(call) || !all_of(call->args(), isElement) || !mayRunInEveryLane)
       return std::nullopt;
+    if (resolved.hasVectorMath)
+      return Form::Math;
     return resolved.hasExactVectorForm || isHold(*call) ? Form::Widen : Form::Replicate;
   }
   const bool widens = isa<BranchInst, SwitchInst>(instruction) ||
@@ -106,6 +108,7 @@ Obstacle VectorBody::chooseForms() {
 
 std::string VectorBody::describeAccesses(SourceNames &names) const {
   constexpr std::array words{"uniform",
+                             "",
                              "",
                              "",
                              "consecutive",

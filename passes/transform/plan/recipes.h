@@ -18,6 +18,8 @@ struct LaneRecipe {
     Widen,
     /// A call for each lane in turn.
     Replicate,
+    /// A function of libm in vectors, with a call for each lane whose rounding is in doubt.
+    Math,
     /// The lanes' elements lie side by side, upwards or downwards.
     Consecutive,
     Reversed,
@@ -77,6 +79,8 @@ struct VectorBody {
   llvm::DenseMap<const llvm::Instruction *, LaneRecipe> recipes{0};
   /// Some alias scopes hold only within one iteration.
   bool declaresScopes = false;
+  /// Its calls must leave errno as the last lane to set it does.
+  bool ordersErrno = false;
   Turns turns;
   /// The inner loops that have row blocks, by their headers, with their trip counts.
   llvm::MapVector<const llvm::BasicBlock *, Term> blockedLoops;

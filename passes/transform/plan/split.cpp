@@ -41,8 +41,9 @@ public:
       return cause::earlyErrno;
     for (PHINode &phi : loop_.getHeader()->phis())
       if (!is_contained(map_range(model_.inductions, std::mem_fn(&Carried::phi)), &phi) &&
-          any_of(phi.users(),
-                 [&](User *user) { return movesAhead(*cast<Instruction>(user)) && !isHeaderPhi(user); }))
+          any_of(phi.users(), [&](User *user) {
+            return movesAhead(*cast<Instruction>(user)) && !isHeaderPhi(user, loop_);
+          }))
         return cause::innerIsSerial;
     if (!addKeptValues())
       return cause::paddedValue;
@@ -56,10 +57,6 @@ public:
 
 private:
   using Line = SplitPlan::Line;
-
-  [[nodiscard]] bool isHeaderPhi(const Value *value) const {
-    return isa<PHINode>(value) && cast<PHINode>(value)->getParent() == loop_.getHeader();
-  }
 
   [[nodiscard]] bool movesAhead(const Instruction &instruction) const {
     return plan_.inner->contains(&instruction) ||

@@ -61,10 +61,6 @@ public:
   }
 
 private:
-  [[nodiscard]] bool isHeaderPhi(const Instruction *each) const {
-    return isa<PHINode>(each) && each->getParent() == loop_.getHeader();
-  }
-
   /// Within one iteration, if both run.
   [[nodiscard]] bool precedes(Instruction &one, Instruction &other) const {
     return places_.lookup(&one) < places_.lookup(&other);
@@ -157,7 +153,7 @@ private:
     add(&value);
     for (std::size_t next = 0; next < slice.size(); ++next) {
       Instruction &each = *slice[next];
-      if (isHeaderPhi(&each))
+      if (isHeaderPhi(&each, loop_))
         continue;
       for_each(each.operand_values(), add);
       BasicBlock *block = each.getParent();
@@ -178,7 +174,7 @@ private:
     NestModel::Scan scan{&phi, cycle.getArrayRef(),
                          sliceOf(*phi.getIncomingValueForBlock(loop_.getLoopLatch()))};
     const auto canRunAhead = [&](Instruction *each) {
-      if (isHeaderPhi(each))
+      if (isHeaderPhi(each, loop_))
         return each == &phi
                    ? !cycle.empty()
                    : is_contained(map_range(model_.inductions, std::mem_fn(&Carried::phi)), each) ||
@@ -189,7 +185,7 @@ private:
                      [&](const auto &pair) { return pair.second == each && precedes(*pair.first, *each); });
     };
     if ((!cycle.empty() && !phi.getType()->isIntOrPtrTy()) ||
-        any_of(cycle, [&](Instruction *each) { return isHeaderPhi(each); }) ||
+        any_of(cycle, [&](Instruction *each) { return isHeaderPhi(each, loop_); }) ||
         !all_of(scan.ahead, canRunAhead))
       return false;
     model_.scans.push_back(std::move(scan));
@@ -228,10 +224,11 @@ private:
   bool mustBeOrdered(Instruction &store, Instruction &other) {
     const Access &ours = model_.accesses.at(&store);
     const Access &theirs = model_.accesses.at(&other);
+    const Condition test = testOf(store, other);
     // Within one array, a test of such a pair would mostly fail.
-    return (&objectOf(store) == &objectOf(other) &&
-            (ordered_.contains(&store) || !ours.linear || !theirs.linear)) ||
-           testOf(store, other).isFalse();
+    return test.isFalse() ||
+           (&objectOf(store) == &objectOf(other) &&
+            (ordered_.contains(&store) || ((!ours.linear || !theirs.linear) && !test.isTrue())));
   }
 
   Obstacle listOrderedWork() {
@@ -242,7 +239,7 @@ private:
       // Apart from its sum, the product would not be fused with it.
       if (isa<BinaryOperator>(each) && any_of(each->operand_values(), isFusibleProduct))
         return cause::fusibleSum;
-      if (isHeaderPhi(each))
+      if (isHeaderPhi(each, loop_))
         model_.ordered.phis.push_back(cast<PHINode>(each));
       else
         model_.ordered.steps.insert(each);

@@ -6,7 +6,7 @@
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/hint_safety.h"
-#include "passes/model/reloads.h"
+#include "passes/model/readable.h"
 #include "passes/transform/flags/quiet.h"
 
 #include <llvm/Analysis/CFG.h>

@@ -66,6 +66,7 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
   if (couldSkipAhead(loop, analyses.getResult<ScalarEvolutionAnalysis>(*loop.getHeader()->getParent())))
     examine(&Settings::searchWidth, usualSize);
   examine(&Settings::interior, 0);
+  examine(&Settings::prefetch, usualSize);
   if (loop.isInnermost()) {
     examine(&Settings::chosenLoads, 0);
     if (lanesBeatLlvm(loop, Model(*loop.getHeader()->getParent(), analyses)))
@@ -73,7 +74,7 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
     return offer;
   }
   for (const Kind kind : std::initializer_list<Kind>{&Settings::outerWidth, &Settings::outerJam,
-                                                     &Settings::split, &Settings::skew})
+                                                     &Settings::split, &Settings::skew, &Settings::timeTile})
     examine(kind, usualSize);
   offer.mayBeRescheduled = !obstacleToPolly(loop, analyses);
   examine(&Settings::interchange, 0);

@@ -299,7 +299,7 @@ public:
                          RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
     for (const Member &member : plan_.members)
       start(member);
-    BranchInst *latch = writeCountedLoop(ir_, count, [&] {
+    BranchInst *latch = writeCountedLoop(ir_, count, [&](Value *) {
       for (const Member &member : plan_.members)
         steppers_.at(&member).writeIteration(true);
     });
@@ -325,7 +325,7 @@ private:
     ir_.CreateStore(ir_.getTrue(), hasRun_[&member] = variables_.make(ir_.getInt1Ty()));
     IRBuilder<>(hasRun_[&member]->getNextNode()).CreateStore(ir_.getFalse(), hasRun_[&member]);
     if (member.lead > 0)
-      stepper.repeat(ir_.getInt64(member.lead), [&] { stepper.writeIteration(false); });
+      repeat(ir_, ir_.getInt64(member.lead), [&](Value *) { stepper.writeIteration(false); });
   }
 
   /// Lets the loop go on from where the fused one has left it, with no hint.

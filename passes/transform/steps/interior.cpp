@@ -277,8 +277,8 @@ void split(const InteriorPlan &plan, ScalarEvolution &evolution) {
     Value *isEmpty = ir.CreateICmpUGE(first, end);
     first = ir.CreateSelect(isEmpty, ir.getInt64(0), first);
     end = ir.CreateSelect(isEmpty, ir.getInt64(0), end);
-    stepper.repeat(first, [&] { stepper.writeIteration(false); });
-    BranchInst *latch = stepper.repeat(ir.CreateSub(end, goTo(first)), [&] {
+    repeat(ir, first, [&](Value *) { stepper.writeIteration(false); });
+    BranchInst *latch = repeat(ir, ir.CreateSub(end, goTo(first)), [&](Value *) {
       ValueToValueMapTy copies;
       stepper.writeIteration(copies, true);
       for (const auto &[instruction, outcome] : plan.decided)

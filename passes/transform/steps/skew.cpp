@@ -44,16 +44,10 @@ struct SkewPlan {
   std::vector<Carried> reductions;
 
   [[nodiscard]] Loop &outer() const { return *model->loop; }
-  [[nodiscard]] Value *nextOf(const PHINode &phi) const {
-    return phi.getIncomingValueForBlock(outer().getLoopLatch());
-  }
   [[nodiscard]] std::vector<std::string> describe(SourceNames &names) const {
-    std::vector<std::string> lines{nameOf(outer()) + " runs " + std::to_string(rows) +
-                                   " iterations together, each " + std::to_string(lag) +
-                                   " behind the one before"};
-    for (const std::string &condition : isSafe.describe(names))
-      lines.push_back("  if " + condition);
-    return lines;
+    return withConditions(nameOf(outer()) + " runs " + std::to_string(rows) + " iterations together, each " +
+                              std::to_string(lag) + " behind the one before",
+                          isSafe, names);
   }
 };
 
@@ -144,7 +138,7 @@ private:
     for (std::size_t before = 0; before != plan_.early.size();) {
       before = plan_.early.size();
       for (PHINode *phi : to_vector(plan_.early))
-        if (!all_of(sourcesOf(*plan_.nextOf(*phi), outer_), isKnownEarly))
+        if (!all_of(sourcesOf(*nextOf(*phi, plan_.outer()), outer_), isKnownEarly))
           plan_.early.remove(phi);
     }
     for (Carried &each : carriedBy(outer_, evolution_)) {
@@ -247,7 +241,7 @@ public:
     runAhead(ir_, plan_.outer(), outer_, trips, [&](Value *most) {
       Value *groups =
           ir_.CreateSelect(isSafe, ir_.CreateUDiv(most, ir_.getInt64(plan_.rows)), ir_.getInt64(0));
-      outer_.repeat(groups, [&] { writeGroup(together); });
+      repeat(ir_, groups, [&](Value *) { writeGroup(together); });
       return ir_.CreateMul(groups, ir_.getInt64(plan_.rows));
     });
     variables_.promote();
@@ -272,7 +266,7 @@ private:
       start(rows.emplace_back(ir_, variables_, plan_));
       writeAlone(rows.back(), plan_.rows - 1 - row);
     }
-    outer_.repeat(together, [&] { for_each(rows, [&](Row &each) { writeColumn(each); }); });
+    repeat(ir_, together, [&](Value *) { for_each(rows, [&](Row &each) { writeColumn(each); }); });
     for (const auto &[above, row] : enumerate(rows)) {
       writeAlone(row, above);
       finish(row);
@@ -281,7 +275,7 @@ private:
 
   void writeAlone(Row &row, std::size_t lags) {
     if (lags > 0)
-      row.inner.repeat(ir_.getInt64(lags * plan_.lag), [&] { writeColumn(row); });
+      repeat(ir_, ir_.getInt64(lags * plan_.lag), [&](Value *) { writeColumn(row); });
   }
 
   void writeColumn(Row &row) {
@@ -309,7 +303,7 @@ private:
       copies[each.phi] = getRecurrenceIdentity(each.operation, each.phi->getType(), {});
     copyBlocks(ir_, plan_.before, copies, plan_.model->declaresScopes);
     for (const PHINode *phi : plan_.early)
-      outer_.set(*phi, inAdvance(plan_.nextOf(*phi), copies));
+      outer_.set(*phi, inAdvance(nextOf(*phi, plan_.outer()), copies));
     row.inner.start();
   }
 
@@ -321,10 +315,10 @@ private:
       copies[phi] = outer_.get(*phi);
     copyBlocks(ir_, plan_.after, copies, plan_.model->declaresScopes);
     for (const PHINode *phi : plan_.late)
-      outer_.set(*phi, copyIn(copies, plan_.nextOf(*phi)));
+      outer_.set(*phi, copyIn(copies, nextOf(*phi, plan_.outer())));
     for (const Carried &each : plan_.reductions)
       outer_.set(*each.phi, combine(ir_, each.operation, outer_.get(*each.phi),
-                                    copyIn(copies, plan_.nextOf(*each.phi))));
+                                    copyIn(copies, nextOf(*each.phi, plan_.outer()))));
   }
 
   const SkewPlan &plan_;

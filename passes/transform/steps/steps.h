@@ -21,7 +21,8 @@ struct StepKind {
     /// planned.
     OuterFirst,
     InnerFirst,
-    /// These run iterations side by side. They come last, and go loop by loop from the outermost.
+    /// These run iterations side by side, or work ahead for later ones. They come last, and go loop by loop
+    /// from the outermost.
     SideBySide
   };
 
@@ -34,6 +35,8 @@ Planner planFusion;
 Planner planInterior;
 Planner planChosenLoads;
 Planner planSkew;
+Planner planTimeTiles;
+Planner planPrefetch;
 
 /// In the order in which they are carried out.
 inline constexpr std::array stepKinds{
@@ -43,9 +46,11 @@ inline constexpr std::array stepKinds{
     StepKind{&Settings::tile, StepKind::Phase::InnerFirst, planWith<planBand>},
     StepKind{&Settings::split, StepKind::Phase::InnerFirst, planWith<planSplit>},
     StepKind{&Settings::chosenLoads, StepKind::Phase::InnerFirst, planChosenLoads},
+    StepKind{&Settings::timeTile, StepKind::Phase::SideBySide, planTimeTiles},
     StepKind{&Settings::skew, StepKind::Phase::SideBySide, planSkew},
     StepKind{&Settings::outerJam, StepKind::Phase::SideBySide, planWith<planGroups>},
     StepKind{&Settings::outerWidth, StepKind::Phase::SideBySide, planWith<planGroups>},
-    StepKind{&Settings::searchWidth, StepKind::Phase::SideBySide, planWith<planEarlyExit>}};
+    StepKind{&Settings::searchWidth, StepKind::Phase::SideBySide, planWith<planEarlyExit>},
+    StepKind{&Settings::prefetch, StepKind::Phase::SideBySide, planPrefetch}};
 
 } // namespace looptune
