@@ -157,7 +157,9 @@ Value *addressOf(Instruction &instruction) {
 
 Value &objectOf(Instruction &access) {
   auto *object = const_cast<Value *>(getUnderlyingObjectAggressive(addressOf(access)));
-  return isa<FreezeInst>(object) ? *cast<FreezeInst>(object)->getOperand(0) : *object;
+  while (auto *frozen = dyn_cast<FreezeInst>(object))
+    object = const_cast<Value *>(getUnderlyingObjectAggressive(frozen->getOperand(0)));
+  return *object;
 }
 
 } // namespace looptune

@@ -167,6 +167,7 @@ inline constexpr Cause stepInsideLanes{"step-inside-lanes",
                                        "only a loop around a vectorised one can be jammed"};
 inline constexpr Cause turnsInsideJam{
     "turns-inside-jam", "only some of the lanes inside it get a turn at a call or at ordered work"};
+inline constexpr Cause packAlone{"pack-alone", "only lanes that take turns under a condition can be packed"};
 inline constexpr Cause handsOnThroughStep{"hands-on-through-step",
                                           "its iterations hand values on through a loop that is changed too"};
 inline constexpr Cause searchInsideStep{"search-inside-step",

@@ -100,6 +100,9 @@ SettingsList Schedules::groupingsOf(unsigned loop, const NestHints &hints) const
         hint.outerJam == 4 || hint.outerWidth == std::min(2 * context_.spaceOf(loop).loop.naturalWidth(),
                                                           std::bit_floor(static_cast<unsigned>(trips / 2))))
       list.push_back(hint);
+  for (Settings hint : facts.offers(&Settings::packs) ? SettingsList(list) : SettingsList())
+    if (hint.packs = true; hint.outerWidth > 0 && !hint.split)
+      list.push_back(hint);
   for (unsigned rows = 4; rows <= std::min(trips, 8.0) && facts.offers(&Settings::skew); rows *= 2)
     list.push_back({.skew = rows});
   if (constexpr unsigned ahead = 16; facts.offers(&Settings::prefetch) && hints.empty())
@@ -322,6 +325,17 @@ std::vector<unsigned> nestRoots(const TuningContext &context, std::vector<unsign
       return !model.innermost() && clause == kindOf(&Settings::interior).clause;
     });
   });
+  // A short loop cannot pay for a test at each of its starts.
+  constexpr double shortLoop = 64;
+  for (const unsigned outer : context.function.selected())
+    if (const auto &inside = context.study.loops(static_cast<int>(outer)).children();
+        inside.size() == 1 && std::ranges::count(loops, inside[0]) > 0 &&
+        context.model(inside[0]).innermost() && context.tripCount(inside[0]) < shortLoop &&
+        context.model(outer).guard_obstacle().empty() &&
+        !context.study.loops(static_cast<int>(outer)).guards().no_overlap().empty())
+      loops.push_back(outer);
+  std::ranges::sort(loops);
+  loops.erase(std::ranges::unique(loops).begin(), loops.end());
   return outermostOf(context, loops);
 }
 

@@ -70,8 +70,10 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   wire::GuardStudy &guards = *study.mutable_guards();
   v1::LoopModel &model = *study.mutable_model();
   model.set_guard_obstacle(asText(textOf(offer.obstacle)));
-  guards.set_no_overlap(asText(describeApart(offer.apart, names)));
-  if (!offer.apart.empty())
+  guards.set_no_overlap(offer.apart.empty() && offer.loadsEarly
+                            ? "its pointers and bounds can be read before it"
+                            : asText(describeApart(offer.apart, names)));
+  if (!guards.no_overlap().empty())
     model.add_guards("that " + guards.no_overlap());
   for (const auto &[invariant, value] : offer.invariants) {
     wire::GuardStudy::Invariant &each = *guards.add_invariants();

@@ -123,7 +123,8 @@ private:
             .first = group_.first,
             .mask = ir_.CreateICmpULT(
                 numbers, ir_.CreateVectorSplat(group_.size, ir_.CreateTrunc(left, ir_.getInt8Ty()))),
-            .partials = group_.partials};
+            .partials = group_.partials,
+            .carried = group_.carried};
   }
 
   /// Returns how many iterations are done after the stage.

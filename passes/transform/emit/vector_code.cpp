@@ -117,7 +117,7 @@ Value *VectorCode::writeLanes(Instruction &instruction, Value *mask) {
   case Form::Gather:
     return widenAccess(instruction, form, mask);
   case Form::Interleaved:
-    return interleave(instruction);
+    return interleave(instruction, mask);
   case Form::Packed:
     return pack(cast<StoreInst>(instruction), mask);
   case Form::RowBlock:
@@ -298,7 +298,7 @@ Value *VectorCode::writeRowBlock(Instruction &access, unsigned trip) {
   return columns[column];
 }
 
-Value *VectorCode::interleave(Instruction &access) {
+Value *VectorCode::interleave(Instruction &access, Value *mask) {
   Type *element = getLoadStoreType(&access);
   const auto size = static_cast<std::int64_t>(access.getDataLayout().getTypeStoreSize(element));
   const auto count = static_cast<unsigned>(body_.recipes.at(&access).stride.constant().value_or(0) / size);
@@ -315,6 +315,34 @@ Value *VectorCode::interleave(Instruction &access) {
         ir_.CreateShuffleVector(concatenateVectors(ir_, values), createInterleaveMask(width_, count));
     return describe(ir_.CreateAlignedStore(merged, scalarOf(fields.front()->getPointerOperand()),
                                            fields.front()->getAlign()));
+  }
+  if (mask) {
+    // LLVM spreads a mask well only over one register.
+    constexpr std::int64_t widestBytes = 64;
+    const auto lanes = static_cast<unsigned>(std::min<std::int64_t>(width_, widestBytes / size));
+    // The loads of all the fields are alike, and LLVM makes one of them.
+    const std::optional<unsigned> field = body_.recipes.at(&access).field;
+    const auto loadPart = [&](Value *own, unsigned first, unsigned part) {
+      SmallVector<int> spread;
+      for (unsigned at = part * lanes; at < (part + 1) * lanes; ++at)
+        spread.push_back(static_cast<int>(field || at % count == 0 ? at / count : lanes));
+      const std::int64_t offset = std::int64_t{(first * count) + (part * lanes)} - field.value_or(0);
+      return describe(ir_.CreateMaskedLoad(
+          FixedVectorType::get(element, lanes),
+          ir_.CreatePtrAdd(scalarOf(getLoadStorePointerOperand(&access)), ir_.getInt64(offset * size)),
+          commonAlignment(getLoadStoreAlignment(&access), size),
+          ir_.CreateShuffleVector(own, Constant::getNullValue(own->getType()), spread)));
+    };
+    SmallVector<Value *> picked;
+    for (unsigned first = 0; first < width_; first += lanes) {
+      Value *own = ir_.CreateShuffleVector(mask, createSequentialMask(first, lanes, 0));
+      SmallVector<Value *> parts;
+      for (unsigned part = 0; part < count; ++part)
+        parts.push_back(loadPart(own, first, part));
+      picked.push_back(ir_.CreateShuffleVector(concatenateVectors(ir_, parts),
+                                               createStrideMask(field.value_or(0), count, lanes)));
+    }
+    return picked.size() > 1 ? concatenateVectors(ir_, picked) : picked[0];
   }
   // The second half ends with the last lane's element, since nothing need lie beyond that.
   const unsigned half = width_ * count / 2;

@@ -51,7 +51,7 @@ public:
 private:
   llvm::Value *writeLanes(llvm::Instruction &instruction, llvm::Value *mask);
   llvm::Value *widen(llvm::Instruction &instruction, llvm::Value *mask);
-  llvm::Value *interleave(llvm::Instruction &access);
+  llvm::Value *interleave(llvm::Instruction &access, llvm::Value *mask);
   llvm::Value *pack(llvm::StoreInst &store, llvm::Value *mask);
   llvm::Value *widenCall(llvm::CallInst &call);
   llvm::Value *widenAccess(llvm::Instruction &access, LaneRecipe::Form form, llvm::Value *mask);

@@ -151,6 +151,8 @@ private:
       return;
     }
     Value *working = ir_.CreateVectorSplat(group_.size, ir_.getInt1(turns.blocks.empty()));
+    if (group_.mask && turns.blocks.empty())
+      working = group_.mask;
     for (const BasicBlock *block : turns.blocks)
       working = ir_.CreateOr(working, maskOf(block));
     code_.forEachLane(working, [&](Value *, VectorCode::LaneReader valueIn) {

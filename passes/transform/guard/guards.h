@@ -68,6 +68,8 @@ struct GuardOffer {
   /// Why the nest can have no guard.
   Obstacle obstacle;
   MemoryPairs apart;
+  /// The test for overlap also takes loads of pointers or bounds out of the nest.
+  bool loadsEarly = false;
   std::map<Invariant, llvm::Value *> invariants;
   bool callsSqrt = false;
   bool callsLibm = false;

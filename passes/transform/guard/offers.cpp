@@ -46,6 +46,7 @@ std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyse
     copy->forgetAnalyses();
     offer.hasChecks = requireChecksPass(*copy);
     if (!early || !requireNoOverlap(*copy, loads, offer.apart)) {
+      offer.loadsEarly = !loads.empty();
       offer.callee = callee;
       offer.inlines = inlines;
       return copy;

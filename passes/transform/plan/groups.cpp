@@ -39,9 +39,9 @@ public:
         !all_of(model_.inductions, [&](const Carried &each) { return tests_.ranges().isKnown(each.step); }))
       return cause::unknownCount;
     const bool hasStages = loop_.isInnermost() && !plan_.isJam;
-    if (Obstacle obstacle = hasStages
-                                ? cutIntoStages(function_, model_, tests_, plan_.stages.front().size, valid_)
-                                : Obstacle())
+    if (Obstacle obstacle = hasStages ? cutIntoStages(function_, model_, tests_, plan_.stages.front().size,
+                                                      plan_.packs, valid_)
+                                      : Obstacle())
       return obstacle;
     if (Obstacle obstacle = separateIterations())
       return obstacle;
@@ -56,6 +56,8 @@ public:
                            hasStages ? model_.ordered.steps.getArrayRef() : ArrayRef(plan_.handedOn));
     if (hasStages)
       body.turns = turnsOf(model_, body.lanes, function_.get<DominatorTreeAnalysis>());
+    if (plan_.packs && body.turns.blocks.empty())
+      return cause::packAlone;
     Obstacle obstacle = plan_.isJam ? refuseIf(body.lanes.diverge(), cause::diverges) : addRecipes();
     if (!obstacle && !plan_.isJam)
       maskRemainder();
@@ -107,17 +109,17 @@ private:
   /// Puts one masked stage in place of the narrower ones, if a mask makes nothing much slower.
   void maskRemainder() {
     using enum LaneRecipe::Form;
+    const bool isOrdered = !model_.ordered.phis.empty() || !model_.ordered.steps.empty();
     if (!hasFeature(*loop_.getHeader()->getParent(), hostTarget.features.masks) || !model_.scans.empty() ||
-        !model_.delayed.empty() || !model_.ordered.phis.empty() || !model_.ordered.steps.empty() ||
-        any_of(model_.reductions, [](const Carried &each) { return each.multiplier != 1; }) ||
-        !all_of(make_second_range(plan_.body.recipes), [](const LaneRecipe &each) {
-          return is_contained({Uniform, Widen, Math, Consecutive, Reversed}, each.form);
-        }))
+        !model_.delayed.empty() || (isOrdered && !plan_.body.turns.start) ||
+        any_of(model_.reductions, [](const Carried &each) { return each.multiplier != 1; }))
       return;
     VectorBody body = plan_.body;
-    body.lanes =
-        findLanes(loop_, function_.get<LoopAnalysis>(), function_.get<DominatorTreeAnalysis>(), {}, true);
-    if (body.chooseForms())
+    body.lanes = findLanes(loop_, function_.get<LoopAnalysis>(), function_.get<DominatorTreeAnalysis>(),
+                           model_.ordered.steps.getArrayRef(), true);
+    if (body.chooseForms() || any_of(make_second_range(body.recipes), [](const LaneRecipe &each) {
+          return is_contained({Replicate, Gather}, each.form);
+        }))
       return;
     // What holds for a whole group holds for a part of one.
     const GroupedLoop::Stage &whole = plan_.stages.front();
@@ -242,13 +244,14 @@ private:
   Condition valid_;
 };
 
-OrRefusal<GroupedLoop> planLoop(const Model &function, const Step &step) {
+OrRefusal<GroupedLoop> planLoop(const Model &function, const Step &step, bool packs) {
   auto model = step.loop->isInnermost() && step.is(&Settings::outerWidth) ? function.inItsOrder(*step.loop)
                                                                           : function.of(*step.loop);
   if (!model)
     return model.refusal();
   const auto own = std::make_shared<NestModel>(**model);
-  GroupedLoop plan{.isJam = step.is(&Settings::outerJam), .model = own, .stages = stagesOf(step)};
+  GroupedLoop plan{
+      .isJam = step.is(&Settings::outerJam), .packs = packs, .model = own, .stages = stagesOf(step)};
   if (Obstacle obstacle = GroupPlanner(function, plan, *own).run())
     return *obstacle;
   return plan;
@@ -310,9 +313,14 @@ OrRefusal<GroupsPlan> planGroups(const Model &model, ArrayRef<Step> schedule) {
   for (const Step &step : schedule) {
     if (!schedule.front().loop->contains(step.loop))
       continue;
+    const auto packs = [&](const Step &each) { return each.is(&Settings::packs) && each.loop == step.loop; };
+    if (packs(step) && (plan.loops.empty() || plan.loops.front().model->loop != step.loop))
+      return cause::packAlone;
+    if (packs(step))
+      continue;
     if (!step.is(&Settings::outerJam) && !step.is(&Settings::outerWidth))
       return cause::searchInsideStep;
-    auto planned = planLoop(model, step);
+    auto planned = planLoop(model, step, any_of(schedule, packs));
     // LLVM may make a version of a nest for when its inner loop does not run, and that one need not change.
     if (!planned && !plan.loops.empty() && step.loop->isInnermost())
       continue;

@@ -19,6 +19,8 @@ struct GroupedLoop {
   };
 
   bool isJam = false;
+  /// As in cutIntoStages.
+  bool packs = false;
   std::shared_ptr<const NestModel> model;
   Term trips;
   std::vector<Stage> stages;

@@ -33,11 +33,11 @@ Form formOfAccess(Instruction &access, const VectorBody &body) {
   const std::int64_t stride = body.recipes.lookup(&access).stride.constant().value_or(0);
   if (stride == size || stride == -size)
     return stride == size ? Form::Consecutive : Form::Reversed;
-  if (body.lanes.masks.contains(access.getParent()))
-    return Form::Gather;
   const bool interleaves = isa<LoadInst>(access) && body.isOwn(access) && stride > size &&
                            stride % size == 0 && stride / size <= mostInterleavedFields;
-  return interleaves ? Form::Interleaved : Form::LaneByLane;
+  if (interleaves)
+    return Form::Interleaved;
+  return body.lanes.masks.contains(access.getParent()) ? Form::Gather : Form::LaneByLane;
 }
 
 /// Nothing if the instruction has no vector form.

@@ -53,6 +53,8 @@ struct LaneRecipe {
   bool descends = false;
   /// Of an interleaved store: the stores of all the fields, by rising address.
   std::vector<llvm::StoreInst *> fields;
+  /// Of an interleaved load: which field it reads, if its block reads them all.
+  std::optional<unsigned> field;
 };
 
 constexpr std::int64_t mostInterleavedFields = 4;

@@ -29,7 +29,8 @@ class Stager {
 public:
   Stager(const Model &function, NestModel &model, DependenceTests &tests, unsigned size)
       : function_(function), model_(model), loop_(*model.loop), tests_(tests), size_(size),
-        carried_(carriedBy(loop_, function.get<ScalarEvolutionAnalysis>())) {
+        carried_(carriedBy(loop_, function.get<ScalarEvolutionAnalysis>())),
+        lanes_(findLanes(loop_, function.get<LoopAnalysis>(), function.get<DominatorTreeAnalysis>())) {
     LoopBlocksRPO blocks(&loop_);
     blocks.perform(&function.get<LoopAnalysis>());
     for (BasicBlock *block : blocks)
@@ -37,13 +38,16 @@ public:
         places_.try_emplace(&each, places_.size());
   }
 
-  Obstacle run(Condition &isSafe) {
+  Obstacle run(bool packs, Condition &isSafe) {
     // A store keeps the order of its own lanes.
     std::erase_if(model_.conflicts,
                   [](const auto &pair) { return pair.first == pair.second && isa<StoreInst>(pair.first); });
     for (std::size_t before = SIZE_MAX; before != ordered_.size();) {
       before = ordered_.size();
       sortCarried();
+      orderScatters();
+      if (packs)
+        orderBlocks();
       offerIndices();
       for (const auto &[store, other] : model_.conflicts)
         if (!(ordered_.contains(store) && ordered_.contains(other)) && mustBeOrdered(*store, *other))
@@ -192,6 +196,26 @@ private:
     return true;
   }
 
+  /// A turn for each lane that stores is quicker than a scatter under a mask. A scan may make that a packed
+  /// store.
+  void orderScatters() {
+    if (any_of(model_.scans, [](const NestModel::Scan &each) { return !each.cycle.empty(); }))
+      return;
+    for (const auto &[store, access] : model_.accesses)
+      if (isa<StoreInst>(store) && lanes_.masks.contains(store->getParent()) &&
+          (access.linear ? access.direction() == 0 : lanes_.irregular.contains(addressOf(*store))))
+        order(store);
+  }
+
+  void orderBlocks() {
+    for (BasicBlock *block : loop_.blocks())
+      if (const auto work = make_pointer_range(
+              make_range(block->getFirstNonPHIIt(), block->getTerminator()->getIterator()));
+          lanes_.masks.contains(block) &&
+          any_of(work, [&](Instruction *each) { return ordered_.contains(each); }))
+        order(to_vector(work));
+  }
+
   /// The loop's indices can be read before it if nothing can change them unnoticed. A store at such an index
   /// is tested never to meet them.
   void offerIndices() {
@@ -253,6 +277,7 @@ private:
   DependenceTests &tests_;
   unsigned size_;
   std::vector<Carried> carried_;
+  Lanes lanes_;
   /// The loop's instructions, each after all that can run before it.
   MapVector<Instruction *, std::size_t> places_;
   Instructions ordered_;
@@ -302,9 +327,9 @@ Turns turnsOf(const NestModel &model, const Lanes &lanes, const DominatorTree &d
 }
 
 Obstacle cutIntoStages(const Model &function, NestModel &model, DependenceTests &tests, unsigned size,
-                       Condition &isSafe) {
+                       bool packs, Condition &isSafe) {
   model.delayed.clear();
-  return Stager(function, model, tests, size).run(isSafe);
+  return Stager(function, model, tests, size).run(packs, isSafe);
 }
 
 } // namespace looptune

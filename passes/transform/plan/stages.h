@@ -20,8 +20,9 @@ namespace looptune {
 /// Fills in the model's reductions, scans and ordered work, for groups of up to `size` iterations. It leaves
 /// in `conflicts` only the pairs that must not meet across a group's iterations, and adds to `isSafe` the
 /// tests for those that must never meet.
+/// If it `packs`, a block that has ordered work under a condition is ordered whole.
 Obstacle cutIntoStages(const Model &function, NestModel &model, DependenceTests &tests, unsigned size,
-                       Condition &isSafe);
+                       bool packs, Condition &isSafe);
 
 Turns turnsOf(const NestModel &model, const Lanes &lanes, const llvm::DominatorTree &dominators);
 

@@ -10,34 +10,34 @@ namespace {
 
 using Form = LaneRecipe::Form;
 
-std::int64_t sizeOf(const StoreInst &store) {
-  return static_cast<std::int64_t>(
-      store.getDataLayout().getTypeStoreSize(store.getValueOperand()->getType()));
+std::int64_t sizeOf(const Instruction &access) {
+  return static_cast<std::int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
 }
 
-/// The stores in the same block of all the fields of a struct that starts with this one. Empty if any is
-/// missing.
-std::vector<StoreInst *> fieldsFrom(StoreInst &first, const NestModel &model, const VectorBody &body,
-                                    ScalarEvolution &evolution) {
+/// The like accesses in the same block to all the fields of a struct that starts with this one. Empty if any
+/// is missing.
+template <typename Kind>
+std::vector<Kind *> fieldsFrom(Kind &first, const NestModel &model, const VectorBody &body,
+                               ScalarEvolution &evolution) {
   const std::int64_t size = sizeOf(first);
   const std::int64_t stride = body.recipes.at(&first).stride.constant().value_or(0);
   if (stride <= size || stride % size != 0 || stride / size > mostInterleavedFields)
     return {};
-  std::vector<StoreInst *> fields(stride / size);
+  std::vector<Kind *> fields(stride / size);
   for (Instruction &each : *first.getParent()) {
-    auto *store = dyn_cast<StoreInst>(&each);
-    if (!store || getLoadStoreType(store) != getLoadStoreType(&first) ||
-        body.recipes.at(store).form != Form::LaneByLane ||
-        body.recipes.at(store).stride.constant() != stride ||
-        store->getMetadata(LLVMContext::MD_alias_scope) != first.getMetadata(LLVMContext::MD_alias_scope) ||
-        store->getMetadata(LLVMContext::MD_noalias) != first.getMetadata(LLVMContext::MD_noalias))
+    auto *field = dyn_cast<Kind>(&each);
+    if (!field || getLoadStoreType(field) != getLoadStoreType(&first) ||
+        body.recipes.at(field).form != body.recipes.at(&first).form ||
+        body.recipes.at(field).stride.constant() != stride ||
+        field->getMetadata(LLVMContext::MD_alias_scope) != first.getMetadata(LLVMContext::MD_alias_scope) ||
+        field->getMetadata(LLVMContext::MD_noalias) != first.getMetadata(LLVMContext::MD_noalias))
       continue;
-    if (const auto offset = evolution.computeConstantDifference(model.accesses.at(store).address,
+    if (const auto offset = evolution.computeConstantDifference(model.accesses.at(field).address,
                                                                 model.accesses.at(&first).address);
         offset && offset->ult(stride) && offset->urem(size) == 0)
-      fields[offset->getZExtValue() / size] = store;
+      fields[offset->getZExtValue() / size] = field;
   }
-  return is_contained(fields, nullptr) ? std::vector<StoreInst *>() : fields;
+  return is_contained(fields, nullptr) ? std::vector<Kind *>() : fields;
 }
 
 void interleave(const std::vector<StoreInst *> &fields, const NestModel &model, VectorBody &body) {
@@ -99,6 +99,9 @@ Condition combineStores(const Model &function, const NestModel &model, Dependenc
   ScalarEvolution &evolution = function.get<ScalarEvolutionAnalysis>();
   Condition isValid;
   for (const auto &[instruction, access] : model.accesses) {
+    if (auto *load = dyn_cast<LoadInst>(instruction); load && body.recipes[load].form == Form::Interleaved)
+      for (unsigned number = 0; const LoadInst *field : fieldsFrom(*load, model, body, evolution))
+        body.recipes[field].field = number++;
     auto *store = dyn_cast<StoreInst>(instruction);
     if (!store || !body.isOwn(*store) || body.lanes.irregular.contains(store->getPointerOperand()))
       continue;

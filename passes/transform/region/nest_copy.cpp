@@ -38,8 +38,10 @@ bool mayOutlive(Value &variable, const Loop &nest, const Boundary &boundary) {
   for (std::size_t next = 0; next < addresses.size(); ++next)
     for (const Use &use : addresses[next]->uses()) {
       auto *user = cast<Instruction>(use.getUser());
-      const bool accesses =
-          isa<LoadInst, MemIntrinsic, ICmpInst>(user) || (isa<StoreInst>(user) && use.getOperandNo() == 1);
+      const bool accesses = isa<LoadInst, MemIntrinsic, ICmpInst>(user) ||
+                            (isa<StoreInst>(user) && use.getOperandNo() == 1) ||
+                            (isa<CallBase>(user) && cast<CallBase>(user)->isArgOperand(&use) &&
+                             cast<CallBase>(user)->doesNotCapture(use.getOperandNo()));
       if (isa<GetElementPtrInst, PHINode, SelectInst>(user))
         addresses.insert(user);
       else if (!user->isLifetimeStartOrEnd() && !(accesses && nest.contains(user)))

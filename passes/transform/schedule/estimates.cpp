@@ -44,11 +44,12 @@ std::vector<Loop *> fullestVersions(const LoopInfo &loops, bool onlyOutermost) {
   return {found.begin(), found.end()};
 }
 
-bool lanesBeatLlvm(Loop &innermost, const Model &model) {
+bool lanesBeatLlvm(Loop &innermost, const Model &model, bool packs) {
   constexpr unsigned width = 16;
   constexpr double worthTiming = 0.9;
   const auto tripsOf = [](const Loop &) { return longLoop; };
-  auto planned = planGroups(model, {Step{&Settings::outerWidth, &innermost, width}});
+  const std::array steps{Step{&Settings::outerWidth, &innermost, width}, Step{&Settings::packs, &innermost}};
+  auto planned = planGroups(model, ArrayRef(steps).take_front(packs ? 2 : 1));
   return planned && planned->loops[0].isBeyondLlvm() &&
          costOf(model, innermost, {planned->loops}, tripsOf) <
              worthTiming * costOf(model, innermost, {}, tripsOf);
@@ -69,7 +70,10 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
   examine(&Settings::prefetch, usualSize);
   if (loop.isInnermost()) {
     examine(&Settings::chosenLoads, 0);
-    if (lanesBeatLlvm(loop, Model(*loop.getHeader()->getParent(), analyses)))
+    const Model model(*loop.getHeader()->getParent(), analyses);
+    if (lanesBeatLlvm(loop, model, true))
+      offer.steps[&kindOf(&Settings::packs)] = {};
+    if (offer.allows(&Settings::packs) || lanesBeatLlvm(loop, model, false))
       offer.steps[&kindOf(&Settings::outerWidth)] = {};
     return offer;
   }

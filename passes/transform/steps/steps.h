@@ -50,6 +50,7 @@ inline constexpr std::array stepKinds{
     StepKind{&Settings::skew, StepKind::Phase::SideBySide, planSkew},
     StepKind{&Settings::outerJam, StepKind::Phase::SideBySide, planWith<planGroups>},
     StepKind{&Settings::outerWidth, StepKind::Phase::SideBySide, planWith<planGroups>},
+    StepKind{&Settings::packs, StepKind::Phase::SideBySide, planWith<planGroups>},
     StepKind{&Settings::searchWidth, StepKind::Phase::SideBySide, planWith<planEarlyExit>},
     StepKind{&Settings::prefetch, StepKind::Phase::SideBySide, planPrefetch}};
 
