@@ -22,7 +22,7 @@ GUARD_KINDS = ("guard", "guard_value", "guard_cpu")
 NEST_KINDS = ("outer_vectorize", "outer_jam", "outer_split", "outer_interchange", "outer_tile", "outer_schedule", "outer_fuse", "outer_interior",
               "outer_choose_loads", "outer_skew", "outer_time_tile", "outer_prefetch", "search_vectorize")
 KINDS = LLVM_KINDS + GUARD_KINDS + NEST_KINDS
-NEST_CLAUSE = re.compile(rf"({'|'.join(NEST_KINDS)})\(\w+\)")
+NEST_CLAUSE = re.compile(rf"(outer_pack|{'|'.join(NEST_KINDS)})\(\w+\)")
 
 
 @dataclass(eq=False)
@@ -86,7 +86,7 @@ def llvm_hint(random: Random, kind: str) -> str:
 def guards(random: Random, kind: str, nest: Loop) -> str:
     pick = random.choice
     values = pick([f"count0={pick([2, 4, 16])}", f"count0={pick([2, 4, 16])}", "count0=4, count1=4", "count1=4", "stride0=4", "divisor0=4", "flag0=1"])
-    chances = {"guard(no_overlap)": 0.7, "guard(errno)": 0.4, "guard(extremes)": 0.4, "guard(checks)": 0.4, "guard(inline)": 0.4,
+    chances = {"guard(no_overlap)": 0.7, "guard(errno)": 0.4, "guard(extremes)": 0.4, "guard(checks)": 0.4, "guard(inline)": 0.4, "guard(libm)": 0.5,
                f"guard_min_trips({pick([2, 4, 8])})": 0.2,
                "guard_max_trips(17)": 0.05, f"guard_value({values})": 1 if kind == "guard_value" else 0.08,
                f"guard_cpu({pick([3, 3, 4] if nest.level < 3 else [4])})": 0 if nest.level == 4 else 1 if kind == "guard_cpu" else 0.15}
@@ -102,7 +102,8 @@ def nest_clauses(random: Random, kind: str, nest: Loop) -> Hints:
         count = pick([2, 2, 2, 3])
         return {first: f"outer_fuse({count}) {f'guard_siblings({count})' * (first is nest)} {pick(['', '', 'outer_vectorize(4)', 'outer_jam(2)']) * bool(first.inner)}"}
     if kind == "outer_choose_loads" or kind == "outer_vectorize" and random.random() < 0.5:
-        return {each: f"{'outer_choose_loads(enable)' * (kind == 'outer_choose_loads')} outer_vectorize({pick([2, 4, 8, 16])})" for each in nest.preorder() if not each.inner}
+        return {each: f"{'outer_choose_loads(enable)' * (kind == 'outer_choose_loads')} outer_vectorize({pick([2, 4, 8, 16])})"
+                      + " outer_pack(enable)" * (random.random() < 0.1) for each in nest.preorder() if not each.inner}
     if kind == "outer_interior":
         return {pick(list(nest.preorder())): f"outer_interior(enable) {pick(['', 'outer_vectorize(4)'])}"}
     if kind == "outer_prefetch":

@@ -42,7 +42,8 @@ class Stages(Real):
             return self.pick("one += x;", "one += x * two;", "two = two / 2 + x;", f"out[{at}] += x;", f"out[{at}] = x + 1;", f"x += out[{at}];",
                              f"x = x * 3 + in[{at}];", f"x = {call};", "if (x > one) one = x, at = i & 15;", "two = x;", "x -= two;", "sum += x > 9;",
                              "one = 0;", "out[2 * i] = x, out[2 * i + 1] = two;", "out[3 * i + 1] = x, out[3 * i] = 1, out[3 * i + 2] = in[3 * i];",
-                             "if (one > 50) { out[i] = one; one = 1; }", "at = (at + 1) & 7;", "p->total += x > 3;", "x += in[2 * i] - in[2 * i + 1];")
+                             "if (one > 50) { out[i] = one; one = 1; }", "at = (at + 1) & 7;", "p->total += x > 3;", "x += in[2 * i] - in[2 * i + 1];",
+                             "x += in[3 * i] * in[3 * i + 1] - in[3 * i + 2];")
 
         def part():
             block = lambda: "{ " + " ".join(statement() for _ in range(self.random.randint(1, 2))) + " }"
@@ -52,7 +53,7 @@ class Stages(Real):
 
         self.text = (f"{self.declarations()} {self.output} one = 1, two = in[0]; int at = 0; {self.head('i', self.pick('n', '(2 * n)', 'p->n'))} "
                      f"{{ {self.output} x = in[i]; {' '.join(part() for _ in range(self.random.randint(1, 3)))} }} out[-1] = one; out[-2] = two; sum += at;")
-        self.hints = [f"{self.guards()} {self.lanes()}"]
+        self.hints = [f"{self.guards()} {self.lanes()} {self.pick('', '', '', 'outer_pack(enable)')}"]
 
 
 class JammedStages(Real):
