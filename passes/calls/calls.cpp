@@ -1,5 +1,7 @@
 #include "passes/calls/calls.h"
 
+#include "passes/calls/resolver.h"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -24,7 +26,9 @@ bool callsThroughPointer(const Instruction &instruction) {
 
 bool isKnownByAddress(const Function &function) {
   return !function.isDeclarationForLinker() && !function.isInterposable() &&
-         (function.isDSOLocal() || function.hasLinkOnceODRLinkage());
+         (function.isDSOLocal() || function.hasLinkOnceODRLinkage() ||
+          // flang does not mark what an executable defines as its own.
+          function.getParent()->getPIELevel() != PIELevel::Default);
 }
 
 bool callsKnownFunction(const Instruction &instruction) {
@@ -42,6 +46,22 @@ CallInst *failureIn(BasicBlock &block) {
       callee && callee->isDeclaration() &&
       is_contained({"__assert_fail", "abort", "_ZSt21__glibcxx_assert_failPKciS0_S0_"}, callee->getName());
   return aborts && all_of(first->operand_values(), IsaPred<Constant>) ? cast<CallInst>(first) : nullptr;
+}
+
+bool isHalfOfSincos(const Instruction &call) {
+  const auto isOne = [&](const Instruction &each, MathFunction function) {
+    return resolveCall(each).function == function && !each.mayWriteToMemory() &&
+           each.getOperand(0) == call.getOperand(0);
+  };
+  return (isOne(call, MathFunction::Sin) || isOne(call, MathFunction::Cos)) &&
+         any_of(*call.getParent(), [&](const Instruction &each) {
+           return isOne(each, isOne(call, MathFunction::Sin) ? MathFunction::Cos : MathFunction::Sin);
+         });
+}
+
+Value *writeHalfOfSincos(IRBuilderBase &ir, const Instruction &half, Value *angle) {
+  return ir.CreateExtractValue(ir.CreateIntrinsic(Intrinsic::sincos, {angle->getType()}, {angle}),
+                               resolveCall(half).function == MathFunction::Sin ? 0 : 1);
 }
 
 Value *writeErrnoAddress(IRBuilderBase &ir) {

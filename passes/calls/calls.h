@@ -23,6 +23,12 @@ llvm::CallInst *failureIn(llvm::BasicBlock &block);
 /// Whether the loop has a way out to such a block.
 bool hasAssertion(const llvm::Loop &loop);
 
+/// Whether it takes a sine or a cosine whose block takes the other too. The code generator then calls
+/// `sincos`.
+bool isHalfOfSincos(const llvm::Instruction &call);
+/// Writes that half alone, for another angle.
+llvm::Value *writeHalfOfSincos(llvm::IRBuilderBase &ir, const llvm::Instruction &half, llvm::Value *angle);
+
 llvm::Value *writeErrnoAddress(llvm::IRBuilderBase &ir);
 
 /// Marks the call that gives a shortened loop its limit, which the real program does not have.

@@ -5,7 +5,7 @@ import math
 import multiprocessing
 import os
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import mpmath  # type: ignore[import]
@@ -17,6 +17,7 @@ mpmath.mp.prec = 160
 PROBES = 24
 # A probe is a multiple of this.
 STEP = 2.0**-16
+RANGES = {"exp": (-699, 699), "expf": (-86, 86), "log": (0.01, 3), "pow": (0.01, 24), "sin": (-30000, 30000), "cos": (-30000, 30000)}
 EXACT: dict[str, Function] = {"exp": mpmath.exp, "log": mpmath.log, "pow": lambda x: x**x, "sin": mpmath.sin, "cos": mpmath.cos}
 
 
@@ -52,18 +53,22 @@ def from_library(name: str, probes: list[int]) -> list[float]:
     return [function(kind(each * STEP), kind(each * STEP)) for each in probes]
 
 
-def misrounded(name: str, without_fma: Callable[[str, list[int]], list[float]]) -> Iterator[tuple[int, float]]:
-    """Arguments for which the library does not give the nearest number, whether it uses FMA or not."""
-    for first in range(0x10001, 0x400000, 0x1000):
-        probes = list(range(first, first + 0x1000))
+def misrounded(name: str, first: int, without_fma: Callable[[str, list[int]], list[float]]) -> tuple[int, float]:
+    """The next argument for which the library does not give the nearest number, whether it uses FMA or not."""
+    bits = 24 if name.endswith("f") else 53
+    while True:
+        probes = [int(rounded(mpmath.mpf(each), bits)) for each in range(first, first + 0x1000)]
         for probe, ours, theirs in zip(probes, from_library(name, probes), without_fma(name, probes)):
-            if ours == theirs and ours != rounded(EXACT[name[:3]](mpmath.mpf(probe * STEP)), 24 if name.endswith("f") else 53):
-                yield probe, ours
+            if ours == theirs and ours != rounded(EXACT[name[:3]](mpmath.mpf(probe * STEP)), bits):
+                return probe, ours
+        first += 0x1000
 
 
 def fingerprint(name: str, without_fma: Callable[[str, list[int]], list[float]]) -> str:
-    found = misrounded(name, without_fma)
-    probes = [next(found) for _ in range(PROBES)]
+    low, high = RANGES.get(name, RANGES[name[:3]])
+    # They crowd around the middle, and reach to both ends.
+    starts = [(low + high) / 2 + (high - low) / 2 * each**3 for each in mpmath.linspace(-1, 1, PROBES)]
+    probes = [misrounded(name, int(start / STEP), without_fma) for start in starts]
     digest = 0
     for _, result in probes:
         digest = (digest * 31 + int.from_bytes(struct.pack("<f" if name.endswith("f") else "<d", result), "little")) % 2**64
@@ -114,7 +119,7 @@ struct Fingerprint {{
   /// Each result's bits are added to 31 times the digest so far.
   std::uint64_t digest;
   /// In steps of 2^{math.log2(STEP):.0f}. `pow` gets each as both its arguments.
-  std::array<std::uint32_t, {PROBES}> probes;
+  std::array<std::int32_t, {PROBES}> probes;
 }};
 
 inline constexpr double probeStep = 0x1p{math.log2(STEP):.0f};

@@ -4,6 +4,7 @@
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
 #include "passes/model/nest_model.h"
+#include "passes/model/readable.h"
 #include "support/llvm_release.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -42,6 +43,7 @@ void noteOwnTags(Module &module) {
     return;
   LLVMContext &context = module.getContext();
   for (Function &function : module) {
+    noteDescriptors(function);
     SmallSetVector<StringRef, 2> roots;
     for (const Instruction &each : instructions(function))
       if (const StringRef root = rootOf(each);

@@ -15,7 +15,8 @@
 
 namespace looptune {
 
-/// Notes on each Fortran loop that has metadata which tags are its own procedure's. Call it before inlining.
+/// Notes on each Fortran loop that has metadata which tags are its own procedure's, and which parameters are
+/// descriptors. Call it before any simplification.
 void noteOwnTags(llvm::Module &module);
 
 /// The loop's accesses whose tags are from a Fortran procedure that it calls.

@@ -100,6 +100,9 @@ bool isRepeatedInVain(const Loop &loop) {
       size += block->size();
     if (!isGone && size > mostInstructions)
       return false;
+    // A guard may have put such a loop around siblings.
+    if (own.evolution.getSmallConstantMaxTripCount(own.loops.getLoopFor(around->getHeader())) == 1)
+      continue;
     Instructions overwritten;
     for (BasicBlock *block : around->blocks())
       for (Instruction &store : make_filter_range(*block, IsaPred<StoreInst>))

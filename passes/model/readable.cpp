@@ -8,6 +8,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
 
@@ -51,6 +52,14 @@ bool readsDescriptor(const Instruction &access) {
 
 } // namespace
 
+void noteDescriptors(Function &function) {
+  for (Argument &parameter : function.args())
+    if (any_of(parameter.users(), [](const User *user) {
+          return isa<LoadInst, MemTransferInst>(user) && readsDescriptor(*cast<Instruction>(user));
+        }))
+      parameter.addAttr(Attribute::get(function.getContext(), readableAttribute, "0"));
+}
+
 std::optional<std::int64_t> readableOffsetOf(const Value &pointer, const Loop &nest,
                                              const DominatorTree &dominators) {
   const Function &function = *nest.getHeader()->getParent();
@@ -63,17 +72,16 @@ std::optional<std::int64_t> readableOffsetOf(const Value &pointer, const Loop &n
     if (!nest.contains(&access) && dominators.dominates(access.getParent(), nest.getHeader()) &&
         staysMapped(access, nest))
       return offset;
-    // A dummy argument of Fortran lasts for the whole call. LLVM may give a local function other parameters.
-    if (parameter && !function.hasLocalLinkage() && readsDescriptor(access))
-      return 0;
   }
   std::int64_t offset = 0;
   const bool isGiven = parameter && !function.getAttributes()
                                          .getParamAttr(parameter->getArgNo(), readableAttribute)
                                          .getValueAsString()
                                          .getAsInteger(0, offset);
-  return isGiven && staysMapped(function.getEntryBlock().front(), nest) ? std::optional(offset)
-                                                                        : std::nullopt;
+  // Fortran lets nothing free a dummy argument that has no other name.
+  return isGiven && (parameter->hasNoAliasAttr() || staysMapped(function.getEntryBlock().front(), nest))
+             ? std::optional(offset)
+             : std::nullopt;
 }
 
 bool mayBeFreedBefore(const Value &pointer, const Loop &nest) {

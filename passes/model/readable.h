@@ -8,8 +8,12 @@
 
 namespace looptune {
 
-/// An outlined nest's parameter has this attribute, with what readableOffsetOf gave in the nest's function.
+/// A parameter's attribute, with what readableOffsetOf gives for it as its function starts.
 constexpr const char *readableAttribute = "looptune-readable-at";
+
+/// Gives it to each dummy argument of Fortran that is a descriptor. Once the function is simplified, a
+/// component of a derived type looks the same, and that may lie anywhere.
+void noteDescriptors(llvm::Function &function);
 
 /// The offset from the pointer of a byte that can be read as the nest starts, unless the pointer is null.
 std::optional<std::int64_t> readableOffsetOf(const llvm::Value &pointer, const llvm::Loop &nest,

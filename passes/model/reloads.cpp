@@ -325,6 +325,21 @@ private:
 
 } // namespace
 
+bool mayChangeIn(const Loop &loop, const Instruction &load, AAResults &aliases) {
+  AAMDNodes tags = load.getAAMetadata();
+  if (declaresScopes(loop))
+    tags.Scope = tags.NoAlias = nullptr;
+  const auto place = MemoryLocation::getBeforeOrAfter(load.getOperand(0), tags);
+  // Two pointers that swap in each iteration lie apart only within one.
+  BatchAAResults across(aliases);
+  across.enableCrossIterationMode();
+  return any_of(loop.blocks(), [&](const BasicBlock *block) {
+    return any_of(*block, [&](const Instruction &each) {
+      return writes(each) && isModSet(across.getModRefInfo(&each, place));
+    });
+  });
+}
+
 Reloads findReloads(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators, AAResults &aliases) {
   return Finder(nest, loops, dominators, aliases).run();
 }

@@ -30,6 +30,9 @@ struct Reloads {
   llvm::DenseMap<const llvm::Instruction *, llvm::Instruction *> repeats;
 };
 
+/// Whether any iteration of the loop may store to an array that the load reads in any other.
+bool mayChangeIn(const llvm::Loop &loop, const llvm::Instruction &load, llvm::AAResults &aliases);
+
 /// The nest must be in simplified and LCSSA form.
 Reloads findReloads(llvm::Loop &nest, const llvm::LoopInfo &loops, const llvm::DominatorTree &dominators,
                     llvm::AAResults &aliases);

@@ -22,7 +22,7 @@ def build(tools: Path, folder: Path, flags: list[str], hint: str) -> Path:
     run("opt-22", f"-load-pass-plugin={tools.parent}/lib/LoopTunePasses.so", "-passes=looptune-attach,default<O3>", "tuned.bc", "-o", "tuned.bc",
         *(f"-looptune-hint={at}={hint}" for at in range(len(FUNCTIONS))))
     run(*clang, "-Xclang", "-disable-llvm-passes", "tuned.bc", "-o", "tuned.o")
-    run("clang++-22", "-O2", "-std=c++20", SOURCES / "compare.cpp", "plain.o", "tuned.o", "-o", "compare")
+    run("clang++-22", "-O2", *flags, "-std=c++20", SOURCES / "compare.cpp", "plain.o", "tuned.o", "-o", "compare")
     return folder / "compare"
 
 

@@ -41,7 +41,7 @@ class Stages(Real):
             call = self.pick("expf(x / 64)", "logf(x)") if self.real else "x / 3"
             return self.pick("one += x;", "one += x * two;", "two = two / 2 + x;", f"out[{at}] += x;", f"out[{at}] = x + 1;", f"x += out[{at}];",
                              f"x = x * 3 + in[{at}];", f"x = {call};", "if (x > one) one = x, at = i & 15;", "two = x;", "x -= two;", "sum += x > 9;",
-                             "one = 0;", "out[2 * i] = x, out[2 * i + 1] = two;", "out[3 * i + 1] = x, out[3 * i] = 1, out[3 * i + 2] = in[3 * i];",
+                             "one = 0;", "out[i] = one += x; sum += in[i] > 9;", "out[2 * i] = x, out[2 * i + 1] = two;", "out[3 * i + 1] = x, out[3 * i] = 1, out[3 * i + 2] = in[3 * i];",
                              "if (one > 50) { out[i] = one; one = 1; }", "at = (at + 1) & 7;", "p->total += x > 3;", "x += in[2 * i] - in[2 * i + 1];",
                              "x += in[3 * i] * in[3 * i + 1] - in[3 * i + 2];")
 

@@ -140,6 +140,9 @@ class RarerShapes(Forced):
             ("maximum_crash.c", "-O2", 0, "guard(no_overlap)"),
             *(("bf16_crash.c", "-O2 -fno-math-errno", index, "guard(no_overlap)") for index in range(4))])
 
+    def test_arrays_that_swap_lie_apart_only_within_one_iteration(self):
+        self.keep_their_outputs([("swapped_steps.c", "-O2", 0, "outer_time_tile(4)"), ("swapped_indices.c", "-O2", 0, "outer_prefetch(8)")])
+
     def test_no_flag_comes_from_padding_hoisting_or_a_shift(self):
         self.keep_their_outputs([
             ("epilogue_pairs.c", "-O2", 0, "interleave_count(4)"),

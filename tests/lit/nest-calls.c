@@ -25,5 +25,7 @@ LAYER(looked_up, out[i] = *(sum < 0 ? table : sum > 63 ? table + 63 : table + (l
 // SAID: late: no guard: it has an assertion
 LAYER(late, out[i] = sum; assert(sum < 9))
 
-// SAID: twice: no guard: its calls could leave errno with another value in another order
+// The value of errno that stands is that of the last lane to set one.
+// CHECK-LABEL: define {{.*}} @twice
+// CHECK: call ptr @__errno_location
 LAYER(twice, out[i] = log(sum) + exp(sum))

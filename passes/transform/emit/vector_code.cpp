@@ -173,6 +173,8 @@ Value *VectorCode::callInOrderOfErrno(Instruction &call, Value *lane, LaneReader
 Value *VectorCode::writeForOneLane(Instruction &instruction, Value *lane, LaneReader valueIn) {
   if (failedLane_ && isa<CallInst>(instruction) && instruction.mayWriteToMemory())
     return callInOrderOfErrno(instruction, lane, valueIn);
+  if (isHalfOfSincos(instruction))
+    return writeHalfOfSincos(ir_, instruction, valueIn(instruction.getOperand(0)));
   if (!isPartOfCall(instruction))
     return copyWith(instruction, valueIn);
   Value *whole = copyWith(*cast<Instruction>(instruction.getOperand(0)), valueIn);

@@ -104,12 +104,15 @@ Obstacle obstacleToLevel(const Loop &nest, unsigned level) {
   return {};
 }
 
-void compileForLevel(Function &function, unsigned level) {
+void compileForLevel(Function &function, unsigned level, bool wantsFma) {
   const CpuLevel &wanted = *levelOf(level);
   if (!fuses(function))
     keepUnfused(function);
   const StringRef features = attributeOf(function, "target-features");
-  function.addFnAttr("target-features", features.str() + (features.empty() ? "" : ",") + wanted.features);
+  // Every level has it. It comes first, so that a flag which forbids it wins.
+  const std::string fma = wantsFma ? hostTarget.features.fusing.front() + std::string(",") : "";
+  function.addFnAttr("target-features",
+                     fma + features.str() + (features.empty() ? "" : ",") + wanted.features);
   if (is_contained({"", "generic", hostTarget.baseline}, attributeOf(function, "tune-cpu")))
     function.addFnAttr("tune-cpu", wanted.cpu);
   if (!function.hasFnAttribute("prefer-vector-width"))

@@ -362,7 +362,7 @@ private:
       const std::unique_ptr<NestCopy> wide = copyOf(prepared(*copy.nest().getHeader()));
       if (guards.cpuLevel > 0) {
         wide->function().setName(copy.function().getName() + ".v" + Twine(guards.cpuLevel));
-        compileForLevel(wide->function(), guards.cpuLevel);
+        compileForLevel(wide->function(), guards.cpuLevel, !knownLibm.empty());
       } else {
         wide->function().setName(copy.function().getName() + ".search");
       }

@@ -1,5 +1,6 @@
 // Vectors give libm's results only if its errors are within the bounds that glibc states. The library that a
 // program runs with is known by its mistakes: no other misses the nearest number on the same 24 arguments.
+#include "passes/calls/calls.h"
 #include "passes/calls/libm_tables.h"
 #include "passes/calls/resolver.h"
 #include "passes/transform/emit/loops.h"
@@ -18,13 +19,15 @@ namespace {
 
 enum Answer : std::uint8_t { Other = 1, Glibc };
 
-/// One call of each function, by its name.
-std::map<std::string, CallInst *> callsIn(const Loop &nest) {
-  std::map<std::string, CallInst *> calls;
+/// One call of each function, by its name and by whether it goes through `sincos`.
+using Calls = std::map<std::pair<std::string, bool>, CallInst *>;
+
+Calls callsIn(const Loop &nest) {
+  Calls calls;
   for (BasicBlock *block : nest.blocks())
     for (Instruction &each : *block)
       if (!is_contained({MathFunction::None, MathFunction::Sqrt}, resolveCall(each).function))
-        calls.emplace(libmNameOf(each), cast<CallInst>(&each));
+        calls.emplace(std::pair(libmNameOf(each), isHalfOfSincos(each)), cast<CallInst>(&each));
   return calls;
 }
 
@@ -41,7 +44,9 @@ Value *writeProbe(IRBuilder<> &ir, const CallInst &call, const libm::Fingerprint
     // LLVM must not fold the call.
     Value *steps = ir.CreateLoad(ir.getInt32Ty(), ir.CreateGEP(ir.getInt32Ty(), table, number), true);
     Value *argument = ir.CreateFMul(ir.CreateSIToFP(steps, type), ConstantFP::get(type, libm::probeStep));
-    Value *result = ir.CreateCall(call.getCalledFunction(), SmallVector<Value *>(call.arg_size(), argument));
+    Value *result = isHalfOfSincos(call) ? writeHalfOfSincos(ir, call, argument)
+                                         : ir.CreateCall(call.getCalledFunction(),
+                                                         SmallVector<Value *>(call.arg_size(), argument));
     Value *bits = ir.CreateBitCast(result, ir.getIntNTy(type->getScalarSizeInBits()));
     Value *before = ir.CreateMul(ir.CreateLoad(ir.getInt64Ty(), digest), ir.getInt64(multiplier));
     ir.CreateStore(ir.CreateAdd(before, ir.CreateZExt(bits, ir.getInt64Ty())), digest);
@@ -53,22 +58,22 @@ Value *writeProbe(IRBuilder<> &ir, const CallInst &call, const libm::Fingerprint
 } // namespace
 
 std::string libmNamesIn(const Loop &nest) {
-  const std::map<std::string, CallInst *> calls = callsIn(nest);
-  return join(make_first_range(calls), ",");
+  const Calls calls = callsIn(nest);
+  return join(make_first_range(make_first_range(calls)), ",");
 }
 
 void requireKnownLibm(const NestCopy &copy) {
-  const std::map<std::string, CallInst *> calls = callsIn(copy.nest());
+  const Calls calls = callsIn(copy.nest());
   // This comes a stage earlier, since in another mode even glibc would not be known again.
   IRBuilder<> ir(copy.endOf(NestCopy::Ranges));
   copy.require(NestCopy::Ranges,
                ir.CreateIsNull(ir.CreateAnd(readFloatState(ir), hostTarget.floatState.roundingBits)));
-  for (const libm::Fingerprint &known : libm::fingerprints) {
-    const auto call = calls.find(std::string(known.function));
-    if (call == calls.end())
-      continue;
-    Value *answer = askOnce(copy, "looptune.libm." + call->first, CallingConv::PreserveMost,
-                            [&](IRBuilder<> &inProbe) { return writeProbe(inProbe, *call->second, known); });
+  for (const auto &[key, call] : calls) {
+    const libm::Fingerprint &known =
+        *std::ranges::find(libm::fingerprints, key.first, &libm::Fingerprint::function);
+    Value *answer =
+        askOnce(copy, "looptune.libm." + key.first + (key.second ? ".paired" : ""), CallingConv::PreserveMost,
+                [&](IRBuilder<> &inProbe) { return writeProbe(inProbe, *call, known); });
     ir.SetInsertPoint(copy.endOf(NestCopy::Last));
     copy.require(NestCopy::Last, ir.CreateICmpEQ(answer, ir.getInt32(Glibc)));
   }

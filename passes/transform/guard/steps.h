@@ -93,7 +93,7 @@ void keepExtremesAsBits(const NestCopy &copy);
 /// Why the nest cannot have a copy for this level.
 Obstacle obstacleToLevel(const llvm::Loop &nest, unsigned level);
 /// Lets the function use the level's instructions, but round as it did.
-void compileForLevel(llvm::Function &function, unsigned level);
+void compileForLevel(llvm::Function &function, unsigned level, bool wantsFma);
 /// Whether the function names a CPU of which it is known how it rounds a multiply-add.
 bool knowsRounding(const llvm::Function &function);
 /// Spells some multiply-adds of one such function as its CPU computes them, fused or not.

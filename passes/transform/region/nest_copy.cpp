@@ -50,6 +50,20 @@ bool mayOutlive(Value &variable, const Loop &nest, const Boundary &boundary) {
   return any_of(addresses, [&](Value *address) { return boundary.parameters.contains(address); });
 }
 
+constexpr Cause partedSincos{
+    "parted-sincos",
+    "it takes a sine and a cosine together under a condition, and a copy would take them apart"};
+
+/// What keeps a conditional call from raising a flag would give the two different arguments.
+bool mayPartSincos(const Loop &nest, const LoopInfo &loops, const DominatorTree &dominators) {
+  return any_of(nest.blocks(), [&](const BasicBlock *block) {
+    return any_of(*block, [&](const Instruction &each) {
+      return isHalfOfSincos(each) && (!dominators.dominates(block, loops.getLoopFor(block)->getLoopLatch()) ||
+                                      any_of(each.users(), IsaPred<SelectInst>));
+    });
+  });
+}
+
 /// Lets each way out of an inlined copy go straight to its exit. No later pass threads jumps, and a choice
 /// that stayed would be a large part of a short call.
 void threadExits(SwitchInst &choice) {
@@ -120,6 +134,8 @@ Obstacle NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, con
     return cause::lostStore;
   if (any_of(nest.blocks(), hidesErrno))
     return cause::hiddenErrno;
+  if (mayPartSincos(nest, loops, analyses.getResult<DominatorTreeAnalysis>(owner)))
+    return partedSincos;
   if (nest.hasNoExitBlocks())
     return cause::endless;
   std::size_t size = 0;

@@ -7,6 +7,7 @@
 //     a[middle = ...] > x ? (high = middle) : (low = middle);
 #include "passes/exactness/float_flags.h"
 #include "passes/model/dependences.h"
+#include "passes/model/reloads.h"
 #include "passes/transform/emit/stepper.h"
 #include "passes/transform/emit/tests.h"
 #include "passes/transform/steps/steps.h"
@@ -143,18 +144,6 @@ private:
            !evolution_.isLoopInvariant(evolution_.getSCEV(each->getOperand(0)), &loop_);
   }
 
-  [[nodiscard]] bool mayChange(const Instruction &load) const {
-    AAMDNodes tags = load.getAAMetadata();
-    if (declaresScopes(loop_))
-      tags.Scope = tags.NoAlias = nullptr;
-    const auto place = MemoryLocation::getBeforeOrAfter(load.getOperand(0), tags);
-    return any_of(loop_.blocks(), [&](const BasicBlock *block) {
-      return any_of(*block, [&](const Instruction &each) {
-        return each.mayWriteToMemory() && isModSet(model_.get<AAManager>().getModRefInfo(&each, place));
-      });
-    });
-  }
-
   /// An old value may well lead to a useless prefetch, but to nothing else.
   [[nodiscard]] bool mayRunAhead(Instruction *each, const Part &helper) const {
     if (isHeaderPhi(each, loop_))
@@ -163,10 +152,12 @@ private:
       return !each->mayHaveSideEffects() && !each->mayReadFromMemory();
     Instructions users(from_range, ArrayRef{each});
     addUsers(users, loop_);
-    return !mayChange(*each) || none_of(drop_begin(users), [&](Instruction *user) {
-      return helper.needed.contains(user) && (isa<LoadInst>(user) || mayRaiseFlag(*user) ||
-                                              !(isa<PHINode>(user) || isSafeToSpeculativelyExecute(user)));
-    });
+    return !mayChangeIn(loop_, *each, model_.get<AAManager>()) ||
+           none_of(drop_begin(users), [&](Instruction *user) {
+             return helper.needed.contains(user) &&
+                    (isa<LoadInst>(user) || mayRaiseFlag(*user) ||
+                     !(isa<PHINode>(user) || isSafeToSpeculativelyExecute(user)));
+           });
   }
 
   void add(Instruction &access) {

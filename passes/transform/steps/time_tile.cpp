@@ -10,6 +10,7 @@
 //
 // Such a band has one dimension to skew, and its sizes are known only at run time, which rules out isl.
 #include "passes/model/dependences.h"
+#include "passes/model/reloads.h"
 #include "passes/transform/emit/stepper.h"
 #include "passes/transform/emit/tests.h"
 #include "passes/transform/steps/steps.h"
@@ -90,16 +91,9 @@ private:
 
   /// Each wave runs the code around the sweeps again.
   [[nodiscard]] bool canBeRepeated(BasicBlock &block) const {
-    const auto readsFixedData = [&](const Instruction &load) {
-      const auto place = MemoryLocation::getBeforeOrAfter(
-          load.getOperand(0), declaresScopes(loop_) ? AAMDNodes() : load.getAAMetadata());
-      return none_of(loop_.blocks(), [&](const BasicBlock *each) {
-        return model_.get<AAManager>().canBasicBlockModify(*each, place);
-      });
-    };
     return all_of(block, [&](const Instruction &each) {
       return isa<LoadInst>(each)
-                 ? readsFixedData(each)
+                 ? !mayChangeIn(loop_, each, model_.get<AAManager>())
                  : !each.mayReadOrWriteMemory() || isa<NoAliasScopeDeclInst, AssumeInst>(each);
     });
   }

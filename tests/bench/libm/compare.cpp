@@ -114,7 +114,8 @@ private:
       errno = 0;
       std::feclearexcept(FE_ALL_EXCEPT);
       loop(out.data(), x_.data(), y_.data(), batch);
-      return std::pair(errno, std::fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW));
+      return std::pair((math_errhandling & MATH_ERRNO) == 0 ? 0 : errno,
+                       std::fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW));
     };
     std::array<Real, batch> expected{};
     std::array<Real, batch> found{};
