@@ -98,6 +98,7 @@ struct EarlyUnrollingCheck : PassInfoMixin<EarlyUnrollingCheck> {
                         LPMUpdater & /*updater*/) const {
     limitFullUnrolling(loop, results.SE, *notes);
     noteEarlyUnrolling(loop, results.SE, *notes);
+    quietenIfUnrolledEarly(loop, results.SE);
     return PreservedAnalyses::all();
   }
 

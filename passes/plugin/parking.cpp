@@ -5,8 +5,10 @@
 #include "passes/exactness/rehearsal.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/metadata.h"
+#include "passes/transform/flags/quiet.h"
 #include "passes/transform/guard/guards.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -97,6 +99,22 @@ void parkRiskyHints(Module &module, FunctionAnalysisManager &analyses, const Pip
       if (!risky || risky->contains(tag.place))
         park(loop, tag);
     });
+}
+
+void quietenIfUnrolledEarly(const Loop &loop, ScalarEvolution &evolution) {
+  const std::optional<Tag> tag = tagOf(loop);
+  if (!tag || tag->reassoc || !tag->parked.empty() || !mayActEarly(readHint(loop.getLoopID())) ||
+      evolution.getSmallConstantMaxTripCount(&loop) == 0)
+    return;
+  // The inliner comes to the callers later, and does not pass the attribute on.
+  SetVector<Function *> holders;
+  holders.insert(loop.getHeader()->getParent());
+  for (std::size_t next = 0; next < holders.size(); ++next) {
+    holders[next]->addFnAttr(quietAttribute);
+    for (User *user : holders[next]->users())
+      if (auto *call = dyn_cast<CallBase>(user); call && !call->isNoInline())
+        holders.insert(call->getFunction());
+  }
 }
 
 void noteEarlyUnrolling(const Loop &loop, ScalarEvolution &evolution, Notes &notes) {

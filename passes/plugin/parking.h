@@ -18,6 +18,9 @@ void unpark(llvm::Loop &loop);
 void parkRiskyHints(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
                     const PipelineOptions &pipeline, bool links);
 
+/// Where the first unroller may remove a hinted loop, the code that is left must still raise no new flag.
+void quietenIfUnrolledEarly(const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
+
 /// Notes a copy whose parked hint would have mattered to the first unroller.
 void noteEarlyUnrolling(const llvm::Loop &loop, llvm::ScalarEvolution &evolution, Notes &notes);
 

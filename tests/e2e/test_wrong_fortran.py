@@ -32,6 +32,11 @@ class Fortran(Forced):
         self.declines("flag", files[0], "vectorize_width(2)", files[1], flags=FUSING)
         self.applies(files[0], "vectorize_width(4) interleave_count(1)", files[1], flags=FUSING)
 
+    def test_only_a_dummys_own_descriptor_is_read_ahead_of_its_condition(self):
+        files = ("pairs/unread_descriptors.f90", "guard(no_overlap) outer_vectorize(4)", "pairs/unread_descriptors_main.f90")
+        self.applies(*files, function="absent")
+        self.declines("pointer that it loads", *files, function="component")
+
     def test_two_calls_that_are_fused_share_an_array(self):
         self.keep_their_outputs([("fused_calls.f90", "-O2", 0, "outer_fuse(2) guard_siblings(2)")])
 

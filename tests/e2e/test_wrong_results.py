@@ -169,6 +169,8 @@ class RarerShapes(Forced):
             ("jammed_choice.c", "-O2", 0, "unroll_and_jam(4)"),
             ("choice_of_loads.c", "-O2 -march=x86-64-v3", 0, "guard_min_trips(8) outer_jam(3)"),
             ("root_ahead.c", "-O3 -fno-math-errno", 0, "guard(no_overlap) outer_vectorize(2)"),
+            ("unrolled_quotients.c", "-Os", 1, "unroll(enable)"),
+            ("shift_beside_sum.c", "-O3 -march=x86-64-v2 -mtune=znver3", 0, "guard_value(count0=4, count1=4) outer_skew(2)"),
             ("shift_flag.c", "-O2", 0, "vectorize_width(4)"),
             ("shift_flag.c", "-O2", 0, "guard_min_trips(1) vectorize_width(4)")])
 

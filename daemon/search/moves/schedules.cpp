@@ -137,6 +137,12 @@ std::vector<NestHints> Schedules::listOpening() const {
       if (asksFor(&HintKind::joinsSiblings, order) == (siblings > 0))
         orders.push_back({{loop, order}});
   }
+  // A clamp at the edge may hide that an index is one of two.
+  for (NestHints order : std::vector(orders))
+    if (auto &[loop, hint] = *order.begin(); hint.interior && context_.model(loop).innermost()) {
+      hint.chosenLoads = true;
+      orders.push_back(order);
+    }
   std::vector<NestHints> all = orders;
   if (siblings == 0)
     orders.insert(orders.begin(), NestHints());

@@ -200,12 +200,28 @@ void repeatUsedLanes(Function &function) {
     repeatUsedLane(*operation, used);
 }
 
+/// Two to the power of each lane, made through floating point as x86 would. Around an ordinary conversion,
+/// the code generator drops what limits the lanes that are not used.
+Value *powersOfTwo(IRBuilder<> &ir, Value *exponents) {
+  auto *type = cast<VectorType>(exponents->getType());
+  VectorType *words = VectorType::get(ir.getInt32Ty(), type);
+  const APFloat one(1.0F);
+  Value *bits = ir.CreateAdd(
+      ir.CreateShl(ir.CreateZExt(exponents, words), APFloat::semanticsPrecision(one.getSemantics()) - 1),
+      ConstantInt::get(words, one.bitcastToAPInt()));
+  Value *powers = ir.CreateBitCast(bits, VectorType::get(ir.getFloatTy(), type));
+  return ir.CreateTrunc(ir.CreateConstrainedFPCast(Intrinsic::experimental_constrained_fptosi, powers, words,
+                                                   {}, "", nullptr, std::nullopt, fp::ebMayTrap),
+                        type);
+}
+
 /// Shifts by at most 16 bits at a time, since 2^31 is invalid as an `int`.
 void shiftInSteps(Instruction &shift) {
   constexpr unsigned longestStep = 16;
   IRBuilder<> ir(&shift);
   Value *amount = shift.getOperand(1);
-  Value *result = ir.CreateShl(shift.getOperand(0), ir.CreateAnd(amount, longestStep - 1));
+  Value *result = ir.CreateMul(shift.getOperand(0),
+                               powersOfTwo(ir, ir.CreateAnd(ir.CreateFreeze(amount), longestStep - 1)));
   if (shift.getType()->getScalarSizeInBits() > longestStep)
     result = ir.CreateSelect(ir.CreateIsNull(ir.CreateAnd(amount, longestStep)), result,
                              ir.CreateShl(result, longestStep));
