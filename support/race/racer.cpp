@@ -262,8 +262,11 @@ void Racer::checkContention(const Deadline &deadline, Confirmation &confirmation
 std::vector<Racer::Result> Racer::measure(const Deadline &deadline) {
   const Sampler::Traits traits = sampler_.traits();
   Heat heat{.entrants = everyone()};
-  heat.rounds = static_cast<unsigned>(std::clamp<double>(deadline.left() / sampler_.secondsPerRound(heat),
-                                                         traits.fewestRounds, fullRounds()));
+  // A figure with no interval says little.
+  const unsigned floor =
+      traits.mayOverrun ? std::max(traits.fewestRounds, fewestRounds(1)) : traits.fewestRounds;
+  heat.rounds = static_cast<unsigned>(
+      std::clamp<double>(deadline.left() / sampler_.secondsPerRound(heat), floor, fullRounds()));
   std::vector<Result> results;
   for (Timings &timings : sampler_.sample(heat)) {
     // Each workload gets a figure of its own.

@@ -30,8 +30,21 @@ class LosingRaces(Case):
         self.record("clang-22", *SCALAR)
         _, locked, races = self.tune(samples="noisy 2")
         self.assertEqual((races[:2], [round(entry["speedup"]) for entry in locked]), (["samples noisy", "samples 2"], [2]))
-        report, locked, _ = self.tune(samples="noisy noisy 2")
+        report, locked, _ = self.tune(samples="noisy noisy 2", times="1.001")
         self.assertIn("the machine was too noisy to tell", report["loops"][0]["reason"])
+        self.assertEqual(locked, [])
+
+    def test_a_replays_winner_that_is_too_noisy_in_place_stays_if_the_whole_program_gains(self):
+        self.record("clang-22", *SCALAR)
+        _, locked, races = self.tune(samples="noisy", times="1.2")
+        self.assertEqual((len(locked), races[-2:]), (1, ["times 1.2", "times 1.2"]))
+        _, locked, _ = self.tune(samples="0.9", times="1.2")
+        self.assertEqual(locked, [])
+
+    def test_nothing_is_locked_for_a_program_that_does_not_get_faster(self):
+        self.record("clang-22", *SCALAR)
+        report, locked, _ = self.tune(samples="2", times="0.9997")
+        self.assertIn("with the hints, the whole program measured 1.00x", report["loops"][0]["reason"])
         self.assertEqual(locked, [])
 
     def test_a_loop_with_too_few_samples_is_judged_by_the_whole_program(self):

@@ -14,6 +14,17 @@ using Origin = Option::Origin;
 /// No noise has been seen to account for a gain like this.
 constexpr double plainGain = 1.5;
 
+/// Less than this of a whole program cannot be told from where the linker happens to put its code.
+constexpr double leastWholeGain = 1.01;
+
+/// The speed-up of one build over another, from their ratios to the plain build in the same rounds.
+Judgement judgeAgainst(Evidence ours, const Evidence &theirs) {
+  for (std::size_t workload = 0; workload < ours.repeated.size(); ++workload)
+    std::ranges::transform(ours.repeated[workload].variant, theirs.repeated[workload].variant,
+                           ours.repeated[workload].variant.begin(), std::minus());
+  return judge(ours, 0);
+}
+
 bool gainedMuchInReplay(const Choice &choice) {
   return std::ranges::all_of(choice, [](const auto &each) {
     return each.second.inReplay.value_or(v1::Speedup()).low() > plainGain;
@@ -215,6 +226,26 @@ private:
                      "with it, the whole program measured ");
   }
 
+  /// Each of these won its replay, but is too brief or too noisy to be confirmed by its own time. Together
+  /// they may well show in the whole program's.
+  void confirmTogether(Choice &choice, Choice doubtful) {
+    Choice all = choice;
+    all.insert(doubtful.begin(), doubtful.end());
+    ProgramSampler sampler(variants_, minGain_);
+    sampler.addWhole(all);
+    if (!choice.empty())
+      sampler.addWhole(choice);
+    const std::vector<Racer::Result> results = sampler.racer().measure(timeToConfirm());
+    const Judgement gain =
+        choice.empty() ? results[0].judgement : judgeAgainst(results[0].evidence, results[1].evidence);
+    log_(Stage::Program, "the ", doubtful.size(), " hints in doubt together: ", describe(gain));
+    if (gain.speedup.low > 1 && gain.speedup.estimate > leastWholeGain && !isSurelySlower(gain))
+      choice = std::move(all);
+    else
+      drop(doubtful, "with it, the whole program measured " + describeSpeedup(encode(gain.speedup)),
+           [&](std::size_t group) { return !groups_[group].inPlace; });
+  }
+
   Choice confirm(Choice choice) {
     if (choice.empty())
       return choice;
@@ -224,26 +255,42 @@ private:
     sampler.addGroups(choice, groupsOf(choice));
     const auto results = sampler.racer().confirm(timeToConfirm()).results;
     std::vector<std::size_t> unsampled;
-    for (auto next = results.begin(); const std::size_t group : groupsOf(choice))
-      if (const std::optional<Racer::Result> &result = *next++) {
+    Choice doubtful;
+    for (auto next = results.begin(); const auto &[group, option] : Choice(choice)) {
+      const std::optional<Racer::Result> &result = *next++;
+      if (result) {
         groups_[group].inPlace = result->judgement.speedup;
         keepIfAccepted(choice, group, result->judgement, "in the program it measured ");
-      } else if (choice.at(group).origin != Origin::Lock) {
+      } else if (option.origin == Origin::Replay) {
+        choice.erase(group);
+      } else if (option.origin == Origin::Guess) {
         unsampled.push_back(group);
       }
+      if (option.origin == Origin::Replay && !choice.contains(group) &&
+          (!result ||
+           (result->judgement.speedup.estimate > 1 + minGain_ && !isSurelySlower(result->judgement))))
+        doubtful[group] = option;
+    }
     if (!unsampled.empty())
       confirmAlone(choice, unsampled);
+    if (!doubtful.empty())
+      confirmTogether(choice, std::move(doubtful));
     return choice.size() == before ? choice : vetted(std::move(choice));
+  }
+
+  /// Of the whole program, by its groups' shares and their own speed-ups.
+  [[nodiscard]] double predictedGainOf(const Choice &choice) const {
+    double timeLeft = 1;
+    for (const auto &[group, option] : choice)
+      timeLeft -= candidates_.shareOf(groups_[group].marks) *
+                  (1 - (1 / groups_[group].inPlace.value_or(Speedup()).estimate));
+    return 1 / timeLeft;
   }
 
   /// Times the whole program with this choice, and puts the figures in the report.
   Judgement timeWholeProgram(const Choice &choice) {
     tell("timing the whole program", 0.8);
-    double timeLeft = 1;
-    for (const auto &[group, option] : choice)
-      timeLeft -= candidates_.shareOf(groups_[group].marks) *
-                  (1 - (1 / groups_[group].inPlace.value_or(Speedup()).estimate));
-    ProgramSampler sampler(variants_, minGain_, timeLeft < 1 / plainGain);
+    ProgramSampler sampler(variants_, minGain_, predictedGainOf(choice) > plainGain);
     sampler.addWhole(choice);
     const Racer::Result whole = sampler.racer().measure(deadline_).at(0);
     reportWhole(whole, report_);
@@ -258,7 +305,7 @@ private:
     constexpr double rejectBelow = 0.98;
     Judgement whole = timeWholeProgram(choice);
     if (!isSurelySlower(whole) && whole.speedup.estimate >= suspectBelow)
-      return;
+      return dropIfWholeIsNoFaster(choice, whole);
     const std::size_t before = choice.size();
     drop(choice, "with it, the whole program measured slower",
          [&](std::size_t group) { return groups_[group].inPlace.value_or(Speedup()).low <= 1; });
@@ -266,6 +313,18 @@ private:
       whole = timeWholeProgram(choice);
     if (isSurelySlower(whole) || whole.speedup.estimate < rejectBelow)
       drop(choice, "with the hints, the whole program measured slower", [](std::size_t) { return true; });
+    dropIfWholeIsNoFaster(choice, whole);
+  }
+
+  /// A first lock must make the program faster: by its own time, or by that and its groups' together.
+  void dropIfWholeIsNoFaster(Choice &choice, const Judgement &whole) {
+    const bool isFirst = variants_.carried.empty() && std::ranges::none_of(groups_, [](const Group &each) {
+                           return !each.options.empty() && each.options[0].origin == Origin::Lock;
+                         });
+    if (isFirst && whole.speedup.low <= 1 &&
+        (whole.speedup.estimate <= 1 || predictedGainOf(choice) < leastWholeGain))
+      drop(choice, "with the hints, the whole program measured " + describeSpeedup(encode(whole.speedup)),
+           [](std::size_t) { return true; });
   }
 
   VariantBuilds &variants_;
