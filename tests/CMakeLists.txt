@@ -47,7 +47,8 @@ looptune_test(worker-tests
   USES looptune_daemon_worker looptune_test_support)
 looptune_test(client-tests
   SOURCES client/apply_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/packing_test.cpp
-          client/launchers_test.cpp client/program/calls_test.cpp client/program/judging_test.cpp
+          client/launchers_test.cpp client/program/calls_test.cpp client/program/choosing_test.cpp
+          client/program/judging_test.cpp
   USES looptune_client_cli looptune_client_record looptune_test_support)
 looptune_test(splice-tests SOURCES client/splice_test.cpp USES looptune_client_toolchain)
 looptune_test(property-tests

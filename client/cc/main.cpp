@@ -7,6 +7,12 @@
 #include <iostream>
 
 int main(int argc, char **argv) try {
+  // A link named looptune-COMPILER serves the builds that take only one word for a compiler.
+  if (constexpr std::string_view prefix = "looptune-";
+      argc > 0 && std::string_view(basename(argv[0])).starts_with(prefix)) {
+    argv[0] = basename(argv[0]) + prefix.size();
+    return looptune::launchCompiler({argv, argv + argc});
+  }
   if (argc > 1 && std::string_view(argv[1]) == "cc")
     return looptune::launchCompiler({argv + 2, argv + argc});
   const std::filesystem::path rest = looptune::siblingExecutable("looptune-cli");

@@ -52,6 +52,7 @@ struct Invocation {
   std::string name;
   bool reset = false;
   bool ignoreOutput = false;
+  int exitStatus = 0;
 
   bool slurm = false;
   bool noSlurm = false;
@@ -95,6 +96,7 @@ ExitStatus pruneStore(const Invocation &invocation);
 // The commands on a whole program.
 ExitStatus recordWorkload(const Invocation &invocation);
 ExitStatus tuneRecorded(const Invocation &invocation);
+ExitStatus verifyRecorded(const Invocation &invocation);
 /// `looptune tune FILE --run`.
 ExitStatus tuneOneFile(const Invocation &invocation);
 /// `looptune sample`, which a rank becomes.

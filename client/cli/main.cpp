@@ -57,7 +57,8 @@ void addCompiler(CLI::App &command, Invocation &invocation) {
 
 void addSourceOptions(CLI::App &command, Invocation &invocation) {
   addRepeatable(command, "--function", invocation.functions, "NAME", "Only this function; repeatable");
-  addRepeatable(command, "--loop", invocation.loops, "NAME", "Only this loop, as in dot:0; repeatable");
+  addRepeatable(command, "--loop", invocation.loops, "NAME",
+                "Only this loop, as in dot:0, or in a program src/dot.c:12; repeatable");
   addValue(command, "--line", invocation.line, "N", "Only the innermost loop that covers this line")
       ->check(CLI::Range(1U, 1U << 30).description(""));
   addBuildOptions(command, invocation);
@@ -69,6 +70,18 @@ void addSourceOptions(CLI::App &command, Invocation &invocation) {
 void addSpelling(CLI::App &command, Invocation &invocation) {
   addValue(command, "--emit", invocation.emit, "FORM", "Spell hints as pragma, fortran, llvm or julia")
       ->check(CLI::IsMember({"pragma", "fortran", "llvm", "julia"}).description(""));
+}
+
+void addExitStatus(CLI::App &command, Invocation &invocation) {
+  constexpr int highest = 255;
+  addValue(command, "--exit-status", invocation.exitStatus, "N",
+           "The status with which the workload ends (default 0)")
+      ->check(CLI::Range(0, highest).description(""));
+}
+
+void addIgnoreOutput(CLI::App &command, Invocation &invocation) {
+  command.add_flag("--ignore-output", invocation.ignoreOutput,
+                   "Do not compare what the whole program prints and writes");
 }
 
 void addTuneOptions(CLI::App &command, Invocation &invocation) {
@@ -117,8 +130,8 @@ void addTuneOptions(CLI::App &command, Invocation &invocation) {
           "Take the inputs from a run of FILE's main, as in --run or --run='in.png 90'")
       ->expected(0, 1)
       ->type_name("[ARGS]");
-  command.add_flag("--ignore-output", invocation.ignoreOutput,
-                   "Do not compare what the whole program prints and writes");
+  addExitStatus(command, invocation);
+  addIgnoreOutput(command, invocation);
   addProgramOptions(command, invocation, true);
 }
 
@@ -156,6 +169,8 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
     throw CommandError("--allow clang is for a recorded program, and goes with no FILE", ExitStatus::Usage);
   if (invocation.files.size() > 1 && (!invocation.slurm || invocation.run))
     throw CommandError("name one FILE; only --slurm takes several, and not with --run", ExitStatus::Usage);
+  if (!invocation.run)
+    refuse({"--exit-status"}, " is for --run, or for `looptune record`");
   if (!invocation.file.empty() && !invocation.run) {
     refuse({"--ignore-output"}, " is for a whole program; add --run");
     if (invocation.detach && !invocation.slurm)
@@ -163,7 +178,7 @@ ExitStatus tuneAnything(const CLI::App &command, const Invocation &invocation) {
              " goes with --detach only under --slurm");
     return invocation.slurm ? tuneOnCluster(invocation) : tune(invocation);
   }
-  refuse({"--function", "--loop", "--line", "--arg", "--benchmark-out"},
+  refuse({"--function", "--line", "--arg", "--benchmark-out"},
          " is for the functions of a FILE, without --run");
   if (!invocation.slurm)
     refuse({"--detach"}, " is for the functions of a FILE, or for --slurm");
@@ -182,11 +197,17 @@ void addProgramCommands(CLI::App &app, const AddCommand &add, Invocation &invoca
   addRepeatable(record, "--program", invocation.programs, "FILE",
                 "An executable that the workload runs. Default: those that it names, or all");
   record.add_flag("--reset", invocation.reset, "Forget the workloads that were recorded before");
+  addExitStatus(record, invocation);
   addSlurmSwitches(record, invocation, "Only note the workload, for `tune --slurm` to record on the cluster");
   record.footer("The workload goes after --. Only its last run, of your own program, changes your files:\n"
                 "  make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR
                 "'\n  looptune record -- ./app input.png\n  looptune tune\n"
                 "  make CC='looptune cc clang-" LOOPTUNE_LLVM_MAJOR "'");
+  CLI::App &verify = add(app, "verify", verifyRecorded,
+                         "Race the build on disk against a plain one; fail if it differs or is slower");
+  addOptional(verify, "--budget", invocation.budget, "TIME", "For the race");
+  addIgnoreOutput(verify, invocation);
+  verify.add_flag("--json", invocation.json, "Print JSON");
   CLI::App &check = add(app, "check", checkLock, "Fail if looptune.lock does not fit the source");
   check.add_flag("--here", invocation.mustApply, "Also fail if it is only for other CPUs");
   CLI::App &merge = add(*app.add_subcommand("lock", "Work on lock files")->require_subcommand(1), "merge",
@@ -199,9 +220,9 @@ void addProgramCommands(CLI::App &app, const AddCommand &add, Invocation &invoca
   CLI::App &apply =
       add(app, "apply", applyLock, "Turn the entries of looptune.lock into pragmas, where one says the same");
   apply.add_flag("--diff", invocation.diff, "Print a patch instead");
-  for (CLI::App *command : {&record, &check, &apply}) {
+  for (CLI::App *command : {&record, &verify, &check, &apply}) {
     addBuildOptions(*command, invocation);
-    addProgramOptions(*command, invocation, command == &record);
+    addProgramOptions(*command, invocation, command == &record || command == &verify);
   }
   // The `looptune` executable handles `cc` itself, so this entry is here only for the help text.
   add(

@@ -7,6 +7,7 @@
 #include "client/program/build/builder.h"
 #include "client/program/profile/ranks.h"
 #include "client/program/tuning.h"
+#include "client/program/validate/verification.h"
 #include "client/toolchain/driver.h"
 #include "support/deadline.h"
 #include "support/limits.h"
@@ -23,8 +24,11 @@ namespace looptune {
 namespace {
 
 /// The workload keeps this process's standard input only if that is a file, which every run can read again.
-WorkloadCommand workloadOf(const Words &words) {
-  WorkloadCommand command{.words = words, .directory = fs::current_path(), .environment = ownEnvironment()};
+WorkloadCommand workloadOf(const Words &words, const Invocation &invocation) {
+  WorkloadCommand command{.words = words,
+                          .directory = fs::current_path(),
+                          .environment = ownEnvironment(),
+                          .exitStatus = invocation.exitStatus};
   if (std::error_code ignored; isRegularFile(fs::canonical("/proc/self/fd/0", ignored)))
     command.input = fs::canonical("/proc/self/fd/0");
   return command;
@@ -104,7 +108,8 @@ std::string summaryOf(const RecordedWorkload &workload) {
 ProgramSettings settingsOf(const Invocation &invocation) {
   v1::TuneRequest request = requestFrom(invocation);
   request.clear_with_assembly();
-  return {request, !invocation.ignoreOutput, std::ranges::count(invocation.allow, "clang") > 0};
+  return {request, !invocation.ignoreOutput, std::ranges::count(invocation.allow, "clang") > 0,
+          invocation.loops};
 }
 
 /// The command that submitted the task merges its lock with those of the other partitions.
@@ -142,7 +147,7 @@ ExitStatus recordWorkload(const Invocation &invocation) {
   if (!workspace.commands.empty())
     workspace.claim();
   const Words words = withLinkedPrograms(invocation.workload, workspace);
-  RecordedWorkload workload{workloadOf(words), programsFor(words, invocation, workspace)};
+  RecordedWorkload workload{workloadOf(words, invocation), programsFor(words, invocation, workspace)};
   workload.folder = folderOf(workload.command, workspace.workloads);
   std::vector<RecordedWorkload> all =
       invocation.reset ? std::vector<RecordedWorkload>() : loadWorkloads(workspace.workloads);
@@ -170,7 +175,7 @@ ExitStatus recordWorkload(const Invocation &invocation) {
     saveStartingState(workload, record(workload, builder));
     builder.tidy();
     // No copy has touched the user's files. They get one run of the user's own program, as it was typed.
-    if (const std::string failure = runForReal(workloadOf(invocation.workload)); !failure.empty())
+    if (const std::string failure = runForReal(workloadOf(invocation.workload, invocation)); !failure.empty())
       throw CommandError("the workload `" + quoteCommand(invocation.workload) + "` " + failure +
                          ", although it ran well on looptune's copy of the program");
     say(summaryOf(workload));
@@ -230,6 +235,29 @@ ExitStatus tuneRecorded(const Invocation &invocation) {
   return ExitStatus::Answered;
 }
 
+ExitStatus verifyRecorded(const Invocation &invocation) {
+  Workspace workspace = Workspace::openRecorded(invocation);
+  workspace.claim();
+  const std::vector<RecordedWorkload> workloads = loadWorkloads(workspace.workloads);
+  for (const RecordedWorkload &workload : workloads)
+    if (workload.stamp.empty())
+      throw CommandError("`" + quoteCommand(workload.command.words) +
+                         "` has not been recorded on this machine; run `looptune record` for it");
+  const Project project = projectOf(workspace, workloads);
+  requireBuiltSinceEdits(project, workspace.lockFile);
+  const Builder builder = Builder::start(project, workspace.root(), workspace.copies);
+  const VerifiedBuild outcome = verifyBuild(builder, workloads, !invocation.ignoreOutput,
+                                            Deadline(budgetFor(requestFrom(invocation), workloads)));
+  builder.tidy();
+  if (invocation.json)
+    printJson(outcome.report);
+  else if (outcome.report.has_speedup())
+    std::cout << verificationReport(outcome.report) << std::flush;
+  if (!outcome.failure.empty())
+    throw CommandError(outcome.failure);
+  return ExitStatus::Answered;
+}
+
 ExitStatus tuneOneFile(const Invocation &invocation) {
   const Stopwatch total;
   ProgramSettings settings = settingsOf(invocation);
@@ -263,7 +291,7 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   Words command = splitCommand(invocation.run.value_or(""));
   command.insert(command.begin(), program);
   std::vector<RecordedWorkload> workloads{
-      {.command = workloadOf(command), .folder = scratch.path() / ".workload"}};
+      {.command = workloadOf(command, invocation), .folder = scratch.path() / ".workload"}};
   record(workloads[0], builder);
   const Descriptor exclusive = workspace ? workspace->holdLock() : Descriptor();
   Lock lock = workspace ? readLock(workspace->lockFile) : Lock();

@@ -4,10 +4,11 @@
 #                 [LIBRARIES [<target>...]]       default: all that it links and that this build makes
 #                 [WORKING_DIRECTORY <folder>]    default: the current source folder
 #                 [ALLOW reassoc|ivdep|clang...] [BUDGET <time>] [MIN_GAIN <gain>] [MAX_GROWTH <bytes>]
-#                 [NO_GUARDS] [IGNORE_OUTPUT]
+#                 [NO_GUARDS] [IGNORE_OUTPUT] [EXIT_STATUS <status>] [REPORT <file>]
 #                 [SLURM] [PARTITIONS <name>...] [SLURM_OPTIONS <word>...])
 #
-# Builds the target with the hints in looptune.lock, and adds <target>-tune, which writes them.
+# Builds the target with the hints in looptune.lock, and adds <target>-tune, which writes them, and
+# <target>-verify, which races the build against a plain one.
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.21)
 
@@ -105,6 +106,11 @@ endfunction()
 function(_looptune_launch_all)
   get_property(targets GLOBAL PROPERTY LOOPTUNE_TARGETS)
   foreach(target IN LISTS targets)
+    # By now the project has made any target of its own by that name.
+    get_property(verify TARGET ${target} PROPERTY LOOPTUNE_VERIFY)
+    if(verify AND NOT TARGET ${target}-verify)
+      add_custom_target(${target}-verify ${verify} COMMENT "Verifying ${target}" USES_TERMINAL VERBATIM)
+    endif()
     get_property(listed TARGET ${target} PROPERTY LOOPTUNE_LIBRARIES)
     if(NOT listed)
       _looptune_launch_linked(${target})
@@ -126,7 +132,8 @@ function(looptune_target target)
   if(NOT TARGET ${target})
     message(FATAL_ERROR "looptune_target: ${target} is not a target")
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 arg "IGNORE_OUTPUT;NO_GUARDS;SLURM" "WORKING_DIRECTORY;BUDGET;MIN_GAIN;MAX_GROWTH"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "IGNORE_OUTPUT;NO_GUARDS;SLURM"
+                        "WORKING_DIRECTORY;BUDGET;MIN_GAIN;MAX_GROWTH;EXIT_STATUS;REPORT"
                         "WORKLOAD;COMMAND;LIBRARIES;ALLOW;PARTITIONS;SLURM_OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "looptune_target(${target}): put WORKLOAD or COMMAND before '${arg_UNPARSED_ARGUMENTS}'")
@@ -144,10 +151,14 @@ function(looptune_target target)
   endif()
 
   set(common --lock "${lock}" -p "${CMAKE_BINARY_DIR}" --name ${target})
+  set(verify LoopTune::looptune verify ${common})
   if(arg_SLURM OR arg_PARTITIONS OR arg_SLURM_OPTIONS)
     list(APPEND common --slurm)
   endif()
   set(record LoopTune::looptune record ${common})
+  if(DEFINED arg_EXIT_STATUS)
+    list(APPEND record --exit-status ${arg_EXIT_STATUS})
+  endif()
   get_target_property(type ${target} TYPE)
   if(type STREQUAL "EXECUTABLE")
     list(APPEND record --program $<TARGET_FILE:${target}>)
@@ -173,7 +184,7 @@ function(looptune_target target)
         list(APPEND steps $<TARGET_FILE:${target}>)
       endif()
     elseif(word MATCHES "^(IGNORE_OUTPUT|WORKING_DIRECTORY|BUDGET|MIN_GAIN|MAX_GROWTH|NO_GUARDS|LIBRARIES|ALLOW)$"
-           OR word MATCHES "^(SLURM|PARTITIONS|SLURM_OPTIONS)$")
+           OR word MATCHES "^(SLURM|PARTITIONS|SLURM_OPTIONS|EXIT_STATUS|REPORT)$")
       set(collecting FALSE)
     elseif(collecting STREQUAL "COMMAND" AND TARGET "${word}")
       # The workload is another target, such as a benchmark that links this one.
@@ -220,12 +231,22 @@ function(looptune_target target)
   endif()
   if(arg_IGNORE_OUTPUT)
     list(APPEND options --ignore-output)
+    list(APPEND verify --ignore-output)
+  endif()
+  if(DEFINED arg_REPORT)
+    get_filename_component(page "${arg_REPORT}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
+    list(APPEND options --report "${page}")
   endif()
   get_filename_component(folder "${arg_WORKING_DIRECTORY}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_SOURCE_DIR}")
 
   add_custom_target(${target}-tune ${steps} COMMAND LoopTune::looptune tune ${common} ${options}
                     WORKING_DIRECTORY "${folder}" COMMENT "Tuning the loops of ${target}" USES_TERMINAL VERBATIM)
   add_dependencies(${target}-tune ${needed})
+  if(NOT "--slurm" IN_LIST common)
+    # A fresh checkout has a lock and no recordings, so the workloads are recorded first.
+    set_property(TARGET ${target} PROPERTY LOOPTUNE_VERIFY ${steps} COMMAND ${verify} WORKING_DIRECTORY "${folder}"
+                                                           DEPENDS ${needed})
+  endif()
 endfunction()
 
 cmake_policy(POP)

@@ -30,20 +30,23 @@ void nameInUsersTerms(const ListedLoop &listed, v1::HotLoop &loop) {
     loop.add_notes("its share and its hint are also those of the calls at " + absl::StrJoin(others, ", "));
 }
 
-void reportOtherCode(const std::vector<RecordedWorkload> &workloads, v1::ProgramReport &report) {
-  std::set<std::string> names;
+/// Lists what `part` gives of each profile, the largest share first. Returns the sum of the shares.
+double listCode(const std::vector<RecordedWorkload> &workloads,
+                const std::function<std::map<std::string, double>(const Profile &)> &part,
+                google::protobuf::RepeatedPtrField<v1::OtherCode> &list) {
+  std::map<std::string, double> shares;
   for (const RecordedWorkload &workload : workloads)
-    for (const auto &[name, seconds] : workload.profile.foreign)
-      names.insert(name);
-  for (const std::string &name : names) {
-    v1::OtherCode &code = *report.add_other_code();
+    for (const auto &[name, seconds] : part(workload.profile))
+      shares[name] += seconds / workload.profile.total() / static_cast<double>(workloads.size());
+  double sum = 0;
+  for (const auto &[name, share] : shares) {
+    v1::OtherCode &code = *list.Add();
     code.set_name(name);
-    code.set_share(meanShare(workloads, [&](const Profile &each) {
-      return each.foreign.contains(name) ? each.foreign.at(name) : 0;
-    }));
-    report.mutable_coverage()->set_foreign(report.coverage().foreign() + code.share());
+    code.set_share(share);
+    sum += share;
   }
-  std::ranges::sort(*report.mutable_other_code(), std::greater(), &v1::OtherCode::share);
+  std::ranges::sort(list, std::greater(), &v1::OtherCode::share);
+  return sum;
 }
 
 } // namespace
@@ -61,9 +64,13 @@ void reportLoops(Candidates &candidates, const Builder &builder,
   for (auto &[mark, loop] : candidates.loops) {
     nameInUsersTerms(builder.loops().at(mark), loop);
     loop.set_share(shareOf(mark, workloads));
+    listCode(
+        workloads, [&](const Profile &each) { return each.outsideLoopsUnder(mark); },
+        *loop.mutable_callees());
     if (loop.method() == v1::HotLoop::METHOD_UNSPECIFIED) {
-      loop.set_method(v1::HotLoop::REFUSED);
-      loop.set_kind(v1::Verdict::NOT_TUNABLE);
+      const bool isUntried = candidates.untried.contains(mark);
+      loop.set_method(isUntried ? v1::HotLoop::UNTRIED : v1::HotLoop::REFUSED);
+      loop.set_kind(isUntried ? v1::Verdict::KEEP_DEFAULT : v1::Verdict::NOT_TUNABLE);
       loop.set_reason(loop.obstacle());
     } else if (loop.kind() != v1::Verdict::FASTER) {
       loop.set_kind(v1::Verdict::KEEP_DEFAULT);
@@ -85,15 +92,21 @@ void reportLoops(Candidates &candidates, const Builder &builder,
   coverage.set_replayed(shares[v1::HotLoop::REPLAYED]);
   coverage.set_rebuilt(shares[v1::HotLoop::REBUILT]);
   coverage.set_refused(shares[v1::HotLoop::REFUSED]);
-  coverage.set_outside_loops(meanShare(workloads, &Profile::outsideLoops));
+  coverage.set_outside_loops(listCode(
+      workloads, [](const Profile &each) { return each.outsideLoopsUnder(0); },
+      *report.mutable_outside_loops()));
+  coverage.set_foreign(listCode(workloads, &Profile::foreign, *report.mutable_other_code()));
   coverage.set_waiting(meanShare(workloads, &Profile::waiting));
-  coverage.set_minor(meanShare(workloads, [&](const Profile &profile) {
-    double seconds = 0;
-    for (const auto &[mark, own] : profile.own)
-      seconds += candidates.loops.contains(mark) ? 0 : own;
-    return seconds;
-  }));
-  reportOtherCode(workloads, report);
+  const auto shareOfUnlisted = [&](bool untried) {
+    return meanShare(workloads, [&](const Profile &profile) {
+      double seconds = 0;
+      for (const auto &[mark, own] : profile.own)
+        seconds += !candidates.loops.contains(mark) && candidates.untried.contains(mark) == untried ? own : 0;
+      return seconds;
+    });
+  };
+  coverage.set_untried(shares[v1::HotLoop::UNTRIED] + shareOfUnlisted(true));
+  coverage.set_minor(shareOfUnlisted(false));
 }
 
 } // namespace looptune

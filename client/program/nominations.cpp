@@ -107,7 +107,7 @@ public:
       shares -= kernel.share;
       // A lock entry with reassoc or ivdep is safe only on some data, so it is checked whatever the budget.
       if (left < leastUseful && incumbentsOf(kernel).empty())
-        obstruct(kernel.marks, "the budget ran out before its turn");
+        leaveUntried(kernel);
       else if (Asked asked = ask(kernel, std::clamp(left, 1e-3, seconds)); asked.ranOutOfTime())
         unfinished.push_back(std::move(asked));
       else
@@ -138,6 +138,11 @@ private:
     for (const Mark mark : marks)
       if (const auto loop = candidates_.loops.find(mark); loop != candidates_.loops.end())
         loop->second.set_obstacle(obstacle);
+  }
+
+  void leaveUntried(const Kernel &kernel) {
+    obstruct(kernel.marks, "the budget ran out before its turn");
+    candidates_.untried.insert(kernel.marks.begin(), kernel.marks.end());
   }
 
   void readCalls(const RecordedWorkload &workload) {
@@ -286,7 +291,7 @@ private:
       if (report.has_error())
         obstruct(kernel.marks, "its replay fails: " + report.error().message());
       else if (report.workloads().empty() && !report.settled())
-        obstruct(kernel.marks, "the budget ran out before its turn");
+        leaveUntried(kernel);
       else
         take(kernel, question, report);
     }

@@ -22,7 +22,7 @@ public:
   Tuning(const Builder &builder, const std::vector<RecordedWorkload> &workloads, Lock &lock)
       : builder_(builder), workloads_(workloads), lock_(lock) {}
 
-  void noteWorkloads() {
+  void noteWorkloads(const std::set<Mark> &selected) {
     for (const RecordedWorkload &workload : workloads_) {
       v1::ProgramWorkload &out = *report_.add_workloads();
       out.mutable_command()->Add(workload.command.words.begin(), workload.command.words.end());
@@ -32,19 +32,19 @@ public:
       out.set_ranks(workload.profile.ranks);
       report_.mutable_notes()->Add(workload.notes.begin(), workload.notes.end());
       for (const Mark mark : workload.hot)
-        candidates_.loops[mark].set_share(shareOf(mark));
+        if (selected.contains(mark))
+          candidates_.loops[mark].set_share(shareOf(mark));
+        else
+          candidates_.untried.insert(mark);
     }
   }
 
   v1::ProgramReport run(const Client &client, const ProgramSettings &all) {
     const v1::TuneRequest &settings = all.request;
-    noteWorkloads();
+    noteWorkloads(selectLoops(all.places, builder_, workloads_));
     view_ = CpuView::take(lock_, cpuModel(), [&](const LockEntry &each) { return nestOf(each, builder_); });
     candidates_.log = traceOf({settings.trace().begin(), settings.trace().end()});
-    double seconds = 0;
-    for (const RecordedWorkload &workload : workloads_)
-      seconds += workload.sampledSeconds;
-    const Deadline deadline(settings.budget_seconds() > 0 ? settings.budget_seconds() : 120 + (60 * seconds));
+    const Deadline deadline(budgetFor(settings, workloads_));
     timed("replay", [&] {
       nominateByReplay(client, settings, builder_, workloads_, lock_, Deadline(deadline.left() / 2),
                        candidates_);
@@ -95,6 +95,7 @@ private:
                            ? handOver(variants, settings.mayHandOver, minGain, deadline)
                        : report_.has_speedup() ? report_.speedup().estimate()
                                                : 1;
+    noteThinOutputs(runner, report_);
     // The winners are confirmed, and must not be lost to a build that only tries advice.
     try {
       advise(variants, minGain, won, deadline, candidates_);
@@ -410,6 +411,13 @@ private:
 };
 
 } // namespace
+
+double budgetFor(const v1::TuneRequest &settings, const std::vector<RecordedWorkload> &workloads) {
+  double seconds = 0;
+  for (const RecordedWorkload &workload : workloads)
+    seconds += workload.sampledSeconds;
+  return settings.budget_seconds() > 0 ? settings.budget_seconds() : 120 + (60 * seconds);
+}
 
 v1::ProgramReport tuneProgram(const Client &client, const ProgramSettings &settings, const Builder &builder,
                               const std::vector<RecordedWorkload> &workloads, Lock &lock) {

@@ -13,11 +13,21 @@ struct ProgramSettings {
   bool comparesOutputs = true;
   /// From `--allow clang`.
   bool mayHandOver = false;
+  /// From `--loop`. If there are any, only the nests at these places are tuned.
+  Words places;
 };
+
+/// In seconds: the user's, or else one that suits the workloads.
+double budgetFor(const v1::TuneRequest &settings, const std::vector<RecordedWorkload> &workloads);
 
 /// Tunes a program on its recorded workloads. Entries of `lock` that still hold stay as they are.
 v1::ProgramReport tuneProgram(const Client &client, const ProgramSettings &settings, const Builder &builder,
                               const std::vector<RecordedWorkload> &workloads, Lock &lock);
+
+/// The hot loops at these places, which are FILE:LINE, and those inside them; all if there is no place.
+/// Throws CommandError if a place has none.
+std::set<Mark> selectLoops(const Words &places, const Builder &builder,
+                           const std::vector<RecordedWorkload> &workloads);
 
 /// Gives the report its hot loops, with the nests that take most time first, and says where the rest of the
 /// time goes.

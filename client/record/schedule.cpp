@@ -84,6 +84,9 @@ void record(Site &site, const char *frame, Call &call, std::uint64_t total) {
   if (site.burstCalls++ == 0)
     site.burst = (static_cast<std::uint64_t>((getpid() * long{recordingRanks}) + rank) << 32) + ++bursts;
   call.burst = site.burst;
+  site.recordedAt = total;
+  site.recordedWork = call.work;
+  site.recordedTrips = call.trips;
   std::size_t size = 0;
   const char *bytes = serialize(call, frame, size);
   append(site, bytes, size);
@@ -101,11 +104,23 @@ void record(Site &site, const char *frame, Call &call, std::uint64_t total) {
     endBurst(site, total);
 }
 
+/// Long calls cost too much to record often, and the first may be unlike the rest, as a network's first layer
+/// is. So a call of another shape is recorded whatever it costs, once the recorded ones stand for little.
+bool isNewShape(const Site &site, std::uint64_t work, std::uint64_t trips, std::uint64_t total) {
+  const auto differs = [](std::uint64_t one, std::uint64_t other) {
+    return std::max(one, other) / 2 >= std::max<std::uint64_t>(std::min(one, other), 1);
+  };
+  return site.burst != 0 && site.failures == 0 && total / 3 >= site.recordedAt &&
+         (differs(work, site.recordedWork) || differs(trips, site.recordedTrips));
+}
+
 void visit(Site &site, const char *frame, std::uint64_t work, std::uint64_t trips, std::uint64_t total) {
   const double entered = now();
-  // Recording takes a fifth of the time at most, beyond each site's first burst.
-  const bool affordable = site.burst == 0 || site.burstCalls > 0 || 5 * secondsSpent < entered - startedAt;
-  const bool due = total >= site.nextBurstAt && isInCharge(site);
+  // Recording takes a fifth of the time at most, beyond each site's first burst and its new shapes.
+  const bool isNew = isNewShape(site, work, trips, total);
+  const bool affordable =
+      isNew || site.burst == 0 || site.burstCalls > 0 || 5 * secondsSpent < entered - startedAt;
+  const bool due = (isNew || total >= site.nextBurstAt) && isInCharge(site);
   if (due && !affordable)
     site.nextBurstAt = total + (total / 16);
   if (total < site.reportedAt || (!(due && affordable) && total - site.reportedAt <= total / 16))

@@ -49,4 +49,16 @@ Experiment runExperiment(const TuningContext &context, const Candidates &variant
   return experiment;
 }
 
+std::optional<Speedup> measureCold(const TuningContext &context, Candidate &winner) {
+  // Enough to see a large difference from the warm figure, which is all that is reported.
+  constexpr unsigned rounds = 7;
+  WorkerSampler sampler(context, {&winner});
+  const Heat heat{Heat::Purpose::Cold, {0}, rounds};
+  if (context.goals.workloads[0].has_recording() || !context.inputsRotate() ||
+      context.deadline.left() < 2 * rounds * sampler.secondsPerRound(heat))
+    return std::nullopt;
+  const Timings timings = sampler.sample(heat).at(0);
+  return timings.empty() ? std::nullopt : std::optional(judge({.repeated = timings}, 0).speedup);
+}
+
 } // namespace looptune

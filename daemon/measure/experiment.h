@@ -29,4 +29,8 @@ struct Experiment {
 
 Experiment runExperiment(const TuningContext &context, const Candidates &variants, double seconds);
 
+/// The winner's speed-up for a call that finds none of its data in the caches. A recording has its program's
+/// caches, and gets none.
+std::optional<Speedup> measureCold(const TuningContext &context, Candidate &winner);
+
 } // namespace looptune

@@ -56,6 +56,9 @@ Selection selectWinner(const TuningContext &context, Trials &trials,
   const Candidate &winner = *tied[chosen];
   const std::set<unsigned> changed = changedLoops(context, winner);
   std::ranges::for_each(changed, sweepOf);
+  // A winner that was only screened is selected again after its experiment.
+  const std::optional<Speedup> cold =
+      winner.measured() && winner.trial.decided() ? measureCold(context, *tied[chosen]) : std::nullopt;
   if (!winner.measured())
     return {};
   context.goals.log(Stage::Measure, "selected ", forLock ? "for the lock, " : "", "of ", tied.size(),
@@ -65,6 +68,8 @@ Selection selectWinner(const TuningContext &context, Trials &trials,
   for (const unsigned loop : changed) {
     v1::Verdict verdict;
     *verdict.mutable_measurement() = selection.winner->measurement();
+    if (cold)
+      *verdict.mutable_measurement()->mutable_on_cold_memory() = encode(*cold);
     sweepOf(loop).report(chosen, verdict);
     selection.sweptFully &= sweepOf(loop).complete();
     if (!sweepOf(loop).complete())

@@ -325,10 +325,11 @@ wire::Times TuningContext::race(unsigned workload, const std::vector<unsigned> &
   request.mutable_numbers()->Add(numbers.begin(), numbers.end());
   request.set_rounds(rounds);
   request.set_rotating(rotating);
-  request.set_deciding(purpose != Heat::Purpose::Screening);
+  request.set_deciding(purpose == Heat::Purpose::Deciding || purpose == Heat::Purpose::Probing);
+  request.set_cold(purpose == Heat::Purpose::Cold);
   request.set_probing(purpose == Heat::Purpose::Probing);
   wire::Times times = runner.race(request);
-  if (!request.deciding() && workload < workloads.size())
+  if (purpose == Heat::Purpose::Screening && workload < workloads.size())
     observedRound[{workload, rotating}] = times.seconds_per_round();
   return times;
 }

@@ -35,6 +35,7 @@ public:
   double time(void *code, std::uint64_t calls, std::optional<unsigned> placement) override {
     return placement ? timer_.repeated(code, calls, *placement) : timer_.rotating(code, calls);
   }
+  double timeCold(void *code, unsigned placement) override { return timer_.cold(code, placement); }
 
 private:
   const Runtime &runtime_;

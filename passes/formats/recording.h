@@ -58,6 +58,10 @@ struct Site {
   std::uint64_t burstAccesses;
   std::uint64_t burstWork;
   std::uint64_t failures;
+  /// Of the latest call that was recorded: the site's work until then, and its own work and trip count.
+  std::uint64_t recordedAt;
+  std::uint64_t recordedWork;
+  std::uint64_t recordedTrips;
 };
 
 /// A countdown for each site and thread. Each call subtracts its work, and calls `visit` once `left` < 0.

@@ -73,10 +73,11 @@ SettingsList Space::guards() const {
 
 SettingsList Space::guesses() const {
   const Settings rolled{.unroll = Settings::Unroll::Off};
-  if (!loop.innermost && !loop.fullyUnrolled)
-    return {{.unrollCount = 2}};
+  // An outer loop may be vectorised too, once the loops inside it are unrolled.
   if (loop.width > 1)
     return {rolled, {.vectorize = Settings::Switch::Off, .interleave = 1}};
+  if (!loop.innermost && !loop.fullyUnrolled)
+    return {};
   if (loop.fullyUnrolled)
     return {rolled, {.unrollCount = 2}};
   return {loop.unroll > 1 ? rolled : Settings{.unrollCount = 4}, {.unrollCount = loop.unroll == 2 ? 8U : 2U}};

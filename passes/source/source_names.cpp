@@ -1,7 +1,5 @@
 #include "passes/source/source_names.h"
 
-#include "support/llvm_release.h"
-
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
@@ -16,26 +14,6 @@ struct SourceNames::Sum {
   std::int64_t constant = 0;
   std::vector<std::pair<std::string, std::int64_t>> terms;
 };
-
-std::string sourceName(const std::string &symbol) {
-  if (const std::size_t region = symbol.find(release::parallelRegion); region != std::string::npos)
-    return sourceName(symbol.substr(0, region));
-  // flang mangles a name as lower-case words, with a capital before each enclosing module and procedure.
-  if (symbol.starts_with("_QM") || symbol.starts_with("_QF") || symbol.starts_with("_QP")) {
-    std::string name;
-    for (const char letter : symbol.substr(2))
-      name += isUpper(letter) ? (name.empty() ? "" : "::") : std::string(1, letter);
-    return name;
-  }
-  ItaniumPartialDemangler demangler;
-  // A part that the compiler split off a function has a suffix.
-  const std::string stem = symbol.substr(0, symbol.find('.'));
-  if (demangler.partialDemangle(stem.c_str()) || !demangler.isFunction())
-    return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr),
-                                                         std::free);
-  return name.get() + symbol.substr(stem.size());
-}
 
 std::string sourceName(const GlobalVariable &variable) {
   SmallVector<DIGlobalVariableExpression *, 1> descriptions;

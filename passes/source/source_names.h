@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/source/shape.h"
+#include "passes/source/symbols/symbol_name.h"
 
 #include <llvm/ADT/DenseMap.h>
 
@@ -9,8 +10,6 @@ namespace looptune {
 /// In a lifted nest, a global's name is followed by this mark and a suffix that makes it unique.
 constexpr const char *standInMark = "@lifted";
 
-/// A function's qualified name, without parameters.
-std::string sourceName(const std::string &symbol);
 std::string sourceName(const llvm::GlobalVariable &variable);
 
 /// Names optimised values as the source does, from debug information.

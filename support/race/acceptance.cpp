@@ -1,5 +1,7 @@
 #include "support/race/acceptance.h"
 
+#include "support/race/signed_ranks.h"
+
 #include <absl/strings/str_format.h>
 
 #include <numeric>
@@ -47,10 +49,16 @@ bool anyBelow(const std::vector<double> &medians, double floor) {
   return std::ranges::any_of(medians, [&](double median) { return median < floor; });
 }
 
+/// Rounds in blocks differ by core and placement, and so may fall into several clusters.
+Speedup estimateOf(const LogRatios &ratios, const PairedRounds &like, unsigned comparisons) {
+  return like.roundsPerBlock > 0 ? estimateSpeedup(ratios, comparisons)
+                                 : estimateByRanks(ratios, comparisons);
+}
+
 /// The rounds on one core are not independent, so the interval is widened to hold each core's median.
 Speedup acrossCores(const Timings &condition, unsigned comparisons) {
   const LogRatios mean = meanOf(condition, &PairedRounds::variant);
-  Speedup speedup = estimateSpeedup(mean, comparisons);
+  Speedup speedup = estimateOf(mean, condition[0], comparisons);
   for (const double median : mediansBy(mean, condition[0].roundsPerBlock, condition[0].cores)) {
     speedup.low = std::min(speedup.low, median);
     speedup.high = std::max(speedup.high, median);
@@ -61,10 +69,10 @@ Speedup acrossCores(const Timings &condition, unsigned comparisons) {
 void judgeWorkload(const Evidence &evidence, std::size_t workload, Judgement &judgement) {
   const bool several = evidence.repeated.size() > 1;
   const PairedRounds &same = evidence.repeated[workload];
-  Speedup &own = judgement.byWorkload.emplace_back(estimateSpeedup(same.variant, evidence.comparisons));
+  Speedup &own = judgement.byWorkload.emplace_back(estimateOf(same.variant, same, evidence.comparisons));
   if (!evidence.rotating.empty()) {
     const PairedRounds &fresh = evidence.rotating[workload];
-    const Speedup onFresh = estimateSpeedup(fresh.variant, evidence.comparisons);
+    const Speedup onFresh = estimateOf(fresh.variant, fresh, evidence.comparisons);
     if (evidence.branchesOnData && onFresh.estimate < own.estimate)
       own = onFresh;
     if (onFresh.estimate < (several ? slowerBelow : slowerOnRotatingBelow) ||
@@ -122,9 +130,11 @@ Judgement judge(const Evidence &evidence, double minGain) {
                                   controlShareOfDifference * std::abs(std::log(judgement.speedup.estimate))});
   for (const Timings *condition :
        {&evidence.repeated, &(rotatingCounts ? evidence.rotating : evidence.repeated)})
-    if (const double control = medianSpeedup(meanOf(*condition, &PairedRounds::control));
-        std::abs(std::log(control)) > margin)
-      judgement.noise = control;
+    // A nest with few samples scatters widely, which its interval shows. Only a bias is hidden from that.
+    if (const Speedup control = estimateOf(meanOf(*condition, &PairedRounds::control), condition->front(), 1);
+        std::abs(std::log(control.estimate)) > margin &&
+        (!evidence.wonBefore || control.low > 1 || control.high < 1))
+      judgement.noise = control.estimate;
 
   const auto gains = [&](const Speedup &speedup) {
     return speedup.estimate > 1 + minGain && speedup.low > (evidence.wonBefore ? 1 : 1 + minGain);

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace looptune {
 namespace {
@@ -51,6 +52,14 @@ Racer::Standing standingOf(const Tally &tally, bool branchesOnData, double (*spe
     standing.score = worst < slowerBelow ? std::min(worst, standing.mean) : standing.mean;
   }
   return standing;
+}
+
+/// Rounds that form no blocks are all alike, so those of a first attempt count in the second.
+void addEarlier(const Timings &earlier, Timings &timings) {
+  for (std::size_t workload = 0; earlier.size() == timings.size() && workload < timings.size(); ++workload)
+    if (PairedRounds &rounds = timings[workload]; rounds.roundsPerBlock == 0)
+      for (LogRatios PairedRounds::*series : {&PairedRounds::variant, &PairedRounds::control})
+        std::ranges::copy(earlier[workload].*series, std::back_inserter(rounds.*series));
 }
 
 } // namespace
@@ -172,7 +181,10 @@ void Racer::decide(const Field &field, unsigned rounds, Confirmation &confirmati
   confirmation.ran = true;
   for (std::size_t place = 0; place < field.size(); ++place) {
     const Entrant &entrant = entrants_[field[place]];
-    std::optional<Result> &result = confirmation.results[field[place]] = std::nullopt;
+    std::optional<Result> &result = confirmation.results[field[place]];
+    if (const std::optional<Result> first = std::exchange(result, std::nullopt);
+        first && !first->judgement.noise)
+      addEarlier(first->evidence.repeated, repeated[place]);
     if (!repeated[place].empty() && !(rotates && rotating[place].empty()))
       result = {{.repeated = std::move(repeated[place]),
                  .rotating = std::move(rotating[place]),
@@ -194,7 +206,8 @@ void Racer::judgeAgain(const Field &field, Confirmation &confirmation) const {
 
 /// The entrants of the contests that have no winner, and might have had one on a quieter machine.
 Racer::Field Racer::toRetry(const Confirmation &confirmation) const {
-  constexpr double promisingGains = 1.5;
+  // In least gains. An entrant that won before has less to show.
+  const auto promising = [&](std::size_t entrant) { return entrants_[entrant].wonBefore ? 0.75 : 1.5; };
   std::set<std::size_t> won;
   std::set<std::size_t> unclear;
   for (const std::size_t entrant : everyone()) {
@@ -204,7 +217,7 @@ Racer::Field Racer::toRetry(const Confirmation &confirmation) const {
     if (const Judgement &judgement = result->judgement; judgement.wins)
       won.insert(entrants_[entrant].contest);
     else if (judgement.noise ||
-             (judgement.slowerOn.empty() && judgement.speedup.estimate > 1 + (promisingGains * minGain_)))
+             (judgement.slowerOn.empty() && judgement.speedup.estimate > 1 + (promising(entrant) * minGain_)))
       unclear.insert(entrants_[entrant].contest);
   }
   Field field = everyone();

@@ -8,7 +8,8 @@
 //  1. Plan. The number of rounds is fixed from the time left, before any sample is seen.
 //  2. Race. One heat repeats an input, and another rotates through many.
 //  3. Judge. Each entrant's ratios to the default go to the policy in acceptance.h.
-//  4. Retry, once, if the control strayed or a likely gain had too wide an interval.
+//  4. Retry, once, if the control strayed or a likely gain had too wide an interval. In the second case,
+//     the rounds of a program's two attempts are judged together.
 //  5. Check for SMT contention. Small winners are raced again with a probe, and judged again.
 //
 // Example, with a least gain of 3%. Two entrants and two attempts make four comparisons, so of 64 sorted

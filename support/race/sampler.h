@@ -14,7 +14,9 @@ struct Heat {
     /// It also times the control, a second copy of the default.
     Deciding,
     /// It also times the probe of smt_contention.h.
-    Probing
+    Probing,
+    /// Each call finds none of its data in the caches.
+    Cold
   };
 
   Purpose purpose = Purpose::Screening;

@@ -3,14 +3,10 @@
 #include <boost/math/distributions/binomial.hpp>
 
 namespace looptune {
-namespace {
 
-/// The chance that one end of one interval may be wrong, by Bonferroni's correction.
 double tailOf(unsigned comparisons) {
   return 0.05 / 2 / std::max(comparisons, 1U);
 }
-
-} // namespace
 
 double medianSpeedup(LogRatios ratios) {
   if (ratios.empty())

@@ -46,6 +46,9 @@ using Timings = std::vector<PairedRounds>;
 /// Returns 1 if there are no rounds.
 double medianSpeedup(LogRatios ratios);
 
+/// The chance that one end of one interval may be wrong, by Bonferroni's correction.
+double tailOf(unsigned comparisons);
+
 /// The median with a sign-test interval, which assumes nothing of the noise's shape and ignores the few
 /// rounds that an interrupt hit. Its level is 95% for all `comparisons` together.
 Speedup estimateSpeedup(LogRatios ratios, unsigned comparisons);

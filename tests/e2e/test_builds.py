@@ -120,7 +120,7 @@ looptune_target(search COMMAND ctest --test-dir ${CMAKE_BINARY_DIR} COMMAND benc
         self.configure("Ninja")
         report = self.cmake_build("--target", "search-tune")
         self.assertRegex(report, r"dot<int, signed char>, 768/768 iterations\n *faster")
-        self.assertIn("worst workload:", report)
+        self.assertEqual(report.count("\nworkload: "), 2)
 
     def test_images(self):
         self.start_from(INPUTS / "images")

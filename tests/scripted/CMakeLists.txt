@@ -7,7 +7,7 @@ file(CREATE_LINK ../lib ${scripted}/lib SYMBOLIC)
 add_executable(scripted-worker worker.cpp)
 target_link_libraries(scripted-worker PRIVATE looptune_daemon_worker looptune_worker_startup)
 # The linker takes this clock, and so leaves the real one in its library.
-add_executable(scripted-cli program_clock.cpp $<TARGET_OBJECTS:looptune_cli_main>)
+add_executable(scripted-cli variant_times.cpp $<TARGET_OBJECTS:looptune_cli_main>)
 target_link_libraries(scripted-cli PRIVATE looptune_client_cli)
 foreach(program worker cli)
   set_target_properties(scripted-${program} PROPERTIES OUTPUT_NAME looptune-${program} RUNTIME_OUTPUT_DIRECTORY ${scripted}/bin)

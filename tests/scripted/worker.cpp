@@ -1,7 +1,7 @@
 // A worker that compiles, runs and checks as the real one does, and answers each race from a script:
 // vectorising gains up to 4x if the loop is long enough for a step, unroll-and-jam 3x, a guarded value or
 // a vectorised outer loop 4x, and nothing else gains. A loop whose count fails its guard runs as by default,
-// and so does a nest in another order.
+// and so does a nest in another order. On cold memory, each call also waits as long as the default takes.
 #include "daemon/worker/worker.h"
 
 #include "passes/hint/settings.h"
@@ -72,10 +72,12 @@ private:
     times.set_seconds_per_round(1e-4);
     times.set_quickest_probe_seconds(2e-6);
     times.mutable_probe_seconds()->Resize(request.probing() ? static_cast<int>(request.rounds()) : 0, 2e-6);
+    const wire::Prepared &workload = workloads_.at(request.workload());
+    const double waiting = request.cold() ? timeOf(trials_.at(0), workload) : 0;
     for (const unsigned number : request.numbers()) {
       wire::Times::Arm &arm = *times.add_arms();
       for (unsigned round = 0; round < request.rounds(); ++round)
-        arm.add_nanoseconds_per_call(timeOf(trials_.at(number), workloads_.at(request.workload())) *
+        arm.add_nanoseconds_per_call((timeOf(trials_.at(number), workload) + waiting) *
                                      (1 + (std::sin(round * times.arms_size()) / 1000)));
     }
     return reply;

@@ -93,6 +93,8 @@ std::string intervals(const v1::LoopReport &report) {
     rows.emplace_back("one input, repeated", measurement.on_repeated_input());
   if (measurement.on_rotating_inputs().estimate() != measurement.on_repeated_input().estimate())
     rows.emplace_back("inputs that rotate", measurement.on_rotating_inputs());
+  if (measurement.has_on_cold_memory())
+    rows.emplace_back("cold memory", measurement.on_cold_memory());
   for (int index = 0; index < measurement.by_workload_size() && measurement.by_workload_size() > 1; ++index)
     rows.emplace_back(absl::StrCat("workload ", index + 1), measurement.by_workload(index));
   for (int index = 0; index < report.verdict().advice_size(); ++index)

@@ -17,23 +17,32 @@
 namespace looptune {
 namespace {
 
+constexpr double worthNaming = 0.01;
+
+/// The largest few, as in "solve 12%, mix 3%".
+std::string listLargest(const google::protobuf::RepeatedPtrField<v1::OtherCode> &list) {
+  constexpr std::size_t mostNamed = 4;
+  Words names;
+  for (const v1::OtherCode &code : list)
+    if (code.share() >= worthNaming && names.size() < mostNamed)
+      names.push_back(code.name() + " " + describeShare(code.share()));
+  return absl::StrJoin(names, ", ");
+}
+
 std::string describeCoverage(const v1::ProgramReport &report) {
-  constexpr double worthNaming = 0.01;
   const v1::Coverage &coverage = report.coverage();
-  Words others;
-  for (const v1::OtherCode &code : report.other_code())
-    if (code.share() >= worthNaming)
-      others.push_back(code.name() + " " + describeShare(code.share()));
-  return absl::StrCat("coverage: ", describeShare(coverage.replayed() + coverage.rebuilt()),
-                      " of the run was tuned (", describeShare(coverage.replayed()), " by replay), ",
-                      describeShare(coverage.refused()), " refused, ", describeShare(coverage.minor()),
-                      " in minor loops, ", describeShare(coverage.outside_loops()), " outside loops, ",
-                      describeShare(coverage.foreign()), " in other code",
-                      others.empty() ? "" : " (" + absl::StrJoin(others, ", ") + ")",
-                      coverage.waiting() >= worthNaming
-                          ? ", " + describeShare(coverage.waiting()) + " waiting for other threads or ranks"
-                          : "",
-                      "\n");
+  const auto inBrackets = [](const std::string &text) { return text.empty() ? "" : " (" + text + ")"; };
+  return absl::StrCat(
+      "coverage: ", describeShare(coverage.replayed() + coverage.rebuilt()), " of the run was tuned (",
+      describeShare(coverage.replayed()), " by replay), ", describeShare(coverage.refused()), " refused, ",
+      coverage.untried() > 0 ? describeShare(coverage.untried()) + " not tried, " : "",
+      describeShare(coverage.minor()), " in minor loops, ", describeShare(coverage.outside_loops()),
+      " outside loops", inBrackets(listLargest(report.outside_loops())), ", ",
+      describeShare(coverage.foreign()), " in other code", inBrackets(listLargest(report.other_code())),
+      coverage.waiting() >= worthNaming
+          ? ", " + describeShare(coverage.waiting()) + " waiting for other threads or ranks"
+          : "",
+      "\n");
 }
 
 std::string describeGain(const v1::HotLoop &loop) {
@@ -124,8 +133,12 @@ Words describeOutcome(const v1::HotLoop &loop, const std::string &emit) {
         !missed.empty())
       lines.push_back("note: " + missed);
   } else {
-    lines.push_back(absl::StrCat(describeKind(loop.kind()), ": ", loop.reason()));
+    lines.push_back(
+        absl::StrCat(loop.method() == v1::HotLoop::UNTRIED ? "not tried" : describeKind(loop.kind()), ": ",
+                     loop.reason()));
   }
+  if (const std::string callees = listLargest(loop.callees()); !callees.empty())
+    lines.push_back("its share includes " + callees);
   for (const std::string &note : loop.notes())
     lines.push_back("note: " + note);
   return lines;
@@ -134,21 +147,28 @@ Words describeOutcome(const v1::HotLoop &loop, const std::string &emit) {
 Words describeWhole(const v1::ProgramReport &report) {
   Words lines{"whole program: keep the default"};
   if (report.has_speedup()) {
-    const auto worst = std::ranges::min_element(report.workloads(), {},
-                                                [](const auto &each) { return each.speedup().estimate(); });
-    lines[0] = absl::StrCat("whole program: ", describeSpeedup(report.speedup()),
-                            report.has_hand_over() ? " over " + report.hand_over().compiler() : "", " in ",
-                            worst->pairs(), " pairs of runs",
-                            report.workloads_size() > 1 ? "" : describeWidth(*worst),
-                            report.speedup().low() > 1 ? "" : ", which is too small to verify");
+    const v1::ProgramWorkload &first = report.workloads(0);
+    lines[0] = absl::StrCat(
+        "whole program: ", describeSpeedup(report.speedup()),
+        report.has_hand_over() ? " over " + report.hand_over().compiler() : "", " in ", first.pairs(),
+        " pairs of runs", report.workloads_size() > 1 ? "" : describeWidth(first),
+        report.speedup().low() > 1 || report.speedup().high() < 1 ? "" : ", which is too small to verify");
     if (report.workloads_size() > 1)
-      lines.push_back(absl::StrCat("worst workload: ", describeSpeedup(worst->speedup()), " for ",
-                                   absl::StrJoin(worst->command(), " "), describeWidth(*worst)));
+      for (const v1::ProgramWorkload &each : report.workloads())
+        lines.push_back(absl::StrCat("workload: ", describeSpeedup(each.speedup()), " for ",
+                                     absl::StrJoin(each.command(), " "), describeWidth(each)));
   }
   addHandOver(report.hand_over(), lines);
   if (report.has_speedup() || report.hand_over().has_speedup())
     lines.push_back("outputs: " + report.outputs());
   return lines;
+}
+
+std::string verificationReport(const v1::ProgramReport &report) {
+  std::string text = absl::StrJoin(describeWhole(report), "\n") + "\n";
+  for (const std::string &note : report.notes())
+    absl::StrAppend(&text, "note: ", note, "\n");
+  return printable(text);
 }
 
 std::string programReport(const v1::ProgramReport &report, const std::string &emit) {

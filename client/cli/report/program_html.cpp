@@ -29,8 +29,10 @@ std::string timeRows(const v1::ProgramReport &report) {
       {coverage.rebuilt(), "hot loops, timed in place"},
       {coverage.refused(), "hot loops that cannot be tuned"},
       {coverage.minor(), "minor loops"},
-      {coverage.outside_loops(), "the program's code outside loops"},
+      {coverage.untried(), "hot loops that were not tried"},
       {coverage.waiting(), "waiting for other threads or ranks"}};
+  for (const v1::OtherCode &code : report.outside_loops())
+    parts.emplace_back(code.share(), "outside loops: " + code.name());
   for (const v1::OtherCode &code : report.other_code())
     parts.emplace_back(code.share(), "other code: " + code.name());
   std::string rows;

@@ -19,6 +19,7 @@ struct TextStyle {
 
 std::string textReport(const v1::Answer &answer, const TextStyle &style);
 std::string programReport(const v1::ProgramReport &report, const std::string &emit);
+std::string verificationReport(const v1::ProgramReport &report);
 std::string clusterReport(const v1::ClusterReport &report, const TextStyle &style);
 std::string describeLockUpdate(const v1::LockUpdate &lock);
 std::string timeReport(const google::protobuf::RepeatedPtrField<v1::PhaseTime> &phases, double totalSeconds);

@@ -206,6 +206,9 @@ private:
     if (const double fresh = measurement.on_rotating_inputs().estimate();
         fresh < 0.9 * measurement.speedup().estimate())
       absl::StrAppendFormat(&range, "; %.2fx on inputs that rotate", fresh);
+    if (const double cold = measurement.on_cold_memory().estimate();
+        measurement.has_on_cold_memory() && cold < 0.75 * measurement.speedup().estimate())
+      absl::StrAppendFormat(&range, "; %.2fx for a call on cold memory", cold);
     line(4, range);
     for (int index = 0; index < measurement.by_workload_size() && measurement.by_workload_size() > 1; ++index)
       line(4, absl::StrCat(describeInputs(function.workloads(index), false), ": ",

@@ -20,7 +20,7 @@ std::string withoutTimes(absl::string_view line) {
   constexpr std::size_t longest = 400;
   static const std::regex time(
       R"( *[\d.]+(e[-+]?\d+)? *([mun]?s|sec|secs|seconds|fps|\w*flops|\w*(b|ops|items?)/s(ec)?)\b)"
-      R"(|\b(time|elapsed|took)[ :=]+[\d.:]+(e[-+]?\d+)? *([mun]?s\b)?)",
+      R"(|\b((run)?time|elapsed|took)( in \w*sec\w*| *\(\w*s(ec\w*)?\))?[ :=]+[\d.:]+(e[-+]?\d+)? *([mun]?s\b)?)",
       std::regex::icase);
   const std::string lower = absl::AsciiStrToLower(line);
   const bool mayHaveOne =

@@ -1,5 +1,6 @@
 #include "client/program/profile/profile.h"
 
+#include "passes/source/symbols/symbol_name.h"
 #include "support/installation.h"
 
 #include <absl/strings/str_cat.h>
@@ -16,6 +17,8 @@ struct Whereabouts {
   std::vector<Mark> marks;
   /// The source file, if that stays with another compiler.
   std::string unmarked;
+  /// The symbol of the function that has the code, after inlining.
+  std::string function;
 };
 
 void locate(std::map<Frame, Whereabouts> &frames, std::size_t binary, const std::filesystem::path &file,
@@ -29,8 +32,7 @@ void locate(std::map<Frame, Whereabouts> &frames, std::size_t binary, const std:
   const std::map<std::string, std::string> &unmarked = builder.unmarkedFunctions();
   const Process::Result result =
       runProcess({{llvmTool("llvm-symbolizer"), "--no-debuginfod", "--output-style=JSON", "--inlines",
-                   "--no-demangle", unmarked.empty() ? "--functions=none" : "--functions=linkage",
-                   "--basenames", "--obj=" + file.string()}},
+                   "--no-demangle", "--functions=linkage", "--basenames", "--obj=" + file.string()}},
                  addresses);
   if (result.status != 0)
     throw CommandError("llvm-symbolizer failed: " + result.errors);
@@ -43,7 +45,8 @@ void locate(std::map<Frame, Whereabouts> &frames, std::size_t binary, const std:
            builder.loops().contains(mark) && std::ranges::count(place.marks, mark) == 0;
            mark = builder.loops().at(mark).parent)
         place.marks.push_back(mark);
-      const auto found = unmarked.find(level.value("FunctionName", ""));
+      place.function = level.value("FunctionName", "");
+      const auto found = unmarked.find(place.function);
       place.unmarked = found == unmarked.end() ? "" : found->second;
     }
   }
@@ -59,12 +62,18 @@ void add(Profile &profile, const Stack &stack, double seconds, std::map<Frame, W
     std::ranges::copy(places[frame].marks, std::back_inserter(marks));
   profile.stacks[marks] += seconds;
   const Whereabouts innermost = stack.frames.empty() ? Whereabouts() : places[stack.frames[0]];
-  if (!innermost.marks.empty())
+  const bool isInLibrary = stack.frames.empty() || !stack.frames[0].running;
+  if (!innermost.marks.empty()) {
     profile.own[marks[0]] += seconds;
-  else if (stack.frames.empty() || !stack.frames[0].running)
+  } else if (isInLibrary) {
     profile.foreign[stack.library.empty() ? "generated code" : stack.library] += seconds;
-  else
-    (innermost.unmarked.empty() ? profile.outsideLoops : profile.foreign[innermost.unmarked]) += seconds;
+  } else if (!innermost.unmarked.empty()) {
+    profile.foreign[innermost.unmarked] += seconds;
+  } else {
+    if (!marks.empty())
+      profile.own[marks[0]] += seconds;
+    profile.outsideLoops[marks.empty() ? 0 : marks[0]][sourceName(innermost.function)] += seconds;
+  }
 }
 
 } // namespace
@@ -76,8 +85,14 @@ double Profile::total() const {
   return sum;
 }
 
+std::map<std::string, double> Profile::outsideLoopsUnder(Mark mark) const {
+  return outsideLoops.contains(mark) ? outsideLoops.at(mark) : std::map<std::string, double>();
+}
+
 double Profile::marked() const {
-  double sum = outsideLoops;
+  double sum = 0;
+  for (const auto &[name, seconds] : outsideLoopsUnder(0))
+    sum += seconds;
   for (const auto &[mark, seconds] : own)
     sum += seconds;
   return sum;

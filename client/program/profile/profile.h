@@ -7,9 +7,11 @@ namespace looptune {
 
 /// One run's time, by loop.
 struct Profile {
-  /// Seconds by the innermost loop of the innermost own function. A library's time counts for its caller.
+  /// Seconds by the innermost loop that was under way. What a loop calls counts for it.
   std::map<Mark, double> own;
-  double outsideLoops = 0;
+  /// Seconds in the program's functions but outside their loops, by the loop that they count for, or 0 if
+  /// there is none, and by the function's name.
+  std::map<Mark, std::map<std::string, double>> outsideLoops;
   /// Seconds in code that has no marks and that no loop called, by its library or its file.
   std::map<std::string, double> foreign;
   double waiting = 0;
@@ -19,6 +21,7 @@ struct Profile {
   std::map<std::vector<Mark>, double> stacks;
 
   [[nodiscard]] double total() const;
+  [[nodiscard]] std::map<std::string, double> outsideLoopsUnder(Mark mark) const;
   /// The seconds in code that has marks, or that its loops call.
   [[nodiscard]] double marked() const;
   /// The seconds during which any of these loops was under way.

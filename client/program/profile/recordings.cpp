@@ -122,6 +122,7 @@ void saveCommand(const RecordedWorkload &workload) {
                                            {"programs", workload.programs},
                                            {"environment", workload.command.environment},
                                            {"start", workload.command.startingState},
+                                           {"exit status", workload.command.exitStatus},
                                            {"state", homeOf(workload.folder)}});
   fs::permissions(workload.folder / commandName, fs::perms::owner_read | fs::perms::owner_write);
 }
@@ -132,6 +133,7 @@ void loadCommand(RecordedWorkload &workload) {
   given.at("command").get_to(command);
   given.at("programs").get_to(workload.programs);
   given.at("environment").get_to(command.environment);
+  command.exitStatus = given.value("exit status", 0);
   if (command.words.empty())
     throw std::runtime_error("no command");
   const Relocation relocated = Relocation::between(given.at("state"), homeOf(workload.folder));

@@ -81,8 +81,16 @@ bool isBookkeeping(const fs::path &file) {
          file.parent_path().native().ends_with("/Testing/Temporary");
 }
 
-/// Runs a process and all that it starts, and times it.
-void execute(Launch launch, const Tracing *tracing, double limitSeconds, Run &run) {
+/// Empty if the command was expected to end with this status, which is as `wait` gives it.
+std::string failureOf(int status, const WorkloadCommand &command) {
+  if (WIFEXITED(status) && WEXITSTATUS(status) == command.exitStatus)
+    return "";
+  return describeEnd(status) +
+         (command.exitStatus == 0 ? "" : absl::StrCat(", and not with status ", command.exitStatus));
+}
+
+/// Runs a process and all that it starts, and times it. Returns its status.
+int execute(Launch launch, const Tracing *tracing, double limitSeconds, Run &run) {
   const HeldSignals held;
   std::atomic<pid_t> group = 0;
   // ptrace attaches to a thread, so ending this thread ends whatever a traced workload left running.
@@ -112,8 +120,7 @@ void execute(Launch launch, const Tracing *tracing, double limitSeconds, Run &ru
     if (group != 0 && (caughtSignal != 0 || !run.failure.empty()))
       kill(-group, SIGKILL);
   }
-  if (const int ended = status.get(); run.failure.empty() && ended != 0)
-    run.failure = describeEnd(ended);
+  return status.get();
 }
 
 } // namespace
@@ -224,7 +231,9 @@ Run WorkloadRunner::runOnce(const WorkloadCommand &command, const Build &build, 
            (!traced || !tracing.redirection || stopAtPaths());
   };
   Run run;
-  execute(std::move(launch), traced ? &tracing : nullptr, options.limitSeconds, run);
+  if (const int status = execute(std::move(launch), traced ? &tracing : nullptr, options.limitSeconds, run);
+      run.failure.empty())
+    run.failure = failureOf(status, command);
   run.setupSeconds = total.seconds() - run.seconds;
   readResults(build, options, run);
   return run;
@@ -247,14 +256,18 @@ void WorkloadRunner::readResults(const Build &build, const RunOptions &options, 
     run.benchmarks = benchmarksIn(readFile(folder_ / benchmarksName));
   if (!options.readsOutputs)
     return;
+  const auto read = [&](const std::string &name, const fs::path &file) {
+    run.outputs[name] = digestLines(file);
+    run.outputBytes += fs::file_size(file);
+  };
   // A benchmark's table is all times and counts.
   if (run.benchmarks.empty())
-    run.outputs[standardOutput] = digestLines(folder_ / outputName);
+    read(standardOutput, folder_ / outputName);
   std::error_code ignored;
   for (const fs::path &file : changes)
     if (const fs::path place = view_->mirror().placeOf(file);
         fs::is_regular_file(fs::symlink_status(place, ignored)) && !isBookkeeping(file))
-      run.outputs[shortPath(file)] = digestLines(place);
+      read(shortPath(file), place);
   run.changes = std::move(changes);
 }
 
@@ -262,7 +275,7 @@ std::string runForReal(const WorkloadCommand &command) {
   const Descriptor input = openFile(command.input, O_RDONLY);
   const int status = waitFor(startProcess(
       {.command = command.words, .streams = {input.get(), -1, -1}, .signalIfOrphaned = SIGTERM}));
-  return status == 0 ? "" : describeEnd(status);
+  return failureOf(status, command);
 }
 
 } // namespace looptune

@@ -19,6 +19,7 @@ struct Run {
   /// The paths that it wrote, made or removed, and the digests of its outputs. RunOptions must ask for them.
   std::set<fs::path> changes;
   Outputs outputs;
+  std::uintmax_t outputBytes = 0;
   Samples samples;
   /// A Google Benchmark binary runs for a fixed time, so this has each benchmark's time for one iteration.
   std::map<std::string, double> benchmarks;

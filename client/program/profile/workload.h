@@ -17,6 +17,8 @@ struct WorkloadCommand {
   Words environment;
   /// The files that it changes, as they were before it was recorded.
   Entries startingState;
+  /// The status with which it ends when all is well.
+  int exitStatus = 0;
 };
 
 Words ownEnvironment();

@@ -113,7 +113,7 @@ private:
     ProgramSampler sampler(variants_, 0);
     for (const Step &step : steps_) {
       const auto groups = std::views::keys(step);
-      sampler.addGroups(choiceOf(step), {groups.begin(), groups.end()}, true);
+      sampler.addGroups(choiceOf(step), {groups.begin(), groups.end()}, [](std::size_t) { return false; });
     }
     const auto results = sampler.racer().confirm(Deadline(seconds)).results;
     for (auto next = results.begin(); Step &step : steps_)

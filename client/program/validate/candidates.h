@@ -5,6 +5,7 @@
 #include "support/decision_log.h"
 #include "support/race/statistics.h"
 
+#include <functional>
 #include <set>
 
 namespace looptune {
@@ -23,6 +24,13 @@ struct Option {
   /// The units that clang compiles for it, in a build that otherwise has its own compiler.
   std::set<std::size_t> handedOver;
 };
+
+/// Whether any of the hints may reorder floating point.
+bool reorders(const Option &option);
+std::string nameOf(const Option &option);
+
+/// The option that a build uses for each group.
+using Choice = std::map<std::size_t, Option>;
 
 /// What a user must do to follow some advice.
 struct Action {
@@ -73,6 +81,8 @@ struct Candidates {
   std::map<Mark, std::string> objections;
   /// The loops that the optimiser removed before they could be lifted. No hint can act on them either.
   std::set<Mark> optimizedAway;
+  /// The hot loops that the budget did not reach, or that were not asked for.
+  std::set<Mark> untried;
   DecisionLog log;
   /// How long the replays waited for other jobs, which no budget counts.
   double waitedSeconds = 0;
@@ -86,6 +96,10 @@ struct Candidates {
       groups.push_back({{mark}});
     return found;
   }
+
+  /// Takes options out of the choice, and gives their groups the reason. With no `unwanted`, all of them go.
+  void drop(Choice &choice, const std::string &reason,
+            const std::function<bool(std::size_t)> &unwanted = nullptr);
 
   /// The part of the run that these loops take.
   [[nodiscard]] double shareOf(const std::set<Mark> &marks) const {

@@ -15,6 +15,7 @@ void ProgramRunner::learn(Build plain) {
   expected_.clear();
   seconds_.clear();
   setupSeconds_ = 0;
+  outputBytes_ = 0;
   isBenchmark_.clear();
   for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
     expected_.emplace_back();
@@ -23,6 +24,7 @@ void ProgramRunner::learn(Build plain) {
     const Run second = run(workload, plain_, false, true);
     seconds_[workload] = std::min(first.seconds, second.seconds);
     setupSeconds_ += second.setupSeconds;
+    outputBytes_ += second.outputBytes;
     isBenchmark_.push_back(!first.benchmarks.empty());
   }
 }
@@ -53,8 +55,9 @@ std::string ProgramRunner::differenceIn(const Build &build, bool onlyExitStatus)
   for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
     if (differenceOn(workload).empty())
       continue;
-    // The output may be one that changes now and then, as the date does.
-    run(workload, plain_, false, true);
+    // The output may be one that changes now and then, as the date does. Or it may be a rounded time, which
+    // the slower sampled run then changes too.
+    run(workload, plain_, true, true);
     if (const std::string difference = differenceOn(workload); !difference.empty())
       return "`" + quoteCommand(workloads_[workload].command.words) + "` " + difference;
   }

@@ -30,6 +30,8 @@ public:
   [[nodiscard]] std::size_t workloads() const { return workloads_.size(); }
   [[nodiscard]] double secondsOf(std::size_t workload) const { return seconds_.at(workload); }
   [[nodiscard]] Words outputNames(bool compared) const;
+  /// What the plain build prints and writes, on all the workloads.
+  [[nodiscard]] std::uintmax_t outputBytes() const { return outputBytes_; }
 
 private:
   Run run(std::size_t workload, const Build &build, bool sampled, bool readsOutputs);
@@ -43,6 +45,7 @@ private:
   std::vector<double> seconds_;
   /// The time that it takes to set up the views for one run of each workload.
   double setupSeconds_ = 0;
+  std::uintmax_t outputBytes_ = 0;
   /// Which workloads are Google Benchmark binaries. They run for a fixed time, so samples show no gain.
   std::vector<bool> isBenchmark_;
 };

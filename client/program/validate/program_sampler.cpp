@@ -8,11 +8,12 @@ void ProgramSampler::addWhole(const Choice &choice, bool wonBefore) {
   choices_.push_back(choice);
 }
 
-void ProgramSampler::addGroups(const Choice &choice, const std::vector<std::size_t> &groups, bool isAdvice) {
+void ProgramSampler::addGroups(const Choice &choice, const std::vector<std::size_t> &groups,
+                               const std::function<bool(std::size_t)> &competes) {
   isSampled_ = true;
   for (const std::size_t group : groups) {
     entrants_.push_back({.contest = group,
-                         .competes = !isAdvice,
+                         .competes = competes(group),
                          .wonBefore = choice.at(group).origin != Option::Origin::Guess});
     places_.push_back({choices_.size(), group});
   }
@@ -30,14 +31,14 @@ Sampler::Traits ProgramSampler::traits() const {
   constexpr double goodRounds = 21;
   constexpr double mostRounds = 41;
   constexpr double goodSeconds = 8;
-  const double round = variants_.runner.secondsPerRun(isSampled_) * static_cast<double>(choices_.size() + 1);
+  const double round = clock_.secondsPerRun(isSampled_) * static_cast<double>(choices_.size() + 1);
   const auto rounds = static_cast<unsigned>(std::clamp(
       goodSeconds / round, expectsMuch_ || choices_.size() > 1 ? goodRounds / 3 : goodRounds, mostRounds));
   return {.screeningRounds = rounds, .decidingRounds = rounds, .fewestRounds = 3, .mayOverrun = true};
 }
 
 double ProgramSampler::secondsPerRound(const Heat &heat) const {
-  return variants_.runner.secondsPerRun(isSampled_) *
+  return clock_.secondsPerRun(isSampled_) *
          static_cast<double>(choicesIn(heat).size() + (heat.purpose == Heat::Purpose::Deciding ? 2 : 1));
 }
 
@@ -46,7 +47,7 @@ std::vector<Timings> ProgramSampler::sample(const Heat &heat) {
   std::vector<Choice> choices;
   for (const std::size_t choice : raced)
     choices.push_back(choices_[choice]);
-  const auto byChoice = isSampled_ ? variants_.sample(choices, heat) : variants_.time(choices, heat);
+  const auto byChoice = isSampled_ ? clock_.sample(choices, heat) : clock_.time(choices, heat);
   std::vector<Timings> timings;
   for (const std::size_t entrant : heat.entrants) {
     const auto [choice, group] = places_[entrant];

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/program/validate/variant_builds.h"
+#include "client/program/validate/program_clock.h"
 #include "support/race/racer.h"
 
 namespace looptune {
@@ -9,13 +9,16 @@ namespace looptune {
 class ProgramSampler : public Sampler {
 public:
   /// With `expectsMuch`, the gain is far above any noise, so long runs need few rounds beyond the least.
-  ProgramSampler(VariantBuilds &variants, double minGain, bool expectsMuch = false)
-      : variants_(variants), minGain_(minGain), expectsMuch_(expectsMuch) {}
+  ProgramSampler(ProgramClock &clock, double minGain, bool expectsMuch = false)
+      : clock_(clock), minGain_(minGain), expectsMuch_(expectsMuch) {}
 
   /// Each entrant is a contest of its own.
   void addWhole(const Choice &choice, bool wonBefore = false);
-  /// The groups are timed in one build. The entrants for one group are rivals, unless they are advice.
-  void addGroups(const Choice &choice, const std::vector<std::size_t> &groups, bool isAdvice = false);
+  /// The groups are timed in one build. The entrants for one group are rivals. Those that do not
+  /// `compete` cause no second attempt.
+  void addGroups(
+      const Choice &choice, const std::vector<std::size_t> &groups,
+      const std::function<bool(std::size_t)> &competes = [](std::size_t) { return true; });
   /// Its entrants are in the order in which they were added.
   [[nodiscard]] Racer racer() { return {*this, entrants_, minGain_}; }
 
@@ -31,7 +34,7 @@ private:
 
   [[nodiscard]] std::set<std::size_t> choicesIn(const Heat &heat) const;
 
-  VariantBuilds &variants_;
+  ProgramClock &clock_;
   double minGain_;
   bool expectsMuch_;
   bool isSampled_ = false;

@@ -1,10 +1,7 @@
-// A replay only nominates, and the real program decides. Builds with the candidates run the workloads in turn
-// with the plain build. A first race chooses among the candidates, and a second confirms the choice. Both are
-// sampled, since a run's total time would hide one group's gain. A third gives the whole program's figure.
 #pragma once
 
+#include "client/program/validate/choosing.h"
 #include "client/program/validate/variant_builds.h"
-#include "support/race/racer.h"
 
 namespace looptune {
 
@@ -24,6 +21,8 @@ double validateHandOver(VariantBuilds &variants, const Builder &builder, const s
 void reportWhole(const Racer::Result &result, v1::ProgramReport &report);
 /// What was compared between the plain build and this choice's, and how that came out.
 std::string describeOutputs(VariantBuilds &variants, const Choice &choice);
+/// Says so if the comparison rests on little.
+void noteThinOutputs(const ProgramRunner &runner, v1::ProgramReport &report);
 
 // A replay has its data in the caches and knows nothing of the rest of the program, so it only proposes
 // advice. The figure that is given is what a copy of the program gained by following it.

@@ -1,19 +1,6 @@
 #include "client/program/validate/variant_builds.h"
 
-#include "passes/hint/spelling.h"
-
-#include <absl/strings/str_join.h>
-
 namespace looptune {
-
-bool reorders(const Option &option) {
-  return std::ranges::any_of(option.hints, [](const auto &each) { return each.second.reassoc; });
-}
-
-std::string nameOf(const Option &option) {
-  return absl::StrJoin(option.hints, " with ",
-                       [](std::string *out, const auto &each) { *out += summarize(each.second.hint); });
-}
 
 Builder::Objects VariantBuilds::objectsOf(const Choice &choice, bool mayReorder) const {
   Lock lock = carried;
@@ -31,7 +18,7 @@ Builder::Objects VariantBuilds::objectsOf(const Choice &choice, bool mayReorder)
 }
 
 Build VariantBuilds::buildOf(const Choice &choice, bool mayReorder) const {
-  return builder_.link(objectsOf(choice, mayReorder));
+  return ready ? *ready : builder_.link(objectsOf(choice, mayReorder));
 }
 
 std::vector<Build> VariantBuilds::buildsOf(const std::vector<Choice> &choices) const {

@@ -1,20 +1,13 @@
 #pragma once
 
-#include "client/program/validate/candidates.h"
+#include "client/program/validate/program_clock.h"
 #include "client/program/validate/program_runner.h"
 #include "support/race/acceptance.h"
 
 namespace looptune {
 
-/// The option that a build uses for each group.
-using Choice = std::map<std::size_t, Option>;
-
-/// Whether any of the hints may reorder floating point.
-bool reorders(const Option &option);
-std::string nameOf(const Option &option);
-
 /// Builds choices, and races them against the plain build.
-class VariantBuilds {
+class VariantBuilds : public ProgramClock {
 public:
   /// `carried` are entries for loops in no group, which go into every hinted build as they are.
   VariantBuilds(const Builder &builder, ProgramRunner &runner, const std::vector<Group> &groups, Lock carried)
@@ -24,15 +17,16 @@ public:
   [[nodiscard]] Builder::Objects objectsOf(const Choice &choice, bool mayReorder = true) const;
   [[nodiscard]] Build buildOf(const Choice &choice, bool mayReorder = true) const;
 
-  /// Each group's own time, by choice and group.
-  std::vector<std::vector<Timings>> sample(const std::vector<Choice> &choices, const Heat &heat);
-  /// The whole program's time, by choice, as if it were one group.
-  std::vector<std::vector<Timings>> time(const std::vector<Choice> &choices, const Heat &heat);
+  std::vector<std::vector<Timings>> sample(const std::vector<Choice> &choices, const Heat &heat) override;
+  std::vector<std::vector<Timings>> time(const std::vector<Choice> &choices, const Heat &heat) override;
+  [[nodiscard]] double secondsPerRun(bool sampled) const override { return runner.secondsPerRun(sampled); }
 
   ProgramRunner &runner;
   Lock carried;
   /// If set, files keep the build's own compiler, except for these units and those that an option hands over.
   std::optional<std::set<std::size_t>> handedOver;
+  /// If set, this stands for every choice.
+  std::optional<Build> ready;
 
 private:
   [[nodiscard]] std::vector<Build> buildsOf(const std::vector<Choice> &choices) const;

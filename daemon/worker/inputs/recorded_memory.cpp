@@ -106,10 +106,14 @@ void restoreMemory(const RecordedCall &call) {
     std::memcpy(at(span.address()), span.contents().data(), span.contents().size());
 }
 
+void flushFromCaches(std::span<char> bytes) {
+  for (std::size_t offset = 0; offset < bytes.size(); offset += lineBytes)
+    host::flushCacheLine(&bytes[offset]);
+}
+
 void flushMemory(const RecordedCall &call) {
   for (const v1::Recording::Span &span : call.memory())
-    for (std::uint64_t offset = 0; offset < span.size(); offset += lineBytes)
-      host::flushCacheLine(at(span.address() + offset));
+    flushFromCaches(bytesOf(span));
   host::awaitFlushes();
 }
 

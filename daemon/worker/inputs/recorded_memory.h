@@ -18,6 +18,8 @@ std::vector<std::span<char>> mapPassed(const std::vector<char *> &addresses);
 std::span<char> bytesOf(const v1::Recording::Span &span);
 /// Restores all the memory that the call reads.
 void restoreMemory(const RecordedCall &call);
+/// Starts to flush the bytes, which host::awaitFlushes then waits for.
+void flushFromCaches(std::span<char> bytes);
 /// Flushes all the memory that the call touches from the caches.
 void flushMemory(const RecordedCall &call);
 

@@ -2,7 +2,9 @@
 
 #include "daemon/worker/execute/heap.h"
 #include "daemon/worker/execute/limits.h"
+#include "daemon/worker/inputs/recorded_memory.h"
 #include "support/deadline.h"
+#include "support/target/target.h"
 
 #include <cfenv>
 #include <cstring>
@@ -216,6 +218,20 @@ double CallTimer::repeated(void *code, std::uint64_t calls, unsigned placement) 
     seconds += timed(code, &frame, 1, burst);
   }
   return seconds;
+}
+
+double CallTimer::cold(void *code, unsigned placement) {
+  const Set &set = sets_[placement];
+  char *frame = set.input->frame();
+  refresh(set, false);
+  // The first input has the globals.
+  for (Input *input : {set.input, &workload_.first()})
+    for (const Buffer &buffer : input->buffers())
+      for (const auto &[offset, page] : buffer.pages)
+        if (buffer.underGlobal() || (input == set.input && buffer.role == Buffer::Role::Target))
+          flushFromCaches({buffer.base + offset, page.size()});
+  host::awaitFlushes();
+  return timed(code, &frame, 1, 1);
 }
 
 double CallTimer::rotating(void *code, std::uint64_t calls) {

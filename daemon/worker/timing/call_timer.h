@@ -19,6 +19,7 @@ public:
   unsigned getReady(bool rotating);
   double repeated(void *code, std::uint64_t calls, unsigned placement);
   double rotating(void *code, std::uint64_t calls);
+  double cold(void *code, unsigned placement);
 
   /// How many consecutive calls on one input behave like the first.
   [[nodiscard]] std::uint64_t steadyCalls() const { return steadyCalls_; }

@@ -107,8 +107,8 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
   const Pinned pinned;
   const unsigned placements = workload.getReady(request.rotating());
   const bool isLong = workload.secondsPerCall() > longCall;
-  const std::uint64_t calls = isLong ? 1 : callsPerSample(runtime, workload, request);
-  const unsigned copiesPerRound = isLong ? 1 : Jit::codeOffsets;
+  const std::uint64_t calls = isLong || request.cold() ? 1 : callsPerSample(runtime, workload, request);
+  const unsigned copiesPerRound = isLong || request.cold() ? 1 : Jit::codeOffsets;
 
   wire::Times times;
   times.set_calls_per_sample(calls * copiesPerRound);
@@ -135,7 +135,7 @@ wire::Times runRace(const Runtime &runtime, PreparedWorkload &workload, const wi
     const auto fault = runCatchingFaults(10 * workload.callLimit(), [&] {
       if (!isLong)
         run((calls / 8) + 1);
-      seconds = run(calls);
+      seconds = request.cold() ? workload.timeCold(code, round % placements) : run(calls);
     });
     if (fault)
       *times.mutable_arms(arm)->mutable_fault() = runtime.explain(*fault).error();

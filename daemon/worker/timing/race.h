@@ -32,6 +32,8 @@ public:
   /// Returns the seconds that `calls` calls take, on the input at `placement` or else on all inputs in turn.
   /// Must run inside runCatchingFaults.
   virtual double time(void *code, std::uint64_t calls, std::optional<unsigned> placement) = 0;
+  /// The same for one call that finds none of its data in the caches.
+  virtual double timeCold(void *code, unsigned placement) = 0;
 };
 
 /// One variant, linked at several addresses. Each group of Jit::codeOffsets copies covers every offset.

@@ -164,12 +164,11 @@ unsigned Replay::getReady(bool /*rotating*/) {
   return 1;
 }
 
-double Replay::time(void *code, std::uint64_t calls, std::optional<unsigned> /*placement*/) {
-  const bool cold = report_.report().cold();
+double Replay::timePasses(void *code, std::uint64_t passes, bool cold) {
   const int count = recording_.calls_size();
   double seconds = 0;
   lastPass = nullptr;
-  for (std::uint64_t pass = 0; pass < calls; ++pass)
+  for (std::uint64_t pass = 0; pass < passes; ++pass)
     for (int next = 0; next < count;) {
       const RecordedCall &first = recording_.calls(next);
       for (const MemoryPatch &patch : patches_[next])
@@ -188,7 +187,7 @@ double Replay::time(void *code, std::uint64_t calls, std::optional<unsigned> /*p
       seconds += (watch.seconds() - clockSeconds_) * first.weight() / meanWeight_;
     }
   lastPass = this;
-  return std::max(seconds, 1e-9 * static_cast<double>(calls * count));
+  return std::max(seconds, 1e-9 * static_cast<double>(passes * count));
 }
 
 std::vector<std::span<char>> Replay::outputsOf(const RecordedCall &call) {

@@ -22,7 +22,10 @@ public:
   [[nodiscard]] double secondsPerCall() const override { return secondsPerPass_; }
   [[nodiscard]] double callLimit() const override { return callLimit_; }
   unsigned getReady(bool rotating) override;
-  double time(void *code, std::uint64_t calls, std::optional<unsigned> placement) override;
+  double time(void *code, std::uint64_t calls, std::optional<unsigned> /*placement*/) override {
+    return timePasses(code, calls, report_.report().cold());
+  }
+  double timeCold(void *code, unsigned /*placement*/) override { return timePasses(code, 1, true); }
 
 private:
   /// Returns the floating-point exceptions that the call raised.
@@ -34,6 +37,7 @@ private:
   void trace(const wire::Prepare &request);
   void calibrate();
   [[nodiscard]] double medianPass();
+  double timePasses(void *code, std::uint64_t passes, bool cold);
 
   /// The call's results, then each of its spans.
   [[nodiscard]] std::vector<std::span<char>> outputsOf(const RecordedCall &call);

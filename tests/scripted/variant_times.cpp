@@ -1,4 +1,4 @@
-// Takes the place of client/program/validate/program_clock.cpp. An option makes its group three times as fast
+// Takes the place of client/program/validate/variant_times.cpp. An option makes its group three times as fast
 // if it has a vector width, a jam, `restrict` or an unroll count. A hand-over gains too, but nothing else
 // does.
 //
@@ -68,7 +68,8 @@ std::vector<std::vector<Timings>> VariantBuilds::time(const std::vector<Choice> 
   const std::string word = nextWord("SCRIPTED_TIMES", "times");
   std::vector<std::vector<Timings>> timings;
   for (const Choice &choice : choices) {
-    const auto gaining = std::ranges::count_if(choice, [](const auto &each) { return gains(each.second); });
+    const auto gaining =
+        ready ? 1 : std::ranges::count_if(choice, [](const auto &each) { return gains(each.second); });
     timings.push_back({timingsOf(word, 1 + static_cast<double>(gaining), runner.workloads())});
   }
   return timings;

@@ -1,0 +1,30 @@
+#include "client/program/validate/candidates.h"
+
+#include "passes/hint/spelling.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+namespace looptune {
+
+bool reorders(const Option &option) {
+  return std::ranges::any_of(option.hints, [](const auto &each) { return each.second.reassoc; });
+}
+
+std::string nameOf(const Option &option) {
+  return absl::StrJoin(option.hints, " with ",
+                       [](std::string *out, const auto &each) { *out += summarize(each.second.hint); });
+}
+
+void Candidates::drop(Choice &choice, const std::string &reason,
+                      const std::function<bool(std::size_t)> &unwanted) {
+  std::erase_if(choice, [&](const auto &each) {
+    if (unwanted && !unwanted(each.first))
+      return false;
+    groups[each.first].reason = absl::StrCat(nameOf(each.second), " is dropped: ", reason);
+    log(Stage::Program, groups[each.first].reason);
+    return true;
+  });
+}
+
+} // namespace looptune
