@@ -57,6 +57,12 @@ double shareOf(Mark mark, const std::vector<RecordedWorkload> &workloads) {
   });
 }
 
+double ownShareOf(Mark mark, const std::vector<RecordedWorkload> &workloads) {
+  google::protobuf::RepeatedPtrField<v1::OtherCode> callees;
+  return shareOf(mark, workloads) -
+         listCode(workloads, [&](const Profile &each) { return each.outsideLoopsUnder(mark); }, callees);
+}
+
 void reportLoops(Candidates &candidates, const Builder &builder,
                  const std::vector<RecordedWorkload> &workloads, v1::ProgramReport &report) {
   std::map<v1::HotLoop::Method, double> shares;

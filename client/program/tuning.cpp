@@ -212,7 +212,7 @@ private:
       const ListedLoop &listed = builder_.loops().at(mark);
       if (!listed.isOptimized())
         loop.set_obstacle("it is compiled without optimisation, and then hints do nothing");
-      if (!listed.isOptimized() || listed.written || loop.share() < leastShare ||
+      if (!listed.isOptimized() || listed.written || ownShareOf(mark, workloads_) < leastShare ||
           (!listed.innermost && loop.method() == v1::HotLoop::REPLAYED))
         continue;
       // A fully unrolled loop merges with the code around it, which a replay lacks, so it gets guesses too.

@@ -35,6 +35,8 @@ void reportLoops(Candidates &candidates, const Builder &builder,
                  const std::vector<RecordedWorkload> &workloads, v1::ProgramReport &report);
 /// The part of the run that a loop takes without the loops inside it, as a mean over the workloads.
 double shareOf(Mark mark, const std::vector<RecordedWorkload> &workloads);
+/// The same, without the program's functions that it calls.
+double ownShareOf(Mark mark, const std::vector<RecordedWorkload> &workloads);
 
 /// Has the daemon search the recorded nests, the hottest first. All copies of a loop go in one kernel, so
 /// that a hint is judged on their sum. Gives each loop of `candidates` its method or its obstacle, and adds a

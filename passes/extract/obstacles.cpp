@@ -3,6 +3,7 @@
 #include "passes/source/source_names.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
@@ -42,8 +43,9 @@ std::string obstacleIn(const Instruction &instruction, const TargetLibraryInfo &
   const auto *call = dyn_cast<CallBase>(&instruction);
   if (!call)
     return instruction.mayReadOrWriteMemory() ? "reads variable arguments" : "";
-  if (call->isInlineAsm())
-    return "has inline assembly";
+  // Empty assembly only holds the optimiser back, as it does in code that is handed over from GCC.
+  if (const auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand()))
+    return assembly->getAsmString().empty() && call->doesNotAccessMemory() ? "" : "has inline assembly";
   const Function *callee = call->getCalledFunction();
   if (!callee)
     return "calls through a pointer";

@@ -249,8 +249,8 @@ private:
 
   /// Hints that gain in their own loops may still cost more elsewhere.
   void dropIfWholeIsSlower(Choice &choice) {
-    // A speed-up below the first bound is measured again. Confirmed hints go only if it is below the second.
-    constexpr double suspectBelow = 0.99;
+    // A speed-up that would cost the hints their place is measured again.
+    const double suspectBelow = isFirstLock() ? 1 : 0.99;
     Judgement whole = timeWholeProgram(choice);
     if (!isSurelySlower(whole) && whole.speedup.estimate >= suspectBelow)
       return dropIfWholeIsNoFaster(choice, whole);

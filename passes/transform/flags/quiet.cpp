@@ -5,6 +5,7 @@
 #include "passes/exactness/open_choices.h"
 #include "passes/ir/features.h"
 #include "passes/transform/flags/opaque.h"
+#include "passes/transform/lowering/lowering.h"
 #include "support/target/target.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -303,6 +304,9 @@ void quietenCopies(Module &module, FunctionAnalysisManager &analyses) {
       widenByteDivisions(function);
       analyses.invalidate(function, PreservedAnalyses::none());
     }
+  for (Function &function : module)
+    if (lowerVectors(function))
+      analyses.invalidate(function, PreservedAnalyses::none());
 }
 
 } // namespace looptune

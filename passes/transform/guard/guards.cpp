@@ -15,6 +15,7 @@
 #include "passes/transform/flags/speculation.h"
 #include "passes/transform/guard/cpu_cases.h"
 #include "passes/transform/guard/rounding.h"
+#include "passes/transform/lowering/lowering.h"
 #include "passes/transform/region/canonical.h"
 #include "passes/transform/region/enclosure.h"
 #include "passes/transform/region/small_copies.h"
@@ -62,6 +63,7 @@ void spellOutTies(Function &copy) {
 /// Keeps the passes that follow from choosing another zero in the copy, and from raising a flag there.
 void restrain(const NestCopy &copy) {
   Function &function = copy.function();
+  function.addFnAttr(lowerAttribute);
   if (isRelaxedIn(function))
     return;
   spellOutTies(function);

@@ -8,6 +8,7 @@
 #include "passes/exactness/hint_safety.h"
 #include "passes/model/readable.h"
 #include "passes/transform/flags/quiet.h"
+#include "passes/transform/lowering/lowering.h"
 
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -334,8 +335,9 @@ void NestCopy::install(Install how) {
   for (Argument &argument : owner.args())
     if (copies_.count(&argument) > 0 && mayBeFreedBefore(argument, original_))
       argument.removeAttr(Attribute::Dereferenceable);
-  if (function_->hasFnAttribute(quietAttribute) && how == Install::BeforeOriginal)
-    owner.addFnAttr(quietAttribute);
+  for (const char *attribute : {quietAttribute, lowerAttribute})
+    if (function_->hasFnAttribute(attribute) && how == Install::BeforeOriginal)
+      owner.addFnAttr(attribute);
   SmallVector<AllocaInst *> slots;
   for (const PHINode *phi : results_)
     slots.push_back(ir.CreateAlloca(phi->getType()));
