@@ -112,15 +112,23 @@ void SizeSweep::race(const Sizes &sizes, const Candidates &candidates, double se
     numbers.push_back(candidate->built.number());
     branches |= context_.branchesOnData(candidate->built);
   }
-  const wire::Times times = context_.race(request.number(), numbers, rounds, branches);
-  for (int arm = 1; arm < times.arms_size(); ++arm) {
-    Candidate &candidate = *candidates[arm - 1];
-    if (times.arms(arm).has_fault() && !times.arms(0).has_fault())
-      candidate.disqualify(v1::Trial::CRASHED,
-                           "with " + spell(sizes) + ", " + times.arms(arm).fault().message());
-    if (const LogRatios ratios = ratiosOf(times, arm); !ratios.empty())
-      context_.sweptPoints[{spell(sizes), candidate.trial.code_hash()}] = {prepared.report(),
-                                                                           estimateSpeedup(ratios, 1)};
+  // Branches that a predictor has learned may beat any vector, so the worse of the two figures stands.
+  for (const bool rotating : branches ? std::vector{true, false} : std::vector{false}) {
+    const wire::Times times = context_.race(request.number(), numbers, rounds, rotating);
+    for (int arm = 1; arm < times.arms_size(); ++arm) {
+      Candidate &candidate = *candidates[arm - 1];
+      if (times.arms(arm).has_fault() && !times.arms(0).has_fault())
+        candidate.disqualify(v1::Trial::CRASHED,
+                             "with " + spell(sizes) + ", " + times.arms(arm).fault().message());
+      const LogRatios ratios = ratiosOf(times, arm);
+      if (ratios.empty())
+        continue;
+      const SweptPoint point{prepared.report(), estimateSpeedup(ratios, 1)};
+      SweptPoint &known =
+          context_.sweptPoints.try_emplace({spell(sizes), candidate.trial.code_hash()}, point).first->second;
+      if (point.speedup.estimate < known.speedup.estimate)
+        known = point;
+    }
   }
 }
 

@@ -57,6 +57,14 @@ struct Target {
     std::span<const std::pair<const char *, const char *>> preferences;
   } features;
 
+  /// LLVM's intrinsics that compare two registers of the first level, and give a register of all-ones lanes.
+  struct WideComparisons {
+    const char *floats;
+    const char *doubles;
+    /// The quiet ones for >, >=, < and <=: first those that fail on a NaN, then those that hold.
+    std::span<const unsigned> predicates;
+  } wideComparisons;
+
   /// The register that holds the floating-point modes and flags.
   struct FloatState {
     /// Denormals as zero, the rounding mode and flush to zero. All are 0 by default.

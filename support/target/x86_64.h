@@ -23,6 +23,7 @@ constexpr std::array backEndOptions{"x86-branches-within-32B-boundaries", "x86-c
 constexpr std::array fusingFeatures{"+fma", "+fma4"};
 constexpr std::array preferences{std::pair("+prefer-no-gather", "-mno-gather"),
                                  std::pair("+prefer-no-scatter", "-mno-scatter")};
+constexpr std::array<unsigned, 8> quietPredicates{0x1E, 0x1D, 0x11, 0x12, 0x16, 0x15, 0x19, 0x1A};
 
 constexpr const char *levelProbe =
     "movl $$1, $0\n"
@@ -69,6 +70,7 @@ constexpr Target hostTarget{
     .spinHint = 0x90F3,
     .arithmeticOf = x86_64::arithmeticOf,
     .features = {"+sse2", "+avx", "+avx2", "+avx512f", x86_64::fusingFeatures, x86_64::preferences},
+    .wideComparisons = {"llvm.x86.avx.cmp.ps.256", "llvm.x86.avx.cmp.pd.256", x86_64::quietPredicates},
     .floatState = {0xE040, 0x6000, 0x1F, 0xF80, "llvm.x86.sse.stmxcsr", "llvm.x86.sse.ldmxcsr"},
     .assembly = {x86_64::levelProbe, "movl $$1, %eax\ncpuid\nmovl %eax, $0",
                  "=&{si},~{ax},~{bx},~{cx},~{dx},~{di},~{flags}", "=x,0", "={st},0"},

@@ -317,6 +317,17 @@ private:
       Value *second = lanesOf(choice->getFalseValue());
       return ir_.CreateSelect(code_.vectorOf(choice->getCondition()), first, second);
     }
+    if (auto *join = dyn_cast<PHINode>(&next);
+        join && join->getParent() != loop_.getHeader() && loop_.contains(join)) {
+      Value *lanes = lanesOf(&extremum);
+      for (const auto &[value, from] : zip(join->incoming_values(), join->blocks()))
+        if (!plan_.rare.contains(from))
+          lanes =
+              ir_.CreateOr(lanes, ir_.CreateLogicalAnd(lanesAlong(*from, *join->getParent()),
+                                                       isa<CallInst>(value) ? lanesChanging(extremum, *value)
+                                                                            : lanesOf(value)));
+      return lanes;
+    }
     const auto bitsOf = [&](Value &value) {
       Value *lanes = code_.vectorOf(&value);
       return lanes->getType()->isFPOrFPVectorTy()

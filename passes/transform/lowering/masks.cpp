@@ -44,11 +44,12 @@ Value *testedMask(Instruction &instruction) {
              : nullptr;
 }
 
-/// The masks that it makes and uses, if each lane of its work needs only that lane of them.
+/// The masks that it makes and uses, if its work can be done piece by piece.
 SmallVector<Value *> masksOf(Instruction &instruction) {
   SmallVector<Value *> masks;
   if (isa<CmpInst, SelectInst, FreezeInst, SExtInst, ZExtInst, ConstrainedFPCmpIntrinsic>(instruction) ||
       instruction.isBitwiseLogicOp() ||
+      (isa<ShuffleVectorInst>(instruction) && !getSplatValue(&instruction)) ||
       is_contained({Intrinsic::masked_load, Intrinsic::masked_store}, intrinsicOf(instruction)) ||
       (isa<PHINode>(instruction) && !instruction.getParent()->isEHPad()))
     copy_if(
@@ -105,13 +106,14 @@ private:
     for (const auto &[leader, tally] : tallies) {
       const unsigned bits = max_element(tally, less_second())->first;
       // A comparison that does not fill a register could signal on what lies beside its lanes.
-      const auto fillsRegister = [&](const Value *mask) {
+      const auto fillsRegisters = [&](const Value *mask) {
         const Type *compared =
             isa<FCmpInst, ConstrainedFPCmpIntrinsic>(mask) ? numbersIn(*cast<Instruction>(mask)) : nullptr;
-        return !compared ||
-               registerBits_ / bits * compared->getScalarSizeInBits() >= hostTarget.widestPortableVector;
+        return lanesOf(mask) % (registerBits_ / bits) == 0 &&
+               (!compared ||
+                registerBits_ / bits * compared->getScalarSizeInBits() >= hostTarget.widestPortableVector);
       };
-      if (lanesOf(leader) % (registerBits_ / bits) == 0 && all_of(webs.members(leader), fillsRegister))
+      if (all_of(webs.members(leader), fillsRegisters))
         for (Value *mask : webs.members(leader))
           bits_[mask] = bits;
     }
@@ -138,8 +140,61 @@ private:
     return isMask(vector) ? ir.CreateSExt(part, FixedVectorType::get(ir.getIntNTy(bits), lanes)) : part;
   }
 
+  /// Logic on the numbers themselves. Null for any other instruction.
+  Value *combine(IRBuilder<> &ir, Instruction &instruction, unsigned piece, unsigned bits) {
+    Value *left = nullptr;
+    Value *right = nullptr;
+    const bool isAnd = match(&instruction, m_LogicalAnd(m_Value(left), m_Value(right)));
+    const bool isOr = !isAnd && match(&instruction, m_LogicalOr(m_Value(left), m_Value(right)));
+    if (!isMask(&instruction) ||
+        (!isAnd && !isOr && !match(&instruction, m_Xor(m_Value(left), m_Value(right)))))
+      return nullptr;
+    left = pieceOf(ir, left, piece, bits);
+    right = pieceOf(ir, right, piece, bits);
+    // A choice hides poison in its second operand.
+    if (isa<SelectInst>(instruction))
+      right = ir.CreateFreeze(right);
+    return ir.CreateBinOp(isAnd ? Instruction::And : isOr ? Instruction::Or : Instruction::Xor, left, right);
+  }
+
+  /// LLVM narrows the result of a constrained comparison and widens it again. Null if the CPU has no better
+  /// way.
+  Value *compareQuietly(IRBuilder<> &ir, const ConstrainedFPCmpIntrinsic &comparison, Value *left,
+                        Value *right) const {
+    static constexpr std::array bySize{CmpInst::FCMP_OGT, CmpInst::FCMP_OGE, CmpInst::FCMP_OLT,
+                                       CmpInst::FCMP_OLE, CmpInst::FCMP_UGT, CmpInst::FCMP_UGE,
+                                       CmpInst::FCMP_ULT, CmpInst::FCMP_ULE};
+    const auto *predicate = find(bySize, comparison.getPredicate());
+    const Type *element = left->getType()->getScalarType();
+    if (predicate == bySize.end() || comparison.isSignaling() ||
+        !(element->isFloatTy() || element->isDoubleTy()) ||
+        registerBits_ == hostTarget.widestPortableVector ||
+        left->getType()->getPrimitiveSizeInBits() != registerBits_)
+      return nullptr;
+    const Target::WideComparisons &wide = hostTarget.wideComparisons;
+    Value *lanes =
+        ir.CreateIntrinsic(Intrinsic::lookupIntrinsicID(element->isFloatTy() ? wide.floats : wide.doubles),
+                           {left, right, ir.getInt8(wide.predicates[predicate - bySize.begin()])});
+    return ir.CreateBitCast(lanes, VectorType::getInteger(cast<VectorType>(lanes->getType())));
+  }
+
+  /// All the lanes of a mask, as numbers.
+  Value *wholeOf(IRBuilder<> &ir, Value *mask, unsigned bits) {
+    const auto known = pieces_.find(mask);
+    if (known == pieces_.end())
+      return ir.CreateSExt(mask, mask->getType()->getWithNewBitWidth(bits));
+    return known->second.size() > 1 ? concatenateVectors(ir, known->second) : known->second[0];
+  }
+
   Value *writePiece(IRBuilder<> &ir, Instruction &instruction, unsigned piece, unsigned bits) {
     const unsigned lanes = registerBits_ / bits;
+    if (Value *combined = combine(ir, instruction, piece, bits))
+      return combined;
+    if (auto *shuffle = dyn_cast<ShuffleVectorInst>(&instruction)) {
+      Value *first = wholeOf(ir, shuffle->getOperand(0), bits);
+      return ir.CreateShuffleVector(first, wholeOf(ir, shuffle->getOperand(1), bits),
+                                    shuffle->getShuffleMask().slice(std::size_t{piece} * lanes, lanes));
+    }
     auto *call = dyn_cast<CallInst>(&instruction);
     Type *type = instruction.getType()->isVoidTy()
                      ? instruction.getType()
@@ -157,7 +212,9 @@ private:
         use.set(operand);
       return ir.Insert(made);
     }
-    if (isa<ConstrainedFPCmpIntrinsic>(call)) {
+    if (const auto *comparison = dyn_cast<ConstrainedFPCmpIntrinsic>(call)) {
+      if (Value *direct = compareQuietly(ir, *comparison, operands[0], operands[1]))
+        return direct;
       made = ir.CreateIntrinsic(type, call->getIntrinsicID(), operands);
       cast<CallInst>(made)->setAttributes(call->getAttributes());
       return made;
@@ -181,11 +238,24 @@ private:
                : ir.CreateIsNotNull(lanes);
   }
 
+  /// The mask as a number with a bit for each lane.
+  Value *writeBits(IRBuilder<> &ir, Value *mask) {
+    Value *all = ir.getIntN(lanesOf(mask), 0);
+    for (const auto &[index, piece] : enumerate(pieces_.at(mask))) {
+      Value *own = ir.CreateBitCast(ir.CreateIsNeg(piece), ir.getIntNTy(lanesOf(piece)));
+      all = ir.CreateOr(ir.CreateShl(ir.CreateZExt(own, all->getType()), index * lanesOf(piece)), all);
+    }
+    return all;
+  }
+
   /// Returns what takes the instruction's place, or null if it stays.
   Value *split(Instruction &instruction) {
     IRBuilder<> ir(&instruction);
     if (Value *mask = testedMask(instruction))
       return pieces_.contains(mask) ? writeTest(ir, instruction, mask) : nullptr;
+    if (isa<BitCastInst>(instruction) && instruction.getType()->isIntegerTy() &&
+        pieces_.contains(instruction.getOperand(0)))
+      return writeBits(ir, instruction.getOperand(0));
     const SmallVector<Value *> masks = masksOf(instruction);
     const auto *known = find_if(masks, [&](Value *each) { return bits_.contains(each); });
     if (known == masks.end())
