@@ -183,6 +183,17 @@ constexpr std::array kinds{
                    if (loop.offers(&Settings::chosenLoads))
                      list.push_back({.chosenLoads = true});
                  }},
+    HintKind{.member = &Settings::reordersBody,
+             .key = "looptune.nest.reorder",
+             .placement = Placement::Nest,
+             .clause = "outer_reorder",
+             .words = {"enable"},
+             .lockVersion = 4,
+             .opening =
+                 [](const LoopFacts &loop, SettingsList &list) {
+                   if (loop.offers(&Settings::reordersBody))
+                     list.push_back({.reordersBody = true});
+                 }},
     HintKind{.member = &Settings::skew,
              .key = "looptune.nest.skew",
              .placement = Placement::Nest,

@@ -48,6 +48,7 @@ struct Settings {
   unsigned fuse = 0;
   bool interior = false;
   bool chosenLoads = false;
+  bool reordersBody = false;
   unsigned skew = 0;
   unsigned timeTile = 0;
   unsigned prefetch = 0;

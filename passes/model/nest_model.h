@@ -48,6 +48,8 @@ struct NestModel {
   llvm::MapVector<llvm::Instruction *, Access> accesses;
   /// The pairs of accesses that may touch one place, of which the first stores.
   std::vector<std::pair<llvm::Instruction *, llvm::Instruction *>> conflicts;
+  /// Those of them that lanes on an innermost loop keep in their order, and that so need no other test.
+  std::vector<std::pair<llvm::Instruction *, llvm::Instruction *>> leadForward;
   /// Calls of libm that may set errno. A group makes them for each of its iterations in turn.
   std::vector<llvm::Instruction *> calls;
   /// An iteration may make several of them, which may set it to different values.

@@ -20,7 +20,7 @@ from random import Random
 LLVM_KINDS = ("vectorize", "interleave", "unroll", "unroll_and_jam", "distribute")
 GUARD_KINDS = ("guard", "guard_value", "guard_cpu")
 NEST_KINDS = ("outer_vectorize", "outer_jam", "outer_split", "outer_interchange", "outer_tile", "outer_schedule", "outer_fuse", "outer_interior",
-              "outer_choose_loads", "outer_skew", "outer_time_tile", "outer_prefetch", "search_vectorize")
+              "outer_choose_loads", "outer_reorder", "outer_skew", "outer_time_tile", "outer_prefetch", "search_vectorize")
 KINDS = LLVM_KINDS + GUARD_KINDS + NEST_KINDS
 NEST_CLAUSE = re.compile(rf"(outer_pack|{'|'.join(NEST_KINDS)})\(\w+\)")
 
@@ -104,6 +104,8 @@ def nest_clauses(random: Random, kind: str, nest: Loop) -> Hints:
     if kind == "outer_choose_loads" or kind == "outer_vectorize" and random.random() < 0.5:
         return {each: f"{'outer_choose_loads(enable)' * (kind == 'outer_choose_loads')} outer_vectorize({pick([2, 4, 8, 16])})"
                       + " outer_pack(enable)" * (random.random() < 0.1) for each in nest.preorder() if not each.inner}
+    if kind == "outer_reorder":
+        return {each: f"outer_reorder(enable) {pick(['', 'outer_vectorize(4)'])}" for each in nest.preorder() if not each.inner}
     if kind == "outer_interior":
         return {pick(list(nest.preorder())): f"outer_interior(enable) {pick(['', 'outer_vectorize(4)'])}"}
     if kind == "outer_prefetch":

@@ -165,6 +165,19 @@ class ChosenLoads(Real):
         self.hints = [f"{self.guards()} outer_choose_loads(enable) {self.lanes()}"]
 
 
+class Neighbours(Real):
+    """Statements that read and store a few elements before and after each other's."""
+
+    def write(self):
+        stride = self.pick(1, 1, 1, 1, 2, -1)
+        at = lambda: f"{self.pick('out', 'out', 'in')}[{stride} * (long)i + {self.pick(-2, -1, -1, 0, 0, 0, 1, 1, 2, 5)}]"
+        statement = lambda: self.pick(f"{at()} = x + 1;", f"{at()} = {at()} / 2 + bytes[i + 200];", f"{at()} += {at()};", f"x = {at()};", f"{at()} = last;", "last = x;",
+                                      f"total += {at()};", f"if (x > 20) {at()} = x;", f"((unsigned char *)&{at()})[{self.pick(-1, 0, 1, 4)}] = 0;")
+        body = " ".join(statement() for _ in range(self.random.randint(2, 5)))
+        self.text = f"{self.declarations()} {self.output} last = 3, total = 0; {self.head('i', 'n')} {{ {self.output} x = {at()}; {body} }} sum = total > last;"
+        self.hints = [f"{self.guards()} {self.pick(self.lanes(), 'outer_reorder(enable)', f'outer_reorder(enable) {self.lanes()}')}"]
+
+
 class Skews(Real):
     """Rows that need the row before, at every distance."""
 

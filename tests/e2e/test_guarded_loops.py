@@ -13,7 +13,7 @@ from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
 from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Siblings, Tails, Triangles
-from real_loops import (Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, Fetches, Fields, JammedStages, Libm, Remainders, Scans, ShiftRegisters,
+from real_loops import (Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, Fetches, Fields, JammedStages, Libm, Neighbours, Remainders, Scans, ShiftRegisters,
                         Skews, Slides, Stages, Tables, TimeSteps)
 from support import INPUTS, Case
 
@@ -137,6 +137,9 @@ class GuardedLoops(Case):
 
     def test_no_choice_of_loads_changes_anything(self):
         self.compare(ChosenLoads, 50, 1 / 6)
+
+    def test_no_order_of_a_body_changes_anything(self):
+        self.compare(Neighbours, 100, 1 / 6)
 
     def test_no_skew_changes_anything(self):
         self.compare(Skews, 100, 1 / 5)

@@ -30,6 +30,13 @@ class Reports(Case):
         self.assertIn('!{!"llvm.loop.vectorize.width", i32 ', self.looptune("tune", file, "--emit", "llvm", *USUAL).stdout)
         self.assertRegex(self.looptune("tune", file, "--emit", "julia", *USUAL).stdout, r'Expr\(:loopinfo, .*\(Symbol\("llvm.loop.vectorize.width"\), ')
 
+    def test_a_call_on_cold_memory_gets_a_figure_where_it_gains_much_less(self):
+        file = self.write("dot.c", DOT)
+        (verdict,) = verdicts(self.only(file, *USUAL))
+        warm, cold = (verdict["measurement"][each]["estimate"] for each in ("speedup", "onColdMemory"))
+        self.assertAlmostEqual(cold, 2 / (1 + 1 / warm), places=2)
+        self.assertIn(f"{cold:.2f}x for a call on cold memory", self.looptune("tune", file, *USUAL).stdout)
+
     def test_the_users_own_hints_are_raced(self):
         raw = '!{!"llvm.loop.unroll.runtime.disable"}'
         text = self.looptune("tune", self.write("dot.c", DOT), "--try", "unroll_count(7)", "--try", raw, *USUAL).stdout

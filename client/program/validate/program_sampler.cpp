@@ -31,10 +31,7 @@ Sampler::Traits ProgramSampler::traits() const {
   constexpr double goodRounds = 21;
   constexpr double mostRounds = 41;
   constexpr double goodSeconds = 4;
-  // Half as many settle most questions, and the rounds of a second attempt add to them.
-  const double enough = expectsMuch_ || choices_.size() > 1 ? goodRounds / 3
-                        : hasDecided_                       ? goodRounds
-                                                            : goodRounds * 0.6;
+  const double enough = expectsMuch_ || choices_.size() > 1 ? goodRounds / 3 : goodRounds;
   const double round = clock_.secondsPerRun(isSampled_) * static_cast<double>(choices_.size() + 1);
   const auto rounds = static_cast<unsigned>(std::clamp(goodSeconds / round, enough, mostRounds));
   return {.screeningRounds = rounds, .decidingRounds = rounds, .fewestRounds = 3, .mayOverrun = true};
@@ -46,7 +43,6 @@ double ProgramSampler::secondsPerRound(const Heat &heat) const {
 }
 
 std::vector<Timings> ProgramSampler::sample(const Heat &heat) {
-  hasDecided_ |= heat.purpose == Heat::Purpose::Deciding;
   const std::set<std::size_t> raced = choicesIn(heat);
   std::vector<Choice> choices;
   for (const std::size_t choice : raced)

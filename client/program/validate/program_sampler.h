@@ -38,7 +38,6 @@ private:
   double minGain_;
   bool expectsMuch_;
   bool isSampled_ = false;
-  bool hasDecided_ = false;
   std::vector<Choice> choices_;
   std::vector<Entrant> entrants_;
   /// By entrant.

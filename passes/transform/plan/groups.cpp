@@ -69,6 +69,8 @@ public:
 private:
   Obstacle separateIterations() {
     for (const auto &[store, other] : model_.conflicts) {
+      if (is_contained(model_.leadForward, std::pair(store, other)))
+        continue;
       const Access &ours = model_.accesses.at(store);
       const Access &theirs = model_.accesses.at(other);
       if (meetsInOrder(ours, theirs)) {

@@ -55,6 +55,11 @@ public:
     }
     if (any_of(model_.inductions, [&](const Carried &each) { return ordered_.contains(each.phi); }))
       return cause::serial;
+    for (const auto &[store, other] : model_.conflicts)
+      if (const Condition test = leadsForward(*store, *other); !test.isFalse()) {
+        isSafe &= test;
+        model_.leadForward.emplace_back(store, other);
+      }
     std::erase_if(model_.conflicts, [&](const auto &pair) {
       if (isOvertaken(*pair.first, *pair.second))
         isSafe &= testOf(*pair.first, *pair.second);
@@ -238,6 +243,18 @@ private:
            ordered_.contains(&one) == precedes(one, other);
   }
 
+  /// Whether the one that comes first in the body runs in vectors, and gets to each place no later than the
+  /// other. Lanes then keep their order.
+  Condition leadsForward(Instruction &one, Instruction &other) {
+    Instruction &earlier = precedes(one, other) ? one : other;
+    const Access &first = model_.accesses.at(&earlier);
+    const Access &second = model_.accesses.at(&earlier == &one ? &other : &one);
+    const auto distances = distancesBetween(first, second, function_.get<ScalarEvolutionAnalysis>());
+    return !ordered_.contains(&earlier) && distances && distances->isProved && distances->least >= 0
+               ? tests_.isLinear(first) && tests_.isLinear(second)
+               : Condition(false);
+  }
+
   Condition testOf(Instruction &store, Instruction &other) {
     const Access &ours = model_.accesses.at(&store);
     const Access &theirs = model_.accesses.at(&other);
@@ -246,6 +263,8 @@ private:
   }
 
   bool mustBeOrdered(Instruction &store, Instruction &other) {
+    if (!leadsForward(store, other).isFalse())
+      return false;
     const Access &ours = model_.accesses.at(&store);
     const Access &theirs = model_.accesses.at(&other);
     const Condition test = testOf(store, other);

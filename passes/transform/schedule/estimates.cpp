@@ -70,6 +70,7 @@ NestOffer examineNest(Loop &loop, FunctionAnalysisManager &analyses) {
   examine(&Settings::prefetch, usualSize);
   if (loop.isInnermost()) {
     examine(&Settings::chosenLoads, 0);
+    examine(&Settings::reordersBody, 0);
     const Model model(*loop.getHeader()->getParent(), analyses);
     if (lanesBeatLlvm(loop, model, true))
       offer.steps[&kindOf(&Settings::packs)] = {};

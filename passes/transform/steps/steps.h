@@ -34,6 +34,7 @@ struct StepKind {
 Planner planFusion;
 Planner planInterior;
 Planner planChosenLoads;
+Planner planReordering;
 Planner planSkew;
 Planner planTimeTiles;
 Planner planPrefetch;
@@ -46,6 +47,7 @@ inline constexpr std::array stepKinds{
     StepKind{&Settings::tile, StepKind::Phase::InnerFirst, planWith<planBand>},
     StepKind{&Settings::split, StepKind::Phase::InnerFirst, planWith<planSplit>},
     StepKind{&Settings::chosenLoads, StepKind::Phase::InnerFirst, planChosenLoads},
+    StepKind{&Settings::reordersBody, StepKind::Phase::InnerFirst, planReordering},
     StepKind{&Settings::timeTile, StepKind::Phase::SideBySide, planTimeTiles},
     StepKind{&Settings::skew, StepKind::Phase::SideBySide, planSkew},
     StepKind{&Settings::outerJam, StepKind::Phase::SideBySide, planWith<planGroups>},

@@ -26,7 +26,7 @@ SUITED = {"search": ["search_vectorize"] * 3, "triangles": ["outer_split"] * 2, 
           "decay": ["guard_value"] * 2, "other_target": ["unroll"], "retyped": ["outer_vectorize"], "checks": ["outer_vectorize"], "guarded": ["outer_vectorize", "vectorize"],
           "no_sums": ["vectorize", "vectorize", "interleave", "distribute"]}
 USUAL = [each for each in KINDS if each not in ("search_vectorize", "outer_split", "outer_fuse", "outer_choose_loads")] + ["outer_vectorize"] * 4 + ["outer_jam"]
-FOR_ONE_LOOP = ("outer_vectorize", "outer_interior", "outer_choose_loads")
+FOR_ONE_LOOP = ("outer_vectorize", "outer_interior", "outer_choose_loads", "outer_reorder")
 # A compile counts as hung after this much CPU time, which is many times what it needs.
 HUNG_SECONDS, HUNG_SECONDS_EACH = 6, 0.15
 NAME = re.compile(r"program\d{7}")

@@ -129,6 +129,18 @@ TEST_F(Calls, AnObstacleEndsACallAndAnEarlyOneHandsOverToTheLoopsInside) {
   EXPECT_EQ(std::ranges::count(values, 0), 100);
 }
 
+TEST_F(Calls, CallsOfANewShapeAreRecordedHoweverCostlyTheFirstWas) {
+  std::vector<int> values(400'000);
+  offer({values.data(), values.size()});
+  for (int call = 0; call < 20; ++call)
+    offer({values.data(), 100'000});
+  std::set<std::uint64_t> trips;
+  for (const SiteCalls kept = read().at(1); const Burst &burst : kept.bursts)
+    for (const auto &call : burst.calls)
+      trips.insert(call.header.trips);
+  EXPECT_THAT(trips, testing::ElementsAre(100'000, 400'000));
+}
+
 TEST_F(Calls, FewOfManyCallsAreKeptAndTheirWeightsAddUpToAll) {
   constexpr double calls = 200'000;
   std::vector<int> values(50);

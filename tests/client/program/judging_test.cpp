@@ -38,6 +38,10 @@ TEST(Outputs, LinesThatVaryOrTellTimesAreLeftOutAndTheRestCount) {
   EXPECT_EQ(
       expecting({"time: 0.10 sum 3.1, 5 GB/s\n"}).differenceIn(printing("time: 0.05 sum 3.1, 10 GB/s\n")),
       "");
+  EXPECT_EQ(expecting({" Time in seconds =   0.91\nRuntime (s): 4\n"})
+                .differenceIn(printing(" Time in seconds =   0.64\nRuntime (s): 3\n")),
+            "");
+  EXPECT_NE(expecting({"time in steps = 91\n"}).differenceIn(printing("time in steps = 64\n")), "");
   EXPECT_NE(expecting({"sum 3.1, took 5 ms\n"}).differenceIn(printing("sum 3.2, took 5 ms\n")), "");
   EXPECT_NE(expecting({"v=3.2 m/s\n"}).differenceIn(printing("v=3.3 m/s\n")), "");
   EXPECT_NE(expecting({""}).differenceIn(printing("oops\n")), "");
