@@ -111,7 +111,7 @@ OrRefusal<Plan> planReordering(const Model &function, ArrayRef<Step> schedule) {
   Loop &loop = *schedule.front().loop;
   if (!loop.isInnermost())
     return cause::notInnermost;
-  const auto model = function.inItsOrder(loop);
+  auto model = function.inItsOrder(loop);
   if (!model)
     return model.refusal();
   std::vector<Instruction *> order;
