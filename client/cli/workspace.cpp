@@ -43,7 +43,9 @@ Workspace Workspace::openRecorded(const Invocation &invocation) {
                            "); choose with --name or -p",
                        ExitStatus::Usage);
   if (!fs::exists(workspace.workloads))
-    throw CommandError("name a FILE to tune, or first run `looptune record -- COMMAND`", ExitStatus::Usage);
+    throw CommandError(
+        "no workload is recorded; run `looptune record -- COMMAND`, or name a FILE to `looptune tune`",
+        ExitStatus::Usage);
   return workspace;
 }
 

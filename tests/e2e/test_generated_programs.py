@@ -37,8 +37,8 @@ class GeneratedPrograms(Case):
     def test_fortran(self):
         if not shutil.which("flang-22") and not os.environ.get("LOOPTUNE_TEST_ALL"):
             self.skipTest("flang-22 is not installed")
-        # Only about 15% take a hint of LLVM's, since flang lets their products be fused.
-        self.compare("Fortran", 240, 1 / 8)
+        # Only about 15% take a hint of LLVM's, since flang lets their products be fused. Among 80, that varies by 4 points.
+        self.compare("Fortran", 240, 1 / 16)
 
     def test_the_programs_have_no_undefined_behaviour_that_a_sanitiser_sees(self):
         self.program("clang-22", "-O2", "-c", HARNESS, "-o", "harness.o")

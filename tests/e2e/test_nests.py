@@ -101,6 +101,7 @@ STEPS = """\
 double a[200][200], b[200][200];
 void relax(double (*a)[200], double (*b)[200], int steps) {
   for (int t = 0; t < steps; t++) {
+    a[0][1] = t;
     for (int i = 1; i < 199; i++) for (int j = 1; j < 199; j++) b[i][j] = 0.2 * (a[i - 1][j] + a[i + 1][j] + a[i][j - 1]);
     for (int i = 1; i < 199; i++) for (int j = 1; j < 199; j++) a[i][j] = 0.2 * (b[i - 1][j] + b[i + 1][j] + b[i][j + 1]);
   }
@@ -218,7 +219,7 @@ class Nests(Case):
         self.assertRegex(trace, r"with trip counts 16, 40, 40, 8, 3, 3")
         self.assertTrue({"3", "4", "5"} & set(lines), lines)
 
-    def test_polly_is_offered_a_loop_over_time(self):
+    def test_polly_is_offered_a_loop_over_time_that_has_no_other_hint(self):
         trace, _ = self.tune_program(STEPS)
         self.assertRegex(trace, r"loop 0: outer_schedule\(polly\) guard_min_trips\(1\) ")
 

@@ -138,7 +138,7 @@ class Programs(Case):
     def test_mistakes_are_named(self):
         error = lambda *arguments, status=1: self.looptune(*arguments, status=status).stderr
         self.source('fputs("no good\\n", stderr); return argc - 2;')
-        self.assertIn("first run `looptune record", error("tune", status=2))
+        self.assertIn("run `looptune record", error("tune", status=2))
         self.assertIn("name the workload after --", error("record", status=2))
         self.assertIn("no program below this folder was compiled and linked through `looptune cc`", error("record", "--", "./app"))
         self.assertIn("--apply needs a FILE", error("tune", "--apply", status=2))

@@ -42,7 +42,7 @@ class Verify(Case):
 
     def test_it_needs_a_workload_and_a_build_that_is_newer_than_the_source_and_the_lock(self):
         self.build()
-        self.assertIn("looptune record", self.looptune("verify", status=1).stderr)
+        self.assertIn("no workload is recorded", self.looptune("verify", status=2).stderr)
         self.looptune("record", "--", "./app", "768")
         built = (self.folder / "app").stat().st_mtime
         for name in ("app.c", "looptune.lock"):

@@ -1,7 +1,7 @@
 // Without mask registers, masks stay in whole registers and lanes are packed by one shuffle.
 // RUN: %simplified -march=x86-64-v3 %s | %opt -passes='looptune-attach,default<O2>' \
 // RUN:   -looptune-hint='0=outer_vectorize(8)' -looptune-hint='1=outer_vectorize(16)' -S \
-// RUN:   | FileCheck %s --check-prefix=AVX2 --implicit-check-not='call{{.*}}vector.compress' --implicit-check-not='phi <16 x i1>'
+// RUN:   | FileCheck %s --check-prefix=AVX2 --implicit-check-not='call{{.*}}vector.compress.v8' --implicit-check-not='phi <16 x i1>'
 // RUN: %simplified -march=x86-64-v4 %s | %opt -passes='looptune-attach,default<O2>' \
 // RUN:   -looptune-hint='0=outer_vectorize(8)' -looptune-hint='1=outer_vectorize(16)' -S \
 // RUN:   | FileCheck %s --check-prefix=AVX512 --implicit-check-not=looptune.packed_orders

@@ -20,7 +20,7 @@ Evidence spread(double low, double high, double control = 1) {
 }
 
 TEST(Acceptance, MoreVariantsNeedMoreEvidence) {
-  Evidence evidence = spread(0.98, 1.2);
+  Evidence evidence = spread(0.96, 1.18);
   EXPECT_TRUE(judge(evidence, 0.03).wins);
   evidence.comparisons = 10;
   EXPECT_FALSE(judge(evidence, 0.03).wins);

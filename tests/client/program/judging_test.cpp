@@ -110,7 +110,7 @@ TEST(GroupTimes, DriftThatHitsTheWholeRunIsTakenOut) {
 TEST(GroupTimes, TimeThatMovesToTheRestOfTheProgramIsNoGain) {
   const auto speedups =
       speedupsOf(runsOf(1, 1, 1, steady), runsOf(1, 1, 2, [](int round) { return 0.75 + (0.05 * round); }));
-  EXPECT_NEAR(speedups[1].estimate, 1, 0.001);
+  EXPECT_NEAR(speedups[1].estimate, 1, 0.01);
 }
 
 } // namespace

@@ -24,6 +24,7 @@ protected:
     v1::LoopModel &model = *loop.mutable_model();
     model.set_innermost(false);
     model.add_nest_hints("outer_vectorize");
+    model.add_nest_hints("outer_interchange");
     model.set_may_be_lanes(true);
     model.set_may_be_jammed(true);
     model.set_may_be_interchanged(true);
