@@ -190,9 +190,12 @@ ExitStatus recordWorkload(const Invocation &invocation) {
 
 ExitStatus tuneRecorded(const Invocation &invocation) {
   const Stopwatch total;
-  const ProgramSettings settings = settingsOf(invocation);
+  ProgramSettings settings = settingsOf(invocation);
   Workspace workspace = Workspace::openRecorded(invocation);
   workspace.claim();
+  // A node's lock is only a part of the one that is written.
+  if (invocation.onNode.empty())
+    settings.lastTuning = workspace.workloads.parent_path() / "last-tuning.json";
   std::vector<RecordedWorkload> workloads = loadWorkloads(workspace.workloads);
   const Lock before = readLock(workspace.lockFile);
   const Client client = valueOf(connect(invocation, true));

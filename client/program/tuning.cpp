@@ -2,6 +2,7 @@
 
 #include "client/display/status.h"
 #include "client/program/build/staleness.h"
+#include "client/program/last_tuning.h"
 #include "client/program/validate/validation.h"
 #include "client/toolchain/driver.h"
 #include "passes/formats/lock_cpus.h"
@@ -41,7 +42,9 @@ public:
 
   v1::ProgramReport run(const Client &client, const ProgramSettings &all) {
     const v1::TuneRequest &settings = all.request;
-    noteWorkloads(selectLoops(all.places, builder_, workloads_));
+    const LastTuning last(all, builder_, workloads_);
+    std::set<Mark> settled = last.unchangedLoops(lock_);
+    noteWorkloads(withoutUnchanged(selectLoops(all.places, builder_, workloads_), settled));
     view_ = CpuView::take(lock_, cpuModel(), [&](const LockEntry &each) { return nestOf(each, builder_); });
     candidates_.log = traceOf({settings.trace().begin(), settings.trace().end()});
     const Deadline deadline(budgetFor(settings, workloads_));
@@ -65,10 +68,24 @@ public:
     noteCompilations();
     conclude();
     restoreOtherCpus();
+    for (const auto &[mark, loop] : candidates_.loops)
+      if (loop.method() != v1::HotLoop::UNTRIED)
+        settled.insert(mark);
+    last.save(lock_, settled);
     return report_;
   }
 
 private:
+  std::set<Mark> withoutUnchanged(std::set<Mark> selected, const std::set<Mark> &unchanged) {
+    if (const std::size_t count =
+            std::erase_if(selected, [&](Mark mark) { return unchanged.contains(mark); });
+        count > 0)
+      report_.add_notes(absl::StrCat("only what changed since the last tuning was tried, and not ", count,
+                                     count == 1 ? " other hot loop" : " other hot loops",
+                                     "; tune again to try all"));
+    return selected;
+  }
+
   void timed(const char *phase, const std::function<void()> &work) {
     const Stopwatch stopwatch;
     work();

@@ -15,6 +15,8 @@ struct ProgramSettings {
   bool mayHandOver = false;
   /// From `--loop`. If there are any, only the nests at these places are tuned.
   Words places;
+  /// Where a tuning notes what it has judged, for the one after an edit. It may be empty.
+  std::filesystem::path lastTuning;
 };
 
 /// In seconds: the user's, or else one that suits the workloads.

@@ -116,9 +116,36 @@ bool isRepeatedInVain(const Loop &loop) {
   return false;
 }
 
+bool mayDropLastUpdate(const Loop &loop) {
+  // LLVM's -unroll-max-upperbound, and four times its threshold at -O3, which folding can earn.
+  constexpr unsigned mostUnrolledByBound = 8;
+  constexpr std::size_t mostUnrolledInstructions = 1200;
+  Instructions used = neededIn(
+      loop, {}, [&](const Instruction &user, const Instruction &) { return !isHeaderPhi(&user, loop); });
+  std::size_t size = 0;
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &each : *block) {
+      ++size;
+      if (any_of(each.users(), [&](User *user) { return !loop.contains(cast<Instruction>(user)); }) &&
+          !isHeaderPhi(&each, loop)) {
+        used.insert(&each);
+        used.insert_range(sourcesOf(each, loop));
+      }
+    }
+  if (none_of(neededIn(loop), [&](Instruction *each) { return mayRaiseFlag(*each) && !used.contains(each); }))
+    return false;
+  OwnAnalyses own(*loop.getHeader()->getParent());
+  const Loop *same = own.loops.getLoopFor(loop.getHeader());
+  const unsigned most = own.evolution.getSmallConstantMaxTripCount(same);
+  return most > 0 && (most <= mostUnrolledByBound || (own.evolution.getSmallConstantTripCount(same) > 0 &&
+                                                      most * size <= mostUnrolledInstructions));
+}
+
 bool mayLeaveResultsUnread(const Loop &loop) {
   if (!hasRaisingOperation(loop))
     return false;
+  if (mayDropLastUpdate(loop))
+    return true;
   OwnAnalyses own(*loop.getHeader()->getParent());
   const auto isUnrolled = [&](const Loop *each) { return mayBeUnrolled(each->getHeader(), own); };
   const Loop *same = own.loops.getLoopFor(loop.getHeader());

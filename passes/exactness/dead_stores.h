@@ -9,6 +9,10 @@ namespace looptune {
 /// The stores of an innermost loop that this iteration or a near one overwrites before any load names them.
 Instructions overwrittenStores(const llvm::Loop &loop);
 
+/// Whether the loop computes a number only for its next iteration, and may be unrolled away. The last such
+/// number is then never computed.
+bool mayDropLastUpdate(const llvm::Loop &loop);
+
 /// Whether the loop may be unrolled away, after which LLVM could see that some of the numbers which it stores
 /// are never read: a later store overwrites them, or they lie in a local array that becomes registers.
 bool mayLeaveResultsUnread(const llvm::Loop &loop);

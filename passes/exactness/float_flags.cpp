@@ -1,5 +1,6 @@
 #include "passes/exactness/float_flags.h"
 
+#include "passes/calls/resolver.h"
 #include "passes/exactness/dead_stores.h"
 #include "passes/ir/features.h"
 #include "support/target/target.h"
@@ -167,7 +168,12 @@ bool computesOnHalves(const Loop &loop) {
 bool discardsResults(const Loop &nest) {
   if (!nest.isInnermost())
     return any_of(nest, [](const Loop *inner) { return discardsResults(*inner); });
-  if (!hasRaisingOperation(nest))
+  // LLVM puts comparisons by size before a call of libm that is left only for errno.
+  const auto callsLibm = [](const Instruction &each) {
+    return resolveCall(each).function != MathFunction::None && each.getType()->isFloatingPointTy();
+  };
+  if (!hasRaisingOperation(nest) &&
+      none_of(nest.blocks(), [&](const BasicBlock *block) { return any_of(*block, callsLibm); }))
     return false;
   // A sum that the next iteration may start afresh is not needed for that.
   const auto mayBeReset = [&](const Instruction *each) {
@@ -183,8 +189,13 @@ bool discardsResults(const Loop &nest) {
         return !(mayBeReset(&user) && mayRaiseFlag(source));
       });
   return isRepeatedInVain(nest) || any_of(nest.blocks(), [&](BasicBlock *block) {
-           return any_of(*block,
-                         [&](Instruction &each) { return mayRaiseFlag(each) && !needed.contains(&each); });
+           return any_of(*block, [&](Instruction &each) {
+             return (mayRaiseFlag(each) && !needed.contains(&each)) ||
+                    (callsLibm(each) && none_of(each.users(), [&](User *user) {
+                       return !nest.contains(cast<Instruction>(user)) ||
+                              needed.contains(cast<Instruction>(user));
+                     }));
+           });
          });
 }
 

@@ -2,6 +2,7 @@
 
 #include "passes/exactness/dead_stores.h"
 #include "passes/exactness/float_flags.h"
+#include "passes/exactness/forwarding_fault.h"
 #include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/jam_fault.h"
 #include "passes/exactness/loop_shapes.h"
@@ -108,6 +109,8 @@ bool vectorsMayRetype(LoopAliases &aliases) {
 Obstacle obstacleToHint(const Loop &loop, const Hint &written) {
   if (meetsWrapFault(loop))
     return cause::wrapFault;
+  if (meetsForwardingFault(loop))
+    return cause::forwardingFault;
   if (any_of(loop.blocks(), hidesErrno))
     return cause::hiddenErrno;
   const Settings hint = settingsOf(loop);
@@ -233,8 +236,9 @@ bool isRiskyToUnrollAway(const Loop &loop) {
   LoopAliases aliases(*changed);
   return vectorsMayRaiseFlag(aliases.loop(), aliases.dominators) || vectorsMayRetype(aliases) ||
          !accessesWithCalleesTags(*changed).empty() || hasOpenChoice(*changed) ||
-         meetsWrapFaultOnceUnrolled(*changed) || mayLoseStoreAtAbort(*changed) ||
-         any_of(changed->blocks(), hidesErrno) || mayLeaveResultsUnread(loop);
+         meetsWrapFaultOnceUnrolled(*changed) || meetsForwardingFault(*changed) ||
+         mayLoseStoreAtAbort(*changed) || any_of(changed->blocks(), hidesErrno) ||
+         mayLeaveResultsUnread(loop);
 }
 
 } // namespace looptune

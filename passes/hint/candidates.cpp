@@ -119,7 +119,8 @@ const char *whyNotTimed(const LoopFacts &loop, const Settings &hint) {
   // Each interleaved part has accumulators of its own.
   if (loop.carriedBits * hint.width * std::max(hint.interleave, 1U) > loop.registers * loop.registerBits)
     return "its accumulators would not fit in registers";
-  return loop.costPerElement(hint.width) * step > costliestVectorBody ? tooLarge : nullptr;
+  return step > loop.width && loop.costPerElement(hint.width) * step > costliestVectorBody ? tooLarge
+                                                                                           : nullptr;
 }
 
 SettingsList forcedVectorizations(const LoopFacts &loop, bool ivdep) {
@@ -227,7 +228,7 @@ void openUnrollCounts(const LoopFacts &loop, SettingsList &list) {
   } else if (loop.hasAwkwardAccess || loop.trips < 2 * loop.width ||
              loop.costPerElement(1) < 2 * loop.costPerElement(loop.width)) {
     // Vector code loses to scalar where it gathers, scatters, masks or barely starts.
-    list.push_back(scalar(loop.trips < 8 ? 1 : 4));
+    list.push_back(scalar(loop.trips < 8 || whyNotTimed(loop, scalar(4)) ? 1 : 4));
   }
 }
 

@@ -61,6 +61,8 @@ namespace cause {
 // Any hint could change a result.
 inline constexpr Cause wrapFault{"wrap-fault",
                                  "LLVM miscompiles vector loops whose indices of different widths may wrap"};
+inline constexpr Cause forwardingFault{
+    "forwarding-fault", "LLVM could hand a stored value to the next iteration past a store of another type"};
 inline constexpr Cause jamFault{
     "jam-fault", "its iterations may touch one place, and LLVM's unroll-and-jam could change their order"};
 inline constexpr Cause lostStore{

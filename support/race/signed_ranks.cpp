@@ -29,8 +29,9 @@ Speedup estimateByRanks(const LogRatios &ratios, unsigned comparisons) {
     return speedup;
   const std::vector<double> chances = chancesOfSums(ratios.size());
   std::size_t outside = 0;
-  for (double tail = chances[0] + chances[1]; tail <= tailOf(comparisons); tail += chances[outside + 1])
-    ++outside;
+  double tail = chances[0] + chances[1];
+  while (tail <= tailOf(comparisons))
+    tail += chances[++outside + 1];
   speedup.low = std::exp(means[outside]);
   speedup.high = std::exp(means[means.size() - 1 - outside]);
   return speedup;

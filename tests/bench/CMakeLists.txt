@@ -15,3 +15,7 @@ target_link_libraries(bench-answer-batch PRIVATE looptune_client_cluster)
 
 add_executable(bench-racer racer.cpp)
 target_link_libraries(bench-racer PRIVATE looptune_options ${CMAKE_DL_LIBS})
+
+# vector_libm.py builds this for each CPU. Here it gets the warnings and the linter.
+add_library(bench-libm-compare OBJECT libm/compare.cpp)
+target_link_libraries(bench-libm-compare PRIVATE looptune_options)

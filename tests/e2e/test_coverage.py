@@ -1,4 +1,4 @@
-"""Where a program's time is said to go, and `tune --loop`."""
+"""Where a program's time is said to go, and tuning only some of its loops."""
 
 import json
 
@@ -50,6 +50,26 @@ class Coverage(Case):
         self.assertEqual(self.locked(), {"dot", "other"})
         self.assertRegex(self.tune("--loop", "app.c:5", status=1).stderr, r"no hot loop.* app.c:5; the hottest are at .*src/app.c:4")
         self.assertIn("--loop takes FILE:LINE", self.tune("--loop", "dot", status=2).stderr)
+
+    def test_after_an_edit_only_what_changed_is_tuned(self):
+        def tuned(*arguments):
+            report = json.loads(self.looptune("tune", "--no-guards", "--json", *arguments).stdout)
+            return {each["function"] for each in report["loops"]} & {"dot", "other"}
+
+        def edit(step):
+            self.write("src/app.c", SOURCE.replace("-=", step))
+            self.looptune("cc", "clang-22", *SCALAR, "src/app.c", "-o", "app")
+
+        self.assertEqual(tuned(), {"dot", "other"})
+        edit("-= 3 +")
+        self.assertEqual(tuned(), {"other"})
+        self.assertEqual(self.locked(), {"dot", "other"})
+        edit("-= 5 +")
+        self.assertEqual(tuned("--min-gain", "4%"), {"dot", "other"})
+        self.assertEqual(tuned("--min-gain", "4%"), {"dot", "other"})
+        edit("-= 7 +")
+        (self.folder / "looptune.lock").unlink()
+        self.assertEqual(tuned("--min-gain", "4%"), {"dot", "other"})
 
     def test_a_function_without_loops_counts_for_the_loop_that_calls_it_or_is_named(self):
         text = self.tune("--loop", "app.c:28").stdout

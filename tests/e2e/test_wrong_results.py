@@ -42,6 +42,15 @@ class Memory(Forced):
     def test_lanes_raise_no_flag_in_what_the_plain_build_skips(self):
         self.keep_their_outputs([(file, "-O2", 0, "outer_vectorize(8) guard(no_overlap)") for file in ("quiet_test_first.c", "restarted_sum.c")])
 
+    def test_a_stored_value_is_not_forwarded_past_a_narrower_store(self):
+        for hint in ("guard(no_overlap)", "guard(no_overlap) outer_vectorize(4)", "vectorize(disable) interleave_count(1)"):
+            with self.subTest(hint):
+                self.declines("past a store of another type", "pairs/forwarded_past_byte.c", hint, "pairs/forwarded_past_byte_main.c")
+
+    def test_lanes_raise_no_flag_for_a_result_that_nothing_reads(self):
+        self.keep_their_outputs([("unused_libm_result.c", "-O3", 0, "outer_vectorize(8)"), ("unread_last_update.c", "-O3", 0, "outer_vectorize(4)"),
+                                 ("unread_last_update.c", "-O3", 1, "unroll(disable)")])
+
     def test_distribution_keeps_calls_with_restrict_in_order(self):
         self.declines("different calls", "pairs/distributed_restrict.c", "distribute(enable)", "pairs/distributed_restrict_main.c")
 

@@ -1,7 +1,9 @@
 #include "passes/transform/guard/guards.h"
 
 #include "passes/calls/resolver.h"
+#include "passes/exactness/dead_stores.h"
 #include "passes/exactness/float_flags.h"
+#include "passes/exactness/forwarding_fault.h"
 #include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/exactness/wrap_fault.h"
@@ -313,6 +315,9 @@ private:
     restrain(copy);
     simplify(copy);
     releaseNeedlessHolds(copy.function(), analyses_);
+    if (hasNestHints(copy.function()) && any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
+                                                [](const Loop *loop) { return mayDropLastUpdate(*loop); }))
+      return cause::discardedResults;
     if (Obstacle obstacle = hasNestHints(copy.function())
                                 ? carryOutNestHints(copy.function(), analyses_, scheduleOptions())
                                 : Obstacle())
@@ -327,6 +332,8 @@ private:
     if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
                [](const Loop *loop) { return meetsWrapFault(*loop); }))
       return cause::wrapFault;
+    if (any_of(copy.get<LoopAnalysis>(), [](const Loop *nest) { return meetsForwardingFault(*nest); }))
+      return cause::forwardingFault;
     // A copy with no test and no loop takes the nest's place, and so hands the loop around it to the
     // vectoriser.
     if (copy.original().getParentLoop() && copy.get<LoopAnalysis>().empty() && !mayFail &&

@@ -57,7 +57,7 @@ void expandCompressions(Function &function) {
     if (Value *values = nullptr, *mask = nullptr;
         match(&each, m_Intrinsic<Intrinsic::experimental_vector_compress>(m_Value(values), m_Value(mask),
                                                                           m_Undef())) &&
-        each.getType()->getPrimitiveSizeInBits() == words * wordBits &&
+        each.getType()->getPrimitiveSizeInBits() == std::uint64_t{words} * wordBits &&
         each.getType()->getScalarSizeInBits() % wordBits == 0) {
       IRBuilder<> ir(&each);
       each.replaceAllUsesWith(compress(ir, values, mask));

@@ -229,9 +229,7 @@ private:
   }
 
   Value *writeTest(IRBuilder<> &ir, Instruction &test, Value *mask) {
-    Value *any = nullptr;
-    for (Value *piece : pieces_.at(mask))
-      any = any ? ir.CreateOr(any, piece) : piece;
+    Value *any = ir.CreateOr(pieces_.at(mask));
     Value *lanes = ir.CreateBitCast(ir.CreateIsNeg(any), ir.getIntNTy(lanesOf(any)));
     return isa<ICmpInst>(test) && cast<ICmpInst>(test).getPredicate() == CmpInst::ICMP_EQ
                ? ir.CreateIsNull(lanes)

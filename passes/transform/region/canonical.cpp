@@ -1,5 +1,6 @@
 #include "passes/transform/region/canonical.h"
 
+#include "passes/exactness/forwarding_fault.h"
 #include "passes/transform/region/indices.h"
 
 #include <llvm/Passes/PassBuilder.h>
@@ -34,6 +35,9 @@ void prepareNests(Function &function, FunctionAnalysisManager &analyses) {
 }
 
 void forwardStores(Function &function, FunctionAnalysisManager &analyses) {
+  if (any_of(analyses.getResult<LoopAnalysis>(function),
+             [](const Loop *nest) { return meetsForwardingFault(*nest); }))
+    return;
   // The attribute keeps the pass from making versions of a loop.
   const AttributeList attributes = function.getAttributes();
   function.addFnAttr(Attribute::OptimizeForSize);

@@ -16,12 +16,14 @@
 template <typename Real>
 using Loop = void(Real *, const Real *, const Real *, long);
 
+// NOLINTBEGIN(readability-identifier-naming): loops.c pastes these names together.
 extern "C" {
 Loop<float> plain_expf, plain_logf, plain_sinf, plain_cosf, plain_powf;
 Loop<float> tuned_expf, tuned_logf, tuned_sinf, tuned_cosf, tuned_powf;
 Loop<double> plain_exp, plain_log, plain_sin, plain_cos, plain_pow;
 Loop<double> tuned_exp, tuned_log, tuned_sin, tuned_cos, tuned_pow;
 }
+// NOLINTEND(readability-identifier-naming)
 
 namespace {
 
@@ -146,7 +148,7 @@ private:
   std::string name_;
   Loop<Real> *plain_;
   Loop<Real> *tuned_;
-  std::mt19937_64 random_{1};
+  std::mt19937_64 random_{1}; // NOLINT(bugprone-random-generator-seed)
   std::array<Real, batch> x_{};
   std::array<Real, batch> y_{};
 };

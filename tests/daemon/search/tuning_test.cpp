@@ -132,6 +132,14 @@ TEST(Tuning, TriesScalarCodeWhereVectorCodeScatters) {
   EXPECT_EQ(winnerOf(verdictOf(runner)).width, 1U);
 }
 
+TEST(Tuning, TriesScalarCodeAlsoWhereTheBodyIsTooLargeToUnroll) {
+  SimulatedRunner runner;
+  runner.study.mutable_loops(0)->mutable_model()->add_slices()->set_pattern(v1::LoopModel::Slice::STRIDED);
+  runner.study.mutable_loops(0)->mutable_cost()->set_instructions(1000);
+  runner.speedup = [](const Situation &now) { return now.on(0).width == 1 ? 1.6 : 1; };
+  EXPECT_EQ(winnerOf(verdictOf(runner)).width, 1U);
+}
+
 TEST(Tuning, HeedsTheLeastGain) {
   SimulatedRunner runner;
   runner.speedup = [](const Situation &now) { return now.on(0).width == 32 ? 1.1 : 1; };
