@@ -30,8 +30,9 @@ LogRatios steadier(const LogRatios &own, const LogRatios &rest) {
   LogRatios relative = own;
   for (std::size_t round = 0; round < own.size(); ++round)
     relative[round] -= rest[round];
-  // If the hints really slow the rest, that must not pass for a gain.
-  return spreadOf(relative) < spreadOf(own) && estimateSpeedup(rest, 1).high >= 1 ? relative : own;
+  // If the hints really change the rest, as by leaving it fewer stores to wait for, that is no drift.
+  const Speedup ofRest = estimateSpeedup(rest, 1);
+  return spreadOf(relative) < spreadOf(own) && ofRest.low <= 1 && ofRest.high >= 1 ? relative : own;
 }
 
 } // namespace

@@ -107,6 +107,12 @@ TEST(GroupTimes, DriftThatHitsTheWholeRunIsTakenOut) {
   EXPECT_GT(speedups[1].low, 1.09);
 }
 
+TEST(GroupTimes, AGainInTheRestOfTheProgramHidesNone) {
+  const auto speedups = speedupsOf(runsOf(1, 1.5, 1.5, steady),
+                                   runsOf(1, 1, 1, [](int round) { return 0.95 + (0.01 * round); }));
+  EXPECT_NEAR(speedups[1].estimate, 1.5, 0.02);
+}
+
 TEST(GroupTimes, TimeThatMovesToTheRestOfTheProgramIsNoGain) {
   const auto speedups =
       speedupsOf(runsOf(1, 1, 1, steady), runsOf(1, 1, 2, [](int round) { return 0.75 + (0.05 * round); }));
