@@ -177,6 +177,12 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
 
 } // namespace
 
+Obstacle faultOfLlvmIn(const Loop &nest) {
+  if (any_of(nest.getLoopsInPreorder(), [](const Loop *loop) { return meetsWrapFault(*loop); }))
+    return cause::wrapFault;
+  return refuseIf(meetsForwardingFault(nest), cause::forwardingFault);
+}
+
 bool mayLoseStoreAtAbort(const Loop &loop) {
   const auto storesToRestricted = [](const BasicBlock *block) {
     return any_of(*block, [](const Instruction &each) {

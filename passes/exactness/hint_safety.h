@@ -29,6 +29,9 @@ bool isRiskyToUnrollAway(const llvm::Loop &loop);
 /// Whether that is so, and the first unroller could do it.
 bool isRiskyToUnrollEarly(const llvm::Loop &loop);
 
+/// The known fault by which LLVM may miscompile a loop of the nest even with no hint.
+Obstacle faultOfLlvmIn(const llvm::Loop &nest);
+
 /// Once the loop is unrolled, LLVM drops a store that a later one overwrites, even if the program may abort
 /// in between. It does so where `restrict` hides the memory from the call that aborts.
 bool mayLoseStoreAtAbort(const llvm::Loop &loop);

@@ -76,6 +76,9 @@ class Surroundings(Forced):
         self.looptune("tune", "wrapping.c", "--function", "kernel", "--arg", "n=256", "--try", "unroll(full)", "--apply", "--", "-O2")
         self.assertNotIn("unroll(full)", (self.folder / "wrapping.c").read_text())
 
+    def test_a_copy_does_not_escape_a_fault_that_the_plain_build_has(self):
+        self.declines("may wrap", "pairs/wrapping_count.c", "guard_max_trips(17)", "pairs/wrapping_count_main.c", flags=TARGETS[1])
+
     def test_a_copy_is_not_unrolled_past_the_limit(self):
         self.declines("the limit is 256", "result_folds.c", "guard_value(count0=60000) unroll(full)", AFTER="left")
 

@@ -3,10 +3,8 @@
 #include "passes/calls/resolver.h"
 #include "passes/exactness/dead_stores.h"
 #include "passes/exactness/float_flags.h"
-#include "passes/exactness/forwarding_fault.h"
 #include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/hint_safety.h"
-#include "passes/exactness/wrap_fault.h"
 #include "passes/hint/growth.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/features.h"
@@ -329,11 +327,9 @@ private:
     settle(copy);
     // Polly adds scopes of its own.
     copy.declareScopes();
-    if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
-               [](const Loop *loop) { return meetsWrapFault(*loop); }))
-      return cause::wrapFault;
-    if (any_of(copy.get<LoopAnalysis>(), [](const Loop *nest) { return meetsForwardingFault(*nest); }))
-      return cause::forwardingFault;
+    for (const Loop *nest : copy.get<LoopAnalysis>())
+      if (Obstacle fault = faultOfLlvmIn(*nest))
+        return fault;
     // A copy with no test and no loop takes the nest's place, and so hands the loop around it to the
     // vectoriser.
     if (copy.original().getParentLoop() && copy.get<LoopAnalysis>().empty() && !mayFail &&

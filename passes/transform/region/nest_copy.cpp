@@ -127,6 +127,9 @@ Obstacle NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, con
       return cause::sanitised;
   if (any_of(nest.getLoopsInPreorder(), [](const Loop *loop) { return !loop->isLoopSimplifyForm(); }))
     return cause::computedGoto;
+  // A copy that escaped such a fault would also change a result.
+  if (Obstacle fault = faultOfLlvmIn(nest))
+    return fault;
   if (computesOnHalves(nest))
     return cause::halfFloats;
   if (discardsResults(nest))
