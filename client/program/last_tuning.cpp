@@ -29,12 +29,15 @@ std::set<Mark> LastTuning::unchangedLoops(const Lock &lock) const {
       !isRegularFile(file_))
     return {};
   const auto last = nlohmann::json::parse(readFile(file_), nullptr, false);
-  if (!last.is_object() || last.value("terms", "") != termsWith(lock) ||
-      last.value("stamp", "") == builder_.stamp())
+  if (!last.is_object() || last.value("terms", "") != termsWith(lock))
+    return {};
+  const auto shares = last.at("shares").get<std::map<Mark, double>>();
+  // An edit gives a loop another mark.
+  if (std::ranges::all_of(shares, [&](const auto &each) { return builder_.loops().contains(each.first); }))
     return {};
   constexpr double leastRise = 0.02;
   std::set<Mark> unchanged;
-  for (const auto &[mark, share] : last.at("shares").get<std::map<Mark, double>>())
+  for (const auto &[mark, share] : shares)
     // A loop that has come to matter much more may now earn a hint.
     if (shareOf(mark, workloads_) < (2 * share) + leastRise)
       unchanged.insert(mark);
@@ -51,9 +54,7 @@ void LastTuning::save(const Lock &lock, const std::set<Mark> &judged) const {
   std::map<Mark, double> shares;
   for (const Mark mark : judged)
     shares[mark] = shareOf(mark, workloads_);
-  writeAtomically(
-      file_,
-      nlohmann::json{{"terms", termsWith(lock)}, {"stamp", builder_.stamp()}, {"shares", shares}}.dump());
+  writeAtomically(file_, nlohmann::json{{"terms", termsWith(lock)}, {"shares", shares}}.dump());
 }
 
 } // namespace looptune

@@ -11,8 +11,8 @@ public:
   LastTuning(const ProgramSettings &settings, const Builder &builder,
              const std::vector<RecordedWorkload> &workloads);
 
-  /// The hot loops that it judged as they are now. There are none unless the program has been edited since,
-  /// while the settings, the workloads and the lock are as it left them.
+  /// The hot loops that it judged as they are now. There are none unless another of them has been edited
+  /// since, while the settings, the workloads and the lock are as it left them.
   [[nodiscard]] std::set<Mark> unchangedLoops(const Lock &lock) const;
   void save(const Lock &lock, const std::set<Mark> &judged) const;
 

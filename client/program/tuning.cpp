@@ -76,14 +76,15 @@ public:
   }
 
 private:
-  std::set<Mark> withoutUnchanged(std::set<Mark> selected, const std::set<Mark> &unchanged) {
-    if (const std::size_t count =
-            std::erase_if(selected, [&](Mark mark) { return unchanged.contains(mark); });
-        count > 0)
-      report_.add_notes(absl::StrCat("only what changed since the last tuning was tried, and not ", count,
-                                     count == 1 ? " other hot loop" : " other hot loops",
-                                     "; tune again to try all"));
-    return selected;
+  std::set<Mark> withoutUnchanged(const std::set<Mark> &selected, const std::set<Mark> &unchanged) {
+    std::set<Mark> changed = selected;
+    const std::size_t count = std::erase_if(changed, [&](Mark mark) { return unchanged.contains(mark); });
+    if (count == 0 || changed.empty())
+      return selected;
+    report_.add_notes(absl::StrCat("only what changed since the last tuning was tried, and not ", count,
+                                   count == 1 ? " other hot loop" : " other hot loops",
+                                   "; tune again to try all"));
+    return changed;
   }
 
   void timed(const char *phase, const std::function<void()> &work) {

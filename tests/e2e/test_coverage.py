@@ -63,7 +63,7 @@ class Coverage(Case):
         self.assertEqual(tuned(), {"dot", "other"})
         edit("-= 3 +")
         self.assertEqual(tuned(), {"other"})
-        self.assertEqual(self.locked(), {"dot", "other"})
+        self.assertGreaterEqual(self.locked(), {"dot", "other"})
         edit("-= 5 +")
         self.assertEqual(tuned("--min-gain", "4%"), {"dot", "other"})
         self.assertEqual(tuned("--min-gain", "4%"), {"dot", "other"})

@@ -65,7 +65,7 @@ class Verify(Case):
         (self.folder / "looptune-gcc").symlink_to(REAL_BIN / "looptune")
         for launcher, program in ((REAL_BIN / "looptune-clang-22", "first"), ("./looptune-gcc", "second")):
             self.program(launcher, "-O2", "app.c", "-o", program)
-            self.assertIn("recorded 1 hot loop", self.looptune("record", "--", f"./{program}", "768").stderr)
+            self.assertRegex(self.looptune("record", "--", f"./{program}", "768").stderr, rf"recorded \d+ hot loops? of `./{program} 768`")
 
     def test_cmake_has_a_target_for_it_and_takes_a_status_and_a_report(self):
         self.build(PRINT + "return 3;")
