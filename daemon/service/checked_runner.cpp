@@ -138,8 +138,8 @@ wire::Study CheckedRunner::open(const wire::Open &request) {
   }
   require(hasSaneNumbers(study), "a study");
   for (const wire::LoopStudy &loop : study.loops())
-    require(allBelow(loop.children(), loops_) && allBelow(loop.followers(), loops_) && hasCosts(loop) &&
-                isSane(loop.guards()),
+    require(allBelow(loop.children(), loops_) && allBelow(loop.followers(), loops_) &&
+                allBelow(loop.called(), loops_) && hasCosts(loop) && isSane(loop.guards()),
             "a loop's study");
   int steps = 1 << 24;
   for (int loop = 0; loop < loops_; ++loop)

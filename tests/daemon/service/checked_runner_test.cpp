@@ -27,6 +27,7 @@ TEST(CheckedRunner, RefusesWhatWouldTakeTheSearchOutOfBounds) {
   for (const std::string &outcome : {
            outcomeOf<wire::Description>([](auto &reply) { reply.mutable_functions(0)->add_selected(7); }),
            outcomeOf<wire::Study>([](auto &reply) { reply.mutable_loops(0)->add_children(7); }),
+           outcomeOf<wire::Study>([](auto &reply) { reply.mutable_loops(0)->add_called(7); }),
            outcomeOf<wire::Study>(
                [](auto &reply) { reply.mutable_loops(0)->mutable_cost()->clear_at_width(); }),
            outcomeOf<wire::Builds>([](auto &reply) { reply.add_builds(); }),
