@@ -49,7 +49,7 @@ class Memory(Forced):
 
     def test_lanes_raise_no_flag_for_a_result_that_nothing_reads(self):
         self.keep_their_outputs([("unused_libm_result.c", "-O3", 0, "outer_vectorize(8)"), ("unread_last_update.c", "-O3", 0, "outer_vectorize(4)"),
-                                 ("unread_last_update.c", "-O3", 1, "unroll(disable)")])
+                                 ("unread_last_update.c", "-O3", 1, "unroll(disable)"), ("unread_local.c", "-O2", 0, "outer_vectorize(16)")])
 
     def test_distribution_keeps_calls_with_restrict_in_order(self):
         self.declines("different calls", "pairs/distributed_restrict.c", "distribute(enable)", "pairs/distributed_restrict_main.c")

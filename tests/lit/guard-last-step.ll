@@ -42,6 +42,15 @@ exit:
   ret void
 }
 
+; Under ThinLTO, a function of another file leaves its attributes on a declaration.
+; CHECK: declare void @imported()
+declare void @imported() #1
+define void @importer() {
+  call void @imported()
+  ret void
+}
+
+attributes #1 = { "looptune-quiet" "looptune-lower" }
 attributes #0 = { "looptune-quiet" "target-cpu"="x86-64-v3" "target-features"="+avx,+avx2" }
 !0 = distinct !{!0, !1}
 !1 = !{!"llvm.loop.unroll.disable"}

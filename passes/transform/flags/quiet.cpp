@@ -294,7 +294,9 @@ bool computesInUnusedLanes(Function &function) {
 }
 
 void quietenCopies(Module &module, FunctionAnalysisManager &analyses) {
-  for (Function &function : module)
+  // Under ThinLTO, a function of another file leaves a declaration with its attributes.
+  auto defined = make_filter_range(module, [](const Function &each) { return !each.isDeclaration(); });
+  for (Function &function : defined)
     if (function.hasFnAttribute(quietAttribute)) {
       function.removeFnAttr(quietAttribute);
       liftVeils(function);
@@ -304,7 +306,7 @@ void quietenCopies(Module &module, FunctionAnalysisManager &analyses) {
       widenByteDivisions(function);
       analyses.invalidate(function, PreservedAnalyses::none());
     }
-  for (Function &function : module)
+  for (Function &function : defined)
     if (lowerVectors(function))
       analyses.invalidate(function, PreservedAnalyses::none());
 }

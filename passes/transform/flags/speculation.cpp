@@ -300,7 +300,7 @@ void settleSpeculation(Function &copy, FunctionAnalysisManager &analyses) {
 
 void keepShortLoopsScalar(Module &module, FunctionAnalysisManager &analyses) {
   for (Function &function : module)
-    if (function.hasFnAttribute(quietAttribute))
+    if (!function.isDeclaration() && function.hasFnAttribute(quietAttribute))
       for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
         if (loop->isInnermost() && hasRaisingOperation(*loop) &&
             isShort(*loop, analyses.getResult<ScalarEvolutionAnalysis>(function)))

@@ -339,6 +339,9 @@ private:
   }
 
   Obstacle finish(NestCopy &copy, const Settings &guards) {
+    // Only the function around the nest shows which of its results are read.
+    if (hasNestKinds(settingsOf(copy.nest())) && mayLeaveResultsUnread(copy.original()))
+      return cause::discardedResults;
     const std::string knownLibm = guards.knownLibm ? libmNamesIn(copy.nest()) : "";
     if (!knownLibm.empty())
       requireKnownLibm(copy);

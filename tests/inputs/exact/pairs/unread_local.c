@@ -1,1 +1,6 @@
-void kernel(float *restrict o, const float *a, const float *b) { float t[8]; for (int i = 0; i < 8; i++) t[i] = a[i] / b[i]; o[0] = t[0]; o[1] = t[7]; }
+// Unrolled, the plain build computes only the element that is read.
+double kernel(const double *in) {
+  double squares[40];
+  for (int i = 0; i < 40; i++) squares[i] = in[i] * in[i];
+  return squares[1];
+}

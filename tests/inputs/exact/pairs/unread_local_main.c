@@ -1,3 +1,9 @@
-#include "run.h"
-void kernel(float *o, const float *a, const float *b);
-int main(void) { float o[2], a[8] = {1, 1, 1, 1, 1}, b[8] = {1, 1, 1, 1, 0, 1, 1, 1}; RUN(kernel(o, a, b), o); }
+#include <fenv.h>
+#include <stdio.h>
+double kernel(const double *);
+int main(void) {
+  double in[40] = {1, 2, 1e300};
+  feclearexcept(FE_ALL_EXCEPT);
+  double square = kernel(in);
+  printf("%g, overflow %d\n", square, !!fetestexcept(FE_OVERFLOW));
+}
