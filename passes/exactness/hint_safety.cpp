@@ -167,10 +167,11 @@ bool hintMayRaiseFlag(const Loop &loop, const Hint &written) {
   if (loop.isInnermost() && keepsScalar(hint) && hasFeature(function, hostTarget.features.masks) &&
       vectorsRaise())
     return true;
-  // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it.
+  // Once it is unrolled away, what it computed under a condition may be invariant in the loop around it,
+  // and the SLP vectoriser may pack its comparisons.
   if (!widens(loop, written))
-    return !loop.isOutermost() && mayActEarly(readHint(loop.getLoopID())) && vectorsRaise() &&
-           hasConstantTripCount(loop);
+    return (!loop.isOutermost() || hint.unroll == Settings::Unroll::Full) &&
+           mayActEarly(readHint(loop.getLoopID())) && vectorsRaise() && hasConstantTripCount(loop);
   return vectorsRaise() || leavesLanesToChance(loop, hint) ||
          ((asksFor(&HintKind::masksLastVector, hint) || function.hasOptSize()) && hasRaisingOperation(loop));
 }

@@ -51,6 +51,9 @@ class Memory(Forced):
         self.keep_their_outputs([("unused_libm_result.c", "-O3", 0, "outer_vectorize(8)"), ("unread_last_update.c", "-O3", 0, "outer_vectorize(4)"),
                                  ("unread_last_update.c", "-O3", 1, "unroll(disable)"), ("unread_local.c", "-O2", 0, "outer_vectorize(16)")])
 
+    def test_unrolling_packs_no_comparisons(self):
+        self.declines("flag", "pairs/packed_comparisons.c", "unroll(full)", "pairs/packed_comparisons_main.c")
+
     def test_distribution_keeps_calls_with_restrict_in_order(self):
         self.declines("different calls", "pairs/distributed_restrict.c", "distribute(enable)", "pairs/distributed_restrict_main.c")
 
