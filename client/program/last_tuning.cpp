@@ -10,7 +10,7 @@ namespace looptune {
 
 LastTuning::LastTuning(const ProgramSettings &settings, const Builder &builder,
                        const std::vector<RecordedWorkload> &workloads)
-    : file_(settings.lastTuning), settings_(settings), builder_(builder), workloads_(workloads) {}
+    : settings_(settings), builder_(builder), workloads_(workloads) {}
 
 std::string LastTuning::termsWith(const Lock &lock) const {
   v1::TuneRequest request = settings_.request;
@@ -26,9 +26,9 @@ std::string LastTuning::termsWith(const Lock &lock) const {
 std::set<Mark> LastTuning::unchangedLoops(const Lock &lock) const {
   // An edit anywhere in a function ends its hand-over, so the marks of its loops do not tell.
   if (settings_.request.retune() || !settings_.places.empty() || builder_.hasOtherCompiler() ||
-      !isRegularFile(file_))
+      !isRegularFile(settings_.lastTuning))
     return {};
-  const auto last = nlohmann::json::parse(readFile(file_), nullptr, false);
+  const auto last = nlohmann::json::parse(readFile(settings_.lastTuning), nullptr, false);
   if (!last.is_object() || last.value("terms", "") != termsWith(lock))
     return {};
   const auto shares = last.at("shares").get<std::map<Mark, double>>();
@@ -49,12 +49,13 @@ std::set<Mark> LastTuning::unchangedLoops(const Lock &lock) const {
 }
 
 void LastTuning::save(const Lock &lock, const std::set<Mark> &judged) const {
-  if (file_.empty())
+  if (settings_.lastTuning.empty())
     return;
   std::map<Mark, double> shares;
   for (const Mark mark : judged)
     shares[mark] = shareOf(mark, workloads_);
-  writeAtomically(file_, nlohmann::json{{"terms", termsWith(lock)}, {"shares", shares}}.dump());
+  writeAtomically(settings_.lastTuning,
+                  nlohmann::json{{"terms", termsWith(lock)}, {"shares", shares}}.dump());
 }
 
 } // namespace looptune

@@ -19,7 +19,6 @@ public:
 private:
   [[nodiscard]] std::string termsWith(const Lock &lock) const;
 
-  std::filesystem::path file_;
   const ProgramSettings &settings_;
   const Builder &builder_;
   const std::vector<RecordedWorkload> &workloads_;

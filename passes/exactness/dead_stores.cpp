@@ -46,10 +46,8 @@ std::vector<Instruction *> laterAccesses(const StoreInst &store, const Loop &loo
 }
 
 bool mayBeUnrolled(const BasicBlock *header, OwnAnalyses &own) {
-  // The most iterations that -O3 unrolls completely, for a body of three instructions.
-  constexpr unsigned mostUnrolled = 100;
   const unsigned trips = own.evolution.getSmallConstantTripCount(own.loops.getLoopFor(header));
-  return trips > 0 && trips <= mostUnrolled;
+  return trips > 0 && trips <= mostFullyUnrolled;
 }
 
 /// Whether each iteration of the loop stores to the same few places, and none reads them.

@@ -6,6 +6,9 @@
 
 namespace looptune {
 
+/// The most iterations that -O3 unrolls completely, for a body of three instructions.
+constexpr unsigned mostFullyUnrolled = 100;
+
 /// The stores of an innermost loop that this iteration or a near one overwrites before any load names them.
 Instructions overwrittenStores(const llvm::Loop &loop);
 

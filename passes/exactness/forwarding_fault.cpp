@@ -1,5 +1,6 @@
 #include "passes/exactness/forwarding_fault.h"
 
+#include "passes/exactness/dead_stores.h"
 #include "passes/model/own_analyses.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -31,10 +32,9 @@ bool feedsNextIteration(StoreInst &store, LoadInst &load, OwnAnalyses &own) {
 
 /// The loop and those inside it may become one innermost loop.
 bool mayBeInnermost(const Loop &loop, OwnAnalyses &own) {
-  constexpr unsigned mostUnrolled = 100;
   return all_of(*own.loops.getLoopFor(loop.getHeader()), [&](const Loop *inner) {
     const unsigned trips = own.evolution.getSmallConstantMaxTripCount(inner);
-    return trips > 0 && trips <= mostUnrolled && mayBeInnermost(*inner, own);
+    return trips > 0 && trips <= mostFullyUnrolled && mayBeInnermost(*inner, own);
   });
 }
 

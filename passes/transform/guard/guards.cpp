@@ -313,13 +313,13 @@ private:
     restrain(copy);
     simplify(copy);
     releaseNeedlessHolds(copy.function(), analyses_);
-    if (hasNestHints(copy.function()) && any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
-                                                [](const Loop *loop) { return mayDropLastUpdate(*loop); }))
-      return cause::discardedResults;
-    if (Obstacle obstacle = hasNestHints(copy.function())
-                                ? carryOutNestHints(copy.function(), analyses_, scheduleOptions())
-                                : Obstacle())
-      return obstacle;
+    if (hasNestHints(copy.function())) {
+      if (any_of(copy.get<LoopAnalysis>().getLoopsInPreorder(),
+                 [](const Loop *loop) { return mayDropLastUpdate(*loop); }))
+        return cause::discardedResults;
+      if (Obstacle obstacle = carryOutNestHints(copy.function(), analyses_, scheduleOptions()))
+        return obstacle;
+    }
     if (any_of(make_pointer_range(copy.function()), hidesErrno))
       return cause::hiddenErrno;
     if (hooks_.onCopy)
