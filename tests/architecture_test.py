@@ -1,4 +1,4 @@
-"""Holds the source to the rooms that CMake declares and that docs/architecture.md lists. usage: ... ROOMS.TXT"""
+"""Holds the source to the rooms that CMake declares and that docs/internals/architecture.md lists. usage: ... ROOMS.TXT"""
 import collections
 import functools
 import graphlib
@@ -40,7 +40,7 @@ def mentioning(pattern):
 
 
 class Architecture(unittest.TestCase):
-    never = {room: re.findall(r"[\w/]+", words) for room, words in re.findall(r"(?m)^\| `([\w/]+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text())}
+    never = {room: re.findall(r"[\w/]+", words) for room, words in re.findall(r"(?m)^\| `([\w/]+)/` \|.*\|(.*)\|$", (ROOT / "docs/internals/architecture.md").read_text())}
 
     def test_each_folder_of_sources_is_a_room_in_cmake_and_in_the_docs(self):
         self.assertEqual({room_of(file) for file in SOURCES}, set(ROOMS))
