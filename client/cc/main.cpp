@@ -13,7 +13,8 @@ int main(int argc, char **argv) try {
     argv[0] = basename(argv[0]) + prefix.size();
     return looptune::launchCompiler({argv, argv + argc});
   }
-  if (argc > 1 && std::string_view(argv[1]) == "cc")
+  const bool asksForHelp = argc > 2 && looptune::isAny(argv[2], {"-h", "--help"});
+  if (argc > 1 && std::string_view(argv[1]) == "cc" && !asksForHelp)
     return looptune::launchCompiler({argv + 2, argv + argc});
   const std::filesystem::path rest = looptune::siblingExecutable("looptune-cli");
   execv(rest.c_str(), argv);
