@@ -407,13 +407,14 @@ void addStoreCommands(CommandTable &table, Invocation &invocation) {
   addJson(list, invocation);
 
   Options show = table.add(
-      db, {.name = "show",
-           .task = subcommands,
-           .summary = "Print one answer in full",
-           .usages = {"KEY [OPTIONS]"},
-           .details = {"Its source locations are those of the request that it first answered."},
-           .examples = {{"Show an answer whose key `db list` gave", "looptune db show 3f1c9a0be27d"}},
-           .action = showStored});
+      db,
+      {.name = "show",
+       .task = subcommands,
+       .summary = "Print one answer in full",
+       .usages = {"KEY [OPTIONS]"},
+       .details = {"Its source locations are those of the request that it first answered."},
+       .examples = {{"Show an answer whose key `db list` gave", "looptune db show 3f1c9a0be27d4418c05a7e92"}},
+       .action = showStored});
   show.operand("KEY", invocation.key)->required();
   addSpelling(show, invocation);
   addJson(show, invocation);

@@ -140,12 +140,11 @@ CommandHelp CommandTable::describe(const CLI::App &parser) const {
                    .summary = command.summary,
                    .usages = command.usages,
                    .details = command.details,
-                   .examples = command.examples};
-  if (parser.get_prefix_command())
-    help.operands = CommandHelp::Operands::CommandLine;
+                   .examples = command.examples,
+                   .takesFiles = parser.get_prefix_command(),
+                   .passesOnTheRest = parser.get_prefix_command()};
   for (const CLI::Option *option : parser.get_options()) {
-    if (option->get_name() == "FILE")
-      help.operands = CommandHelp::Operands::Files;
+    help.takesFiles |= option->get_name() == "FILE";
     const bool isInherited = parser.get_parent() && option == parser.get_help_ptr();
     if (option->nonpositional() && !option->get_group().empty() && !isInherited)
       help.options.push_back(describeOption(*option, parser));

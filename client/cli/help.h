@@ -29,8 +29,6 @@ struct Example {
 };
 
 struct CommandHelp {
-  enum class Operands : std::uint8_t { None, Files, CommandLine };
-
   /// The words that lead to it, as in `looptune db list`.
   std::string path;
   /// The heading under which its parent lists it.
@@ -41,7 +39,9 @@ struct CommandHelp {
   /// Paragraphs.
   Words details;
   std::vector<Example> examples;
-  Operands operands = Operands::None;
+  bool takesFiles = false;
+  /// All the words from its first operand on are another program's.
+  bool passesOnTheRest = false;
   std::vector<OptionHelp> options;
   std::vector<CommandHelp> commands;
 
