@@ -20,7 +20,9 @@ using Arguments = std::array<std::intptr_t, 6>;
 using Kernel = void (*)(std::intptr_t, std::intptr_t, std::intptr_t, std::intptr_t, std::intptr_t,
                         std::intptr_t);
 
-constexpr std::size_t bufferBytes = 300'032;
+/// Room for a matrix of 512 by 512 floats. Each buffer starts 1 KiB further into its page than the one
+/// before.
+constexpr std::size_t bufferBytes = (1 << 20) + 1024;
 alignas(4096) std::array<std::array<char, bufferBytes>, std::tuple_size_v<Arguments>> buffers;
 
 template <typename T, typename Distribution>

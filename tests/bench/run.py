@@ -1,4 +1,4 @@
-"""usage: run.py BIN [NAME]...; all the benchmarks of docs/performance.md if none is named.
+"""usage: run.py BIN [NAME]...; all the benchmarks if none is named. docs/internals/testing.md lists them.
        run.py BIN exactness OPTION...; see --help there."""
 
 import json
@@ -131,8 +131,11 @@ def phases(binaries: Path) -> None:
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "corpus": corpus.run,
-    "guards": guards.run,
+    "everyday": lambda binaries: guards.run(binaries, "kernels"),
+    "portable": lambda binaries: guards.run(binaries, "kernels", ["-O2"]),
+    "guards": lambda binaries: guards.run(binaries, "guarded"),
     "nests": nests.run,
+    "product": nests.compare_products,
     "exactness": exactness.run,
     "libm": vector_libm.run,
     "false-wins": false_wins,
