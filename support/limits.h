@@ -1,4 +1,4 @@
-// The limits on what looptune accepts. docs/daemon.md states them, and docs/nests.md those for Polly.
+// The limits on what looptune accepts. docs/internals/daemon.md states those on a request.
 #pragma once
 
 #include <cstdint>

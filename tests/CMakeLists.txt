@@ -71,9 +71,9 @@ foreach(suite ${suites})
   set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT LOOPTUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 1200
                                                LABELS e2e SKIP_RETURN_CODE 77)
 endforeach()
-# The longest suites start first, and nothing runs beside the one that needs real wins.
+# The longest suites start first, and nothing runs beside those that need real wins.
 set_tests_properties(e2e.builds e2e.julia PROPERTIES COST 1000)
-set_tests_properties(e2e.real_clock PROPERTIES RUN_SERIAL ON)
+set_tests_properties(e2e.real_clock e2e.tutorial PROPERTIES RUN_SERIAL ON)
 
 add_subdirectory(bench)
 foreach(trial kills load)

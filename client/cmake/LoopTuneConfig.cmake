@@ -1,5 +1,5 @@
 # find_package(LoopTune) defines looptune_target(), and in an installation LoopTune::client and LoopTune::llvm.
-# See docs/build-integration.md and docs/client-library.md.
+# See docs/tuning-a-program.md and docs/client-library.md.
 if(CMAKE_VERSION VERSION_LESS 3.21)
   set(LoopTune_FOUND FALSE)
   set(LoopTune_NOT_FOUND_MESSAGE "LoopTune needs CMake 3.21 or later")

@@ -1,4 +1,4 @@
-// looptune.lock: the hints that a build applies. docs/build-integration.md describes the format.
+// looptune.lock: the hints that a build applies. docs/lock.md describes the format.
 #pragma once
 
 #include "passes/hint/hint.h"

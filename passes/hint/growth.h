@@ -1,5 +1,5 @@
 // Limits on how much code hints may ask for. LLVM's time grows with the square of a loop's size, and it sets
-// no limit of its own where a hint forces it. docs/build-integration.md states them.
+// no limit of its own where a hint forces it. docs/lock.md states them.
 #pragma once
 
 #include "passes/hint/hint.h"

@@ -1,5 +1,5 @@
 // The table of hint kinds. The spellings, the metadata, the safety classes and the search all read it, and
-// the lock and the reports go through the spellings. docs/architecture.md says how to add a row.
+// the lock and the reports go through the spellings. docs/internals/architecture.md says how to add a row.
 #pragma once
 
 #include "passes/hint/loop_facts.h"

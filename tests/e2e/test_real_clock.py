@@ -1,4 +1,4 @@
-"""The tests that need a real win, each of more than 3x. The only other one is in test_julia.py."""
+"""The tests that need a real win, each of more than 3x. The only others are in test_julia.py and test_tutorial.py."""
 import json
 
 from support import DOT, SCALAR, Case, verdicts

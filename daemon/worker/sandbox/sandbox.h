@@ -1,4 +1,4 @@
-// Permanently restricts what a worker and its forks can do. See docs/security.md.
+// Permanently restricts what a worker and its forks can do. See docs/internals/sandbox.md.
 #pragma once
 
 #include "looptune/v1/service.pb.h"

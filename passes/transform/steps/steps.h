@@ -1,4 +1,4 @@
-// The table of steps. docs/architecture.md says how to add a row.
+// The table of steps. docs/internals/architecture.md says how to add a row.
 #pragma once
 
 #include "passes/transform/emit/emit.h"
