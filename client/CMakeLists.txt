@@ -46,7 +46,7 @@ looptune_room(client/program/profile ROOMS client/program/build client/program/v
               USES PkgConfig::DW)
 looptune_room(client/program/validate ROOMS client/program/profile client/display)
 looptune_room(client/program ROOMS client/program/validate client/lib client/rewrite)
-looptune_room(client/cli/report ROOMS client/display client/toolchain USES absl::time)
+looptune_room(client/cli/report ROOMS client/display client/toolchain USES absl::time nlohmann_json::nlohmann_json)
 looptune_room(client/cluster ROOMS client/program)
 find_package(tomlplusplus REQUIRED)
 looptune_room(client/cli ROOMS client/cli/report client/cluster USES CLI11::CLI11 tomlplusplus::tomlplusplus)

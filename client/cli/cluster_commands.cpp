@@ -184,12 +184,11 @@ ExitStatus present(const Invocation &invocation, const batch::Plan &plan, std::v
       *report.mutable_partitions(static_cast<int>(findings.part))->add_answers() = std::move(answer);
     }
   if (!invocation.report.empty() && report.partitions(0).has_program())
-    writeOutput(invocation.report, htmlReport(report.partitions(0).program(), invocation.emit));
+    writeOutput(invocation.report, htmlReport(report.partitions(0).program(), styleOf(invocation)));
   if (invocation.json)
     printJson(report);
   else
-    (invocation.diff ? std::cerr : std::cout)
-        << clusterReport(report, {.emit = invocation.emit, .diff = invocation.diff}) << std::flush;
+    (invocation.diff ? std::cerr : std::cout) << clusterReport(report, styleOf(invocation)) << std::flush;
   bool failed = !failures.empty();
   for (const v1::PartitionReport &partition : report.partitions()) {
     for (const std::string &error : partition.errors())

@@ -49,6 +49,15 @@ void addJson(Options &options, Invocation &invocation) {
   options.flag("--json", invocation.json, "Print JSON, and nothing else on standard output");
 }
 
+void addFormat(Options &options, Invocation &invocation) {
+  options.choice("--format", invocation.format, "FORMAT", {"text", "lines", "sarif"},
+                 "Print text, lines like a compiler's for an editor, or SARIF for CI");
+}
+
+void addVerbose(Options &options, Invocation &invocation) {
+  options.flag("-v,--verbose", invocation.verbose, "Show every loop, with its hint and what was tried");
+}
+
 void addSpelling(Options &options, Invocation &invocation) {
   options.choice("--emit", invocation.emit, "FORM", {"pragma", "fortran", "llvm", "julia"},
                  "Spell hints in this form, and not in the file's language");
@@ -136,9 +145,11 @@ void addSearchOptions(Options &options, Invocation &invocation) {
 
 void addReportOptions(Options &options, Invocation &invocation) {
   options.heading("See more");
+  addVerbose(options, invocation);
   options.value("--report", invocation.report, "FILE", "Also write the report as one HTML page");
   addJson(options, invocation);
-  options.parser().get_option("--json")->excludes("--diff");
+  addFormat(options, invocation);
+  options.parser().get_option("--json")->excludes("--diff", "--format");
   addSpelling(options, invocation);
   options.value("--benchmark-out", invocation.benchmarkOut, "FILE",
                 "Write the deciding samples in Google Benchmark's JSON");
@@ -199,6 +210,8 @@ void addExplain(CommandTable &table, Invocation &invocation) {
                  .action = explain});
   options.operand("FILE", invocation.file)->required();
   addSourceOptions(options, invocation);
+  options.value("--budget", invocation.budget, "TIME",
+                "The time for the whole command (default: 1m for each function)");
   options.heading("See more");
   options.flag("--plan", invocation.plan, "Also show each nest's best plans, by their estimated cost");
   addJson(options, invocation);
@@ -285,6 +298,7 @@ void addCheck(CommandTable &table, Invocation &invocation) {
        .examples = {{"Check the lock after a build", "looptune check -p build"}},
        .action = checkLock});
   options.flag("--here", invocation.mustApply, "Also fail if all the entries are for other CPUs");
+  addFormat(options, invocation);
   addBuildFolder(options, invocation);
   addLock(options, invocation);
 }
@@ -337,6 +351,7 @@ void addJobCommands(CommandTable &table, Invocation &invocation) {
                             .examples = {{"Collect a cluster's results", "looptune wait slurm-3f2a9c01de"}},
                             .action = waitForJob});
   wait.operand("JOB", invocation.job)->required();
+  addVerbose(wait, invocation);
   addSpelling(wait, invocation);
   addJson(wait, invocation);
   table

@@ -1,7 +1,9 @@
 #include "client/cli/commands.h"
 
+#include "client/cc/command_log.h"
 #include "client/cli/report/reports.h"
 #include "client/cli/session.h"
+#include "client/cli/values.h"
 #include "client/cli/workspace.h"
 #include "client/display/phrases.h"
 #include "client/display/status.h"
@@ -15,6 +17,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include <iostream>
+#include <sys/ioctl.h>
 
 namespace looptune {
 namespace {
@@ -29,7 +32,7 @@ CompiledFile compileFile(const Invocation &invocation, std::optional<Client> &cl
     for (const std::string &feature : machine.missing_features())
       choices.cpuFlags.push_back("-mno-" + feature);
   }
-  CompiledFile compiled = CompiledFile::make(Compilation::find(invocation.file, choices), invocation.links);
+  CompiledFile compiled = CompiledFile::make(findCompilation(invocation.file, choices), invocation.links);
   if (client && std::ranges::count(compiled.compilation.flags, "-march=native") > 0)
     compiled.compilation.notes.push_back("-march=native names this machine's CPU; the daemon's is " +
                                          client->daemon().machine().cpu());
@@ -68,18 +71,6 @@ void noteUnseenCallers(const CompiledFile &compiled, v1::Answer &answer) {
     }
 }
 
-TextStyle styleOf(const Invocation &invocation, int stream) {
-  Words words{"looptune"};
-  std::ranges::copy_if(invocation.typed, std::back_inserter(words), [](const std::string &word) {
-    return word != "--apply" && word != "--diff" && word != "--retune" && word != "--write-lock";
-  });
-  return {.emit = invocation.emit,
-          .terminal = isatty(stream) != 0,
-          .diff = invocation.diff,
-          .command = isIr(invocation.file) ? "" : quoteCommand(words),
-          .flags = invocation.compile.flags ? " -- " + quoteCommand(*invocation.compile.flags) : ""};
-}
-
 void writeLock(const Workspace &workspace, const CompiledFile &compiled, const v1::TuneRequest &request,
                v1::Answer &answer) try {
   const Stopwatch stopwatch;
@@ -100,6 +91,50 @@ void writeLock(const Workspace &workspace, const CompiledFile &compiled, const v
 }
 
 } // namespace
+
+TextStyle styleOf(const Invocation &invocation) {
+  Words words{"looptune"};
+  std::ranges::copy_if(invocation.typed, std::back_inserter(words), [](const std::string &word) {
+    return !isAny(word, {"--apply", "--diff", "--retune", "--write-lock"});
+  });
+  constexpr unsigned usualColumns = 80;
+  const int stream = invocation.diff ? STDERR_FILENO : STDOUT_FILENO;
+  winsize window{};
+  const bool isTerminal = ioctl(stream, TIOCGWINSZ, &window) == 0;
+  return {.format = invocation.format,
+          // Whoever races a hint of their own wants to see the trials.
+          .verbose = invocation.verbose || !invocation.tries.empty(),
+          .emit = invocation.emit,
+          .spellsHints = std::ranges::any_of(
+              invocation.typed, [](const std::string &word) { return word.starts_with("--emit"); }),
+          .columns = isTerminal && window.ws_col == 0 ? usualColumns : window.ws_col,
+          .diff = invocation.diff,
+          // These show the answer to an earlier command, or leave the files to a later step.
+          .command = invocation.job.empty() && invocation.key.empty() && !invocation.slurm
+                         ? quoteCommand(words)
+                         : "",
+          .flags = invocation.compile.flags ? " -- " + quoteCommand(*invocation.compile.flags) : "",
+          .file = invocation.file};
+}
+
+Compilation findCompilation(const std::string &file, Compilation::Choices choices) {
+  const fs::path &folder = choices.database;
+  if (choices.flags || !fs::is_directory(folder) || fs::exists(folder / "compile_commands.json"))
+    return Compilation::find(file, choices);
+  const std::vector<Unit> units = unitsOf(notedCommands(findStates(fs::absolute(folder))));
+  const auto unit =
+      std::ranges::find_if(units, [&](const Unit &each) { return isSameFile(each.compilation.file, file); });
+  if (unit == units.end())
+    throw CommandError(absl::StrCat(folder.string(),
+                                    " has no compile_commands.json, and no build there has compiled ", file,
+                                    " through `looptune cc`; give the flags after --"));
+  Compilation noted = unit->compilation;
+  if (!choices.compiler.empty()) {
+    choices.flags.emplace();
+    noted.compiler = Compilation::find(file, choices).compiler;
+  }
+  return noted;
+}
 
 void select(const Invocation &invocation, v1::Kernel &kernel) {
   kernel.mutable_functions()->Add(invocation.functions.begin(), invocation.functions.end());
@@ -124,7 +159,8 @@ ExitStatus reportErrors(const v1::Answer &answer) {
   return status;
 }
 
-Words deliver(const Invocation &invocation, const CompiledFile &compiled, v1::Answer &answer) {
+Words deliver(const Invocation &invocation, const CompiledFile &compiled, v1::Answer &answer,
+              const std::function<void()> &lockWinners) {
   noteUnseenCallers(compiled, answer);
   saveReproducers(answer);
   // The answer is shown even if it cannot be written where it was asked for.
@@ -137,7 +173,10 @@ Words deliver(const Invocation &invocation, const CompiledFile &compiled, v1::An
       failures.emplace_back(error.what());
     }
   };
-  attempt(!invocation.report.empty(), [&] { writeOutput(invocation.report, htmlReport(answer)); });
+  attempt(lockWinners != nullptr, lockWinners);
+  // The page quotes the source at the answer's lines, so it comes before the edits.
+  attempt(!invocation.report.empty(),
+          [&] { writeOutput(invocation.report, htmlReport(answer, styleOf(invocation))); });
   attempt(!invocation.benchmarkOut.empty(),
           [&] { writeOutput(invocation.benchmarkOut, benchmarkJson(answer)); });
   attempt(invocation.apply || invocation.diff, [&] {
@@ -191,19 +230,14 @@ ExitStatus tune(const Invocation &invocation) {
   printTrace(answer);
   noteCompilation(compiled.compilation, answer);
   addPhase(answer, "compile the source", compileSeconds);
-  Words failures = deliver(invocation, compiled, answer);
-
-  try {
+  const Words failures = deliver(invocation, compiled, answer, [&] {
     if (workspace)
       writeLock(*workspace, compiled, request, answer);
-  } catch (const CommandError &error) {
-    failures.emplace_back(error.what());
-  }
-  const int stream = invocation.diff ? STDERR_FILENO : STDOUT_FILENO;
+  });
   if (invocation.json)
     printJson(answer);
   else
-    (invocation.diff ? std::cerr : std::cout) << textReport(answer, styleOf(invocation, stream));
+    (invocation.diff ? std::cerr : std::cout) << fileReport(answer, styleOf(invocation));
   std::cout.flush();
   if (invocation.timeReport)
     std::cerr << timeReport(answer.phases(), total.seconds());
@@ -214,12 +248,17 @@ ExitStatus tune(const Invocation &invocation) {
 }
 
 ExitStatus explain(const Invocation &invocation) {
+  const Stopwatch total;
+  const double budget = invocation.budget ? parseSeconds("--budget", *invocation.budget) : 0;
   std::optional<Client> remote;
   const CompiledFile compiled = compileFile(invocation, remote);
   const Client client = remote ? *remote : valueOf(connect(invocation, true));
-  v1::Answer answer =
-      valueOf(invocation.plan ? client.explainPlans(compiled.kernel) : client.explain(compiled.kernel),
-              invocation.file);
+  v1::ExplainRequest request;
+  *request.mutable_kernel() = compiled.kernel;
+  request.set_with_plans(invocation.plan);
+  if (invocation.budget)
+    request.set_budget_seconds(std::max(budget - total.seconds(), 1e-3));
+  v1::Answer answer = valueOf(client.explainAsAsked(request), invocation.file);
   noteCompilation(compiled.compilation, answer);
   if (invocation.json)
     printJson(answer);
@@ -244,8 +283,7 @@ ExitStatus printAnswer(const Invocation &invocation, const v1::Answer &answer) {
   if (invocation.json)
     printJson(answer);
   else
-    std::cout << textReport(answer, {.emit = invocation.emit, .terminal = isatty(STDOUT_FILENO) != 0})
-              << std::flush;
+    std::cout << fileReport(answer, styleOf(invocation)) << std::flush;
   return reportErrors(answer);
 }
 

@@ -12,6 +12,9 @@ struct Invocation {
   std::string server;
   std::string tls;
   bool json = false;
+  /// Of a report that is not JSON: text, lines or sarif.
+  std::string format = "text";
+  bool verbose = false;
 
   /// `file` is the first of `files`, for the commands that take several.
   std::string file;

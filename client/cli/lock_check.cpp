@@ -1,13 +1,16 @@
 #include "client/cli/lock_check.h"
 
 #include "client/cli/built_hints.h"
+#include "client/cli/report/findings.h"
 #include "client/display/phrases.h"
 #include "client/program/build/staleness.h"
+#include "client/program/validate/candidates.h"
 #include "passes/formats/lock_cpus.h"
 #include "support/installation.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include <iostream>
 
@@ -19,6 +22,21 @@ std::pair<std::string, std::string> cpuAndLevelOf(const std::string &target) {
   Words words = splitCommand(target);
   words.resize(3);
   return {words[1], words[2]};
+}
+
+/// Where the loop was when it was tuned, which the lock has as FILE:LINE:COLUMN.
+v1::Place placeInLock(const LockEntry &entry, const fs::path &root) {
+  const Words parts = absl::StrSplit(entry.place, ':');
+  unsigned line = 0;
+  unsigned column = 0;
+  const bool isWhole = parts.size() > 2 && absl::SimpleAtoi(parts[parts.size() - 2], &line) &&
+                       absl::SimpleAtoi(parts.back(), &column);
+  v1::Place place;
+  place.set_file((root / (isWhole ? absl::StrJoin(parts.begin(), parts.end() - 2, ":") : entry.loop.file))
+                     .lexically_normal());
+  place.set_line(isWhole ? line : 0);
+  place.set_column(column);
+  return place;
 }
 
 /// Under -march=native, a machine with another CPU builds for another target, though nothing is wrong with
@@ -79,15 +97,41 @@ public:
     const std::vector<fs::path> outdated =
         invocation.compile.flags ? std::vector<fs::path>() : built_.withFormerEntries(lock_);
     for (const fs::path &file : outdated)
-      std::cout << printable(shortPath(file) +
-                             ": built with an entry that is no longer in the lock; rebuild it")
-                << "\n";
-    std::cout << printable(summary()) << "\n";
+      addFault("outdated-build", file, shortPath(file),
+               "built with an entry that is no longer in the lock; rebuild it");
     const bool isOfUse = lock_.empty() || (invocation.mustApply ? runningHere_ > 0 : applied_ + fitting_ > 0);
+    Finding &whole =
+        findings_.emplace_back(Finding{.level = isOfUse ? Finding::Level::Note : Finding::Level::Error,
+                                       .rule = isOfUse ? "summary" : "no-entry-applies",
+                                       .text = summary()});
+    // A passing check has no result, so that CI shows nothing.
+    if (!isOfUse)
+      whole.place.set_file(workspace_.lockFile);
+    std::cout << (invocation.format == "text"
+                      ? printable(absl::StrCat(text_, shortPath(workspace_.lockFile), ": ", summary(), "\n"))
+                      : formatFindings(findings_, invocation.format));
     return stale_ + unbuilt_ == 0 && outdated.empty() && isOfUse;
   }
 
 private:
+  Finding &addFault(const char *rule, const fs::path &file, const std::string &label,
+                    const std::string &text) {
+    absl::StrAppend(&text_, label, ": ", text, "\n");
+    Finding &fault =
+        findings_.emplace_back(Finding{.level = Finding::Level::Error, .rule = rule, .text = text});
+    fault.place.set_file(file);
+    return fault;
+  }
+
+  void addFault(const char *rule, const LockEntry &entry, const std::string &text, const char *remedy = "") {
+    v1::Place place = placeInLock(entry, workspace_.root());
+    if (const ListedLoop *loop = builder_.loopOf(entry))
+      place = usersPlaceOf(*loop);
+    Finding &fault = addFault(rule, place.file(), labelOf(entry), text);
+    fault.place = place;
+    fault.remedy = remedy;
+  }
+
   void judge(const LockEntry &entry, const std::map<Mark, std::string> &withheld) {
     ++entries_;
     const ListedLoop *loop = builder_.loopOf(entry);
@@ -107,7 +151,7 @@ private:
       standing = {true, "the loop has changed, or is gone"};
     if (standing.stale) {
       ++stale_;
-      std::cout << printable(labelOf(entry) + ": stale: " + standing.reason) << "\n";
+      addFault("stale", entry, "stale: " + standing.reason, "tune again");
     } else if (fits) {
       ++fitting_;
       cpus_.insert(cpuAndLevelOf(entry.target).first);
@@ -120,7 +164,7 @@ private:
     if (const std::string missing = built_.whereMissing(entry, byLoop_.at({mark, entry.onlyOn}));
         !missing.empty()) {
       ++unbuilt_;
-      std::cout << printable(labelOf(entry) + ": not in the build: " + missing + "; rebuild it") << "\n";
+      addFault("not-in-build", entry, "not in the build: " + missing + "; rebuild it");
       return;
     }
     ++applied_;
@@ -130,8 +174,7 @@ private:
   }
 
   [[nodiscard]] std::string summary() const {
-    std::string text =
-        absl::StrCat(shortPath(workspace_.lockFile), ": ", applied_, " of ", entries_, " entries apply");
+    std::string text = absl::StrCat(applied_, " of ", entries_, " entries apply");
     if (fitting_ > 0)
       absl::StrAppend(&text, " on this machine; ", fitting_, " fit the source, and are for another CPU (",
                       absl::StrJoin(cpus_, ", "), ")");
@@ -163,6 +206,9 @@ private:
   std::set<std::string> cpus_;
   /// Why the remaining entries were not checked.
   std::set<std::string> others_;
+  /// The faults, in both forms.
+  std::vector<Finding> findings_;
+  std::string text_;
 };
 
 } // namespace

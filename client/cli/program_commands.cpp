@@ -106,10 +106,8 @@ std::string summaryOf(const RecordedWorkload &workload) {
 }
 
 ProgramSettings settingsOf(const Invocation &invocation) {
-  v1::TuneRequest request = requestFrom(invocation);
-  request.clear_with_assembly();
-  return {request, !invocation.ignoreOutput, std::ranges::count(invocation.allow, "clang") > 0,
-          invocation.loops};
+  return {requestFrom(invocation), !invocation.ignoreOutput,
+          std::ranges::count(invocation.allow, "clang") > 0, invocation.loops};
 }
 
 /// The command that submitted the task merges its lock with those of the other partitions.
@@ -124,15 +122,15 @@ ExitStatus reportToCluster(const Invocation &invocation, const v1::ProgramReport
 void printReport(const Invocation &invocation, const v1::ProgramReport &report, double seconds) {
   if (!invocation.report.empty())
     try {
-      writeOutput(invocation.report, htmlReport(report, invocation.emit));
+      writeOutput(invocation.report, htmlReport(report, styleOf(invocation)));
     } catch (const CommandError &) {
-      std::cout << (invocation.json ? "" : programReport(report, invocation.emit));
+      std::cout << (invocation.json ? "" : programReport(report, styleOf(invocation)));
       throw;
     }
   if (invocation.json)
     printJson(report);
   else
-    (invocation.diff ? std::cerr : std::cout) << programReport(report, invocation.emit) << std::flush;
+    (invocation.diff ? std::cerr : std::cout) << programReport(report, styleOf(invocation)) << std::flush;
   if (invocation.timeReport)
     std::cerr << timeReport(report.phases(), seconds);
 }
@@ -269,7 +267,7 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   if (isIr(invocation.file))
     throw CommandError("--run takes a source file", ExitStatus::Usage);
   // Compiling first chooses the compiler, and reports an error in the source in the usual way.
-  const CompiledFile compiled = CompiledFile::make(Compilation::find(invocation.file, invocation.compile));
+  const CompiledFile compiled = CompiledFile::make(findCompilation(invocation.file, invocation.compile));
   const Compilation &compilation = compiled.compilation;
   const Client client = valueOf(connect(invocation, true));
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/commands.h"
+#include "client/cli/report/reports.h"
 #include "client/display/status.h"
 #include "client/toolchain/driver.h"
 #include "looptune/client.h"
@@ -14,12 +15,16 @@ bool isRemote(const Invocation &invocation);
 /// Makes a request from the options of `looptune tune`. It has no kernel yet.
 v1::TuneRequest requestFrom(const Invocation &invocation);
 
+/// As Compilation::find, but a folder with no compile_commands.json gives what `looptune cc` noted there.
+Compilation findCompilation(const std::string &file, Compilation::Choices choices);
 /// Sets the functions and loops that the options name.
 void select(const Invocation &invocation, v1::Kernel &kernel);
 
 void noteCompilation(const Compilation &compilation, v1::Answer &answer);
-/// Writes the reports and edits that the options ask for. Returns what failed.
-Words deliver(const Invocation &invocation, const CompiledFile &compiled, v1::Answer &answer);
+TextStyle styleOf(const Invocation &invocation);
+/// Writes any lock, and the reports and edits that the options ask for. Returns what failed.
+Words deliver(const Invocation &invocation, const CompiledFile &compiled, v1::Answer &answer,
+              const std::function<void()> &lockWinners = nullptr);
 /// Errors go to standard error in every format, so that a script's log shows them.
 ExitStatus reportErrors(const v1::Answer &answer);
 

@@ -84,7 +84,9 @@ ExitStatus showStored(const Invocation &invocation) {
   v1::Answer answer;
   answer.mutable_machine()->set_cpu(stored.machine().cpu_model());
   *answer.add_functions() = stored.report();
-  return printAnswer(invocation, answer);
+  Invocation inFull = invocation;
+  inFull.verbose = true;
+  return printAnswer(inFull, answer);
 }
 
 ExitStatus exportStore(const Invocation &invocation) {

@@ -12,6 +12,15 @@
 #include <algorithm>
 
 namespace looptune {
+namespace {
+
+const v1::Verdict::SizePoint *worstLossOf(const v1::Verdict &verdict) {
+  const auto worst = std::ranges::min_element(verdict.by_size(), {},
+                                              [](const auto &point) { return point.speedup().estimate(); });
+  return worst != verdict.by_size().end() && worst->speedup().estimate() < 0.95 ? &*worst : nullptr;
+}
+
+} // namespace
 
 std::string printable(std::string text) {
   std::ranges::replace_if(text, [](unsigned char byte) { return std::iscntrl(byte) && byte != '\n'; }, '?');
@@ -134,11 +143,27 @@ std::string describeRange(const v1::Verdict &verdict) {
     --tail;
   if (points.end() - tail > 1)
     absl::StrAppendFormat(&text, " and from %.0f to %.0f", tail->trip_count(), points.rbegin()->trip_count());
-  const auto worst = std::ranges::min_element(verdict.by_size(), {},
-                                              [](const auto &point) { return point.speedup().estimate(); });
-  if (worst != verdict.by_size().end() && worst->speedup().estimate() < 0.95)
-    absl::StrAppendFormat(&text, ", but %.2fx at %.0f", worst->speedup().estimate(), worst->trip_count());
+  if (const v1::Verdict::SizePoint *loss = worstLossOf(verdict))
+    absl::StrAppendFormat(&text, ", but %.2fx at %.0f", loss->speedup().estimate(), loss->trip_count());
   return text;
+}
+
+std::string describeLoss(const v1::Verdict &verdict) {
+  const v1::Verdict::SizePoint *loss = worstLossOf(verdict);
+  return loss ? absl::StrFormat("slower at %.0f iterations: %.2fx", loss->trip_count(),
+                                loss->speedup().estimate())
+              : "";
+}
+
+std::vector<std::string> describeShortfalls(const v1::Measurement &measurement) {
+  std::vector<std::string> shortfalls;
+  if (const double fresh = measurement.on_rotating_inputs().estimate();
+      fresh < 0.9 * measurement.speedup().estimate())
+    shortfalls.push_back(absl::StrFormat("%.2fx on inputs that rotate", fresh));
+  if (const double cold = measurement.on_cold_memory().estimate();
+      measurement.has_on_cold_memory() && cold < 0.75 * measurement.speedup().estimate())
+    shortfalls.push_back(absl::StrFormat("%.2fx for a call on cold memory", cold));
+  return shortfalls;
 }
 
 std::string describeSafety(const v1::Loop &loop, const v1::Verdict &verdict) {
@@ -162,8 +187,12 @@ std::string describeGuard(const v1::Guard &guard) {
     absl::StrAppendFormat(&text, " (%.0f%% of calls)", std::floor((100 * guard.held()) + 1e-9));
   if (guard.sets_errno_late())
     text += "; errno is set after the loop";
-  absl::StrAppend(&text, "\n", guard.added_bytes() < 0 ? "saves " : "adds ", std::abs(guard.added_bytes()),
-                  " bytes of code");
+  return text + "\n" + describeGuardCost(guard);
+}
+
+std::string describeGuardCost(const v1::Guard &guard) {
+  std::string text = absl::StrCat(guard.added_bytes() < 0 ? "saves " : "adds ", std::abs(guard.added_bytes()),
+                                  " bytes of code");
   if (guard.has_when_failed())
     absl::StrAppend(&text, "; ", describeSpeedup(guard.when_failed()), " when the guard fails");
   return text;
@@ -193,14 +222,20 @@ bool lockDiffers(const v1::FunctionReport &function) {
   });
 }
 
-std::string describeHint(const v1::Trial &trial) {
+std::string describeHint(const v1::FunctionReport &function, const v1::Trial &trial) {
   std::vector<std::string> parts;
-  for (const v1::LoopHint &each : trial.variant().hints())
+  for (const v1::LoopHint &each : trial.variant().hints()) {
+    const std::string hint = summarize(decode(each.hint()));
+    const auto loop =
+        std::ranges::find(function.loops(), each.loop(), [](const auto &one) { return one.loop().id(); });
     if (each.loop() == trial.loop())
-      parts.push_back(summarize(decode(each.hint())));
-  if (trial.variant().hints_size() > std::ssize(parts))
-    parts.emplace_back("+ other loops");
-  return absl::StrJoin(parts, " ");
+      parts.insert(parts.begin(), hint);
+    else if (loop != function.loops().end() && loop->loop().place().line() > 0)
+      parts.push_back(absl::StrCat("line ", loop->loop().place().line(), ": ", hint));
+    else
+      parts.push_back(absl::StrCat("loop ", each.loop(), ": ", hint));
+  }
+  return absl::StrJoin(parts, " + ");
 }
 
 std::string spell(const v1::Annotation &annotation, const std::string &emit) {
@@ -231,6 +266,23 @@ std::string describeEdit(const v1::SourceEdit &edit) {
                       edit.state() == v1::SourceEdit::UNCHANGED
                           ? "the function has looptune's already, which --retune replaces"
                           : edit.reason());
+}
+
+std::string describeApplying(const v1::SourceEdit &edit, bool diff) {
+  if (edit.state() == v1::SourceEdit::WRITTEN)
+    return diff ? "in the patch" : "applied to " + shortPath(edit.place().file());
+  return "not applied: " + (edit.state() == v1::SourceEdit::UNCHANGED
+                                ? "the function has looptune's pragma already, which --retune replaces"
+                                : edit.reason());
+}
+
+std::vector<std::string> describeLockUpdate(const v1::LockUpdate &lock) {
+  std::vector<std::string> lines;
+  for (const std::string &refusal : lock.refusals())
+    lines.push_back("not locked: " + refusal);
+  lines.push_back(
+      absl::StrCat(shortPath(lock.file()), ": ", lock.written(), " written, ", lock.removed(), " removed"));
+  return lines;
 }
 
 std::string describeSandbox(const v1::Sandbox &sandbox) {

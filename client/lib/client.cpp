@@ -101,13 +101,18 @@ absl::StatusOr<v1::Answer> Client::tune(const v1::TuneRequest &request, const Ca
 absl::StatusOr<v1::Answer> Client::explain(const v1::Kernel &kernel, const CallOptions &call) const {
   v1::ExplainRequest request;
   *request.mutable_kernel() = kernel;
-  return ask(*connection_, &v1::Tuner::Stub::Explain, request, call);
+  return explainAsAsked(request, call);
 }
 
 absl::StatusOr<v1::Answer> Client::explainPlans(const v1::Kernel &kernel, const CallOptions &call) const {
   v1::ExplainRequest request;
   *request.mutable_kernel() = kernel;
   request.set_with_plans(true);
+  return explainAsAsked(request, call);
+}
+
+absl::StatusOr<v1::Answer> Client::explainAsAsked(const v1::ExplainRequest &request,
+                                                  const CallOptions &call) const {
   return ask(*connection_, &v1::Tuner::Stub::Explain, request, call);
 }
 

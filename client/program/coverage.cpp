@@ -88,6 +88,7 @@ void reportLoops(Candidates &candidates, const Builder &builder,
       nest += shareOf(each, workloads);
     ranked.emplace_back(nest, &loop);
   }
+  reportNests(candidates, builder, report);
   // The loops of a nest stay together.
   std::ranges::sort(ranked, std::greater(),
                     [](const auto &each) { return std::pair(each.first, each.second->share()); });

@@ -16,6 +16,7 @@ std::string LastTuning::termsWith(const Lock &lock) const {
   v1::TuneRequest request = settings_.request;
   request.clear_trace();
   request.clear_retune();
+  request.clear_with_assembly();
   std::string terms =
       absl::StrCat(LOOPTUNE_VERSION, cpuModel(), request.SerializeAsString(), formatLock(lock));
   for (const RecordedWorkload &workload : workloads_)

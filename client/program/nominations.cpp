@@ -61,7 +61,9 @@ double misfitOf(const v1::FunctionReport &report) {
 /// Why no loop with this one's mark is left when the nests are lifted.
 std::string whyGone(const ListedLoop &loop) {
   if (!loop.idiom.empty())
-    return "LLVM makes a call of " + loop.idiom + " of it, which no hint improves; move fewer bytes";
+    return "LLVM replaces the loop by " + loop.idiom + ", which no hint can change; " +
+           (loop.idiom == "memset" ? "set only what is read before it is stored again"
+                                   : "leave the values in place, and change a pointer or an index");
   return "LLVM merges it with another loop or drops its metadata, and any hint with that; as a plain `for` "
          "loop in a function of its own it may be tunable";
 }
@@ -329,7 +331,9 @@ private:
   void take(const Kernel &kernel, const Question &question, const v1::FunctionReport &report) {
     const double misfit = misfitOf(report);
     const bool matches = std::abs(std::log(misfit)) < std::log(mostMisfit);
-    Group group{.marks = kernel.marks};
+    Group group{.marks = kernel.marks, .replay = report};
+    group.replay.clear_trials();
+    group.replay.clear_samples();
     Option option{.origin = Option::Origin::Replay};
     for (const v1::LoopReport &each : report.loops()) {
       const Mark mark = each.loop().mark();
@@ -345,6 +349,7 @@ private:
       loop.set_method(v1::HotLoop::REPLAYED);
       loop.set_reason(matches ? verdict.reason() : "no hint that was tried gains");
       *loop.mutable_notes() = report.notes();
+      *loop.mutable_reasons() = each.verdict().reasons();
       for (int index = 0; index < report.workloads_size(); ++index) {
         const auto real = question.trips.at(index).find(mark);
         loop.add_trip_counts(real == question.trips[index].end()

@@ -9,6 +9,7 @@
 #include "passes/hint/space.h"
 #include "passes/hint/spelling.h"
 #include "proto/hint_codec.h"
+#include "proto/reasons.h"
 #include "proto/verdicts.h"
 #include "support/installation.h"
 #include "support/timing_gate.h"
@@ -17,6 +18,11 @@ namespace looptune {
 namespace {
 
 using Origin = Option::Origin;
+
+void putFirst(v1::Reason reason, v1::HotLoop &loop) {
+  *loop.add_reasons() = std::move(reason);
+  std::ranges::rotate(*loop.mutable_reasons(), loop.mutable_reasons()->end() - 1);
+}
 
 class Tuning {
 public:
@@ -350,8 +356,11 @@ private:
             std::ranges::count(entry.handedOver, builder_.fileInLock(unit)) == 0)
           entry.handedOver.push_back(builder_.fileInLock(unit));
       if (!entry.handedOver.empty() && !report_.hand_over().allowed()) {
-        if (!entry.onlyHandsOver())
+        if (!entry.onlyHandsOver()) {
           loop.set_reason(nameOf(winner) + " beats plain clang, and needs --allow clang");
+          putFirst(makeReason(reason_code::dropped, "a hint beats plain clang, and needs --allow clang"),
+                   loop);
+        }
         continue;
       }
       if (entry.onlyHandsOver()) {
@@ -360,6 +369,7 @@ private:
       }
       loop.set_kind(v1::Verdict::FASTER);
       loop.clear_reason();
+      loop.clear_reasons();
       *loop.mutable_annotation() = annotate(entry.hint);
       loop.mutable_classes()->set_reassoc(entry.reassoc);
       loop.mutable_classes()->set_ivdep(entry.ivdep);
@@ -386,6 +396,11 @@ private:
   }
 
   void noteOutcome(const Group &group) {
+    if (!group.winner && group.withheldGuesses == group.options.size())
+      return;
+    for (const Mark mark : group.marks)
+      if (!group.winner && !group.loss.empty() && candidates_.loops.contains(mark))
+        putFirst(makeReason(reason_code::dropped, group.loss), candidates_.loops[mark]);
     for (const Option &option : group.options)
       for (const auto &[mark, entry] : option.hints) {
         v1::HotLoop &loop = candidates_.loops[mark];

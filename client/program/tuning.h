@@ -35,6 +35,8 @@ std::set<Mark> selectLoops(const Words &places, const Builder &builder,
 /// time goes.
 void reportLoops(Candidates &candidates, const Builder &builder,
                  const std::vector<RecordedWorkload> &workloads, v1::ProgramReport &report);
+/// Gives the report the nests of the hot loops, and gives each loop of `candidates` its place in them.
+void reportNests(Candidates &candidates, const Builder &builder, v1::ProgramReport &report);
 /// The part of the run that a loop takes without the loops inside it, as a mean over the workloads.
 double shareOf(Mark mark, const std::vector<RecordedWorkload> &workloads);
 /// The same, without the program's functions that it calls.

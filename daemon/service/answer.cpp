@@ -13,12 +13,22 @@ void locate(const wire::Function &function, v1::BranchCoverage &coverage) {
       *each.mutable_place() = function.conditions(static_cast<int>(each.id()));
 }
 
+void forgetPlacesOfReasons(v1::LoopReport &report) {
+  if (report.loop().has_model())
+    std::ranges::for_each(*report.mutable_loop()->mutable_model()->mutable_reasons(),
+                          &v1::Reason::clear_place);
+  if (report.has_verdict())
+    std::ranges::for_each(*report.mutable_verdict()->mutable_reasons(), &v1::Reason::clear_place);
+}
+
 /// Names and places always come from the present request, never from the store.
 void locate(const wire::Function &function, v1::FunctionReport &report) {
   report.set_name(function.name());
   report.set_linkage_name(function.linkage_name());
   *report.mutable_place() = function.place();
   for (v1::LoopReport &each : *report.mutable_loops()) {
+    if (report.layout() != function.layout())
+      forgetPlacesOfReasons(each);
     const v1::Loop &present = function.loops(static_cast<int>(each.loop().id()));
     *each.mutable_loop()->mutable_place() = present.place();
     each.mutable_loop()->set_function(present.function());

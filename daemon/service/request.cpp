@@ -103,6 +103,12 @@ void validate(const v1::Kernel &kernel) {
   require(v1::CompileOptions::Level_IsValid(kernel.options().level()), "the optimisation level is unknown");
 }
 
+void validate(const v1::ExplainRequest &request) {
+  validate(request.kernel());
+  require(std::isfinite(request.budget_seconds()) && request.budget_seconds() >= 0,
+          "the budget must be a number that is not negative");
+}
+
 void validate(const v1::TuneRequest &request) {
   validate(request.kernel());
   for (const auto &[name, value] :

@@ -9,6 +9,7 @@ namespace looptune {
 void requireSize(const char *what, std::uint64_t bytes, std::uint64_t limit);
 void validate(const v1::Kernel &kernel);
 void validate(const v1::TuneRequest &request);
+void validate(const v1::ExplainRequest &request);
 void requireKnownArguments(const v1::TuneRequest &request, const wire::Description &description);
 
 /// Marks the constants of the function's calls to which a workload gives another value.

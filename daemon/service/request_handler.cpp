@@ -12,6 +12,7 @@
 #include "support/digest.h"
 #include "support/limits.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -249,6 +250,7 @@ private:
 
     Goals goals(narrowed);
     goals.log = log_;
+    goals.limits = [&](std::uint64_t bytes) { return daemon_.workers_.limits(bytes); };
     goals.mayTakeLonger = request_.budget_seconds() == 0;
     Deadline deadline = shareOfBudget(function);
     search.clear_copies();
@@ -368,10 +370,18 @@ v1::Answer RequestHandler::explain(const v1::ExplainRequest &request,
   const wire::Description description = describe(kernel, machine, worker, cancelled);
   v1::Answer answer = beginAnswer(description, machine);
   CheckedRunner runner(worker, description);
+  constexpr double secondsEach = 60;
+  double spent = 0;
   for (const wire::Function &function : description.functions()) {
     v1::FunctionReport report;
     try {
-      gate_.compile(cancelled, [&] { explainFunction(runner, function, request.with_plans(), report); });
+      gate_.compile(cancelled, [&] {
+        const Stopwatch stopwatch;
+        const absl::Cleanup count = [&] { spent += stopwatch.seconds(); };
+        explainFunction(
+            runner, function, request.with_plans(),
+            Deadline(request.budget_seconds() > 0 ? request.budget_seconds() - spent : secondsEach), report);
+      });
     } catch (const Failure &failure) {
       *report.mutable_error() = failure.error();
     }

@@ -105,7 +105,7 @@ grpc::Status TunerService::Explain(grpc::ServerContext *context, const v1::Expla
     const std::shared_ptr<void> held = hold(request->ByteSizeLong());
     if (jobs_.closed())
       throw Rejection(absl::StatusCode::kUnavailable, "the daemon is stopping");
-    validate(request->kernel());
+    validate(*request);
     *answer = handler_.explain(*request, [&] { return context->IsCancelled(); });
   });
 }

@@ -96,6 +96,13 @@ wire::Host WorkerRunner::probe() {
   return ask(&wire::Request::mutable_probe, {}, "look at the machine").host();
 }
 
+wire::Limits WorkerRunner::measureLimits(std::uint64_t bytes) {
+  start();
+  wire::MeasureLimits request;
+  request.set_bytes(bytes);
+  return ask(&wire::Request::mutable_measure_limits, request, "measure the machine's limits").limits();
+}
+
 wire::Description WorkerRunner::describe() {
   if (pid_ == 0)
     start();

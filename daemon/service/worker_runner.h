@@ -27,6 +27,7 @@ public:
   wire::Description describe();
   /// Has a worker describe the machine. A runner that is probed must be asked nothing else.
   wire::Host probe();
+  wire::Limits measureLimits(std::uint64_t bytes);
   /// Ends the worker, and gives back its memory.
   void dismiss();
 

@@ -1,5 +1,7 @@
 #include "daemon/service/workers.h"
 
+#include "proto/failure.h"
+
 #include <absl/strings/str_cat.h>
 
 #include <sys/stat.h>
@@ -27,6 +29,17 @@ void Workers::look() {
 wire::Host Workers::host() {
   const std::scoped_lock lock(mutex_);
   return host_;
+}
+
+std::optional<wire::Work> Workers::limits(std::uint64_t bytes) try {
+  const std::scoped_lock lock(mutex_);
+  if (!limits_.contains(bytes))
+    limits_.emplace(bytes, WorkerRunner(program_, v1::Kernel::default_instance(), [] { return false; })
+                               .measureLimits(bytes)
+                               .work());
+  return limits_.at(bytes);
+} catch (const Failure &) {
+  return std::nullopt;
 }
 
 v1::Machine Workers::machine() {

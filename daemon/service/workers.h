@@ -2,7 +2,9 @@
 
 #include "daemon/service/worker_runner.h"
 
+#include <map>
 #include <mutex>
+#include <optional>
 
 namespace looptune {
 
@@ -20,6 +22,9 @@ public:
   wire::Host host();
   /// Probes again if the worker's files have changed. Throws Rejection if they are of another release.
   v1::Machine machine();
+  /// What one core can do in a nanosecond, on data of this size. A worker of its own measures each size once,
+  /// so the caller must hold the timing gate. Nothing if that fails, as for want of memory.
+  std::optional<wire::Work> limits(std::uint64_t bytes);
 
 private:
   [[nodiscard]] std::string stampOfFiles() const;
@@ -29,6 +34,7 @@ private:
   std::mutex mutex_;
   wire::Host host_;
   std::string stamp_;
+  std::map<std::uint64_t, wire::Work> limits_;
 };
 
 } // namespace looptune

@@ -28,6 +28,8 @@ struct Goals {
   std::multimap<unsigned, Settings> earlierWinners;
   /// Finds stored reports that have a winner on a loop with this LoopModel.nest_place. May be unset.
   std::function<std::vector<v1::FunctionReport>(const std::string &place)> similarNests;
+  /// What one core can do in a nanosecond, on data of this size. May be unset.
+  std::function<std::optional<wire::Work>(std::uint64_t bytes)> limits;
   DecisionLog log;
   SearchParameters policy;
   /// The request has no budget, so long calls and long checks may take more than the usual time.

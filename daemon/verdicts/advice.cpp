@@ -19,30 +19,28 @@ v1::Advice adviceFrom(const TuningContext &context, const Experiment::Result &re
   if (anyOf(candidate.missing))
     needs.push_back(allowOption(candidate.missing));
 
-  std::string text =
-      absl::StrFormat("%s: %.2fx", absl::StrJoin(needs, " and "), measurement.speedup().estimate());
-
-  v1::Variant hints;
-  *hints.mutable_hints() = variant.hints();
-  if (!hints.hints().empty())
-    absl::StrAppend(&text, " with ", nameOf(hints));
-  if (measurement.classes().reassoc())
-    absl::StrAppendFormat(&text, ", reordering floating point (largest error %.1e)",
-                          measurement.largest_error());
-  else
-    text += ", bit-identical";
+  const std::string action = absl::StrJoin(needs, " and ");
+  std::string proviso =
+      measurement.classes().reassoc()
+          ? absl::StrFormat("reordering floating point (largest error %.1e)", measurement.largest_error())
+          : "bit-identical";
   if (candidate.missing.ivdep()) {
-    absl::StrAppend(&text, " if ", promiseOf(model));
+    absl::StrAppend(&proviso, " if ", promiseOf(model));
     if (!model.restrict_candidates().empty())
-      absl::StrAppend(&text, " (restrict on ", absl::StrJoin(model.restrict_candidates(), " and "),
+      absl::StrAppend(&proviso, " (restrict on ", absl::StrJoin(model.restrict_candidates(), " and "),
                       " can say that too)");
   }
+  v1::Variant hints;
+  *hints.mutable_hints() = variant.hints();
 
   v1::Advice advice;
   *advice.mutable_variant() = variant;
   *advice.mutable_permissions() = candidate.missing;
   *advice.mutable_measurement() = measurement;
-  advice.set_text(text);
+  advice.set_action(action);
+  advice.set_proviso(proviso);
+  advice.set_text(absl::StrFormat("%s: %.2fx%s, %s", action, measurement.speedup().estimate(),
+                                  hints.hints().empty() ? "" : " with " + nameOf(hints), proviso));
   return advice;
 }
 

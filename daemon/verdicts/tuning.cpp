@@ -4,8 +4,10 @@
 #include "daemon/search/moves/guards.h"
 #include "daemon/search/moves/schedules.h"
 #include "daemon/session/long_calls.h"
+#include "daemon/verdicts/reasons.h"
 #include "passes/hint/spelling.h"
 #include "proto/failure.h"
+#include "proto/reasons.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
@@ -17,9 +19,16 @@ constexpr const char *outOfBudget = "the budget ran out first; ask again to go o
 
 void listLoops(const wire::Function &function, const wire::Study *study, v1::FunctionReport &report) {
   report.clear_loops();
+  report.set_layout(function.layout());
+  std::map<unsigned, unsigned> within;
+  for (int outer = 0; study && outer < study->loops_size(); ++outer)
+    for (const unsigned inner : study->loops(outer).children())
+      within.emplace(inner, outer);
   for (const unsigned id : function.selected()) {
     const int index = static_cast<int>(id);
     v1::Loop &loop = *report.add_loops()->mutable_loop() = function.loops(index);
+    if (loop.has_parent() || within.contains(id))
+      loop.set_within(loop.has_parent() ? loop.parent() : within[id]);
     if (!study)
       continue;
     *loop.mutable_by_default() = study->baseline().trial().effects(index);
@@ -86,6 +95,7 @@ std::vector<unsigned> worthSearching(const TuningContext &context, v1::FunctionR
   for (v1::LoopReport *loop : undecided(report)) {
     const unsigned id = loop->loop().id();
     traceModel(context, id, shares[id]);
+    loop->mutable_loop()->set_share(shares[id]);
     if (context.tripCount(id) <= 1)
       conclude(*loop, v1::Verdict::NOT_TUNABLE,
                absl::StrCat(
@@ -101,10 +111,10 @@ std::vector<unsigned> worthSearching(const TuningContext &context, v1::FunctionR
 }
 
 std::optional<TuningContext> openInTime(Runner &runner, const wire::Function &function, const Goals &goals,
-                                        const Deadline &deadline) {
+                                        const Deadline &deadline, bool toRun = true) {
   try {
     if (!deadline.passed())
-      return TuningContext::open(runner, function, goals, deadline);
+      return TuningContext::open(runner, function, goals, deadline, toRun);
   } catch (const Failure &failure) {
     if (failure.code() != v1::Error::TIMED_OUT)
       throw;
@@ -158,6 +168,22 @@ std::optional<std::string> refusalOf(unsigned loop, Trials &trials) {
   return reason;
 }
 
+/// What went wrong with the tuning itself comes first.
+void addReasons(const TuningContext &context, const Decision &decision, Trials &trials,
+                v1::LoopReport &loop) {
+  v1::Verdict &verdict = *loop.mutable_verdict();
+  if (decision.noisy)
+    *verdict.add_reasons() =
+        makeReason(reason_code::noisy, "the machine was too noisy to tell", "tune again when it is quieter");
+  else if (trials.cutShort())
+    *verdict.add_reasons() = makeReason(reason_code::budget, "the budget ran out before the search ended",
+                                        "tune again to go on, or raise --budget");
+  else if (decision.reasonLoop == loop.loop().id() && context.workloads.size() > 1)
+    *verdict.add_reasons() = makeReason(reason_code::tradeOff, decision.reason);
+  for (v1::Reason &reason : reasonsFor(context, loop.loop().id(), trials))
+    *verdict.add_reasons() = std::move(reason);
+}
+
 void recordDecision(const TuningContext &context, const Decision &decision, Trials &trials,
                     v1::FunctionReport &report) {
   const std::string usual =
@@ -179,6 +205,8 @@ void recordDecision(const TuningContext &context, const Decision &decision, Tria
       loop->mutable_for_lock()->set_kind(v1::Verdict::KEEP_DEFAULT);
       loop->mutable_for_lock()->set_reason(decision.lockReason);
     }
+    if (!hasWinner(*loop))
+      addReasons(context, decision, trials, *loop);
     for (const Experiment::Result &result : decision.advice)
       if (result.candidate->trial.loop() == id)
         *loop->mutable_verdict()->add_advice() = adviceFrom(context, result);
@@ -261,6 +289,8 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
     deadline = Deadline(deadline.left() + secondsOfGrace(context, nominees));
   const Decision decision = decide(context, trials, nominees);
   recordDecision(context, decision, trials, report);
+  for (v1::Rate &rate : ratesOf(context))
+    *report.add_rates() = std::move(rate);
   report.set_noisy(decision.noisy);
   const bool complete = !trials.cutShort() && !decision.noisy;
   report.set_settled(complete && !decision.shortened);
@@ -268,21 +298,25 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
     report.set_limited_to_seconds(budget);
 }
 
-void explainFunction(Runner &runner, const wire::Function &function, bool withPlans,
+void explainFunction(Runner &runner, const wire::Function &function, bool withPlans, const Deadline &deadline,
                      v1::FunctionReport &report) {
-  constexpr double patience = 60;
   const Goals goals((v1::TuneRequest()));
-  const Deadline deadline(patience);
-  const TuningContext context = TuningContext::open(runner, function, goals, deadline, false);
+  const std::optional<TuningContext> opened = openInTime(runner, function, goals, deadline, false);
+  if (!opened)
+    throw Failure(v1::Error::TIMED_OUT, "the budget ran out before its loops were described; raise --budget");
+  const TuningContext &context = *opened;
   listLoops(function, &context.study, report);
+  const std::multimap<unsigned, std::string> suggestions = suggestionsFor(context);
   for (v1::LoopReport &loop : *report.mutable_loops())
-    for (const std::string &suggestion : suggestionsFor(context, loop.loop().id()))
-      loop.mutable_loop()->mutable_model()->add_suggestions(suggestion);
+    for (auto [next, end] = suggestions.equal_range(loop.loop().id()); next != end; ++next)
+      loop.mutable_loop()->mutable_model()->add_suggestions(next->second);
   const std::vector<unsigned> roots =
       nestRoots(context, {function.selected().begin(), function.selected().end()});
   for (v1::LoopReport &loop : *report.mutable_loops())
     if (withPlans && std::ranges::count(roots, loop.loop().id()) > 0)
       addPlans(context, *loop.mutable_loop());
+  if (deadline.passed())
+    report.add_notes("the budget ran out, so what would help may be missing; raise --budget");
 }
 
 } // namespace looptune

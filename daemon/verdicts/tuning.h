@@ -18,7 +18,7 @@ void tuneFunction(Runner &runner, const wire::Function &function, const Goals &g
                   const PhaseListener &onPhase, v1::FunctionReport &report);
 
 /// Reports the selected loops with their models, without running anything.
-void explainFunction(Runner &runner, const wire::Function &function, bool withPlans,
+void explainFunction(Runner &runner, const wire::Function &function, bool withPlans, const Deadline &deadline,
                      v1::FunctionReport &report);
 
 /// Adds the assembly of the loops, as they are and with the report's winners.
@@ -27,8 +27,9 @@ void addAssembly(Runner &runner, const wire::Function &function, v1::FunctionRep
 /// Turns a measured gain into advice, with one line of text that says what the user must do.
 v1::Advice adviceFrom(const TuningContext &context, const Experiment::Result &result);
 
-/// Says what would let LLVM vectorise a loop that it leaves scalar. Each suggestion is compiled, but not run.
-std::vector<std::string> suggestionsFor(const TuningContext &context, unsigned loop);
+/// Says, by loop, what would let LLVM vectorise those that it leaves scalar. Each suggestion is compiled, but
+/// not run.
+std::multimap<unsigned, std::string> suggestionsFor(const TuningContext &context);
 
 /// Checks hints that are in use on the goals' workloads, which may show a dependence or an error that the
 /// data they were tuned on did not. Adds the objections to `report`.

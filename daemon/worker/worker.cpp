@@ -3,6 +3,7 @@
 #include "daemon/worker/bench.h"
 #include "daemon/worker/compile/compile_pool.h"
 #include "daemon/worker/compile/target.h"
+#include "daemon/worker/timing/machine_limits.h"
 #include "proto/failure.h"
 
 #include <limits>
@@ -139,6 +140,8 @@ wire::Reply Worker::handle(const wire::Request &request) {
     function_.reset();
     submission_ = Submission::parse(request.describe());
     *reply.mutable_description() = describe(*submission_);
+  } else if (request.has_measure_limits()) {
+    *reply.mutable_limits() = measureLimits(request.measure_limits().bytes());
   } else if (request.has_open() && submission_) {
     function_.reset();
     auto function = std::make_unique<OpenFunction>(*submission_);

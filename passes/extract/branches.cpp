@@ -22,17 +22,6 @@ Value *conditionOf(const Instruction &instruction) {
   return isa<SelectInst, SwitchInst>(instruction) ? instruction.getOperand(0) : nullptr;
 }
 
-SourcePlace placeOf(const Instruction &instruction) {
-  const DILocation *location = instruction.getDebugLoc();
-  if (!location)
-    return {};
-  // In a marked build the line holds a mark, and the column of a condition holds its line.
-  const bool marked = location->getLine() >= markLines;
-  const unsigned line = marked ? location->getColumn() : location->getLine();
-  return line > 0 ? SourcePlace{pathOf(*location->getScope()), line, marked ? 0 : location->getColumn()}
-                  : SourcePlace();
-}
-
 void addConstants(const Value &value, int depth, Branch &branch) {
   if (const auto *integer = dyn_cast<ConstantInt>(&value)) {
     if (const auto number = integer->getValue().trySExtValue(); number && integer->getBitWidth() > 1)
@@ -85,6 +74,19 @@ void probeNullTest(Instruction &instruction) {
 bool isChoice(const Instruction &instruction) {
   const Value *condition = conditionOf(instruction);
   return condition && !isa<Constant>(condition) && !condition->getType()->isVectorTy();
+}
+
+SourcePlace placeOf(const Instruction &instruction) {
+  const DILocation *location = instruction.getDebugLoc();
+  return location ? placeOf(*location) : SourcePlace();
+}
+
+SourcePlace placeOf(const DILocation &location) {
+  // In a marked build the line holds a mark, and the column holds the line.
+  const bool marked = location.getLine() >= markLines;
+  const unsigned line = marked ? location.getColumn() : location.getLine();
+  return line > 0 ? SourcePlace{pathOf(*location.getScope()), line, marked ? 0 : location.getColumn()}
+                  : SourcePlace();
 }
 
 SourcePlace placeOfChoice(const Instruction &choice) {

@@ -3,6 +3,8 @@
 
 #include "passes/ir/catalog.h"
 
+#include <llvm/IR/DebugLoc.h>
+
 #include <set>
 
 namespace looptune {
@@ -13,6 +15,9 @@ struct SourcePlace {
   unsigned line = 0;
   unsigned column = 0;
 };
+
+SourcePlace placeOf(const llvm::DILocation &location);
+SourcePlace placeOf(const llvm::Instruction &instruction);
 
 /// One outcome of a conditional branch, a select or a switch.
 struct Branch {

@@ -5,6 +5,7 @@
 #include "passes/extract/lending.h"
 #include "passes/formats/recording.h"
 #include "passes/ir/catalog.h"
+#include "passes/source/source_names.h"
 #include "passes/transform/outline.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -154,7 +155,12 @@ LiftedNest LiftedNest::of(Loop &nest, std::uint64_t site, FunctionAnalysisManage
   if (const DISubprogram *source = owner.getSubprogram())
     body->setSubprogram(cast<DISubprogram>(MapMetadata(source, copies)));
   for (const auto &[parameter, argument] : zip(boundary.parameters, body->args()))
-    argument.setName(names.lookup(parameter));
+    keepSourceName(argument, names.lookup(parameter));
+  for (const BasicBlock *block : nest.blocks())
+    for (const Instruction &original : *block)
+      if (Value *copy = copies.lookup(&original);
+          isa_and_nonnull<LoadInst, PHINode>(copy) && !names.lookup(&original).empty())
+        keepSourceName(*copy, names.lookup(&original));
   for (Function &function : *module)
     if (!function.isDeclaration())
       simplifyCalls(function);

@@ -38,8 +38,9 @@ struct LiftedNest {
 };
 
 /// Why an instruction of a lifted nest cannot be traced, undone and replayed, or empty if it can. The text
-/// completes a sentence that starts with "it".
-std::string obstacleIn(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo &library);
+/// completes a sentence that starts with "it", and ends with any remedy. The nest was lifted from `program`.
+std::string obstacleIn(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo &library,
+                       const llvm::Module &program);
 /// Whether the instruction calls memcmp or bcmp, which read as many bytes as their last argument says.
 bool comparesMemory(const llvm::Instruction &instruction, const llvm::TargetLibraryInfo &library);
 

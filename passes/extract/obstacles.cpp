@@ -1,10 +1,12 @@
 #include "passes/extract/lending.h"
 #include "passes/extract/lift.h"
 #include "passes/source/source_names.h"
+#include "passes/summary/reasons.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 
 using namespace llvm;
 
@@ -35,9 +37,10 @@ bool comparesMemory(const Instruction &instruction, const TargetLibraryInfo &lib
   return call && library.getLibFunc(*call, known) && (known == LibFunc_memcmp || known == LibFunc_bcmp);
 }
 
-std::string obstacleIn(const Instruction &instruction, const TargetLibraryInfo &library) {
+std::string obstacleIn(const Instruction &instruction, const TargetLibraryInfo &library,
+                       const Module &program) {
   if (instruction.isVolatile() || instruction.isAtomic())
-    return "has a volatile or atomic access";
+    return std::string("has a volatile or atomic access; ") + cause::volatileAccess.remedy;
   if (const Value *address = getLoadStorePointerOperand(&instruction))
     return address->getType()->getPointerAddressSpace() == 0 ? "" : "reaches into another address space";
   const auto *call = dyn_cast<CallBase>(&instruction);
@@ -48,13 +51,19 @@ std::string obstacleIn(const Instruction &instruction, const TargetLibraryInfo &
     return assembly->getAsmString().empty() && call->doesNotAccessMemory() ? "" : "has inline assembly";
   const Function *callee = call->getCalledFunction();
   if (!callee)
-    return "calls through a pointer";
+    return "calls through a pointer; choose the function before the loop, and call it by its name";
   if (const auto *intrinsic = dyn_cast<IntrinsicInst>(call))
     return isHarmless(*intrinsic) ? "" : "uses " + callee->getName().str();
   if (!callee->isDeclaration() || isMathematical(*call, library) || comparesMemory(instruction, library))
     return "";
-  return "calls " + plainName(callee->getName().split(standInMark).first) +
-         ", which a replay cannot take along";
+  const StringRef symbol = callee->getName().split(standInMark).first;
+  if (const Function *original = program.getFunction(symbol);
+      original && !original->isDeclaration() && original->isInterposable()) {
+    const Refusal refusal = whyCalled(*original, library);
+    return StringRef(refusal.text()).split(' ').second.str() + "; " + remedyOf(refusal);
+  }
+  return "calls " + plainName(symbol) +
+         ", which a replay cannot take along; move the rest of its work into a loop without the call";
 }
 
 } // namespace looptune

@@ -48,14 +48,15 @@ ValueNames namesIn(Module &module, const RecordingPlan &plan) {
     if (hot)
       for (Instruction &instruction : instructions(function))
         for (Value *operand : instruction.operand_values())
-          if (isa<Instruction, Argument>(operand) && operand->getType()->isIntOrPtrTy())
+          if (isa<Instruction, Argument>(operand))
             names[operand] = source.find(*operand);
   }
   return names;
 }
 
 /// Makes a lifted module report each access, and stop at each obstacle, which it adds to `listed`.
-void trace(LiftedNest &lifted, const TargetLibraryInfo &library, RecordingSite &listed) {
+void trace(LiftedNest &lifted, const Module &program, const TargetLibraryInfo &library,
+           RecordingSite &listed) {
   StripDebugInfo(*lifted.module);
   IRBuilder<> ir(lifted.module->getContext());
   const LoopInfo loops{DominatorTree(*lifted.body)};
@@ -80,7 +81,7 @@ void trace(LiftedNest &lifted, const TargetLibraryInfo &library, RecordingSite &
           continue;
         ir.SetInsertPoint(&instruction);
         instruction.dropUnknownNonDebugMetadata();
-        if (std::string obstacle = obstacleIn(instruction, library); !obstacle.empty()) {
+        if (std::string obstacle = obstacleIn(instruction, library, program); !obstacle.empty()) {
           callHook(ir, recording::symbols::stop,
                    {ir.getInt32(listed.obstacles.size()), call && call->isIndirectCall()
                                                               ? call->getCalledOperand()
@@ -246,7 +247,7 @@ private:
           listing_.unlifted[mark] = refusal;
         continue;
       }
-      trace(site.lifted, analyses_.getResult<TargetLibraryAnalysis>(function), listed);
+      trace(site.lifted, program_, analyses_.getResult<TargetLibraryAnalysis>(function), listed);
       listing_.sites.push_back(std::move(listed));
       indices.back() = sites_.size();
       sites_.push_back(std::move(site));

@@ -95,7 +95,8 @@ struct Chooser {
       sites.push_back({loop, parent, outermost});
       parent = sites.size() - 1;
     } else if (isHot(loop)) {
-      unlifted[keyOf(*loop).value_or(0)] = "it holds other hot loops, which are replayed one by one";
+      unlifted[keyOf(*loop).value_or(0)] =
+          "it holds other hot loops, which are replayed one by one, so the code between them is not tuned";
     }
     for (Loop *child : *loop)
       choose(child, parent);

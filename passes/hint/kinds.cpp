@@ -20,6 +20,7 @@ constexpr std::array kinds{
              .placement = Placement::BeforeVectorizer,
              .clause = "distribute",
              .words = {"enable", "disable"},
+             .effect = "split into several loops",
              // Splitting the stores may leave a part that LLVM can vectorise.
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
@@ -43,6 +44,7 @@ constexpr std::array kinds{
              .safety = Safety::Ivdep,
              .clause = "vectorize",
              .words = {"assume_safety"},
+             .effect = "$1 taken to be independent",
              .directives = {"ivdep"},
              .opening = openIvdep,
              .whole = wholeIvdep},
@@ -51,11 +53,13 @@ constexpr std::array kinds{
              .safety = Safety::Reassoc,
              .clause = "vectorize",
              .words = {"enable", "disable"},
+             .effect = "$1 in vectors",
              .directives = {"vector always", "novector"}},
     HintKind{.member = &Settings::width,
              .key = "llvm.loop.vectorize.width",
              .safety = Safety::Reassoc,
              .clause = "vectorize_width",
+             .effect = "$0 $1 at a time",
              .most = widestWidth,
              .powersOfTwo = true,
              .multiplies = HintKind::Multiplies::Lanes,
@@ -66,6 +70,7 @@ constexpr std::array kinds{
     HintKind{.member = &Settings::interleave,
              .key = "llvm.loop.interleave.count",
              .clause = "interleave_count",
+             .effect = "$0 steps interleaved",
              .most = mostInterleave,
              .powersOfTwo = true,
              .opening = openInterleaveCounts},
@@ -74,6 +79,7 @@ constexpr std::array kinds{
              .placement = Placement::WithVectorizer,
              .clause = "vectorize_predicate",
              .words = {"enable", "disable"},
+             .effect = "the last vector masked",
              .leaksIntoJam = true,
              .needs =
                  [](const LoopFacts &loop) {
@@ -104,11 +110,13 @@ constexpr std::array kinds{
              .key = "llvm.loop.unroll.",
              .clause = "unroll",
              .words = {"enable", "disable", "full"},
+             .effect = "unrolled",
              .directives = {"", "nounroll", "unroll"},
              .opening = openFullUnroll},
     HintKind{.member = &Settings::unrollCount,
              .key = "llvm.loop.unroll.count",
              .clause = "unroll_count",
+             .effect = "unrolled $0 times",
              .most = largestCount,
              .directives = {"unroll N"},
              .leaksIntoJam = true,
@@ -118,6 +126,7 @@ constexpr std::array kinds{
     HintKind{.member = &Settings::jam,
              .key = "llvm.loop.unroll_and_jam.count",
              .clause = "unroll_and_jam",
+             .effect = "$0 $1 together",
              .most = largestCount,
              .directives = {"unroll_and_jam N"},
              .around = aroundJam},
@@ -126,11 +135,13 @@ constexpr std::array kinds{
              .placement = Placement::Nest,
              .clause = "outer_schedule",
              .words = {"polly"},
+             .effect = "its loops reordered by Polly",
              .joinsSiblings = true},
     HintKind{.member = &Settings::fuse,
              .key = "looptune.nest.fuse",
              .placement = Placement::Nest,
              .clause = "outer_fuse",
+             .effect = "$0 loops fused into one",
              .least = 2,
              .most = mostSiblings,
              .multiplies = HintKind::Multiplies::Nothing,
@@ -146,6 +157,7 @@ constexpr std::array kinds{
              .placement = Placement::Nest,
              .clause = "outer_interchange",
              .words = {"enable"},
+             .effect = "the $1 moved inside the next loop",
              .cutsInnerLoops = true,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
@@ -156,6 +168,7 @@ constexpr std::array kinds{
              .key = "looptune.nest.tile",
              .placement = Placement::Nest,
              .clause = "outer_tile",
+             .effect = "in tiles of $0 $1",
              .least = 2,
              .most = largestTile,
              .multiplies = HintKind::Multiplies::Nothing,
@@ -165,6 +178,7 @@ constexpr std::array kinds{
              .placement = Placement::Nest,
              .clause = "outer_interior",
              .words = {"enable"},
+             .effect = "the $1 at the edges run apart",
              .cutsInnerLoops = true,
              .lockVersion = 4,
              .opening =
@@ -177,6 +191,7 @@ constexpr std::array kinds{
              .placement = Placement::Nest,
              .clause = "outer_choose_loads",
              .words = {"enable"},
+             .effect = "both candidates loaded in place of a gather",
              .lockVersion = 4,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
@@ -188,6 +203,7 @@ constexpr std::array kinds{
              .placement = Placement::Nest,
              .clause = "outer_reorder",
              .words = {"enable"},
+             .effect = "its statements reordered",
              .lockVersion = 4,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
@@ -198,6 +214,7 @@ constexpr std::array kinds{
              .key = "looptune.nest.skew",
              .placement = Placement::Nest,
              .clause = "outer_skew",
+             .effect = "$0 $1 together, each a little behind the last",
              .least = 2,
              .most = mostOuterJam,
              .cutsInnerLoops = true,
@@ -206,6 +223,7 @@ constexpr std::array kinds{
              .key = "looptune.nest.time_tile",
              .placement = Placement::Nest,
              .clause = "outer_time_tile",
+             .effect = "$0 time steps in one pass over the data",
              .least = 2,
              .most = mostTimeSteps,
              .powersOfTwo = true,
@@ -216,6 +234,7 @@ constexpr std::array kinds{
              .key = "looptune.nest.prefetch",
              .placement = Placement::Nest,
              .clause = "outer_prefetch",
+             .effect = "its data fetched ahead",
              .least = 2,
              .most = furthestPrefetch,
              .powersOfTwo = true,
@@ -226,11 +245,13 @@ constexpr std::array kinds{
              .placement = Placement::Nest,
              .clause = "outer_pack",
              .words = {"enable"},
+             .effect = "the lanes that pass its test packed together",
              .lockVersion = 4},
     HintKind{.member = &Settings::outerWidth,
              .key = "looptune.nest.vectorize",
              .placement = Placement::Nest,
              .clause = "outer_vectorize",
+             .effect = "$0 $1 at a time",
              .least = 2,
              .most = widestWidth,
              .powersOfTwo = true,
@@ -239,17 +260,20 @@ constexpr std::array kinds{
              .key = "looptune.nest.jam",
              .placement = Placement::Nest,
              .clause = "outer_jam",
+             .effect = "$0 $1 together",
              .least = 2,
              .most = mostOuterJam},
     HintKind{.member = &Settings::split,
              .key = "looptune.nest.split",
              .placement = Placement::Nest,
              .clause = "outer_split",
-             .words = {"enable"}},
+             .words = {"enable"},
+             .effect = "the triangle's common part run first"},
     HintKind{.member = &Settings::searchWidth,
              .key = "looptune.nest.search",
              .placement = Placement::Nest,
              .clause = "search_vectorize",
+             .effect = "$0 $1 searched at a time",
              .least = 2,
              .most = widestSearch,
              .powersOfTwo = true,
@@ -269,6 +293,7 @@ constexpr std::array kinds{
              .placement = Placement::Guard,
              .clause = "guard",
              .words = {"errno"},
+             .effect = "square roots without a call",
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
                    if (loop.callsSqrt)
@@ -279,6 +304,7 @@ constexpr std::array kinds{
              .placement = Placement::Guard,
              .clause = "guard",
              .words = {"libm"},
+             .effect = "libm's functions in vectors",
              .lockVersion = 4,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
@@ -290,6 +316,7 @@ constexpr std::array kinds{
              .placement = Placement::Guard,
              .clause = "guard",
              .words = {"extremes"},
+             .effect = "its maximum or minimum found in any order",
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
                    if (loop.hasExtremes)
@@ -300,6 +327,7 @@ constexpr std::array kinds{
              .placement = Placement::Guard,
              .clause = "guard",
              .words = {"checks"},
+             .effect = "without its checks of indices",
              .lockVersion = 4,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
@@ -311,6 +339,7 @@ constexpr std::array kinds{
              .placement = Placement::Guard,
              .clause = "guard",
              .words = {"inline"},
+             .effect = "its calls inlined",
              .lockVersion = 4,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {
@@ -321,6 +350,7 @@ constexpr std::array kinds{
              .key = "looptune.guard.callee",
              .placement = Placement::Guard,
              .clause = "guard_callee",
+             .effect = "its call through a pointer inlined",
              .lockVersion = 3,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {

@@ -43,6 +43,9 @@ struct HintKind {
   /// The clause of `#pragma clang loop`, and the words that it takes for the values from 1 on.
   std::string_view clause;
   std::array<std::string_view, 3> words;
+  /// What its transformation does, in a report's words. `$0` is its count, and `$1` names the loop's
+  /// iterations, as in "values of `j`". Empty for a guard whose condition says it all.
+  std::string_view effect;
   /// The range of a count, which has no words.
   unsigned least = 1;
   unsigned most = 0;

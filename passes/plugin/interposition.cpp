@@ -1,21 +1,18 @@
 #include "passes/plugin/interposition.h"
 
+#include "passes/calls/replaceable.h"
+
 #include <llvm/IR/Module.h>
 
 using namespace llvm;
 
 namespace looptune {
-namespace {
-
-constexpr const char *weakenedAttribute = "looptune-weakened";
-
-} // namespace
 
 void weakenReplaceableFunctions(Module &module) {
   if (!module.getSemanticInterposition())
     return;
   for (Function &function : module)
-    if (!function.isDeclaration() && function.hasExternalLinkage() && function.isInterposable()) {
+    if (isReplaceableAtLoad(function)) {
       function.setLinkage(GlobalValue::WeakAnyLinkage);
       function.addFnAttr(weakenedAttribute);
     }

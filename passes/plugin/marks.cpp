@@ -8,6 +8,7 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/xxhash.h>
@@ -24,12 +25,10 @@ Mark markOf(const LoopIdentity &identity, bool internal, const std::string &targ
   return firstMark + (hash % (markLines - firstMark));
 }
 
-/// A report names the conditions that no recorded call took both ways, so their lines are kept, as columns.
-unsigned lineOfCondition(const Instruction &instruction, const DISubprogram &function) {
+/// A report names the lines of conditions and of what holds a loop back, so lines are kept, as columns.
+unsigned lineOf(const Instruction &instruction, const DISubprogram &function) {
   const DILocation *location = instruction.getDebugLoc();
-  const bool isCondition = isa<CmpInst, SelectInst>(instruction) ||
-                           (isa<BranchInst, SwitchInst>(instruction) && instruction.getNumSuccessors() > 1);
-  return isCondition && location && location->getFile() == function.getFile() ? location->getLine() : 0;
+  return location && location->getFile() == function.getFile() ? location->getLine() : 0;
 }
 
 } // namespace
@@ -67,9 +66,15 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
     // All get one scope, so that instructions which LLVM merges keep their line.
     DISubprogram *scope = block->getParent()->getSubprogram();
     for (Instruction &instruction : *block)
-      instruction.setDebugLoc(DILocation::get(module.getContext(), markLines + mark,
-                                              lineOfCondition(instruction, *scope), scope));
+      instruction.setDebugLoc(
+          DILocation::get(module.getContext(), markLines + mark, lineOf(instruction, *scope), scope));
   }
+  // LLVM forgets the variables of a scope that has no instruction, and a report needs their names.
+  for (Function &function : make_filter_range(module, hasLines))
+    for (Instruction &instruction : instructions(function))
+      for (DbgRecord &record : instruction.getDbgRecordRange())
+        if (!record.getDebugLoc().getInlinedAt())
+          record.setDebugLoc(DILocation::get(module.getContext(), 0, 0, function.getSubprogram()));
   return listed;
 }
 

@@ -48,6 +48,23 @@ void noteInstruction(LoopModel &model, Instruction &instruction, const Loop &loo
     model.memory.ivdepRefusal = "the loop calls " + model.calls.back() + ", whose accesses cannot be seen";
 }
 
+/// The named integer induction that the test at the loop's end reads, or else the first.
+std::string counterOf(const Loop &loop, const std::vector<Recurrence> &recurrences, SourceNames &names) {
+  BasicBlock *latch = loop.getLoopLatch();
+  ICmpInst *test = loop.getLatchCmpInst();
+  std::string counter;
+  for (const Recurrence &each : recurrences) {
+    const std::string name = names.find(*each.phi);
+    if (each.kind != Carried::Kind::Induction || !each.phi->getType()->isIntegerTy() || name.empty())
+      continue;
+    if (counter.empty() ||
+        (test && (is_contained(test->operand_values(), each.phi) ||
+                  is_contained(test->operand_values(), each.phi->getIncomingValueForBlock(latch)))))
+      counter = name;
+  }
+  return counter;
+}
+
 /// Writes what moves with an outer loop in terms of that loop's counter, if the source has a name for it.
 struct InCounters : SCEVRewriteVisitor<InCounters> {
   InCounters(ScalarEvolution &evolution, SourceNames &names) : SCEVRewriteVisitor(evolution), names(names) {}
@@ -83,7 +100,7 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
            resultOf<TargetIRAnalysis>(analyses, loop)) {
   ScalarEvolution &evolution = resultOf<ScalarEvolutionAnalysis>(analyses, loop);
   const auto inWords = [&](const SCEV *taken) {
-    return names.of(*InCounters(evolution, names).visit(taken), 1);
+    return names.countOf(*InCounters(evolution, names).visit(taken));
   };
   constantTripCount = evolution.getSmallConstantTripCount(&loop);
   if (const SCEV *taken = evolution.getBackedgeTakenCount(&loop); !isa<SCEVCouldNotCompute>(taken))
@@ -94,14 +111,18 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
     tripCount = "at most " + inWords(taken);
 
   const SCEV *most = evolution.getSymbolicMaxBackedgeTakenCount(&loop);
+  constexpr std::size_t longestCount = 32;
   countIsNamed =
-      !tripCount.empty() && !isa<SCEVCouldNotCompute>(most) && !SCEVExprContains(most, [&](const SCEV *part) {
+      !tripCount.empty() && tripCount.size() <= longestCount && !isa<SCEVCouldNotCompute>(most) &&
+      !SCEVExprContains(most, [&](const SCEV *part) {
         return isa<SCEVAddRecExpr>(part) ||
                (isa<SCEVUnknown>(part) && names.find(*cast<SCEVUnknown>(part)->getValue()).empty());
       });
   countVaries =
       loop.getParentLoop() && evolution.hasLoopInvariantBackedgeTakenCount(&loop) &&
       evolution.hasComputableLoopEvolution(evolution.getBackedgeTakenCount(&loop), loop.getParentLoop());
+
+  counter = counterOf(loop, recurrences, names);
 
   SmallVector<BasicBlock *> exiting;
   loop.getExitingBlocks(exiting);

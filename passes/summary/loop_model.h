@@ -40,6 +40,8 @@ class SourceNames;
 struct Slice {
   enum class Pattern : std::uint8_t { Invariant, Strided, Indexed };
 
+  static constexpr const char *nameless = "memory";
+
   std::string name;
   bool stored = false;
   bool loaded = false;
@@ -48,15 +50,21 @@ struct Slice {
   unsigned elementBytes = 0;
   bool conditional = false;
   bool consecutive = false;
+  /// Its first store, or else its first load.
+  llvm::Instruction *access = nullptr;
 };
 
 struct Dependence {
   std::string stored;
   std::string other;
   std::optional<std::uint64_t> distance;
+  /// `other` is constant, so the two cannot meet, though LLVM's vectoriser does not see that.
+  bool withConstant = false;
 
   bool operator==(const Dependence &) const = default;
 };
+
+bool isConstantData(const llvm::Value &address);
 
 struct MemoryModel {
   MemoryModel(llvm::Loop &loop, llvm::ScalarEvolution &evolution, llvm::AAResults &aliases,
@@ -75,6 +83,7 @@ struct Recurrence {
   bool floatingPoint = false;
   bool masked = false;
   bool interleaved = false;
+  llvm::PHINode *phi = nullptr;
 };
 
 std::vector<Recurrence> findRecurrences(llvm::Loop &loop, llvm::ScalarEvolution &evolution,
@@ -100,9 +109,11 @@ struct LoopModel {
   LoopModel(llvm::Loop &loop, const Hint &written, llvm::FunctionAnalysisManager &analyses,
             SourceNames &names);
 
+  /// The variable that counts its iterations, if that has a name.
+  std::string counter;
   std::string tripCount;
   std::uint64_t constantTripCount = 0;
-  /// `tripCount` is in the source's names alone.
+  /// `tripCount` is short, and in the source's names alone.
   bool countIsNamed = false;
   /// The count moves with the index of the loop around it.
   bool countVaries = false;

@@ -6,6 +6,7 @@
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DataLayout.h>
 #include <llvm/IR/Dominators.h>
 
@@ -27,7 +28,8 @@ SlicedAccess describe(Instruction &instruction, const Loop &loop, ScalarEvolutio
   access.base = evolution.getPointerBase(access.address);
   const auto *object = dyn_cast<SCEVUnknown>(access.base);
   Slice &slice = access.slice;
-  slice.name = names.of(object ? *object->getValue() : *addressOf(instruction), "memory");
+  slice.name = names.of(object ? *object->getValue() : *addressOf(instruction), Slice::nameless);
+  slice.access = &instruction;
   slice.stored = isa<StoreInst>(instruction);
   slice.loaded = !slice.stored;
   slice.elementBytes = std::max<unsigned>(
@@ -75,6 +77,8 @@ void addSlice(std::vector<Slice> &slices, const Slice &added) {
     slices.push_back(added);
     return;
   }
+  if (added.stored && !same->stored)
+    same->access = added.access;
   same->stored |= added.stored;
   same->loaded |= added.loaded;
   same->conditional |= added.conditional;
@@ -117,6 +121,11 @@ std::string promiseOf(const std::vector<Dependence> &unproven) {
 
 } // namespace
 
+bool isConstantData(const Value &address) {
+  const auto *global = dyn_cast<GlobalVariable>(getUnderlyingObject(&address));
+  return global && global->isConstant();
+}
+
 MemoryModel::MemoryModel(Loop &loop, ScalarEvolution &evolution, AAResults &aliases,
                          const DominatorTree &dominators, SourceNames &names) {
   std::vector<SlicedAccess> accesses;
@@ -143,7 +152,8 @@ MemoryModel::MemoryModel(Loop &loop, ScalarEvolution &evolution, AAResults &alia
         meeting.possible = mayOverlap(store, other, aliases, true);
       else if (loop.isInnermost())
         meeting = meet(store, other, loop, evolution);
-      const Dependence found{store.slice.name, other.slice.name, meeting.distance};
+      const Dependence found{store.slice.name, other.slice.name, meeting.distance,
+                             isConstantData(*addressOf(*other.instruction))};
       if (meeting.possible && !is_contained(dependences, found))
         dependences.push_back(found);
       if (!found.distance && !is_contained(promised, found) &&

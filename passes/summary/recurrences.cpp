@@ -81,7 +81,7 @@ std::vector<Recurrence> findRecurrences(Loop &loop, ScalarEvolution &evolution, 
   for (const Carried &carried : carriedBy(loop, evolution)) {
     PHINode &phi = *carried.phi;
     const Instructions cycle = cycleOf(phi, loop);
-    Recurrence each{.kind = carried.kind, .floatingPoint = phi.getType()->isFPOrFPVectorTy()};
+    Recurrence each{.kind = carried.kind, .floatingPoint = phi.getType()->isFPOrFPVectorTy(), .phi = &phi};
     if (carried.step)
       each.operation = names.of(*carried.step) + (phi.getType()->isPointerTy() ? " bytes" : "");
     else if (carried.kind == Kind::Reduction)

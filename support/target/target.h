@@ -118,6 +118,9 @@ inline void flushCacheLine(const void *address);
 inline void awaitFlushes();
 /// About two microseconds of code whose speed depends on the width of the core alone.
 inline void runNoOps();
+/// Calls `kernel.operator()<bytes>()`, compiled for the widest vectors that the CPU has.
+template <typename Kernel>
+void withWidestVectors(const Kernel &kernel);
 /// Of the system call that was trapped, from the context that a handler of SIGSYS gets.
 inline long trappedThirdArgument(const void *context);
 

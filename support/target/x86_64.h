@@ -97,6 +97,24 @@ inline void runNoOps() {
     asm volatile(".rept 256\nnop\n.endr");
 }
 
+template <typename Kernel>
+[[gnu::target("avx512f"), gnu::flatten]] void withAvx512(const Kernel &kernel) {
+  kernel.template operator()<64>();
+}
+template <typename Kernel>
+[[gnu::target("avx2,fma"), gnu::flatten]] void withAvx2(const Kernel &kernel) {
+  kernel.template operator()<32>();
+}
+template <typename Kernel>
+void withWidestVectors(const Kernel &kernel) {
+  if (__builtin_cpu_supports("avx512f"))
+    withAvx512(kernel);
+  else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    withAvx2(kernel);
+  else
+    kernel.template operator()<16>();
+}
+
 inline long trappedThirdArgument(const void *context) {
   return static_cast<const ucontext_t *>(context)->uc_mcontext.gregs[REG_RDX];
 }

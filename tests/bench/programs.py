@@ -76,7 +76,7 @@ class Project:
         plain = self.executable("plain")
         start = time.monotonic()
         report = self.cmake("--build", self.build, "--target", f"{self.target}-tune")
-        print(report[report.index("coverage:") :], f"tuned in {time.monotonic() - start:.0f} s", sep="", flush=True)
+        print(report[report.index("whole program:") :], f"tuned in {time.monotonic() - start:.0f} s", sep="", flush=True)
         return plain, self.executable("hinted")
 
 

@@ -29,7 +29,7 @@ class Builds(Case):
         plain, output = code(), self.program(executable, *arguments).stdout
         report = tune()
         self.assertEqual(code(), plain)
-        self.assertRegex(report, r"(?s)coverage: .*faster: .*whole program: \d.*outputs: identical")
+        self.assertRegex(report, r"(?s)whole program: \d.*results: bit-identical\n.*\n +\d+% +[\d.]+x  .*outputs: identical")
         self.assertNotIn("note:", build())
         self.assertNotEqual(code(), plain)
         self.assertEqual(self.program(executable, *arguments).stdout, output)
@@ -66,7 +66,7 @@ class Builds(Case):
         self.check_example(self.cmake_build, tune, "build/search")
         self.assertNotIn("Building", self.cmake_build())
         (before,) = (entry for entry in self.entries() if "dotIia" in entry["function"])
-        self.assertIn("as in the lock", tune())
+        self.assertRegex(tune(), r"(?s)next: keep looptune.lock as it is.* 0 added, [1-9] kept, 0 removed")
         self.assertIn(before, self.entries())
 
         self.program("git", "init", "-q")
@@ -119,19 +119,22 @@ add_test(NAME queries COMMAND search 400)
 looptune_target(search COMMAND ctest --test-dir ${CMAKE_BINARY_DIR} COMMAND bench BUDGET 20s)""", lists))
         self.configure("Ninja")
         report = self.cmake_build("--target", "search-tune")
-        self.assertRegex(report, r"dot<int, signed char>, 768/768 iterations\n *faster")
+        self.assertRegex(report, r"\d+% +[\d.]+x  .*\n +\d+ .* at a time \(.* in .*dot<int, signed char>\)")
         self.assertEqual(report.count("\nworkload: "), 2)
+        self.assertEqual([each["trip_counts"] for each in json.loads((self.folder / "looptune.lock").read_text())["loops"] if "dot" in each["function"]], [[768, 768]])
 
     def test_images(self):
         self.start_from(INPUTS / "images")
+        self.write("CMakeLists.txt", (self.folder / "CMakeLists.txt").read_text().replace("out.jpg)", "out.jpg REPORT ${CMAKE_BINARY_DIR}/page.html)"))
         self.configure("Ninja", "-DSTEPS=all;1", "-DCMAKE_C_FLAGS=-O3 -march=native", language="C", compiler="clang-22")
         tune = lambda: self.cmake_build("--target", "images-tune")
         report = self.check_cycle(self.cmake_build, tune, "build/images", "all", "1", "build/out.jpg")
         self.assertIn("identical: build/out.jpg, standard output", report)
-        self.assertRegex(report, r"stbiw__jpg_writeBits, \d iterations")
+        self.assertRegex((self.folder / "build" / "page.html").read_text(), r"(?s)in stbiw__jpg_writeBits</h3>((?!</section>).)*, \d iterations")
 
     def test_a_loop_that_the_plain_build_unrolls_away_is_found(self):
         self.start_from(INPUTS / "images")
         self.configure("Ninja", "-DSTEPS=jpeg;8", "-DCMAKE_C_FLAGS=-O3 -march=native", language="C", compiler="clang-22")
         report = self.cmake_build("--target", "images-tune")
-        self.assertRegex(report, r"stb_image_write.h:1345:7 in stbiw__jpg_processDU, 8 iterations")
+        self.assertRegex(report, r"x  \S*stb_image_write.h:1345:7 in stbiw__jpg_processDU\n")
+        self.assertIn([8], [each["trip_counts"] for each in self.entries() if each["place"].endswith(":1345:7")])

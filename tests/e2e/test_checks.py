@@ -32,7 +32,7 @@ int main(void) {
 class Checks(Case):
     def test_the_report_names_the_line_that_no_input_reached_also_after_it_moved(self):
         arguments = ("--arg", "n=512", "--no-guards", "--budget", "100s", "--", *SCALAR)
-        said = self.looptune("tune", self.write("a.c", SQUARES).name, *arguments).stdout
+        said = self.looptune("tune", self.write("a.c", SQUARES).name, "--verbose", *arguments).stdout
         self.assertIn("note: no input of the checks took 1 of the nest's 6 branches, at a.c:4\n", said)
         function = self.only(self.write("a.c", SQUARES.replace("    if", "\n\n    if")).name, *arguments)
         coverage = function["loops"][0]["verdict"]["branchCoverage"]
@@ -40,5 +40,5 @@ class Checks(Case):
         self.assertEqual((coverage["branches"], coverage["taken"], [each["place"]["line"] for each in coverage["missed"]]), (6, 5, [6]))
 
     def test_the_report_of_a_program_names_the_line_that_no_recorded_call_reached(self):
-        said = self.looptune("tune", self.write("app.c", PROGRAM).name, "--run", "--no-guards", "--", *SCALAR).stdout
+        said = self.looptune("tune", self.write("app.c", PROGRAM).name, "--run", "--verbose", "--no-guards", "--", *SCALAR).stdout
         self.assertRegex(said, r"note: no recorded call took 1 of the nest's \d branches, at app.c:5\n")

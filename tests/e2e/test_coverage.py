@@ -72,7 +72,7 @@ class Coverage(Case):
         self.assertEqual(tuned("--min-gain", "4%"), {"dot", "other"})
 
     def test_a_function_without_loops_counts_for_the_loop_that_calls_it_or_is_named(self):
-        text = self.tune("--loop", "app.c:28").stdout
+        text = self.tune("--loop", "app.c:28", "-v").stdout
         self.assertRegex(text, r"outside loops \(branching \d+")
         self.assertRegex(text, r"its share includes mix \d+")
         self.assertNotIn("faster:", text)

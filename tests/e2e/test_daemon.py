@@ -84,7 +84,7 @@ class Daemon(Case):
 
     def test_a_terminal_gets_a_progress_bar_and_a_heat_map(self):
         ours, theirs = pty.openpty()
-        client = self.start("tune", self.write("dot.c", DOT), stdout=theirs, stderr=theirs)
+        client = self.start("tune", self.write("dot.c", DOT), "--verbose", stdout=theirs, stderr=theirs)
         os.close(theirs)
         screen = b""
         with open(ours, "rb", buffering=0) as terminal, self.assertRaises(OSError):

@@ -50,6 +50,25 @@ class Explain(Case):
                     self.says(self.explain(body, parameters.replace("*a", "*restrict a")), "by default width")
         self.assertIn("declare `a` restrict", text)
 
+    def test_the_loops_of_a_function_get_their_own_advice_from_shared_compiles(self):
+        loops = ["for (int i = 0; i < n; i++) sum += x[i];", "for (int i = 0; i < n; i++) a[i] = opaque(i);", "for (int i = 0; i < n; i++) a[i] = b[b[i]];"]
+        file = self.write("many.c", "int opaque(int);\nfloat f(int *a, const int *b, const float *x, int n) { float sum = 0;\n%s\nreturn sum; }" % "\n".join(loops * 2))
+        advice = [" ".join(each["loop"]["model"]["suggestions"]) for each in self.only(file, "--", "-O3", "-march=skylake", command="explain")["loops"]]
+        self.assertEqual([("reassoc" in each, "restrict" in each) for each in advice], [(True, False), (False, False), (False, True)] * 2)
+
+    def test_a_budget_that_runs_out_is_named(self):
+        self.assertIn("raise --budget", self.looptune("explain", INPUTS / "float_sum.c", "--budget", "0.001", status=1).stderr)
+        self.assertIn("--allow reassoc", self.looptune("explain", INPUTS / "float_sum.c", "--budget", "5m").stdout)
+        self.assertIn("--budget", self.looptune("explain", INPUTS / "float_sum.c", "--budget", "soon", status=2).stderr)
+
+    def test_a_build_folder_needs_only_the_launchers_notes(self):
+        self.write("src/a.c", "void f(int *a) { for (int i = 0; i < COUNT; i++) a[i] *= 3; }")
+        self.write("src/b.c", "void f(int *a, int n) { for (int i = 0; i < n; i++) a[i] *= 3; }")
+        (self.folder / "out").mkdir()
+        self.program("sh", "-c", "cd out && looptune cc clang-22 -O2 -DCOUNT=777 -c ../src/a.c")
+        self.assertRegex(self.looptune("explain", "src/a.c", "-p", "out").stdout, r"(?s)-O2 -DCOUNT=777 \(flags: your build\).*trip count +777")
+        self.assertIn("no build there has compiled src/b.c", self.looptune("explain", "src/b.c", "-p", "out", status=1).stderr)
+
     def test_runs_nothing(self):
         functions = self.functions(INPUTS / "misbehaving.c", command="explain")
         self.assertEqual([each["name"] for each in functions.values() if "error" in each or each["trials"]], [])

@@ -137,7 +137,7 @@ end subroutine
         self.write("p.f90", PRODUCT)
         self.write("main.f90", "real :: a(37, 37), b(37, 37), c(37, 37)\na = reshape([(1.0 / i, i = 1, 37 * 37)], [37, 37])\nb = a - 0.3\n"
                                "call times(a, b, c, 37)\nprint '(z8)', c\nend\n")
-        self.assertIn("outer_vectorize", self.looptune("tune", "p.f90", "--arg", "n=48", "--write-lock", "--", "-O2").stdout)
+        self.assertIn("outer_vectorize", self.looptune("tune", "p.f90", "--arg", "n=48", "--write-lock", "-v", "--", "-O2").stdout)
         self.assertEqual(self.looptune("cc", "flang-22", "-O2", "-S", "p.f90").stderr, "")
         self.assertIn("mulps", (self.folder / "p.s").read_text())
         self.program("clang-22", "-c", "p.s")
@@ -158,8 +158,8 @@ end subroutine
     def test_a_large_triangle_is_timed_on_columns_from_its_middle(self):
         self.write("a.f90", "subroutine f(a, d, n)\nreal(8) :: a(n, n), d(n), s\ndo i = 1, n\ndo j = 1, i - 1\ns = a(j, i)\ndo k = 1, j - 1\n"
                             "s = s - a(k, i) * a(k, j)\nend do\na(j, i) = s / 4096\nend do\nif (a(i, i) > 0) d(i) = a(i, i)\nend do\nend\n")
-        self.assertRegex(self.looptune("tune", "a.f90", "--arg", "n=1500", "--budget", "200s", "--", "-O2").stdout,
-                         r"(?s)1500 iterations.*106\d iterations.*the 32 after the first 1050 of")
+        self.assertRegex(self.looptune("tune", "a.f90", "--arg", "n=1500", "--budget", "200s", "-v", "--", "-O2").stdout,
+                         r"(?s)the 32 after the first 1050 of.*1500 iterations.*106\d iterations")
 
     def test_the_build_plugin_works_with_flang_and_is_not_held_to_directives(self):
         shutil.copy(KERNELS, self.folder)
@@ -169,7 +169,7 @@ end subroutine
         self.program("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={BIN.parent}", "-DCMAKE_Fortran_COMPILER=flang-22", f"-DCMAKE_Fortran_FLAGS={' '.join(SCALAR)}")
         self.program("cmake", "--build", "build")
         plain, output = (self.folder / "build" / "app").read_bytes(), self.program("build/app").stdout
-        self.assertRegex(self.program("cmake", "--build", "build", "--target", "app-tune").stdout, r"kernels::dot8, 768 iterations\n *faster")
+        self.assertRegex(self.program("cmake", "--build", "build", "--target", "app-tune").stdout, r"\d+% +[\d.]+x  kernels.f90:10:5 in kernels::dot8\n +\d+ .* at a time")
         (entry,) = json.loads((self.folder / "looptune.lock").read_text())["loops"]
         self.assertEqual((entry["file"], entry["place"]), ("kernels.f90", "kernels.f90:10:5"))
         self.assertIn("interleave_count", entry["hint"])

@@ -41,11 +41,11 @@ class Tuning(Case):
     def entries(self):
         return json.loads((self.folder / "looptune.lock").read_text())["loops"]
 
-    def test_the_report_names_the_test_its_share_and_its_cost_and_both_commands(self):
-        report = self.looptune("tune", self.write("a.c", PREMULTIPLY).name, *PIXELS, "--", "-O2", "-march=native").stdout
+    def test_the_report_names_the_test_its_share_and_its_cost_and_the_next_command(self):
+        report = self.looptune("tune", self.write("a.c", PREMULTIPLY).name, *PIXELS, "-v", "--", "-O2", "-march=native").stdout
         self.assertRegex(report, r"faster through the lock: [\d.]+x .*bit-identical\n +when .*`channels` is 4.* \(100% of calls\)\n"
                                  r" +adds \d+ bytes of code; [\d.]+x .* when the guard fails")
-        self.assertIn("looptune tune a.c --arg pixels=512 --arg channels=4 --write-lock -- -O2 -march=native", report)
+        self.assertIn("next: looptune tune a.c --arg pixels=512 --arg channels=4 -v --write-lock -- -O2 -march=native", report)
         self.assertFalse((self.folder / "looptune.lock").exists())
 
     def test_the_lock_is_written_applied_and_replaced_and_the_source_is_left_alone(self):
@@ -64,10 +64,10 @@ class Tuning(Case):
         self.assertEqual(len(self.entries()), 2)
 
     def test_apply_writes_only_the_pragma_and_says_what_the_lock_would_add(self):
-        report = self.looptune("tune", self.write("a.c", DOT).name, "--arg", "n=768", "--apply", "--", *SCALAR).stdout
+        report = self.looptune("tune", self.write("a.c", DOT).name, "--arg", "n=768", "--apply", "-v", "--", *SCALAR).stdout
         self.assertIn("#pragma clang loop", (self.folder / "a.c").read_text())
         self.assertNotIn("guard", (self.folder / "a.c").read_text())
-        self.assertRegex(report, r"(?s)faster: .*applied to a.c.*faster through the lock.*`n` is at least \d+.*for the lock: ")
+        self.assertRegex(report, r"(?s)faster: .*applied to a.c\n +the lock \(--write-lock\) gives.*faster through the lock.*`n` is at least \d+")
 
     def test_only_values_that_were_given_are_guarded(self):
         def cases(*arguments):

@@ -18,7 +18,7 @@ class Jobs(Case):
         job = self.detach(self.write("dot.c", DOT), *USUAL)
         wait_until(lambda: self.states() == {job: "DONE"}, "the job is done")
         self.assertRegex(self.looptune("jobs").stdout, f"{job} +done .* dot")
-        self.assertIn("#pragma clang loop", self.looptune("wait", job).stdout)
+        self.assertIn("#pragma clang loop", self.looptune("wait", job, "--verbose").stdout)
         self.assertTrue(self.only("dot.c", *USUAL)["stored"])
         self.assertIn("there is no job 'nine'", self.looptune("wait", "nine", status=1).stderr)
         self.assertIn("only under --slurm", self.looptune("tune", "dot.c", "--detach", "--apply", status=2).stderr)

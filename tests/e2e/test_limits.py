@@ -34,7 +34,7 @@ long by_range(const int *from, const int *to) {{ long sum = 0; while (from != to
 
     def test_the_resolver_of_clones_is_no_copy(self):
         file = self.write("clones.c", '__attribute__((target_clones("avx2", "default")))\n' + DOT)
-        text = self.looptune("tune", file, "--arg", "n=1024", "--", "-O2", "-fno-vectorize").stdout
+        text = self.looptune("tune", file, "--arg", "n=1024", "-v", "--", "-O2", "-fno-vectorize").stdout
         self.assertIn("faster: ", text)
         self.assertNotIn("resolver", text)
 
@@ -50,7 +50,7 @@ class Limits(Case):
     def test_under_a_limit_on_address_space(self):
         for mebibytes, words in ((4096, "faster: "), (900, "`ulimit -v` limits the address space to 900 MiB")):
             limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
-            with self.start("tune", self.write("dot.c", DOT), "--retune", "--", *SCALAR, preexec_fn=limit) as tuning:
+            with self.start("tune", self.write("dot.c", DOT), "--retune", "-v", "--", *SCALAR, preexec_fn=limit) as tuning:
                 self.assertIn(words, "".join(tuning.communicate()))
             self.looptune("daemon", "stop")
 

@@ -164,20 +164,20 @@ class Nests(Case):
         self.assertNotEqual(first_and_best(*similar, "--retune")[0], best)
 
     def test_a_long_call_is_tuned_and_checked_at_smaller_sizes_too(self):
-        said = self.tune(self.write("a.c", PRODUCT).name, "--arg", "n=300", "--budget", "60s").stdout
+        said = self.tune(self.write("a.c", PRODUCT).name, "--arg", "n=300", "--budget", "60s", "-v").stdout
         self.assertRegex(said, r"(?s)300 iterations.*faster through the lock.*bit-identical.*outer_vectorize")
 
     def test_a_call_too_long_to_time_is_shortened_and_keeps_its_real_sizes(self):
         for name, text, arguments in [("a.c", PRODUCT, ["--arg", "n=1100"]), ("b.c", PRODUCT.replace(", int n) {", ") {\n  enum { n = 1100 };"), [])]:
             # Otherwise the second search would start from the first one's winner, whichever tile won the tie.
-            done = self.tune(self.write(name, text).name, *arguments, "--retune", "--budget", "200s", "--trace", "search")
-            self.assertRegex(done.stdout, r"(?s)b: float\[1210000\].*, 1100 iterations.*faster through the lock.*bit-identical.*outer_vectorize.*the first \d+ of the loop at line \d")
+            done = self.tune(self.write(name, text).name, *arguments, "--retune", "--budget", "200s", "--trace", "search", "-v")
+            self.assertRegex(done.stdout, r"(?s)the first \d+ of the loop at line \d.*b: float\[1210000\].*, 1100 iterations.*faster through the lock.*bit-identical.*outer_vectorize")
             self.assertNotRegex(done.stdout, r"guard_max_trips|, \d\d iterations")
             self.assertRegex(done.stderr, r"outer_tile\(128\).* screens at")
 
     def test_a_triangle_that_is_little_too_long_to_trace_is_timed_whole(self):
         self.write("a.c", PRODUCT.replace("j < n", "j <= i"))
-        done = self.tune("a.c", "--arg", "n=560", "--budget", "200s", "--trace", "inputs")
+        done = self.tune("a.c", "--arg", "n=560", "--budget", "200s", "--trace", "inputs", "-v")
         self.assertIn("is too long to trace", done.stderr)
         self.assertRegex(done.stdout, r"(?s)560 iterations.*faster through the lock.*, 28[01] iterations")
         self.assertNotIn("a whole call takes too long", done.stdout)
@@ -186,8 +186,8 @@ class Nests(Case):
         # What follows the inner loops must not run for a skipped row, whose `row` is not set.
         stepped = CHOLESKY.replace("for (int i = 0; i < n; i++)", "for (int i = 0; i < n;) { double *row = l + i * n;").replace("    }\n}", "    }\n  row[i++] += 1; }\n}")
         for name, text, arguments in [("a.c", stepped, ["--arg", "n=1500"]), ("b.c", CHOLESKY.replace(", int n) {", ") {\n  enum { n = 1500 };"), [])]:
-            done = self.tune(self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search")
-            self.assertRegex(done.stdout, r"(?s)1500 iterations.*faster through the lock.*bit-identical.*106\d iterations.*the 32 after the first 1050 of")
+            done = self.tune(self.write(name, text).name, *arguments, "--budget", "200s", "--trace", "search", "-v")
+            self.assertRegex(done.stdout, r"(?s)the 32 after the first 1050 of.*1500 iterations.*faster through the lock.*bit-identical.*106\d iterations")
             self.assertRegex(done.stderr, r"outer_split\(enable\).* screens at")
 
     def test_a_loop_that_tests_in_its_middle_is_not_said_to_be_shortened(self):
@@ -200,7 +200,7 @@ class Nests(Case):
         # All filters add to one row, so that no hint on an outer loop ties with the winner under the scripted clock.
         one_row = CONVOLUTION.split("__typeof__")[0].replace("for (int y = 0; y < n; y++)", "").replace("y + dy", "dy")
         self.write("a.c", one_row.replace("out[(f * n + y) * n + x] =", "out[x] +="))
-        done = self.tune("a.c", *(word for each in ("filters=40", "channels=40", "n=40", "k=3") for word in ("--arg", each)), "--budget", "200s")
+        done = self.tune("a.c", *(word for each in ("filters=40", "channels=40", "n=40", "k=3") for word in ("--arg", each)), "--budget", "200s", "-v")
         self.assertRegex(done.stdout, r"(?s)faster through the lock.*`k` is 3.*outer_vectorize")
 
     def tune_program(self, text):
@@ -253,7 +253,7 @@ class Nests(Case):
 
     def test_an_outer_loop_may_carry_what_its_inner_loop_does_not_need(self):
         self.write("a.c", LOSS)
-        self.assertRegex(self.tune("a.c", "--arg", "n=48").stdout, r"(?s)faster through the lock.*bit-identical.*outer_vectorize")
+        self.assertRegex(self.tune("a.c", "--arg", "n=48", "-v").stdout, r"(?s)faster through the lock.*bit-identical.*outer_vectorize")
         self.assertIn("products that the flags let LLVM fuse", self.looptune("explain", "a.c", "--", "-O2", "-ffp-contract=fast").stdout)
         self.write("a.c", LOSS.replace("sum = 0", "sum = error"))
         self.assertIn("each iteration needs a value of the one before", self.looptune("explain", "a.c").stdout)

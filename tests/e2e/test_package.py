@@ -32,7 +32,7 @@ class Installed(Case):
         prefix = self.folder / "root" / "usr"
         self.use(prefix)
 
-        self.assertIn("vectorize_width", self.program("looptune", "tune", self.write("dot.c", DOT), "--arg", "n=768", "--", *SCALAR).stdout)
+        self.assertIn("vectorize_width", self.program("looptune", "tune", self.write("dot.c", DOT), "--arg", "n=768", "-v", "--", *SCALAR).stdout)
         self.assertEqual(os.readlink(f"/proc/{self.daemon()['pid']}/exe"), str(prefix / "bin" / "looptuned"))
         self.build("search", prefix, "-DCMAKE_CXX_COMPILER=clang++-22", f"-DCMAKE_CXX_FLAGS={' '.join(SCALAR)}")
         self.assertTrue(list(self.folder.glob("search/build/.looptune/commands/*")))

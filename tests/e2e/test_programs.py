@@ -61,8 +61,9 @@ class Programs(Case):
 
     def test_one_file_is_tuned_on_its_own_main(self):
         file = self.source()
-        text = self.looptune("tune", file, "--run=768", "--budget", "8s", "--apply", "--", *SCALAR).stdout
-        self.assertRegex(text, r"(?s)^clang-22 -O2 -march=native [^\n]*, on \w+\ncoverage: .*app.c:3:3 in dot, 768 iterations\n *faster: .*whole program: .*app.c:3:3: now a pragma")
+        text = self.looptune("tune", file, "--run=768", "--budget", "8s", "--apply", "-v", "--", *SCALAR).stdout
+        self.assertRegex(text, r"(?s)^whole program: \d.*next: build as usual\n.*app.c:3:3: now a pragma\nclang-22 -O2 -march=native [^\n]*, on \w+\n"
+                               r"\ncoverage: .*app.c:3:3 in dot, 768 iterations\n *faster: ")
         self.assertIn("#pragma clang loop", file.read_text())
         self.assertEqual(sorted(each.name for each in self.folder.iterdir()), ["app.c", "home"])
 

@@ -160,9 +160,9 @@ class Programs(Case):
         self.looptune("cc", "clang++-22", *SCALAR, "app.cpp", "-o", "app")
         self.looptune("record", "--", "./app")
         said = self.looptune("tune", "--budget", "10s", "--report", "report.html").stdout
-        self.assertRegex(said, r"app.cpp:5:3 .*std::transform.*\n *faster")
+        self.assertRegex(said, r"[\d.]+x  app.cpp:5:3 .*std::transform")
         page, lock = (self.folder / "report.html").read_text(), (self.folder / "looptune.lock").read_text()
-        self.assertRegex(page, r"(?s)Where the time goes.*What was won.*app.cpp:5:3.*each permission.*stands in the way")
+        self.assertRegex(page, r"(?s)Where the time goes.*app.cpp:5:3.*Source.*std::transform.*As it now runs.*Assembly.*With the hints")
         self.write("app.cpp", TRANSFORM.replace("+ 1", "+ 2"))
         self.looptune("cc", "clang++-22", *SCALAR, "app.cpp", "-o", "app")
         stale = self.looptune("check", status=1).stdout
@@ -172,7 +172,7 @@ class Programs(Case):
 
 class Files(Case):
     def test_a_library_loop_gets_no_pragma(self):
-        said = self.looptune("tune", self.write("app.cpp", TRANSFORM).name, "--", *SCALAR).stdout
+        said = self.looptune("tune", self.write("app.cpp", TRANSFORM).name, "-v", "--", *SCALAR).stdout
         self.assertRegex(said, r"(?s)std::transform at app.cpp:5:3.*faster")
         self.assertNotRegex(said, "stl_algo|#pragma")
 

@@ -143,15 +143,15 @@ class Recorded(Locked):
         self.write("app.cpp", FILL)
         self.cc(*FLAGS, "app.cpp", "-o", "app", compiler=("clang++-22",))
         self.looptune("record", "--", "./app")
-        self.assertRegex(self.looptune("tune", "--budget", "20s").stdout, r"advice: add restrict to this of Image::brighten: [\d.]+x .* for the whole program")
+        self.assertRegex(self.looptune("tune", "--budget", "20s").stdout, r"advice: add restrict to this of Image::brighten: [\d.]+x for the whole program")
 
     def test_restrict_is_advised_with_the_hint_that_it_makes_possible(self):
         self.write("app.c", MATVEC)
         self.cc(*FLAGS, "app.c", "-o", "app")
         self.looptune("record", "--", "./app")
-        self.assertRegex(self.looptune("tune", "--budget", "30s", "--no-guards").stdout, r"advice: add restrict to out of apply and tune again: .* with .*jam")
+        self.assertRegex(self.looptune("tune", "--budget", "30s", "--no-guards", "-v").stdout, r"advice: add restrict to out of apply and tune again: .* with .*jam")
         # With guards, the advice becomes a result.
-        report = self.looptune("tune", "--budget", "30s").stdout
+        report = self.looptune("tune", "--budget", "30s", "-v").stdout
         self.assertRegex(report, r"when `out` overlaps neither `w` nor `x`.* \(100% of calls\)\n.*\n .*(jam|outer_vectorize)\(\d+\) guard\(no_overlap\)")
         self.assertNotIn("advice", report)
         self.assertIn("only the lock can hold", self.looptune("apply").stdout)

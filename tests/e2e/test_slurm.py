@@ -135,7 +135,7 @@ add_executable(app app.c)
 looptune_target(app COMMAND app 768 BUDGET 8s PARTITIONS two SLURM_OPTIONS "--comment=a b")
 """)
         self.program("cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={BIN.parent}", "-DCMAKE_C_COMPILER=clang-22", f"-DCMAKE_C_FLAGS={' '.join(SCALAR)}")
-        self.assertRegex(self.program("cmake", "--build", "build", "--target", "app-tune").stdout, r"(?s)two.*faster: ")
+        self.assertRegex(self.program("cmake", "--build", "build", "--target", "app-tune").stdout, r"(?s)two.*whole program: \d")
         self.assertIn("Comment=a b", self.program("scontrol", "show", "jobs").stdout)
         self.assertEqual([entry["function"] for entry in self.entries()], ["dot"])
 

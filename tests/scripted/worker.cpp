@@ -2,6 +2,7 @@
 // vectorising gains up to 4x if the loop is long enough for a step, unroll-and-jam 3x, a guarded value or
 // a vectorised outer loop 4x, and nothing else gains. A loop whose count fails its guard runs as by default,
 // and so does a nest in another order. On cold memory, each call also waits as long as the default takes.
+// No loop comes near the limits of its machine.
 #include "daemon/worker/worker.h"
 
 #include "passes/hint/settings.h"
@@ -18,6 +19,8 @@ public:
   wire::Reply handle(const wire::Request &request) {
     if (request.has_race())
       return race(request.race());
+    if (request.has_measure_limits())
+      return limits();
     wire::Reply reply = worker_.handle(request);
     if (reply.has_study())
       trials_ = {{0, reply.study().baseline().trial()}};
@@ -37,6 +40,18 @@ public:
   }
 
 private:
+  static wire::Reply limits() {
+    constexpr double outOfReach = 1e6;
+    wire::Reply reply;
+    wire::Work &work = *reply.mutable_limits()->mutable_work();
+    work.set_float_operations(outOfReach);
+    work.set_double_operations(outOfReach);
+    work.set_float_divisions(outOfReach);
+    work.set_double_divisions(outOfReach);
+    work.set_bytes(outOfReach);
+    return reply;
+  }
+
   [[nodiscard]] double timeOf(const v1::Trial &trial, const wire::Prepared &workload) const {
     double time = 1;
     bool jammed = false;

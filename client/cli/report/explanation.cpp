@@ -127,10 +127,7 @@ using Drawing = std::vector<std::pair<std::string, std::string>>;
 void draw(const v1::FunctionReport &function, const v1::Loop &loop, const std::string &indent,
           Drawing &lines) {
   const Model &model = loop.model();
-  const auto counter =
-      std::ranges::find(model.recurrences(), Model::Recurrence::INDUCTION, &Model::Recurrence::kind);
-  lines.emplace_back(absl::StrCat(indent, "for ",
-                                  counter == model.recurrences().end() ? "..." : counter->name(),
+  lines.emplace_back(absl::StrCat(indent, "for ", model.counter().empty() ? "..." : model.counter(),
                                   model.trip_count().empty() ? "" : ", " + model.trip_count() + " times",
                                   " (line ", loop.place().line(), ")"),
                      describeOffer(model));
@@ -178,6 +175,10 @@ void explainLoop(const v1::Loop &loop, Table &table) {
     return;
   }
   table.rows("because", effect.obstacles(), std::identity());
+  table.rows("held back", loop.model().reasons(), [](const v1::Reason &reason) {
+    return absl::StrCat(reason.has_place() ? absl::StrCat("line ", reason.place().line(), ": ") : "",
+                        reason.text());
+  });
   table.rows("would help", loop.model().suggestions(), std::identity());
 }
 
@@ -198,6 +199,8 @@ std::string explanation(const v1::Answer &answer) {
       explainLoop(report.loop(), table);
       explainPlans(function, report.loop().model(), table);
     }
+    for (const std::string &note : function.notes())
+      absl::StrAppend(&out, "  note: ", note, "\n");
   }
   return printable(out);
 }

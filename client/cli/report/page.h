@@ -1,38 +1,46 @@
-// What the HTML reports share.
+// The parts of the HTML page. Each returns markup, and escapes all the text that it is given.
 #pragma once
+
+#include "client/cli/report/overview.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
 namespace looptune {
 
-constexpr const char *pageHead = R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>looptune report</title><style>
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
-h2 { border-top: 1px solid #ccd; padding-top: 1rem; margin-top: 2rem; overflow-wrap: anywhere }
-h4 { margin: .8rem 0 .3rem }
-table { border-collapse: collapse } td, th { padding: .25rem .7rem; text-align: left; vertical-align: top }
-.summary td { border-top: 1px solid #dde } .heat td, .heat th { text-align: center }
-pre { background: #f4f5f8; padding: .7rem; margin: 0; overflow: auto; max-height: 26rem; font-size: 13px }
-mark { background: #cfe8ff } .faint { color: #5a6573 } .faster { color: #0a6b38; font-weight: 600 }
-.side { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); gap: 0 1.5rem }
-.side > div { min-width: 0 } svg { max-width: 100%; font-size: 12px } line.axis { stroke: #889; stroke-dasharray: 3 3 }
-.bar { display: inline-block; height: .7em; background: #1f66b3 } .share { text-align: right; white-space: nowrap }
-.data { stroke: #1f66b3; fill: #1f66b3; stroke-width: 2 }
-</style></head><body><h1>looptune report</h1>
-)";
+/// Up to the start of the body.
+extern const char *const pageHead;
 
-/// Escapes text for HTML. All text must pass through here before it goes into the page.
+/// All text must pass through here before it goes into the page.
 inline std::string escape(absl::string_view text) {
   return absl::StrReplaceAll(
       text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
 }
 
-inline std::string element(const char *tag, absl::string_view text, const char *style = nullptr) {
-  return absl::StrCat("<", tag, style ? absl::StrCat(" class=\"", style, "\"") : "", ">", escape(text), "</",
-                      tag, ">");
+/// Puts markup into an element.
+inline std::string wrap(const char *tag, absl::string_view html, const char *style = nullptr) {
+  return absl::StrCat("<", tag, style ? absl::StrCat(" class=\"", style, "\"") : "", ">", html, "</", tag,
+                      ">");
 }
+inline std::string element(const char *tag, absl::string_view text, const char *style = nullptr) {
+  return wrap(tag, escape(text), style);
+}
+/// Nothing if there is no markup.
+inline std::string panel(const char *title, const std::string &html) {
+  return html.empty() ? "" : wrap("div", element("h4", title) + html) + "\n";
+}
+
+/// Text in which backquotes mark code.
+std::string prose(const std::string &text);
+
+/// Two bars, for before and after, on one scale.
+std::string drawTimeline(const Timeline &timeline);
+/// The loops as boxes, one inside the other, each with the iterations that it runs in one step.
+std::string drawNest(const Nest &nest);
+std::string drawRates(const Nest &nest);
+/// Reads the files. Nothing if they are not on this machine.
+std::string quoteSource(const Nest &nest);
+/// The experiment and the search, for a nest of a file.
+std::string drawMeasurements(const Nest &nest);
 
 } // namespace looptune

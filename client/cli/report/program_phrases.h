@@ -1,4 +1,4 @@
-// What the text and the page on a whole program have in common.
+// What the overview and the details of a whole program have in common.
 #pragma once
 
 #include "looptune/v1/program.pb.h"
@@ -6,12 +6,13 @@
 
 namespace looptune {
 
-std::string describeShare(double share);
-/// Its place and function, and its trip counts.
-std::string describeHotLoop(const v1::HotLoop &loop);
-/// Its verdict, its hint and its notes, a line each. Advice is left out.
-Words describeOutcome(const v1::HotLoop &loop, const std::string &emit);
-/// The figures of the whole program, and what became of any hand-over.
+constexpr double worthNaming = 0.01;
+
+/// The largest few, as in "solve 12%, mix 3%".
+std::string listLargest(const google::protobuf::RepeatedPtrField<v1::OtherCode> &list);
+/// The winning hint.
+std::string spellingOf(const v1::HotLoop &loop, const std::string &emit);
+/// The figure of the whole program; then those of its workloads, and what became of any hand-over.
 Words describeWhole(const v1::ProgramReport &report);
 
 } // namespace looptune

@@ -122,6 +122,7 @@ v1::Recording::Call decodeCall(const Burst::Call &call) {
   v1::Recording::Call decoded;
   decoded.set_frame(std::string(call.body.substr(0, header.frameBytes)));
   decoded.set_iterations(header.iterations);
+  decoded.set_whole_iterations(header.iterations > 0 ? header.trips : 0);
   decoded.set_float_modes(header.floatModes);
   v1::Recording::Span *span = nullptr;
   for (const auto &[address, bytes] : lines) {

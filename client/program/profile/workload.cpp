@@ -5,8 +5,6 @@
 #include "support/paths.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -137,13 +135,6 @@ bool mayLaunchRanks(const WorkloadCommand &command) {
              const fs::path file = fs::path(command.directory) / name;
              return isScript(file) && mentions(readFile(file));
            });
-  });
-}
-
-std::string quoteCommand(const Words &words) {
-  return absl::StrJoin(words, " ", [](std::string *out, const std::string &word) {
-    const bool plain = !word.empty() && word.find_first_of(" \t\n'\"\\$`&|;<>()*?#~") == std::string::npos;
-    absl::StrAppend(out, plain ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'");
   });
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/program/view/layout.h"
-#include "support/strings.h"
+#include "support/quoting.h"
 
 #include <set>
 
@@ -34,8 +34,5 @@ std::set<fs::path> filesNamedBy(const WorkloadCommand &command);
 std::set<fs::path> foldersInEnvironment(const WorkloadCommand &command);
 /// Whether the command, or a script that it names, mentions srun, mpirun or mpiexec.
 bool mayLaunchRanks(const WorkloadCommand &command);
-
-/// Joins the words into one line, quoted as a shell would need them.
-std::string quoteCommand(const Words &words);
 
 } // namespace looptune

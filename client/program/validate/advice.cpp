@@ -147,6 +147,8 @@ private:
         absl::StrAppendFormat(&text, "; %.2fx for this nest", inPlace_.at(proposal).estimate());
       if (!proposal->option.hints.empty())
         absl::StrAppend(&text, " with ", nameOf(proposal->option));
+      advice.set_action(proposal->action.text());
+      advice.set_proviso(proposal->proviso);
       advice.set_text(absl::StrCat(text, "; ", proposal->proviso));
     }
   }

@@ -22,6 +22,10 @@ void Candidates::drop(Choice &choice, const std::string &reason,
     if (unwanted && !unwanted(each.first))
       return false;
     groups[each.first].reason = absl::StrCat(nameOf(each.second), " is dropped: ", reason);
+    if (each.second.origin != Option::Origin::Guess)
+      groups[each.first].loss = absl::StrCat(
+          each.second.origin == Option::Origin::Lock ? "its entry in the lock" : "a hint that won its replay",
+          " is dropped: ", reason);
     log(Stage::Program, groups[each.first].reason);
     return true;
   });

@@ -71,6 +71,12 @@ struct Group {
   std::optional<Speedup> inPlace;
   /// Why there is no winner.
   std::string reason;
+  /// The same without clauses, if a hint from a replay or from the lock was dropped.
+  std::string loss;
+  /// How many of the guesses the compiler declined, so that they were never timed.
+  std::size_t withheldGuesses = 0;
+  /// What the daemon found, if the loops were replayed. It has no trials and no samples.
+  v1::FunctionReport replay;
 };
 
 /// What is known of the hot loops so far.

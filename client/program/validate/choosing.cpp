@@ -99,9 +99,11 @@ private:
     constexpr double incumbency = 1.1;
     if (isFirstLock() && mostGainOf(candidates_) < leastWholeGain) {
       for (Group &group : groups_)
-        if (!group.options.empty())
-          group.reason =
-              nameOf(group.options[0]) + " is dropped: all hints together would gain the program under 1%";
+        if (!group.options.empty()) {
+          constexpr const char *why = "all hints together would gain the program under 1%";
+          group.reason = nameOf(group.options[0]) + " is dropped: " + why;
+          group.loss = why;
+        }
       return {};
     }
     const std::vector<Choice> all = screeningChoices();

@@ -212,11 +212,14 @@ private:
   void conclude(const std::set<std::size_t> &units, v1::ProgramReport &report) {
     Choice choice = choiceFor(units);
     for (std::size_t group = 0; group < groups_.size(); ++group) {
-      if (const std::optional<Option> &winner = groups_[group].winner; winner && !choice.contains(group))
-        groups_[group].reason =
-            nameOf(*winner) + " beats plain clang, but " +
-            (refusals_.contains(group) ? "its function stays with its compiler: " + refusals_[group]
-                                       : "its file stays with its compiler");
+      if (const std::optional<Option> &winner = groups_[group].winner; winner && !choice.contains(group)) {
+        const std::string loss =
+            " beats plain clang, but " + (refusals_.contains(group)
+                                              ? "its function stays with its compiler: " + refusals_[group]
+                                              : "its file stays with its compiler");
+        groups_[group].reason = nameOf(*winner) + loss;
+        groups_[group].loss = "a hint" + loss;
+      }
       groups_[group].winner = choice.contains(group) ? std::optional(choice[group]) : std::nullopt;
     }
     for (std::size_t unit = 0; unit < builder_.plain().size(); ++unit)

@@ -12,8 +12,7 @@ public:
   Choice run(Choice choice) {
     sift(choice, [&](const Choice &part) { return crashWith(part); });
     for (const auto &[mark, reason] : Builder::withheldIn(variants_.objectsOf(choice)))
-      candidates_.drop(choice, reason,
-                       [&](std::size_t group) { return candidates_.groups[group].marks.contains(mark); });
+      withhold(choice, mark, reason);
     Choice reordering;
     for (const auto &each : choice)
       if (reorders(each.second))
@@ -28,6 +27,19 @@ public:
   }
 
 private:
+  /// What was wrong with a mere guess says nothing of why its loop is slow, so the report leaves it out.
+  void withhold(Choice &choice, Mark mark, const std::string &reason) {
+    const auto hasLoop = [&](std::size_t group) { return candidates_.groups[group].marks.contains(mark); };
+    std::erase_if(choice, [&](const auto &each) {
+      if (!hasLoop(each.first) || each.second.origin != Option::Origin::Guess)
+        return false;
+      candidates_.log(Stage::Program, nameOf(each.second), " is dropped: ", reason);
+      ++candidates_.groups[each.first].withheldGuesses;
+      return true;
+    });
+    candidates_.drop(choice, reason, hasLoop);
+  }
+
   /// Takes out the options that cause a fault, found by halving. Returns whether there were any.
   bool sift(Choice &choice, const std::function<std::string(const Choice &)> &faultOf) {
     const std::string fault = choice.empty() ? "" : faultOf(choice);

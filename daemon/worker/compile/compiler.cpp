@@ -3,6 +3,7 @@
 #include "daemon/worker/compile/fact_codec.h"
 #include "daemon/worker/compile/guard_studies.h"
 #include "daemon/worker/compile/instrumented.h"
+#include "daemon/worker/compile/reason_codec.h"
 #include "daemon/worker/compile/target.h"
 #include "passes/exactness/alias_tags.h"
 #include "passes/exactness/hidden_errno.h"
@@ -63,6 +64,11 @@ void fail(v1::Trial &trial, v1::Trial::Outcome outcome, const std::string &detai
   trial.set_detail(asText(detail));
 }
 
+void refuse(v1::Trial &trial, unsigned loop, const Refusal &refusal) {
+  fail(trial, v1::Trial::REFUSED, refusal.text());
+  (*trial.mutable_refusals())[loop] = encodeReason({refusal});
+}
+
 /// Why loops may not have their hints, by key.
 struct Objections {
   void note(Loop &loop, LoopKey key, bool guarded, const Hint &written) {
@@ -71,11 +77,11 @@ struct Objections {
       return;
     // A pragma may be compiled with LTO.
     if (const Harm harm = harmOfHint(loop, written, {.links = !guarded}); harm.obstacle)
-      (harm.onlyToExactness ? toExactness : toAnyClass)[key] = textOf(harm.obstacle);
+      (harm.onlyToExactness ? toExactness : toAnyClass).insert_or_assign(key, *harm.obstacle);
   }
 
-  std::map<LoopKey, std::string> toAnyClass;
-  std::map<LoopKey, std::string> toExactness;
+  std::map<LoopKey, Refusal> toAnyClass;
+  std::map<LoopKey, Refusal> toExactness;
 };
 
 } // namespace
@@ -236,7 +242,9 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
     forEachChangedChoice(
         whole, pipeline_.options(), [&](const Loop &loop) { return writtenUnder(loop, hints) != nullptr; },
         makePlain, nullptr,
-        [&](Loop &loop) { objections.toExactness[keyOf(loop).value_or(noKey)] = cause::openChoice.reason; });
+        [&](Loop &loop) {
+          objections.toExactness.insert_or_assign(keyOf(loop).value_or(noKey), cause::openChoice);
+        });
   };
   const auto observe = [&](Function &function) {
     forEachKeyedLoop(function, [&](Loop &loop, LoopKey key) {
@@ -259,20 +267,20 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
   for (const v1::LoopHint &each : job.variant().hints()) {
     const LoopSite &site = *loops_[each.loop()].site;
     if (hasUnusedLanes && !hasGuards(hints.at(site.key)) && !mayNeed(hints.at(site.key), Safety::Ivdep))
-      objections.toExactness.emplace(site.key, cause::newFlag.reason);
+      objections.toExactness.emplace(site.key, cause::newFlag);
     if (hasGuards(hints.at(site.key)) && guards.refusalOf(site.key))
       fail(trial, job.lenient() ? trial.outcome() : v1::Trial::NOT_APPLIED,
            "no guard is possible: " + textOf(guards.refusalOf(site.key)));
     if (objections.toAnyClass.contains(site.key))
-      fail(trial, v1::Trial::REFUSED, objections.toAnyClass[site.key]);
+      refuse(trial, each.loop(), objections.toAnyClass.at(site.key));
     else if (any_of(make_range(orders.equal_range(site.key)), [&](const auto &order) {
                return order.second.changedBy(hints.at(site.key), site.written);
              }))
       built.add_reordered_loops(each.loop());
     else if (objections.toExactness.contains(site.key))
-      fail(trial, v1::Trial::REFUSED, objections.toExactness[site.key]);
+      refuse(trial, each.loop(), objections.toExactness.at(site.key));
     else if (studied_.nearFolding.contains(site.key) && actsEarly(each.loop(), hints.at(site.key)))
-      fail(trial, v1::Trial::REFUSED, cause::earlyUnrolling.reason);
+      refuse(trial, each.loop(), cause::earlyUnrolling);
   }
   // Code generation takes more than linear time, and a body this large is never fast anyway.
   const unsigned sizeLimit = 8000 + (20 * studied_.simplified->getInstructionCount());

@@ -1,6 +1,7 @@
 // Finds the functions and loops that a request selects, and the other functions that compile those loops.
 #include "daemon/worker/compile/fact_codec.h"
 #include "daemon/worker/compile/instrumented.h"
+#include "daemon/worker/compile/reason_codec.h"
 #include "daemon/worker/compile/submission.h"
 #include "passes/extract/fingerprint.h"
 #include "passes/extract/kernel.h"
@@ -312,6 +313,7 @@ private:
       *out.mutable_place() = placeOf(pathOf(*source), source->getLine(), 0);
     out.set_fingerprint(fingerprintOf(entry));
     out.set_variable_names(digestOfVariableNames(entry));
+    out.set_layout(digestOfLayout(entry));
     out.set_incidental(submission_.kernel().functions().empty() && none_of(out.selected(), [&](unsigned id) {
                          return loops[id].site->file == out.place().file();
                        }));

@@ -1,6 +1,7 @@
 #include "daemon/worker/compile/guard_studies.h"
 
 #include "daemon/worker/compile/compiler.h"
+#include "daemon/worker/compile/reason_codec.h"
 #include "daemon/worker/compile/target.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/extract/trace.h"
@@ -38,7 +39,9 @@ std::string describeApart(const MemoryPairs &pairs, SourceNames &names) {
   };
   std::map<std::string, std::set<std::string>> apart;
   for (const auto &[stored, other] : pairs)
-    apart[nameOf(stored)].insert(nameOf(other));
+    if (!other.pointer || !isConstantData(*other.pointer))
+      apart[nameOf(stored)].insert((nameOf(other) == nameOf(stored) ? "another part of " : "") +
+                                   nameOf(other));
   std::vector<std::string> parts;
   for (const auto &[stored, others] : apart) {
     const std::string head = absl::StrJoin(others.begin(), std::prev(others.end()), ", ");
@@ -70,9 +73,9 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   wire::GuardStudy &guards = *study.mutable_guards();
   v1::LoopModel &model = *study.mutable_model();
   model.set_guard_obstacle(asText(textOf(offer.obstacle)));
-  guards.set_no_overlap(offer.apart.empty() && offer.loadsEarly
-                            ? "its pointers and bounds can be read before it"
-                            : asText(describeApart(offer.apart, names)));
+  guards.set_no_overlap(asText(describeApart(offer.apart, names)));
+  if (guards.no_overlap().empty() && (offer.loadsEarly || !offer.apart.empty()))
+    guards.set_no_overlap("its pointers and bounds can be read before it");
   if (!guards.no_overlap().empty())
     model.add_guards("that " + guards.no_overlap());
   for (const auto &[invariant, value] : offer.invariants) {
@@ -89,6 +92,12 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   model.set_may_be_jammed(offer.nest.allows(&Settings::outerJam));
   model.set_may_be_split(offer.nest.allows(&Settings::split));
   model.set_nest_obstacle(asText(describeObstacle(offer.nest, lanes, names)));
+  if (const Obstacle obstacle = offer.obstacle ? offer.obstacle : offer.nest.obstacleTo(lanes);
+      obstacle && !loop.isInnermost() && *obstacle->cause->remedy != 0) {
+    v1::Reason &reason = *model.add_reasons() = encodeReason({*obstacle});
+    reason.set_text("its iterations cannot run side by side, since " +
+                    (offer.obstacle ? model.guard_obstacle() : model.nest_obstacle()));
+  }
   model.set_may_be_interchanged(offer.nest.allows(&Settings::interchange));
   model.set_may_be_tiled(offer.nest.allows(&Settings::tile));
   model.set_order_obstacle(asText(describeObstacle(offer.nest, &Settings::interchange, names)));

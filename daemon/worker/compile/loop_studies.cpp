@@ -1,5 +1,6 @@
 #include "daemon/worker/compile/compiler.h"
 #include "daemon/worker/compile/guard_studies.h"
+#include "daemon/worker/compile/reason_codec.h"
 #include "passes/calls/calls.h"
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/folding.h"
@@ -46,6 +47,8 @@ void encodeMemory(const MemoryModel &memory, v1::LoopModel &out) {
     each.set_consecutive(slice.consecutive);
   }
   for (const Dependence &dependence : memory.dependences) {
+    if (dependence.withConstant)
+      continue;
     v1::LoopModel::Dependence &each = *out.add_dependences();
     each.set_stored(asText(dependence.stored));
     each.set_other(asText(dependence.other));
@@ -58,6 +61,7 @@ void encodeMemory(const MemoryModel &memory, v1::LoopModel &out) {
 
 v1::LoopModel encodeModel(const LoopModel &model, ArrayRef<Signature::Passing> arguments, bool lifted) {
   v1::LoopModel out;
+  out.set_counter(asText(model.counter));
   out.set_trip_count(asText(model.tripCount));
   out.set_constant_trip_count(model.constantTripCount);
   out.set_innermost(model.innermost);
@@ -212,6 +216,9 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
     }
     *studies[id].mutable_model() = encodeModel(model, signature.arguments, lifted);
     *studies[id].mutable_cost() = encodeCost(model.cost);
+    *studies[id].mutable_work() = encodeWork(IterationWork(loop, analyses));
+    for (const Reason &reason : reasonsIn(loop, model, analyses, names))
+      *studies[id].mutable_model()->add_reasons() = encodeReason(reason);
     studies[id].set_count_varies(model.countVaries);
     studies[id].set_count_is_named(model.countIsNamed);
     if (withGuards)

@@ -231,6 +231,9 @@ wire::Prepared Workload::report() const {
         absl::StrCat("a run showed that ", place, " is stored in one iteration and used in another, ",
                      loop.distance, " apart");
   }
+  for (const Buffer &buffer : first().buffers())
+    prepared.set_touched_bytes(prepared.touched_bytes() + static_cast<double>(buffer.touched().size()));
+  prepared.set_working_set_bytes(prepared.touched_bytes());
   prepared.set_unfinished(trace().gaveUp);
   if (prepared.unfinished())
     return prepared;

@@ -102,6 +102,14 @@ void Replay::trace(const wire::Prepare &request) {
           weight * static_cast<double>(after.loops[id].iterations - before.loops[id].iterations);
     }
     before = after;
+    double bytes = 0;
+    for (const v1::Recording::Span &span : call.memory())
+      bytes += static_cast<double>(span.size());
+    report_.set_touched_bytes(report_.touched_bytes() + (weight * bytes));
+    // A call that was cut short would have gone on through more data.
+    if (call.whole_iterations() > call.iterations() && call.iterations() > 0)
+      bytes *= static_cast<double>(call.whole_iterations()) / static_cast<double>(call.iterations());
+    report_.set_working_set_bytes(report_.working_set_bytes() + (weight * bytes / recording_.calls_size()));
   }
   taken_ = before.taken;
   callLimit_ = 0.05 + (20 * watch.seconds());

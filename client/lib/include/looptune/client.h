@@ -77,6 +77,9 @@ public:
   /// The same, with each nest's best plans in LoopModel.plans.
   [[nodiscard]] absl::StatusOr<v1::Answer> explainPlans(const v1::Kernel &kernel,
                                                         const CallOptions &call = {}) const;
+  /// The same, with any of the request's options.
+  [[nodiscard]] absl::StatusOr<v1::Answer> explainAsAsked(const v1::ExplainRequest &request,
+                                                          const CallOptions &call = {}) const;
 
   /// Returns the id of a job that goes on without this client.
   [[nodiscard]] absl::StatusOr<std::string> detach(v1::TuneRequest request,

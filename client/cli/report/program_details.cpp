@@ -1,5 +1,6 @@
+// Each hot loop of a program, with its hint or what became of the search.
+#include "client/cli/report/plain_words.h"
 #include "client/cli/report/program_phrases.h"
-#include "client/cli/report/reports.h"
 #include "client/display/phrases.h"
 #include "client/toolchain/compilation.h"
 #include "proto/verdicts.h"
@@ -16,18 +17,6 @@
 
 namespace looptune {
 namespace {
-
-constexpr double worthNaming = 0.01;
-
-/// The largest few, as in "solve 12%, mix 3%".
-std::string listLargest(const google::protobuf::RepeatedPtrField<v1::OtherCode> &list) {
-  constexpr std::size_t mostNamed = 4;
-  Words names;
-  for (const v1::OtherCode &code : list)
-    if (code.share() >= worthNaming && names.size() < mostNamed)
-      names.push_back(code.name() + " " + describeShare(code.share()));
-  return absl::StrJoin(names, ", ");
-}
 
 std::string describeCoverage(const v1::ProgramReport &report) {
   const v1::Coverage &coverage = report.coverage();
@@ -92,12 +81,6 @@ std::string describeWidth(const v1::ProgramWorkload &workload) {
                       workload.threads() > 1 ? absl::StrCat(", on ", workload.threads(), " threads") : "");
 }
 
-} // namespace
-
-std::string describeShare(double share) {
-  return absl::StrFormat("%.0f%%", 100 * share);
-}
-
 std::string describeHotLoop(const v1::HotLoop &loop) {
   constexpr std::size_t longestName = 60;
   std::string text = absl::StrFormat("%s:%d:%d in %s%s", shortPath(loop.place().file()), loop.place().line(),
@@ -123,11 +106,7 @@ Words describeOutcome(const v1::HotLoop &loop, const std::string &emit) {
     if (loop.has_guard())
       for (const absl::string_view each : absl::StrSplit(describeGuard(loop.guard()), '\n'))
         lines.emplace_back(each);
-    const std::string hint =
-        loop.library_function().empty()
-            ? spell(loop.annotation(), emit.empty() && isFortran(loop.place().file()) ? "fortran" : emit)
-            : spellForLibrary(loop.annotation());
-    for (const absl::string_view each : absl::StrSplit(hint, '\n'))
+    for (const absl::string_view each : absl::StrSplit(spellingOf(loop, emit), '\n'))
       lines.push_back(absl::StrCat("  ", each));
     if (const std::string missed = describeMissedBranches(loop.branch_coverage(), "recorded call");
         !missed.empty())
@@ -139,9 +118,24 @@ Words describeOutcome(const v1::HotLoop &loop, const std::string &emit) {
   }
   if (const std::string callees = listLargest(loop.callees()); !callees.empty())
     lines.push_back("its share includes " + callees);
-  for (const std::string &note : loop.notes())
-    lines.push_back("note: " + note);
   return lines;
+}
+
+} // namespace
+
+std::string listLargest(const google::protobuf::RepeatedPtrField<v1::OtherCode> &list) {
+  constexpr std::size_t mostNamed = 4;
+  Words names;
+  for (const v1::OtherCode &code : list)
+    if (code.share() >= worthNaming && names.size() < mostNamed)
+      names.push_back(code.name() + " " + describeShare(code.share()));
+  return absl::StrJoin(names, ", ");
+}
+
+std::string spellingOf(const v1::HotLoop &loop, const std::string &emit) {
+  return loop.library_function().empty()
+             ? spell(loop.annotation(), emit.empty() && isFortran(loop.place().file()) ? "fortran" : emit)
+             : spellForLibrary(loop.annotation());
 }
 
 Words describeWhole(const v1::ProgramReport &report) {
@@ -171,35 +165,20 @@ std::string verificationReport(const v1::ProgramReport &report) {
   return printable(text);
 }
 
-std::string programReport(const v1::ProgramReport &report, const std::string &emit) {
-  std::string text;
-  std::set<std::string> said;
-  if (report.has_hand_over())
-    text = "your build has " + report.hand_over().compiler() +
-           "; the loops' shares and figures are those under plain clang " LOOPTUNE_LLVM_MAJOR "\n";
-  for (const v1::Compilation &compilation : report.compilations())
-    if (const std::string line = describeCompilation(compilation, report.machine()); said.insert(line).second)
-      text += line + "\n";
-  text += describeCoverage(report) + "\n";
+std::string detailsOf(const v1::ProgramReport &report, const TextStyle &style) {
+  std::string text = "\n" + describeCoverage(report) + "\n";
+  // The loops of a nest share their notes.
+  std::set<std::pair<unsigned, std::string>> noted;
   for (const v1::HotLoop &loop : report.loops()) {
     absl::StrAppendFormat(&text, "%5.1f%%  %s\n", 100 * loop.share(), describeHotLoop(loop));
-    for (const std::string &line : describeOutcome(loop, emit))
+    for (const std::string &line : describeOutcome(loop, style.emit))
       absl::StrAppend(&text, "        ", line, "\n");
+    for (const std::string &note : loop.notes())
+      if (noted.emplace(loop.nest(), note).second)
+        absl::StrAppend(&text, "        note: ", note, "\n");
     for (const v1::Advice &advice : loop.advice())
       absl::StrAppend(&text, "        advice: ", advice.text(), "\n");
   }
-  absl::StrAppend(&text, report.loops().empty() ? "no loop is hot\n" : "", "\n",
-                  absl::StrJoin(describeWhole(report), "\n"), "\n");
-  for (const std::string &note : report.notes())
-    absl::StrAppend(&text, "note: ", note, "\n");
-  for (const v1::SourceEdit &edit : report.edits())
-    absl::StrAppend(&text, describeEdit(edit), "\n");
-  for (const v1::LockChange::Removal &removal : report.lock().removals())
-    absl::StrAppend(&text, "removed ", removal.hint(), " at ", removal.place(), ": ", removal.reason(), "\n");
-  if (const v1::LockChange &lock = report.lock(); !lock.file().empty())
-    absl::StrAppend(&text, shortPath(lock.file()), ": ", lock.added(), " added, ", lock.kept(), " kept, ",
-                    lock.removed(), " removed",
-                    lock.added() + lock.removed() > 0 ? "; build again to apply it" : "", "\n");
   return printable(text);
 }
 
