@@ -5,14 +5,13 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 
 #include <regex>
 #include <set>
 
 namespace looptune {
 namespace {
-
-constexpr const char *tableHead = "\n\n| code | reason | what you can change |\n|---|---|---|\n";
 
 /// `fields` has the string literals of a Cause.
 std::string row(const std::string &fields) {
@@ -27,29 +26,40 @@ std::string row(const std::string &fields) {
                       " |\n");
 }
 
-/// With `hasSections`, a comment right above a Cause starts a table under that heading.
-std::string rowsIn(const fs::path &file, bool hasSections) {
-  static const std::regex definition(R"((?:\n// (.*)\.)?\n(?:inline )?constexpr Cause \w+\{([^]*?)\};)");
-  const std::string source = readFile(file);
+std::string rowsIn(const std::string &source) {
+  static const std::regex definition(R"(constexpr Cause \w+\{([^]*?)\};)");
   std::string rows;
   for (auto each = std::sregex_iterator(source.begin(), source.end(), definition);
-       each != std::sregex_iterator(); ++each) {
-    if (hasSections && (*each)[1].matched)
-      absl::StrAppend(&rows, "\n## ", each->str(1), tableHead);
-    rows += row(each->str(2));
-  }
+       each != std::sregex_iterator(); ++each)
+    rows += row(each->str(1));
   return rows;
+}
+
+std::string section(const std::string &heading, const std::string &rows) {
+  if (rows.empty())
+    throw std::runtime_error("no Cause was found for the section '" + heading + "'");
+  return "\n## " + heading + "\n\n| code | reason | what you can change |\n|---|---|---|\n" + rows;
 }
 
 } // namespace
 
 std::string refusalTables(const fs::path &folder) {
-  const fs::path table = folder / "model" / "refusal.h";
-  std::string page = rowsIn(table, true) + "\n## Other causes, most of which concern one nest hint" + tableHead;
+  const fs::path obstacles = folder / "summary" / "reasons.cpp";
+  const fs::path refusals = folder / "model" / "refusal.h";
+  std::string page = section("What holds a loop back", rowsIn(readFile(obstacles)));
+  std::string others;
+  // In the main table, a comment is the heading of the Causes in its paragraph.
+  for (const std::string &paragraph : Words(absl::StrSplit(readFile(refusals), "\n\n"))) {
+    const std::string rows = rowsIn(paragraph);
+    if (!rows.empty() && paragraph.starts_with("// "))
+      page += section(paragraph.substr(3, paragraph.find(".\n") - 3), rows);
+    else
+      others += rows;
+  }
   for (const fs::path &file : std::set<fs::path>(fs::recursive_directory_iterator(folder), {}))
-    if (file != table && isAny(file.extension(), {".h", ".cpp"}))
-      page += rowsIn(file, false);
-  return page;
+    if (file != obstacles && file != refusals && isAny(file.extension(), {".h", ".cpp"}))
+      others += rowsIn(readFile(file));
+  return page + section("Other causes, most of which concern one nest hint", others);
 }
 
 } // namespace looptune
