@@ -1,9 +1,9 @@
 looptune_room(passes/hint ROOMS support)
 looptune_room(passes/formats ROOMS passes/hint USES nlohmann_json::nlohmann_json)
 # The plugin takes LLVM from the program that loads it, so these rooms have only LLVM's headers.
-looptune_room(passes/ir ROOMS passes/formats USES looptune_llvm_headers)
+looptune_room(passes/ir ROOMS passes/formats passes/source/symbols USES looptune_llvm_headers)
 looptune_room(passes/source/symbols ROOMS support USES looptune_llvm_headers)
-looptune_room(passes/source ROOMS passes/ir passes/source/symbols)
+looptune_room(passes/source ROOMS passes/ir)
 looptune_room(passes/calls ROOMS passes/ir)
 looptune_room(passes/model ROOMS passes/calls passes/source)
 looptune_room(passes/summary ROOMS passes/model)

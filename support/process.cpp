@@ -118,6 +118,13 @@ unsigned usableCpus() {
   return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
 }
 
+Words ownEnvironment() {
+  Words settings;
+  for (char **each = environ; *each; ++each)
+    settings.emplace_back(*each);
+  return settings;
+}
+
 void inParallel(std::size_t count, const std::function<void(std::size_t)> &work) {
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> helpers(std::min<std::size_t>(usableCpus(), count));

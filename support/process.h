@@ -37,6 +37,9 @@ unsigned usableCpus();
 /// failure.
 void inParallel(std::size_t count, const std::function<void(std::size_t)> &work);
 
+/// As NAME=VALUE settings.
+Words ownEnvironment();
+
 /// The file that running this name would execute, or the name itself if there is none.
 std::filesystem::path onPath(const std::string &program);
 bool canRun(const std::string &program);

@@ -4,6 +4,8 @@
 #include "client/toolchain/flags.h"
 
 #include <algorithm>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 namespace looptune {
 namespace {
@@ -36,12 +38,13 @@ bool isPlainToMake(const fs::path &path) {
 }
 
 /// A name for the lock that a depfile can hold; empty if there is none.
-fs::path nameOf(const fs::path &lock, const CompilerCommand &command, const fs::path &state) {
+fs::path nameOf(const fs::path &lock, const fs::path &source, const fs::path &directory,
+                const fs::path &state) {
   const auto spelling = [&](const fs::path &file) {
     // A build that names its sources in full may read its depfiles in another folder.
-    if (fs::path(command.words[command.sources.at(0)]).is_absolute() && isPlainToMake(file))
+    if (source.is_absolute() && isPlainToMake(file))
       return file;
-    const fs::path relative = fs::proximate(file.parent_path(), command.directory) / file.filename();
+    const fs::path relative = fs::proximate(file.parent_path(), directory) / file.filename();
     return isPlainToMake(relative) ? relative.lexically_normal() : isPlainToMake(file) ? file : fs::path();
   };
   if (const fs::path name = spelling(lock); !name.empty())
@@ -55,25 +58,33 @@ fs::path nameOf(const fs::path &lock, const CompilerCommand &command, const fs::
 
 } // namespace
 
-void addToDepfiles(const CompilerCommand &command, const fs::path &lock, const fs::path &state) {
-  for (const fs::path &file : depfilesOf(command)) {
-    if (!isRegularFile(file))
-      continue;
-    std::string name;
-    for (const char letter : nameOf(lock, command, state).string())
-      name.append(letter == ' ' ? "\\" : "").push_back(letter);
-    if (name.empty()) {
-      noteOnce("a depfile cannot name " + lock.string() + ", so rebuild from the start when it changes");
-      return;
-    }
-    std::string rules = readFile(file);
-    std::size_t end = rules.find('\n');
-    while (end != std::string::npos && end > 0 && rules[end - 1] == '\\')
-      end = rules.find('\n', end + 1);
-    // The empty rule keeps make from failing if the lock is deleted later.
-    if (end != std::string::npos)
-      writeFile(file, rules.insert(end, " " + name).append(name).append(":\n"));
+void addToDepfile(const fs::path &file, const fs::path &lock, const fs::path &source,
+                  const fs::path &directory, const fs::path &state) {
+  std::string name;
+  for (const char letter : nameOf(lock, source, directory, state).string())
+    name.append(letter == ' ' ? "\\" : "").push_back(letter);
+  if (name.empty()) {
+    noteOnce("a depfile cannot name " + lock.string() + ", so rebuild from the start when it changes");
+    return;
   }
+  std::string rules = readFile(file);
+  std::size_t end = rules.find('\n');
+  while (end != std::string::npos && end > 0 && rules[end - 1] == '\\')
+    end = rules.find('\n', end + 1);
+  // The empty rule keeps make from failing if the lock is deleted later.
+  if (end != std::string::npos)
+    writeFile(file, rules.insert(end, " " + name).append(name).append(":\n"));
+}
+
+void addToDepfiles(const CompilerCommand &command, const fs::path &lock, const fs::path &state) {
+  for (const fs::path &file : depfilesOf(command))
+    if (isRegularFile(file))
+      addToDepfile(file, lock, command.words[command.sources.at(0)], command.directory, state);
+}
+
+void backdate(const fs::path &file) {
+  constexpr std::array<timespec, 2> longAgo{{{2, 0}, {2, 0}}};
+  utimensat(AT_FDCWD, file.c_str(), longAgo.data(), 0);
 }
 
 std::set<fs::path> targetsOf(const CompilerCommand &command) {

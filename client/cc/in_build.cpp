@@ -41,7 +41,7 @@ std::string parentName() {
 void noteOnce(const std::string &text) {
   std::string build;
   for (Ancestor each = ancestor(getppid()); !each.name.empty(); each = ancestor(each.parent)) {
-    if (isAny(each.name, {"make", "gmake", "ninja", "samu"}))
+    if (isAny(each.name, {"make", "gmake", "ninja", "samu", "cargo"}))
       build = each.identity;
     else if (!isAny(each.name, {"sh", "dash", "bash", "cmake"}))
       break;

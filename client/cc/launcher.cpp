@@ -6,8 +6,10 @@
 #include "client/cc/hand_over.h"
 #include "client/cc/in_build.h"
 #include "client/cc/products.h"
+#include "client/cc/rustc_launcher.h"
 #include "client/toolchain/flags.h"
 #include "client/toolchain/hand_over.h"
+#include "client/toolchain/rustc_flags.h"
 #include "passes/formats/lock.h"
 #include "support/command_error.h"
 #include "support/llvm_release.h"
@@ -52,6 +54,10 @@ public:
 
   int run() {
     readOptions();
+    if (isRustc(words_[0]))
+      return launchRustc(words_, lock_, state_);
+    if (state_.empty())
+      state_ = fs::current_path() / stateName;
     const CompilerCommand command =
         CompilerCommand::parse({words_.begin() + compiler_, words_.end()}, fs::current_path());
     // A compiler cache that runs the launcher would miss changes to the lock. Failing its preprocessing step
@@ -165,7 +171,7 @@ private:
   /// From --target: the name of the program being linked, if its build expects the lock to apply.
   std::string target_;
   fs::path lock_;
-  fs::path state_ = fs::current_path() / stateName;
+  fs::path state_;
 };
 
 } // namespace

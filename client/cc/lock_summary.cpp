@@ -31,6 +31,8 @@ LockSummary summarizeLock(const fs::path &file, const fs::path &state) {
       for (const std::string &handed : entry.handedOver)
         versions.insert(
             {handOverDigest(handed, entry.replacedCompiler()), handOverDigest("", entry.replacedCompiler())});
+      if (entry.isForRust())
+        versions.insert(handOverDigest("", "rustc"));
       entry.place = entry.measuredOn = "";
       entry.speedup = entry.isExemption() ? 1 : 2;
       entry.tolerance = 0;

@@ -12,7 +12,7 @@ struct LockSummary {
   /// The versions of LLVM that the lock has entries for.
   Words versions;
   /// For each file that is handed over, a digest of its path and of the compiler that it is taken from. Each
-  /// such compiler also has one with an empty path.
+  /// such compiler also has one with an empty path, and so has "rustc" if any release of it is among them.
   Words handedOver;
 };
 

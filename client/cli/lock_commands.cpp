@@ -20,7 +20,8 @@ Project unitsFor(const Invocation &invocation, const Workspace &workspace, const
     files.insert(fs::weakly_canonical(workspace.root() / entry.loop.file));
   if (!all)
     std::erase_if(units, [&](const Unit &each) {
-      return !files.contains(fs::weakly_canonical(each.compilation.file));
+      return !files.contains(
+          fs::weakly_canonical(workspace.root() / nameInLock(each.compilation, workspace.root())));
     });
   if (workspace.commands.empty() || invocation.compile.flags)
     for (const fs::path &file : files)

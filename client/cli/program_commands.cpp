@@ -41,7 +41,8 @@ Words withLinkedPrograms(Words words, const Workspace &workspace) {
   for (std::string &word : words)
     for (const fs::path &program : known)
       if (program.filename() == fs::path(word).filename() && isRegularFile(word) &&
-          !known.contains(fs::canonical(word)) && readFile(word) == readFile(program)) {
+          !known.contains(fs::canonical(word)) && !isSameFile(word, program) &&
+          readFile(word) == readFile(program)) {
         say(word + " is a copy of " + shortPath(program) + ", which is the one that is tuned");
         word = program;
       }
@@ -54,8 +55,10 @@ Words programsFor(const Words &workload, const Invocation &invocation, const Wor
   for (const std::string &word : invocation.programs.empty() ? workload : invocation.programs) {
     std::error_code ignored;
     const fs::path file = fs::weakly_canonical(fs::absolute(word, ignored), ignored);
-    if (known.contains(file))
-      named.push_back(file);
+    if (const auto same =
+            std::ranges::find_if(known, [&](const fs::path &each) { return isSameFile(each, file); });
+        same != known.end())
+      named.push_back(*same);
     else if (!invocation.programs.empty() &&
              std::ranges::none_of(workspace.commands, [&](const CompilerCommand &each) {
                return each.kind == CompilerCommand::Kind::Link && each.output() == file;
@@ -73,7 +76,8 @@ Project projectOf(const Workspace &workspace, const std::vector<RecordedWorkload
   if (project.binaries.empty())
     throw CommandError(
         "no program below this folder was compiled and linked through `looptune cc`; rebuild it from "
-        "the start, as with make CC='looptune cc cc', or name the build's folder with -p");
+        "the start, as with make CC='looptune cc cc' or `looptune cargo build --release`, or name the "
+        "build's folder with -p");
   // In a job, any program may start ranks.
   project.hasRanks =
       std::getenv("SLURM_JOB_ID") || std::ranges::any_of(workloads, [](const RecordedWorkload &each) {
@@ -93,6 +97,10 @@ void requireTunable(const Builder &builder) {
                      ", and only flang can apply hints to Fortran; rebuild from the start with "
                      "FC='looptune cc ",
                      defaultCompiler(fortran->own.file), "'"));
+  if (const auto crate = std::ranges::find_if(
+          units, [](const Unit &each) { return !each.stays.empty() && isRust(each.own.file); });
+      crate != units.end() && builder.loops().empty())
+    throw CommandError(shortPath(crate->own.file) + " cannot be tuned: " + crate->stays);
   if (!builder.loops().empty() &&
       std::ranges::all_of(builder.loops(), [](const auto &each) { return !each.second.isOptimized(); }))
     throw CommandError(
@@ -266,6 +274,10 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
   settings.request.set_no_guards(invocation.noGuards || !invocation.writeLock);
   if (isIr(invocation.file))
     throw CommandError("--run takes a source file", ExitStatus::Usage);
+  if (isRust(invocation.file))
+    throw CommandError(
+        "--run does not take Rust; build with `looptune rustc -O FILE`, and use `looptune record`",
+        ExitStatus::Usage);
   // Compiling first chooses the compiler, and reports an error in the source in the usual way.
   const CompiledFile compiled = CompiledFile::make(findCompilation(invocation.file, invocation.compile));
   const Compilation &compilation = compiled.compilation;

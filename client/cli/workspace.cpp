@@ -3,6 +3,7 @@
 #include "client/cc/command_log.h"
 #include "client/cc/depfiles.h"
 #include "client/cc/products.h"
+#include "client/cc/rustc_launcher.h"
 #include "client/program/build/builder.h"
 
 #include <absl/strings/str_join.h>
@@ -10,7 +11,6 @@
 #include <fcntl.h>
 #include <iostream>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 namespace looptune {
 namespace {
@@ -134,18 +134,18 @@ void Workspace::saveLock(const Lock &lock) const {
     return;
   // The next build must apply the new lock. But no depfile names a lock that did not exist, and some builds
   // have no depfiles, so the outputs are made to look old.
-  constexpr std::array<timespec, 2> longAgo{{{2, 0}, {2, 0}}};
-  const auto age = [&](const fs::path &file) { utimensat(AT_FDCWD, file.c_str(), longAgo.data(), 0); };
   if (old.empty() && lock.empty())
     return;
+  for (const fs::path &state : states_)
+    fs::remove(state / noLockName);
   // Make may have deleted the objects that went into an archive.
   const Project project = Project::of(commands, programsOf(commands));
   for (const Binary &binary : project.binaries)
     for (const auto &[word, input] : binary.inputs)
-      age(input.archive);
+      backdate(input.archive);
   for (const CompilerCommand &command : commands)
     if (!command.sources.empty())
-      std::ranges::for_each(targetsOf(command), age);
+      std::ranges::for_each(targetsOf(command), backdate);
 }
 
 } // namespace looptune

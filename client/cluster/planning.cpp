@@ -3,6 +3,7 @@
 #include "client/cluster/sbatch_settings.h"
 #include "client/cluster/slurm.h"
 #include "client/display/status.h"
+#include "support/command_error.h"
 #include "support/digest.h"
 #include "support/home.h"
 
@@ -50,6 +51,9 @@ std::string digestOfInputs(const batch::Source &source) {
 void noteInputs(batch::Source &source) {
   const Compilation compilation = compilationOf(source);
   source.add_inputs(compilation.file);
+  if (isRust(compilation.file))
+    throw CommandError("a single Rust file is not tuned on a cluster; record its program instead",
+                       ExitStatus::Usage);
   if (!isFortran(compilation.file) && !isIr(compilation.file))
     for (const std::string &word : wordsOfMakeRule(compilation.start({"-w", "-MM"}).wait().output))
       if (!word.ends_with(':'))

@@ -29,8 +29,8 @@ std::vector<const ListedLoop *> listedAs(const v1::Loop &loop, const Builder &bu
   const ListedLoop *named = nullptr;
   std::map<std::string, unsigned> ranks;
   for (const ListedLoop &each : all) {
-    const std::string name = absl::StrCat(each.identity.function, ":", ranks[each.identity.function]++);
-    if (!absl::StartsWith(loop.name(), each.identity.function) || each.line != loop.place().line() ||
+    const std::string name = absl::StrCat(each.symbol, ":", ranks[each.symbol]++);
+    if (!absl::StartsWith(loop.name(), each.symbol) || each.line != loop.place().line() ||
         each.column != loop.place().column())
       continue;
     atPlace.push_back(&each);
@@ -55,10 +55,15 @@ std::string addEntries(const v1::FunctionReport &function, const v1::Answer &ans
       return verdict.pragma_conflict();
     const std::vector<const ListedLoop *> loops = listedAs(report.loop(), builder);
     if (loops.empty())
-      return "the compiler plugin does not find its loop";
+      return isRust(builder.project().units.at(0).own.file)
+                 ? "rustc leaves it to the crates that call it; tune the whole program, or mark it "
+                   "#[inline(never)]"
+                 : "the compiler plugin does not find its loop";
     for (const ListedLoop *loop : loops) {
       LockEntry &entry =
           entries.emplace_back(entryFor(*loop, decode(verdict.annotation().hint()), builder.root()));
+      if (entry.isForRust())
+        entry.handedOver = {entry.loop.file};
       entry.reassoc = verdict.classes().reassoc();
       entry.ivdep = verdict.classes().ivdep();
       entry.tolerance = entry.reassoc ? settings.tolerance() : 0;

@@ -29,6 +29,8 @@ bool isAt(const LockEntry &other, const LockEntry &entry, const ListedLoop &loop
 /// Why a pragma would not say what the entry does; empty if it would.
 std::string conflictOf(const LockEntry &entry, const ListedLoop &loop, const Builder &builder,
                        const Lock &lock, const CompiledFile &compiled) {
+  if (entry.isForRust())
+    return "Rust has no pragmas";
   if (!entry.handedOver.empty() || entry.onlyOn != 0)
     return entry.onlyOn != 0 ? "it is for one CPU, which only the lock can say"
                              : "its file is handed to clang, which only the lock can do";

@@ -73,6 +73,9 @@ public:
     });
     noteCompilations();
     conclude();
+    // How a crate gets its hints is nothing that its author has to choose.
+    if (builder_.handsOverOnlyCrates())
+      report_.clear_hand_over();
     restoreOtherCpus();
     for (const auto &[mark, loop] : candidates_.loops)
       if (loop.method() != v1::HotLoop::UNTRIED)
@@ -115,10 +118,11 @@ private:
       validateInPlace(variants, minGain, Deadline(deadline.left() / (builder_.hasOtherCompiler() ? 2 : 1)),
                       candidates_, report_);
     }
-    const double won = builder_.hasOtherCompiler()
-                           ? handOver(variants, settings.mayHandOver, minGain, deadline)
-                       : report_.has_speedup() ? report_.speedup().estimate()
-                                               : 1;
+    const double won =
+        builder_.hasOtherCompiler()
+            ? handOver(variants, settings.mayHandOver || builder_.handsOverOnlyCrates(), minGain, deadline)
+        : report_.has_speedup() ? report_.speedup().estimate()
+                                : 1;
     noteThinOutputs(runner, report_);
     // The winners are confirmed, and must not be lost to a build that only tries advice.
     try {

@@ -1,6 +1,8 @@
 #include "client/toolchain/compilation.h"
 
 #include "client/toolchain/flags.h"
+#include "client/toolchain/rustc_flags.h"
+#include "passes/formats/lock.h"
 #include "support/command_error.h"
 #include "support/llvm_release.h"
 
@@ -48,11 +50,27 @@ bool isFortran(const fs::path &file) {
   return isAny(extension, {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"});
 }
 
+bool isRust(const fs::path &file) {
+  return file.extension() == ".rs";
+}
+
+bool isDependency(const Compilation &compilation) {
+  return !rustcValue(compilation.crateFlags, "--cap-lints").empty();
+}
+
+std::string nameInLock(const Compilation &compilation, const fs::path &root) {
+  return isDependency(compilation)
+             ? std::string(cratePrefix) + rustcValue(compilation.crateFlags, "--crate-name")
+             : pathInLock(compilation.file, root);
+}
+
 bool isIr(const fs::path &file) {
   return file.extension() == ".ll" || file.extension() == ".bc";
 }
 
 Compilation Compilation::find(const fs::path &source, const Choices &choices) {
+  if (isRust(source))
+    return crateOfFile(fs::absolute(source), choices);
   Compilation compilation{fs::absolute(source), fs::current_path(), defaultCompiler(source), {}, "default"};
   compilation.choose(choices);
   return compilation;
@@ -133,10 +151,13 @@ bool Compilation::readDatabase(const fs::path &database) try {
 }
 
 bool Compilation::isNative() const {
-  return lastOf(flags, {option::OPT_march_EQ}).value() == "native";
+  return lastOf(flags, {option::OPT_march_EQ}).value() == "native" ||
+         rustcValue(flags, "-Ctarget-cpu") == "native";
 }
 
 std::string Compilation::level() const {
+  if (isRustc(compiler))
+    return "-O" + (rustcValue(flags, "-Copt-level").empty() ? "0" : rustcValue(flags, "-Copt-level"));
   return "-O" + levelOf(lastOf(flags, {option::OPT_O_Group}));
 }
 
@@ -146,9 +167,9 @@ Words wordsOfMakeRule(const std::string &rule) {
 
 void Compilation::aimAt(const std::string &cpu, const Words &features) {
   // They go first, so that the build's own flags for features still count. flang has no such flags.
-  if (isNative() && !isFortran(file))
+  if (isNative() && !isFortran(file) && !isRust(file))
     flags.insert(flags.begin(), features.begin(), features.end());
-  for (const std::string option : {"-march=", "-mtune="})
+  for (const std::string option : {"-march=", "-mtune=", "-Ctarget-cpu="})
     std::ranges::replace(flags, option + "native", option + cpu);
 }
 

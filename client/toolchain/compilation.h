@@ -34,6 +34,10 @@ struct Compilation {
   Words flags;
   std::string origin;
   Words notes;
+  /// For rustc, the other words of the command, which say what the crate is, and the NAME=VALUE settings that
+  /// it reads.
+  Words crateFlags;
+  Words environment;
 
   /// Whether the flags take the CPU from the machine that compiles.
   [[nodiscard]] bool isNative() const;
@@ -56,6 +60,11 @@ private:
 
 bool isIr(const std::filesystem::path &file);
 bool isFortran(const std::filesystem::path &file);
+bool isRust(const std::filesystem::path &file);
+/// Whether it is of a crate that cargo has fetched, whose folder differs between machines and versions.
+bool isDependency(const Compilation &compilation);
+/// How a lock in the folder `root` names the file.
+std::string nameInLock(const Compilation &compilation, const std::filesystem::path &root);
 
 /// The target of a rule as a compiler writes it for make, and then the files that it depends on.
 Words wordsOfMakeRule(const std::string &rule);

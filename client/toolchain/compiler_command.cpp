@@ -1,6 +1,7 @@
 #include "client/toolchain/compiler_command.h"
 
 #include "client/toolchain/flags.h"
+#include "client/toolchain/rustc_flags.h"
 #include "support/installation.h"
 #include "support/llvm_release.h"
 
@@ -40,8 +41,16 @@ CompilerCommand CompilerCommand::parse(const Words &typed, const fs::path &direc
   CompilerCommand command;
   command.directory = directory;
   expand(typed, directory, 0, command.words);
-  command.classify();
+  isRustc(command.words.at(0)) ? command.classifyCrate() : command.classify();
   return command;
+}
+
+void CompilerCommand::classifyCrate() {
+  kind = Kind::Compile;
+  named_ = rustcValue(words, "-o");
+  for (std::size_t at = 1; at < words.size(); ++at)
+    if (!words[at].starts_with('-'))
+      sources.push_back(at);
 }
 
 void CompilerCommand::classify() {
@@ -106,6 +115,8 @@ fs::path CompilerCommand::fileOf(std::size_t input) const {
 }
 
 Compilation CompilerCommand::compilationOf(std::size_t source) const {
+  if (isRustc(words[0]))
+    return crateOf(words, directory);
   Words kept;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const bool isInput = std::ranges::count(sources, at) + std::ranges::count(otherInputs, at) > 0;

@@ -36,6 +36,8 @@ struct CompilerCommand {
 
 private:
   void classify();
+  /// The launcher has spelled rustc's options as rustc_flags.h does, and notes its link apart.
+  void classifyCrate();
 
   /// The value of -o, if any.
   std::string named_;

@@ -1,7 +1,9 @@
 #include "client/toolchain/driver.h"
 
 #include "client/toolchain/compiler_command.h"
+#include "client/toolchain/crate_code.h"
 #include "client/toolchain/flags.h"
+#include "client/toolchain/rustc_flags.h"
 #include "support/command_error.h"
 #include "support/llvm_release.h"
 
@@ -83,16 +85,34 @@ Options optionsOf(const Words &frontend, Words &notes) {
 }
 
 Options optionsOf(const Compilation &compilation, Words &notes) {
-  return optionsOf(frontendIn(compilation.start({"-###", "-w", "-c"}).wait().errors), notes);
+  // The options for a crate's bitcode are those that its flags would give any other language.
+  const Words plan = isRust(compilation.file)
+                         ? compilation.command({"-###", "-w", "-c", "-x", "c"}, "/dev/null")
+                         : compilation.command({"-###", "-w", "-c"}, compilation.file);
+  return optionsOf(frontendIn(runProcess({plan, compilation.directory}).errors), notes);
 }
 
 CompiledFile CompiledFile::make(const Compilation &compilation, const Words &links) {
   CompiledFile compiled{.compilation = compilation, .bytes = readFile(compilation.file)};
-  compiled.compileAndLink(links);
+  if (isRust(compilation.file))
+    compiled.compileRust();
+  else
+    compiled.compileWithClang();
+  compiled.link(links);
   return compiled;
 }
 
-void CompiledFile::compileAndLink(const Words &links) {
+void CompiledFile::compileRust() {
+  const HandOver handOver = translate(compilation, identifyCompiler(compilation.compiler));
+  if (!handOver.obstacle.empty())
+    throw CommandError(shortPath(compilation.file) + " cannot be tuned: " + handOver.obstacle);
+  const ScratchFolder scratch;
+  compileCrate(compilation, CrateForm::Study, scratch.path() / "crate.bc");
+  kernel.set_module(readFile(scratch.path() / "crate.bc"));
+  *kernel.mutable_options() = optionsOf(handOver.compilation, compilation.notes);
+}
+
+void CompiledFile::compileWithClang() {
   Compilation &build = compilation;
   if (!compile()) {
     build.notes.push_back(absl::StrCat(
@@ -102,7 +122,10 @@ void CompiledFile::compileAndLink(const Words &links) {
     compile();
   }
   *kernel.mutable_options() = optionsOf(frontend, build.notes);
+}
 
+void CompiledFile::link(const Words &links) {
+  const Compilation &build = compilation;
   for (const std::string &link : links) {
     const fs::path file = fs::absolute(link);
     std::string contents = readFile(file);
@@ -117,7 +140,9 @@ void CompiledFile::compileAndLink(const Words &links) {
       Words more{"-w", "-c", "-fPIC", "-fno-lto", "-g0", "-o", "-"};
       if (isFortran(file))
         more.insert(more.end(), {"-module-dir", modules.path()});
-      if (isFortran(file) != isFortran(build.file))
+      if (isRust(file))
+        throw CommandError("--link " + link + ": give the static library that rustc makes of it");
+      if (isFortran(file) != isFortran(build.file) || isRust(build.file))
         other = Compilation::find(file, {.flags = Words{"-O3"}});
       Process compiler = Process::start({other.command(more, file), build.directory});
       contents = outputOf(compiler, file, build);
@@ -171,7 +196,7 @@ bool CompiledFile::compile() {
   if (frontend.empty())
     throw CommandError(
         shortPath(compilation.file) +
-        " is not C, C++, Fortran, .ll or .bc by its name; name its language after --, as in -x c");
+        " is not C, C++, Fortran, Rust, .ll or .bc by its name; name its language after --, as in -x c");
   return true;
 }
 

@@ -19,8 +19,10 @@ struct CompiledFile {
   v1::Kernel kernel;
 
 private:
-  void compileAndLink(const Words &links);
+  void compileRust();
+  void compileWithClang();
   bool compile();
+  void link(const Words &links);
 };
 
 /// Reads the typed options off a `-cc1` command. Flags that change code and are not modelled go to `notes`.

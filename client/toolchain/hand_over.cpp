@@ -1,6 +1,7 @@
 #include "client/toolchain/hand_over.h"
 
 #include "client/toolchain/flags.h"
+#include "client/toolchain/rustc_flags.h"
 #include "client/toolchain/symbols.h"
 #include "passes/formats/handed_code.h"
 #include "support/files.h"
@@ -167,6 +168,8 @@ std::map<std::string, std::uint64_t> exportsIn(const std::vector<Symbol> &symbol
 } // namespace
 
 std::string identifyCompiler(const fs::path &compiler) {
+  if (isRustc(compiler))
+    return identifyRustc(compiler);
   const std::string text = runProcess({{compiler, "--version"}, {}, {"LC_ALL=C"}}).output;
   const auto versionIn = [](llvm::StringRef rest) {
     return rest.substr(0, rest.find_first_not_of("0123456789.")).str();
@@ -194,6 +197,8 @@ std::string receivingCompiler() {
 }
 
 HandOver translate(const Compilation &own, const std::string &identity) {
+  if (isRust(own.file))
+    return translateCrate(own, identity);
   HandOver result{obstacleIn(own, identity), own};
   if (!result.obstacle.empty())
     return result;

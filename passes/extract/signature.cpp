@@ -82,6 +82,39 @@ bool isTestedForPresence(const Argument &argument) {
   });
 }
 
+const DIType *resultTypeOf(const Function &function) {
+  const DISubprogram *source = function.getSubprogram();
+  return source && source->getType() && source->getType()->getTypeArray().size() > 0
+             ? source->getType()->getTypeArray()[0]
+             : nullptr;
+}
+
+/// Rust returns an `Option<usize>` as a tag and a number. With the tag of `None`, that number is anything.
+Value *withoutUnusedPayload(IRBuilder<> &ir, Value *pair, const Function &entry) {
+  const auto *type = dyn_cast_or_null<DICompositeType>(resultTypeOf(entry));
+  const auto *variants =
+      type && type->getElements().size() == 1 ? dyn_cast<DICompositeType>(type->getElements()[0]) : nullptr;
+  if (!variants || !variants->getDiscriminator() || !pair->getType()->isStructTy() ||
+      pair->getType()->getStructNumElements() != 2)
+    return pair;
+  const unsigned tagAt = variants->getDiscriminator()->getOffsetInBits() == 0 ? 0 : 1;
+  Value *tag = ir.CreateExtractValue(pair, tagAt);
+  Value *payload = ir.CreateExtractValue(pair, 1 - tagAt);
+  for (const DINode *node : variants->getElements()) {
+    const auto *variant = dyn_cast<DIDerivedType>(node);
+    const auto *fields = variant ? dyn_cast_or_null<DICompositeType>(variant->getBaseType()) : nullptr;
+    if (const auto *number =
+            fields ? dyn_cast_or_null<ConstantInt>(variant->getDiscriminantValue()) : nullptr;
+        number && fields->getElements().empty())
+      payload = ir.CreateSelect(ir.CreateICmpEQ(tag->getType()->isPointerTy()
+                                                    ? ir.CreatePtrToInt(tag, number->getType())
+                                                    : ir.CreateZExtOrTrunc(tag, number->getType()),
+                                                const_cast<ConstantInt *>(number)),
+                                Constant::getNullValue(payload->getType()), payload);
+  }
+  return ir.CreateInsertValue(pair, payload, 1 - tagAt);
+}
+
 void collectPaths(const Shape &shape, const std::string &path, std::vector<const Shape *> &open,
                   std::vector<std::string> &paths) {
   constexpr std::size_t deepest = 16;
@@ -104,7 +137,8 @@ void collectPaths(const Shape &shape, const std::string &path, std::vector<const
 
 } // namespace
 
-Signature::Signature(const Function &entry, Shapes &shapes, const CallFacts &facts) {
+Signature::Signature(const Function &entry, Shapes &shapes, const CallFacts &facts)
+    : isRust(looptune::isRust(*entry.getParent())) {
   constexpr std::uint64_t slotAlignment = 64;
   const DataLayout &layout = entry.getDataLayout();
   const std::vector<const GlobalValue *> reached = reachableFrom(entry);
@@ -119,7 +153,9 @@ Signature::Signature(const Function &entry, Shapes &shapes, const CallFacts &fac
   std::map<const DILocalVariable *, std::uint64_t> offsets;
   for (const Argument &argument : entry.args()) {
     if (Type *returned = argument.getParamStructRetType()) {
-      result = &shapes.of(*returned, layout);
+      // rustc calls it an array of bytes, padding included.
+      const DIType *declared = isRust ? resultTypeOf(entry) : nullptr;
+      result = declared ? &shapes.of(declared) : &shapes.of(*returned, layout);
       arguments.push_back({.way = Way::Result});
       continue;
     }
@@ -153,7 +189,10 @@ Signature::Signature(const Function &entry, Shapes &shapes, const CallFacts &fac
     arguments.push_back(
         {.way = origin.byAddress ? Way::Address : Way::Value,
          .offset = offsets[origin.variable] + origin.offset,
-         .pointer = shape->kind == Shape::Kind::Pointer || (fortran && argument.hasNoAliasAttr()) ? name : "",
+         .pointer = shape->kind == Shape::Kind::Pointer || (fortran && argument.hasNoAliasAttr()) ||
+                            (isRust && argument.getType()->isPointerTy())
+                        ? name
+                        : "",
          .restricted = argument.hasNoAliasAttr() || facts.apart.contains(argument.getArgNo())});
     if (fortran && origin.byAddress && isTestedForPresence(argument)) {
       arguments.back().presence = fields.size;
@@ -247,7 +286,7 @@ void defineCaller(Function &entry, const Signature &signature) {
   call->setCallingConv(entry.getCallingConv());
   call->setAttributes(entry.getAttributes().removeFnAttributes(context));
   if (!call->getType()->isVoidTy())
-    ir.CreateAlignedStore(call, result, Align(1));
+    ir.CreateAlignedStore(withoutUnusedPayload(ir, call, entry), result, Align(1));
   endLoop(index, caller->getArg(2), passDone);
   endLoop(pass, caller->getArg(3), done);
   ir.CreateRetVoid();

@@ -39,6 +39,9 @@ public:
   std::vector<Passing> arguments;
   /// The globals that the function reaches and whose contents are not fixed.
   std::vector<Global> globals;
+  /// In Rust, what a value owns or borrows is its alone. Only arguments that are not `restricted` may
+  /// overlap.
+  bool isRust = false;
 
   /// The name of every input that the user may set, such as `n`, `image.width` or `samples.size`.
   [[nodiscard]] std::vector<std::string> paths() const;

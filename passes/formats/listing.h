@@ -51,6 +51,8 @@ struct ListedLoop {
   std::vector<std::string> restrictable;
   /// For a loop of the C++ library, the calls that lead to it.
   std::vector<UserCall> userCalls;
+  /// What the daemon's name for the loop starts with. It tells Rust's instantiations apart.
+  std::string symbol;
 
   /// What LLVM did to the loop. The fields mirror v1::Effect.
   unsigned width = 0;

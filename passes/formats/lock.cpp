@@ -20,8 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-/// Version 2 adds guards, 3 hand-overs, callees and models of CPU, and 4 sibling loops. A lock is written as
-/// the lowest version that can hold it, so that as many releases as possible read it.
+/// Version 2 adds guards, 3 hand-overs, callees and models of CPU, and 4 sibling loops and Rust. A lock is
+/// written as the lowest version that can hold it, so that as many releases as possible read it.
 constexpr unsigned version = 4;
 constexpr const char *versionKey = "looptune_lock";
 /// Indexed by reassoc + 2 * ivdep.
@@ -29,13 +29,15 @@ constexpr std::array<std::string_view, 4> classNames{"exact", "reassoc", "ivdep"
 
 std::string classOf(const LockEntry &entry) {
   std::string name(classNames.at((entry.reassoc ? 1 : 0) + (entry.ivdep ? 2 : 0)));
-  if (entry.handedOver.empty())
+  if (entry.handedOver.empty() || entry.isForRust())
     return name;
   return entry.reassoc || entry.ivdep ? "clang," + name : "clang";
 }
 
 unsigned versionFor(const LockEntry &entry) {
   unsigned needed = !entry.handedOver.empty() || entry.onlyOn != 0 ? 3 : 1 + (hasGuards(entry.hint) ? 1 : 0);
+  if (entry.isForRust())
+    needed = 4;
   for (const Settings settings = readSettings(entry.hint); const HintKind &kind : hintKinds())
     needed = std::max(needed, kind.valueIn(settings) > 0 ? kind.lockVersion : 0);
   return needed;
@@ -181,8 +183,9 @@ private:
     entry.reassoc = className.find("reassoc") != std::string::npos;
     entry.ivdep = className.find("ivdep") != std::string::npos;
     if (className != classOf(entry))
-      failAt("class", entry.handedOver.empty() ? "must be exact, reassoc, ivdep or reassoc,ivdep"
-                                               : "must be clang, with any of ,reassoc and ,ivdep after it");
+      failAt("class", entry.handedOver.empty() || entry.isForRust()
+                          ? "must be exact, reassoc, ivdep or reassoc,ivdep"
+                          : "must be clang, with any of ,reassoc and ,ivdep after it");
     std::vector<unsigned> cpu;
     read(json, "only_on", cpu, false);
     if (json.contains("only_on") &&

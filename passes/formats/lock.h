@@ -13,6 +13,9 @@ constexpr const char *lockName = "looptune.lock";
 /// In the target of a file that is handed over, this comes before the name of the build's own compiler.
 constexpr std::string_view insteadOf = " instead of ";
 
+/// In place of a file, a crate that cargo has fetched is named by this and its name, in any version.
+constexpr std::string_view cratePrefix = "crate:";
+
 /// Names one loop of one compiled function, in any checkout, whatever is edited around it.
 struct LoopIdentity {
   /// The linkage name.
@@ -64,6 +67,8 @@ struct LockEntry {
   }
   /// The compiler that its files are taken from, as in "gcc 12.2.0"; empty if they are not.
   [[nodiscard]] std::string replacedCompiler() const;
+  /// Such a crate is handed over only because rustc cannot load the plugin. LLVM compiles it either way.
+  [[nodiscard]] bool isForRust() const { return replacedCompiler().starts_with("rustc "); }
   /// Whether it has no hint, and only ties a hand-over to the code of a hot loop.
   [[nodiscard]] bool onlyHandsOver() const { return hint.empty() && !handedOver.empty(); }
   /// Whether it only keeps the loop's entry for all CPUs from one of them.

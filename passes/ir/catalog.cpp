@@ -3,6 +3,7 @@
 #include "passes/formats/listing.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/metadata.h"
+#include "passes/ir/rust.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DIBuilder.h>
@@ -52,6 +53,13 @@ SmallVector<Metadata *> restamp(const MDNode &node, const DILocation *start, DIL
   return out;
 }
 
+bool isMadeBy(const Module &module, StringRef compiler) {
+  const NamedMDNode *producers = module.getNamedMetadata("llvm.ident");
+  return producers && any_of(producers->operands(), [&](const MDNode *each) {
+           return StringRef(propertyKey(each)).contains(compiler);
+         });
+}
+
 } // namespace
 
 void stampKey(Loop &loop, LoopKey key) {
@@ -85,7 +93,7 @@ LoopCatalog::LoopCatalog(Module &module) {
     std::map<Place, unsigned> seen;
     for (Loop *loop : loops.getLoopsInPreorder()) {
       const Loop::LocRange range = loop->getLocRange();
-      const DILocation *start = range.getStart();
+      const DILocation *start = usersLocation(range.getStart());
       LoopSite site{.name = function.getName().str() + ":" + std::to_string(sites_[&function].size()),
                     .written = readHint(loop->getLoopID())};
       if (start && start->getLine() > 0 && start->getLine() < markLines) {
@@ -97,7 +105,8 @@ LoopCatalog::LoopCatalog(Module &module) {
       const Place place{site.file, site.line, site.column};
       // flang has no macros, but makes two versions of a loop that both get its directives.
       const unsigned atPlace = isFortran(module) ? loop->getLoopDepth() : seen[place]++;
-      const unsigned count = site.line > 0 ? atPlace : placeless++;
+      // In Rust, which has no pragmas, one loop of the library may be both an outer and an inner one.
+      const unsigned count = site.line > 0 && !isRust(module) ? atPlace : placeless++;
       const LoopKey marked = keyOf(*loop).value_or(0);
       site.key = marked >= firstMark ? marked : keys.try_emplace({place, count}, keys.size()).first->second;
       if (const Loop *parent = loop->getParentLoop())
@@ -123,10 +132,11 @@ std::optional<LoopKey> keyOf(const Loop &loop) {
 }
 
 bool isFortran(const Module &module) {
-  const NamedMDNode *producers = module.getNamedMetadata("llvm.ident");
-  return producers && any_of(producers->operands(), [](const MDNode *each) {
-           return StringRef(propertyKey(each)).contains("flang version");
-         });
+  return isMadeBy(module, "flang version");
+}
+
+bool isRust(const Module &module) {
+  return isMadeBy(module, "rustc version");
 }
 
 std::string pathOf(const DIScope &scope) {

@@ -46,8 +46,9 @@ void stampKey(llvm::Loop &loop, LoopKey key);
 std::optional<LoopKey> keyOf(const llvm::Loop &loop);
 std::optional<LoopKey> keyAtLine(unsigned line);
 
-/// Whether flang made the module, or a part of it.
+/// Whether flang, or rustc, made the module or a part of it.
 bool isFortran(const llvm::Module &module);
+bool isRust(const llvm::Module &module);
 
 /// The path of a scope's file, with its directory.
 std::string pathOf(const llvm::DIScope &scope);

@@ -3,6 +3,8 @@
 #include "passes/hint/spelling.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
+#include "passes/ir/rust.h"
+#include "passes/source/symbols/rust_symbol.h"
 #include "support/llvm_release.h"
 #include "support/target/target.h"
 
@@ -25,9 +27,11 @@ public:
   template <typename Blocks>
   explicit Code(const Blocks &blocks) {
     for (const BasicBlock *block : blocks) {
+      const bool isRustCode = isRust(*block->getModule());
       add(numberOf(block));
       for (const Instruction &instruction : *block)
-        addInstruction(instruction);
+        if (!isRustCode || !isOnlyForDebugger(instruction))
+          addInstruction(instruction);
     }
     text = digest(text);
   }
@@ -60,7 +64,10 @@ private:
     const auto *global = dyn_cast<GlobalValue>(value);
     if (const auto *function = dyn_cast<Function>(value))
       callees.insert(function);
-    if (global && !global->hasLocalLinkage()) {
+    // A closure's name tells apart the instantiations that call it.
+    if (const std::string path = global ? rustPath(global->getName()) : ""; !path.empty()) {
+      add(path);
+    } else if (global && !global->hasLocalLinkage()) {
       add(global->getName());
     } else if (const auto *integer = dyn_cast<ConstantInt>(value)) {
       add(toString(integer->getValue(), 16, false));
@@ -132,11 +139,13 @@ std::string digestOf(const Loop &nest, std::map<const Function *, Code> &functio
 
 } // namespace
 
-StringRef identityName(const Function &function) {
+std::string identityName(const Function &function) {
+  if (std::string path = rustPath(function.getName()); !path.empty())
+    return path;
   const StringRef region = release::parallelRegion;
   const StringRef name = function.getName();
   const std::size_t at = name.find(region);
-  return at == StringRef::npos ? name : name.take_front(at + region.size());
+  return (at == StringRef::npos ? name : name.take_front(at + region.size())).str();
 }
 
 std::string digestOfCode(const Function &function) {
@@ -151,6 +160,9 @@ void forEachIdentity(Module &module, const std::string &file, function_ref<bool(
   for (Function &function : module) {
     if (function.isDeclaration() || !wanted(function))
       continue;
+    // rustc orders instantiations by their hashes, so those that are alike have one identity.
+    if (isRust(module))
+      counts.clear();
     const LoopInfo loops{DominatorTree(function)};
     std::string nest;
     unsigned position = 0;
@@ -163,7 +175,7 @@ void forEachIdentity(Module &module, const std::string &file, function_ref<bool(
       }
       const std::string code =
           digest(nest + std::to_string(position++) + toLlvm(readHint(loop->getLoopID())));
-      LoopIdentity identity{identityName(function).str(), file, code.substr(0, codeDigits)};
+      LoopIdentity identity{identityName(function), file, code.substr(0, codeDigits)};
       identity.ordinal = counts[identity]++;
       named.emplace_back(loop, std::move(identity));
     }

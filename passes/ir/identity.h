@@ -5,8 +5,9 @@
 
 namespace looptune {
 
-/// The name that identifies a function. Its outlined OpenMP regions share one, since -g renames them.
-llvm::StringRef identityName(const llvm::Function &function);
+/// The name that identifies a function. Its outlined OpenMP regions share one, since -g renames them. So do
+/// the instantiations of a Rust function, whose symbols differ only in a hash that does not last.
+std::string identityName(const llvm::Function &function);
 
 /// A function's attribute whose value goes into the identity of each of its loops.
 constexpr const char *dependsOnAttribute = "looptune-depends-on";

@@ -127,9 +127,16 @@ RangeFinder::Bounds RangeFinder::boundExactly(const SCEV *expression, bool isSig
   const unsigned bits = evolution_.getTypeSizeInBits(expression->getType());
   if (const Term value = bits < wordBits ? termOf(expression, isSigned) : Term(); value.exists())
     return {value, value};
+  // What is not negative reads the same with a sign and without.
+  const auto floor = floors_.find(expression);
+  isSigned |= floor != floors_.end() && floor->second >= 0;
+  const auto raised = [&, least = floor == floors_.end() ? std::nullopt
+                                                         : std::optional(floor->second)](const Bounds &own) {
+    return own && isSigned && least ? Bounds{larger(own.low, *least), larger(own.high, *least)} : own;
+  };
   Bounds bounds = bound(expression);
   if (!bounds || (isSigned && bits == wordBits))
-    return bounds;
+    return raised(bounds);
   const Bounds type{isSigned ? minIntN(bits) : 0,
                     isSigned || bits == wordBits ? maxIntN(bits) : static_cast<std::int64_t>(maxUIntN(bits))};
   const Condition fits = type.low <= bounds.low && bounds.high <= type.high;
@@ -137,9 +144,7 @@ RangeFinder::Bounds RangeFinder::boundExactly(const SCEV *expression, bool isSig
   if (bits < wordBits / 2)
     return {choose(fits, bounds.low, type.low), choose(fits, bounds.high, type.high)};
   holds_ &= fits;
-  if (const auto floor = floors_.find(expression); isSigned && floor != floors_.end())
-    return {larger(bounds.low, floor->second), larger(bounds.high, floor->second)};
-  return bounds;
+  return raised(bounds);
 }
 
 /// There may be no bound. In a triangular nest the count is negative where the loop is skipped.

@@ -4,6 +4,7 @@
 #include "passes/hint/growth.h"
 #include "passes/hint/settings.h"
 #include "passes/ir/attach.h"
+#include "passes/ir/catalog.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
 #include "passes/plugin/locked_hints.h"
@@ -62,7 +63,8 @@ private:
     if (findOptionMDForLoop(&loop, lockedKey))
       return;
     for (const LockEntry *entry : entriesOf(function)) {
-      if (isInternal(function) && identity.isMeantBy(entry->loop, false) && isGone(entry->loop.file))
+      if (isInternal(function) && !isRust(module_) && identity.isMeantBy(entry->loop, false) &&
+          isGone(entry->loop.file))
         moved_.push_back(entry);
       if (!identity.isMeantBy(entry->loop, isInternal(function)) || !entry->isFor(target_.of(function)) ||
           entry->llvm != llvm_ || choices_[loop.getHeader()].contains(entry->onlyOn))
@@ -210,7 +212,7 @@ private:
   FunctionAnalysisManager &analyses_;
   Notes &notes_;
   std::string llvm_ = llvmVersion();
-  std::multimap<StringRef, const LockEntry *> byFunction_;
+  std::multimap<std::string, const LockEntry *> byFunction_;
   /// The entries whose loops are in the module.
   std::vector<const LockEntry *> found_;
   /// The entries for a static function of the module, but under a file that no longer exists.

@@ -38,6 +38,7 @@ cl::opt<std::string> stampOption("looptune-stamp", cl::Hidden,
                                  cl::desc("Unused; it shows a compiler cache that the lock has changed"));
 cl::opt<std::string> rootOption("looptune-root", cl::Hidden,
                                 cl::desc("What the lock's paths are relative to"));
+cl::opt<std::string> crateOption("looptune-crate", cl::Hidden, cl::desc("The crate's name in the lock"));
 cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the loops, and list them here"));
 cl::opt<bool> onlyListOption("looptune-only-list", cl::Hidden,
                              cl::desc("Make no code, and with no lock do not optimise either"));
@@ -245,9 +246,11 @@ private:
     file_ = !isFortran(module) ? module.getSourceFileName() : "";
     if (file_.empty() && !module.debug_compile_units().empty())
       file_ = pathOf(**module.debug_compile_units_begin());
-    const std::string file = file_.empty() ? "" : pathInLock(file_, root_);
+    if (!crateOption.empty())
+      file_ = crateOption;
+    const std::string file = file_.empty() || !crateOption.empty() ? file_ : pathInLock(file_, root_);
     const BuildTarget target(module, analyses, level_, pipeline_, replacedOption);
-    if (!replacedOption.empty()) {
+    if (!replacedOption.empty() && crateOption.empty()) {
       pinConditionalArithmetic(module);
       tieLoopsToHandedCode(module);
     }

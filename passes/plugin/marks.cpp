@@ -2,6 +2,7 @@
 
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
+#include "passes/ir/rust.h"
 #include "passes/source/source_names.h"
 #include "passes/source/user_calls.h"
 #include "passes/transform/restrict.h"
@@ -27,7 +28,7 @@ Mark markOf(const LoopIdentity &identity, bool internal, const std::string &targ
 
 /// A report names the lines of conditions and of what holds a loop back, so lines are kept, as columns.
 unsigned lineOf(const Instruction &instruction, const DISubprogram &function) {
-  const DILocation *location = instruction.getDebugLoc();
+  const DILocation *location = usersLocation(instruction.getDebugLoc());
   return location && location->getFile() == function.getFile() ? location->getLine() : 0;
 }
 
@@ -40,7 +41,7 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
   const auto hasLines = [](const Function &function) { return function.getSubprogram() != nullptr; };
   forEachIdentity(module, file, hasLines, [&](Loop &loop, const LoopIdentity &identity) {
     const Function &function = *loop.getHeader()->getParent();
-    const DILocation *start = loop.getStartLoc();
+    const DILocation *start = usersLocation(loop.getStartLoc());
     ListedLoop &added = listed.emplace_back(
         ListedLoop{.identity = identity,
                    .internal = isInternal(function),
@@ -54,9 +55,11 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
                    .column = start ? start->getColumn() : 0,
                    .written = !readHint(loop.getLoopID()).empty(),
                    .innermost = loop.isInnermost(),
-                   .userCalls = userCallsOf(function)});
-    // Fortran has no `restrict`, and already assumes that arguments do not alias.
-    for (const Argument *parameter : isFortran(module) ? SetVector<Argument *>() : restrictableIn(loop))
+                   .userCalls = userCallsOf(function),
+                   .symbol = isRust(module) ? function.getName().str() : identity.function});
+    // Fortran and Rust have no `restrict`, and already assume that arguments do not alias.
+    for (const Argument *parameter :
+         isFortran(module) || isRust(module) ? SetVector<Argument *>() : restrictableIn(loop))
       added.restrictable.push_back(parameter->getName().str());
     stampKey(loop, added.mark);
     for (BasicBlock *block : loop.blocks())

@@ -1,5 +1,7 @@
 #include "passes/source/shape.h"
 
+#include "passes/source/rust_shapes.h"
+
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
@@ -268,6 +270,7 @@ void Shapes::fillComposite(Shape &shape, const DICompositeType &type) {
   }
   if (shape.kind == Kind::Enum && shape.enumerators.empty())
     shape.kind = Kind::Unsigned;
+  describeRustSequence(shape, type, *this);
 }
 
 const Shape &Shapes::of(Type &type, const DataLayout &layout, const Value *value, int depth) {

@@ -23,6 +23,8 @@ struct Field {
   std::uint64_t beginOffset = 0;
   /// The value of a Fixed field. A Stride field is this times all but the last Plain number before it.
   std::int64_t value = 0;
+  /// It is a length against which the language checks indices.
+  bool isChecked = false;
 
   [[nodiscard]] bool endsRange() const { return role == Role::End || role == Role::Capacity; }
   [[nodiscard]] bool isDerived() const { return role == Role::Fixed || role == Role::Stride; }

@@ -1,6 +1,7 @@
 #include "passes/source/user_calls.h"
 
 #include "passes/ir/catalog.h"
+#include "passes/ir/rust.h"
 #include "passes/source/source_names.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -17,6 +18,8 @@ namespace {
 bool isOfLibrary(const Function &function) {
   if (!function.getSubprogram())
     return false;
+  if (isOfRustLibrary(*function.getSubprogram()))
+    return true;
   const std::string file = std::filesystem::path(pathOf(*function.getSubprogram())).lexically_normal();
   // An instantiation for a lambda is internal, but so is a C library that the user compiles from its header.
   return StringRef(file).contains("/include/c++/") ||
@@ -36,6 +39,16 @@ std::string withoutTemplateArguments(const std::string &name) {
   return plain;
 }
 
+/// rustc may have inlined the function that the user's line names.
+std::string calleeAt(const DILocation &place, const Function &called) {
+  if (!isOfRustLibrary(*called.getSubprogram()))
+    return withoutTemplateArguments(sourceName(called.getName().str()));
+  const DISubprogram *named = called.getSubprogram();
+  for (const DILocation *at = &place; at != usersLocation(&place); at = at->getInlinedAt())
+    named = at->getScope()->getSubprogram();
+  return named->getName().split('<').first.str();
+}
+
 } // namespace
 
 std::vector<UserCall> userCallsOf(const Function &function, function_ref<bool(const Function &)> counts) {
@@ -50,10 +63,10 @@ std::vector<UserCall> userCallsOf(const Function &function, function_ref<bool(co
         continue;
       if (isOfLibrary(*call->getFunction()))
         reached.insert(call->getFunction());
-      else if (const DILocation *place = call->getDebugLoc(); place && place->getLine() > 0)
+      else if (const DILocation *place = usersLocation(call->getDebugLoc()); place && place->getLine() > 0)
         calls.insert({pathOf(*place->getScope()), place->getLine(), place->getColumn(),
                       sourceName(call->getFunction()->getName().str()),
-                      withoutTemplateArguments(sourceName(reached[next]->getName().str()))});
+                      calleeAt(*call->getDebugLoc(), *reached[next])});
     }
   return {calls.begin(), calls.end()};
 }

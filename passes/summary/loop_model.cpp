@@ -3,12 +3,12 @@
 #include "passes/hint/settings.h"
 #include "passes/model/float_order.h"
 #include "passes/source/source_names.h"
+#include "passes/source/symbols/symbol_name.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Dominators.h>
 
 using namespace llvm;
@@ -42,7 +42,7 @@ void noteInstruction(LoopModel &model, Instruction &instruction, const Loop &loo
   if (!call || (intrinsic && (intrinsic->isAssumeLikeIntrinsic() || !intrinsic->mayReadOrWriteMemory())))
     return;
   const Function *callee = call->getCalledFunction();
-  addOnce(model.calls, callee ? demangle(callee->getName()) : "an unknown function");
+  addOnce(model.calls, callee ? readableSymbol(callee->getName().str()) : "an unknown function");
   model.closed = false;
   if (call->mayReadOrWriteMemory() && model.memory.ivdepRefusal.empty())
     model.memory.ivdepRefusal = "the loop calls " + model.calls.back() + ", whose accesses cannot be seen";

@@ -51,7 +51,8 @@ void take(Value *value, int depth, const Loop &nest, Boundary &boundary) {
 }
 
 /// What is known of a value, as the attributes of a parameter.
-AttributeSet factsOf(Value &value, ScalarEvolution &evolution, const DataLayout &layout) {
+AttributeSet factsOf(Value &value, const Boundary &boundary, ScalarEvolution &evolution,
+                     const DataLayout &layout) {
   AttrBuilder facts(value.getContext());
   if (value.getType()->isPointerTy()) {
     bool mayBeNull = false;
@@ -61,8 +62,14 @@ AttributeSet factsOf(Value &value, ScalarEvolution &evolution, const DataLayout 
         !mayBeNull)
       facts.addDereferenceableAttr(bytes);
   } else if (value.getType()->isIntegerTy()) {
-    if (const ConstantRange range = evolution.getSignedRange(evolution.getSCEV(&value));
-        !range.isFullSet() && !range.isEmptySet())
+    ConstantRange range = evolution.getSignedRange(evolution.getSCEV(&value));
+    // The program has divided by it before the nest. Only then can a count such as `size / width` be tested.
+    if (any_of(boundary.recomputed, [&](const Value *each) {
+          return cast<Instruction>(each)->getOpcode() == Instruction::UDiv &&
+                 cast<Instruction>(each)->getOperand(1) == &value;
+        }))
+      range = range.difference(APInt::getZero(range.getBitWidth()));
+    if (!range.isFullSet() && !range.isEmptySet())
       facts.addRangeAttr(range);
   }
   return AttributeSet::get(value.getContext(), facts);
@@ -145,9 +152,9 @@ void Outliner::run(BasicBlock &preheader, FunctionAnalysisManager &analyses, Exi
     copies_[parameter] = &argument;
     function_.addParamAttrs(
         argument.getArgNo(),
-        AttrBuilder(
-            owner.getContext(),
-            factsOf(*parameter, analyses.getResult<ScalarEvolutionAnalysis>(owner), owner.getDataLayout())));
+        AttrBuilder(owner.getContext(),
+                    factsOf(*parameter, boundary_, analyses.getResult<ScalarEvolutionAnalysis>(owner),
+                            owner.getDataLayout())));
     if (const std::optional<std::int64_t> offset =
             argument.getType()->isPointerTy()
                 ? readableOffsetOf(*parameter, nest_, analyses.getResult<DominatorTreeAnalysis>(owner))

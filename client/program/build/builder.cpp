@@ -1,6 +1,7 @@
 #include "client/program/build/builder.h"
 
 #include "client/program/build/inputs.h"
+#include "client/toolchain/crate_code.h"
 #include "client/toolchain/flags.h"
 #include "client/toolchain/hand_over.h"
 #include "client/toolchain/splice.h"
@@ -56,10 +57,32 @@ void compileAndNote(Words command, const Compilation &compilation, const Unit &u
   run(std::move(command), compilation.directory, compilation.file);
   // The build's own product shows changes that no depfile does: in the compiler, or in a Fortran module.
   std::vector<fs::path> inputs{compilation.directory / compilation.file, unit.output, pluginFile()};
+  if (!unit.bitcode.empty())
+    inputs = {unit.bitcode, pluginFile()};
   const Words rule = fs::exists(depfile) ? wordsOfMakeRule(readFile(depfile)) : Words();
   for (std::size_t at = 1; at < rule.size(); ++at)
     inputs.push_back(compilation.directory / rule[at]);
   saveInputs(sibling(object, "digests"), inputs, started);
+}
+
+/// Returns the file with the crate's code in this form, which is made again only if its inputs have changed.
+fs::path codeOf(const Unit &unit, CrateForm form, const fs::path &folder) {
+  const Compilation &crate = unit.own;
+  std::string key =
+      absl::StrCat(static_cast<int>(form), unit.ownCompiler, cpuModel(), crate.directory.string());
+  for (const Words *words : {&crate.flags, &crate.crateFlags, &crate.environment})
+    key += absl::StrJoin(*words, "\n");
+  // A crate may be the unit of both a library and a program.
+  const fs::path file =
+      folder / (nameFor(key + unit.output.string()) + (form == CrateForm::Own ? ".o" : ".bc"));
+  if (isCurrent(file))
+    return file;
+  fs::remove(sibling(file, "digests"));
+  const fs::file_time_type started = fs::file_time_type::clock::now();
+  std::vector<fs::path> inputs = compileCrate(crate, form, file);
+  std::ranges::copy(dependenciesOf(crate), std::back_inserter(inputs));
+  saveInputs(sibling(file, "digests"), inputs, started);
+  return file;
 }
 
 std::string identityOf(const Compilation &compilation) {
@@ -135,6 +158,32 @@ void Builder::compileBothWays(std::size_t index) {
   }
 }
 
+void Builder::compileCrateBothWays(std::size_t index) {
+  Unit &unit = project_.units[index];
+  unit.own = unit.compilation;
+  unit.ownCompiler = identityOf(unit.own);
+  HandOver handOver = translate(unit.own, unit.ownCompiler);
+  unit.stays = handOver.obstacle;
+  if (!project_.onlyListed || !unit.stays.empty())
+    plain_[index].file = own_[index] = codeOf(unit, CrateForm::Own, folder_);
+  if (!unit.stays.empty())
+    return;
+  unit.compilation = std::move(handOver.compilation);
+  unit.bitcode = codeOf(unit, CrateForm::Bitcode, folder_);
+  plain_[index] = compile({index});
+}
+
+bool Builder::isFileOf(const Unit &unit, const std::string &name) const {
+  return isDependency(unit.compilation) ? nameInLock(unit.compilation, root_) == name
+                                        : isSameFile(unit.compilation.file, root_ / name);
+}
+
+bool Builder::handsOverOnlyCrates() const {
+  return hasOtherCompiler() && std::ranges::all_of(project_.units, [](const Unit &unit) {
+           return unit.ownCompiler.empty() || isRust(unit.own.file);
+         });
+}
+
 bool Builder::hasOtherCompiler() const {
   return !std::ranges::all_of(own_, &fs::path::empty);
 }
@@ -164,7 +213,7 @@ Builder::Objects Builder::mixed(Objects objects, const std::set<std::size_t> &ha
     if (own_[unit].empty())
       continue;
     if (const Job job = jobFor(unit, lock, restricted); handedOver.contains(unit) && !job.lock.empty())
-      objects[unit].file = spliced(job);
+      objects[unit].file = isRust(project_.units[unit].own.file) ? objects[unit].file : spliced(job);
     else
       objects[unit] = {own_[unit]};
   }
@@ -176,8 +225,11 @@ void Builder::compilePlain() {
   plain_.resize(project_.units.size());
   own_.resize(plain_.size());
   inParallel(plain_.size(), [&](std::size_t unit) {
-    if (const std::string identity = project_.takesHints ? "" : identityOf(project_.units[unit].compilation);
-        project_.takesHints || takesHints(identity)) {
+    if (isRust(project_.units[unit].compilation.file)) {
+      compileCrateBothWays(unit);
+    } else if (const std::string identity =
+                   project_.takesHints ? "" : identityOf(project_.units[unit].compilation);
+               project_.takesHints || takesHints(identity)) {
       plain_[unit] = compile({unit});
     } else {
       project_.units[unit].ownCompiler = identity;
@@ -265,13 +317,14 @@ Builder::Object Builder::compile(const Job &job) const {
   const Unit &unit = project_.units[job.unit];
   const Compilation &compilation = unit.compilation;
   const bool fortran = isFortran(compilation.file);
+  const fs::path &source = unit.bitcode.empty() ? compilation.file : unit.bitcode;
   const std::string lock = formatLock(job.lock);
   const std::string plan = job.plan ? encodePlan(*job.plan) : "";
   std::error_code ignored;
   const fs::path object =
       folder_ /
-      (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, compilation.file), "\n"),
-                            lock, plan, absl::StrJoin(job.options, " "), unit.ownCompiler, cpuModel(),
+      (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, source), "\n"), lock,
+                            plan, absl::StrJoin(job.options, " "), unit.ownCompiler, cpuModel(),
                             fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
        ".o");
   if (job.plan || !isCurrent(object)) {
@@ -280,7 +333,9 @@ Builder::Object Builder::compile(const Job &job) const {
     options.insert(options.end(), job.options.begin(), job.options.end());
     if (!unit.ownCompiler.empty())
       options.push_back("instead-of=" + unit.ownCompiler);
-    else if (project_.onlyListed)
+    if (!unit.bitcode.empty())
+      options.push_back("crate=" + fileInLock(job.unit));
+    if (project_.onlyListed && own_[job.unit].empty())
       options.emplace_back("only-list");
     // Instructions without a source location are to be attributed to the line before them.
     // A file that is handed over has its warnings off already, but for one that -w would hide.
@@ -305,7 +360,7 @@ Builder::Object Builder::compile(const Job &job) const {
       more.insert(more.end(), {"-g", "-fno-lto", fortran ? "-w" : "-fno-whole-program-vtables"});
     }
     std::ranges::copy(pluginFlags(options, fortran), std::back_inserter(more));
-    compileAndNote(compilation.command(more, compilation.file), compilation, unit, object);
+    compileAndNote(compilation.command(more, source), compilation, unit, object);
   }
   return {object, decodeListing(readFile(sibling(object, "loops")))};
 }
@@ -313,7 +368,8 @@ Builder::Object Builder::compile(const Job &job) const {
 Build Builder::link(const Objects &objects, bool withRuntime) const {
   Build build;
   for (const Binary &binary : project_.binaries)
-    build[binary.link.output()] = link(binary, objects, withRuntime);
+    for (const fs::path &place : binary.places())
+      build[place] = link(binary, objects, withRuntime);
   return build;
 }
 
@@ -402,13 +458,18 @@ std::string Builder::stamp() const {
 }
 
 bool Builder::isUpToDate() const {
-  return std::ranges::all_of(plain_, isCurrent, &Object::file);
+  return std::ranges::all_of(plain_, isCurrent, &Object::file) &&
+         std::ranges::all_of(project_.units, [](const Unit &unit) {
+           return unit.bitcode.empty() || isCurrent(unit.bitcode);
+         });
 }
 
 void Builder::tidy() const {
   std::set<fs::path> kept(own_.begin(), own_.end());
   for (const Object &object : plain_)
     kept.insert(object.file);
+  for (const Unit &unit : project_.units)
+    kept.insert(sibling(unit.bitcode, "o"));
   std::error_code ignored;
   for (const fs::directory_entry &entry : fs::directory_iterator(folder_, ignored))
     if (!kept.contains(sibling(entry, "o")))

@@ -37,11 +37,15 @@ public:
   [[nodiscard]] const std::filesystem::path &root() const { return root_; }
   [[nodiscard]] const std::filesystem::path &folder() const { return folder_; }
   [[nodiscard]] std::string fileInLock(std::size_t unit) const {
-    return pathInLock(project().units[unit].compilation.file, root_);
+    return nameInLock(project().units[unit].compilation, root_);
   }
+  /// Whether this is the file that a lock names so.
+  [[nodiscard]] bool isFileOf(const Unit &unit, const std::string &name) const;
   /// Each file that can be handed over to clang is, since only clang's objects have marks.
   [[nodiscard]] const Objects &plain() const { return plain_; }
   [[nodiscard]] bool hasOtherCompiler() const;
+  /// Whether there is one, and it is rustc.
+  [[nodiscard]] bool handsOverOnlyCrates() const;
   /// These objects, but with the build's own for each unit of another compiler. Those that are `handedOver`
   /// get the functions that the lock names from clang. Throws HandOverRefused.
   [[nodiscard]] Objects mixed(Objects objects, const std::set<std::size_t> &handedOver, const Lock &lock = {},
@@ -87,6 +91,7 @@ private:
   [[nodiscard]] Job jobFor(std::size_t unit, const Lock &lock, const std::set<Mark> &restricted) const;
   [[nodiscard]] std::filesystem::path spliced(const Job &job) const;
   void compileBothWays(std::size_t unit);
+  void compileCrateBothWays(std::size_t unit);
   [[nodiscard]] std::filesystem::path ownObject(const Unit &unit) const;
   [[nodiscard]] Objects compile(const std::vector<Job> &jobs, Objects objects) const;
   [[nodiscard]] Object compile(const Job &job) const;

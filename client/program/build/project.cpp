@@ -1,5 +1,6 @@
 #include "client/program/build/project.h"
 
+#include "client/toolchain/crate_code.h"
 #include "support/command_error.h"
 #include "support/installation.h"
 
@@ -67,7 +68,9 @@ public:
       std::error_code ignored;
       const fs::path file = fs::weakly_canonical(link.fileOf(at), ignored);
       if (const auto found = std::ranges::find(known_, file, &Unit::output);
-          found != known_.end() && file.extension() != ".so")
+          found != known_.end() && file.extension() == ".rlib")
+        binary.inputs[at] = libraryOf(*found);
+      else if (found != known_.end() && file.extension() != ".so")
         binary.inputs[at].members.push_back({use(*found)});
       else if (file.extension() == ".a" && isRegularFile(file))
         if (Binary::Input input = archiveOf(file); std::ranges::any_of(
@@ -83,6 +86,15 @@ private:
     if (isNew)
       used_.push_back(unit);
     return found->second;
+  }
+
+  /// A crate's library may also hold objects from other languages.
+  Binary::Input libraryOf(const Unit &crate) {
+    Binary::Input input{{{use(crate)}}, crate.output};
+    for (ArchiveMember &member : readArchive(crate.output))
+      if (!isCodeOfCrate(member.name) && !member.name.starts_with("lib.rmeta"))
+        input.members.push_back({.bytes = std::move(member.bytes)});
+    return input;
   }
 
   Binary::Input archiveOf(const fs::path &file) {
@@ -107,6 +119,18 @@ private:
 };
 
 } // namespace
+
+std::set<fs::path> Binary::places() const {
+  const fs::path output = link.output();
+  std::set<fs::path> found{output};
+  std::error_code ignored;
+  if (isRegularFile(output) && fs::hard_link_count(output, ignored) > 1)
+    for (const fs::path &folder : {output.parent_path(), output.parent_path().parent_path()})
+      for (const fs::directory_entry &entry : fs::directory_iterator(folder, ignored))
+        if (!entry.is_symlink(ignored) && isSameFile(entry, output))
+          found.insert(entry);
+  return found;
+}
 
 Project Project::of(const std::vector<CompilerCommand> &commands, const std::set<fs::path> &wanted) {
   Project project;

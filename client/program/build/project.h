@@ -26,6 +26,8 @@ struct Unit {
   Compilation own;
   /// Why the file cannot be handed over.
   std::string stays;
+  /// For a crate, the file that clang compiles in place of the source.
+  std::filesystem::path bitcode;
 };
 
 /// An executable or a shared library.
@@ -45,6 +47,9 @@ struct Binary {
   CompilerCommand link;
   /// The inputs that hold units, by their index in the link command's words.
   std::map<std::size_t, Input> inputs;
+
+  /// The link's output, and the hard links to it in its folder or the one above, as cargo makes them.
+  [[nodiscard]] std::set<std::filesystem::path> places() const;
 };
 
 /// What a build makes, and how.

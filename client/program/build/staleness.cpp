@@ -3,6 +3,8 @@
 #include "client/toolchain/flags.h"
 #include "passes/formats/evidence.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 namespace looptune {
@@ -12,6 +14,8 @@ namespace {
 std::string digestOfFlags(const Unit &unit, const fs::path &root) {
   using namespace option;
   const Compilation &compilation = unit.ownCompiler.empty() ? unit.compilation : unit.own;
+  if (isRust(compilation.file))
+    return stableDigest(absl::StrJoin(std::set(compilation.flags.begin(), compilation.flags.end()), "\n"));
   std::set<std::string> flags;
   for (const Argument &argument : parseArguments(compilation.flags, 0)) {
     const std::string &word = compilation.flags[argument.at];
@@ -78,12 +82,12 @@ Standing standingOf(const LockEntry &entry, const Builder &builder) {
                              return entry.isFor(each);
                            });
   // Another build may generate the file, in a folder of its own.
-  if (!fs::exists(file, ignored))
+  if (!fs::exists(file, ignored) && !entry.loop.file.starts_with(cratePrefix))
     return {.stale = isForTarget || fs::exists(file.parent_path(), ignored),
             .reason = entry.loop.file + " is gone"};
   bool built = false;
   for (const Unit &unit : builder.project().units)
-    if (isSameFile(unit.compilation.file, file)) {
+    if (builder.isFileOf(unit, entry.loop.file)) {
       if (!unit.stays.empty())
         return {entry.replacedCompiler() == unit.ownCompiler &&
                     (entry.flags.empty() || hasFlagsOf(entry, builder)),
@@ -112,8 +116,7 @@ std::string flagsOf(const ListedLoop &loop, const Builder &builder) {
 
 bool hasFlagsOf(const LockEntry &entry, const Builder &builder) {
   return std::ranges::any_of(builder.project().units, [&](const Unit &unit) {
-    return isSameFile(unit.compilation.file, builder.root() / entry.loop.file) &&
-           digestOfFlags(unit, builder.root()) == entry.flags;
+    return builder.isFileOf(unit, entry.loop.file) && digestOfFlags(unit, builder.root()) == entry.flags;
   });
 }
 

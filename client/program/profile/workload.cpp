@@ -3,6 +3,7 @@
 #include "client/program/view/copies.h"
 #include "client/program/view/mounts.h"
 #include "support/paths.h"
+#include "support/process.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
@@ -62,13 +63,6 @@ std::optional<fs::path> changeable(fs::path path) {
 }
 
 } // namespace
-
-Words ownEnvironment() {
-  Words settings;
-  for (char **each = environ; *each; ++each)
-    settings.emplace_back(*each);
-  return settings;
-}
 
 bool isAboutThreads(std::string_view setting) {
   const std::string name = nameOf(setting);

@@ -21,7 +21,6 @@ struct WorkloadCommand {
   int exitStatus = 0;
 };
 
-Words ownEnvironment();
 /// Whether a NAME=VALUE setting says how many threads a program uses, or where.
 bool isAboutThreads(std::string_view setting);
 /// The command's environment. What describes a Slurm job is taken from the present job, if that is another.

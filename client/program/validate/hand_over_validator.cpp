@@ -92,7 +92,10 @@ private:
     for (std::size_t group = 0; group < groups_.size(); ++group)
       if (const std::optional<Option> &winner = groups_[group].winner; winner && isIn(*winner, unit))
         hasWinner |= isAccepted(group, *winner);
-    for (const Mark mark : hasWinner ? std::vector<Mark>() : hotFunctionsIn(unit)) {
+    // A crate has the same LLVM either way, so only a hint is a reason to hand it over.
+    for (const Mark mark : hasWinner || isRust(builder_.project().units[unit].own.file)
+                               ? std::vector<Mark>()
+                               : hotFunctionsIn(unit)) {
       LockEntry entry = entryFor(builder_.loops().at(mark), {}, builder_.root());
       entry.handedOver = {builder_.fileInLock(unit)};
       if (const std::size_t group = candidates_.groupOf(mark); !refusals_.contains(group))
@@ -209,14 +212,21 @@ private:
       report.set_outputs(describeOutputs(variants_, choiceFor(units)));
   }
 
+  /// It continues the name of the hint.
+  std::string whyNotTaken(std::size_t group, const Option &winner) {
+    for (const auto &[unit, reason] : reasons_)
+      if (isIn(winner, unit) && isRust(builder_.project().units[unit].own.file))
+        return " gains in this loop, but is not confirmed against rustc's own build: " + reason;
+    return " beats plain clang, but " + (refusals_.contains(group)
+                                             ? "its function stays with its compiler: " + refusals_[group]
+                                             : "its file stays with its compiler");
+  }
+
   void conclude(const std::set<std::size_t> &units, v1::ProgramReport &report) {
     Choice choice = choiceFor(units);
     for (std::size_t group = 0; group < groups_.size(); ++group) {
       if (const std::optional<Option> &winner = groups_[group].winner; winner && !choice.contains(group)) {
-        const std::string loss =
-            " beats plain clang, but " + (refusals_.contains(group)
-                                              ? "its function stays with its compiler: " + refusals_[group]
-                                              : "its file stays with its compiler");
+        const std::string loss = whyNotTaken(group, *winner);
         groups_[group].reason = nameOf(*winner) + loss;
         groups_[group].loss = "a hint" + loss;
       }

@@ -14,7 +14,8 @@ Build copyOfBuildOnDisk(const Builder &builder, const fs::path &folder) {
   for (const Binary &binary : builder.project().binaries) {
     const fs::path copy = folder / std::to_string(build.size());
     fs::copy_file(binary.link.output(), copy);
-    build[binary.link.output()] = copy;
+    for (const fs::path &place : binary.places())
+      build[place] = copy;
   }
   return build;
 }

@@ -7,6 +7,7 @@
 #include "passes/extract/kernel.h"
 #include "passes/extract/signature.h"
 #include "passes/ir/identity.h"
+#include "passes/ir/rust.h"
 #include "passes/source/source_names.h"
 #include "passes/source/user_calls.h"
 #include "proto/failure.h"
@@ -45,6 +46,12 @@ bool isNamed(const Function &function, StringRef typed) {
          (name.ends_with('>') && matches(StringRef(name).split('<').first));
 }
 
+bool isMain(const Function &function) {
+  return function.getName() == "main" ||
+         (function.getSubprogram() && function.getSubprogram()->isMainSubprogram() &&
+          isRust(*function.getParent()));
+}
+
 /// An ifunc resolver only chooses among the clones of a function, and runs none of their loops.
 bool isResolver(const Function &function) {
   return any_of(function.users(), IsaPred<GlobalIFunc>);
@@ -58,6 +65,8 @@ bool isOwn(const Function &function) {
   if (!source || source->getLine() == 0)
     return !source ? function.getParent()->debug_compile_units().empty()
                    : source->getName().empty() && !source->isArtificial();
+  if (isRust(*function.getParent()))
+    return !isOfRustLibrary(*source) && !isRustClosure(function);
   const auto *owner = dyn_cast_or_null<DICompositeType>(source->getScope());
   const auto normal = [](const DIScope &scope) {
     return std::filesystem::path(pathOf(scope)).lexically_normal();
@@ -189,8 +198,7 @@ private:
     std::vector<const Function *> found = withLoops();
     if (submission_.kernel().line() != 0 || !submission_.kernel().loops().empty())
       return found;
-    if (std::erase_if(found, [](const Function *each) { return each->getName() == "main"; }) > 0 &&
-        found.empty())
+    if (std::erase_if(found, [](const Function *each) { return isMain(*each); }) > 0 && found.empty())
       throw Failure(v1::Error::BAD_REQUEST,
                     "only main has a loop; tune it as a program with --run, or name it with --function main");
     return found;

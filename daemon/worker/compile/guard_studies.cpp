@@ -114,7 +114,7 @@ void studyGuards(Loop &loop, FunctionAnalysisManager &analyses, SourceNames &nam
   guards.set_callee(asText(offer.callee));
   if (!offer.callee.empty())
     model.add_guards("that its calls through a pointer go to " + asText(sourceName(offer.callee)));
-  guards.set_needs_copy(!offer.obstacle && (offer.hasSmallCopies || needsCopyForVectors(loop)));
+  guards.set_needs_copy(!offer.obstacle && (offer.gainsByCopy || needsCopyForVectors(loop)));
   guards.set_countable(offer.countable);
   guards.set_calls_sqrt(offer.callsSqrt);
   if (offer.callsSqrt)

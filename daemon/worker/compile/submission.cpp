@@ -5,6 +5,7 @@
 #include "passes/extract/replay.h"
 #include "passes/extract/shorten.h"
 #include "passes/ir/remarks.h"
+#include "passes/ir/rust.h"
 #include "passes/julia/loopinfo.h"
 #include "passes/julia/method.h"
 #include "passes/source/source_names.h"
@@ -14,6 +15,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
@@ -57,6 +59,14 @@ void refuseDeepNests(Module &module) {
                                                 " has loops nested " + std::to_string(depth) +
                                                 " deep, and the limit is " + std::to_string(deepestNest));
   }
+}
+
+/// Asked for dead code too, rustc exports the instantiations and closures that a build keeps to itself.
+void keepRustHelpersInternal(Module &module) {
+  for (Function &function : module)
+    if (const DISubprogram *source = function.getSubprogram();
+        source && !function.isDeclaration() && (isOfRustLibrary(*source) || isRustClosure(function)))
+      function.setLinkage(GlobalValue::InternalLinkage);
 }
 
 std::unique_ptr<Module> parseModule(const std::string &bytes, LLVMContext &context) {
@@ -113,6 +123,8 @@ std::unique_ptr<Submission> Submission::parse(const v1::Kernel &kernel) {
   std::unique_ptr<Submission> made(new Submission(kernel));
   made->module_ = made->isLifted() ? parseNests(kernel, made->context_, made->isJulia_)
                                    : parseModule(kernel.module(), made->context_);
+  if (!made->isLifted())
+    keepRustHelpersInternal(*made->module_);
   made->pipeline_ = std::make_unique<Pipeline>(makePipeline(*made->module_, kernel.options()));
   made->catalog_ = std::make_unique<LoopCatalog>(*made->module_);
   made->kernel_.clear_module();

@@ -2,6 +2,7 @@
 
 #include "daemon/worker/execute/heap.h"
 #include "daemon/worker/execute/limits.h"
+#include "daemon/worker/execute/rust_runtime.h"
 #include "daemon/worker/execute/tracer.h"
 #include "daemon/worker/sandbox/faults.h"
 #include "proto/failure.h"
@@ -41,7 +42,8 @@ void *replacement(std::string_view name) {
     return reinterpret_cast<void *>(exitFromClientCode);
   if (name == "atexit" || name == "__cxa_atexit" || name == "__cxa_thread_atexit")
     return reinterpret_cast<void *>(ignoreExitHandler);
-  for (const auto find : {deterministicReplacement, heap::replacement, Tracer::hook, findLimits})
+  for (const auto find :
+       {deterministicReplacement, heap::replacement, Tracer::hook, findLimits, rustAllocator})
     if (void *address = find(name))
       return address;
   return nullptr;

@@ -1,6 +1,7 @@
 #include "daemon/worker/execute/proportions.h"
 
 #include "daemon/worker/inputs/input_report.h"
+#include "support/deadline.h"
 
 #include <absl/strings/ascii.h>
 
@@ -71,7 +72,8 @@ private:
     constexpr double mostSeconds = 0.05;
     guess.size = size;
     guess.window = window;
-    const std::unique_ptr<Input> input = runtime_.makeInput(Recipe(guess).with(given_), {});
+    const std::unique_ptr<Input> input =
+        runtime_.makeInput(Recipe(fitLengths(runtime_, guess, given_, mostSeconds)).with(given_), {});
     Trace trace;
     Footprint footprint;
     if (runtime_.trace(*input, mostSeconds, trace))
@@ -117,6 +119,49 @@ private:
 
 std::int64_t sizeAtDepth(int depth) {
   return std::array{1024, 1024, 128, 32, 12}.at(std::min(depth, 4));
+}
+
+Recipe::Guess fitLengths(const Runtime &runtime, Recipe::Guess guess, const v1::Workload &given,
+                         double seconds) {
+  if (!runtime.program().signature->isRust)
+    return guess;
+  struct Run {
+    bool panics = false;
+    std::uint64_t accesses = 0;
+    std::map<std::string, std::int64_t> lengths;
+  };
+  const Deadline deadline(seconds);
+  const auto run = [&](const Recipe::Guess &tried) {
+    const std::unique_ptr<Input> input = runtime.makeInput(Recipe(tried).with(given), {});
+    Trace trace;
+    const std::optional<Fault> fault = runtime.trace(*input, seconds / 2, trace);
+    Run result{fault && runtime.isPanic(*fault), trace.accesses};
+    for (const Recipe::Plan *scalar : integerScalars(*input))
+      if (scalar->field.isChecked && !scalar->given)
+        result.lengths[scalar->path] = static_cast<std::int64_t>(scalar->scalar);
+    return result;
+  };
+  constexpr std::int64_t longest = std::int64_t{1} << 28;
+  // A length is raised only if the call then gets further, which it does not by a loop's bound.
+  for (Run best = run(guess); best.panics && !deadline.passed();) {
+    const auto helps = [&](const std::string &path, std::int64_t length) {
+      Recipe::Guess longer = guess;
+      longer.lengths[path] = length;
+      Run next = run(longer);
+      if (length > longest || (next.panics && next.accesses <= best.accesses))
+        return false;
+      guess = std::move(longer);
+      best = std::move(next);
+      return true;
+    };
+    const auto lengths = best.lengths;
+    if (std::ranges::none_of(std::array{4, 256}, [&](int factor) {
+          return std::ranges::any_of(
+              lengths, [&](const auto &each) { return helps(each.first, factor * each.second); });
+        }))
+      break;
+  }
+  return guess;
 }
 
 std::optional<Recipe::Guess> fitProportions(const Runtime &runtime, const Recipe::Guess &guess,

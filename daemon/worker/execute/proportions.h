@@ -15,4 +15,8 @@ std::int64_t sizeAtDepth(int depth);
 std::optional<Recipe::Guess> fitProportions(const Runtime &runtime, const Recipe::Guess &guess,
                                             const v1::Workload &given);
 
+/// Raises the lengths of Rust's slices, one at a time, until the function no longer panics or the time is up.
+Recipe::Guess fitLengths(const Runtime &runtime, Recipe::Guess guess, const v1::Workload &given,
+                         double seconds);
+
 } // namespace looptune

@@ -2,10 +2,11 @@
 
 #include "daemon/worker/execute/heap.h"
 #include "daemon/worker/execute/limits.h"
+#include "daemon/worker/execute/rust_runtime.h"
+#include "passes/source/symbols/symbol_name.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <llvm/Demangle/Demangle.h>
 
 #include <cerrno>
 #include <csignal>
@@ -61,6 +62,10 @@ std::optional<Fault> Runtime::trace(Input &input, double seconds, Trace &trace, 
   return fault;
 }
 
+bool Runtime::isPanic(const Fault &fault) const {
+  return isRustPanic(host_.missingAt(fault.address));
+}
+
 Failure Runtime::explain(const Fault &fault, const Input *input) const {
   if (fault.kind == Fault::Kind::Timeout)
     return {v1::Error::TIMED_OUT, "did not return within its time limit"};
@@ -68,12 +73,15 @@ Failure Runtime::explain(const Fault &fault, const Input *input) const {
     return {v1::Error::EXITED, absl::StrCat("called exit(", fault.code, ") instead of returning")};
   if (fault.kind == Fault::Kind::Exception)
     return {v1::Error::CRASHED, "threw an exception"};
-  if (const std::string_view symbol = host_.missingAt(fault.address); !symbol.empty())
+  const std::string symbol(host_.missingAt(fault.address));
+  if (isPanic(fault))
+    return {v1::Error::CRASHED, "panicked, in `" + readableSymbol(symbol) + "`"};
+  if (!symbol.empty())
     return {v1::Error::MISSING_SYMBOL,
-            absl::StrCat("needs `", llvm::demangle(symbol),
+            absl::StrCat("needs `", readableSymbol(symbol),
                          "`, which the file does not define; supply it with --link FILE (a source file, an "
                          "object or a static library)"),
-            llvm::demangle(symbol)};
+            readableSymbol(symbol)};
   const Buffer *buffer = fault.code == SIGSEGV ? arena::find(fault.address) : nullptr;
   if (buffer && buffer->mappingFailed)
     return {v1::Error::NO_VALID_INPUT,

@@ -31,6 +31,7 @@ public:
   std::optional<Fault> trace(Input &input, double seconds, Trace &trace, const wire::Prepare &request = {},
                              Scrutiny *scrutiny = nullptr) const;
 
+  [[nodiscard]] bool isPanic(const Fault &fault) const;
   /// Describes the fault in words that continue "the function ...".
   [[nodiscard]] Failure explain(const Fault &fault, const Input *input = nullptr) const;
 

@@ -112,6 +112,7 @@ Workload::Attempt Workload::guess(const wire::Prepare &request) const {
   for (Recipe::Guess &guess : all) {
     guess.limits = {request.limits().begin(), request.limits().end()};
     guess.skips = {request.skips().begin(), request.skips().end()};
+    guess = fitLengths(runtime_, std::move(guess), request.workload(), deadline.left() / 2);
     // The first guess gets most of the time, since the user's sizes may simply be large.
     Attempt next = attempt(Recipe(guess).with(request.workload()),
                            deadline.left() * (request.workload().arguments().empty() ? 0.5 : 0.8), request);

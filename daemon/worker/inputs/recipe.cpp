@@ -195,6 +195,9 @@ void Recipe::planNumber(Plan &plan) const {
     plan.high = 1;
   } else if (number.kind == Kind::Bool) {
     plan.scalar = guess_.flags ? 1 : 0;
+  } else if (plan.field.isChecked) {
+    plan.low = plan.high = plan.scalar =
+        guess_.lengths.contains(plan.path) ? guess_.lengths.at(plan.path) : guess_.sizeOf(plan.path);
   } else if (number.kind == Kind::Enum) {
     plan.scalar = guess_.flags ? number.enumerators.front() : number.enumerators.back();
   } else {

@@ -26,6 +26,8 @@ public:
     /// The inputs that get this instead of `size`, such as a filter's number of taps.
     std::set<std::string> windows;
     std::int64_t window = 0;
+    /// The checked lengths that get more than `size`, so that the function's indices fit.
+    std::map<std::string, std::int64_t> lengths;
     /// How far apart the elements of Fortran's assumed-shape arrays lie, in elements.
     std::int64_t stride = 1;
     /// By loop id, how many iterations the loops of a shortened kernel run, and how many they skip first.

@@ -12,9 +12,8 @@ namespace {
 
 /// Whether the buffer holds plain numbers, was touched by the call, and is not declared `restrict`.
 bool mayBeOverlapped(const Buffer &buffer, const Signature &signature) {
-  const bool restricted = std::ranges::any_of(signature.arguments, [&](const Signature::Passing &each) {
-    return each.restricted && each.pointer == buffer.name();
-  });
+  const auto argument = std::ranges::find(signature.arguments, buffer.name(), &Signature::Passing::pointer);
+  const bool restricted = argument == signature.arguments.end() ? signature.isRust : argument->restricted;
   return buffer.role == Buffer::Role::Target && !buffer.repeated && !restricted && buffer.targets.empty() &&
          !buffer.touched().empty();
 }

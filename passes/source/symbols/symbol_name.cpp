@@ -1,5 +1,6 @@
 #include "passes/source/symbols/symbol_name.h"
 
+#include "passes/source/symbols/rust_symbol.h"
 #include "support/llvm_release.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -14,6 +15,8 @@ namespace looptune {
 std::string sourceName(const std::string &symbol) {
   if (const std::size_t region = symbol.find(release::parallelRegion); region != std::string::npos)
     return sourceName(symbol.substr(0, region));
+  if (std::string path = rustPath(symbol); !path.empty())
+    return path;
   // flang mangles a name as lower-case words, with a capital before each enclosing module and procedure.
   if (symbol.starts_with("_QM") || symbol.starts_with("_QF") || symbol.starts_with("_QP")) {
     std::string name;
@@ -29,6 +32,11 @@ std::string sourceName(const std::string &symbol) {
   const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr),
                                                          std::free);
   return name.get() + symbol.substr(stem.size());
+}
+
+std::string readableSymbol(const std::string &symbol) {
+  const std::string path = rustPath(symbol);
+  return path.empty() ? demangle(symbol) : path;
 }
 
 } // namespace looptune

@@ -46,7 +46,8 @@ Obstacle obstacleToInlining(Function &callee, const CallInst &call, const Target
   const Function &caller = *call.getFunction();
   if (callee.getFunctionType() != call.getFunctionType() ||
       callee.getCallingConv() != call.getCallingConv() || callee.getInstructionCount() > mostInstructions ||
-      callee.hasOptNone() || callee.hasPersonalityFn() || !isInlineViable(callee).isSuccess())
+      callee.hasOptNone() || any_of(callee, std::mem_fn(&BasicBlock::isEHPad)) ||
+      !isInlineViable(callee).isSuccess())
     return cause::calleeNotInlined;
   if (!AttributeFuncs::areInlineCompatible(caller, callee) || callee.hasFnAttribute(Attribute::StrictFP) ||
       any_of(std::array{"target-cpu", "target-features"},
@@ -64,7 +65,7 @@ Obstacle obstacleToInlining(Function &callee, const CallInst &call, const Target
     // These tell a function what the compiler knows of its arguments, and that is more once it is inlined.
     if (inner && is_contained({Intrinsic::objectsize, Intrinsic::is_constant}, inner->getIntrinsicID()))
       return cause::annotation;
-    if (inner && inner != failureIn(*each.getParent()))
+    if (inner && !isa<UnreachableInst>(each.getParent()->getTerminator()))
       if (Obstacle obstacle = NestCopy::obstacleIn(*inner, library))
         return obstacle;
   }
@@ -159,6 +160,28 @@ Obstacle inlineCalls(const NestCopy &copy, bool links) {
     if (Obstacle obstacle = inlineCall(copy, *call, library, {.inlines = links, .links = links}))
       return obstacle;
   return adoptCallees(copy);
+}
+
+Obstacle obstacleInCalleesChecks(const NestCopy &copy) {
+  Function &function = copy.function();
+  SmallPtrSet<BasicBlock *, 16> reached;
+  // A check that is ruled out is a branch on a constant.
+  for (SmallVector<BasicBlock *> open{&function.getEntryBlock()}; !open.empty();) {
+    BasicBlock *block = open.pop_back_val();
+    if (!reached.insert(block).second)
+      continue;
+    const auto *branch = dyn_cast<BranchInst>(block->getTerminator());
+    if (const auto *known =
+            branch && branch->isConditional() ? dyn_cast<ConstantInt>(branch->getCondition()) : nullptr)
+      open.push_back(branch->getSuccessor(known->isOne() ? 0 : 1));
+    else
+      append_range(open, successors(block));
+    for (Instruction &each : *block)
+      if (isa<UnreachableInst>(block->getTerminator()) && isa<CallBase>(each) && &each != failureIn(*block))
+        if (Obstacle obstacle = NestCopy::obstacleIn(cast<CallBase>(each), copy.get<TargetLibraryAnalysis>()))
+          return obstacle;
+  }
+  return {};
 }
 
 } // namespace looptune

@@ -18,6 +18,7 @@
 #include "passes/transform/lowering/lowering.h"
 #include "passes/transform/region/canonical.h"
 #include "passes/transform/region/enclosure.h"
+#include "passes/transform/region/inclusive_ranges.h"
 #include "passes/transform/region/small_copies.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
@@ -244,12 +245,16 @@ private:
       return obstacle;
     if (Obstacle obstacle = guards.inlines ? inlineCalls(copy, hooks_.links) : Obstacle())
       return obstacle;
+    if (countInclusiveRanges(copy.nest()))
+      copy.forgetAnalyses();
     if (!values.empty())
       requireValues(copy, loads, values);
     if (spellOutSmallCopies(copy.function()))
       copy.forgetAnalyses();
     if (guards.checksPass)
       requireChecksPass(copy);
+    if (Obstacle obstacle = obstacleInCalleesChecks(copy))
+      return obstacle;
     if (!passHintsToCopy(copy))
       return cause::unknownCount;
     MemoryPairs apart;

@@ -73,7 +73,8 @@ struct GuardOffer {
   std::map<Invariant, llvm::Value *> invariants;
   bool callsSqrt = false;
   bool callsLibm = false;
-  bool hasSmallCopies = false;
+  /// Any copy has a simpler form than the nest.
+  bool gainsByCopy = false;
   bool hasExtremes = false;
   bool hasChecks = false;
   /// All other guards need its calls to be inlined.

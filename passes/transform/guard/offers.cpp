@@ -6,6 +6,7 @@
 #include "passes/transform/guard/guards.h"
 #include "passes/transform/guard/rounding.h"
 #include "passes/transform/region/canonical.h"
+#include "passes/transform/region/inclusive_ranges.h"
 #include "passes/transform/region/small_copies.h"
 #include "support/target/target.h"
 
@@ -42,9 +43,12 @@ std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyse
       offer.obstacle = NestCopy::obstacleIn(nest, analyses, {.callee = callee});
       break;
     }
-    offer.hasSmallCopies = spellOutSmallCopies(copy->function());
+    offer.gainsByCopy = countInclusiveRanges(copy->nest());
+    offer.gainsByCopy |= spellOutSmallCopies(copy->function());
     copy->forgetAnalyses();
     offer.hasChecks = requireChecksPass(*copy);
+    if (offer.obstacle = obstacleInCalleesChecks(*copy); offer.obstacle)
+      break;
     if (!early || !requireNoOverlap(*copy, loads, offer.apart)) {
       offer.loadsEarly = !loads.empty();
       offer.callee = callee;

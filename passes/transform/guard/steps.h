@@ -30,6 +30,8 @@ std::string recordedCallee(const llvm::Loop &nest);
 Obstacle requireCallee(const NestCopy &copy, const std::string &name, bool links);
 /// Inlines the nest's direct calls of functions that its file defines.
 Obstacle inlineCalls(const NestCopy &copy, bool links);
+/// A copy cannot panic or throw, so such checks of the inlined functions must have been ruled out by now.
+Obstacle obstacleInCalleesChecks(const NestCopy &copy);
 
 // Checks: checks.cpp.
 

@@ -7,6 +7,7 @@
 #include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/model/readable.h"
+#include "passes/source/symbols/symbol_name.h"
 #include "passes/transform/flags/quiet.h"
 #include "passes/transform/lowering/lowering.h"
 
@@ -15,7 +16,6 @@
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -107,7 +107,7 @@ Obstacle NestCopy::obstacleIn(const CallBase &call, const TargetLibraryInfo &lib
            : callee->isDeclaration() && library.getLibFunc(call, known) && call.willReturn() &&
                  call.getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory()))
     return {};
-  return callee && !callsThroughPointer(call) ? Refusal(cause::call, demangle(callee->getName()))
+  return callee && !callsThroughPointer(call) ? Refusal(cause::call, readableSymbol(callee->getName().str()))
                                               : cause::indirectCall;
 }
 

@@ -1,0 +1,26 @@
+// What is particular to the IR that rustc makes.
+#pragma once
+
+#include "passes/ir/llvm_fwd.h"
+
+namespace llvm {
+class DILocation;
+}
+
+namespace looptune {
+
+/// Whether the scope lies in the source of Rust's standard library.
+bool isOfRustLibrary(const llvm::DIScope &scope);
+
+/// rustc inlines much of its library before LLVM runs. This is the user's own line that such code stands
+/// for, or the location itself if there is none.
+const llvm::DILocation *usersLocation(const llvm::DILocation *location);
+
+/// With debug information, rustc stores each named value into a slot that nothing reads. Whether the
+/// instruction is such a slot, or only serves to fill one.
+bool isOnlyForDebugger(const llvm::Instruction &instruction);
+
+/// Whether it is a closure's body, which has no name by which a user could ask for it.
+bool isRustClosure(const llvm::Function &function);
+
+} // namespace looptune
