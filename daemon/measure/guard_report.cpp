@@ -29,13 +29,14 @@ std::vector<std::string> describeTrips(const TuningContext &context, const v1::V
     const Settings guards = guardsOn(variant, loop);
     if (guards.minTrips <= 1 && guards.maxTrips == 0)
       continue;
+    // A nest that was lifted from a program has no lines.
+    const unsigned line = context.function.loops(static_cast<int>(loop)).place().line();
     std::string count = "`" + model.trip_count() + "`";
     if (model.early_exits() > 0 || !context.study.loops(static_cast<int>(loop)).count_is_named())
-      count = absl::StrCat(
-          model.early_exits() > 0 ? "the loop's bound" : "the trip count",
-          loop == nest
-              ? ""
-              : absl::StrCat(" at line ", context.function.loops(static_cast<int>(loop)).place().line()));
+      count = absl::StrCat(model.early_exits() > 0 ? "the loop's bound" : "the trip count",
+                           loop == nest ? ""
+                           : line > 0   ? absl::StrCat(" at line ", line)
+                                        : " further in");
     const auto known = std::ranges::find(counts, count, [](const auto &each) { return each.first; });
     TripLimits &limits = (known == counts.end() ? counts.emplace_back(count, TripLimits()) : *known).second;
     limits.least = std::max(limits.least, guards.minTrips);

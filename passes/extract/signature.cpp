@@ -89,30 +89,37 @@ const DIType *resultTypeOf(const Function &function) {
              : nullptr;
 }
 
-/// Rust returns an `Option<usize>` as a tag and a number. With the tag of `None`, that number is anything.
-Value *withoutUnusedPayload(IRBuilder<> &ir, Value *pair, const Function &entry) {
+Signature::EmptyVariants emptyVariantsOf(const Function &entry) {
   const auto *type = dyn_cast_or_null<DICompositeType>(resultTypeOf(entry));
   const auto *variants =
       type && type->getElements().size() == 1 ? dyn_cast<DICompositeType>(type->getElements()[0]) : nullptr;
-  if (!variants || !variants->getDiscriminator() || !pair->getType()->isStructTy() ||
-      pair->getType()->getStructNumElements() != 2)
-    return pair;
-  const unsigned tagAt = variants->getDiscriminator()->getOffsetInBits() == 0 ? 0 : 1;
-  Value *tag = ir.CreateExtractValue(pair, tagAt);
-  Value *payload = ir.CreateExtractValue(pair, 1 - tagAt);
+  const auto *pair = dyn_cast<StructType>(entry.getReturnType());
+  if (!variants || !variants->getDiscriminator() || !pair || pair->getNumElements() != 2)
+    return {};
+  Signature::EmptyVariants empty{.tagAt = variants->getDiscriminator()->getOffsetInBits() == 0 ? 0U : 1U};
   for (const DINode *node : variants->getElements()) {
     const auto *variant = dyn_cast<DIDerivedType>(node);
     const auto *fields = variant ? dyn_cast_or_null<DICompositeType>(variant->getBaseType()) : nullptr;
-    if (const auto *number =
-            fields ? dyn_cast_or_null<ConstantInt>(variant->getDiscriminantValue()) : nullptr;
-        number && fields->getElements().empty())
-      payload = ir.CreateSelect(ir.CreateICmpEQ(tag->getType()->isPointerTy()
-                                                    ? ir.CreatePtrToInt(tag, number->getType())
-                                                    : ir.CreateZExtOrTrunc(tag, number->getType()),
-                                                const_cast<ConstantInt *>(number)),
-                                Constant::getNullValue(payload->getType()), payload);
+    if (const auto *tag = fields ? dyn_cast_or_null<ConstantInt>(variant->getDiscriminantValue()) : nullptr;
+        tag && fields->getElements().empty())
+      empty.tags.push_back(tag->getLimitedValue());
   }
-  return ir.CreateInsertValue(pair, payload, 1 - tagAt);
+  return empty;
+}
+
+Value *withoutUnusedPayload(IRBuilder<> &ir, Value *result, const Signature::EmptyVariants &empty) {
+  for (const std::uint64_t number : empty.tags) {
+    Value *tag = ir.CreateExtractValue(result, empty.tagAt);
+    Value *payload = ir.CreateExtractValue(result, 1 - empty.tagAt);
+    Value *isEmpty =
+        ir.CreateICmpEQ(tag->getType()->isPointerTy() ? ir.CreatePtrToInt(tag, ir.getInt64Ty())
+                                                      : ir.CreateZExtOrTrunc(tag, ir.getInt64Ty()),
+                        ir.getInt64(number));
+    result = ir.CreateInsertValue(
+        result, ir.CreateSelect(isEmpty, Constant::getNullValue(payload->getType()), payload),
+        1 - empty.tagAt);
+  }
+  return result;
 }
 
 void collectPaths(const Shape &shape, const std::string &path, std::vector<const Shape *> &open,
@@ -138,7 +145,7 @@ void collectPaths(const Shape &shape, const std::string &path, std::vector<const
 } // namespace
 
 Signature::Signature(const Function &entry, Shapes &shapes, const CallFacts &facts)
-    : isRust(looptune::isRust(*entry.getParent())) {
+    : emptyVariants(emptyVariantsOf(entry)), isRust(looptune::isRust(*entry.getParent())) {
   constexpr std::uint64_t slotAlignment = 64;
   const DataLayout &layout = entry.getDataLayout();
   const std::vector<const GlobalValue *> reached = reachableFrom(entry);
@@ -286,7 +293,7 @@ void defineCaller(Function &entry, const Signature &signature) {
   call->setCallingConv(entry.getCallingConv());
   call->setAttributes(entry.getAttributes().removeFnAttributes(context));
   if (!call->getType()->isVoidTy())
-    ir.CreateAlignedStore(withoutUnusedPayload(ir, call, entry), result, Align(1));
+    ir.CreateAlignedStore(withoutUnusedPayload(ir, call, signature.emptyVariants), result, Align(1));
   endLoop(index, caller->getArg(2), passDone);
   endLoop(pass, caller->getArg(3), done);
   ir.CreateRetVoid();

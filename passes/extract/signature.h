@@ -30,6 +30,13 @@ public:
     bool constant = false;
   };
 
+  /// Rust returns an `Option<usize>` as a pair of a tag and a number. Beside these tags, the number is
+  /// anything.
+  struct EmptyVariants {
+    unsigned tagAt = 0;
+    std::vector<std::uint64_t> tags;
+  };
+
   /// `entry` must be unoptimised for its source parameters to be found. A constant of `facts` is no input.
   Signature(const llvm::Function &entry, Shapes &shapes, const CallFacts &facts = {});
 
@@ -39,6 +46,7 @@ public:
   std::vector<Passing> arguments;
   /// The globals that the function reaches and whose contents are not fixed.
   std::vector<Global> globals;
+  EmptyVariants emptyVariants;
   /// In Rust, what a value owns or borrows is its alone. Only arguments that are not `restricted` may
   /// overlap.
   bool isRust = false;

@@ -67,8 +67,10 @@ AttributeSet factsOf(Value &value, const Boundary &boundary, ScalarEvolution &ev
     if (any_of(boundary.recomputed, [&](const Value *each) {
           return cast<Instruction>(each)->getOpcode() == Instruction::UDiv &&
                  cast<Instruction>(each)->getOperand(1) == &value;
-        }))
+        })) {
       range = range.difference(APInt::getZero(range.getBitWidth()));
+      facts.addAttribute(Attribute::NoUndef);
+    }
     if (!range.isFullSet() && !range.isEmptySet())
       facts.addRangeAttr(range);
   }

@@ -309,6 +309,9 @@ Value *NestCopy::copyOf(Value *value) const {
 }
 
 Value *NestCopy::originalOf(Value *value) const {
+  for (Instruction *each : boundary_.recomputed)
+    if (copyOf(each) == value)
+      return each;
   const auto *argument = dyn_cast<Argument>(value);
   if (!argument)
     return value;

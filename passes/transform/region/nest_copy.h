@@ -38,8 +38,8 @@ public:
   [[nodiscard]] llvm::Loop &nest() const;
   /// The copy of a value of the nest, or of one that it uses. Constants are their own copies.
   [[nodiscard]] llvm::Value *copyOf(llvm::Value *value) const;
-  /// What a parameter of the copy stands for, or null for the place of a result. Any other value is returned
-  /// as it is.
+  /// What a parameter of the copy, or a value that it computes again, stands for; null for the place of a
+  /// result. Any other value is returned as it is.
   [[nodiscard]] llvm::Value *originalOf(llvm::Value *value) const;
 
   template <typename Analysis>
