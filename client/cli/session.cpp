@@ -70,6 +70,8 @@ v1::TuneRequest requestFrom(const Invocation &invocation) {
   }
   if (invocation.diff && invocation.file.ends_with(".bc"))
     throw CommandError("--diff has no patch for bitcode; use --apply", ExitStatus::Usage);
+  if (isRust(invocation.file) && (invocation.apply || invocation.diff))
+    throw CommandError("Rust has no pragmas; --write-lock keeps the winners", ExitStatus::Usage);
   if (isFortran(invocation.file))
     request.set_language(v1::TuneRequest::FORTRAN);
   for (const std::string &output : {invocation.report, invocation.benchmarkOut})

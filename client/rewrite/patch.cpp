@@ -26,8 +26,6 @@ struct Patch::Winner {
 namespace {
 
 std::string objectionTo(const v1::Verdict &verdict, const fs::path &file) {
-  if (isRust(file))
-    return "Rust has no pragmas; use --write-lock";
   if (!verdict.pragma_conflict().empty())
     return verdict.pragma_conflict();
   if (isFortran(file) && !verdict.annotation().has_fortran())

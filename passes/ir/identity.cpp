@@ -3,7 +3,6 @@
 #include "passes/hint/spelling.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
-#include "passes/ir/rust.h"
 #include "passes/source/symbols/rust_symbol.h"
 #include "support/llvm_release.h"
 #include "support/target/target.h"
@@ -27,11 +26,9 @@ public:
   template <typename Blocks>
   explicit Code(const Blocks &blocks) {
     for (const BasicBlock *block : blocks) {
-      const bool isRustCode = isRust(*block->getModule());
       add(numberOf(block));
       for (const Instruction &instruction : *block)
-        if (!isRustCode || !isOnlyForDebugger(instruction))
-          addInstruction(instruction);
+        addInstruction(instruction);
     }
     text = digest(text);
   }

@@ -16,10 +16,6 @@ bool isOfRustLibrary(const llvm::DIScope &scope);
 /// for, or the location itself if there is none.
 const llvm::DILocation *usersLocation(const llvm::DILocation *location);
 
-/// With debug information, rustc stores each named value into a slot that nothing reads. Whether the
-/// instruction is such a slot, or only serves to fill one.
-bool isOnlyForDebugger(const llvm::Instruction &instruction);
-
 /// Whether it is a closure's body, which has no name by which a user could ask for it.
 bool isRustClosure(const llvm::Function &function);
 

@@ -51,22 +51,26 @@ Hints = dict[Loop, str]
 def nests_in(binaries: Path, command: Sequence[str], file: str, folder: Path) -> list[Loop]:
     """The outermost loops of a file, as the command's compiler hands them to the lock."""
     plugin = binaries.parent / "lib" / "LoopTunePasses.so"
+    is_rust = command[0] == "rustc"
     with tempfile.NamedTemporaryFile(suffix=".bc") as bitcode:
         if "flang" in command[0]:
             stop = [f"-fpass-plugin={plugin}", "-Xflang", "-load", "-Xflang", str(plugin), "-mllvm", f"-looptune-dump={bitcode.name}", "-o", "/dev/null"]
+        elif is_rust:
+            stop = ["--emit=llvm-bc", "-Cno-prepopulate-passes", "-Ccodegen-units=1", "-o", bitcode.name]
         else:
             stop = ["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-o", bitcode.name]
-        subprocess.run([*command, "-c", file, *stop], cwd=folder, check=True, capture_output=True, text=True)
+        subprocess.run([*command, *["-c"] * (not is_rust), file, *stop], cwd=folder, check=True, capture_output=True, text=True)
         listed = subprocess.run(["opt-22", f"-load-pass-plugin={plugin}", "-passes=print<looptune-identities>,function(print<loops>)", "-disable-output",
                                  bitcode.name], check=True, capture_output=True, text=True)
     # LLVM prints a function's nests from the last to the first.
     depths = [int(depth) for function in listed.stderr.split("Loop info for function")
               for nest in reversed(re.split(r"(?=Loop at depth 1 )", function)) for depth in re.findall(r"Loop at depth (\d+)", nest)]
-    level = next(each for each in reversed(command) if each.startswith("-O"))
+    level = "-O3" if is_rust else next(each for each in reversed(command) if each.startswith("-O"))
+    replaced = f" instead of rustc {version_of('rustc', '-V').split()[1]}" if is_rust else ""
     nests: list[Loop] = []
     around: list[Loop] = []
-    for depth, (function, code, ordinal, target) in zip(depths, re.findall(r"(?m)^(\S+): (\w+) (\d+) for (.*)", listed.stdout), strict=True):
-        loop = Loop(file, function, code, int(ordinal), target.replace("-O3", level))
+    for depth, (function, code, ordinal, target) in zip(depths, re.findall(r"(?m)^(.+): (\w+) (\d+) for (.*)", listed.stdout), strict=True):
+        loop = Loop(file, function, code, int(ordinal), target.replace("-O3", level) + replaced)
         (around[depth - 2].inner if depth > 1 else nests).append(loop)
         around[depth - 1:] = [loop]
     return nests
@@ -150,14 +154,15 @@ def bare(hint: str) -> str:
 
 
 @cache
-def llvm_version() -> str:
-    return subprocess.run(["llvm-config-22", "--version"], check=True, capture_output=True, text=True).stdout.strip()
+def version_of(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
 def lock_text(hints: Hints) -> str:
     entries = [json.dumps({"hint": " ".join(hint.split()), "function": loop.function, "place": f"{loop.file}:{loop.function}:{loop.code}:{loop.ordinal}",
                            "class": "exact", "speedup": 2, "file": loop.file, "code": loop.code, "ordinal": loop.ordinal, "target": loop.target,
-                           "llvm": llvm_version()}) for loop, hint in hints.items()]
+                           "llvm": version_of("llvm-config-22", "--version"), **({"handed_over": [loop.file]} if loop.file.endswith(".rs") else {})})
+               for loop, hint in hints.items()]
     return '{"looptune_lock": 4, "loops": [\n' + ",\n".join(entries) + "\n]}\n"
 
 

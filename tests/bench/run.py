@@ -22,6 +22,8 @@ import kills
 import languages
 import nests
 import programs
+import rust_exactness
+import rust_loops
 import vector_libm
 from harness import descendants, fresh_looptune, kernels_in, output_of
 
@@ -151,6 +153,8 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "cluster-overhead": clusters.overhead,
     "julia": languages.julia,
     "fortran": languages.fortran,
+    "rust": rust_loops.run,
+    "rust-exactness": rust_exactness.run,
     "kills": lambda binaries: kills.run(binaries, 200),
     "load": lambda binaries: load(binaries, 32, 10_000, 100_000),
 }

@@ -113,9 +113,16 @@ public:
 
 private:
   [[nodiscard]] Memory memoryOf(const AccessGroup &group) const {
-    const auto early = loads_.find(group.pointer);
-    Value *pointer = early == loads_.end() ? group.pointer : early->second.source;
-    return {pointer ? copy_.originalOf(pointer) : nullptr, group.kind == AccessGroup::Kind::Reloaded};
+    // What only the copy computes, such as a cast of an early load, is gone with the copy.
+    Value *pointer = group.pointer;
+    while (isa_and_nonnull<Instruction>(pointer) && !loads_.contains(pointer) &&
+           copy_.originalOf(pointer) == pointer)
+      pointer = cast<Instruction>(pointer)->getOperand(isa<SelectInst>(pointer) ? 1 : 0);
+    const auto early = loads_.find(pointer);
+    return {early != loads_.end() ? early->second.source
+            : pointer             ? copy_.originalOf(pointer)
+                                  : nullptr,
+            group.kind == AccessGroup::Kind::Reloaded};
   }
 
   AccessGroup &groupOf(AccessGroup::Kind kind, Value *pointer) {

@@ -1,4 +1,4 @@
-// Loops that LLVM's hints can do little for, in safe Rust. Each `args` line gives the sizes that main.rs calls it with.
+// Loops that LLVM's hints can do little for, in safe Rust. Each `args` line gives the sizes that the benchmark calls it with.
 
 // args: n=4000 pixels.length=4100
 #[inline(never)]
