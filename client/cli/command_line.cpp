@@ -243,8 +243,20 @@ void addRecord(CommandTable &table, Invocation &invocation) {
                    "Only note the workload, for `tune --slurm` to record on the cluster");
 }
 
-/// The `looptune` executable runs `cc` itself, so this entry is only for the help.
+/// The `looptune` executable runs `cc` and `cargo` itself, so these entries are only for the help.
 void addLauncher(CommandTable &table) {
+  table.add(
+      {.name = "cargo",
+       .task = usingHints,
+       .summary = "Run cargo with the hints of looptune.lock",
+       .usages = {"ARGS..."},
+       .details = {"It also notes each crate for `looptune record`. With rustc-wrapper = \"looptune\" under "
+                   "[build] in .cargo/config.toml, plain cargo does the same. For one file, use `looptune cc "
+                   "rustc`."},
+       .examples = {{"Build a project", "looptune cargo build --release"}},
+       .action = [](const Invocation &) -> ExitStatus {
+         throw CommandError("cargo must come first", ExitStatus::Usage);
+       }});
   Options options = table.add(
       {.name = "cc",
        .task = usingHints,

@@ -276,7 +276,7 @@ ExitStatus tuneOneFile(const Invocation &invocation) {
     throw CommandError("--run takes a source file", ExitStatus::Usage);
   if (isRust(invocation.file))
     throw CommandError(
-        "--run does not take Rust; build with `looptune rustc -O FILE`, and use `looptune record`",
+        "--run does not take Rust; build with `looptune cc rustc -O FILE`, and use `looptune record`",
         ExitStatus::Usage);
   // Compiling first chooses the compiler, and reports an error in the source in the usual way.
   const CompiledFile compiled = CompiledFile::make(findCompilation(invocation.file, invocation.compile));

@@ -8,6 +8,7 @@
 #include "passes/formats/lock_cpus.h"
 #include "passes/hint/space.h"
 #include "passes/hint/spelling.h"
+#include "passes/source/symbols/symbol_name.h"
 #include "proto/hint_codec.h"
 #include "proto/reasons.h"
 #include "proto/verdicts.h"
@@ -240,6 +241,13 @@ private:
       const ListedLoop &listed = builder_.loops().at(mark);
       if (!listed.isOptimized())
         loop.set_obstacle("it is compiled without optimisation, and then hints do nothing");
+      // All of an assignment's time is in flang's runtime, which no replay can take along.
+      if (listed.isOptimized() && listed.identity.function.ends_with(sectionMark) &&
+          shareOf(mark) >= leastShare) {
+        groupOf(mark).options.push_back(
+            {Origin::Guess, {{mark, entryFor(listed, toHint({.inlines = true}), builder_.root())}}});
+        continue;
+      }
       if (!listed.isOptimized() || listed.written || ownShareOf(mark, workloads_) < leastShare ||
           (!listed.innermost && loop.method() == v1::HotLoop::REPLAYED))
         continue;

@@ -185,6 +185,9 @@ Obstacle faultOfLlvmIn(const Loop &nest) {
 }
 
 bool mayLoseStoreAtAbort(const Loop &loop) {
+  // No Rust code may look at what is borrowed mutably, not even a panic's hook.
+  if (isRust(*loop.getHeader()->getModule()))
+    return false;
   const auto storesToRestricted = [](const BasicBlock *block) {
     return any_of(*block, [](const Instruction &each) {
       const auto *store = dyn_cast<StoreInst>(&each);

@@ -93,7 +93,7 @@ LoopCatalog::LoopCatalog(Module &module) {
     std::map<Place, unsigned> seen;
     for (Loop *loop : loops.getLoopsInPreorder()) {
       const Loop::LocRange range = loop->getLocRange();
-      const DILocation *start = usersLocation(range.getStart());
+      const DILocation *start = usersStartOf(*loop);
       LoopSite site{.name = function.getName().str() + ":" + std::to_string(sites_[&function].size()),
                     .written = readHint(loop->getLoopID())};
       if (start && start->getLine() > 0 && start->getLine() < markLines) {

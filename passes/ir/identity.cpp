@@ -4,6 +4,7 @@
 #include "passes/ir/catalog.h"
 #include "passes/ir/metadata.h"
 #include "passes/source/symbols/rust_symbol.h"
+#include "passes/source/symbols/symbol_name.h"
 #include "support/llvm_release.h"
 #include "support/target/target.h"
 
@@ -58,6 +59,10 @@ private:
   }
 
   void addOperand(const Value *value) {
+    if (const auto *wrapper = dyn_cast<Function>(value);
+        wrapper && wrapper->hasFnAttribute(standsForAttribute))
+      value =
+          wrapper->getParent()->getFunction(wrapper->getFnAttribute(standsForAttribute).getValueAsString());
     const auto *global = dyn_cast<GlobalValue>(value);
     if (const auto *function = dyn_cast<Function>(value))
       callees.insert(function);
@@ -139,10 +144,11 @@ std::string digestOf(const Loop &nest, std::map<const Function *, Code> &functio
 std::string identityName(const Function &function) {
   if (std::string path = rustPath(function.getName()); !path.empty())
     return path;
-  const StringRef region = release::parallelRegion;
   const StringRef name = function.getName();
-  const std::size_t at = name.find(region);
-  return (at == StringRef::npos ? name : name.take_front(at + region.size())).str();
+  for (const StringRef mark : {StringRef(sectionMark), StringRef(release::parallelRegion)})
+    if (const std::size_t at = name.find(mark); at != StringRef::npos)
+      return name.take_front(at + mark.size()).str();
+  return name.str();
 }
 
 std::string digestOfCode(const Function &function) {

@@ -12,6 +12,9 @@ std::string identityName(const llvm::Function &function);
 /// A function's attribute whose value goes into the identity of each of its loops.
 constexpr const char *dependsOnAttribute = "looptune-depends-on";
 
+/// On a function that looptune has put between a call and its callee. Its value is that callee's name.
+constexpr const char *standsForAttribute = "looptune-stands-for";
+
 /// A digest of the unoptimised function's own instructions, without names and source locations.
 std::string digestOfCode(const llvm::Function &function);
 

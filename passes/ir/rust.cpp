@@ -2,6 +2,7 @@
 
 #include "passes/ir/catalog.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Function.h>
 
@@ -21,6 +22,16 @@ const DILocation *usersLocation(const DILocation *location) {
     if (!isOfRustLibrary(*at->getScope()))
       return at;
   return location;
+}
+
+const DILocation *usersStartOf(const Loop &loop) {
+  // Under LTO rustc has rotated a library's loops already, which leaves the `for` at the latch.
+  const BasicBlock *latch = loop.getLoopLatch();
+  if (latch && !loop.getLoopID() && loop.isLoopExiting(latch) && isRust(*latch->getModule()))
+    if (const DILocation *place = usersLocation(latch->getTerminator()->getDebugLoc());
+        place && place->getLine() > 0)
+      return place;
+  return usersLocation(loop.getStartLoc());
 }
 
 bool isRustClosure(const Function &function) {

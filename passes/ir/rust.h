@@ -16,6 +16,9 @@ bool isOfRustLibrary(const llvm::DIScope &scope);
 /// for, or the location itself if there is none.
 const llvm::DILocation *usersLocation(const llvm::DILocation *location);
 
+/// The user's line for the loop; null if it has none.
+const llvm::DILocation *usersStartOf(const llvm::Loop &loop);
+
 /// Whether it is a closure's body, which has no name by which a user could ask for it.
 bool isRustClosure(const llvm::Function &function);
 

@@ -1,9 +1,11 @@
 // LoopTunePasses.so: where looptune's steps go in the pipeline of clang, flang or lld.
+#include "passes/calls/section_copy.h"
 #include "passes/exactness/alias_tags.h"
 #include "passes/exactness/hidden_errno.h"
 #include "passes/extract/lending.h"
 #include "passes/extract/recorder.h"
 #include "passes/hint/settings.h"
+#include "passes/ir/identity.h"
 #include "passes/ir/pipeline.h"
 #include "passes/plugin/apply_lock.h"
 #include "passes/plugin/handed_part.h"
@@ -14,6 +16,7 @@
 #include "passes/plugin/parking.h"
 #include "passes/plugin/trapping.h"
 #include "passes/plugin/twins.h"
+#include "passes/source/symbols/symbol_name.h"
 #include "passes/transform/flags/quiet.h"
 #include "passes/transform/flags/speculation.h"
 #include "passes/transform/restrict.h"
@@ -256,6 +259,12 @@ private:
     }
     if (!handedOption.empty())
       handed_.choose(module, lock_, file, target);
+    wrapSectionCopies(module, [&](const Function &function) {
+      return !listOption.empty() ||
+             any_of(lock_, [name = identityName(function) + sectionMark](const LockEntry &each) {
+               return each.loop.function == name;
+             });
+    });
     if (!listOption.empty()) {
       listing_.loops = markLoops(module, file, target);
       remarks_.emplace(module.getContext());

@@ -41,7 +41,7 @@ std::vector<ListedLoop> markLoops(Module &module, const std::string &file, const
   const auto hasLines = [](const Function &function) { return function.getSubprogram() != nullptr; };
   forEachIdentity(module, file, hasLines, [&](Loop &loop, const LoopIdentity &identity) {
     const Function &function = *loop.getHeader()->getParent();
-    const DILocation *start = usersLocation(loop.getStartLoc());
+    const DILocation *start = usersStartOf(loop);
     ListedLoop &added = listed.emplace_back(
         ListedLoop{.identity = identity,
                    .internal = isInternal(function),

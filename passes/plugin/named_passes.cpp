@@ -1,5 +1,6 @@
 #include "passes/plugin/named_passes.h"
 
+#include "passes/calls/section_copy.h"
 #include "passes/extract/fingerprint.h"
 #include "passes/extract/trace.h"
 #include "passes/hint/spelling.h"
@@ -101,6 +102,7 @@ void guardAndReport(Module &module, FunctionAnalysisManager &analyses) {
 void printIdentities(Module &module, ModuleAnalysisManager &analyses) {
   const BuildTarget target(
       module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(), "O3", "");
+  wrapSectionCopies(module);
   forEachIdentity(
       module, "", [](const Function &) { return true; },
       [&](Loop &loop, const LoopIdentity &identity) {

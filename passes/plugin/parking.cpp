@@ -1,5 +1,6 @@
 #include "passes/plugin/parking.h"
 
+#include "passes/exactness/float_flags.h"
 #include "passes/exactness/folding.h"
 #include "passes/exactness/hint_safety.h"
 #include "passes/exactness/rehearsal.h"
@@ -45,7 +46,8 @@ std::optional<std::set<std::string>> riskyPlaces(ArrayRef<const Function *> neig
   for (Function &function : rehearsal->module())
     if (!function.hasOptNone())
       forEachLiveHint(function, [&](Loop &loop, const Tag &tag) {
-        if (isRiskyToUnrollEarly(loop))
+        // A jam keeps the loops inside rolled, even if it is then declined for such results.
+        if (isRiskyToUnrollEarly(loop) || discardsResults(loop))
           places.insert(tag.place);
       });
   return places;

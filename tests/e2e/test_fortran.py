@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 
+from forced import Forced
 from support import BIN, INPUTS, SCALAR, Case, inputs_of, require, verdicts
 
 require("flang-22")
@@ -177,3 +178,37 @@ end subroutine
         self.assertNotEqual((self.folder / "build" / "app").read_bytes(), plain)
         self.assertEqual(self.program("build/app").stdout, output)
         self.looptune("check")
+
+
+HALO = """\
+subroutine wrap(q, n, rows)
+  integer, intent(in) :: n, rows
+  real, intent(inout) :: q(n + 4, rows)
+  integer :: pass
+  do pass = 1, 2
+    q(1:2, :) = q(n + 1:n + 2, :)
+  end do
+end subroutine
+"""
+
+
+class Sections(Forced):
+    def test_copying_in_place_gives_what_the_runtime_gives(self):
+        for element, function in (("real", "kernel_"), ("real(8)", "kernel_"), ("integer(2)", "kernel_"), ("real", "grow_")):
+            with self.subTest(element=element, function=function):
+                self.applies("pairs/sections.f90", "guard(inline)", "pairs/sections_main.f90", function=f"{function}.section", ELEMENT=element)
+
+    def test_an_assignment_is_tuned_and_the_loop_around_it_keeps_its_identity(self):
+        self.write("halo.f90", HALO)
+        loops = self.only("halo.f90", "--arg", "n=20", "--arg", "rows=50", "--try", "guard(inline)")["loops"]
+        self.assertEqual([(each["loop"]["place"]["line"], each["loop"]["function"]) for each in loops], [(5, "wrap"), (6, "wrap")])
+        # Its identity is listed with the assignment's loop in place, and a build with no entry for that has no such loop.
+        self.lock(self.fortran_entry("halo.f90", "wrap_", "unroll(disable)", 0, ["-O3"]))
+        self.assertNotIn("has changed", self.cc("-O3", "-c", "halo.f90", compiler=("flang-22",)))
+
+    def test_a_program_gets_the_hint(self):
+        self.write("halo.f90", HALO + "real :: q(24, 500) = 1\ndo i = 1, 9000\n  call wrap(q, 20, 500)\nend do\nprint *, sum(q)\nend\n")
+        self.use_real_clock()
+        self.cc("-O2", "halo.f90", "-o", "halo", compiler=("flang-22",))
+        self.looptune("record", "--", "./halo")
+        self.assertIn("guard(inline)", self.looptune("tune", "--budget", "10s", "--trace", "program").stderr)

@@ -30,11 +30,11 @@ namespace looptune {
 namespace {
 
 std::string displayName(const Function &function) {
-  const std::string symbol = function.getName().str();
+  std::string name = sourceName(function.getName().str());
   // flang appends an underscore to the name of an external procedure.
-  return asText(isFortran(*function.getParent()) && symbol.ends_with('_') && !symbol.starts_with("_Q")
-                    ? symbol.substr(0, symbol.size() - 1)
-                    : sourceName(symbol));
+  if (isFortran(*function.getParent()) && name.ends_with('_') && !function.getName().starts_with("_Q"))
+    name.pop_back();
+  return asText(name);
 }
 
 bool isNamed(const Function &function, StringRef typed) {
@@ -219,7 +219,8 @@ private:
     for (const std::string &name : submission_.kernel().functions()) {
       std::vector<const Function *> matching;
       for (const Function &function : submission_.module())
-        if (!function.isDeclaration() && isNamed(function, name))
+        if (!function.isDeclaration() && !function.hasFnAttribute(standsForAttribute) &&
+            isNamed(function, name))
           matching.push_back(&function);
       // The library may have a function of the same name, and an overload may have no loop.
       for (const auto &preferred : std::initializer_list<std::function<bool(const Function *)>>{

@@ -1,5 +1,6 @@
 #include "daemon/worker/compile/instrumented.h"
 
+#include "passes/calls/section_copy.h"
 #include "passes/extract/kernel.h"
 #include "passes/extract/trace.h"
 #include "passes/model/data_flow.h"
@@ -40,6 +41,7 @@ wire::Probes encode(const Probes &probes) {
 
 void instrumentKernel(llvm::Module &kernel, const Pipeline &pipeline, const std::map<LoopKey, unsigned> &ids,
                       bool recorded, wire::Built &built) {
+  exposeSectionCopies(kernel);
   scopeDummyArguments(kernel);
   pipeline.runPasses(kernel, passesBeforeTrace);
   built.set_branches_on_data(branchesOnData(kernel, true));

@@ -1,6 +1,7 @@
 #include "daemon/worker/compile/submission.h"
 
 #include "daemon/worker/compile/target.h"
+#include "passes/calls/section_copy.h"
 #include "passes/extract/kernel.h"
 #include "passes/extract/replay.h"
 #include "passes/extract/shorten.h"
@@ -123,8 +124,10 @@ std::unique_ptr<Submission> Submission::parse(const v1::Kernel &kernel) {
   std::unique_ptr<Submission> made(new Submission(kernel));
   made->module_ = made->isLifted() ? parseNests(kernel, made->context_, made->isJulia_)
                                    : parseModule(kernel.module(), made->context_);
-  if (!made->isLifted())
+  if (!made->isLifted()) {
     keepRustHelpersInternal(*made->module_);
+    wrapSectionCopies(*made->module_);
+  }
   made->pipeline_ = std::make_unique<Pipeline>(makePipeline(*made->module_, kernel.options()));
   made->catalog_ = std::make_unique<LoopCatalog>(*made->module_);
   made->kernel_.clear_module();

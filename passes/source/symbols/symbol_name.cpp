@@ -15,6 +15,8 @@ namespace looptune {
 std::string sourceName(const std::string &symbol) {
   if (const std::size_t region = symbol.find(release::parallelRegion); region != std::string::npos)
     return sourceName(symbol.substr(0, region));
+  if (const std::size_t section = symbol.find(sectionMark); section != std::string::npos)
+    return sourceName(symbol.substr(0, section));
   if (std::string path = rustPath(symbol); !path.empty())
     return path;
   // flang mangles a name as lower-case words, with a capital before each enclosing module and procedure.

@@ -4,6 +4,9 @@
 
 namespace looptune {
 
+/// After a procedure's name, it names the function that holds one of its assignments of array sections.
+constexpr const char *sectionMark = ".section";
+
 /// A function's qualified name, without parameters.
 std::string sourceName(const std::string &symbol);
 

@@ -1,6 +1,7 @@
 // A call may do anything, so its nest can have no other guard unless the copy has the function's body
 // instead. Of a call through a pointer that is known before the nest, one test shows which function that is.
 #include "passes/calls/calls.h"
+#include "passes/calls/section_copy.h"
 #include "passes/exactness/alias_tags.h"
 #include "passes/exactness/folding.h"
 #include "passes/exactness/open_choices.h"
@@ -151,6 +152,11 @@ Obstacle requireCallee(const NestCopy &copy, const std::string &name, bool links
 }
 
 Obstacle inlineCalls(const NestCopy &copy, bool links) {
+  if (CallInst *assignment = sectionCopyIn(copy.nest())) {
+    IRBuilder<> ir(copy.endOf(NestCopy::Entry));
+    copy.require(NestCopy::Entry, spellOutSectionCopy(*assignment, ir));
+    return adoptCallees(copy);
+  }
   std::vector<CallInst *> calls;
   for (BasicBlock *block : copy.nest().blocks())
     for (Instruction &call : make_filter_range(*block, callsKnownFunction))

@@ -1,6 +1,7 @@
 // What guards could do for a nest, as found on a copy that is thrown away.
 #include "passes/calls/calls.h"
 #include "passes/calls/resolver.h"
+#include "passes/calls/section_copy.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/features.h"
 #include "passes/transform/guard/guards.h"
@@ -24,8 +25,9 @@ namespace {
 std::unique_ptr<NestCopy> trialCopy(Loop &nest, FunctionAnalysisManager &analyses, EarlyLoads &loads,
                                     GuardOffer &offer) {
   const std::string callee = recordedCallee(nest);
-  const bool inlines =
-      any_of(nest.blocks(), [](const BasicBlock *block) { return any_of(*block, callsKnownFunction); });
+  const bool inlines = sectionCopyIn(nest) || any_of(nest.blocks(), [](const BasicBlock *block) {
+                         return any_of(*block, callsKnownFunction);
+                       });
   if (offer.obstacle = NestCopy::obstacleIn(nest, analyses, {.inlines = inlines, .callee = callee});
       !offer.obstacle)
     offer.obstacle =

@@ -2,6 +2,7 @@
 
 #include "passes/calls/calls.h"
 #include "passes/calls/resolver.h"
+#include "passes/calls/section_copy.h"
 #include "passes/exactness/alias_tags.h"
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/hidden_errno.h"
@@ -152,7 +153,7 @@ Obstacle NestCopy::obstacleIn(Loop &nest, FunctionAnalysisManager &analyses, con
         return cause::volatileAccess;
       if (const auto *call = dyn_cast<CallBase>(&instruction);
           call && (guards.callee.empty() || !callsThroughPointer(*call)) &&
-          !(guards.inlines && callsKnownFunction(*call)))
+          !(guards.inlines && (callsKnownFunction(*call) || call == sectionCopyIn(nest))))
         if (Obstacle obstacle = obstacleIn(*call, library))
           return obstacle;
     }
