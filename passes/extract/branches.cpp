@@ -2,6 +2,7 @@
 
 #include "passes/extract/trace.h"
 #include "passes/formats/listing.h"
+#include "passes/ir/rust.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -77,7 +78,7 @@ bool isChoice(const Instruction &instruction) {
 }
 
 SourcePlace placeOf(const Instruction &instruction) {
-  const DILocation *location = instruction.getDebugLoc();
+  const DILocation *location = usersLocation(instruction.getDebugLoc());
   return location ? placeOf(*location) : SourcePlace();
 }
 
