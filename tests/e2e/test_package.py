@@ -40,6 +40,8 @@ class Installed(Case):
         page = self.program("man", "--warnings", "--local-file", prefix / "share/man/man1/looptune.1")
         self.assertEqual(page.stderr, "")
         self.assertIn("looptune tune", page.stdout)
+        for completion in ("bash-completion/completions/looptune", "zsh/vendor-completions/_looptune"):
+            self.assertIn("--write-lock", (prefix / "share" / completion).read_text())
         (start,) = (line for line in (prefix / "lib/systemd/system/looptuned.service").read_text().splitlines() if line.startswith("ExecStart="))
         self.looptune("daemon", "stop")
         self.assertIn("TLS needs %d/ca.pem", self.program(*start.removeprefix("ExecStart=").split(), status=1).stderr)
