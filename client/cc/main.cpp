@@ -21,7 +21,7 @@ int main(int argc, char **argv) try {
   const bool asksForHelp = argc > 2 && looptune::isAny(argv[2], {"-h", "--help"});
   if (argc > 1 && std::string_view(argv[1]) == "cc" && !asksForHelp)
     return looptune::launchCompiler({argv + 2, argv + argc});
-  if (argc > 1 && std::string_view(argv[1]) == "cargo")
+  if (argc > 1 && std::string_view(argv[1]) == "cargo" && !asksForHelp)
     looptune::becomeCargo({argv + 2, argv + argc});
   // These two are how cargo runs a wrapper. A tool such as clippy comes between, and makes no code.
   if (argc > 1 && looptune::isRustc(argv[1]))

@@ -20,8 +20,8 @@ constexpr const char *otherPrograms = "Call looptune from another program";
 constexpr const char *subcommands = "Commands";
 
 constexpr const char *whereFlagsComeFrom =
-    "FILE is C, C++, Fortran, or LLVM IR. Its compiler flags go after --. Without them, they come from "
-    "compile_commands.json, or else are -O3 -march=native.";
+    "FILE is C, C++, Fortran, Rust or LLVM IR. Its compiler flags go after --. Without them, they come from "
+    "compile_commands.json, or else are -O3 -march=native or its like in Rust.";
 
 void addBuildFolder(Options &options, Invocation &invocation) {
   options.value("-p", invocation.compile.database, "DIR",
@@ -245,7 +245,7 @@ void addRecord(CommandTable &table, Invocation &invocation) {
 
 /// The `looptune` executable runs `cc` and `cargo` itself, so these entries are only for the help.
 void addLauncher(CommandTable &table) {
-  table.add(
+  Options cargo = table.add(
       {.name = "cargo",
        .task = usingHints,
        .summary = "Run cargo with the hints of looptune.lock",
@@ -257,6 +257,7 @@ void addLauncher(CommandTable &table) {
        .action = [](const Invocation &) -> ExitStatus {
          throw CommandError("cargo must come first", ExitStatus::Usage);
        }});
+  cargo.passOnTheRest();
   Options options = table.add(
       {.name = "cc",
        .task = usingHints,
