@@ -5,6 +5,7 @@
 #include "client/cc/products.h"
 #include "client/cc/rustc_launcher.h"
 #include "client/program/build/builder.h"
+#include "client/toolchain/rustc_flags.h"
 
 #include <absl/strings/str_join.h>
 
@@ -142,9 +143,10 @@ void Workspace::saveLock(const Lock &lock) const {
   const Project project = Project::of(commands, programsOf(commands));
   for (const Binary &binary : project.binaries)
     for (const auto &[word, input] : binary.inputs)
-      backdate(input.archive);
+      if (input.archive.extension() != ".rlib")
+        backdate(input.archive);
   for (const CompilerCommand &command : commands)
-    if (!command.sources.empty())
+    if (!command.sources.empty() && !isRustc(command.words[0]))
       std::ranges::for_each(targetsOf(command), backdate);
 }
 

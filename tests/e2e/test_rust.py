@@ -154,6 +154,8 @@ class Cargo(Case):
         self.assertNotIn("looptune:", self.program("cargo", "build", "--release").stderr)
         self.assert_applies(entries)
 
+        self.edit("../vendor/filters-0.1.7/src/lib.rs", "pub fn", "pub fn added() {}\npub fn")
+        self.assertIn("lib.rs; build it again first", self.looptune("record", "--", "target/release/denoise", "24", status=1).stderr)
         self.edit("src/main.rs", "sum += signal", "sum -= signal")
         self.assertRegex(self.build(), "src/main.rs: the hint for .* is not applied: the loop has changed")
         (self.folder / "looptune.lock").unlink()

@@ -80,6 +80,11 @@ fs::path codeOf(const Unit &unit, CrateForm form, const fs::path &folder) {
   fs::remove(sibling(file, "digests"));
   const fs::file_time_type started = fs::file_time_type::clock::now();
   std::vector<fs::path> inputs = compileCrate(crate, form, file);
+  // The crates that use this one are compiled against the library on disk, and would not fit newer code.
+  for (const fs::path &input : inputs)
+    if (isRegularFile(unit.output) && fs::last_write_time(input) > fs::last_write_time(unit.output))
+      throw CommandError(shortPath(unit.output) + " is older than " + shortPath(input) +
+                         "; build it again first");
   std::ranges::copy(dependenciesOf(crate), std::back_inserter(inputs));
   saveInputs(sibling(file, "digests"), inputs, started);
   return file;
