@@ -179,19 +179,6 @@ bool mayLeaveResultsUnread(const Loop &loop) {
   });
 }
 
-bool mayBeAbandoned(const Loop &loop) {
-  const auto stores = [](const BasicBlock *block) { return any_of(*block, IsaPred<StoreInst>); };
-  if (!hasRaisingOperation(loop) || any_of(loop.blocks(), stores))
-    return false;
-  OwnAnalyses own(*loop.getHeader()->getParent());
-  for (const Loop *around = &loop; around; around = around->getParentLoop())
-    if (const unsigned most =
-            own.evolution.getSmallConstantMaxTripCount(own.loops.getLoopFor(around->getHeader()));
-        most > 1 && most <= mostFullyUnrolled && !around->getExitingBlock())
-      return true;
-  return false;
-}
-
 Instructions overwrittenStores(const Loop &loop) {
   OwnAnalyses own(*loop.getHeader()->getParent());
   Loop &same = *own.loops.getLoopFor(loop.getHeader());

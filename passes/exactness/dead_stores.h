@@ -20,10 +20,6 @@ bool mayDropLastUpdate(const llvm::Loop &loop);
 /// are never read: a later store overwrites them, or they lie in a local array that becomes registers.
 bool mayLeaveResultsUnread(const llvm::Loop &loop);
 
-/// Whether the loop stores nothing, and it or one around it can end early and may be unrolled away. LLVM
-/// could then see that it does end early, and that nothing reads its results.
-bool mayBeAbandoned(const llvm::Loop &loop);
-
 /// What the loop needs for its effects, its branches and its next iteration, if it does not need these
 /// stores. `passesOn` says whether an instruction needs an operand, which by default it does.
 Instructions

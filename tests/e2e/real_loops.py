@@ -56,6 +56,17 @@ class Stages(Real):
         self.hints = [f"{self.guards()} {self.lanes()} {self.pick('', '', '', 'outer_pack(enable)')}"]
 
 
+class Overtakers(Real):
+    """Work that could run in vectors, but follows an ordered store that it may read, or lies under a test of an ordered value."""
+
+    def write(self):
+        near = lambda: self.pick("i", "i", "i + 1", "i + 5")
+        follower = self.pick(f"out[{near()}] = one; sum += in[{near()}] > 120;", f"out[bytes[i] & 7] = one; sum += in[{near()}] > 120;",
+                             f"if (one > 90) out[{near()}] = x;", "if (one > 90) sum += bytes[i]; else out[i] = x;")
+        self.text = f"{self.declarations()} {self.output} one = 1; {self.head('i', 'n')} {{ {self.output} x = in[i]; one = one / 2 + x; {follower} }} out[-1] = one;"
+        self.hints = [f"{self.pick('guard_min_trips(1)', self.guards())} {self.lanes()}"]
+
+
 class JammedStages(Real):
     """Rows that are jammed around lanes whose conditions all rows share."""
 

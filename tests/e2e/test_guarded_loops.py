@@ -13,8 +13,8 @@ from constant_programs import ConstantProgram
 from guarded_loops import Loop
 from locked import PLUGIN
 from nest_loops import Band, Extremes, Indirect, Nest, Rows, Search, Siblings, Tails, Triangles
-from real_loops import (Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, Fetches, Fields, JammedStages, Libm, Neighbours, Remainders, Scans, ShiftRegisters,
-                        Skews, Slides, Stages, Tables, TimeSteps)
+from real_loops import (Callees, Checks, ChosenLoads, ComplexProducts, Edges, Exits, Fetches, Fields, JammedStages, Libm, Neighbours, Overtakers, Remainders, Scans,
+                        ShiftRegisters, Skews, Slides, Stages, Tables, TimeSteps)
 from support import INPUTS, Case
 
 sys.path.append(str(Path(__file__).parent.parent / "bench"))
@@ -116,6 +116,9 @@ class GuardedLoops(Case):
 
     def test_no_stage_changes_anything(self):
         self.compare(Stages, 150, 1 / 3)
+
+    def test_no_vector_overtakes_the_ordered_work_that_it_needs(self):
+        self.compare(Overtakers, 50, 1 / 4)
 
     def test_no_jam_around_stages_changes_anything(self):
         self.compare(JammedStages, 100, 1 / 8)

@@ -234,5 +234,5 @@ class RarerShapes(Forced):
             ("fminl_zero.c", "-O2", 0, "guard(no_overlap)")])
 
     def test_what_the_plain_build_never_computes_raises_no_flag(self):
-        self.keep_their_outputs([("abandoned_sum.c", "-O2 -march=x86-64-v2", 1, "guard_cpu(3)"),
+        self.keep_their_outputs([("abandoned_sum.cpp", "-O2 -march=x86-64-v2", 1, "guard_cpu(3)"),
                                  ("jam_in_vain.c", "-O3 -march=x86-64-v3", 0, "unroll_and_jam(2)")])

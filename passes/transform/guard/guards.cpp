@@ -347,9 +347,6 @@ private:
     // Only the function around the nest shows which of its results are read.
     if (hasNestKinds(settingsOf(copy.nest())) && mayLeaveResultsUnread(copy.original()))
       return cause::discardedResults;
-    // LLVM cannot drop the call of a copy that stays a function.
-    if (guards.cpuLevel > 0 && mayBeAbandoned(copy.original()))
-      return cause::discardedResults;
     const std::string knownLibm = guards.knownLibm ? libmNamesIn(copy.nest()) : "";
     if (!knownLibm.empty())
       requireKnownLibm(copy);

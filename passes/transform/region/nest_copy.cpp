@@ -11,10 +11,12 @@
 #include "passes/source/symbols/symbol_name.h"
 #include "passes/transform/flags/quiet.h"
 #include "passes/transform/lowering/lowering.h"
+#include "passes/transform/region/pure_copy.h"
 
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
+#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DIBuilder.h>
@@ -337,6 +339,8 @@ void NestCopy::install(Install how) {
   BasicBlock *before = original_.getLoopPreheader();
   Function &owner = *before->getParent();
   const DebugLoc location = locationOf(original_);
+  const bool isPure = how == Install::InsteadOfOriginal &&
+                      onlyComputesResults(original_, analyses_.getResult<ScalarEvolutionAnalysis>(owner));
   IRBuilder<> ir(&*owner.getEntryBlock().getFirstInsertionPt());
   // With the copy's alias scopes, LLVM would read such an object early.
   for (Argument &argument : owner.args())
@@ -366,9 +370,11 @@ void NestCopy::install(Install how) {
                       ir.GetInsertBlock());
     ir.CreateBr(exit);
   }
-  if (how == Install::InsteadOfOriginal)
+  if (how == Install::InsteadOfOriginal) {
     changeToUnreachable(fallback->getTerminator());
-  else if (InlineFunctionInfo info; InlineFunction(*call, info, false, nullptr, false).isSuccess()) {
+    if (isPure)
+      returnResultsByValue(*call, slots.size());
+  } else if (InlineFunctionInfo info; InlineFunction(*call, info, false, nullptr, false).isSuccess()) {
     threadExits(*choice);
     // A tuned copy may do more with a result's address than store to it.
     erase_if(slots, [](const AllocaInst *slot) { return !isAllocaPromotable(slot); });
