@@ -101,7 +101,7 @@ def run_batch(binaries: Path, seed: int, first: int, count: int, keep: Path | No
     source = "#![allow(unused)]\nmod harness;\n" + "".join(Kernel(random, name).text() for name in names)
     source += "fn main() {\nharness::start();\n" + "".join(f'harness::run("{name}", {name});\n' for name in names) + "}\n"
     native = ["-Ctarget-cpu=native"]
-    command = ["rustc", "--edition=2021", "-Copt-level=3", *random.choice([[], native, native, [*native, "-Coverflow-checks=on"], [*native, "-Cdebuginfo=2"]])]
+    command = ["rustc", "--edition=2021", "-Copt-level=3", *random.choice([list[str](), native, native, [*native, "-Coverflow-checks=on"], [*native, "-Cdebuginfo=2"]])]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         shutil.copy(HARNESS, folder)
@@ -119,7 +119,7 @@ def run_batch(binaries: Path, seed: int, first: int, count: int, keep: Path | No
 
         said = output(*command, "main.rs", "-o", "plain") + output(binaries / "looptune", *command, "main.rs", "-o", "hinted")
         failed = "exit status" in said or "has changed" in said
-        plain, hinted = ([], []) if failed else (output(folder / name).splitlines() for name in ("plain", "hinted"))
+        plain, hinted = (("" if failed else output(folder / name)).splitlines() for name in ("plain", "hinted"))
         differing = [f"plain:  {one}\nhinted: {other}" for one, other in zip(plain, [*hinted, ""]) if one != other]
         outcome = Outcome(count, len(hints), said.count("is not applied") + sum(map(int, re.findall(r"and (\d+) more", said))), len(plain), sum("panicked" in line for line in plain),
                           said if failed else "".join(differing[:1]))

@@ -44,7 +44,7 @@ def call_of(name: str, sizes: dict[str, str], parameters: str) -> str:
         if not element:
             arguments.append(f"black_box({sizes[parameter]})")
             continue
-        made += f"let {parameter}: Vec<_> = (0..{sizes.get(f'{parameter}.length') or sizes.get('length', 16)}).map(|_| {ELEMENTS[element]}).collect(); "
+        made += f"let {parameter}: Vec<_> = (0..{sizes.get(f'{parameter}.length') or sizes.get('length', '16')}).map(|_| {ELEMENTS[element]}).collect(); "
         arguments.append(f"black_box(&{'mut ' * bool(mutable)}{parameter})")
         if mutable:
             fresh += f"let mut {parameter} = {parameter}.clone(); "
@@ -60,9 +60,9 @@ def run(binaries: Path) -> None:
             looptune.tune(source, sizes.split(), "--function", name, "--write-lock", "--lock", source.with_name("looptune.lock"), flags=FLAGS)
         calls = [call_of(name, dict(each.split("=") for each in sizes.split()), parameters) for sizes, name, parameters in kernels]
         source.with_name("main.rs").write_text(DRIVER % "".join(calls))
-        for build, launcher in (("plain", []), ("tuned", [binaries / "looptune"])):
+        for build, launcher in (("plain", list[str]()), ("tuned", [str(binaries / "looptune"), "cc"])):
             for words in ([*launcher, "rustc", *FLAGS, "--crate-type=lib", "loops.rs"], ["rustc", *FLAGS, "--extern=loops=libloops.rlib", "main.rs", "-o", build]):
-                subprocess.run(list(map(str, words)), cwd=looptune.scratch, check=True)
+                subprocess.run(words, cwd=looptune.scratch, check=True)
         rounds = [[[line.split() for line in output_of(looptune.scratch / build).splitlines()] for build in ("plain", "tuned")] for _ in range(ROUNDS)]
     gains = []
     for at, (_, name, _) in enumerate(kernels):
