@@ -43,13 +43,15 @@ set_target_properties(library-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 add_dependencies(library-tests scripted-tools)
 looptune_test(worker-tests
   SOURCES daemon/worker/checker_test.cpp daemon/worker/compile_pool_test.cpp daemon/worker/compiler_test.cpp
-          daemon/worker/exploration_test.cpp daemon/worker/workload_test.cpp
+          daemon/worker/exploration_test.cpp daemon/worker/machine_limits_test.cpp daemon/worker/workload_test.cpp
   USES looptune_daemon_worker looptune_test_support)
 looptune_test(client-tests
   SOURCES client/apply_test.cpp client/command_line_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/packing_test.cpp
           client/launchers_test.cpp client/program/calls_test.cpp client/program/choosing_test.cpp
           client/program/judging_test.cpp
   USES looptune_client_cli looptune_client_record looptune_test_support)
+looptune_test(report-tests ALONE SOURCES client/report_test.cpp USES looptune_client_cli_report)
+target_compile_definitions(report-tests PRIVATE LOOPTUNE_REPORTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs/reports")
 looptune_test(splice-tests SOURCES client/splice_test.cpp USES looptune_client_toolchain)
 looptune_test(property-tests
   SOURCES properties/generated_loops_test.cpp properties/generated_programs_test.cpp support/loop_generator.cpp

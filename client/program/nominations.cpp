@@ -5,6 +5,7 @@
 #include "client/program/validate/validation.h"
 #include "client/toolchain/driver.h"
 #include "proto/hint_codec.h"
+#include "proto/reasons.h"
 #include "proto/verdicts.h"
 #include "support/llvm_release.h"
 #include "support/timing_gate.h"
@@ -143,7 +144,7 @@ private:
   }
 
   void leaveUntried(const Kernel &kernel) {
-    obstruct(kernel.marks, "the budget ran out before its turn");
+    obstruct(kernel.marks, "the budget ran out before its turn; tune again to go on, or raise --budget");
     candidates_.untried.insert(kernel.marks.begin(), kernel.marks.end());
   }
 
@@ -349,7 +350,14 @@ private:
       loop.set_method(v1::HotLoop::REPLAYED);
       loop.set_reason(matches ? verdict.reason() : "no hint that was tried gains");
       *loop.mutable_notes() = report.notes();
-      *loop.mutable_reasons() = each.verdict().reasons();
+      // A hint that wins here may yet be dropped, and the loop's code then holds it back as before.
+      *loop.mutable_reasons() = hasWinner(each) ? each.loop().model().reasons() : each.verdict().reasons();
+      if (misfit < 1 / (mostMisfit * mostMisfit))
+        putFirst(makeReason(
+                     "slower-in-program",
+                     absl::StrFormat("it takes %.0f times as long in the program as in a replay", 1 / misfit),
+                     "look for page faults on new memory, or for other code that empties the caches"),
+                 loop);
       for (int index = 0; index < report.workloads_size(); ++index) {
         const auto real = question.trips.at(index).find(mark);
         loop.add_trip_counts(real == question.trips[index].end()

@@ -20,11 +20,6 @@ namespace {
 
 using Origin = Option::Origin;
 
-void putFirst(v1::Reason reason, v1::HotLoop &loop) {
-  *loop.add_reasons() = std::move(reason);
-  std::ranges::rotate(*loop.mutable_reasons(), loop.mutable_reasons()->end() - 1);
-}
-
 class Tuning {
 public:
   Tuning(const Builder &builder, const std::vector<RecordedWorkload> &workloads, Lock &lock)

@@ -14,6 +14,12 @@ bool isCost(const v1::Reason &reason) {
   return isAny(reason.code(), {"math-call", "scatter", "gather", "stride", "integer-division"});
 }
 
+/// looptune's vectors leave such work to one lane after another.
+bool staysSerial(const v1::Reason &reason) {
+  return isAny(reason.code(), {"chain", "ordered-sum", "stored-and-used", "scalar-math-call", "library-call",
+                               "foreign-call"});
+}
+
 /// What the search's trials show of one loop.
 struct Findings {
   Findings(unsigned loop, Trials &trials) {
@@ -40,6 +46,8 @@ bool wasLifted(const TuningContext &context, unsigned loop, const v1::Reason &re
   const wire::GuardStudy &guards = context.study.loops(static_cast<int>(loop)).guards();
   if (isAny(reason.code(), {"overlap", "reload", "updates-in-memory"}))
     return context.goals.guards && !guards.no_overlap().empty();
+  if (reason.code() == "extremum")
+    return context.goals.guards && guards.has_extremes();
   if (reason.code() == "root-call")
     return context.goals.guards && guards.calls_sqrt();
   return reason.code() == "ordered-sum" && context.mayReorder(loop);
@@ -61,10 +69,11 @@ std::vector<v1::Reason> reasonsFor(const TuningContext &context, unsigned loop, 
   const v1::LoopModel &model = context.model(loop);
   const v1::Effect &byDefault = context.byDefault(loop);
   const Findings findings(loop, trials);
-  const bool hasVectors = byDefault.width() > 1 || findings.timedVectors;
   std::vector<v1::Reason> reasons;
   std::ranges::copy_if(model.reasons(), std::back_inserter(reasons), [&](const v1::Reason &each) {
-    return hasVectors ? isCost(each) : !wasLifted(context, loop, each);
+    if (byDefault.width() > 1)
+      return isCost(each);
+    return !wasLifted(context, loop, each) && (!findings.timedVectors || isCost(each) || staysSerial(each));
   });
   if (!model.innermost())
     return reasons;

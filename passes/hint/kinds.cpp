@@ -157,7 +157,7 @@ constexpr std::array kinds{
              .placement = Placement::Nest,
              .clause = "outer_interchange",
              .words = {"enable"},
-             .effect = "the $1 moved inside the next loop",
+             .effect = "the loop over $1 moved inwards",
              .cutsInnerLoops = true,
              .opening =
                  [](const LoopFacts &loop, SettingsList &list) {

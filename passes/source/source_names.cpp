@@ -15,11 +15,14 @@ namespace {
 /// Ends a kept name, since LLVM adds suffixes of its own.
 constexpr StringLiteral keptMark = "@named";
 
-/// The store that puts the value into memory, or null.
-StoreInst *storeOf(Value &value) {
-  for (User *user : value.users())
+/// The store that puts the value into memory, there or after the loops around it. Null if there is none.
+StoreInst *storeOf(Value &value, int loops = 3) {
+  for (User *user : value.users()) {
     if (auto *store = dyn_cast<StoreInst>(user); store && store->getValueOperand() == &value)
       return store;
+    if (StoreInst *later = loops > 0 && isa<PHINode>(user) ? storeOf(*user, loops - 1) : nullptr)
+      return later;
+  }
   return nullptr;
 }
 
@@ -177,7 +180,8 @@ SourceNames::Named SourceNames::merged(PHINode &phi) {
   }
   for (Value *incoming : phi.incoming_values())
     if (StoreInst *store = isa<Instruction>(incoming) ? storeOf(*incoming) : nullptr)
-      return elementAt(*store->getPointerOperand(), phi.getDataLayout());
+      if (Named named = elementAt(*store->getPointerOperand(), phi.getDataLayout()); !named.name.empty())
+        return named;
   return {};
 }
 

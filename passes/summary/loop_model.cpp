@@ -55,7 +55,8 @@ std::string counterOf(const Loop &loop, const std::vector<Recurrence> &recurrenc
   std::string counter;
   for (const Recurrence &each : recurrences) {
     const std::string name = names.find(*each.phi);
-    if (each.kind != Carried::Kind::Induction || !each.phi->getType()->isIntegerTy() || name.empty())
+    if (each.kind != Carried::Kind::Induction || !each.phi->getType()->isIntegerTy() || name.empty() ||
+        name.ends_with("[]"))
       continue;
     if (counter.empty() ||
         (test && (is_contained(test->operand_values(), each.phi) ||

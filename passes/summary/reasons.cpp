@@ -4,6 +4,7 @@
 #include "passes/calls/replaceable.h"
 #include "passes/calls/resolver.h"
 #include "passes/formats/listing.h"
+#include "passes/ir/catalog.h"
 #include "passes/model/float_order.h"
 #include "passes/source/source_names.h"
 
@@ -35,6 +36,12 @@ constexpr Cause assembly{"assembly", "it has inline assembly", "write that in pl
 constexpr Cause mathCall{"math-call", "it calls $0 for one element at a time",
                          "call it less often, or compile with -fveclib=libmvec -fno-math-errno, which "
                          "changes last digits"};
+constexpr Cause scalarMathCall{
+    "scalar-math-call", "it calls $0, which LLVM has no vector form of",
+    "call it less often, or write a polynomial in its place if last digits may change"};
+constexpr Cause extremum{
+    "extremum", "$0 is a floating-point minimum or maximum, which NaNs and zeros make depend on the order",
+    "store the candidates to an array, and find it in a loop of its own"};
 constexpr Cause rootCall{"root-call", "it calls $0, which may set errno", "compile with -fno-math-errno"};
 constexpr Cause chain{"chain", "each iteration needs $0 from the one before",
                       "work on several independent inputs in one loop, so that their chains overlap"};
@@ -74,12 +81,14 @@ constexpr std::array causes{&replaceableCall,
                             &assembly,
                             &cause::volatileAccess,
                             &mathCall,
+                            &scalarMathCall,
                             &chain,
                             &storedAndUsed,
                             &scatter,
                             &keptCall,
                             &dataExit,
                             &orderedSum,
+                            &extremum,
                             &failingCheck,
                             &updatesInMemory,
                             &reload,
@@ -92,6 +101,12 @@ constexpr std::array causes{&replaceableCall,
 
 std::string quoted(const std::string &name, const char *otherwise) {
   return name.empty() ? otherwise : "`" + name + "`";
+}
+
+bool onlyChooses(const Instruction *instruction) {
+  const auto *call = dyn_cast<IntrinsicInst>(instruction);
+  return isa<FCmpInst, SelectInst, PHINode>(instruction) ||
+         (call && is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID()));
 }
 
 class Finder {
@@ -118,6 +133,10 @@ public:
 
 private:
   void add(const Cause &cause, const Instruction &culprit, std::string subject = "") {
+    // Fortran passes a scalar by its address, so its name looks like an element's.
+    if (const std::size_t brackets = subject.find("[]");
+        brackets != std::string::npos && isFortran(*culprit.getModule()))
+      subject.erase(brackets, 2);
     if (none_of(found_, [&](const Reason &each) { return each.refusal.cause == &cause; }))
       found_.push_back({{cause, std::move(subject)}, &culprit});
   }
@@ -139,13 +158,20 @@ private:
       return add(
           pointerCall, call,
           quoted(names_.find(callee ? *call.getArgOperand(0) : *call.getCalledOperand()), "a pointer"));
-    if (const MathFunction math = resolveCall(call).function; math != MathFunction::None) {
-      if (!hasVectorVariant(call, &library_))
-        add(math == MathFunction::Sqrt ? rootCall : mathCall, call, quoted(libmNameOf(call), ""));
+    if (!callee || call.hasFnAttr(limitAttribute) || hasVectorVariant(call, &library_))
       return;
-    }
-    if (!callee || callee->isIntrinsic() || call.hasFnAttr(limitAttribute) ||
-        hasVectorVariant(call, &library_))
+    const ResolvedCall resolved = resolveCall(call);
+    if (resolved.function != MathFunction::None)
+      return add(resolved.function == MathFunction::Sqrt ? rootCall : mathCall, call,
+                 quoted(libmNameOf(call), ""));
+    if (resolved.foldsInexactly || resolved.errnoValues != ResolvedCall::Errno::Unknown)
+      return add(
+          scalarMathCall, call,
+          quoted((callee->isIntrinsic() ? Intrinsic::getBaseName(callee->getIntrinsicID()).split('.').second
+                                        : callee->getName())
+                     .str(),
+                 ""));
+    if (callee->isIntrinsic())
       return;
     const Refusal refusal = whyCalled(*callee, library_);
     add(*refusal.cause, call, refusal.subject);
@@ -155,7 +181,8 @@ private:
     const std::string name = quoted(names_.find(*carried.phi), "a value");
     const auto *next = dyn_cast<Instruction>(carried.phi->getIncomingValueForBlock(loop_.getLoopLatch()));
     if (carried.kind == Carried::Kind::Serial)
-      add(chain, next ? *next : *carried.phi, name);
+      add(carried.floatingPoint && all_of(cycleOf(*carried.phi, loop_), onlyChooses) ? extremum : chain,
+          next ? *next : *carried.phi, name);
     else if (carried.floatingPoint && carried.kind != Carried::Kind::Delayed && !model_.reorders.empty() &&
              model_.reassocPermittedBy.empty())
       add(orderedSum, next ? *next : *carried.phi, name);

@@ -10,6 +10,8 @@ HEAD = "#include <math.h>\n#include <stdlib.h>\nstruct box { int n; };\n"
 # By code: the parameters, the statement at fault, what the reason names, and the same after its remedy.
 FAULTS = {
     "math-call": ("double *restrict a", "a[i] = tan(a[i]) + pow(a[i], 1.5);", "`pow`", {"flags": ("-fveclib=libmvec", "-fno-math-errno")}),
+    "scalar-math-call": ("double *restrict a", "a[i] = atan(a[i]);", "`atan`", {"body": "a[i] -= a[i] * a[i] * a[i] / 3;"}),
+    "extremum": ("float *restrict a, float top", "{ top = a[i] > top ? a[i] : top; if (i == n - 1) a[-1] = top; }", "`top`", {"body": "a[i] *= top;"}),
     "root-call": ("double *restrict a", "a[i] = sqrt(a[i]);", "`sqrt`", {"flags": ("-fno-math-errno",)}),
     "library-call": ("int *restrict a", "a[i] = atoi((char *)a);", "`strtol`", {"body": "a[i] = 1 + i;"}),
     "pointer-call": ("int *restrict a, int (*step)(int)", "a[i] = step(a[i]);", "`step`", {"body": "a[i] = abs(a[i]);"}),
@@ -115,7 +117,7 @@ class Programs(Case):
 
     def test_a_callee_that_could_be_replaced_is_the_reason(self):
         said = self.tune(INTERPOSABLE, "gcc", "-Ofast", "-fPIC")
-        self.assertRegex(said, r"why: it calls `pick`, .* replace it at load time; .* -fno-semantic-interposition")
+        self.assertRegex(said, r"why: it calls `pick`, .* replace it at load time\n +try: .* -fno-semantic-interposition")
         self.assertNotIn("floating", said)
         self.assertNotIn("load time", self.tune(INTERPOSABLE, "gcc", "-Ofast", "-fPIC", "-fno-semantic-interposition"))
 

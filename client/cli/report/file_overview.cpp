@@ -2,7 +2,6 @@
 #include "client/display/phrases.h"
 #include "client/toolchain/compilation.h"
 #include "proto/hint_codec.h"
-#include "proto/reasons.h"
 #include "proto/verdicts.h"
 #include "support/quoting.h"
 
@@ -194,7 +193,7 @@ private:
       const v1::Verdict &verdict = loop->verdict();
       std::vector<v1::Reason> reasons(verdict.reasons().begin(), verdict.reasons().end());
       if (reasons.empty() && loop == busiestFirst[0])
-        reasons.push_back(makeReason(verdict.kind() == v1::Verdict::NOT_TUNABLE ? "not-tunable" : "no-gain",
+        reasons.push_back(reasonFrom(verdict.kind() == v1::Verdict::NOT_TUNABLE ? "not-tunable" : "no-gain",
                                      verdict.reason()));
       addReasonsOfLoop(reasons, usersPlaceOf(loop->loop()), loop->loop().has_called_at(), nest);
     }
@@ -213,8 +212,8 @@ private:
     nest.won = true;
     nest.gain = last->measurement().speedup();
     const v1::Measurement &measurement = last->measurement();
-    for (const std::string &shortfall : describeShortfalls(measurement))
-      nest.remarks.push_back("only " + shortfall);
+    if (const Words shortfalls = describeShortfalls(measurement); !shortfalls.empty())
+      nest.remarks.push_back("only " + absl::StrJoin(shortfalls, ", and "));
     for (int index = 0; index < measurement.by_workload_size() && measurement.by_workload_size() > 1; ++index)
       nest.remarks.push_back(absl::StrCat(describeFactor(measurement.by_workload(index).estimate()), " with ",
                                           describeInputs(function.workloads(index), false)));

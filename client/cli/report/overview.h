@@ -41,6 +41,8 @@ struct Nest {
   Words details;
   /// Unless it won: the gravest first. Each has a place.
   std::vector<v1::Reason> reasons;
+  /// How many of them are those of its busiest loop.
+  std::size_t reasonsOfBusiest = 0;
   Words advice;
   std::vector<v1::Rate> rates;
   /// A short report leaves it out.

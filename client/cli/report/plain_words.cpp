@@ -8,9 +8,11 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 
 #include <cmath>
 #include <ranges>
+#include <span>
 
 namespace looptune {
 namespace {
@@ -34,6 +36,24 @@ Words effectsOf(const NestLoop &loop) {
   return effects;
 }
 
+bool isAboutTuning(const v1::Reason &reason) {
+  return isAny(reason.code(),
+               {reason_code::budget, reason_code::noisy, reason_code::tradeOff, reason_code::dropped});
+}
+
+/// For a nest that has only guards, whose gain comes from what LLVM makes of their facts.
+std::string describeFacts(const Nest &nest) {
+  Words facts;
+  for (const NestLoop &loop : nest.loops) {
+    const Settings guards = readSettings(loop.hint);
+    addOnce(facts, guards.noOverlap ? "arrays that do not overlap" : "");
+    addOnce(facts, guards.values.empty() ? "" : "known values");
+    addOnce(facts, guards.cpuLevel > 0 ? "a newer CPU" : "");
+  }
+  return facts.empty() ? "compiled apart from the code around it"
+                       : "compiled for " + absl::StrJoin(facts, " and ");
+}
+
 std::string describeLine(const v1::Place &place, const Nest &nest) {
   return absl::StrCat(place.file() == nest.place().file() ? "line " : shortPath(place.file()) + ":",
                       place.line());
@@ -45,6 +65,18 @@ std::string shortName(const std::string &function) {
   return function.size() <= longestName || arguments == 0 || arguments == std::string::npos
              ? function
              : function.substr(0, arguments) + "<...>";
+}
+
+/// Null if the nest uses less than `leastUse` of each.
+const v1::Rate *nearestLimitOf(const Nest &nest, double leastUse) {
+  // Far beyond a limit, the nest's work has been overrated, and nothing is known.
+  constexpr double mostUse = 1.25;
+  const v1::Rate *nearest = nullptr;
+  for (const v1::Rate &rate : nest.rates)
+    if (const double use = useOf(rate, nest);
+        use >= leastUse && use <= mostUse && (!nearest || use > useOf(*nearest, nest)))
+      nearest = &rate;
+  return nearest;
 }
 
 std::string describeBytes(std::uint64_t bytes) {
@@ -89,9 +121,7 @@ std::string describeChange(const Nest &nest) {
                           : absl::StrCat(change, " (", describeLine(loop.place, nest),
                                          isInCallee ? " in " + shortName(loop.function) : "", ")"));
   }
-  if (!changes.empty())
-    return absl::StrJoin(changes, ", ");
-  return nest.conditions.empty() ? "compiled apart from the code around it" : "compiled for its usual case";
+  return changes.empty() ? describeFacts(nest) : absl::StrJoin(changes, ", ");
 }
 
 std::string describeCondition(const v1::Guard &guard) {
@@ -107,15 +137,15 @@ std::string describeCondition(const v1::Guard &guard) {
 std::string describeReason(const v1::Reason &reason, const Nest &nest) {
   const bool isAtNest = reason.place().line() == 0 || (reason.place().line() == nest.place().line() &&
                                                        reason.place().file() == nest.place().file());
-  return isAtNest ? reason.text() : describeLine(reason.place(), nest) + ": " + reason.text();
+  return isAtNest || isAboutTuning(reason) ? reason.text()
+                                           : describeLine(reason.place(), nest) + ": " + reason.text();
 }
 
 std::vector<v1::Reason> mainReasonsOf(const Nest &nest) {
   std::vector<v1::Reason> reasons;
-  for (const v1::Reason &reason : nest.reasons) {
+  for (const v1::Reason &reason : std::span(nest.reasons).first(nest.reasonsOfBusiest)) {
     reasons.push_back(reason);
-    if (!isAny(reason.code(),
-               {reason_code::budget, reason_code::noisy, reason_code::tradeOff, reason_code::dropped}))
+    if (!isAboutTuning(reason))
       break;
   }
   return reasons;
@@ -142,13 +172,7 @@ std::string describeRate(const v1::Rate &rate, const Nest &nest) {
 std::string describeLimit(const Nest &nest) {
   // From here on, perfect code would be 1.5 times as fast at the most.
   constexpr double nearUse = 2.0 / 3;
-  // Far beyond the limit, the nest's work has been overrated, and nothing is known.
-  constexpr double mostUse = 1.25;
-  const v1::Rate *nearest = nullptr;
-  for (const v1::Rate &rate : nest.rates)
-    if (const double use = useOf(rate, nest);
-        use >= nearUse && use <= mostUse && (!nearest || use > useOf(*nearest, nest)))
-      nearest = &rate;
+  const v1::Rate *nearest = nearestLimitOf(nest, nearUse);
   if (!nearest)
     return "";
   return absl::StrCat("near this machine's limit for ", nameOf(*nearest), ", at ",
@@ -156,6 +180,20 @@ std::string describeLimit(const Nest &nest) {
                       nearest->resource() == v1::Rate::MEMORY ? "less data, or fewer passes over it,"
                                                               : "fewer or narrower operations",
                       " can gain much", nest.won ? " more" : "");
+}
+
+std::string describeRoom(const Nest &nest) {
+  // Below this, the limit is not what the nest waits for.
+  constexpr double tellingUse = 0.25;
+  const v1::Rate *nearest = nearestLimitOf(nest, tellingUse);
+  return !nearest ? ""
+                  : absl::StrCat("at ", describeShare(useOf(*nearest, nest)), " of this machine's limit for ",
+                                 nameOf(*nearest));
+}
+
+v1::Reason reasonFrom(const char *code, const std::string &sentence) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(sentence, absl::MaxSplits("; ", 1));
+  return makeReason(code, parts.first, parts.second);
 }
 
 void addOnce(Words &list, const std::string &text) {
@@ -170,6 +208,8 @@ void addReasonsOfLoop(std::vector<v1::Reason> reasons, const v1::Place &loop, bo
     if (std::ranges::count(nest.reasons, reason.text(), &v1::Reason::text) == 0)
       nest.reasons.push_back(std::move(reason));
   }
+  if (nest.reasonsOfBusiest == 0)
+    nest.reasonsOfBusiest = nest.reasons.size();
 }
 
 std::string counted(std::size_t count, const std::string &noun) {

@@ -35,6 +35,11 @@ const char *nameOf(const v1::Rate &rate);
 std::string describeRate(const v1::Rate &rate, const Nest &nest);
 /// Says so if the nest is near one of the machine's limits. Otherwise empty.
 std::string describeLimit(const Nest &nest);
+/// How much it uses of the nearest limit, or empty if that is little.
+std::string describeRoom(const Nest &nest);
+
+/// From an obstacle or a verdict's reason, which has any remedy after its first semicolon.
+v1::Reason reasonFrom(const char *code, const std::string &sentence);
 
 /// Equal ones keep their order.
 template <typename Item, typename Key>
@@ -50,7 +55,8 @@ void putLargestFirst(std::vector<Item> &items, const Key &key) {
 
 /// Adds the text, unless it is empty or there already.
 void addOnce(Words &list, const std::string &text);
-/// Adds those that the nest lacks. One with no place, or with one in a library, gets that of its loop.
+/// Adds those that the nest lacks, for its busiest loop first. One with no place, or with one in a library,
+/// gets that of its loop.
 void addReasonsOfLoop(std::vector<v1::Reason> reasons, const v1::Place &loop, bool isOfLibrary, Nest &nest);
 
 /// "1 nest", "2 nests".

@@ -97,12 +97,13 @@ std::string describeHotLoop(const v1::HotLoop &loop) {
   return text;
 }
 
-Words describeOutcome(const v1::HotLoop &loop, const std::string &emit) {
+/// A nest's hints have one figure, which stands at the first of them.
+Words describeOutcome(const v1::HotLoop &loop, const std::string &emit, bool isFirstWin) {
   Words lines;
   if (loop.method() == v1::HotLoop::REBUILT && !loop.obstacle().empty())
     lines.push_back("not replayed: " + loop.obstacle());
   if (loop.kind() == v1::Verdict::FASTER) {
-    lines.push_back(describeGain(loop));
+    lines.push_back(isFirstWin ? describeGain(loop) : "part of that win");
     if (loop.has_guard())
       for (const absl::string_view each : absl::StrSplit(describeGuard(loop.guard()), '\n'))
         lines.emplace_back(each);
@@ -169,9 +170,11 @@ std::string detailsOf(const v1::ProgramReport &report, const TextStyle &style) {
   std::string text = "\n" + describeCoverage(report) + "\n";
   // The loops of a nest share their notes.
   std::set<std::pair<unsigned, std::string>> noted;
+  std::set<unsigned> won;
   for (const v1::HotLoop &loop : report.loops()) {
     absl::StrAppendFormat(&text, "%5.1f%%  %s\n", 100 * loop.share(), describeHotLoop(loop));
-    for (const std::string &line : describeOutcome(loop, style.emit))
+    for (const std::string &line : describeOutcome(
+             loop, style.emit, loop.kind() == v1::Verdict::FASTER && won.insert(loop.nest()).second))
       absl::StrAppend(&text, "        ", line, "\n");
     for (const std::string &note : loop.notes())
       if (noted.emplace(loop.nest(), note).second)

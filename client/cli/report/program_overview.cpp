@@ -2,7 +2,6 @@
 #include "client/cli/report/program_phrases.h"
 #include "client/display/phrases.h"
 #include "proto/hint_codec.h"
-#include "proto/reasons.h"
 #include "proto/verdicts.h"
 #include "support/files.h"
 #include "support/llvm_release.h"
@@ -22,10 +21,10 @@ void addReasons(const HotLoops &busiestFirst, Nest &nest) {
   for (const v1::HotLoop *loop : busiestFirst) {
     std::vector<v1::Reason> reasons(loop->reasons().begin(), loop->reasons().end());
     if (!loop->obstacle().empty())
-      reasons.push_back(makeReason(loop->method() == v1::HotLoop::UNTRIED ? "not-tried" : "not-replayed",
+      reasons.push_back(reasonFrom(loop->method() == v1::HotLoop::UNTRIED ? "not-tried" : "not-replayed",
                                    loop->obstacle()));
     else if (reasons.empty() && loop == busiestFirst[0])
-      reasons.push_back(makeReason("no-gain", loop->reason()));
+      reasons.push_back(reasonFrom("no-gain", loop->reason()));
     addReasonsOfLoop(reasons, loop->place(), !loop->library_function().empty(), nest);
   }
 }
@@ -95,13 +94,15 @@ std::vector<Nest> nestsOf(const v1::ProgramReport &report, const TextStyle &styl
   putLargestFirst(nests, [](const Nest &each) { return std::tuple(each.won, each.saving(), each.share); });
   // So that the report fits one screen.
   constexpr int mostWins = 4;
-  constexpr int leastRows = 3;
   constexpr double leastSaving = 0.01;
-  for (int rank = 0; Nest &nest : nests) {
-    nest.minor =
-        nest.advice.empty() && rank >= (nest.won ? 1 : leastRows) &&
-        (nest.won ? rank >= mostWins || (nest.gain && nest.saving() < leastSaving) : nest.share < hotShare);
-    ++rank;
+  constexpr int leastOthers = 3;
+  constexpr double leastShare = 0.02;
+  for (std::array<int, 2> ranks{}; Nest &nest : nests) {
+    const int rank = ranks.at(nest.won ? 1 : 0)++;
+    const bool matters = nest.won
+                             ? rank < mostWins && (!nest.gain || nest.saving() >= leastSaving)
+                             : nest.share >= hotShare || (rank < leastOthers && nest.share >= leastShare);
+    nest.minor = !matters && nest.advice.empty() && &nest != nests.data();
   }
   return nests;
 }
@@ -167,7 +168,9 @@ std::string describeResult(const v1::ProgramReport &report, const std::vector<Ne
     return "whole program: keep the default, since no loop is hot";
   const double largest = std::ranges::max_element(nests, {}, &Nest::share)->share;
   return "whole program: keep the default" +
-         (largest < hotShare ? "; the profile is flat, with no nest over " + describeShare(largest) : "");
+         (largest < 2 * hotShare && nests.size() > 1
+              ? "; the profile is flat, and its largest nest takes " + describeShare(largest)
+              : "");
 }
 
 std::string describeBits(const v1::ProgramReport &report) {

@@ -37,6 +37,8 @@ public:
     if (style_.verbose || limit.empty())
       for (const v1::Reason &reason : style_.verbose ? nest.reasons : mainReasonsOf(nest))
         addReason(reason, nest);
+    if (const std::string room = describeRoom(nest); !nest.won && limit.empty() && !room.empty())
+      out_.line(indent, room);
     for (const std::string &advice : nest.advice)
       out_.line(indent, "advice: " + advice);
     for (const std::string &remark : nest.remarks)
