@@ -11,6 +11,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
@@ -44,7 +45,7 @@ constexpr Cause extremum{
     "store the candidates to an array, and find it in a loop of its own"};
 constexpr Cause rootCall{"root-call", "it calls $0, which may set errno", "compile with -fno-math-errno"};
 constexpr Cause chain{"chain", "each iteration needs $0 from the one before",
-                      "work on several independent inputs in one loop, so that their chains overlap"};
+                      "compute $0 in a loop of its own, or work on several independent inputs at once"};
 constexpr Cause orderedSum{"ordered-sum", "$0 is accumulated in floating point, whose order must be kept",
                            "tune with --allow reassoc, which changes last digits"};
 constexpr Cause storedAndUsed{"stored-and-used", "an iteration uses an element of $0 that another one stores",
@@ -152,8 +153,12 @@ private:
 
   void examine(CallBase &call) {
     const Function *callee = call.getCalledFunction();
-    if (call.isInlineAsm())
-      return add(assembly, call);
+    if (const auto *code = dyn_cast<InlineAsm>(call.getCalledOperand())) {
+      // looptune itself puts empty assembly into code that is handed over from GCC.
+      if (!code->getAsmString().empty())
+        add(assembly, call);
+      return;
+    }
     if (callsThroughPointer(call))
       return add(
           pointerCall, call,

@@ -24,6 +24,7 @@ FAULTS = {
     "integer-division": ("int *restrict a, int by", "a[i] /= by;", "`by`", {"body": "a[i] /= 7;"}),
     "overlap": ("int *a, const int *b", "a[i] = b[i] + 1;", "`a`", {"parameters": "int *restrict a, const int *b"}),
     "reload": ("int *a, struct box *box", "a[i + box->n] = 1;", "`box.n`", {"body": "a[i + n] = i;"}),
+    "assembly": ("int *restrict a", '__asm__("incl %0" : "+r"(a[i]));', "assembly", {"body": '__asm__("" : "+r"(a[i]));'}),
     "volatile-access": ("volatile int *a", "a[i] = 1;", "volatile", {"parameters": "int *a", "body": "a[i] = i;"}),
 }
 

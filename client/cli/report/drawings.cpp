@@ -52,6 +52,7 @@ std::vector<NestLoop> inRunningOrder(std::vector<NestLoop> loops) {
     if (readSettings(loops[at].hint).interchange && holdsOneLoop(at)) {
       std::swap(loops[at], loops[at + 1]);
       std::swap(loops[at].depth, loops[at + 1].depth);
+      std::swap(loops[at].condition, loops[at + 1].condition);
     }
   return loops;
 }
@@ -96,29 +97,30 @@ std::string drawTimeline(const Timeline &timeline) {
 
 std::string drawNest(const Nest &nest) {
   std::string html;
-  int open = 0;
+  // What ends each of the boxes that are open.
+  Words ends;
+  const auto closeDownTo = [&](int depth) {
+    for (; std::ssize(ends) > depth; ends.pop_back())
+      html += ends.back();
+  };
   for (const NestLoop &loop : inRunningOrder(nest.loops)) {
-    for (; open > loop.depth; --open)
-      html += "</div>";
-    ++open;
+    closeDownTo(loop.depth);
+    ends.emplace_back("</div>");
+    if (!loop.condition.empty()) {
+      html += R"(<div class="box guard">)" + wrap("p", prose(loop.condition));
+      ends.back() += element("p", "otherwise as it was", "faint") + "</div>";
+    }
     const std::string run = describeRun(loop, nest);
-    absl::StrAppend(
-        &html, "<div class=\"box", nest.won && !run.empty() ? " changed" : "", "\">",
-        element("code", loop.counter.empty() ? "loop" : "for " + loop.counter), " ",
-        element("span",
-                absl::StrCat(loop.place.line() > 0 ? absl::StrCat("line ", loop.place.line()) : "",
-                             loop.trips > 0 ? absl::StrFormat(", %.0f iterations", loop.trips) : ""),
-                "faint"),
-        run.empty() ? "" : wrap("p", prose(run)) + drawStep(loop));
+    const std::string facts =
+        absl::StrCat(loop.place.line() > 0 ? absl::StrCat("line ", loop.place.line()) : "",
+                     loop.trips > 0 ? absl::StrFormat(", %.0f iterations", loop.trips) : "");
+    absl::StrAppend(&html, "<div class=\"box", nest.won && !run.empty() ? " changed" : "", "\">",
+                    element("code", loop.counter.empty() ? "loop" : "for " + loop.counter), " ",
+                    element("span", facts, "faint"),
+                    run.empty() ? "" : wrap("p", prose(run)) + drawStep(loop));
   }
-  for (; open > 0; --open)
-    html += "</div>";
-  std::string conditions;
-  for (const std::string &condition : nest.conditions)
-    conditions += wrap("p", prose(condition));
-  return conditions.empty()
-             ? html
-             : wrap("div", conditions + html + element("p", "otherwise as it was", "faint"), "box guard");
+  closeDownTo(0);
+  return html;
 }
 
 std::string drawRates(const Nest &nest) {

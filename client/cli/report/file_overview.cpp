@@ -167,6 +167,7 @@ private:
                    .byDefault = loop.by_default()});
       nest.share = std::min(nest.share + (added.depth == 0 ? loop.share() : 0), 1.0);
       if (verdict.kind() == v1::Verdict::FASTER) {
+        added.condition = describeCondition(verdict.guard());
         added.hint = decode(verdict.annotation().hint());
         added.spelling = loop.has_called_at() ? spellForLibrary(verdict.annotation())
                                               : spell(verdict.annotation(), style_.emit);
@@ -222,7 +223,7 @@ private:
          pragmas > 0 && nextEdit_ < answer_.edits_size(); --pragmas)
       addOnce(nest.remarks, describeApplying(answer_.edits(nextEdit_++), style_.diff));
     const auto other = std::ranges::find_if(function.loops(), forLock ? isFaster : isFasterInLock);
-    if (lockDiffers(function) && other != function.loops().end()) {
+    if (lockDiffers(function) && other != function.loops().end() && !isRust(style_.file)) {
       const v1::Verdict &verdict = forLock ? other->verdict() : other->for_lock();
       if (forLock || verdict.pragma_conflict().empty())
         nest.remarks.push_back(
@@ -237,7 +238,6 @@ private:
   }
 
   void addHint(const v1::Loop &loop, const v1::Verdict &verdict, bool forLock, Nest &nest) {
-    addOnce(nest.conditions, describeCondition(verdict.guard()));
     if (anyOf(verdict.classes())) {
       addOnce(nest.remarks, describeSafety(loop, verdict));
       addOnce(inexact_, describeSafety(loop, verdict));
@@ -255,7 +255,8 @@ private:
     if (!verdict.pragma_conflict().empty() && (forLock || answer_.edits().empty()))
       addOnce(nest.remarks, absl::StrCat("do not put it in the ",
                                          forLock ? "lock: " : "source: ", verdict.pragma_conflict()));
-    needsLock_ |= forLock || loop.has_called_at() || !verdict.pragma_conflict().empty();
+    needsLock_ |=
+        forLock || isRust(style_.file) || loop.has_called_at() || !verdict.pragma_conflict().empty();
   }
 
   static void addInputs(const v1::FunctionReport &function, Nest &nest) {
@@ -312,7 +313,8 @@ private:
       return "see below why nothing was locked";
     if (answer_.has_lock()) {
       const v1::Compilation &compilation = answer_.compilation();
-      if (compilation.origin().starts_with('/') || compilation.origin() == "your build")
+      if (compilation.origin().starts_with('/') || compilation.origin() == "your build" ||
+          isRust(style_.file))
         return "build with `looptune cc` in front of the compiler";
       Words words{"looptune", "cc", compilation.compiler()};
       words.insert(words.end(), compilation.flags().begin(), compilation.flags().end());

@@ -108,7 +108,7 @@ void addFindings(const Nest &nest, bool all, std::vector<Finding> &findings) {
   if (nest.won) {
     Words parts{absl::StrCat(what, nest.gain ? describeFactor(nest.gain->estimate()) + " " : "",
                              "faster: ", describeChange(nest))};
-    parts.insert(parts.end(), nest.conditions.begin(), nest.conditions.end());
+    std::ranges::move(conditionsOf(nest), std::back_inserter(parts));
     parts.insert(parts.end(), nest.remarks.begin(), nest.remarks.end());
     findings.push_back({Finding::Level::Note, "faster", nest.place(), absl::StrJoin(parts, "; ")});
   }

@@ -22,6 +22,8 @@ struct NestLoop {
   /// Its winning hint, and how that is spelled. Both are empty if it has none.
   Hint hint;
   std::string spelling;
+  /// When its tuned copy runs. Empty if it has none, or that always runs.
+  std::string condition;
 };
 
 /// The loops that were timed as one: a row of a report.
@@ -34,8 +36,6 @@ struct Nest {
   bool won = false;
   /// A winner has none if it could not be timed apart from the program.
   std::optional<v1::Speedup> gain;
-  /// When its tuned copy runs.
-  Words conditions;
   /// What its user must know, and what is only of interest.
   Words remarks;
   Words details;

@@ -42,7 +42,7 @@ table { border-collapse: collapse } td, th { padding: .3rem .6rem; text-align: l
 .changed > .step span { background: var(--won) }
 svg { max-width: 100%; font-size: 12px; fill: var(--ink) } line.axis { stroke: var(--faint); stroke-dasharray: 3 3 }
 .data { stroke: var(--data); fill: var(--data); stroke-width: 2 } polyline { stroke: var(--data); fill: none }
-@media (max-width: 40rem) { h1 { font-size: 1.3rem } td, th { padding: .3rem .35rem } }
+@media (max-width: 40rem) { h1 { font-size: 1.3rem } td, th { padding: .3rem .35rem } .bar span { font-size: 0 } }
 </style></head><body>
 )";
 

@@ -124,6 +124,13 @@ std::string describeChange(const Nest &nest) {
   return changes.empty() ? describeFacts(nest) : absl::StrJoin(changes, ", ");
 }
 
+Words conditionsOf(const Nest &nest) {
+  Words conditions;
+  for (const NestLoop &loop : nest.loops)
+    addOnce(conditions, loop.condition);
+  return conditions;
+}
+
 std::string describeCondition(const v1::Guard &guard) {
   if (guard.condition().empty())
     return "";

@@ -20,6 +20,8 @@ std::string describeNest(const Nest &nest);
 std::string describeChange(const NestLoop &loop);
 /// The same for all the loops of a nest that won.
 std::string describeChange(const Nest &nest);
+/// Those of its loops, each once.
+Words conditionsOf(const Nest &nest);
 /// When the tuned copy runs; empty if it always does.
 std::string describeCondition(const v1::Guard &guard);
 

@@ -36,7 +36,7 @@ void addWin(const v1::HotLoop &loop, const TextStyle &style, Nest &nest) {
   own.spelling = spellingOf(loop, style.emit);
   if (loop.has_in_place())
     nest.gain = loop.in_place();
-  addOnce(nest.conditions, describeCondition(loop.guard()));
+  own.condition = describeCondition(loop.guard());
   if (loop.classes().reassoc())
     addOnce(nest.remarks, "reorders floating point");
   if (loop.classes().ivdep())

@@ -57,9 +57,12 @@ std::string quoteFile(const std::string &file, const Nest &nest) {
       show(reason.place().line(), reason.place().line());
       styles.emplace(reason.place().line(), "culprit");
     }
+  std::size_t margin = std::string::npos;
+  for (const std::size_t number : shown)
+    margin = std::min(margin, indentOf(lines[number - 1]));
   std::string html;
   for (const std::size_t number : shown) {
-    const std::string &line = lines[number - 1];
+    const std::string line = lines[number - 1].substr(std::min(margin, lines[number - 1].size()));
     if (!html.empty() && !shown.contains(number - 1))
       html += wrap("span", element("i", "  ..."));
     for (auto [hint, end] = hints.equal_range(number); hint != end; ++hint)

@@ -24,7 +24,7 @@ public:
               nest.won ? TextWriter::boldGreen : TextWriter::bold);
     if (nest.won)
       out_.line(indent, describeChange(nest));
-    for (const std::string &condition : nest.conditions)
+    for (const std::string &condition : conditionsOf(nest))
       out_.line(indent, condition);
     for (const NestLoop &loop : nest.loops)
       if (style_.spellsHints && !style_.verbose)

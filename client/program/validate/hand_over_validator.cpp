@@ -5,6 +5,8 @@
 #include "client/toolchain/splice.h"
 #include "proto/verdicts.h"
 
+#include <absl/strings/str_format.h>
+
 namespace looptune {
 namespace {
 
@@ -178,8 +180,7 @@ private:
     const double without = standings.size() > tried.size() ? standings.back().mean : 1;
     for (std::size_t index = 0; index < tried.size(); ++index)
       if (const double estimate = standings[index].mean / without; estimate < 1 + (minGain_ / 2))
-        drop(units, {tried[index]},
-             absl::StrCat("with it, the whole program measured ", std::round(100 * estimate) / 100, "x"));
+        drop(units, {tried[index]}, absl::StrFormat("with it, the whole program measured %.2fx", estimate));
   }
 
   void confirm(std::set<std::size_t> &units, v1::ProgramReport &report) {
