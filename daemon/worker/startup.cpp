@@ -1,4 +1,5 @@
 #include "daemon/worker/bench.h"
+#include "daemon/worker/compile/julia_object.h"
 #include "daemon/worker/compile/target.h"
 #include "daemon/worker/sandbox/sandbox.h"
 #include "daemon/worker/worker.h"
@@ -17,6 +18,8 @@
 namespace looptune {
 
 int runWorker(int argc, char **argv, const std::function<wire::Reply(const wire::Request &)> &handle) {
+  if (argc == 2 && std::string_view(argv[1]) == "julia")
+    return compileForJulia();
   struct stat input{};
   if (fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode)) {
     std::cerr << "looptune-worker is started by looptuned, not by hand\n";

@@ -8,7 +8,7 @@
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
 #include "passes/julia/loopinfo.h"
-#include "passes/julia/method.h"
+#include "passes/julia/nest.h"
 #include "passes/plugin/target.h"
 #include "passes/transform/guard/guards.h"
 
@@ -83,8 +83,8 @@ void trace(Module &module) {
 }
 
 void liftJulia(Module &module) {
-  if (Error error =
-          isJuliaMethod(module) ? liftJuliaMethod(module) : createStringError("this is no Julia method"))
+  Expected<Pipeline> pipeline = Pipeline::create(module.getTargetTriple(), {});
+  if (Error error = pipeline ? liftJuliaNest(module, *pipeline) : pipeline.takeError())
     module.getContext().emitError("looptune-lift-julia: " + toString(std::move(error)));
 }
 

@@ -1,10 +1,10 @@
-"""A winner in Julia and one in Fortran, each measured again in a build that knows nothing of the daemon."""
+"""Winners in Julia and in Fortran, each measured again in a build that knows nothing of the daemon."""
 
 import shutil
 import statistics
 from pathlib import Path
 
-from harness import fresh_looptune, output_of
+from harness import Looptune, fresh_looptune, output_of
 from programs import paired
 
 ROOT = Path(__file__).parent.parent.parent
@@ -31,16 +31,55 @@ program main
 end program
 """
 
+TUNE_NESTS = """
+# A winner is stored under its module's name, which race.jl has too.
+module Tuned
+using LoopTune, Random
+include(ARGS[1])
+for (name, arguments) in cases()
+    println("  tuned in ", round(@elapsed(LoopTune.tune(getglobal(Tuned, name), arguments...)); digits=1), " s")
+end
+end
+"""
+# As `cases` in julia/nests.jl has them.
+SIZES_IN_C = {
+    "matmul": ("rows=96", "columns=96", "depth=96"),
+    "conv2": ("n=128", "stride=132", "taps=5"),
+    "pairdist": ("n=128", "depth=16"),
+    "softmax": ("n=4096",),
+    "stencil": ("n=128",),
+    "mandel": ("n=64", "m=64", "most=100"),
+    "bcast": ("n=4096",),
+    "fir": ("n=4096", "taps=32"),
+}
+
+
+def run_julia(looptune: Looptune, *arguments: str | Path) -> str:
+    (looptune.scratch / "Project.toml").touch()
+    environment = {**looptune.environment, "LOOPTUNE": str(looptune.binaries / "looptune"), "JULIA_LOAD_PATH": f"@:{ROOT / 'client' / 'julia'}:@stdlib"}
+    return output_of("julia", "--startup-file=no", f"--project={looptune.scratch}", *arguments, env=environment)
+
 
 def julia(binaries: Path) -> None:
     with fresh_looptune(binaries) as looptune:
-        (looptune.scratch / "Project.toml").touch()
-        environment = {**looptune.environment, "LOOPTUNE": str(binaries / "looptune"), "JULIA_LOAD_PATH": f"@:{ROOT / 'client' / 'julia'}:@stdlib"}
-        command = ["julia", "--startup-file=no", f"--project={looptune.scratch}", "-e"]
         example = (ROOT / "examples" / "dot8.jl").read_text()
-        print(output_of(*command, example, env=environment), end="")
-        ratios = output_of(*command, example[: example.index("LoopTune.tune")] + RACE, env=environment)
+        print(run_julia(looptune, "-e", example), end="")
+        ratios = run_julia(looptune, "-e", example[: example.index("LoopTune.tune")] + RACE)
         print(f"in a later process: {statistics.median(map(float, ratios.split())):.2f}x\n")
+
+
+def julia_nests(binaries: Path) -> None:
+    """Eight methods against plain Julia, and against the same loops in C through the lock."""
+    flags = ("-O3", "-march=native", "-ffp-contract=off", "-fPIC")
+    with fresh_looptune(binaries) as looptune:
+        folder = Path(shutil.copytree(Path(__file__).parent / "julia", looptune.scratch / "julia"))
+        print(run_julia(looptune, "-e", TUNE_NESTS, folder / "nests.jl"))
+        lock = folder / "looptune.lock"
+        for name, sizes in SIZES_IN_C.items():
+            looptune.tune(folder / "nests.c", sizes, "--function", name, "--write-lock", "--lock", lock, flags=flags)
+        looptune.run("cc", "clang-22", *flags, "-shared", folder / "nests.c", "-lm", "-o", folder / "nests.so")
+        looptune.run("daemon", "stop")
+        print(run_julia(looptune, folder / "race.jl", folder / "nests.so"))
 
 
 def fortran(binaries: Path) -> None:

@@ -152,6 +152,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "cluster-scale": clusters.scale,
     "cluster-overhead": clusters.overhead,
     "julia": languages.julia,
+    "julia-nests": languages.julia_nests,
     "fortran": languages.fortran,
     "rust": rust_loops.run,
     "rust-exactness": rust_exactness.run,

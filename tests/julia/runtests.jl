@@ -37,7 +37,7 @@ struct Image{T}
     gain::T
     pixels::Array{T,3}
 end
-const OFFSETS = Int16[1, 2, 3]
+const OFFSETS = Int16.(1:33)
 
 @tunable function brighten!(image::Image, (low, high)::Tuple, ::Val{N}; step=Int16(1)) where {N}
     pixels = image.pixels
@@ -69,10 +69,11 @@ end
 
 @tunable allocating(n) = (all = Vector{Int}[]; for i in 1:n; push!(all, [i]); end; all)
 @tunable dispatching(a) = (sum = 0; for x in a; sum += x; end; sum)
-@noinline apart(x) = x + 1
+@noinline apart(x) = length(string(x))
 @tunable calling(a) = (sum = 0; for x in a; sum += apart(x); end; sum)
 @tunable waves(a) = (sum = 0.0; for x in a; sum += sin(x); end; sum)
-@tunable loopless(a) = sum(a)
+@tunable loopless(a) = a[1]
+@tunable halving(a, n) = n == 0 ? 0.0 : (sum = 0.0; for x in a; sum += x; end; sum + halving(a, n ÷ 2))
 loopless(a::Vector{Int}) = 0
 
 function by_hand(a, ::Val{N}) where {N}
@@ -91,13 +92,15 @@ growing(a) = (@loopinfo unroll=2 for x in a; x > 0 && push!(a, x - 1); end; a)
 Random.seed!(1)
 bytes = rand(Int8, 768)
 
+include("compiled.jl")
+
 @testset "LoopTune" begin
     @testset "a winner is used by its own specialisation alone" begin
         before = dot(bytes, bytes)
         printed = IOBuffer()
         verdict = invokelatest(LoopTune.tune, dot, bytes, bytes; io=printed)
         @test verdict.kind === :faster && isempty(verdict.classes) && verdict.interval[1] <= verdict.speedup <= verdict.interval[2]
-        @test occursin(r"faster: .* bit-identical\n *line 14: Expr\(:loopinfo, ", String(take!(printed)))
+        @test occursin(r"faster: .* bit-identical\n *line 14, for i: @loopinfo .*width=\d+", String(take!(printed)))
         @test asks_for(only(verdict.hints).second, ir_of(dot, bytes, bytes))
         @test occursin(r"<\d+ x i8>", ir_of(dot, bytes, bytes; optimize=true))
         @test !occursin("vectorize.width", ir_of(dot, Int16[1], Int16[1]))
@@ -119,13 +122,13 @@ bytes = rand(Int8, 768)
     end
 
     @testset "structs, ranks, tuples, Val, constants and results that are allocated" begin
-        image = Image(Int16(2), rand(Int16(0):Int16(99), 256, 4, 3))
+        image = Image(Int16(2), rand(Int16(0):Int16(99), 256, 33, 33))
         before = copy(image.pixels)
         limits = (Int16(0), Int16(150))
         verdict = tune(brighten!, image, limits, Val(1))
         @test (verdict.kind, verdict.reason) == (:faster, "")
         @test image.pixels == before
-        @test asks_for(verdict.hints[end].second, ir_of(Base.bodyfunction(which(brighten!, Base.typesof(image, limits, Val(1)))), Int16(1), brighten!, image, limits, Val(1)))
+        @test occursin("for i: @loopinfo", join(verdict.changes)) && runs_compiled(brighten!, image, limits, Val(1))
         @test !tune(brighten!, image, limits, Val(2)).stored
         @test tune(doubled, bytes).kind === :faster
     end
@@ -133,10 +136,11 @@ bytes = rand(Int8, 768)
     @testset "what stands in the way is the reason" begin
         @test occursin(r"line \d+ allocates", tune(allocating, 100).reason)
         @test occursin(r"line \d+ dispatches dynamically on \+", tune(dispatching, Any[1, 2.0]).reason)
-        @test occursin("calls apart, which Julia does not inline", tune(calling, [1, 2, 3]).reason)
+        @test occursin("calls apart, which ", tune(calling, [1, 2, 3]).reason)
         @test tune(counting, 3).kind === :not_tunable
         @test tune(waves, rand(100)).kind !== :not_tunable
-        @test occursin("no for or while loop", tune(loopless, [1.0]).reason)
+        @test occursin("no loop of it", tune(loopless, [1.0]).reason)
+        @test occursin("calls itself", tune(halving, [1.0, 2.0], 4).reason)
         verdict = tune(looked_up, rand(UInt8, 4096), rand(UInt8, 256))
         @test occursin("bounds checks hold it back", verdict.reason * join(verdict.advice))
     end

@@ -8,6 +8,8 @@ function collect_differences!(found::Differences, @nospecialize(expected::Any), 
     expected === actual && return true
     typeof(expected) === typeof(actual) || return false
     expected isa AbstractFloat && return collect_differences!(found, [expected], [actual], seen)
+    # Its address differs between two copies.
+    expected isa MemoryRef && return Core.memoryrefoffset(expected) == Core.memoryrefoffset(actual) && collect_differences!(found, expected.mem, actual.mem, seen)
     ismutable(expected) && expected in seen && return true
     ismutable(expected) && push!(seen, expected)
     if expected isa Union{Array,Memory}
@@ -39,7 +41,7 @@ function are_within(judge::Judge, tolerance::Float64, @nospecialize(expected::An
 end
 
 "The result and the arguments after one call on a copy of them."
-function outcome_of(f::Function, arguments::Tuple)::Tuple
+function outcome_of(@nospecialize(f::Function), @nospecialize(arguments::Tuple))::Tuple
     copied = deepcopy(arguments)
     return (invokelatest(f, copied...), copied)
 end

@@ -18,10 +18,19 @@ function parse_hint(text::AbstractString)::Tuple
     return Tuple(map(node, call.args[3:end]))
 end
 
-spell(hint::Tuple)::String = "Expr(:loopinfo" * join(", " * repr(node) for node in hint) * ")"
+"The daemon's hints have vectors in the place of tuples, each new type of which would be compiled for."
+function spell_node(@nospecialize(node::Any))::String
+    node isa Union{Tuple,Vector{Any}} || return repr(node)
+    return "(" * join(String[spell_node(each) for each in as_vector(node)], ", ") * (length(node) == 1 ? ",)" : ")")
+end
+
+as_vector(@nospecialize(nodes::Union{Tuple,Vector{Any}}))::Vector{Any} = nodes isa Tuple ? Any[getfield(nodes, at) for at in 1:nfields(nodes)] : copy(nodes)
+
+spell(@nospecialize(hint::Union{Tuple,Vector{Any}}))::String = "Expr(:loopinfo" * join(String[", " * spell_node(node) for node in as_vector(hint)]) * ")"
 
 "A hint replaces a loop's own, but what `@simd` permits stays permitted."
-replacing(written::Tuple, hint::Tuple)::Tuple = Tuple(union(filter(in((SIMD, IVDEP)), written), hint))
+replacing(@nospecialize(written::Tuple), @nospecialize(hint::Tuple))::Vector{Any} =
+    unique(vcat(filter(each -> each === SIMD || each === IVDEP, as_vector(written)), as_vector(hint)))
 
 function nodes_of(option::Symbol, value::Any)::Tuple
     key(name::String) = Symbol("llvm.loop.", name)
@@ -44,14 +53,54 @@ function nodes_of(option::Symbol, value::Any)::Tuple
     throw(ArgumentError("@loopinfo has no option $option; it has unroll, width, interleave, vectorize, predicate, distribute and ivdep"))
 end
 
-hint_of(written::Tuple, options::Tuple)::Tuple =
-    Tuple(union(written, (nodes_of(option, value) for (option, value) in options)...))
+function hint_of(@nospecialize(written::Tuple), @nospecialize(options::Union{Tuple,Vector{Any}}))::Tuple
+    nodes = as_vector(written)
+    foreach(each -> append!(nodes, as_vector(nodes_of(each[1], each[2]))), as_vector(options))
+    return (unique(nodes)...,)
+end
+
+const OPTIONS_BY_KEY = Dict("unroll.count" => :unroll, "vectorize.width" => :width, "interleave.count" => :interleave, "vectorize.enable" => :vectorize,
+                            "vectorize.predicate.enable" => :predicate, "distribute.enable" => :distribute)
+const UNROLL_BY_KEY = Dict("unroll.full" => :full, "unroll.enable" => true, "unroll.disable" => false)
+
+"The options of `@loopinfo` that ask for what the hint does, also in its follow-ups; `nothing` if there are none such."
+function options_of(@nospecialize(hint::Union{Tuple,Vector{Any}}))::Union{Vector{Any},Nothing}
+    options, open = Any[], as_vector(hint)
+    while !isempty(open)
+        node = popfirst!(open)
+        node isa Tuple && (node = as_vector(node))
+        key = node isa Vector{Any} && !isempty(node) && startswith(string(node[1]), "llvm.loop.") ? chopprefix(string(node[1]), "llvm.loop.") : ""
+        if node === IVDEP
+            push!(options, (:ivdep, true))
+        elseif endswith(key, "followup_all")
+            append!(open, node[2:end])
+        elseif haskey(OPTIONS_BY_KEY, key) || haskey(UNROLL_BY_KEY, key)
+            push!(options, haskey(UNROLL_BY_KEY, key) ? (:unroll, UNROLL_BY_KEY[key]) : (OPTIONS_BY_KEY[key], node[end]))
+        elseif !(key in ("isvectorized", "vectorize.scalable.enable"))
+            return nothing
+        end
+    end
+    # A width says as much.
+    return any(each -> each[1] === :width && each[2] != 1, options) ? filter(!=((:vectorize, true)), options) : options
+end
+
+spell_options(options::Vector{Any})::String = "@loopinfo " * join(("$option=$(repr(value))" for (option, value) in options), " ")
+
+const OPTIONS_BY_CLAUSE = Dict("unroll" => :unroll, "unroll_count" => :unroll, "vectorize" => :vectorize, "vectorize_width" => :width,
+                               "interleave_count" => :interleave, "vectorize_predicate" => :predicate, "distribute" => :distribute)
+
+"What `@loopinfo` says for a clause of clang's; `nothing` if it has no word for it."
+function option_of(clause::AbstractString, value::AbstractString)::Union{Tuple{Symbol,Any},Nothing}
+    value == "assume_safety" && return (:ivdep, true)
+    option = get(OPTIONS_BY_CLAUSE, clause, nothing)
+    return option === nothing ? nothing : (option, something(tryparse(Int, value), value == "full" ? :full : value == "enable"))
+end
 
 """
 The body of a function that, inlined at the end of a loop, is that loop's loopinfo. The empty `llvmcall` keeps
 inference from dropping a call that seems to do nothing.
 """
-inlined_loopinfo(hint::Tuple)::Expr =
+inlined_loopinfo(@nospecialize(hint::Union{Tuple,Vector{Any}}))::Expr =
     Expr(:block, Expr(:meta, :inline), :(Core.Intrinsics.llvmcall("ret void", Cvoid, Tuple{})), Expr(:loopinfo, hint...), nothing)
 
 @generated function loopinfo_by_parameter(::Val{written}, ::Val{options}) where {written,options}

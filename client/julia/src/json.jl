@@ -1,11 +1,27 @@
 # As much of JSON as looptune's requests and answers need. The standard library has none.
 
-to_json(value::Union{Real,Bool})::String = string(value)
-to_json(text::AbstractString)::String =
-    '"' * replace(text, r"[\"\\\x00-\x1f]" => each -> "\\u" * string(UInt16(each[1]); base=16, pad=4)) * '"'
-to_json(values::AbstractVector)::String = "[" * join(map(to_json, values), ",") * "]"
-to_json(fields::NamedTuple)::String =
-    "{" * join((to_json(string(name)) * ":" * to_json(value) for (name, value) in pairs(fields)), ",") * "}"
+function write_json(io::IOBuffer, @nospecialize(value::Any))::Nothing
+    if value isa String
+        print(io, '"', replace(value, r"[\"\\\x00-\x1f]" => each -> "\\u" * string(UInt16(each[1]); base=16, pad=4)), '"')
+    elseif value isa Vector || value isa NamedTuple
+        print(io, value isa Vector ? '[' : '{')
+        for at in 1:(value isa Vector ? length(value)::Int : nfields(value))
+            at > 1 && print(io, ',')
+            value isa Vector || print(io, '"', fieldname(typeof(value), at)::Symbol, "\":")
+            write_json(io, value isa Vector ? value[at] : getfield(value, at))
+        end
+        print(io, value isa Vector ? ']' : '}')
+    else
+        print(io, value::Real)
+    end
+    return nothing
+end
+
+function to_json(@nospecialize(value::Any))::String
+    io = IOBuffer()
+    write_json(io, value)
+    return String(take!(io))
+end
 
 const JSON_TOKEN = r"\"(?:[^\"\\]++|\\.)*+\"|[\[\]{}]|[^\s,:\[\]{}\"]+"
 

@@ -21,7 +21,7 @@ function with_judge(body::Function)::Any
     end
 end
 
-function ask(judge::Judge, request::NamedTuple)::Any
+function ask(judge::Judge, @nospecialize(request::NamedTuple))::Any
     println(judge.process, to_json(request))
     return reply_of(judge.process)
 end

@@ -27,7 +27,7 @@ struct CallTimer
 end
 
 "Also compiles the versions, each given as its copies. The first is the default."
-function timer_for(versions::Vector{Vector{Function}}, arguments::Tuple, mutates::Bool)::CallTimer
+function timer_for(versions::Vector{Vector{Function}}, @nospecialize(arguments::Tuple), mutates::Bool)::CallTimer
     pools = Vector[[deepcopy(arguments)] for _ in 1:PLACEMENTS]
     for copies in versions, f in copies
         invokelatest(time_calls, f, deepcopy(pools[1]), 1)

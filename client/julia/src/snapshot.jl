@@ -1,4 +1,4 @@
-# A call's arguments, as the bytes at their own addresses that compiled code reads.
+# A nest's inputs, as the bytes at their own addresses that compiled code reads.
 
 const MOST_BYTES = 256 << 20
 

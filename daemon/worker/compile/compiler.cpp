@@ -102,7 +102,7 @@ std::unique_ptr<Compiler> Compiler::create(const Submission &submission, const w
       to_vector(map_range(request.shortened(), [&](unsigned id) { return made->loops_.at(id).site->key; })),
       request.skipping());
   made->studied_.analyse(*made->kernel_, entry->getName(), made->loops_, made->pipeline_, made->signature_,
-                         made->shapes_, !submission.isJulia());
+                         made->shapes_);
   const std::set<LoopKey> untested = loopsWithoutTest(*made->kernel_);
   for (const auto &[study, loop] : zip(made->studied_.studies, made->loops_))
     study.set_lacks_test(untested.contains(loop.site->key));
@@ -126,7 +126,7 @@ wire::Built Compiler::compile(const wire::Job &job) const {
   if (job.product() == wire::Job::PLANS)
     return estimatePlans(job);
   if (job.product() != wire::Job::REPRODUCER)
-    return compileVariant(job);
+    return compileVariant(job, true);
   const std::unique_ptr<Module> module = hinted(*kernel_, job.variant());
   StripDebugInfo(*module);
   std::string text;
@@ -220,7 +220,14 @@ void Compiler::noteEffects(Module &optimized, const Remarks &remarks, const wire
   }
 }
 
-wire::Built Compiler::compileVariant(const wire::Job &job) const {
+wire::Built Compiler::compileAlone(const v1::Variant &variant) const {
+  wire::Job job;
+  job.set_product(wire::Job::EXACT);
+  *job.mutable_variant() = variant;
+  return compileVariant(job, false);
+}
+
+wire::Built Compiler::compileVariant(const wire::Job &job, bool sharesData) const {
   const Hints hints = hintsOf(job.variant());
   const bool quick = canSkipSimplifying(job, hints);
   const std::unique_ptr<Module> module = hinted(quick ? *studied_.simplified : *kernel_, job.variant());
@@ -297,8 +304,9 @@ wire::Built Compiler::compileVariant(const wire::Job &job) const {
     built.set_text(asText(pipeline_.emit(*module, Pipeline::Output::Assembly)));
     return built;
   }
-  for (const std::string &name : importData(*module, *kernel_))
-    built.add_mutable_globals(asText(name));
+  if (sharesData)
+    for (const std::string &name : importData(*module, *kernel_))
+      built.add_mutable_globals(asText(name));
   built.set_object(pipeline_.emit(*module, Pipeline::Output::Object));
   if (!remarks.error.empty()) {
     fail(trial, v1::Trial::COMPILE_FAILED, remarks.error);

@@ -16,7 +16,7 @@ constexpr const char *storedArrays = "what it stores to";
 struct LoopStudies {
   /// `kernel` must still have its debug information, from which the models take their names.
   void analyse(const llvm::Module &kernel, llvm::StringRef entry, const std::vector<ReachedLoop> &loops,
-               const Pipeline &pipeline, const Signature &signature, Shapes &shapes, bool withGuards);
+               const Pipeline &pipeline, const Signature &signature, Shapes &shapes);
 
   /// Indexed by loop id.
   std::vector<wire::LoopStudy> studies;
@@ -46,6 +46,8 @@ public:
   static std::unique_ptr<Compiler> create(const Submission &submission, const wire::Open &request);
 
   [[nodiscard]] wire::Built compile(const wire::Job &job) const;
+  /// The exact variant as an object that has its own data, for use outside the worker.
+  [[nodiscard]] wire::Built compileAlone(const v1::Variant &variant) const;
 
   [[nodiscard]] const llvm::Function &entry() const { return entry_; }
   [[nodiscard]] const Signature &signature() const { return signature_; }
@@ -68,7 +70,7 @@ private:
   [[nodiscard]] bool actsEarly(unsigned id, const Hint &hint) const;
   [[nodiscard]] std::unique_ptr<llvm::Module> hinted(const llvm::Module &from,
                                                      const v1::Variant &variant) const;
-  [[nodiscard]] wire::Built compileVariant(const wire::Job &job) const;
+  [[nodiscard]] wire::Built compileVariant(const wire::Job &job, bool sharesData) const;
   [[nodiscard]] wire::Built estimatePlans(const wire::Job &job) const;
   [[nodiscard]] wire::Built compileSurvey() const;
   [[nodiscard]] wire::Built compileSupport(wire::Job::Product product) const;

@@ -188,8 +188,8 @@ wire::LoopStudy studyCopy(Loop &loop, FunctionAnalysisManager &analyses) {
 }
 
 void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vector<ReachedLoop> &loops,
-                          const Pipeline &pipeline, const Signature &signature, Shapes &shapes,
-                          bool withGuards) {
+                          const Pipeline &pipeline, const Signature &signature, Shapes &shapes) {
+  bool withGuards = true;
   studies.resize(loops.size());
   simplified = CloneModule(kernel);
   std::map<LoopKey, unsigned> ids = idsByKey(loops);
@@ -251,7 +251,7 @@ void LoopStudies::analyse(const Module &kernel, StringRef entry, const std::vect
     if (effect.fullyUnrolled)
       unrolledEarly.insert(key);
   // Any pragma would change which iterations have such lanes.
-  if (withGuards && computesInUnusedLanesOnceOptimised(*simplified, pipeline))
+  if (computesInUnusedLanesOnceOptimised(*simplified, pipeline))
     for (wire::LoopStudy &each : studies)
       if (each.model().innermost() && each.model().guard_obstacle().empty())
         each.mutable_guards()->set_needs_copy(true);

@@ -8,7 +8,7 @@
 #include "passes/ir/remarks.h"
 #include "passes/ir/rust.h"
 #include "passes/julia/loopinfo.h"
-#include "passes/julia/method.h"
+#include "passes/julia/nest.h"
 #include "passes/source/source_names.h"
 #include "proto/failure.h"
 #include "support/limits.h"
@@ -90,13 +90,13 @@ std::unique_ptr<Module> parseModule(const std::string &bytes, LLVMContext &conte
   for (GlobalValue &global : module->global_values())
     if (!global.hasName())
       global.setName("unnamed");
-  if (isJuliaMethod(*module) || module->getFunction("julia.loopinfo_marker") ||
+  if (isJuliaNest(*module) || module->getFunction("julia.loopinfo_marker") ||
       StringRef(bytes).contains("!\"julia."))
     for_each(*module, lowerLoopinfo);
   return module;
 }
 
-std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &context, bool &isJulia) {
+std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &context) {
   const auto require = [](Error error) {
     if (error)
       throw Failure(v1::Error::BAD_REQUEST, toString(std::move(error)));
@@ -104,11 +104,9 @@ std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &contex
   std::vector<std::unique_ptr<Module>> nests;
   for (const v1::LiftedNest &nest : kernel.nests()) {
     nests.push_back(parseModule(nest.module(), context));
-    if (Module &module = *nests.back(); isJuliaMethod(module)) {
-      isJulia = true;
-      require(liftJuliaMethod(module));
+    if (Module &module = *nests.back(); isJuliaNest(module)) {
       const Remarks quiet(context);
-      makePipeline(module, kernel.options()).runPasses(module, passesLikeJulia);
+      require(liftJuliaNest(module, makePipeline(module, kernel.options())));
     }
     require(nest.shortened() ? shortenLifted(*nests.back()) : Error::success());
   }
@@ -122,8 +120,8 @@ std::unique_ptr<Module> parseNests(const v1::Kernel &kernel, LLVMContext &contex
 
 std::unique_ptr<Submission> Submission::parse(const v1::Kernel &kernel) {
   std::unique_ptr<Submission> made(new Submission(kernel));
-  made->module_ = made->isLifted() ? parseNests(kernel, made->context_, made->isJulia_)
-                                   : parseModule(kernel.module(), made->context_);
+  made->module_ =
+      made->isLifted() ? parseNests(kernel, made->context_) : parseModule(kernel.module(), made->context_);
   if (!made->isLifted()) {
     keepRustHelpersInternal(*made->module_);
     wrapSectionCopies(*made->module_);

@@ -25,8 +25,6 @@ public:
 
   [[nodiscard]] const v1::Kernel &kernel() const { return kernel_; }
   [[nodiscard]] bool isLifted() const { return !kernel_.nests().empty(); }
-  /// Julia compiles with an LLVM of its own, which cannot carry out guards.
-  [[nodiscard]] bool isJulia() const { return isJulia_; }
   [[nodiscard]] const llvm::Module &module() const { return *module_; }
   [[nodiscard]] const Pipeline &pipeline() const { return *pipeline_; }
   [[nodiscard]] const LoopCatalog &catalog() const { return *catalog_; }
@@ -44,7 +42,6 @@ private:
   std::unique_ptr<Pipeline> pipeline_;
   std::unique_ptr<LoopCatalog> catalog_;
   std::vector<std::string> notes_;
-  bool isJulia_ = false;
 };
 
 /// Returns the functions and loops that the request selects.
