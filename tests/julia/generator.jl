@@ -97,6 +97,8 @@ function nest(scope::Scope)
                 "for I in CartesianIndices(Y)\n Y[I] = $(expression(inside(scope; values=["A[I]", "Y[I]", "A[I]"])))\n end",
                 "let u = y, v = a\n for _ in 1:3\n for i in 2:n-1\n u[i] = v[i-1] + v[i+1] * k\n end\n u, v = v, u\n end\n kept = u\n end",
                 "for $outer\n push!(notes, s)\n for $inner\n $(statement(two))\n end\n end",
+                "for $outer\n for $inner\n $(statement(two))\n end\n push!(notes, s)\n end",
+                "let one = Ref(k), other = Ref(s), chosen = one\n for $outer\n one[] += $(expression(one))\n chosen = chosen === one ? other : one\n end\n notes = [chosen]\n end",
                 "kept = similar(b)\n for i in eachindex(kept)\n kept[i] = $(expression(inside(scope; indices=["i"])))\n end",
                 "for (j, column) in enumerate(eachcol(A))\n y[j] = foldl(+, column; init=k)\n end",
                 pick(scope, "y .= $dotted", "kept = $dotted", "Y .= A .* k .+ y", "@views y[1:n] .= a[1:n] .* y[2:n+1]"),

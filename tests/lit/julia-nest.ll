@@ -1,5 +1,5 @@
 ; RUN: %opt -passes='looptune-lift-julia,print<looptune-loops>' -S %s | FileCheck %s
-; RUN: sed 's/fmul double %x, %x/fmul double %x, %sum/' %s | %opt -passes=looptune-lift-julia -S | FileCheck %s --check-prefix=SIGNED
+; RUN: sed 's/fmul double %x, %x/fmul double %x, %%sum/' %s | %opt -passes=looptune-lift-julia -S | FileCheck %s --check-prefix=SIGNED
 ; RUN: sed 's/^; THROW//' %s | not %opt -passes=looptune-lift-julia -disable-output 2>&1 | FileCheck %s --check-prefix=RUNTIME
 
 ; `for x in a; sum += x^2; end; sqrt(sum)`, as the Julia package cuts it out.

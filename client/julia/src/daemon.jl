@@ -141,7 +141,7 @@ function nominate(cut::Outlined, calls::Vector{NamedTuple}, may_compile::Bool, m
         won = filter(each -> haskey(each, "forLock") && each["forLock"]["kind"] == "FASTER", reports)
         verdicts = Any[each["forLock"] for each in won]
         hints = Pair{MarkedLoop,Vector{Any}}[loops[Int(each["loop"]["id"])] => nodes_in(each["forLock"]["annotation"]["hint"]) for each in won]
-        tests = unique(String[replace(each["guard"]["condition"]::String, r"\|\d*" => "", r"max\(0, ([^`]*)\)`" => s"\1`") for each in verdicts if haskey(each, "guard")])
+        tests = unique(String[replace(replace(each["guard"]["condition"]::String, r"\|\d*" => ""), r"max\(0, ([^`]*)\)`" => s"\1`") for each in verdicts if haskey(each, "guard")])
         isempty(won) || push!(nominees, compiled_variant(cut, hints, union(relaxed, classes_of(verdicts[1]["measurement"]["classes"])), join(filter(!isempty, tests), "; ")))
         push!(nominees, compiled_variant(cut, Pair{MarkedLoop,Vector{Any}}[], relaxed, ""))
         for loop in reports, each in loop["verdict"]["advice"]

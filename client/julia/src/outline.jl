@@ -130,8 +130,9 @@ end
 function obstacle_to_outlining(program::Program, region::Region)::String
     before, homes, inside = predecessors_in(program.blocks), homes_in(program.blocks), Base.IdSet{Block}(region.blocks)
     crossing = Base.IdSet{Node}()
+    is_inside(node::Node) = get(homes, node, nothing) in inside && !(node in region.blocks[1].phis)
     for block in program.blocks, node in all_nodes(block), operand in node.args
-        (operand isa Node && (block in inside) != (get(homes, operand, nothing) in inside)) || continue
+        (operand isa Node && is_inside(node) != is_inside(operand)) || continue
         operand.head === :gc_preserve_begin && (block in inside ? continue : return "leaves a GC.@preserve early")
         fits_frame(operand.type) || return "uses a value of the type $(operand.type); see @code_warntype"
         operand.type isa Union && may_be_unset(operand, before, homes) && return "uses a variable of several types that may not be set"
@@ -208,7 +209,7 @@ function outline!(program::Program, number::Int)::Nest
     filter!(!in(inside), blocks)
 
     outputs, before, known = Layout(8), predecessors_in(blocks), IdDict{Node,IdDict{Block,Node}}()
-    for block in rest, node in all_nodes(block), (at, value) in enumerate(node.args)
+    for block in push!(rest, caller), node in all_nodes(block), (at, value) in enumerate(node.args)
         (value isa Node && haskey(own, value)) || continue
         function load(landing::Block)::Union{Node,Nothing}
             found = findfirst(exit -> exit.landing === landing, exits)
