@@ -50,6 +50,8 @@ end
 
 @both gaussian(x, width) = @. exp(-(x / width)^2)
 
+@both applied!(f, y, x) = y .= f.(x)
+
 label(_) = "old"
 
 @tunable function labelled!(y, A, anything)
@@ -140,6 +142,12 @@ allocations(f::F, arguments) where {F} = @allocations f(arguments...)
         @test tune(labelled!, arguments...).kind === :faster && invokelatest(labelled!, arguments...) == "old"
         @eval label(::Int) = "new"
         @test invokelatest(labelled!, arguments...) == "new" && runs_compiled(labelled!, arguments...)
+    end
+
+    @testset "is specialised on a function that the method only passes on" begin
+        arguments = (exp, zeros(Float32, 512), rand(Float32, 512))
+        @test tune(applied!, arguments...).kind === :faster && runs_compiled(applied!, arguments...) && agree(applied!, plain_applied!, arguments...)
+        @test agree(applied!, plain_applied!, abs2, arguments[2:end]...)
     end
 
     @testset "is not used with another function as its argument" begin

@@ -28,7 +28,11 @@ end
 # It does not yield, which a caller may rely on.
 const CHOOSING = Threads.SpinLock()
 
-instance_for(@nospecialize(body::Function), @nospecialize(types::Type), world::UInt)::Union{Core.MethodInstance,Nothing} = Base.method_instance(body, types; world)
+"For exactly these types. Julia's own choice would not be specialised on a function that is only passed on."
+function instance_for(@nospecialize(body::Function), @nospecialize(types::Type), world::UInt)::Union{Core.MethodInstance,Nothing}
+    found = Base._which(Base.signature_type(body, types); world, raise=false)
+    return found === nothing ? nothing : Base.specialize_method(found)
+end
 
 function make_closure(instance::Core.MethodInstance, world::UInt, variant::Variant, @nospecialize(types::Type), @nospecialize(result::Type))::Union{Core.OpaqueClosure,Nothing}
     try
