@@ -1,5 +1,7 @@
 #include "passes/source/source_names.h"
 
+#include "passes/ir/catalog.h"
+
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
@@ -150,7 +152,10 @@ SourceNames::Named SourceNames::elementAt(Value &address, const DataLayout &layo
   const Shape *target = owner.shape ? owner.shape->element : nullptr;
   if (owner.name.empty() || !target || target->size == 0)
     return {owner.name.empty() ? "" : owner.name + "[]"};
-  if (target->kind != Shape::Kind::Struct && !isa<GlobalVariable>(base))
+  // Fortran passes a scalar by its address.
+  const auto *parameter = dyn_cast<Argument>(base);
+  const bool isScalar = parameter && target->isNumber() && isFortran(*parameter->getParent()->getParent());
+  if (target->kind != Shape::Kind::Struct && !isa<GlobalVariable>(base) && !isScalar)
     owner.name += "[]";
   owner.shape = target->leafAt(offset.getZExtValue() % target->size, owner.name);
   // A container's two pointers both have its name, so a suffix tells the end from the start.
@@ -229,9 +234,11 @@ void SourceNames::addExtreme(const SCEV &expression, std::int64_t factor, Sum &s
         erase(each.terms, common);
     }
   const bool isMaximum = isa<SCEVSMaxExpr, SCEVUMaxExpr>(expression);
-  if (isMaximum && floor_ != Floor::Maximum && operands.size() == 2 &&
+  // To subtract a minimum is to add a maximum, whose floor is then the other operand.
+  if ((isMaximum || factor < 0) && floor_ != Floor::Maximum && operands.size() == 2 &&
       operands[0].terms.empty() != operands[1].terms.empty())
-    sum.add(operands[operands[0].terms.empty() == (floor_ == Floor::Constant) ? 0 : 1], factor);
+    sum.add(operands[operands[0].terms.empty() == ((floor_ == Floor::Constant) == isMaximum) ? 0 : 1],
+            factor);
   else
     sum.add((isMaximum ? "max(" : "min(") +
                 join(map_range(operands, [](const Sum &each) { return each.text(); }), ", ") + ")",

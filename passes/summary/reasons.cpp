@@ -4,7 +4,6 @@
 #include "passes/calls/replaceable.h"
 #include "passes/calls/resolver.h"
 #include "passes/formats/listing.h"
-#include "passes/ir/catalog.h"
 #include "passes/model/float_order.h"
 #include "passes/source/source_names.h"
 
@@ -134,10 +133,6 @@ public:
 
 private:
   void add(const Cause &cause, const Instruction &culprit, std::string subject = "") {
-    // Fortran passes a scalar by its address, so its name looks like an element's.
-    if (const std::size_t brackets = subject.find("[]");
-        brackets != std::string::npos && isFortran(*culprit.getModule()))
-      subject.erase(brackets, 2);
     if (none_of(found_, [&](const Reason &each) { return each.refusal.cause == &cause; }))
       found_.push_back({{cause, std::move(subject)}, &culprit});
   }

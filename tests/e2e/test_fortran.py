@@ -50,6 +50,15 @@ end subroutine
 
 
 class Fortran(Case):
+    def test_a_replayed_loop_is_described_in_the_sources_names(self):
+        self.write("app.f90", "subroutine mix(words, state, first, last)\ninteger :: first, last, state, words(first:last)\ndo i = first, last\n"
+                              "state = ieor(state * state, words(i))\nend do\nend\n")
+        self.write("main.f90", "integer :: words(4096) = 3, state = 1\ndo k = 1, 20000\ncall mix(words, state, 1, 4096)\nend do\nprint *, state\nend\n")
+        self.assertRegex(self.looptune("explain", "app.f90").stdout, r"trip count +last - first \+ 1\n")
+        self.looptune("cc", "flang-22", "-O2", "app.f90", "main.f90", "-o", "app")
+        self.looptune("record", "--", "./app")
+        self.assertIn("each iteration needs `state` from", self.looptune("tune", "--no-guards", "--budget", "20s").stdout)
+
     def test_a_win_on_one_of_two_nests_at_one_place_is_locked(self):
         flags = ["-O3", "-march=x86-64-v3"]
         said = self.looptune("tune", self.write("a.f90", RESIDUAL).name, "--arg", "nx=130", "--arg", "ny=66", "--budget", "100s", "--write-lock", "--", *flags).stdout

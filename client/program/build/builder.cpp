@@ -362,7 +362,8 @@ Builder::Object Builder::compile(const Job &job) const {
     if (job.plan) {
       writeFile(sibling(object, "plan"), plan);
       options.push_back("record=" + sibling(object, "plan").string());
-      more.insert(more.end(), {"-g", "-fno-lto", fortran ? "-w" : "-fno-whole-program-vtables"});
+      // For flang, a plain -g does not override an earlier level.
+      more.insert(more.end(), {"-g2", "-fno-lto", fortran ? "-w" : "-fno-whole-program-vtables"});
     }
     std::ranges::copy(pluginFlags(options, fortran), std::back_inserter(more));
     compileAndNote(compilation.command(more, source), compilation, unit, object);
