@@ -61,11 +61,11 @@ class Verify(Case):
         self.assertIn("identical", self.looptune("verify").stdout)
 
     def test_a_link_named_for_a_compiler_is_the_launcher(self):
-        self.build()
+        self.write("app.c", "__attribute__((noinline)) " + DOT + MAIN.replace("100000000", "400000000") % PRINT)
         (self.folder / "looptune-gcc").symlink_to(REAL_BIN / "looptune")
         for launcher, program in ((REAL_BIN / "looptune-clang-22", "first"), ("./looptune-gcc", "second")):
             self.program(launcher, "-O2", "app.c", "-o", program)
-            self.assertRegex(self.looptune("record", "--", f"./{program}", "768").stderr, rf"recorded \d+ hot loops? of `./{program} 768`")
+            self.assertRegex(self.looptune("record", "--", f"./{program}", "768").stderr, rf"recorded [1-9] hot loops? of `./{program} 768`")
 
     def test_cmake_has_a_target_for_it_and_takes_a_status_and_a_report(self):
         self.build(PRINT + "return 3;")
