@@ -1,5 +1,6 @@
 // looptune: the front of the command line. Every compile of a build goes through `looptune cc`, which must
 // not wait for gRPC to load, so all other commands are in looptune-cli.
+#include "client/cc/in_build.h"
 #include "client/cc/launcher.h"
 #include "client/cc/rustc_launcher.h"
 #include "client/cc/rustc_linker.h"
@@ -23,10 +24,10 @@ int main(int argc, char **argv) try {
     return looptune::launchCompiler({argv + 2, argv + argc});
   if (argc > 1 && std::string_view(argv[1]) == "cargo" && !asksForHelp)
     looptune::becomeCargo({argv + 2, argv + argc});
-  // These two are how cargo runs a wrapper. A tool such as clippy comes between, and makes no code.
+  // These two are how cargo runs a wrapper. Another program, such as clippy, is run as it is.
   if (argc > 1 && looptune::isRustc(argv[1]))
     return looptune::launchCompiler({argv + 1, argv + argc});
-  if (argc > 2 && looptune::isRustc(argv[2]) && std::strchr(argv[1], '/'))
+  if (argc > 1 && std::strchr(argv[1], '/') && (std::getenv("CARGO") || looptune::parentName() == "cargo"))
     looptune::becomeProcess({argv + 1, argv + argc});
   const std::filesystem::path rest = looptune::siblingExecutable("looptune-cli");
   execv(rest.c_str(), argv);

@@ -55,10 +55,11 @@ public:
     const fs::file_time_type libraryBefore = timeOf(product("lib", ".rlib"));
     if (const int status = runAsSelf(commandFor(link, scratch.path())); status != 0)
       return status;
-    std::cerr << notesOfLink(scratch.path());
-    for (const char *extension : {".rlib", ".a"})
-      if (!link.clang.empty() && isRegularFile(product("lib", extension)))
-        replaceBitcodeIn(product("lib", extension), link.clang);
+    std::string notes = notesOfLink(scratch.path());
+    for (const fs::path &library : link.clang.empty() ? std::vector<fs::path>() : libraries())
+      notes += replaceBitcodeIn(library, link.clang);
+    // A build of tests lacks functions that the lock has entries for.
+    std::cerr << (isSwitchedOn(words_, "--test") ? "" : notes);
     attempt([&] { dependOnLock(); });
     attempt([&] {
       if (timeOf(product("lib", ".rlib")) != libraryBefore && !awaitsLto())
@@ -77,7 +78,8 @@ private:
 
   [[nodiscard]] bool lists(std::string_view option, StringRef wanted) const {
     return std::ranges::any_of(rustcValues(words_, option), [&](const std::string &value) {
-      return llvm::is_contained(llvm::split(value, ','), wanted);
+      return llvm::any_of(llvm::split(value, ','),
+                          [&](StringRef each) { return each.split('=').first == wanted; });
     });
   }
 
@@ -88,12 +90,14 @@ private:
     return name;
   }
 
-  /// What runs only inside the build is not worth tuning.
+  /// What runs only inside the build is not worth tuning. For another machine, or by a flavour alone, rustc
+  /// would choose a linker that the stand-in does not know.
   [[nodiscard]] bool makesOptimizedCode() const {
     const Words emitted = rustcValues(words_, "--emit");
     return isRust(crate_.file) && crate_.level() != "-O0" && rustcValue(words_, "--print").empty() &&
            (emitted.empty() || lists("--emit", "link")) && !lists("--crate-type", "proc-macro") &&
-           !crateName().starts_with("build_script_");
+           !crateName().starts_with("build_script_") && isForThisMachine(crate_) &&
+           (rustcValue(words_, "-Clinker-flavor").empty() || !rustcValue(words_, "-Clinker").empty());
   }
 
   [[nodiscard]] fs::path outFolder() const {
@@ -107,10 +111,34 @@ private:
     return outFolder() / (prefix + crateName() + rustcValue(words_, "-Cextra-filename") + extension);
   }
 
+  /// The archives that rustc has written. Their names may come from the source's attributes.
+  [[nodiscard]] std::vector<fs::path> libraries() const {
+    Words command = words_;
+    command.emplace_back("--print=file-names");
+    std::vector<fs::path> files{product("", ""), product("", ".rlib"), product("", ".a")};
+    for (const std::string names = runProcess({command}).output;
+         const StringRef name : llvm::split(names, '\n'))
+      files.push_back(product("", "").parent_path() / name.str());
+    std::erase_if(files, [](const fs::path &file) {
+      return !isRegularFile(file) || !readFile(file).starts_with("!<arch>");
+    });
+    return files;
+  }
+
   /// Under LTO, a library's code is made along with the program's, and so is tuned there.
-  [[nodiscard]] bool awaitsLto() const {
-    return isSwitchedOn(words_, "-Clinker-plugin-lto") || (isUnderCargo() && !isSwitchedOn(words_, "-Clto") &&
-                                                           rustcValue(words_, "-Cembed-bitcode") != "no");
+  [[nodiscard]] bool awaitsLto() const { return isSwitchedOn(words_, "-Clinker-plugin-lto"); }
+
+  /// Such an object can go into a link with LTO or without.
+  [[nodiscard]] bool embedsBitcode() const {
+    return rustcValue(words_, "-Cembed-bitcode").empty() || isSwitchedOn(words_, "-Cembed-bitcode");
+  }
+
+  /// Why the crate's entries cannot be applied; empty if they can.
+  [[nodiscard]] std::string obstacleTo(const HandOver &handOver) const {
+    for (const char *kind : {"asm", "llvm-bc", "llvm-ir", "obj"})
+      if (lists("--emit", kind))
+        return std::string("rustc is to emit its own ") + kind;
+    return awaitsLto() ? "it was tuned without LTO" : handOver.obstacle;
   }
 
   /// A dependency is compiled in its own folder, far from the project.
@@ -147,9 +175,8 @@ private:
     const HandOver handOver = translateCrate(crate_, identity);
     if (!canRun(handOver.compilation.compiler))
       return without(handOver.compilation.compiler + " is not installed");
-    if (awaitsLto() || !handOver.obstacle.empty()) {
-      noteOnce(file +
-               " gets no loop hints: " + (awaitsLto() ? "it was tuned without LTO" : handOver.obstacle));
+    if (const std::string obstacle = obstacleTo(handOver); !obstacle.empty()) {
+      noteOnce(file + " gets no loop hints: " + obstacle);
       return {};
     }
     Words command{handOver.compilation.compiler};
@@ -163,22 +190,23 @@ private:
     Words command = link.clang.empty() ? typed_ : askForBitcode(words_);
     // The program's unit will hold this crate's loops, which can only be told apart by their lines. The
     // program is stripped of those again.
-    if (awaitsLto() && !isSwitchedOn(words_, "-Cdebuginfo") && isSwitchedOn(words_, "-Cstrip"))
+    if ((awaitsLto() || (isUnderCargo() && embedsBitcode() && !isSwitchedOn(words_, "-Clto"))) &&
+        !isSwitchedOn(words_, "-Cdebuginfo") && isSwitchedOn(words_, "-Cstrip"))
       command.emplace_back("-Cdebuginfo=line-tables-only");
     command.push_back("-Clinker=" + standInForLinker(link, scratch).string());
     return command;
   }
 
-  static void replaceBitcodeIn(const fs::path &library, const Words &clang) {
+  /// Returns the plugin's notes.
+  [[nodiscard]] std::string replaceBitcodeIn(const fs::path &library, const Words &clang) const {
     const ScratchFolder scratch;
-    const auto archiver = [&](const char *operation, const Words &members) {
-      Words command{llvmTool("llvm-ar"), operation, library};
-      llvm::append_range(command, members);
-      const Process::Result result = runProcess({command, scratch.path()});
-      if (result.status != 0)
+    const auto tool = [&](const char *name, Words command, const Words &more = {}) {
+      command.insert(command.begin(), llvmTool(name));
+      llvm::append_range(command, more);
+      if (const Process::Result result = runProcess({command, scratch.path()}); result.status != 0)
         throw CommandError("cannot put the loop hints into " + shortPath(library) + ": " + result.errors);
     };
-    archiver("x", {});
+    tool("llvm-ar", {"x", library});
     Words members;
     Words files;
     // A static library also has the finished objects of other crates.
@@ -188,13 +216,19 @@ private:
         files.push_back(entry.path());
       }
     if (members.empty())
-      return;
+      return "";
     llvm::sort(members);
     llvm::sort(files);
-    std::cerr << compileBitcode(clang, files, files[0]);
-    archiver("r", {members[0]});
+    const fs::path bitcode = scratch.path() / "crate.bc";
+    joinBitcode(files, bitcode);
+    std::string notes = compileBitcode(clang, {bitcode}, files[0]);
+    if (embedsBitcode())
+      tool("llvm-objcopy",
+           {"--add-section=.llvmbc=crate.bc", "--set-section-flags=.llvmbc=exclude,readonly", files[0]});
+    tool("llvm-ar", {"r", library, members[0]});
     if (members.size() > 1)
-      archiver("d", {members.begin() + 1, members.end()});
+      tool("llvm-ar", {"d", library}, {members.begin() + 1, members.end()});
+    return notes;
   }
 
   [[nodiscard]] fs::path depfile() const { return product("", ".d"); }

@@ -63,16 +63,17 @@ bool describesCrate(const std::string &option) {
                             "-Clink-arg", "-Clink-args", "-Clinker-flavor", "-Clink-self-contained",
                             "-Clinker-features", "-Cprefer-dynamic", "-Crpath", "-Crelro-level",
                             "-Cdefault-linker-libraries", "-Cremark"})
-             : !name.starts_with("-Z") && !isAny(name, {"--cfg", "--edition", "--target", "--test"});
+             : !name.starts_with("-Z") &&
+                   !isAny(name, {"--cfg", "--crate-type", "--edition", "--target", "--test"});
 }
 
 /// Whether the option shows in the bitcode, or translateCrate has clang's flag for it.
 bool isUnderstood(const std::string &option) {
   const std::string name = nameOf(option);
-  if (name == "--target")
-    return StringRef(option).ends_with("-linux-gnu") && StringRef(option).contains(hostTarget.architecture);
   return isAny(option, {"-Crelocation-model=pic", "-Crelocation-model=pie", "-Csplit-debuginfo=off"}) ||
          isAny(name, {"--cfg",
+                      "--target",
+                      "--crate-type",
                       "--edition",
                       "--test",
                       "-Copt-level",
@@ -97,7 +98,12 @@ bool isUnderstood(const std::string &option) {
 } // namespace
 
 bool isRustc(const fs::path &program) {
-  return program.filename() == "rustc";
+  return program.filename().native().find("rustc") != std::string::npos && !isRust(program);
+}
+
+bool isForThisMachine(const Compilation &crate) {
+  const std::string target = rustcValue(crate.flags, "--target");
+  return target.empty() || (target.starts_with(hostTarget.architecture) && target.ends_with("-linux-gnu"));
 }
 
 Words spellRustcArguments(const Words &typed, const fs::path &directory) {
@@ -183,6 +189,8 @@ HandOver translateCrate(const Compilation &own, const std::string &identity) {
   HandOver result{obstacleInRustc(identity), own};
   if (const auto unknown = std::ranges::find_if_not(own.flags, isUnderstood); unknown != own.flags.end())
     result.obstacle = "it is compiled with " + *unknown + ", which looptune cannot pass on to LLVM";
+  if (!isForThisMachine(own))
+    result.obstacle = "it is compiled for another kind of machine";
   const std::string level = own.level();
   const bool forSpeed = isAny(level, {"-O2", "-O3"});
   result.compilation.compiler = receivingCompiler();

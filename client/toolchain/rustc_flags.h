@@ -24,6 +24,8 @@ Compilation crateOf(const Words &command, const std::filesystem::path &directory
 /// The same for one file and the flags that the user typed, if any.
 Compilation crateOfFile(const std::filesystem::path &file, const Compilation::Choices &choices);
 
+bool isForThisMachine(const Compilation &crate);
+
 /// As identifyCompiler: "rustc 1.95.0". If its LLVM is not looptune's, that is named too.
 std::string identifyRustc(const std::filesystem::path &compiler);
 /// Why a rustc of this identity can hand over no crate; empty if it can.

@@ -104,6 +104,32 @@ bool vectorsMayRetype(LoopAliases &aliases) {
   });
 }
 
+constexpr Cause movedStore{
+    "moved-store", "if a call in it throws or panics, LLVM could have put off the stores before that call",
+    "let the compiler inline the function that it calls"};
+
+bool storesToRestricted(const BasicBlock *block) {
+  return any_of(*block, [](const Instruction &each) {
+    const auto *store = dyn_cast<StoreInst>(&each);
+    const auto *parameter =
+        store ? dyn_cast<Argument>(getUnderlyingObject(store->getPointerOperand())) : nullptr;
+    return (store && store->hasMetadata(LLVMContext::MD_alias_scope)) ||
+           (parameter && parameter->hasNoAliasAttr());
+  });
+}
+
+/// Once the loop is unrolled, the SLP vectoriser packs such stores at the last of them, even past a call that
+/// throws, panics or jumps away. Nothing in Fortran can then look at the memory.
+bool mayMoveStorePastCall(const Loop &loop) {
+  const auto mayLeave = [](const BasicBlock *block) {
+    return any_of(*block, [](const Instruction &each) {
+      return isa<CallBase>(each) && !isGuaranteedToTransferExecutionToSuccessor(&each);
+    });
+  };
+  return !isFortran(*loop.getHeader()->getModule()) && any_of(loop.blocks(), mayLeave) &&
+         any_of(loop.blocks(), storesToRestricted);
+}
+
 /// Why the hint would meet a fault of LLVM's, or let it trust a tag that does not hold; empty if it would
 /// not.
 Obstacle obstacleToHint(const Loop &loop, const Hint &written) {
@@ -126,6 +152,8 @@ Obstacle obstacleToHint(const Loop &loop, const Hint &written) {
     return {};
   if (mayLoseStoreAtAbort(loop))
     return cause::lostStore;
+  if (mayMoveStorePastCall(loop))
+    return movedStore;
   // With ivdep the user has promised that they hold.
   if (hint.ivdep)
     return {};
@@ -185,18 +213,9 @@ Obstacle faultOfLlvmIn(const Loop &nest) {
 }
 
 bool mayLoseStoreAtAbort(const Loop &loop) {
-  // No Rust code may look at what is borrowed mutably, not even a panic's hook.
+  // Once a panic aborts, no Rust code runs that may look at what is borrowed mutably.
   if (isRust(*loop.getHeader()->getModule()))
     return false;
-  const auto storesToRestricted = [](const BasicBlock *block) {
-    return any_of(*block, [](const Instruction &each) {
-      const auto *store = dyn_cast<StoreInst>(&each);
-      const auto *parameter =
-          store ? dyn_cast<Argument>(getUnderlyingObject(store->getPointerOperand())) : nullptr;
-      return (store && store->hasMetadata(LLVMContext::MD_alias_scope)) ||
-             (parameter && parameter->hasNoAliasAttr());
-    });
-  };
   const auto aborts = [](const BasicBlock *exit) {
     return isa<UnreachableInst>(exit->getTerminator()) &&
            none_of(*exit, [](const Instruction &each) { return each.mayThrow(); });
@@ -247,8 +266,8 @@ bool isRiskyToUnrollAway(const Loop &loop) {
   return vectorsMayRaiseFlag(aliases.loop(), aliases.dominators) || vectorsMayRetype(aliases) ||
          !accessesWithCalleesTags(*changed).empty() || hasOpenChoice(*changed) ||
          meetsWrapFaultOnceUnrolled(*changed) || meetsForwardingFault(*changed) ||
-         mayLoseStoreAtAbort(*changed) || any_of(changed->blocks(), hidesErrno) ||
-         mayLeaveResultsUnread(loop);
+         mayLoseStoreAtAbort(*changed) || mayMoveStorePastCall(*changed) ||
+         any_of(changed->blocks(), hidesErrno) || mayLeaveResultsUnread(loop);
 }
 
 } // namespace looptune

@@ -9,6 +9,7 @@ from pathlib import Path
 from support import BIN, SCALAR, Case, inputs_of, require
 
 sys.path.append(str(Path(__file__).parent.parent / "bench"))
+import forced_lock  # noqa: E402
 import rust_exactness  # noqa: E402
 
 require("cargo")
@@ -85,6 +86,42 @@ class Files(Case):
                 self.assertIn(cause, "".join(process.communicate()))
                 self.assertNotEqual(process.returncode, 0)
         self.assertEqual((self.folder / "loops.rs").read_text(), PRODUCT)
+
+
+class Launcher(Case):
+    FLAGS = ("rustc", "--edition=2021", "-O")
+
+    def setUp(self):
+        super().setUp()
+        self.write("k.rs", '#![crate_name = "named"]\n' + PRODUCT.replace("pub fn", "#[no_mangle]\npub fn"))
+
+    def lock(self, *flags):
+        (nest,) = forced_lock.nests_in(BIN, (*self.FLAGS, *flags), "k.rs", self.folder)
+        self.write("looptune.lock", forced_lock.lock_text({nest: "guard(checks)"}))
+
+    def test_an_archive_of_any_name_gets_objects(self):
+        self.lock("--crate-type=staticlib")
+        self.write("main.c", "void product(); int main(void) { product(8L, 0L, 8L, 0L, (long[]){0, 8, 0}, 0L); }")
+        for name, words in (("libnamed.a", ()), ("k.lib", ("-o", "k.lib"))):
+            with self.subTest(name):
+                self.looptune("cc", *self.FLAGS, "--crate-type=staticlib", "k.rs", *words)
+                self.program("gcc", "main.c", name, "-o", "app")
+                self.assertIn(b"looptune.lock applied", (self.folder / "app").read_bytes())
+
+    def test_a_hinted_library_can_go_into_lto_and_other_outputs_are_rustcs_own(self):
+        self.lock("--crate-type=lib")
+        self.looptune("cc", *self.FLAGS, "--crate-type=lib", "k.rs")
+        self.write("main.rs", 'fn main() { let mut c = [0.0]; named::product(&mut c, &[2.0], &vec![3.0], 1); print!("{c:?}"); }')
+        self.program(*self.FLAGS, "-Clto", "--extern=named=libnamed.rlib", "main.rs")
+        self.assertEqual(self.program("./main").stdout, "[6.0]")
+        self.assertIn("to emit its own obj", self.looptune("cc", *self.FLAGS, "--crate-type=lib", "--emit=obj,link", "k.rs").stderr)
+        self.assertEqual((self.folder / "named.o").read_bytes()[:4], b"\x7fELF")
+
+    def test_a_linker_that_rustc_chooses_is_left_to_it(self):
+        fake = self.write("rustc-1.95", '#!/bin/sh\necho "$@"\n')
+        fake.chmod(0o755)
+        for flag in ("--target=wasm32-unknown-unknown", "-Clinker-flavor=ld"):
+            self.assertEqual(self.looptune(fake, "-O", flag, "k.rs").stdout, f"-O {flag} k.rs\n")
 
 
 class Cargo(Case):

@@ -236,3 +236,6 @@ class RarerShapes(Forced):
     def test_what_the_plain_build_never_computes_raises_no_flag(self):
         self.keep_their_outputs([("abandoned_sum.cpp", "-O2 -march=x86-64-v2", 1, "guard_cpu(3)"),
                                  ("jam_in_vain.c", "-O3 -march=x86-64-v3", 0, "unroll_and_jam(2)")])
+
+    def test_an_exception_finds_each_store_before_it(self):
+        self.keep_their_outputs([("throwing_callee.cpp", "-O2", 0, "unroll(full)")])
