@@ -114,14 +114,17 @@ class Julia(Case):
         self.env["LOOPTUNE"] = "/no/such/program"
         self.assertEqual(self.script(ROWS + USE_ROWS), "true false")
 
+    def test_a_real_win(self):
+        # This is the package's only one, of about 10x.
+        self.use_real_clock()
+        self.assertRegex(self.script(ROWS + "LoopTune.tune(rows!, zeros(Float32, 128), A); " + USE_ROWS, clock=""), "(?s)faster: .*true true$")
+
     def test_version_1_still_loads(self):
         self.write("LoopTune.toml", VERSION_1 % self.julia("-e", "print(Sys.CPU_NAME)").stdout)
         self.assertIn('"llvm.loop.vectorize.width", i64 16', self.script(SUM + SHOW % "Int8"))
 
-    def test_a_later_process_gets_the_winner_with_no_daemon_until_the_method_changes(self):
-        # This is the package's one real win, of about 10x.
-        self.use_real_clock()
-        self.assertIn("faster: ", self.script(SUM + "LoopTune.tune(total, rand(Int8, 2048))", clock=""))
+    def test_a_later_process_gets_loopinfo_with_no_looptune_until_the_method_changes(self):
+        self.assertIn("faster: ", self.script(SUM + "LoopTune.tune(total, rand(Int8, 2048))"))
         self.looptune("daemon", "stop")
         self.env["LOOPTUNE"] = "/no/such/program"
         hinted = r'"llvm.loop.vectorize.width", i64'
