@@ -161,9 +161,8 @@ void addEntry(Function &nest, const PipelineOptions &options) {
       load->replaceAllUsesWith(parameter);
       load->eraseFromParent();
     }
-    // One wide load of two values that were just stored apart would stall.
     arguments.push_back(ir.CreateAlignedLoad(
-        input.second, ir.CreatePtrAdd(entry->getArg(0), ir.getInt64(input.first)), Align(1), true));
+        input.second, ir.CreatePtrAdd(entry->getArg(0), ir.getInt64(input.first)), Align(1)));
   }
   ir.CreateCall(body, arguments);
   ir.CreateRetVoid();
