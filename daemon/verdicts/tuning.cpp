@@ -184,6 +184,15 @@ void addReasons(const TuningContext &context, const Decision &decision, Trials &
     *verdict.add_reasons() = std::move(reason);
 }
 
+/// A program may yet drop a winner, and its report must not then blame what a guard or a permission lifts.
+void keepWhatRemains(const std::vector<v1::Reason> &remaining, v1::LoopModel &model) {
+  auto &reasons = *model.mutable_reasons();
+  const auto isLifted = [&](const v1::Reason &each) {
+    return std::ranges::count(remaining, each.code(), &v1::Reason::code) == 0;
+  };
+  reasons.erase(std::remove_if(reasons.begin(), reasons.end(), isLifted), reasons.end());
+}
+
 void recordDecision(const TuningContext &context, const Decision &decision, Trials &trials,
                     v1::FunctionReport &report) {
   const std::string usual =
@@ -207,6 +216,8 @@ void recordDecision(const TuningContext &context, const Decision &decision, Tria
     }
     if (!hasWinner(*loop))
       addReasons(context, decision, trials, *loop);
+    else if (loop->loop().has_model())
+      keepWhatRemains(reasonsFor(context, id, trials), *loop->mutable_loop()->mutable_model());
     for (const Experiment::Result &result : decision.advice)
       if (result.candidate->trial.loop() == id)
         *loop->mutable_verdict()->add_advice() = adviceFrom(context, result);

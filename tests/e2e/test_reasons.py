@@ -108,6 +108,11 @@ class Files(Case):
         said = self.looptune("tune", self.write("a.c", HASH.replace("    h =", "\n    h =")).name, *arguments).stdout
         self.assertRegex(said, r"a.c:3:3 in hash \(stored\)\n +why: each iteration needs `h`")
 
+    def test_what_a_permission_has_lifted_is_no_reason(self):
+        file = self.write("a.c", "float f(const float *a, int n) { float sum = 0; for (int i = 0; i < n; i++) sum += a[i]; return sum; }")
+        for options, is_given in (((), True), (("--allow", "reassoc"), False)):
+            self.assertEqual("ordered-sum" in str(self.only(file, *options, "--", *FLAGS)["loops"]), is_given)
+
 
 class Programs(Case):
     def tune(self, text, *command, options=()):

@@ -202,17 +202,16 @@ private:
 
   void addWin(const v1::FunctionReport &function, Nest &nest) {
     const bool forLock = usesLock(function);
-    const v1::Verdict *last = nullptr;
+    v1::Measurement measurement;
     for (const v1::LoopReport *report : nest.loopReports) {
       const v1::Verdict &verdict = verdictOf(function, *report);
       if (verdict.kind() == v1::Verdict::FASTER) {
         addHint(report->loop(), verdict, forLock, nest);
-        last = &verdict;
+        measurement = verdict.measurement();
       }
     }
     nest.won = true;
-    nest.gain = last->measurement().speedup();
-    const v1::Measurement &measurement = last->measurement();
+    nest.gain = measurement.speedup();
     if (const Words shortfalls = describeShortfalls(measurement); !shortfalls.empty())
       nest.remarks.push_back("only " + absl::StrJoin(shortfalls, ", and "));
     for (int index = 0; index < measurement.by_workload_size() && measurement.by_workload_size() > 1; ++index)
@@ -276,8 +275,10 @@ private:
     constexpr std::size_t mostNamed = 3;
     Words gains;
     for (const Nest &nest : overview_.nests)
-      if (nest.won)
-        gains.push_back(describeFactor(nest.gain->estimate()) + " for " + nest.report->name());
+      if (nest.gain)
+        gains.push_back(answer_.functions_size() == 1
+                            ? describeSpeedup(*nest.gain)
+                            : describeFactor(nest.gain->estimate()) + " for " + nest.report->name());
     overview_.won = !gains.empty();
     const std::size_t functions = answer_.functions_size();
     const char *way = throughLock_ ? "faster through the lock: " : "faster: ";
@@ -289,8 +290,7 @@ private:
           (functions == 1 ? answer_.functions(0).name() : absl::StrCat("any of ", functions, " functions")) +
           " faster";
     else if (functions == 1)
-      overview_.result =
-          absl::StrCat(answer_.functions(0).name(), " is ", way, describeSpeedup(*overview_.nests[0].gain));
+      overview_.result = absl::StrCat(answer_.functions(0).name(), " is ", way, gains[0]);
     else
       overview_.result =
           absl::StrCat(gains.size(), " of ", functions, " functions ", gains.size() == 1 ? "is " : "are ",
