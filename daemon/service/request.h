@@ -23,7 +23,7 @@ v1::TuneRequest narrowTo(const wire::Function &function, const v1::TuneRequest &
 v1::TuneRequest conditionsOf(const v1::TuneRequest &narrowed, const v1::Kernel &kernel);
 /// Raised when a fix or a new kind of hint outdates earlier answers. They stay in the store and are not
 /// served, but their winners are tried first.
-constexpr int answerRevision = 10;
+constexpr int answerRevision = 11;
 std::string digestOfConditions(const wire::Function &function, const v1::TuneRequest &conditions,
                                int revision = answerRevision);
 std::string digestOfCopies(const wire::Function &function);
