@@ -541,6 +541,8 @@ std::function<ExitStatus()> parseCommandLine(const Words &words) {
   if (invocation.emit.empty() && !invocation.file.empty() &&
       (isIr(invocation.file) || isFortran(invocation.file)))
     invocation.emit = isIr(invocation.file) ? "llvm" : "fortran";
+  if (invocation.emit.empty() && isRust(invocation.file))
+    invocation.emit = "lock";
   return [line, action] { return action(line->invocation); };
 }
 

@@ -241,7 +241,7 @@ std::string describeHint(const v1::FunctionReport &function, const v1::Trial &tr
 std::string spell(const v1::Annotation &annotation, const std::string &emit) {
   if (annotation.hint().nodes().empty())
     return "(remove the loop's hint)";
-  if (const Hint hint = decode(annotation.hint()); emit != "llvm" && hasGuards(hint))
+  if (const Hint hint = decode(annotation.hint()); emit == "lock" || (emit != "llvm" && hasGuards(hint)))
     return summarize(hint);
   if (emit == "julia")
     return annotation.julia();

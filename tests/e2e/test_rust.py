@@ -58,6 +58,12 @@ class Files(Case):
         self.assertEqual(self.looptune("rustc", *flags, "my loops.rs").stderr, "")
         self.assertIn(f"{len(entries)} of {len(entries)} entries apply", self.looptune("check").stdout)
 
+    def test_a_report_speaks_of_the_lock_and_of_no_pragma(self):
+        self.write("loops.rs", PRODUCT)
+        report = self.looptune("tune", "loops.rs", "--arg", "n=48", "--no-guards", "--verbose").stdout
+        self.assertIn("--write-lock", report)
+        self.assertNotRegex(report, "#pragma|--apply")
+
     def test_a_loop_of_the_library_is_named_by_the_users_line(self):
         self.write("dot.rs", "pub fn dot(a: &[i8], b: &[i8]) -> i32 {\n  a.iter().zip(b).map(|(&x, &y)| x as i32 * y as i32)\n    .sum()\n}\n")
         (loop,) = self.only("dot.rs", command="explain")["loops"]

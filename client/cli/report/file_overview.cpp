@@ -230,7 +230,7 @@ private:
                          describeFactor(verdict.measurement().speedup().estimate())));
     }
     for (const v1::LoopReport &each : function.loops())
-      if (forLock && isFaster(each) && !each.loop().has_called_at())
+      if (!isRust(style_.file) && forLock && isFaster(each) && !each.loop().has_called_at())
         nest.details.push_back(absl::StrCat("without the lock, at line ", each.loop().place().line(), ": ",
                                             spell(each.verdict().annotation(), style_.emit)));
     throughLock_ |= forLock;
@@ -318,7 +318,9 @@ private:
         return "build with `looptune cc` in front of the compiler";
       Words words{"looptune", "cc", compilation.compiler()};
       words.insert(words.end(), compilation.flags().begin(), compilation.flags().end());
-      words.insert(words.end(), {"-c", style_.file});
+      if (!isRust(style_.file))
+        words.emplace_back("-c");
+      words.push_back(style_.file);
       return quoteCommand(words);
     }
     const auto isRefused = [](const v1::SourceEdit &each) { return each.state() == v1::SourceEdit::REFUSED; };

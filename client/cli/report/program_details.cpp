@@ -18,6 +18,12 @@
 namespace looptune {
 namespace {
 
+std::string spellingFor(const std::string &file) {
+  if (isRust(file))
+    return "lock";
+  return isFortran(file) ? "fortran" : "";
+}
+
 std::string describeCoverage(const v1::ProgramReport &report) {
   const v1::Coverage &coverage = report.coverage();
   const auto inBrackets = [](const std::string &text) { return text.empty() ? "" : " (" + text + ")"; };
@@ -135,7 +141,7 @@ std::string listLargest(const google::protobuf::RepeatedPtrField<v1::OtherCode> 
 
 std::string spellingOf(const v1::HotLoop &loop, const std::string &emit) {
   return loop.library_function().empty()
-             ? spell(loop.annotation(), emit.empty() && isFortran(loop.place().file()) ? "fortran" : emit)
+             ? spell(loop.annotation(), emit.empty() ? spellingFor(loop.place().file()) : emit)
              : spellForLibrary(loop.annotation());
 }
 

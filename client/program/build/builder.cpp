@@ -327,11 +327,11 @@ Builder::Object Builder::compile(const Job &job) const {
   const std::string plan = job.plan ? encodePlan(*job.plan) : "";
   std::error_code ignored;
   const fs::path object =
-      folder_ /
-      (nameFor(absl::StrCat(absl::StrJoin(compilation.command({root_, unit.output}, source), "\n"), lock,
-                            plan, absl::StrJoin(job.options, " "), unit.ownCompiler, cpuModel(),
-                            fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
-       ".o");
+      folder_ / (nameFor(absl::StrCat(
+                     absl::StrJoin(compilation.command({root_, unit.output}, source), "\n"), lock, plan,
+                     absl::StrJoin(job.options, " "), unit.ownCompiler, cpuModel(), pluginFile().string(),
+                     fs::last_write_time(llvmTool("clang"), ignored).time_since_epoch().count())) +
+                 ".o");
   if (job.plan || !isCurrent(object)) {
     Words options{"lock=" + sibling(object, "lock").string(), "root=" + root_.string(),
                   "list=" + sibling(object, "loops").string()};

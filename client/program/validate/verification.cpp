@@ -24,7 +24,8 @@ Build copyOfBuildOnDisk(const Builder &builder, const fs::path &folder) {
 
 void requireBuiltSinceEdits(const Project &project, const fs::path &lockFile) {
   for (const Binary &binary : project.binaries) {
-    std::vector<fs::path> inputs{lockFile};
+    // An empty lock makes no build tool build again.
+    std::vector<fs::path> inputs{readLock(lockFile).empty() ? fs::path() : lockFile};
     for (const auto &[word, input] : binary.inputs)
       for (const Binary::Member &member : input.members)
         if (member.unit)
