@@ -36,7 +36,7 @@ std::string describeMissedBranches(const v1::BranchCoverage &coverage,
 bool lockDiffers(const v1::FunctionReport &function);
 /// Summarises the hint on the loop that the trial was made for, and then those on other loops.
 std::string describeHint(const v1::FunctionReport &function, const v1::Trial &trial);
-/// `emit` is pragma, fortran, llvm or julia. A hint that has no such spelling is given as metadata.
+/// `emit` is pragma, fortran, llvm, julia or lock. A hint that has no such spelling is given as metadata.
 std::string spell(const v1::Annotation &annotation, const std::string &emit);
 /// For a loop that no pragma can reach.
 std::string spellForLibrary(const v1::Annotation &annotation);

@@ -18,7 +18,7 @@ class Errors(Case):
         self.refuses("broken.c:1:14: error: expected ';'", self.write("broken.c", "int f(){int x int y;}"), "--apply")
         self.refuses("no function with a loop", self.write("plain.c", "int f(int x) { return x; }"))
         self.refuses("no function with a loop", self.write("empty.c", ""))
-        self.refuses("is not C, C++, Fortran, .ll or .bc", self.write("notes.txt", DOT))
+        self.refuses("is not C, C++, Fortran, Rust, .ll or .bc", self.write("notes.txt", DOT))
         self.refuses("not valid LLVM IR or bitcode: line 2", self.write("bad.ll", "\ndefine nonsense"))
 
     def test_corrupt_bitcode(self):

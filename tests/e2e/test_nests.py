@@ -119,7 +119,7 @@ class Nests(Case):
         self.write("a.c", PRODUCT)
         self.write("main.c", DRIVER)
         flags = ["-O2", "-g", *TARGET]
-        self.assertRegex(self.looptune("tune", "a.c", "--arg", "n=48", "--write-lock", "--", *flags).stdout, r"outer_vectorize\(\d+\)")
+        self.assertRegex(self.looptune("tune", "a.c", "--arg", "n=48", "--write-lock", "--", *flags).stdout, r"\d+ values of `j` at a time")
         self.assertIn("outer_vectorize", (self.folder / "looptune.lock").read_text())
         self.looptune("cc", "clang-22", *flags, "-Werror", "-S", "a.c")
         self.assertRegex((self.folder / "a.s").read_text(), r"(mul|fmadd\d+)ps")

@@ -45,8 +45,14 @@ class Verify(Case):
         self.assertIn("no workload is recorded", self.looptune("verify", status=2).stderr)
         self.looptune("record", "--", "./app", "768")
         built = (self.folder / "app").stat().st_mtime
+        empty = self.write("looptune.lock", '{"looptune_lock": 1, "loops": []}')
+        os.utime(empty, (built + 1, built + 1))
+        self.looptune("verify")
+        entry = dict.fromkeys(("function", "file", "code", "target", "llvm"), "other") | {"hint": "unroll_count(2)", "class": "exact", "ordinal": 0}
+        empty.write_text(json.dumps({"looptune_lock": 1, "loops": [entry]}))
+        os.utime(empty, (built - 1, built - 1))
         for name in ("app.c", "looptune.lock"):
-            file = self.write(name, '{"looptune_lock": 1, "loops": []}') if name != "app.c" else self.folder / name
+            file = self.folder / name
             os.utime(file, (built + 1, built + 1))
             self.assertIn(f"app is older than {name}; build it again", self.looptune("verify", status=1).stderr)
             os.utime(file, (built - 1, built - 1))

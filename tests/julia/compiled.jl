@@ -80,6 +80,39 @@ end
     return y
 end
 
+@both function scaled_sums!(y, A, p, q)
+    for i in axes(A, 1)
+        total = zero(eltype(A))
+        for j in axes(A, 2)
+            total = muladd(A[i, j], p, total)
+        end
+        y[i] = total
+    end
+    return finished(p, q, -0.3)
+end
+
+finished(p, q, rest) = rest
+
+@tunable function clamped!(y, A)
+    for i in axes(A, 1), j in axes(A, 2)
+        y[i] += muladd(clamp(A[i, j], -3.0, 3.0), 0.1, -0.3)
+    end
+    return y
+end
+
+@both function through_pointer(A, k)
+    weights, marks = [k, 2k], falses(size(A, 1))
+    sums = zeros(size(A, 1))
+    for i in 1:(rows = size(A, 1))
+        total = 0.0
+        for j in axes(A, 2)
+            total += A[i, j] * GC.@preserve weights unsafe_load(pointer(weights), 2)
+        end
+        sums[i] = total
+    end
+    return sums, marks, Dict(1 => rows)
+end
+
 allocations(f::F, arguments) where {F} = @allocations f(arguments...)
 
 @testset "a compiled winner" begin
@@ -160,5 +193,22 @@ allocations(f::F, arguments) where {F} = @allocations f(arguments...)
 
     @testset "is not made where Julia rounds a muladd twice" begin
         @test occursin("does not fuse every muladd", tune(half_fused!, zeros(64), rand(64, 40), 0.1, 0.7).reason)
+        @test occursin("does not fuse every muladd", tune(clamped!, zeros(64), rand(64, 40)).reason)
+        arguments = (zeros(64), rand(64, 40), 3.0, 0.1)
+        @test tune(scaled_sums!, arguments...).kind === :faster && runs_compiled(scaled_sums!, arguments...)
+        @eval finished(p, q, rest) = (muladd(p, q, rest), p * q)
+        @test !runs_compiled(scaled_sums!, arguments...) && agree(scaled_sums!, plain_scaled_sums!, arguments...)
+    end
+
+    @testset "keeps what a loop preserves and what its header assigns, and may return bits and tables" begin
+        arguments = (rand(64, 40), 1.1)
+        @test tune(through_pointer, arguments...).kind === :faster && runs_compiled(through_pointer, arguments...)
+        @test agree(through_pointer, plain_through_pointer, arguments...)
+    end
+
+    @testset "does not bring back a method that was replaced" begin
+        @eval labelled!(y, A, anything) = "replaced"
+        @test_throws "not defined with @tunable" tune(labelled!, zeros(64), rand(64, 40), Any[1])
+        @test invokelatest(labelled!, 1, 2, 3) == "replaced"
     end
 end

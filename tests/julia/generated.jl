@@ -41,7 +41,7 @@ function try_method(seed::Int)
     context = invokelatest(LoopTune.context_of, tunable, arguments_of(type, views, Xoshiro(0)))
     cut = LoopTune.outlined(context, nothing)
     cut isa String && return (:not_outlined, 0)
-    LoopTune.first_unfused(context, cut) !== nothing && return (:not_outlined, 0)
+    invokelatest(LoopTune.first_unfused, cut.program, context.instance, Base.get_world_counter()) !== nothing && return (:not_outlined, 0)
     for clauses in attempts(cut, random)
         variant = try
             LoopTune.compile_library(cut, Variant(; clauses))

@@ -92,9 +92,10 @@ private:
     const auto isKeptOut = [](const v1::LoopReport &each) {
       return !each.for_lock().pragma_conflict().empty();
     };
+    const bool wantsPragmas = !answer_.edits().empty() || (style_.spellsHints && !answer_.has_lock());
     return lockDiffers(function) && std::ranges::any_of(function.loops(), isFasterInLock) &&
            (std::ranges::none_of(function.loops(), isFaster) ||
-            (answer_.edits().empty() && std::ranges::none_of(function.loops(), isKeptOut)));
+            (!wantsPragmas && std::ranges::none_of(function.loops(), isKeptOut)));
   }
 
   [[nodiscard]] const v1::Verdict &verdictOf(const v1::FunctionReport &function,

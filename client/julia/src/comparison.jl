@@ -12,6 +12,9 @@ function collect_differences!(found::Differences, @nospecialize(expected::Any), 
     expected isa MemoryRef && return Core.memoryrefoffset(expected) == Core.memoryrefoffset(actual) && collect_differences!(found, expected.mem, actual.mem, seen)
     ismutable(expected) && expected in seen && return true
     ismutable(expected) && push!(seen, expected)
+    # These two have fields that are never set.
+    expected isa BitArray && return expected == actual
+    expected isa Dict && return collect_differences!(found, collect(expected), collect(actual), seen)
     if expected isa Union{Array,Memory}
         size(expected) == size(actual) || return false
         if eltype(expected) <: AbstractFloat

@@ -37,7 +37,9 @@ end
 function make_closure(instance::Core.MethodInstance, world::UInt, variant::Variant, @nospecialize(types::Type), @nospecialize(result::Type))::Union{Core.OpaqueClosure,Nothing}
     try
         cut = outlined(instance, world, nest_numbers(variant.clauses))
-        return cut isa String ? nothing : closure_with(cut, load_library(cut, variant), types, result)
+        # The digest leaves out the code around the nests, whose callees may have changed.
+        (cut isa String || first_unfused(cut.program, instance, world) !== nothing) && return nothing
+        return closure_with(cut, load_library(cut, variant), types, result)
     catch problem
         # looptune may be missing, or the depot may be full. `tune` tells.
         problem isa InterruptException && rethrow()

@@ -43,7 +43,8 @@ function by_position(loop::Expr)::Expr
     whole, position = gensym(:whole), gensym(:position)
     header = Expr(:block, (Expr(:(=), each...) for each in outer)..., :($position = $positions_of($(Expr(:(=), whole, iterable)))))
     body = Expr(:block, :(local $variable = $element_at($whole, $position)), loop.args[2].args...)
-    return Expr(:let, whole, Expr(:block, Expr(:for, header, body)))
+    # A `let` would hide what the header assigns.
+    return Expr(:block, Expr(:local, whole), Expr(:for, header, body))
 end
 
 "A name that a macro made is empty."

@@ -16,8 +16,10 @@ end
 function context_of(@nospecialize(f::Any), @nospecialize(arguments::Tuple))::TuningContext
     applicable(f, arguments...) || throw(MethodError(f, arguments))
     parameters(method::Method, from::Int) = string(Base.unwrap_unionall(method.sig).parameters[from:end])
-    if !invokelatest(applicable, definition_of, f, arguments...) ||
-       parameters(which(f, Base.typesof(arguments...)), 2) != parameters(which(definition_of, Base.typesof(f, arguments...)), 3)
+    method = which(f, Base.typesof(arguments...))
+    finder = invokelatest(applicable, definition_of, f, arguments...) ? which(definition_of, Base.typesof(f, arguments...)) : nothing
+    # A method that is newer than its finder was defined again without the macro.
+    if finder === nothing || parameters(method, 2) != parameters(finder, 3) || method.primary_world > finder.primary_world
         throw(ArgumentError("the method of $f for these arguments was not defined with @tunable"))
     end
     definition, key, values = invokelatest(definition_of, f, arguments...)::Tuple{Definition,Type,Vector{Any}}
@@ -26,7 +28,7 @@ function context_of(@nospecialize(f::Any), @nospecialize(arguments::Tuple))::Tun
     rewrite_loops(loop -> (push!(loops, loop); nothing), parts.body)
     instance = instance_for(Core.eval(definition.mod, body_method(definition, parts)), Base.typesof(values...), Base.get_world_counter())
     instance === nothing && throw(ArgumentError("these arguments leave a type parameter of $f undefined"))
-    return TuningContext(definition, parts, sort!(loops; by=each -> each.number), describe(key), arguments, which(f, Base.typesof(arguments...)), instance, values)
+    return TuningContext(definition, parts, sort!(loops; by=each -> each.number), describe(key), arguments, method, instance, values)
 end
 
 outlined(context::TuningContext, numbers::Union{Vector{Int},Nothing})::Union{Outlined,String} = invokelatest(outlined, context.instance, Base.get_world_counter(), numbers)
@@ -42,13 +44,6 @@ function compilable(context::TuningContext, numbers::Union{Vector{Int},Nothing})
         fit = length(cut.nests) == 1 ? Int[] : Int[nest.number for nest in cut.nests if !(compilable(context, [nest.number]) isa String)]
         return isempty(fit) || length(fit) == length(cut.nests) ? "the loop at line $(cut.loops[1].line): $(problem.reason)" : compilable(context, fit)
     end
-end
-
-"The function with a `muladd` that Julia's code rounds twice, if there is one."
-function first_unfused(context::TuningContext, cut::Outlined)::Union{String,Nothing}
-    instances = cut.program.fuses ? [context.instance; cut.program.inlined] : Core.MethodInstance[]
-    at = findfirst(each -> !invokelatest(fuses_throughout, each, Base.get_world_counter()), instances)
-    return at === nothing ? nothing : at == 1 ? "this method" : string((instances[at].def::Method).name)
 end
 
 is_builtin(mod::Module)::Bool = Base.moduleroot(mod) in (Core, Base, LoopTune)
@@ -86,7 +81,7 @@ function nominations_for(context::TuningContext, @nospecialize(plain::Function),
     ran, calls = invokelatest(record, cut, addresses, Base.typesof(context.body_arguments...), context.body_arguments)
     isempty(ran) && return untunable(isempty(obstacles) ? "on these arguments no loop of it runs" : obstacles[1])
     length(ran) < length(cut.nests) && (cut = outlined(context, ran)::Outlined)
-    unsure = first_unfused(context, cut)
+    unsure = invokelatest(first_unfused, cut.program, context.instance, Base.get_world_counter())
     unsure === nothing || pushfirst!(obstacles, "Julia does not fuse every muladd in $unsure, so looptune's code might round otherwise")
     found = nominate(cut, calls, unsure === nothing, is_self_contained(context), options)
     return isempty(found.reason) && !isempty(obstacles) ? Nominations(found.nominees, found.advice, obstacles[1], found.is_tunable) : found

@@ -175,6 +175,8 @@ function outline!(program::Program, number::Int)::Nest
         block.next[side] = last(exits).leaving
         replace_source!(target, block, last(exits).landing)
     end
+    # What the region preserves for a while, its caller preserves throughout.
+    preserved = Node[each for block in region.blocks for node in block.nodes if node.head === :gc_preserve_begin for each in node.args if each isa Node]
     for block in region.blocks
         filter!(node -> !(node.head in (:gc_preserve_begin, :gc_preserve_end, :meta, :inbounds)), block.nodes)
         foreach(node -> node.head === :loopinfo && (node.args = filter(!is_mark, node.args)), block.nodes)
@@ -235,7 +237,8 @@ function outline!(program::Program, number::Int)::Nest
     memory.type = Base.RefValue{NTuple{(inputs.bytes + outputs.bytes) ÷ 8,UInt}}
     push!(memory.args, memory.type)
     push!(room.args, UInt(inputs.bytes))
-    token = add!(nodes, :gc_preserve_begin, Any[memory, filter(node -> !isbitstype(node.type), inputs.nodes)...], Any, place)
+    kept = filter(node -> !isbitstype(node.type) && !haskey(own, node), vcat(inputs.nodes, preserved))
+    token = add!(nodes, :gc_preserve_begin, Any[memory; kept], Any, place)
     objects = Node[]
     foreach(value -> store!(nodes, base, inputs.offsets[value], value, objects), inputs.nodes)
     push!(nodes, room)

@@ -129,6 +129,12 @@ function definitions_of(definition::Definition, parts::Parts)::Tuple{Union{Expr,
     return any(each -> is_compiled(each.variant), stored) ? body_method(definition, parts) : nothing, method
 end
 
+"The method of `definition_of`. It is defined after the method itself, each time."
+function finder_of(definition::Definition, parts::Parts)::Expr
+    signature = renamed(parts, GlobalRef(@__MODULE__, :definition_of), :(::typeof($(parts.call.args[1]))); typed=false)
+    return Expr(:function, signature, as_block(:(($definition, $(parts.key), Any[$(body_arguments(parts)...)]))))
+end
+
 "Defines a function of its own with the method's signature and this body."
 function define_copy(definition::Definition, parts::Parts, body::Expr)::Function
     return Core.eval(definition.mod, Expr(:function, renamed(parts, gensym(:copy)), body))
@@ -151,12 +157,11 @@ macro tunable(written)
     # A package is precompiled again when the file changes, or appears in its folder.
     file = store_file(__module__)
     Base.generating_output() && include_dependency(isfile(file) ? file : dirname(file))
-    finder = renamed(parts, GlobalRef(@__MODULE__, :definition_of), :(::typeof($name)); typed=false)
     body, method = definitions_of(definition, parts)
     return esc(quote
         $body
         Base.@__doc__ $method
-        $(Expr(:function, finder, as_block(:(($definition, $(parts.key), Any[$(body_arguments(parts)...)])))))
+        $(finder_of(definition, parts))
         $name
     end)
 end

@@ -124,7 +124,7 @@ function tune_method(context::TuningContext, options::Options, inherits_toleranc
         (winner !== nothing || length(kept) < length(stored)) && write_store(file, winner === nothing ? kept : push!(kept, winner))
     end
     if verdict.kind === :faster || known !== nothing
-        Core.eval(definition.mod, Expr(:toplevel, definition.source, last(definitions_of(definition, context.parts))))
+        Core.eval(definition.mod, Expr(:toplevel, definition.source, last(definitions_of(definition, context.parts)), finder_of(definition, context.parts)))
     end
     return verdict
 end

@@ -115,9 +115,11 @@ private:
   [[nodiscard]] Memory memoryOf(const AccessGroup &group) const {
     // What only the copy computes, such as a cast of an early load, is gone with the copy.
     Value *pointer = group.pointer;
-    while (isa_and_nonnull<Instruction>(pointer) && !loads_.contains(pointer) &&
-           copy_.originalOf(pointer) == pointer)
-      pointer = cast<Instruction>(pointer)->getOperand(isa<SelectInst>(pointer) ? 1 : 0);
+    for (SmallPtrSet<Value *, 8> seen; isa_and_nonnull<Instruction>(pointer) && !loads_.contains(pointer) &&
+                                       copy_.originalOf(pointer) == pointer;)
+      pointer = seen.insert(pointer).second
+                    ? cast<Instruction>(pointer)->getOperand(isa<SelectInst>(pointer) ? 1 : 0)
+                    : nullptr;
     const auto early = loads_.find(pointer);
     return {early != loads_.end() ? early->second.source
             : pointer             ? copy_.originalOf(pointer)
