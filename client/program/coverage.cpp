@@ -83,7 +83,7 @@ void reportLoops(Candidates &candidates, const Builder &builder,
     }
     shares[loop.method()] += loop.share();
     double nest = 0;
-    const std::size_t group = candidates.groupOf(mark);
+    const std::size_t group = candidates.shownGroupOf(mark);
     for (const Mark each : candidates.groups[group].marks)
       nest += shareOf(each, workloads);
     ranked.emplace_back(nest, &loop);

@@ -28,6 +28,7 @@ public:
     for (const auto &[mark, index] : indices_)
       if (hot.contains(mark))
         hot[mark].set_loop(index);
+    nest_.set_wide_move(!group_.wideMove.empty());
     *nest_.mutable_rates() = group_.replay.rates();
     nest_.set_default_assembly(group_.replay.default_assembly());
     if (group_.winner && (group_.winner->origin == Option::Origin::Replay || group_.winner->inReplay))
@@ -91,7 +92,7 @@ void reportNests(Candidates &candidates, const Builder &builder, v1::ProgramRepo
     const bool joinsParent = candidates.optimizedAway.contains(mark) && loop.kind() != v1::Verdict::FASTER &&
                              candidates.loops.contains(parent) &&
                              candidates.loops.at(parent).method() == v1::HotLoop::REPLAYED;
-    const std::size_t group = candidates.groupOf(joinsParent ? parent : mark);
+    const std::size_t group = candidates.shownGroupOf(joinsParent ? parent : mark);
     byGroup[group].insert(mark);
     std::ranges::copy_if(candidates.groups[group].marks, std::inserter(byGroup[group], byGroup[group].end()),
                          [&](Mark each) { return builder.loops().contains(each); });

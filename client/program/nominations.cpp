@@ -1,9 +1,12 @@
 #include "client/display/phrases.h"
 #include "client/display/status.h"
+#include "client/program/build/staleness.h"
 #include "client/program/profile/calls.h"
+#include "client/program/shapes.h"
 #include "client/program/tuning.h"
 #include "client/program/validate/validation.h"
 #include "client/toolchain/driver.h"
+#include "passes/hint/shape_plan.h"
 #include "proto/hint_codec.h"
 #include "proto/reasons.h"
 #include "proto/verdicts.h"
@@ -122,6 +125,9 @@ public:
       const Asked again = left > 2 * leastUseful ? ask(asked.kernel, left) : asked;
       take(again.ranOutOfTime() && asked.hasWinner() && !again.hasWinner() ? asked : again);
     }
+    for (const Kernel &kernel : kernels)
+      if (const double left = deadline.left() + candidates_.waitedSeconds; left > 4 * leastUseful)
+        searchShapes(kernel, left / 4);
     for (auto &[mark, loop] : candidates_.loops) {
       if (loop.method() == v1::HotLoop::REPLAYED) {
         loop.clear_obstacle();
@@ -206,7 +212,9 @@ private:
     return found->second;
   }
 
-  void addRecording(const Kernel &kernel, const RecordedWorkload &workload, Question &question) {
+  /// With a `shape`, only its calls.
+  void addRecording(const Kernel &kernel, const Shape *shape, const RecordedWorkload &workload,
+                    Question &question) {
     v1::Kernel &code = *question.request.mutable_kernel();
     std::vector<const Burst *> bursts;
     std::map<std::uint64_t, const Source *> bySite;
@@ -216,14 +224,16 @@ private:
         bySite[source->site->id] = source;
         outermost.insert(source->site->marks[0]);
         for (const Burst &burst : source->bursts)
-          bursts.push_back(&burst);
+          if (!shape || shape->bursts.contains(&burst))
+            bursts.push_back(&burst);
       }
     if (bursts.empty())
       return;
     v1::Recording &recording = *question.request.add_workloads()->mutable_recording();
     // The profile has all ranks, and the recording only the first few.
     const double ranks = std::max<double>(workload.profile.ranks, recording::recordingRanks);
-    recording.set_seconds(workload.profile.within(outermost) * recording::recordingRanks / ranks);
+    recording.set_seconds(workload.profile.within(outermost) * (shape ? shape->part : 1) *
+                          recording::recordingRanks / ranks);
     std::map<Mark, double> &trips = question.trips.emplace_back();
     std::map<std::uint64_t, int> nests;
     for (const auto &[burst, importance] : drawBursts(bursts)) {
@@ -263,14 +273,19 @@ private:
     return incumbents;
   }
 
-  Asked ask(const Kernel &kernel, double seconds) {
+  Asked ask(const Kernel &kernel, double seconds, const Shape *shape = nullptr) {
     Question question{settings_};
+    for (const Mark mark : kernel.marks)
+      if (const LockEntry *stale = builder_.loops().contains(mark)
+                                       ? staleEntryOf(builder_.loops().at(mark), lock_, builder_)
+                                       : nullptr)
+        (*question.request.mutable_stale_hints())[mark] = encode(Plans::in(stale->hint).general);
     for (const v1::TuneRequest::Incumbent &incumbent : incumbentsOf(kernel))
       *question.request.add_incumbents() = incumbent;
     question.request.clear_workloads();
     question.request.set_budget_seconds(seconds);
     for (const RecordedWorkload &workload : workloads_)
-      addRecording(kernel, workload, question);
+      addRecording(kernel, shape, workload, question);
     absl::StatusOr<v1::Answer> answer = client_.tune(question.request);
     // One retry may help: a new worker has another address layout, and the machine may be quieter.
     if (answer.ok() && !answer->functions().empty() &&
@@ -298,6 +313,59 @@ private:
       else
         take(kernel, question, report);
     }
+  }
+
+  ShapeWinner winnerFor(const Kernel &kernel, const Shape &shape, double seconds) {
+    const Asked asked = ask(kernel, seconds, &shape);
+    ShapeWinner winner{.part = shape.part};
+    for (const v1::FunctionReport &report : asked.answer.functions())
+      for (const v1::LoopReport &each : report.loops()) {
+        const Mark mark = each.loop().mark();
+        if (!builder_.loops().contains(mark) || report.workloads().empty())
+          continue;
+        const auto real = asked.question.trips.at(0).find(mark);
+        winner.trips[mark] = real == asked.question.trips[0].end()
+                                 ? report.workloads(0).trip_counts(static_cast<int>(each.loop().id()))
+                                 : real->second;
+        if (const v1::Verdict &verdict = lockVerdictOf(each); isFasterInLock(each)) {
+          winner.speedup = verdict.measurement().speedup().estimate();
+          winner.option.hints[mark] = entryOf(mark, verdict.annotation().hint(), verdict.classes());
+          winner.option.guards[mark] = verdict.guard();
+        }
+      }
+    return winner;
+  }
+
+  /// Gives the kernel's group one more option if its calls come in shapes that want different plans.
+  void searchShapes(const Kernel &kernel, double seconds) {
+    constexpr double leastShare = 0.05;
+    const auto group = std::ranges::find(candidates_.groups, kernel.marks, &Group::marks);
+    std::vector<const Burst *> bursts;
+    for (const Source *source : kernel.sources)
+      for (const Burst &burst : source->bursts)
+        bursts.push_back(&burst);
+    const auto shapes = partByShape(bursts);
+    // What is not exact is checked again at each tuning, which takes one plan for all calls.
+    if (!shapes || group == candidates_.groups.end() || kernel.share < leastShare || settings_.no_guards() ||
+        anyOf(settings_.allow()))
+      return;
+    double together = 1;
+    std::map<Mark, Mark> outer;
+    for (const v1::LoopReport &each : group->replay.loops()) {
+      if (isFasterInLock(each))
+        together = lockVerdictOf(each).measurement().speedup().estimate();
+      for (const v1::LoopReport &around : group->replay.loops())
+        if (each.loop().has_within() && around.loop().id() == each.loop().within() &&
+            builder_.loops().contains(around.loop().mark()))
+          outer[each.loop().mark()] = around.loop().mark();
+    }
+    const std::array winners{winnerFor(kernel, (*shapes)[0], seconds),
+                             winnerFor(kernel, (*shapes)[1], seconds)};
+    for (const ShapeWinner &each : winners)
+      candidates_.log(Stage::Program, "a shape with ", each.part, " of its nest's time gains ", each.speedup,
+                      " by ", nameOf(each.option), ", where all gain ", together);
+    if (auto joined = joinShapes(winners, together, outer, [&](Mark mark) { return entryOf(mark, {}, {}); }))
+      group->options.push_back(std::move(*joined));
   }
 
   [[nodiscard]] LockEntry entryOf(Mark mark, const v1::Hint &hint, const v1::Classes &classes) const {

@@ -6,6 +6,7 @@
 #include "client/program/validate/validation.h"
 #include "client/toolchain/driver.h"
 #include "passes/formats/lock_cpus.h"
+#include "passes/hint/shape_plan.h"
 #include "passes/hint/space.h"
 #include "passes/hint/spelling.h"
 #include "passes/source/symbols/symbol_name.h"
@@ -47,6 +48,7 @@ public:
     const LastTuning last(all, builder_, workloads_);
     std::set<Mark> settled = last.unchangedLoops(lock_);
     noteWorkloads(withoutUnchanged(selectLoops(all.places, builder_, workloads_), settled));
+    const bool tunesAll = all.places.empty() && candidates_.untried.empty();
     view_ = CpuView::take(lock_, cpuModel(), [&](const LockEntry &each) { return nestOf(each, builder_); });
     candidates_.log = traceOf({settings.trace().begin(), settings.trace().end()});
     const Deadline deadline(budgetFor(settings, workloads_));
@@ -59,6 +61,8 @@ public:
     addGuesses();
     Lock carried = addIncumbents(settings);
     reviewProposals(builder_, minGain, candidates_);
+    if (tunesAll)
+      addWideMoves(builder_, workloads_, carried, !settings.no_guards(), candidates_);
     timed("rebuild and run the program", [&] {
       if (!builder_.hasOtherCompiler() && !hasCandidates(carried))
         return;
@@ -320,12 +324,9 @@ private:
         loop.add_notes(
             "its entry is not exact, and with no replay only the program's outputs could check it");
     }
-    const auto sameHint = [](const auto &left, const auto &right) {
-      return left.first == right.first && left.second.hint == right.second.hint;
-    };
     for (Group &group : candidates_.groups)
       for (std::size_t rank = group.options.size(); rank-- > 1;)
-        if (std::ranges::equal(group.options[0].hints, group.options[rank].hints, sameHint)) {
+        if (hasSameHints(group.options[0], group.options[rank])) {
           group.options[0].inReplay = group.options[rank].inReplay;
           group.options[0].guards = group.options[rank].guards;
           group.options.erase(group.options.begin() + static_cast<std::ptrdiff_t>(rank));
@@ -374,10 +375,12 @@ private:
         addHandOver(mark, std::move(entry));
         continue;
       }
+      const Plans plans = Plans::in(entry.hint);
       loop.set_kind(v1::Verdict::FASTER);
       loop.clear_reason();
       loop.clear_reasons();
-      *loop.mutable_annotation() = annotate(entry.hint);
+      *loop.mutable_annotation() = annotate(plans.general);
+      loop.set_hint_for_shape(plans.forShape.empty() ? "" : summarize(plans.forShape));
       loop.mutable_classes()->set_reassoc(entry.reassoc);
       loop.mutable_classes()->set_ivdep(entry.ivdep);
       if (winner.guards.contains(mark))
@@ -403,12 +406,12 @@ private:
   }
 
   void noteOutcome(const Group &group) {
-    if (!group.winner && group.withheldGuesses == group.options.size())
+    if (!group.winner && (group.withheldGuesses == group.options.size() || !group.wideMove.empty()))
       return;
     for (const Mark mark : group.marks)
       if (!group.winner && !group.loss.empty() && candidates_.loops.contains(mark))
         putFirst(makeReason(reason_code::dropped, group.loss), candidates_.loops[mark]);
-    for (const Option &option : group.options)
+    for (const Option &option : group.wideMove.empty() ? group.options : std::vector{*group.winner})
       for (const auto &[mark, entry] : option.hints) {
         v1::HotLoop &loop = candidates_.loops[mark];
         if (loop.method() != v1::HotLoop::REPLAYED)
@@ -422,8 +425,9 @@ private:
       return;
     for (const Mark mark : group.marks)
       if (candidates_.loops.contains(mark) && !group.winner->hints.begin()->second.onlyHandsOver())
-        candidates_.loops[mark].set_reason("its nest has a hint at " +
-                                           group.winner->hints.begin()->second.place);
+        candidates_.loops[mark].set_reason(
+            !group.wideMove.empty() ? "it was timed with other loops of its file, which have a hint"
+                                    : "its nest has a hint at " + group.winner->hints.begin()->second.place);
     addToLock(group, *group.winner);
   }
 
@@ -456,7 +460,7 @@ double budgetFor(const v1::TuneRequest &settings, const std::vector<RecordedWork
   double seconds = 0;
   for (const RecordedWorkload &workload : workloads)
     seconds += workload.sampledSeconds;
-  return settings.budget_seconds() > 0 ? settings.budget_seconds() : 120 + (60 * seconds);
+  return settings.budget_seconds() > 0 ? settings.budget_seconds() : 90 + (40 * seconds);
 }
 
 v1::ProgramReport tuneProgram(const Client &client, const ProgramSettings &settings, const Builder &builder,

@@ -147,6 +147,8 @@ void validate(const v1::TuneRequest &request) {
   }
   try {
     std::ranges::for_each(request.tries(), requireWithinLimits, decode);
+    for (const auto &[mark, hint] : request.stale_hints())
+      std::ignore = decode(hint);
     std::ranges::for_each(request.incumbents(), decode, &v1::TuneRequest::Incumbent::hint);
   } catch (const HintError &error) {
     require(false, error.what());

@@ -6,6 +6,7 @@
 #include "daemon/service/request.h"
 #include "daemon/verdicts/copies.h"
 #include "daemon/verdicts/tuning.h"
+#include "passes/hint/growth.h"
 #include "proto/failure.h"
 #include "proto/hint_codec.h"
 #include "proto/verdicts.h"
@@ -297,6 +298,10 @@ private:
     if (!goals.earlierWinners.empty())
       report.add_notes("what won under another LLVM or looptune, or for another client, was tried first and "
                        "measured again");
+    for (int loop = 0; loop < function.loops_size(); ++loop)
+      if (const auto stale = request_.stale_hints().find(function.loops(loop).mark());
+          stale != request_.stale_hints().end() && excessIn(decode(stale->second)).empty())
+        goals.staleHints[loop] = readSettings(decode(stale->second));
     if (!request_.retune())
       goals.similarNests = [&](const std::string &place) {
         std::vector<v1::FunctionReport> reports;

@@ -26,6 +26,8 @@ struct Goals {
   std::vector<Hint> tries;
   /// Stored winners that cannot be served as they are, by loop. The search tries them first.
   std::multimap<unsigned, Settings> earlierWinners;
+  /// What the loops had before an edit.
+  std::map<unsigned, Settings> staleHints;
   /// Finds stored reports that have a winner on a loop with this LoopModel.nest_place. May be unset.
   std::function<std::vector<v1::FunctionReport>(const std::string &place)> similarNests;
   /// What one core can do in a nanosecond, on data of this size. May be unset.

@@ -8,7 +8,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopIdentity, function, file, code, ordinal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UserCall, source, line, column, caller, callee)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListedLoop, identity, internal, target, llvm, mark, parent, name, source,
                                    line, column, written, innermost, restrictable, userCalls, symbol, width,
-                                   interleave, unroll, fullyUnrolled, idiom)
+                                   interleave, unroll, fullyUnrolled, idiom, gathers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingSite, id, parent, marks, obstacles, callees)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing, loops, effectsKnown, sites, unlifted, withheld, spared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingPlan, hot, keptRolled, folder, targets, lenders)

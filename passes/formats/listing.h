@@ -61,6 +61,8 @@ struct ListedLoop {
   bool fullyUnrolled = false;
   /// The library function that LLVM put in its place.
   std::string idiom;
+  /// Its vectors gather or scatter.
+  bool gathers = false;
 
   [[nodiscard]] bool isOptimized() const { return target.find(" -O0 ") == std::string::npos; }
 };

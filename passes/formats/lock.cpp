@@ -1,6 +1,7 @@
 #include "passes/formats/lock.h"
 
 #include "passes/hint/kinds.h"
+#include "passes/hint/shape_plan.h"
 #include "passes/hint/spelling.h"
 #include "support/target/target.h"
 
@@ -20,8 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-/// Version 2 adds guards, 3 hand-overs, callees and models of CPU, and 4 sibling loops and Rust. A lock is
-/// written as the lowest version that can hold it, so that as many releases as possible read it.
+/// Version 2 adds guards, 3 hand-overs, callees and models of CPU, and 4 sibling loops, shapes and Rust. A
+/// lock is written as the lowest version that can hold it, so that as many releases as possible read it.
 constexpr unsigned version = 4;
 constexpr const char *versionKey = "looptune_lock";
 /// Indexed by reassoc + 2 * ivdep.
@@ -36,7 +37,7 @@ std::string classOf(const LockEntry &entry) {
 
 unsigned versionFor(const LockEntry &entry) {
   unsigned needed = !entry.handedOver.empty() || entry.onlyOn != 0 ? 3 : 1 + (hasGuards(entry.hint) ? 1 : 0);
-  if (entry.isForRust())
+  if (entry.isForRust() || !Plans::in(entry.hint).forShape.empty())
     needed = 4;
   for (const Settings settings = readSettings(entry.hint); const HintKind &kind : hintKinds())
     needed = std::max(needed, kind.valueIn(settings) > 0 ? kind.lockVersion : 0);
@@ -151,13 +152,22 @@ private:
       failAt(key, "is not a count");
   }
 
+  [[nodiscard]] Hint readHint(const Json &json, const char *key, bool required) const {
+    std::string text;
+    read(json, key, text, required);
+    try {
+      return parseHint(text);
+    } catch (const HintError &error) {
+      failAt(key, std::string("cannot be read: ") + error.what());
+    }
+  }
+
   [[nodiscard]] LockEntry readEntry(const Json &json) const {
     if (!json.is_object())
       fail(start_, "an entry must be an object");
     LockEntry entry;
-    std::string hint;
+    entry.hint = Plans{readHint(json, "hint_for_shape", false), readHint(json, "hint", true)}.joined();
     std::string className;
-    read(json, "hint", hint);
     read(json, "class", className);
     read(json, "function", entry.loop.function);
     read(json, "file", entry.loop.file);
@@ -172,11 +182,6 @@ private:
     read(json, "tolerance", entry.tolerance, false);
     read(json, "flags", entry.flags, false);
     read(json, "names_options", entry.namesOptions = false, false);
-    try {
-      entry.hint = parseHint(hint);
-    } catch (const HintError &error) {
-      failAt("hint", std::string("cannot be read: ") + error.what());
-    }
     read(json, "handed_over", entry.handedOver, false);
     if (entry.handedOver.empty() != entry.replacedCompiler().empty())
       failAt("target", "must name another compiler if, and only if, files are handed over");
@@ -202,18 +207,25 @@ private:
   std::size_t start_ = 0;
 };
 
+std::string formatHint(const Hint &hint) {
+  const std::optional<Settings> settings = exactSettings(hint);
+  return settings ? toClauses(*settings) : toLlvm(hint);
+}
+
 std::string formatEntry(const LockEntry &entry) {
-  const std::optional<Settings> settings = exactSettings(entry.hint);
+  const Plans plans = Plans::in(entry.hint);
   std::vector<std::int64_t> trips;
   for (const double count : entry.tripCounts)
     trips.push_back(std::llround(count));
   std::vector<std::pair<const char *, Json>> fields{
-      {"place", entry.place},    {"hint", settings ? toClauses(*settings) : toLlvm(entry.hint)},
+      {"place", entry.place},    {"hint", formatHint(plans.general)},
       {"class", classOf(entry)}, {"speedup", std::round(entry.speedup * 100) / 100},
       {"trip_counts", trips},    {"measured_on", entry.measuredOn},
       {"target", entry.target},  {"llvm", entry.llvm},
       {"file", entry.loop.file}, {"function", entry.loop.function},
       {"code", entry.loop.code}, {"ordinal", entry.loop.ordinal}};
+  if (!plans.forShape.empty())
+    fields.insert(fields.begin() + 1, {"hint_for_shape", formatHint(plans.forShape)});
   if (entry.namesOptions)
     fields.emplace_back("names_options", true);
   if (!entry.flags.empty())

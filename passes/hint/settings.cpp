@@ -274,7 +274,7 @@ bool isFollowupKey(std::string_view key) {
 
 bool isLoopFactKey(std::string_view key) {
   return std::ranges::count(release::key::facts, key) > 0 || key == lockedKey || key == awaitsLinkerPlugin ||
-         key == cpuCaseKey || key == keyedKey || key == markKey || key == juliaSimdKey || key == copiedKey ||
+         key == caseKey || key == keyedKey || key == markKey || key == juliaSimdKey || key == copiedKey ||
          key == ownTagsKey;
 }
 

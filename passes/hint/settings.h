@@ -137,8 +137,8 @@ constexpr const char *juliaIvdepKey = "julia.ivdep";
 bool isFollowupKey(std::string_view key);
 /// The compiler plugin tags a loop with this when it gives it a hint from a lock.
 constexpr const char *lockedKey = "looptune.locked";
-/// Holds a hint that is only for one model of CPU. A loop may have several.
-constexpr const char *cpuCaseKey = "looptune.cpu_case";
+/// Holds a hint that is only for one model of CPU or one shape of call. A loop may have several.
+constexpr const char *caseKey = "looptune.case";
 /// Marks a loop, or a function's name, whose hint takes effect only if the linker loads the plugin.
 constexpr const char *awaitsLinkerPlugin = "looptune.awaits_linker_plugin";
 /// LLVM drops a loop ID that holds only locations, so one whose location encodes a key also gets this.

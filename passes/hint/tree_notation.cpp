@@ -1,5 +1,6 @@
 // The two spellings that can hold any tree: LLVM's assembly and Julia's loopinfo.
 #include "passes/hint/scanner.h"
+#include "passes/hint/shape_plan.h"
 #include "passes/hint/spelling.h"
 
 #include <algorithm>
@@ -175,6 +176,8 @@ Hint parseHint(std::string_view text) {
 std::string summarize(const Hint &hint) {
   if (hint.empty())
     return "no hint";
+  if (const Plans plans = Plans::in(hint); !plans.forShape.empty())
+    return summarize(plans.forShape) + " else " + summarize(plans.general);
   const std::optional<Settings> settings = exactSettings(hint);
   if (settings)
     return toClauses(*settings);

@@ -3,6 +3,7 @@
 #include "passes/formats/evidence.h"
 #include "passes/hint/growth.h"
 #include "passes/hint/settings.h"
+#include "passes/hint/shape_plan.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/catalog.h"
 #include "passes/ir/identity.h"
@@ -10,7 +11,7 @@
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/tag.h"
 #include "passes/source/source_names.h"
-#include "passes/transform/guard/cpu_cases.h"
+#include "passes/transform/guard/cases.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
@@ -81,8 +82,10 @@ private:
           !entry->isExemption())
         notes_.own.insert(labelOf(*entry));
       choices_[loop.getHeader()][entry->onlyOn] = entry;
-      const Growth with = around.times(Growth::of(entry->hint));
-      growth = {std::max(growth.copies, with.copies), std::max(growth.iterations, with.iterations)};
+      for (const Plans plans = Plans::in(entry->hint); const Hint *hint : {&plans.forShape, &plans.general}) {
+        const Growth with = around.times(Growth::of(*hint));
+        growth = {std::max(growth.copies, with.copies), std::max(growth.iterations, with.iterations)};
+      }
     }
   }
 
@@ -98,10 +101,12 @@ private:
   std::string obstacleTo(const LockEntry &entry, const Loop &loop, const Growth &around) {
     if (entry.onlyHandsOver() || entry.isExemption())
       return "";
-    if (std::string excess = excessIn(entry.hint); !excess.empty())
-      return excess;
-    if (const std::string excess = around.times(Growth::of(entry.hint)).excess(); !excess.empty())
-      return "with the hints of the loops around it, " + excess;
+    for (const Plans plans = Plans::in(entry.hint); const Hint *hint : {&plans.forShape, &plans.general}) {
+      if (std::string excess = excessIn(*hint); !excess.empty())
+        return excess;
+      if (const std::string excess = around.times(Growth::of(*hint)).excess(); !excess.empty())
+        return "with the hints of the loops around it, " + excess;
+    }
     // Unrolling can run before recheckHints, and under relaxed flags it changes results.
     const auto &library = analyses_.getResult<TargetLibraryAnalysis>(*loop.getHeader()->getParent());
     return !entry.reassoc && relaxesFloatingPoint(loop, library) ? cause::relaxedFlags.reason : "";
@@ -117,8 +122,8 @@ private:
       Choices &choices = choices_[loop->getHeader()];
       if (choices.empty())
         continue;
-      if (!models.empty()) {
-        addCases(*loop, choices, models);
+      if (!models.empty() || isUnderShapePlan(loop)) {
+        addCasesTo(*loop, choices, models);
         continue;
       }
       setTag(*loop, tagFor(*choices[0], *loop));
@@ -126,12 +131,19 @@ private:
     }
   }
 
+  /// The hints of such a loop must wait until the plan's copy is made.
+  bool isUnderShapePlan(const Loop *loop) {
+    const auto hasPlan = [](const auto &each) { return !Plans::in(each.second->hint).forShape.empty(); };
+    return loop &&
+           (any_of(choices_.lookup(loop->getHeader()), hasPlan) || isUnderShapePlan(loop->getParentLoop()));
+  }
+
   static Tag tagFor(const LockEntry &entry, const Loop &loop) {
     return {labelOf(entry), entry.reassoc, entry.ivdep, readHint(loop.getLoopID())};
   }
 
   /// Each model's copy of a nest gets only that model's cases, so an entry for all CPUs is a case for each.
-  static void addCases(Loop &loop, Choices &choices, const std::set<unsigned> &models) {
+  static void addCasesTo(Loop &loop, Choices &choices, const std::set<unsigned> &models) {
     if (choices.contains(0))
       for (const unsigned model : models)
         choices.try_emplace(model, choices[0]);
@@ -139,7 +151,7 @@ private:
     Tag shared = tagFor(*choices.begin()->second, loop);
     for (const auto &[model, entry] : reverse(choices)) {
       setTag(loop, tagFor(*entry, loop));
-      addCpuCase(loop, model, entry->hint);
+      addCases(loop, model, entry->hint);
       shared.reassoc &= entry->reassoc;
       shared.ivdep &= entry->ivdep;
     }

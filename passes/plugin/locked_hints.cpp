@@ -121,7 +121,7 @@ bool relaxesFloatingPoint(const Loop &loop, const TargetLibraryInfo &library) {
 }
 
 void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, const PipelineOptions &pipeline,
-                          Link link, Notes &notes) {
+                          Link link, bool switches, Notes &notes) {
   const auto functionOf = [](const Loop &loop) -> Function & { return *loop.getHeader()->getParent(); };
   const auto defers = [&](Loop &loop) {
     const std::optional<Tag> tag = tagOf(loop);
@@ -166,7 +166,8 @@ void carryOutLockedGuards(Module &module, FunctionAnalysisManager &analyses, con
                   .makePlain = makePlain,
                   .pipeline = pipeline,
                   .mayFork = true,
-                  .links = link == Link::Thin || link == Link::Full});
+                  .links = link == Link::Thin || link == Link::Full,
+                  .switches = switches && link == Link::None});
   const auto isExact = [](const Loop &loop) {
     const std::optional<Tag> tag = tagOf(loop);
     return tag && !tag->reassoc;

@@ -21,7 +21,7 @@ bool relaxesFloatingPoint(const llvm::Loop &loop, const llvm::TargetLibraryInfo 
 /// Carries out the module's guards. Under ThinLTO, the exact ones are left for the linker. Then takes back
 /// each exact hint of LLVM's that would settle an open choice otherwise than the plain build.
 void carryOutLockedGuards(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
-                          const PipelineOptions &pipeline, Link link, Notes &notes);
+                          const PipelineOptions &pipeline, Link link, bool switches, Notes &notes);
 
 /// Takes back each hint that would now assume more than its entry allows.
 void recheckHints(llvm::Function &function, llvm::FunctionAnalysisManager &analyses, Link link, Notes &notes);

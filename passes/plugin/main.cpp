@@ -5,6 +5,7 @@
 #include "passes/extract/lending.h"
 #include "passes/extract/recorder.h"
 #include "passes/hint/settings.h"
+#include "passes/hint/shape_plan.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/pipeline.h"
 #include "passes/plugin/apply_lock.h"
@@ -46,6 +47,7 @@ cl::opt<std::string> listOption("looptune-list", cl::Hidden, cl::desc("Mark the 
 cl::opt<bool> onlyListOption("looptune-only-list", cl::Hidden,
                              cl::desc("Make no code, and with no lock do not optimise either"));
 cl::opt<std::string> planOption("looptune-record", cl::Hidden, cl::desc("Record what this plan names"));
+cl::opt<bool> switchingOption("looptune-switching", cl::Hidden, cl::desc("Make a switching copy"));
 cl::list<unsigned> restrictOption("looptune-restrict", cl::Hidden,
                                   cl::desc("The mark of a loop whose parameters are taken as restrict"));
 cl::opt<std::string> lendOption("looptune-lend", cl::Hidden,
@@ -132,7 +134,9 @@ public:
     }
     if (level == OptimizationLevel::O0)
       lock_.clear();
-    if (any_of(lock_, [](const LockEntry &each) { return readSettings(each.hint).jam > 0; }))
+    if (any_of(lock_, [](const LockEntry &each) {
+          return readSettings(each.hint).jam + readSettings(Plans::in(each.hint).forShape).jam > 0;
+        }))
       ownsJam_ = enableJam();
     if (idle())
       return;
@@ -179,7 +183,7 @@ public:
       // IR may have guards of its own, so this step does not depend on a lock.
       passes.addPass(
           FunctionsPass([self = shared_from_this(), link = comingLink()](Module &module, auto &analyses) {
-            carryOutLockedGuards(module, analyses, self->options_, link, self->notes_);
+            carryOutLockedGuards(module, analyses, self->options_, link, switchingOption, self->notes_);
           }));
       return;
     }
@@ -319,7 +323,7 @@ private:
     notes_.print(file_);
     if (!remarks_)
       return;
-    noteEffects(*remarks_, listing_.loops);
+    noteEffects(module, *remarks_, listing_.loops);
     listing_.effectsKnown = phase_ != ThinOrFullLTOPhase::ThinLTOPreLink;
     std::string error = remarks_->error;
     remarks_.reset();

@@ -11,6 +11,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/Intrinsics.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/xxhash.h>
 
@@ -100,7 +101,13 @@ void spreadMarks(Module &module) {
     }
 }
 
-void noteEffects(const Remarks &remarks, std::vector<ListedLoop> &loops) {
+void noteEffects(const Module &module, const Remarks &remarks, std::vector<ListedLoop> &loops) {
+  DenseSet<Mark> gathering;
+  for (const Function &function : module)
+    if (is_contained({Intrinsic::masked_gather, Intrinsic::masked_scatter}, function.getIntrinsicID()))
+      for (const User *user : function.users())
+        if (const DebugLoc &location = cast<Instruction>(user)->getDebugLoc())
+          gathering.insert(markAtLine(location.getLine()));
   for (ListedLoop &loop : loops)
     if (const auto found = remarks.effects.find(loop.mark); found != remarks.effects.end()) {
       loop.width = found->second.width;
@@ -108,6 +115,7 @@ void noteEffects(const Remarks &remarks, std::vector<ListedLoop> &loops) {
       loop.unroll = found->second.unroll;
       loop.fullyUnrolled = found->second.fullyUnrolled;
       loop.idiom = found->second.idiom;
+      loop.gathers = gathering.contains(loop.mark);
     }
 }
 

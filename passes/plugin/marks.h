@@ -14,6 +14,6 @@ std::vector<ListedLoop> markLoops(llvm::Module &module, const std::string &file,
 /// Gives each instruction that the optimiser left without a line the line of its neighbour.
 void spreadMarks(llvm::Module &module);
 
-void noteEffects(const Remarks &remarks, std::vector<ListedLoop> &loops);
+void noteEffects(const llvm::Module &module, const Remarks &remarks, std::vector<ListedLoop> &loops);
 
 } // namespace looptune

@@ -114,6 +114,10 @@ namespace host {
 
 inline unsigned floatState();
 inline void setFloatState(unsigned state);
+/// The number of the highest level that the CPU has; 0 if it has none.
+inline unsigned level();
+/// A clock that takes a few nanoseconds to read, and ticks about as fast as the CPU.
+inline std::uint64_t ticks();
 inline void flushCacheLine(const void *address);
 inline void awaitFlushes();
 /// About two microseconds of code whose speed depends on the width of the core alone.

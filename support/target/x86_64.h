@@ -85,6 +85,15 @@ inline void setFloatState(unsigned state) {
   _mm_setcsr(state);
 }
 
+inline unsigned level() {
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") ? 4
+         : __builtin_cpu_supports("avx2")                                         ? 3
+                                                                                  : 0;
+}
+inline std::uint64_t ticks() {
+  return __builtin_ia32_rdtsc();
+}
+
 inline void flushCacheLine(const void *address) {
   _mm_clflush(address);
 }

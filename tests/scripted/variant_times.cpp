@@ -1,6 +1,6 @@
 // Takes the place of client/program/validate/variant_times.cpp. An option makes its group three times as fast
 // if it has a vector width, a jam, `restrict` or an unroll count. A hand-over gains too, but nothing else
-// does.
+// does. No group can be in a switching copy.
 //
 // SCRIPTED_SAMPLES and SCRIPTED_TIMES replace that gain, in the races of groups and of the whole program.
 // Each has one word for each race, and its last word goes on. A word is a speed-up, `noisy` for a gain with a
@@ -61,6 +61,11 @@ std::vector<std::vector<Timings>> VariantBuilds::sample(const std::vector<Choice
           timingsOf(word, choice.contains(group) && gains(choice.at(group)) ? 3 : 1, runner.workloads()));
   }
   return timings;
+}
+
+std::vector<std::vector<Timings>> VariantBuilds::switchBetween(const std::vector<Choice> &choices,
+                                                               const Heat & /*heat*/) {
+  return {choices.size(), std::vector<Timings>(groups_.size())};
 }
 
 std::vector<std::vector<Timings>> VariantBuilds::time(const std::vector<Choice> &choices,

@@ -45,6 +45,8 @@ struct Nest {
   std::size_t reasonsOfBusiest = 0;
   Words advice;
   std::vector<v1::Rate> rates;
+  /// Its loops are those of a file that got one setting.
+  bool isWideMove = false;
   /// A short report leaves it out.
   bool minor = false;
 

@@ -101,6 +101,10 @@ std::string describeWhere(const v1::Place &place) {
 
 std::string describeNest(const Nest &nest) {
   const std::string name = shortName(nest.function);
+  if (const auto hinted =
+          std::ranges::count_if(nest.loops, [](const NestLoop &each) { return !each.hint.empty(); });
+      nest.isWideMove && hinted > 1)
+    return counted(hinted, "loop") + " of " + shortPath(nest.place().file()) + ", timed as one";
   return nest.place().line() == 0 ? name : describeWhere(nest.place()) + " in " + name;
 }
 
@@ -113,6 +117,10 @@ std::string describeChange(const Nest &nest) {
   Words changes;
   for (const NestLoop &loop : std::views::reverse(nest.loops) | std::views::filter(isChanged)) {
     const std::string change = describeChange(loop);
+    if (nest.isWideMove) {
+      addOnce(changes, change);
+      continue;
+    }
     const bool isNamed = change.find('`') != std::string::npos &&
                          std::ranges::count(nest.loops, loop.counter, &NestLoop::counter) == 1;
     const bool isInCallee = loop.function != nest.loops.front().function;

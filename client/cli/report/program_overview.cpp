@@ -33,7 +33,12 @@ void addWin(const v1::HotLoop &loop, const TextStyle &style, Nest &nest) {
   nest.won = true;
   NestLoop &own = nest.loops.at(loop.loop());
   own.hint = decode(loop.annotation().hint());
-  own.spelling = spellingOf(loop, style.emit);
+  own.spelling = own.hint.empty() ? "" : spellingOf(loop, style.emit);
+  if (!loop.hint_for_shape().empty()) {
+    addOnce(nest.remarks, "calls of another shape, told by a trip count, have a plan of their own");
+    addOnce(nest.details,
+            absl::StrCat("for that shape, at line ", loop.place().line(), ": ", loop.hint_for_shape()));
+  }
   if (loop.has_in_place())
     nest.gain = loop.in_place();
   own.condition = describeCondition(loop.guard());
@@ -53,6 +58,7 @@ void addWin(const v1::HotLoop &loop, const TextStyle &style, Nest &nest) {
 Nest nestOf(const v1::HotNest &hot, HotLoops loops, const TextStyle &style) {
   Nest nest{.function = hot.loops(0).function(),
             .rates = {hot.rates().begin(), hot.rates().end()},
+            .isWideMove = hot.wide_move(),
             .defaultAssembly = hot.default_assembly(),
             .hintedAssembly = hot.hinted_assembly()};
   if (!hot.loops(0).library_function().empty())

@@ -293,6 +293,16 @@ Builder::Objects Builder::hinted(const Lock &lock, const std::set<Mark> &restric
   return compile(jobs, plain_);
 }
 
+Builder::Objects Builder::switching(const Lock &lock) const {
+  std::vector<Job> jobs;
+  for (std::size_t unit = 0; unit < plain_.size(); ++unit)
+    if (Job job = jobFor(unit, lock, {}); !job.lock.empty()) {
+      job.options.emplace_back("switching");
+      jobs.push_back(std::move(job));
+    }
+  return compile(jobs, plain_);
+}
+
 fs::path Builder::lentFile(const RecordingPlan &plan, std::size_t unit) {
   return fs::path(plan.folder) / ("unit" + std::to_string(unit) + ".lent");
 }

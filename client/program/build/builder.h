@@ -55,6 +55,8 @@ public:
   /// Compiles with the lock's hints. The `restricted` loops get `restrict` on the parameters that can take
   /// it.
   [[nodiscard]] Objects hinted(const Lock &lock, const std::set<Mark> &restricted = {}) const;
+  /// Compiles a switching copy, whose arms the lock gives. It must be linked with the runtime.
+  [[nodiscard]] Objects switching(const Lock &lock) const;
   /// For each loop whose hint the plugin did not apply in these objects, the reason.
   static std::map<Mark, std::string> withheldIn(const Objects &objects);
   /// The reasons of withheldIn, and also those for loops whose hint was left off only some of their copies.

@@ -3,7 +3,9 @@
 #include "client/toolchain/flags.h"
 #include "passes/formats/evidence.h"
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 
@@ -105,6 +107,22 @@ Standing standingOf(const LockEntry &entry, const Builder &builder) {
 std::string describeMissed(const LockEntry &entry, const Standing &standing) {
   return "the entry for " + labelOf(entry) + " stays, and does not apply here: " + standing.reason +
          "; delete it if no build needs it";
+}
+
+const LockEntry *staleEntryOf(const ListedLoop &loop, const Lock &lock, const Builder &builder) {
+  const LockEntry *nearest = nullptr;
+  int least = INT_MAX;
+  for (const LockEntry &entry : lock) {
+    const Words place = absl::StrSplit(entry.place, ':');
+    if (int line = 0; entry.loop.function == loop.identity.function && entry.isFor(loop.target) &&
+                      place.size() > 2 && place.back() == std::to_string(loop.column) &&
+                      absl::SimpleAtoi(place[place.size() - 2], &line) && !builder.loopOf(entry) &&
+                      std::abs(line - static_cast<int>(loop.line)) < least) {
+      least = std::abs(line - static_cast<int>(loop.line));
+      nearest = &entry;
+    }
+  }
+  return nearest;
 }
 
 std::string flagsOf(const ListedLoop &loop, const Builder &builder) {

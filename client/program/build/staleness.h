@@ -22,6 +22,10 @@ Standing standingOf(const LockEntry &entry, const Builder &builder);
 /// Tells the user that a tuning has left an entry that is missed, and what to do about it.
 std::string describeMissed(const LockEntry &entry, const Standing &standing);
 
+/// The entry that the loop is likely to have had before an edit: of its function's stale entries in its
+/// column, the one on the nearest line. Null if there is none.
+const LockEntry *staleEntryOf(const ListedLoop &loop, const Lock &lock, const Builder &builder);
+
 /// LockEntry::flags for an entry of this loop.
 std::string flagsOf(const ListedLoop &loop, const Builder &builder);
 /// Whether the build compiles the entry's file with the flags that the entry was tuned with.

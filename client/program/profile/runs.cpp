@@ -2,6 +2,7 @@
 
 #include "client/cc/command_log.h"
 #include "client/program/profile/ranks.h"
+#include "passes/formats/switching.h"
 #include "support/deadline.h"
 #include "support/paths.h"
 
@@ -21,6 +22,7 @@ namespace {
 constexpr const char *outputName = "output";
 constexpr const char *errorsName = "errors";
 constexpr const char *benchmarksName = "benchmarks";
+constexpr const char *clocksName = "clocks";
 
 std::atomic<int> caughtSignal = 0;
 
@@ -224,6 +226,10 @@ Run WorkloadRunner::runOnce(const WorkloadCommand &command, const Build &build, 
   const Descriptor errors = openFile(folder_ / errorsName, O_WRONLY | O_CREAT | O_APPEND);
   Launch launch = launchOf(command, build);
   launch.streams = {input.get(), output.get(), errors.get()};
+  if (!options.clocks.empty()) {
+    writeFile(folder_ / clocksName, options.clocks);
+    setVariable(launch.variables, switching::fileVariable, folder_ / clocksName);
+  }
   const std::string path = variableIn(launch.variables, "PATH");
   launch.prepare = [&] {
     // The command is looked for on the workload's own PATH.
@@ -254,6 +260,8 @@ void WorkloadRunner::readResults(const Build &build, const RunOptions &options, 
     run.lastWords = endOf(folder_ / (fs::is_empty(folder_ / errorsName) ? outputName : errorsName));
   if (fs::exists(folder_ / benchmarksName))
     run.benchmarks = benchmarksIn(readFile(folder_ / benchmarksName));
+  if (!options.clocks.empty())
+    run.clocks = readFile(folder_ / clocksName);
   if (!options.readsOutputs)
     return;
   const auto read = [&](const std::string &name, const fs::path &file) {

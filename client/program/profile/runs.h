@@ -23,6 +23,8 @@ struct Run {
   Samples samples;
   /// A Google Benchmark binary runs for a fixed time, so this has each benchmark's time for one iteration.
   std::map<std::string, double> benchmarks;
+  /// What became of RunOptions::clocks.
+  std::string clocks;
 };
 
 struct RunOptions {
@@ -30,6 +32,8 @@ struct RunOptions {
   bool readsOutputs = false;
   /// 0 means no limit.
   double limitSeconds = 0;
+  /// For a switching copy, the file that it starts with.
+  std::string clocks;
 };
 
 /// Runs workloads on copies of a program, in a private view of the files. A command may reach the program by

@@ -11,7 +11,18 @@ bool reorders(const Option &option) {
   return std::ranges::any_of(option.hints, [](const auto &each) { return each.second.reassoc; });
 }
 
+bool hasSameHints(const Option &one, const Option &other) {
+  return std::ranges::equal(one.hints, other.hints, [](const auto &left, const auto &right) {
+    return left.first == right.first && left.second.hint == right.second.hint;
+  });
+}
+
 std::string nameOf(const Option &option) {
+  // A wide move may have dozens.
+  if (constexpr std::size_t mostNamed = 4;
+      option.origin == Option::Origin::Guess && option.hints.size() > mostNamed)
+    return absl::StrCat(summarize(option.hints.begin()->second.hint), " with hints on ",
+                        option.hints.size() - 1, " more loops");
   return absl::StrJoin(option.hints, " with ",
                        [](std::string *out, const auto &each) { *out += summarize(each.second.hint); });
 }

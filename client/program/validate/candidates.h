@@ -27,6 +27,7 @@ struct Option {
 
 /// Whether any of the hints may reorder floating point.
 bool reorders(const Option &option);
+bool hasSameHints(const Option &one, const Option &other);
 std::string nameOf(const Option &option);
 
 /// The option that a build uses for each group.
@@ -65,6 +66,8 @@ struct Group {
   std::vector<Proposal> proposals;
   /// The loops that compile differently when they are lifted, or whose replay does not match their time.
   std::set<Mark> unfaithful;
+  /// For the loops of a wide move, their file. Other groups may have them too, but give them no option.
+  std::string wideMove;
 
   /// The option that won in the real program, and the speed-up of the group's loops there.
   std::optional<Option> winner;
@@ -89,6 +92,8 @@ struct Candidates {
   std::set<Mark> optimizedAway;
   /// The hot loops that the budget did not reach, or that were not asked for.
   std::set<Mark> untried;
+  /// The shares of the loops of wide moves, which need not be hot.
+  std::map<Mark, double> minorShares;
   DecisionLog log;
   /// How long the replays waited for other jobs, which no budget counts.
   double waitedSeconds = 0;
@@ -96,11 +101,20 @@ struct Candidates {
   /// The index of the loop's group, which is made if there is none.
   std::size_t groupOf(Mark mark) {
     const std::size_t found =
-        std::ranges::find_if(groups, [&](const Group &each) { return each.marks.contains(mark); }) -
+        std::ranges::find_if(
+            groups, [&](const Group &each) { return each.wideMove.empty() && each.marks.contains(mark); }) -
         groups.begin();
     if (found == groups.size())
       groups.push_back({{mark}});
     return found;
+  }
+
+  /// The group with which the report shows the loop: that of a wide move if one has won, or else its own.
+  std::size_t shownGroupOf(Mark mark) {
+    const auto wide = std::ranges::find_if(groups, [&](const Group &each) {
+      return !each.wideMove.empty() && each.winner && each.marks.contains(mark);
+    });
+    return wide == groups.end() ? groupOf(mark) : wide - groups.begin();
   }
 
   /// Takes options out of the choice, and gives their groups the reason. With no `unwanted`, all of them go.
@@ -111,7 +125,9 @@ struct Candidates {
   [[nodiscard]] double shareOf(const std::set<Mark> &marks) const {
     double share = 0;
     for (const Mark mark : marks)
-      share += loops.contains(mark) ? loops.at(mark).share() : 0;
+      share += loops.contains(mark)         ? loops.at(mark).share()
+               : minorShares.contains(mark) ? minorShares.at(mark)
+                                            : 0;
     return share;
   }
 };

@@ -15,6 +15,9 @@ constexpr double plainGain = 1.5;
 /// Less than this of a whole program cannot be told from where the linker happens to put its code.
 constexpr double leastWholeGain = 1.01;
 
+/// A challenger must beat the lock's entry by this factor, or noise would keep changing the lock.
+constexpr double incumbency = 1.1;
+
 /// The speed-up of one build over another, from their ratios to the plain build in the same rounds.
 Judgement judgeAgainst(Evidence ours, const Evidence &theirs) {
   for (std::size_t workload = 0; workload < ours.repeated.size(); ++workload)
@@ -36,18 +39,6 @@ std::vector<std::size_t> groupsOf(const Choice &choice) {
   return groups;
 }
 
-/// Of the whole program, if each replay were right, and each other option took its group's time away.
-double mostGainOf(const Candidates &candidates) {
-  double saved = 0;
-  for (const Group &group : candidates.groups) {
-    double part = 0;
-    for (const Option &option : group.options)
-      part = std::max(part, option.inReplay ? 1 - (1 / option.inReplay->high()) : 1);
-    saved += part * candidates.shareOf(group.marks);
-  }
-  return 1 / std::max(1 - saved, 1e-3);
-}
-
 class Chooser {
 public:
   Chooser(ProgramClock &clock, const ChoosingRules &rules, const Deadline &deadline, Candidates &candidates)
@@ -55,6 +46,9 @@ public:
         groups_(candidates.groups), log_(candidates.log) {}
 
   Chosen run() {
+    dropIfAllGainLittle();
+    const Choice switched = settleBySwitching();
+    dropIfAllGainLittle();
     const Choice chosen = choose();
     Choice choice = confirm(chosen);
     // If a challenger beat a lock entry and then failed confirmation, the entry gets its chance again.
@@ -64,6 +58,10 @@ public:
         choice.try_emplace(group, groups_[group].options[0]);
     if (choice.size() > confirmed)
       choice = confirm(rules_.vetted(std::move(choice)));
+    if (!switched.empty()) {
+      choice.insert(switched.begin(), switched.end());
+      choice = rules_.vetted(std::move(choice));
+    }
     if (!choice.empty())
       dropIfWholeIsSlower(choice);
     return {std::move(choice), whole_};
@@ -76,36 +74,108 @@ private:
     });
   }
 
+  /// Each open group's option of this rank.
+  [[nodiscard]] Choice choiceOfRank(std::size_t rank) const {
+    Choice choice;
+    for (std::size_t group = 0; group < groups_.size(); ++group)
+      if (rank < groups_[group].options.size() && !settled_.contains(group))
+        choice[group] = groups_[group].options[rank];
+    return choice;
+  }
+
+  /// Settles the open groups if they could not gain the program 1%, even if each replay were right and each
+  /// other option took its group's time away.
+  void dropIfAllGainLittle() {
+    const Choice open = choiceOfRank(0);
+    double saved = 0;
+    for (const auto &[group, first] : open) {
+      double part = 0;
+      for (const Option &option : groups_[group].options)
+        part = std::max(part, option.inReplay ? 1 - (1 / option.inReplay->high()) : 1);
+      saved += first.origin == Origin::Lock ? 1 : part * candidates_.shareOf(groups_[group].marks);
+    }
+    if (saved >= 1 - (1 / leastWholeGain) || (settled_.empty() && !isFirstLock()))
+      return;
+    const char *why = settled_.empty() ? "all hints together would gain the program under 1%"
+                                       : "it would gain the program under 1%";
+    for (const auto &[group, option] : open) {
+      groups_[group].reason = nameOf(option) + " is dropped: " + why;
+      groups_[group].loss = why;
+    }
+    for (const auto &[group, option] : open)
+      settled_.insert(group);
+  }
+
+  /// Returns the winners of the groups for which a switching copy gives a clear answer.
+  Choice settleBySwitching() {
+    rules_.tell("switching between the candidates", 0.1);
+    ProgramSampler sampler(clock_, minGain_);
+    sampler.switchBetweenThem();
+    std::vector<std::size_t> entered;
+    for (std::size_t rank = 0;; ++rank) {
+      Choice choice = choiceOfRank(rank);
+      std::erase_if(choice, [&](const auto &each) { return !groups_[each.first].wideMove.empty(); });
+      if (choice.empty())
+        break;
+      sampler.addGroups(choice, groupsOf(choice), [](std::size_t) { return false; });
+      std::ranges::copy(groupsOf(choice), std::back_inserter(entered));
+    }
+    if (entered.empty())
+      return {};
+    std::map<std::size_t, std::vector<std::optional<Racer::Result>>> byGroup;
+    for (auto group = entered.begin(); const auto &result : sampler.racer().confirm(deadline_).results)
+      byGroup[*group++].push_back(result);
+    Choice winners;
+    for (const auto &[group, results] : byGroup)
+      if (std::ranges::all_of(results, [&](const auto &each) { return each && isClear(*each); }))
+        settle(group, results, winners);
+      else if (results[0])
+        log_(Stage::Program, nameOf(groups_[group].options[0]),
+             " is left in doubt by switching: ", describe(results[0]->judgement));
+    return winners;
+  }
+
+  /// The control is a copy with no hint. If it strays, a copy does not run as the nest does in its place.
+  [[nodiscard]] bool isClear(const Racer::Result &result) const {
+    if (!result.judgement.noise)
+      return result.judgement.wins || !seemsToGain(result.evidence);
+    return result.judgement.speedup.high < std::min(*result.judgement.noise, 1.0) * (1 + minGain_);
+  }
+
+  void settle(std::size_t group, const std::vector<std::optional<Racer::Result>> &results, Choice &winners) {
+    settled_.insert(group);
+    double best = 0;
+    // The first option is judged last, so that its loss is the one that is reported.
+    for (std::size_t rank = results.size(); rank-- > 0;) {
+      const Option &option = groups_[group].options[rank];
+      const Judgement judgement = results[rank].value_or(Racer::Result()).judgement;
+      Choice alone{{group, option}};
+      keepIfAccepted(alone, group, judgement, "in the program it measured ");
+      const double score = judgement.speedup.estimate * (option.origin == Origin::Lock ? incumbency : 1);
+      if (!alone.empty() && score >= best && (option.origin != Origin::Guess || score > 1 + (2 * minGain_))) {
+        best = score;
+        winners[group] = option;
+        groups_[group].inPlace = judgement.speedup;
+      }
+    }
+  }
+
   /// One build has every group's first option, the next its second, and so on.
   std::vector<Choice> screeningChoices() {
     std::vector<Choice> choices;
     for (std::size_t rank = 0;; ++rank) {
-      Choice choice;
-      for (std::size_t group = 0; group < groups_.size(); ++group)
-        if (rank < groups_[group].options.size())
-          choice[group] = groups_[group].options[rank];
+      Choice choice = choiceOfRank(rank);
       // Time is kept back for the three builds and races that follow screening.
       if (choice.empty() || (rank > 0 && deadline_.left() < 4 * buildSeconds_))
         return choices;
       const Stopwatch stopwatch;
-      rules_.tell("building and checking candidates", 0.1 * static_cast<double>(rank));
+      rules_.tell("building and checking candidates", 0.2 + (0.04 * static_cast<double>(rank)));
       choices.push_back(rules_.vetted(std::move(choice)));
       buildSeconds_ = stopwatch.seconds();
     }
   }
 
   Choice choose() {
-    // A challenger must beat the lock's entry by this factor, or noise would keep changing the lock.
-    constexpr double incumbency = 1.1;
-    if (isFirstLock() && mostGainOf(candidates_) < leastWholeGain) {
-      for (Group &group : groups_)
-        if (!group.options.empty()) {
-          constexpr const char *why = "all hints together would gain the program under 1%";
-          group.reason = nameOf(group.options[0]) + " is dropped: " + why;
-          group.loss = why;
-        }
-      return {};
-    }
     const std::vector<Choice> all = screeningChoices();
     if (all.empty())
       return {};
@@ -205,7 +275,9 @@ private:
     const std::size_t before = choice.size();
     ProgramSampler sampler(clock_, minGain_, gainedMuchInReplay(choice));
     sampler.addGroups(choice, groupsOf(choice), [&](std::size_t group) {
-      return candidates_.shareOf(groups_[group].marks) > leastWholeGain - 1;
+      const std::optional<v1::Speedup> &inReplay = choice.at(group).inReplay;
+      return candidates_.shareOf(groups_[group].marks) * (inReplay ? 1 - (1 / inReplay->estimate()) : 1) >
+             leastWholeGain - 1;
     });
     const auto results = sampler.racer().confirm(timeToConfirm()).results;
     std::vector<std::size_t> unsampled;
@@ -282,6 +354,8 @@ private:
   Candidates &candidates_;
   std::vector<Group> &groups_;
   const DecisionLog &log_;
+  /// The groups that need no sampled race.
+  std::set<std::size_t> settled_;
   /// The latest race of the whole program.
   Racer::Result whole_;
   /// The time that it takes to build and check one choice.

@@ -1,6 +1,8 @@
 // A replay only nominates, and the real program decides. Builds with the candidates run the workloads in turn
-// with the plain build. A first race chooses among the candidates, and a second confirms the choice. Both are
-// sampled, since a run's total time would hide one group's gain. A third gives the whole program's figure.
+// with the plain build. A switching copy settles the groups that it can time, in a few runs. For the others,
+// a first race chooses among the candidates, and a second confirms the choice. Both are sampled, since a
+// run's total time would hide one group's gain. A last race, of ordinary builds, gives the whole program's
+// figure.
 #pragma once
 
 #include "client/program/validate/program_clock.h"

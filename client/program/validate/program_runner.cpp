@@ -34,7 +34,7 @@ Run ProgramRunner::run(std::size_t workload, const Build &build, bool sampled, b
   Run run = runner_->run(command, build,
                          {.sampled = sampled,
                           .readsOutputs = readsOutputs && comparesOutputs_,
-                          .limitSeconds = 10 + (10 * seconds_[workload])});
+                          .limitSeconds = limitOf(workload)});
   if (build != plain_)
     return run;
   if (!run.failure.empty())
@@ -62,6 +62,12 @@ std::string ProgramRunner::differenceIn(const Build &build, bool onlyExitStatus)
       return "`" + quoteCommand(workloads_[workload].command.words) + "` " + difference;
   }
   return "";
+}
+
+std::string ProgramRunner::clocksAfter(std::size_t workload, const Build &build, std::string clocks) {
+  const Run made = runner_->run(workloads_[workload].command, build,
+                                {.limitSeconds = limitOf(workload), .clocks = std::move(clocks)});
+  return made.failure.empty() ? made.clocks : "";
 }
 
 double ProgramRunner::secondsPerRun(bool sampled) const {

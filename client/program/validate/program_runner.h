@@ -23,17 +23,24 @@ public:
   [[nodiscard]] std::string differenceIn(const Build &build, bool onlyExitStatus = false);
   /// Runs paired rounds, rotating the order of the builds.
   Runs race(const std::vector<Build> &builds, bool sampled, const Heat &heat);
+  /// Runs a switching copy. Returns nothing if the run fails.
+  std::string clocksAfter(std::size_t workload, const Build &build, std::string clocks);
   /// For one build on all the workloads.
   [[nodiscard]] double secondsPerRun(bool sampled) const;
 
   [[nodiscard]] const Build &plain() const { return plain_; }
   [[nodiscard]] std::size_t workloads() const { return workloads_.size(); }
   [[nodiscard]] double secondsOf(std::size_t workload) const { return seconds_.at(workload); }
+  [[nodiscard]] const Profile &profileOf(std::size_t workload) const {
+    return workloads_.at(workload).profile;
+  }
+  [[nodiscard]] bool hasBenchmarks() const { return std::ranges::count(isBenchmark_, true) > 0; }
   [[nodiscard]] Words outputNames(bool compared) const;
   /// What the plain build prints and writes, on all the workloads.
   [[nodiscard]] std::uintmax_t outputBytes() const { return outputBytes_; }
 
 private:
+  [[nodiscard]] double limitOf(std::size_t workload) const { return 10 + (10 * seconds_.at(workload)); }
   Run run(std::size_t workload, const Build &build, bool sampled, bool readsOutputs);
 
   const Builder &builder_;

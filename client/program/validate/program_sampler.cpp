@@ -1,6 +1,12 @@
 #include "client/program/validate/program_sampler.h"
 
 namespace looptune {
+namespace {
+
+/// More would cost no time, but would need a nest to be called more often.
+constexpr unsigned switchedRounds = 12;
+
+} // namespace
 
 void ProgramSampler::addWhole(const Choice &choice, bool wonBefore) {
   entrants_.push_back({.contest = choices_.size(), .wonBefore = wonBefore});
@@ -28,6 +34,11 @@ std::set<std::size_t> ProgramSampler::choicesIn(const Heat &heat) const {
 }
 
 Sampler::Traits ProgramSampler::traits() const {
+  if (isSwitched_)
+    return {.screeningRounds = switchedRounds,
+            .decidingRounds = switchedRounds,
+            .fewestRounds = switchedRounds,
+            .mayOverrun = true};
   constexpr double goodRounds = 21;
   constexpr double mostRounds = 41;
   constexpr double goodSeconds = 4;
@@ -38,7 +49,7 @@ Sampler::Traits ProgramSampler::traits() const {
 }
 
 double ProgramSampler::secondsPerRound(const Heat &heat) const {
-  return clock_.secondsPerRun(isSampled_) *
+  return (isSwitched_ ? clock_.secondsPerRun(false) / switchedRounds : clock_.secondsPerRun(isSampled_)) *
          static_cast<double>(choicesIn(heat).size() + (heat.purpose == Heat::Purpose::Deciding ? 2 : 1));
 }
 
@@ -47,7 +58,9 @@ std::vector<Timings> ProgramSampler::sample(const Heat &heat) {
   std::vector<Choice> choices;
   for (const std::size_t choice : raced)
     choices.push_back(choices_[choice]);
-  const auto byChoice = isSampled_ ? clock_.sample(choices, heat) : clock_.time(choices, heat);
+  const auto byChoice = isSwitched_  ? clock_.switchBetween(choices, heat)
+                        : isSampled_ ? clock_.sample(choices, heat)
+                                     : clock_.time(choices, heat);
   std::vector<Timings> timings;
   for (const std::size_t entrant : heat.entrants) {
     const auto [choice, group] = places_[entrant];

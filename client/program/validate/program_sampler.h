@@ -19,6 +19,8 @@ public:
   void addGroups(
       const Choice &choice, const std::vector<std::size_t> &groups,
       const std::function<bool(std::size_t)> &competes = [](std::size_t) { return true; });
+  /// Times the groups in one switching copy, and not in sampled runs.
+  void switchBetweenThem() { isSwitched_ = true; }
   /// Its entrants are in the order in which they were added.
   [[nodiscard]] Racer racer() { return {*this, entrants_, minGain_}; }
 
@@ -38,6 +40,7 @@ private:
   double minGain_;
   bool expectsMuch_;
   bool isSampled_ = false;
+  bool isSwitched_ = false;
   std::vector<Choice> choices_;
   std::vector<Entrant> entrants_;
   /// By entrant.

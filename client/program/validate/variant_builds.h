@@ -18,6 +18,8 @@ public:
   [[nodiscard]] Build buildOf(const Choice &choice, bool mayReorder = true) const;
 
   std::vector<std::vector<Timings>> sample(const std::vector<Choice> &choices, const Heat &heat) override;
+  std::vector<std::vector<Timings>> switchBetween(const std::vector<Choice> &choices,
+                                                  const Heat &heat) override;
   std::vector<std::vector<Timings>> time(const std::vector<Choice> &choices, const Heat &heat) override;
   [[nodiscard]] double secondsPerRun(bool sampled) const override { return runner.secondsPerRun(sampled); }
 

@@ -1,5 +1,6 @@
-// The two ways in which VariantBuilds times a program. Tests link a scripted file in place of this one.
+// The three ways in which VariantBuilds times a program. Tests link a scripted file in place of this one.
 #include "client/program/validate/group_times.h"
+#include "client/program/validate/switching_copy.h"
 #include "client/program/validate/variant_builds.h"
 
 namespace looptune {
@@ -37,6 +38,11 @@ std::vector<std::vector<Timings>> VariantBuilds::sample(const std::vector<Choice
   for (std::size_t arm = 1; arm <= builds.size(); ++arm)
     timings.push_back(compareGroups(groups_, profiles[0], profiles[arm], control));
   return timings;
+}
+
+std::vector<std::vector<Timings>> VariantBuilds::switchBetween(const std::vector<Choice> &choices,
+                                                               const Heat &heat) {
+  return SwitchingCopy(builder_, groups_, choices).race(runner, heat.rounds);
 }
 
 std::vector<std::vector<Timings>> VariantBuilds::time(const std::vector<Choice> &choices, const Heat &heat) {

@@ -30,6 +30,10 @@ private:
   /// What was wrong with a mere guess says nothing of why its loop is slow, so the report leaves it out.
   void withhold(Choice &choice, Mark mark, const std::string &reason) {
     const auto hasLoop = [&](std::size_t group) { return candidates_.groups[group].marks.contains(mark); };
+    for (auto &[group, option] : choice)
+      if (!candidates_.groups[group].wideMove.empty() && option.hints.size() > 1 &&
+          option.hints.erase(mark) > 0)
+        return;
     std::erase_if(choice, [&](const auto &each) {
       if (!hasLoop(each.first) || each.second.origin != Option::Origin::Guess)
         return false;

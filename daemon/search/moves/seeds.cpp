@@ -34,12 +34,18 @@ Variants seedsOfLoop(const TuningContext &context, const v1::Variant &base, unsi
   for (const auto &[id, hint] : context.goals.earlierWinners)
     if (id == loop)
       variants.push_back(with(base, loop, toHint(hint, context.goals.dialect)));
+  if (const auto stale = context.goals.staleHints.find(loop); stale != context.goals.staleHints.end() &&
+                                                              !hasNestKinds(stale->second) &&
+                                                              withoutGuards(stale->second) != Settings{})
+    variants.push_back(with(base, loop, toHint(withoutGuards(stale->second), context.goals.dialect)));
   return variants;
 }
 
 std::vector<NestHints> seedsOfNest(const TuningContext &context, const v1::Variant &base, unsigned root,
                                    const std::vector<unsigned> &siblings) {
-  std::vector<NestHints> seeds;
+  std::vector<NestHints> seeds{nestHintsOf(context, root, [&](unsigned loop) {
+    return context.goals.staleHints.contains(loop) ? context.goals.staleHints.at(loop) : Settings();
+  })};
   if (const std::string &place = context.model(root).nest_place();
       context.goals.similarNests && !place.empty())
     for (const v1::FunctionReport &report : context.goals.similarNests(place))

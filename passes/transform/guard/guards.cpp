@@ -5,6 +5,7 @@
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/hidden_errno.h"
 #include "passes/exactness/hint_safety.h"
+#include "passes/formats/switching.h"
 #include "passes/hint/growth.h"
 #include "passes/ir/attach.h"
 #include "passes/ir/features.h"
@@ -13,8 +14,9 @@
 #include "passes/source/source_names.h"
 #include "passes/transform/flags/quiet.h"
 #include "passes/transform/flags/speculation.h"
-#include "passes/transform/guard/cpu_cases.h"
+#include "passes/transform/guard/cases.h"
 #include "passes/transform/guard/rounding.h"
+#include "passes/transform/guard/switching.h"
 #include "passes/transform/lowering/lowering.h"
 #include "passes/transform/region/canonical.h"
 #include "passes/transform/region/enclosure.h"
@@ -45,7 +47,7 @@ Hint hintOf(const Loop &loop) {
 bool hasGuardMetadata(const BasicBlock &block) {
   const MDNode *id = block.getTerminator()->getMetadata(LLVMContext::MD_loop);
   return id && any_of(id->operands(), [](const Metadata *each) {
-           return isGuardKey(propertyKey(each)) || propertyKey(each) == cpuCaseKey;
+           return isGuardKey(propertyKey(each)) || propertyKey(each) == caseKey;
          });
 }
 
@@ -125,10 +127,12 @@ public:
         deferred = header;
         continue;
       }
-      if (hasGuards(hintOf(loop)))
+      if (hooks_.switches && hasCase(loop))
+        clockOrLeave(*header);
+      if (hasGuards(hintOf(loopAt(*header))))
         guard(*header);
-      while (hasCpuCase(loopAt(*header))) {
-        takeCpuCase(loopAt(*header));
+      while (hasCase(loopAt(*header))) {
+        takeCase(loopAt(*header));
         if (hasGuards(hintOf(loopAt(*header))))
           guard(*header);
       }
@@ -153,6 +157,21 @@ private:
     if (changed)
       analyses_.invalidate(function, PreservedAnalyses::none());
     return loopAt(header);
+  }
+
+  /// A nest that holds another slot's loops stays as it is, since its copies would lack their arms.
+  void clockOrLeave(BasicBlock &header) const {
+    const unsigned slot = switching::slotOf(*modelsOfCases(loopAt(header)).begin());
+    const auto isOfSlot = [&](const Loop *loop) {
+      return all_of(modelsOfCases(*loop), [&](unsigned model) { return switching::slotOf(model) == slot; });
+    };
+    if (all_of(loopAt(header).getLoopsInPreorder(), isOfSlot) && prepared(header).getLoopPreheader())
+      addClock(loopAt(header), slot);
+    else
+      for (const auto loops = loopAt(header).getLoopsInPreorder();
+           Loop *loop : make_filter_range(loops, isOfSlot))
+        removeProperties(*loop, [](std::string_view key) { return key == caseKey || key == lockedKey; });
+    analyses_.invalidate(*header.getParent(), PreservedAnalyses::none());
   }
 
   std::unique_ptr<NestCopy> copyOf(Loop &nest) const {
@@ -191,7 +210,7 @@ private:
       if (hasGuards(hintOf(*loop))) {
         if (hooks_.onOutcome)
           hooks_.onOutcome(*loop, refusal);
-        removeProperties(*loop, [more = hasCpuCase(*loop)](std::string_view key) {
+        removeProperties(*loop, [more = hasCase(*loop)](std::string_view key) {
           return isGuardKey(key) || (key == lockedKey && !more);
         });
       }
@@ -214,7 +233,7 @@ private:
       const std::unique_ptr<NestCopy> copy = copyOf(prepared(header));
       pins.pinIn(*copy);
       for (Loop *loop : copy->nest().getLoopsInPreorder()) {
-        removeProperties(*loop, [](std::string_view key) { return key == cpuCaseKey || key == copiedKey; });
+        removeProperties(*loop, [](std::string_view key) { return key == caseKey || key == copiedKey; });
         addProperty(*loop,
                     MDNode::get(function.getContext(), MDString::get(function.getContext(), copiedKey)));
       }
@@ -352,7 +371,9 @@ private:
       requireKnownLibm(copy);
     if (guards.cpuLevel > 0)
       requireLevel(copy, guards.cpuLevel);
-    if (guards.cpuModel > 0)
+    if (guards.cpuModel > 0 && hooks_.switches)
+      requireArm(copy, switching::armOf(guards.cpuModel));
+    else if (guards.cpuModel > 0)
       requireModel(copy, guards.cpuModel);
     if (IRBuilder<> ir(copy.endOf(NestCopy::Last)); hooks_.lastTest) {
       // It gets a block of its own, which only calls that passed every other test reach.
@@ -433,7 +454,7 @@ void carryOutGuards(Module &module, FunctionAnalysisManager &analyses, const Gua
 }
 
 bool awaitsGuard(const Loop &loop) {
-  return hasGuards(hintOf(loop)) || hasCpuCase(loop);
+  return hasGuards(hintOf(loop)) || hasCase(loop);
 }
 
 } // namespace looptune

@@ -55,12 +55,14 @@ struct GuardHooks {
   bool mayFork = false;
   /// Whether link-time optimisation is still to come.
   bool links = false;
+  /// Whether the cases are the arms of a switching copy (switching.h).
+  bool switches = false;
 };
 
 void carryOutGuards(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
                     const GuardHooks &hooks = {});
 
-/// Whether the loop has a guard, or a hint for one CPU (cpu_cases.h), that is still to be carried out.
+/// Whether the loop has a guard, or a case (cases.h), that is still to be carried out.
 bool awaitsGuard(const llvm::Loop &loop);
 
 /// What guards could do for a nest. The values are the original's.

@@ -27,7 +27,7 @@ void moveGuards(Loop &first, Loop &around) {
   around.setLoopID(first.getLoopID());
   removeProperties(around, [](std::string_view key) {
     // The siblings may be two calls of one procedure, whose tags hold only within each.
-    return key == cpuCaseKey || key == ownTagsKey || key.starts_with(release::key::prefix);
+    return key == caseKey || key == ownTagsKey || key.starts_with(release::key::prefix);
   });
   attachHint(around, toHint(guards));
   LLVMContext &context = first.getHeader()->getContext();

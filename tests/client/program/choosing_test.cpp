@@ -15,6 +15,8 @@ struct Nest {
   /// What its hint really does.
   double speedup = 1;
   Option::Origin origin = Option::Origin::Replay;
+  /// The first nest says whether the program can have a switching copy.
+  bool switches = false;
 };
 
 /// A run takes a second. Two runs of one build differ by over 5% in a quarter of pairs, and by over 20% in
@@ -41,6 +43,24 @@ public:
       timings.push_back(compareGroups(candidates_.groups, arms[0], arms[arm], controlOf(arms, choices)));
     return timings;
   }
+
+  /// Within one run the drift is gone, and what is left is the nest's own scatter.
+  std::vector<std::vector<Timings>> switchBetween(const std::vector<Choice> &choices,
+                                                  const Heat &heat) override {
+    std::vector<std::vector<Timings>> timings(choices.size(), std::vector<Timings>(nests_.size()));
+    for (std::size_t choice = 0; choice < choices.size(); ++choice)
+      for (const auto &[group, option] : nests_.front().switches ? choices[choice] : Choice()) {
+        PairedRounds &rounds = timings[choice][group].emplace_back();
+        for (unsigned round = 0; round < heat.rounds; ++round) {
+          const double plain = 0.02 * normal_(random_);
+          rounds.variant.push_back(std::log(nests_[group].speedup) + plain + (0.02 * normal_(random_)));
+          rounds.control.push_back(plain + (0.02 * normal_(random_)));
+        }
+      }
+    return timings;
+  }
+
+  [[nodiscard]] unsigned sampledRuns() const { return sampledRuns_; }
 
   std::vector<std::vector<Timings>> time(const std::vector<Choice> &choices, const Heat &heat) override {
     const std::vector<Profiles> arms = race(choices, heat, false);
@@ -75,6 +95,7 @@ private:
                      : seconds;
     };
     deadline_ = Deadline(deadline_.left() - 1);
+    sampledRuns_ += sampled ? 1 : 0;
     Profile profile;
     double rest = 1;
     for (Mark group = 0; group < nests_.size(); ++group) {
@@ -107,6 +128,7 @@ private:
   std::mt19937 random_;
   std::normal_distribution<double> normal_;
   double drift_ = 0;
+  unsigned sampledRuns_ = 0;
 };
 
 constexpr unsigned tunings = 1000;
@@ -159,6 +181,14 @@ TEST(Choosing, LocksNothingWhereNothingGains) {
 
 TEST(Choosing, FindsFivePerCentInOneNestAmongUselessHints) {
   expectSound(tuneOften(withUseless({{0.3, 1.19}})));
+}
+
+TEST(Choosing, NeedsNoSampledRunWhereASwitchingCopyIsClear) {
+  const std::vector<Nest> nests = withUseless({{0.3, 1.19, Option::Origin::Replay, true}});
+  expectSound(tuneOften(nests));
+  SimulatedProgram program(nests, 0);
+  EXPECT_EQ(program.tune().choice.size(), 1U);
+  EXPECT_EQ(program.sampledRuns(), 0U);
 }
 
 TEST(Choosing, FindsFivePerCentInANestThatIsTheWholeRun) {

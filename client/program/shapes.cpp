@@ -1,0 +1,118 @@
+#include "client/program/shapes.h"
+
+#include "passes/hint/shape_plan.h"
+
+namespace looptune {
+namespace {
+
+/// Shapes that differ by a smaller factor seldom want different plans.
+constexpr double leastGap = 2;
+
+/// The loops around this one, and itself, from the outermost on.
+std::vector<Mark> pathTo(Mark mark, const std::map<Mark, Mark> &outer) {
+  std::vector<Mark> path{mark};
+  while (outer.contains(path.front()) && path.size() <= outer.size())
+    path.insert(path.begin(), outer.at(path.front()));
+  return path;
+}
+
+/// The option's hints, all in one copy that runs only if the loop `tested` passes `test`. Empty if the loops
+/// have none around them all.
+std::map<Mark, Hint> behindTest(const Option &option, Mark tested, const Settings &test,
+                                const std::map<Mark, Mark> &outer) {
+  std::map<Mark, Hint> hints{{tested, {}}};
+  std::vector<Mark> shared = pathTo(tested, outer);
+  for (const auto &[mark, entry] : option.hints) {
+    hints[mark] = entry.hint;
+    shared.erase(std::ranges::mismatch(shared, pathTo(mark, outer)).in1, shared.end());
+  }
+  if (shared.empty())
+    return {};
+  hints.try_emplace(shared.back());
+  for (auto &[mark, hint] : hints) {
+    Settings guards = guardsOf(readSettings(hint));
+    guards.enclosed = mark != shared.back();
+    if (mark == tested) {
+      guards.minTrips = std::max(guards.minTrips, test.minTrips);
+      guards.maxTrips = guards.maxTrips > 0 && (test.maxTrips == 0 || guards.maxTrips < test.maxTrips)
+                            ? guards.maxTrips
+                            : test.maxTrips;
+    }
+    hint = behindGuards(guards == Settings{} ? Settings{.minTrips = 1} : guards, hint);
+  }
+  return hints;
+}
+
+} // namespace
+
+std::optional<std::array<Shape, 2>> partByShape(const std::vector<const Burst *> &bursts) {
+  constexpr double leastPart = 0.15;
+  const auto trips = [](const Burst *burst) {
+    return std::max(static_cast<double>(burst->calls.at(0).header.trips), 1.0);
+  };
+  const auto workPerTrip = [&](const Burst *burst) {
+    return static_cast<double>(burst->calls.at(0).header.work) / trips(burst);
+  };
+  double total = 0;
+  for (const Burst *burst : bursts)
+    total += burst->importance();
+  std::optional<std::array<Shape, 2>> best;
+  double widest = leastGap;
+  for (const auto &sizeOf : std::array<std::function<double(const Burst *)>, 2>{trips, workPerTrip}) {
+    std::vector<const Burst *> sorted = bursts;
+    std::ranges::sort(sorted, {}, sizeOf);
+    double part = 0;
+    for (auto next = sorted.begin(); next != sorted.end() && next + 1 != sorted.end();) {
+      part += (*next++)->importance() / total;
+      if (const double gap = sizeOf(*next) / sizeOf(next[-1]);
+          gap >= widest && part >= leastPart && part <= 1 - leastPart) {
+        widest = gap;
+        best = {Shape{{sorted.begin(), next}, part}, Shape{{next, sorted.end()}, 1 - part}};
+      }
+    }
+  }
+  return best;
+}
+
+std::optional<Option> joinShapes(std::array<ShapeWinner, 2> winners, double together,
+                                 const std::map<Mark, Mark> &outer,
+                                 const std::function<LockEntry(Mark)> &plainEntry) {
+  // A second copy makes the binary larger, and separate searches each gain a little by luck.
+  constexpr double leastGain = 1.1;
+  const double apart = 1 / ((winners[0].part / winners[0].speedup) + (winners[1].part / winners[1].speedup));
+  if (apart < leastGain * together || hasSameHints(winners[0].option, winners[1].option))
+    return std::nullopt;
+  if (winners[0].option.hints.empty())
+    std::swap(winners[0], winners[1]);
+  const auto &[first, second] = winners;
+  Mark tested = 0;
+  double widest = std::log(leastGap);
+  for (const auto &[mark, trips] : first.trips)
+    if (const double other = second.trips.contains(mark) ? second.trips.at(mark) : 0;
+        trips > 0 && other > 0 && std::abs(std::log(trips / other)) >= widest) {
+      widest = std::abs(std::log(trips / other));
+      tested = mark;
+    }
+  if (tested == 0)
+    return std::nullopt;
+  const auto between = static_cast<unsigned>(
+      std::min<double>(std::sqrt(first.trips.at(tested) * second.trips.at(tested)), INT32_MAX - 1));
+  const std::map<Mark, Hint> guarded = behindTest(first.option, tested,
+                                                  first.trips.at(tested) < second.trips.at(tested)
+                                                      ? Settings{.maxTrips = std::max(between, 1U)}
+                                                      : Settings{.minTrips = between + 1},
+                                                  outer);
+  if (guarded.empty())
+    return std::nullopt;
+
+  Option joined = second.option;
+  for (const auto &[mark, hint] : guarded) {
+    LockEntry &entry = joined.hints.try_emplace(mark, plainEntry(mark)).first->second;
+    entry.hint = second.option.hints.empty() ? hint : Plans{hint, entry.hint}.joined();
+  }
+  joined.origin = Option::Origin::Replay;
+  joined.inReplay.reset();
+  return joined;
+}
+
+} // namespace looptune

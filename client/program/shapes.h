@@ -1,0 +1,39 @@
+// A nest may be called in shapes that want different plans, as the layers of a network are. Its recorded
+// calls are then parted in two, each part is searched alone, and a test of a trip count chooses between the
+// winners.
+#pragma once
+
+#include "client/program/profile/calls.h"
+#include "client/program/validate/candidates.h"
+
+#include <array>
+
+namespace looptune {
+
+struct Shape {
+  std::set<const Burst *> bursts;
+  /// Its part of the nest's time.
+  double part = 0;
+};
+
+/// Parts the bursts where their trip counts, or their work for each trip, leave the widest gap. Returns
+/// nothing unless that is wide, and each side has a good part of the time.
+std::optional<std::array<Shape, 2>> partByShape(const std::vector<const Burst *> &bursts);
+
+/// What the search found for one shape.
+struct ShapeWinner {
+  double part = 0;
+  double speedup = 1;
+  /// It has no hints if the default is best.
+  Option option;
+  std::map<Mark, double> trips;
+};
+
+/// One option that gives each shape its winner, which must be exact. `outer` has the loop around each loop of
+/// the nest, and `plainEntry` makes an entry with no hint. Returns nothing if no trip count tells the shapes
+/// apart, or if this would not clearly beat `together`, the speed-up of the one plan for all calls.
+std::optional<Option> joinShapes(std::array<ShapeWinner, 2> winners, double together,
+                                 const std::map<Mark, Mark> &outer,
+                                 const std::function<LockEntry(Mark)> &plainEntry);
+
+} // namespace looptune
