@@ -28,7 +28,8 @@ public:
     for (const auto &[mark, index] : indices_)
       if (hot.contains(mark))
         hot[mark].set_loop(index);
-    nest_.set_wide_move(!group_.wideMove.empty());
+    if (group_.wholeGain)
+      *nest_.mutable_wide_move() = encode(*group_.wholeGain);
     *nest_.mutable_rates() = group_.replay.rates();
     nest_.set_default_assembly(group_.replay.default_assembly());
     if (group_.winner && (group_.winner->origin == Option::Origin::Replay || group_.winner->inReplay))

@@ -21,6 +21,9 @@ namespace {
 
 using Origin = Option::Origin;
 
+/// The rest of the budget is set aside for the races in the real program.
+constexpr double partForReplay = 0.35;
+
 class Tuning {
 public:
   Tuning(const Builder &builder, const std::vector<RecordedWorkload> &workloads, Lock &lock)
@@ -48,23 +51,21 @@ public:
     const LastTuning last(all, builder_, workloads_);
     std::set<Mark> settled = last.unchangedLoops(lock_);
     noteWorkloads(withoutUnchanged(selectLoops(all.places, builder_, workloads_), settled));
-    const bool tunesAll = all.places.empty() && candidates_.untried.empty();
+    tunesAll_ = all.places.empty() && candidates_.untried.empty();
     view_ = CpuView::take(lock_, cpuModel(), [&](const LockEntry &each) { return nestOf(each, builder_); });
     candidates_.log = traceOf({settings.trace().begin(), settings.trace().end()});
     const Deadline deadline(budgetFor(settings, workloads_));
     timed("replay", [&] {
-      nominateByReplay(client, settings, builder_, workloads_, lock_, Deadline(deadline.left() / 2),
-                       candidates_);
+      nominateByReplay(client, settings, builder_, workloads_, lock_,
+                       Deadline(deadline.left() * partForReplay), candidates_);
     });
     *report_.mutable_machine() = client.daemon().machine();
     const double minGain = settings.has_min_gain() ? settings.min_gain() : defaultMinGain;
     addGuesses();
     Lock carried = addIncumbents(settings);
     reviewProposals(builder_, minGain, candidates_);
-    if (tunesAll)
-      addWideMoves(builder_, workloads_, carried, !settings.no_guards(), candidates_);
     timed("rebuild and run the program", [&] {
-      if (!builder_.hasOtherCompiler() && !hasCandidates(carried))
+      if (!builder_.hasOtherCompiler() && !hasCandidates(all, carried))
         return;
       // The wait for the gate is no part of the budget.
       const double left = deadline.left() + candidates_.waitedSeconds;
@@ -102,8 +103,16 @@ private:
     addPhase(report_, phase, stopwatch.seconds());
   }
 
-  [[nodiscard]] bool hasCandidates(const Lock &carried) const {
-    return std::ranges::any_of(carried, &LockEntry::ivdep) ||
+  void addWideMovesTo(Candidates &candidates, const ProgramSettings &settings, const Lock &carried,
+                      const Choice &winners) const {
+    if (tunesAll_)
+      addWideMoves(builder_, workloads_, carried, winners, !settings.request.no_guards(), candidates);
+  }
+
+  [[nodiscard]] bool hasCandidates(const ProgramSettings &settings, const Lock &carried) const {
+    Candidates wide;
+    addWideMovesTo(wide, settings, carried, {});
+    return !wide.groups.empty() || std::ranges::any_of(carried, &LockEntry::ivdep) ||
            std::ranges::any_of(candidates_.groups, [](const Group &each) {
              return !each.options.empty() || !each.proposals.empty();
            });
@@ -112,11 +121,14 @@ private:
   void validate(const ProgramSettings &settings, Lock carried, double minGain, const Deadline &deadline) {
     ProgramRunner runner(builder_, workloads_, settings.comparesOutputs);
     VariantBuilds variants(builder_, runner, candidates_.groups, std::move(carried));
-    if (hasCandidates(variants.carried)) {
+    variants.log = candidates_.log;
+    if (hasCandidates(settings, variants.carried)) {
       runner.learn(builder_.link(builder_.plain()));
       checkCarried(variants);
-      validateInPlace(variants, minGain, Deadline(deadline.left() / (builder_.hasOtherCompiler() ? 2 : 1)),
-                      candidates_, report_);
+      validateInPlace(
+          variants, minGain, Deadline(deadline.left() / (builder_.hasOtherCompiler() ? 2 : 1)),
+          [&](const Choice &winners) { addWideMovesTo(candidates_, settings, variants.carried, winners); },
+          candidates_, report_);
     }
     const double won =
         builder_.hasOtherCompiler()
@@ -396,7 +408,9 @@ private:
         judged_.erase(mark);
       } else {
         change.set_added(change.added() + 1);
-        entry.speedup = group.inPlace ? group.inPlace->estimate : report_.speedup().estimate();
+        entry.speedup = group.inPlace     ? group.inPlace->estimate
+                        : group.wholeGain ? group.wholeGain->estimate
+                                          : report_.speedup().estimate();
         entry.tripCounts.assign(loop.trip_counts().begin(), loop.trip_counts().end());
         entry.measuredOn = cpuModel();
         entry.flags = flagsOf(builder_.loops().at(mark), builder_);
@@ -406,12 +420,12 @@ private:
   }
 
   void noteOutcome(const Group &group) {
-    if (!group.winner && (group.withheldGuesses == group.options.size() || !group.wideMove.empty()))
+    if (!group.winner && (group.withheldGuesses == group.options.size() || group.isWideMove))
       return;
     for (const Mark mark : group.marks)
       if (!group.winner && !group.loss.empty() && candidates_.loops.contains(mark))
         putFirst(makeReason(reason_code::dropped, group.loss), candidates_.loops[mark]);
-    for (const Option &option : group.wideMove.empty() ? group.options : std::vector{*group.winner})
+    for (const Option &option : !group.isWideMove ? group.options : std::vector{*group.winner})
       for (const auto &[mark, entry] : option.hints) {
         v1::HotLoop &loop = candidates_.loops[mark];
         if (loop.method() != v1::HotLoop::REPLAYED)
@@ -426,8 +440,8 @@ private:
     for (const Mark mark : group.marks)
       if (candidates_.loops.contains(mark) && !group.winner->hints.begin()->second.onlyHandsOver())
         candidates_.loops[mark].set_reason(
-            !group.wideMove.empty() ? "it was timed with other loops of its file, which have a hint"
-                                    : "its nest has a hint at " + group.winner->hints.begin()->second.place);
+            group.isWideMove ? "it was timed with other loops of its file, which have a hint"
+                             : "its nest has a hint at " + group.winner->hints.begin()->second.place);
     addToLock(group, *group.winner);
   }
 
@@ -435,7 +449,7 @@ private:
     for (const Group &group : candidates_.groups)
       noteOutcome(group);
     for (const auto &[mark, entry] : judged_) {
-      const Group &group = groupOf(mark);
+      const Group &group = candidates_.groups[candidates_.shownGroupOf(mark)];
       noteRemoval(entry, group.winner && !group.winner->hints.begin()->second.onlyHandsOver()
                              ? nameOf(*group.winner) + " takes its place"
                          : entry.onlyHandsOver() ? "its file is no longer handed over for this loop"
@@ -449,6 +463,7 @@ private:
   Lock &lock_;
   CpuView view_;
   Candidates candidates_;
+  bool tunesAll_ = true;
   /// The lock's entries for hot loops. One that wins again leaves this map, and the rest are removed.
   std::map<Mark, LockEntry> judged_;
   v1::ProgramReport report_;

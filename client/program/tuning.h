@@ -49,10 +49,10 @@ void nominateByReplay(const Client &client, const v1::TuneRequest &settings, con
                       const std::vector<RecordedWorkload> &workloads, const Lock &lock,
                       const Deadline &deadline, Candidates &candidates);
 
-/// Adds a group for each file whose other loops take enough of the run. `carried` are the entries of loops
-/// that are not hot.
+/// Adds a group for each file whose loops take enough of the run, leaving out those with `winners` or
+/// `carried` entries.
 void addWideMoves(const Builder &builder, const std::vector<RecordedWorkload> &workloads, const Lock &carried,
-                  bool guards, Candidates &candidates);
+                  const Choice &winners, bool guards, Candidates &candidates);
 
 /// Replaces the entries of the answer's functions by their winners, in a lock whose folder is `root`. The
 /// answer is for the file that `compilation` compiles. `notes` gets a line for each entry that goes, and for

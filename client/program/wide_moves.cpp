@@ -1,4 +1,4 @@
-// A *wide move* gives one setting to all those loops of a file that have no candidate of their own. Each may
+// A *wide move* gives one setting to all those loops of a file that have no winner of their own. Each may
 // be too small to be tuned or timed, so they are timed as one group.
 #include "client/program/tuning.h"
 #include "passes/hint/settings.h"
@@ -19,14 +19,12 @@ using Hints = std::map<Mark, Settings>;
 class WideMoves {
 public:
   WideMoves(const Builder &builder, const std::vector<RecordedWorkload> &workloads, const Lock &carried,
-            Candidates &candidates)
+            const Choice &winners, Candidates &candidates)
       : builder_(builder), workloads_(workloads), candidates_(candidates) {
-    for (const Group &group : candidates.groups)
-      if (!group.options.empty())
-        std::ranges::for_each(group.marks, [&](Mark mark) { take(mark); });
+    for (const auto &[group, option] : winners)
+      std::ranges::for_each(candidates.groups[group].marks, [&](Mark mark) { take(mark); });
     for (const LockEntry &entry : carried)
       take(builder.loopOf(entry)->mark);
-    std::ranges::for_each(candidates.untried, [&](Mark mark) { take(mark); });
   }
 
   void add(bool guards) {
@@ -36,7 +34,7 @@ public:
         byFile[loop.identity.file].insert(mark);
     std::multimap<double, Group, std::greater<>> ranked;
     for (const auto &[file, marks] : byFile) {
-      Group group{.wideMove = file};
+      Group group{.isWideMove = true};
       for (const Hints &move : {copiesForCpu(marks, guards), scalar(marks, false), scalar(marks, true),
                                 resized(marks, 0.5), resized(marks, 2)})
         addOption(move, marks, group);
@@ -135,8 +133,8 @@ private:
 } // namespace
 
 void addWideMoves(const Builder &builder, const std::vector<RecordedWorkload> &workloads, const Lock &carried,
-                  bool guards, Candidates &candidates) {
-  WideMoves(builder, workloads, carried, candidates).add(guards);
+                  const Choice &winners, bool guards, Candidates &candidates) {
+  WideMoves(builder, workloads, carried, winners, candidates).add(guards);
 }
 
 } // namespace looptune

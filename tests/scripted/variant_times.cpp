@@ -1,6 +1,7 @@
 // Takes the place of client/program/validate/variant_times.cpp. An option makes its group three times as fast
 // if it has a vector width, a jam, `restrict` or an unroll count. A hand-over gains too, but nothing else
-// does. No group can be in a switching copy.
+// does. No group can be in a switching copy, and a wide move gains only if its hints start with
+// SCRIPTED_WIDE_MOVE.
 //
 // SCRIPTED_SAMPLES and SCRIPTED_TIMES replace that gain, in the races of groups and of the whole program.
 // Each has one word for each race, and its last word goes on. A word is a speed-up, `noisy` for a gain with a
@@ -14,8 +15,13 @@
 namespace looptune {
 namespace {
 
+bool isWinningWideMove(const Option &option) {
+  const char *clause = std::getenv("SCRIPTED_WIDE_MOVE");
+  return clause && nameOf(option).starts_with(clause);
+}
+
 bool gains(const Option &option) {
-  return !option.restricted.empty() || !option.handedOver.empty() ||
+  return isWinningWideMove(option) || !option.restricted.empty() || !option.handedOver.empty() ||
          std::ranges::any_of(option.hints, [](const auto &each) {
            const Settings settings = readSettings(each.second.hint);
            return settings.width > 1 || settings.outerWidth > 1 || settings.jam > 1 ||
@@ -48,10 +54,24 @@ Timings timingsOf(const std::string &word, double usual, std::size_t workloads) 
   return timings;
 }
 
+std::vector<std::vector<Timings>> timingsOfWideMoves(const std::vector<Choice> &choices, std::size_t groups,
+                                                     std::size_t workloads) {
+  std::vector<std::vector<Timings>> timings;
+  for (const Choice &choice : choices) {
+    timings.emplace_back(groups);
+    for (const auto &[group, option] : choice)
+      timings.back()[group] = timingsOf("", isWinningWideMove(option) ? 3 : 1, workloads);
+  }
+  return timings;
+}
+
 } // namespace
 
 std::vector<std::vector<Timings>> VariantBuilds::sample(const std::vector<Choice> &choices,
                                                         const Heat & /*heat*/) {
+  const auto isWide = [&](const auto &each) { return groups_[each.first].isWideMove; };
+  if (std::ranges::all_of(choices, [&](const Choice &each) { return std::ranges::all_of(each, isWide); }))
+    return timingsOfWideMoves(choices, groups_.size(), runner.workloads());
   const std::string word = nextWord("SCRIPTED_SAMPLES", "samples");
   std::vector<std::vector<Timings>> timings;
   for (const Choice &choice : choices) {

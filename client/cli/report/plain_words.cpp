@@ -104,7 +104,7 @@ std::string describeNest(const Nest &nest) {
   if (const auto hinted =
           std::ranges::count_if(nest.loops, [](const NestLoop &each) { return !each.hint.empty(); });
       nest.isWideMove && hinted > 1)
-    return counted(hinted, "loop") + " of " + shortPath(nest.place().file()) + ", timed as one";
+    return counted(hinted, "loop") + " of " + shortPath(nest.place().file());
   return nest.place().line() == 0 ? name : describeWhere(nest.place()) + " in " + name;
 }
 

@@ -46,7 +46,7 @@ void addWin(const v1::HotLoop &loop, const TextStyle &style, Nest &nest) {
     addOnce(nest.remarks, "reorders floating point");
   if (loop.classes().ivdep())
     addOnce(nest.remarks, "correct only if its iterations are independent");
-  if (!loop.has_in_place())
+  if (!loop.has_in_place() && !nest.isWideMove)
     addOnce(nest.remarks, "it could not be timed apart from the program");
   else if (loop.kept() && loop.in_place().low() <= 1)
     addOnce(nest.remarks, "kept in the lock, though these runs cannot confirm it");
@@ -58,7 +58,7 @@ void addWin(const v1::HotLoop &loop, const TextStyle &style, Nest &nest) {
 Nest nestOf(const v1::HotNest &hot, HotLoops loops, const TextStyle &style) {
   Nest nest{.function = hot.loops(0).function(),
             .rates = {hot.rates().begin(), hot.rates().end()},
-            .isWideMove = hot.wide_move(),
+            .isWideMove = hot.has_wide_move(),
             .defaultAssembly = hot.default_assembly(),
             .hintedAssembly = hot.hinted_assembly()};
   if (!hot.loops(0).library_function().empty())
@@ -84,6 +84,9 @@ Nest nestOf(const v1::HotNest &hot, HotLoops loops, const TextStyle &style) {
   }
   if (const std::string callees = listLargest(loops[0]->callees()); !callees.empty())
     (nest.won ? nest.details : nest.remarks).push_back("its share includes " + callees);
+  if (nest.isWideMove)
+    nest.remarks.push_back("with such settings for whole files, the program gains another " +
+                           describeFactor(hot.wide_move().estimate()));
   if (!nest.won)
     addReasons(loops, nest);
   return nest;

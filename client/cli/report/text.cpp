@@ -9,6 +9,15 @@
 namespace looptune {
 namespace {
 
+/// A nest with a dozen arrays has a page of tests.
+std::string abridged(const std::string &condition) {
+  constexpr std::size_t longest = 200;
+  const std::size_t end = condition.rfind(", ", longest * 3 / 4);
+  return condition.size() <= longest || end == std::string::npos
+             ? condition
+             : condition.substr(0, end) + ", ... (--verbose has all)";
+}
+
 /// Where the last column starts.
 constexpr int indent = 15;
 
@@ -25,7 +34,7 @@ public:
     if (nest.won)
       out_.line(indent, describeChange(nest));
     for (const std::string &condition : conditionsOf(nest))
-      out_.line(indent, condition);
+      out_.line(indent, style_.verbose ? condition : abridged(condition));
     for (const NestLoop &loop : nest.loops)
       if (style_.spellsHints && !style_.verbose)
         for (const absl::string_view line : absl::StrSplit(loop.spelling, '\n', absl::SkipEmpty()))

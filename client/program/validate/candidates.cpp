@@ -19,7 +19,7 @@ bool hasSameHints(const Option &one, const Option &other) {
 
 std::string nameOf(const Option &option) {
   // A wide move may have dozens.
-  if (constexpr std::size_t mostNamed = 4;
+  if (constexpr std::size_t mostNamed = 2;
       option.origin == Option::Origin::Guess && option.hints.size() > mostNamed)
     return absl::StrCat(summarize(option.hints.begin()->second.hint), " with hints on ",
                         option.hints.size() - 1, " more loops");

@@ -66,12 +66,14 @@ struct Group {
   std::vector<Proposal> proposals;
   /// The loops that compile differently when they are lifted, or whose replay does not match their time.
   std::set<Mark> unfaithful;
-  /// For the loops of a wide move, their file. Other groups may have them too, but give them no option.
-  std::string wideMove;
+  /// Its loops are those of one file, and other groups may have them too.
+  bool isWideMove = false;
 
   /// The option that won in the real program, and the speed-up of the group's loops there.
   std::optional<Option> winner;
   std::optional<Speedup> inPlace;
+  /// What the wide moves, of all files together, gain the whole program.
+  std::optional<Speedup> wholeGain;
   /// Why there is no winner.
   std::string reason;
   /// The same without clauses, if a hint from a replay or from the lock was dropped.
@@ -102,7 +104,7 @@ struct Candidates {
   std::size_t groupOf(Mark mark) {
     const std::size_t found =
         std::ranges::find_if(
-            groups, [&](const Group &each) { return each.wideMove.empty() && each.marks.contains(mark); }) -
+            groups, [&](const Group &each) { return !each.isWideMove && each.marks.contains(mark); }) -
         groups.begin();
     if (found == groups.size())
       groups.push_back({{mark}});
@@ -112,7 +114,7 @@ struct Candidates {
   /// The group with which the report shows the loop: that of a wide move if one has won, or else its own.
   std::size_t shownGroupOf(Mark mark) {
     const auto wide = std::ranges::find_if(groups, [&](const Group &each) {
-      return !each.wideMove.empty() && each.winner && each.marks.contains(mark);
+      return each.isWideMove && each.winner && each.marks.contains(mark);
     });
     return wide == groups.end() ? groupOf(mark) : wide - groups.begin();
   }

@@ -26,6 +26,10 @@ Judgement judgeAgainst(Evidence ours, const Evidence &theirs) {
   return judge(ours, 0);
 }
 
+bool isSureGain(const Judgement &gain, double least) {
+  return gain.speedup.low > 1 && gain.speedup.estimate > least && !isSurelySlower(gain);
+}
+
 bool gainedMuchInReplay(const Choice &choice) {
   return std::ranges::all_of(choice, [](const auto &each) {
     return each.second.inReplay.value_or(v1::Speedup()).low() > plainGain;
@@ -39,6 +43,14 @@ std::vector<std::size_t> groupsOf(const Choice &choice) {
   return groups;
 }
 
+/// By this, one of a group's options is chosen. It is 0 for a guess that does not seem to gain
+/// `leastOfGuess`.
+double scoreOf(const Option &option, double speedup, double leastOfGuess) {
+  if (option.origin == Origin::Guess && speedup < 1 + leastOfGuess)
+    return 0;
+  return speedup * (option.origin == Origin::Lock ? incumbency : 1);
+}
+
 class Chooser {
 public:
   Chooser(ProgramClock &clock, const ChoosingRules &rules, const Deadline &deadline, Candidates &candidates)
@@ -46,10 +58,14 @@ public:
         groups_(candidates.groups), log_(candidates.log) {}
 
   Chosen run() {
-    dropIfAllGainLittle();
+    openGroupsFrom(0);
+    if (isFirstLock())
+      dropIfAllGainLittle("all hints together would gain the program under 1%");
+    const std::size_t groups = open_.size();
     const Choice switched = settleBySwitching();
-    dropIfAllGainLittle();
-    const Choice chosen = choose();
+    if (open_.size() < groups)
+      dropIfAllGainLittle("it would gain the program under 1%");
+    const Choice chosen = choose(2 * minGain_);
     Choice choice = confirm(chosen);
     // If a challenger beat a lock entry and then failed confirmation, the entry gets its chance again.
     const std::size_t confirmed = choice.size();
@@ -62,6 +78,7 @@ public:
       choice.insert(switched.begin(), switched.end());
       choice = rules_.vetted(std::move(choice));
     }
+    tryWideMoves(choice);
     if (!choice.empty())
       dropIfWholeIsSlower(choice);
     return {std::move(choice), whole_};
@@ -74,36 +91,38 @@ private:
     });
   }
 
-  /// Each open group's option of this rank.
+  /// Each group's open option of this rank.
   [[nodiscard]] Choice choiceOfRank(std::size_t rank) const {
     Choice choice;
-    for (std::size_t group = 0; group < groups_.size(); ++group)
-      if (rank < groups_[group].options.size() && !settled_.contains(group))
-        choice[group] = groups_[group].options[rank];
+    for (const auto &[group, options] : open_)
+      if (rank < options.size())
+        choice[group] = options[rank];
     return choice;
   }
 
-  /// Settles the open groups if they could not gain the program 1%, even if each replay were right and each
+  void openGroupsFrom(std::size_t first) {
+    open_.clear();
+    for (std::size_t group = first; group < groups_.size(); ++group)
+      if (!groups_[group].options.empty())
+        open_[group] = groups_[group].options;
+  }
+
+  /// Drops the open options if they could not gain the program 1%, even if each replay were right and each
   /// other option took its group's time away.
-  void dropIfAllGainLittle() {
-    const Choice open = choiceOfRank(0);
+  void dropIfAllGainLittle(const char *why) {
     double saved = 0;
-    for (const auto &[group, first] : open) {
+    for (const auto &[group, options] : open_) {
       double part = 0;
-      for (const Option &option : groups_[group].options)
+      for (const Option &option : options)
         part = std::max(part, option.inReplay ? 1 - (1 / option.inReplay->high()) : 1);
-      saved += first.origin == Origin::Lock ? 1 : part * candidates_.shareOf(groups_[group].marks);
+      saved += options[0].origin == Origin::Lock ? 1 : part * candidates_.shareOf(groups_[group].marks);
     }
-    if (saved >= 1 - (1 / leastWholeGain) || (settled_.empty() && !isFirstLock()))
+    if (saved >= 1 - (1 / leastWholeGain))
       return;
-    const char *why = settled_.empty() ? "all hints together would gain the program under 1%"
-                                       : "it would gain the program under 1%";
-    for (const auto &[group, option] : open) {
-      groups_[group].reason = nameOf(option) + " is dropped: " + why;
+    for (const auto &[group, options] : std::exchange(open_, {})) {
+      groups_[group].reason = nameOf(options[0]) + " is dropped: " + why;
       groups_[group].loss = why;
     }
-    for (const auto &[group, option] : open)
-      settled_.insert(group);
   }
 
   /// Returns the winners of the groups for which a switching copy gives a clear answer.
@@ -112,51 +131,61 @@ private:
     ProgramSampler sampler(clock_, minGain_);
     sampler.switchBetweenThem();
     std::vector<std::size_t> entered;
-    for (std::size_t rank = 0;; ++rank) {
-      Choice choice = choiceOfRank(rank);
-      std::erase_if(choice, [&](const auto &each) { return !groups_[each.first].wideMove.empty(); });
-      if (choice.empty())
-        break;
+    for (std::size_t rank = 0; !choiceOfRank(rank).empty(); ++rank) {
+      const Choice choice = choiceOfRank(rank);
       sampler.addGroups(choice, groupsOf(choice), [](std::size_t) { return false; });
       std::ranges::copy(groupsOf(choice), std::back_inserter(entered));
     }
     if (entered.empty())
       return {};
-    std::map<std::size_t, std::vector<std::optional<Racer::Result>>> byGroup;
+    std::map<std::size_t, std::vector<std::optional<Judgement>>> byGroup;
     for (auto group = entered.begin(); const auto &result : sampler.racer().confirm(deadline_).results)
-      byGroup[*group++].push_back(result);
+      byGroup[*group++].push_back(result && isClear(*result) ? std::optional(result->judgement)
+                                                             : std::nullopt);
     Choice winners;
-    for (const auto &[group, results] : byGroup)
-      if (std::ranges::all_of(results, [&](const auto &each) { return each && isClear(*each); }))
-        settle(group, results, winners);
-      else if (results[0])
-        log_(Stage::Program, nameOf(groups_[group].options[0]),
-             " is left in doubt by switching: ", describe(results[0]->judgement));
+    for (const auto &[group, judgements] : byGroup)
+      settle(group, judgements, winners);
     return winners;
   }
 
-  /// The control is a copy with no hint. If it strays, a copy does not run as the nest does in its place.
+  /// If the control strays, a copy may not run as the nest does in its place, and only a plain loss is
+  /// believed.
   [[nodiscard]] bool isClear(const Racer::Result &result) const {
     if (!result.judgement.noise)
       return result.judgement.wins || !seemsToGain(result.evidence);
     return result.judgement.speedup.high < std::min(*result.judgement.noise, 1.0) * (1 + minGain_);
   }
 
-  void settle(std::size_t group, const std::vector<std::optional<Racer::Result>> &results, Choice &winners) {
-    settled_.insert(group);
+  /// The options that have no judgement stay open, unless they are mere guesses and another has won.
+  void settle(std::size_t group, const std::vector<std::optional<Judgement>> &judgements, Choice &winners) {
+    const std::vector<Option> options = std::exchange(open_[group], {});
+    std::vector<Option> left;
     double best = 0;
+    bool isDecided = true;
     // The first option is judged last, so that its loss is the one that is reported.
-    for (std::size_t rank = results.size(); rank-- > 0;) {
-      const Option &option = groups_[group].options[rank];
-      const Judgement judgement = results[rank].value_or(Racer::Result()).judgement;
+    for (std::size_t rank = options.size(); rank-- > 0;) {
+      const Option &option = options[rank];
+      const std::optional<Judgement> &judgement = judgements[rank];
+      isDecided &= judgement || option.origin == Origin::Guess;
       Choice alone{{group, option}};
-      keepIfAccepted(alone, group, judgement, "in the program it measured ");
-      const double score = judgement.speedup.estimate * (option.origin == Origin::Lock ? incumbency : 1);
-      if (!alone.empty() && score >= best && (option.origin != Origin::Guess || score > 1 + (2 * minGain_))) {
+      if (judgement)
+        keepIfAccepted(alone, group, *judgement, "in the program it measured ");
+      if (!alone.empty())
+        left.insert(left.begin(), option);
+      if (const double score =
+              judgement && !alone.empty() ? scoreOf(option, judgement->speedup.estimate, 2 * minGain_) : 0;
+          score > best) {
         best = score;
         winners[group] = option;
-        groups_[group].inPlace = judgement.speedup;
+        groups_[group].inPlace = judgement.value_or(Judgement()).speedup;
       }
+    }
+    if (left.empty() || (isDecided && best > 0)) {
+      open_.erase(group);
+    } else {
+      winners.erase(group);
+      groups_[group].inPlace.reset();
+      open_[group] = std::move(left);
     }
   }
 
@@ -175,7 +204,8 @@ private:
     }
   }
 
-  Choice choose() {
+  /// A guess must seem to gain `leastOfGuess`.
+  Choice choose(double leastOfGuess) {
     const std::vector<Choice> all = screeningChoices();
     if (all.empty())
       return {};
@@ -196,10 +226,7 @@ private:
         const double estimate = (standing++)->mean;
         log_(Stage::Program, nameOf(option), option.origin == Origin::Guess ? ", a guess," : "",
              " screens at ", estimate);
-        if (option.origin == Origin::Guess && estimate < 1 + (2 * minGain_))
-          continue;
-        const double score = estimate * (option.origin == Origin::Lock ? incumbency : 1);
-        if (score > scores[group]) {
+        if (const double score = scoreOf(option, estimate, leastOfGuess); score > scores[group]) {
           scores[group] = score;
           best[group] = option;
         }
@@ -224,10 +251,8 @@ private:
                        [&](std::size_t each) { return each == group; });
   }
 
-  /// The final figure needs far fewer runs than a decision.
-  [[nodiscard]] Deadline timeToConfirm() const {
-    return Deadline((deadline_.left() - buildSeconds_) * 2 / 3);
-  }
+  /// The rest is for wide moves and the final figure.
+  [[nodiscard]] Deadline timeToConfirm() const { return Deadline((deadline_.left() - buildSeconds_) / 2); }
 
   /// Confirms the groups with too few samples, by timing the whole program with each one's option alone.
   void confirmAlone(Choice &choice, const std::vector<std::size_t> &groups) {
@@ -245,20 +270,64 @@ private:
   void confirmTogether(Choice &choice, Choice doubtful) {
     Choice all = choice;
     all.insert(doubtful.begin(), doubtful.end());
-    ProgramSampler sampler(clock_, minGain_);
-    sampler.addWhole(all);
-    if (!choice.empty())
-      sampler.addWhole(choice);
-    const std::vector<Racer::Result> results = sampler.racer().measure(timeToConfirm());
-    const Judgement gain =
-        choice.empty() ? results[0].judgement : judgeAgainst(results[0].evidence, results[1].evidence);
+    const Judgement gain = raceWhole(all, choice);
     log_(Stage::Program, "the ", doubtful.size(), " hints in doubt together: ", describe(gain));
-    if (gain.speedup.low > 1 && gain.speedup.estimate > leastWholeGain && !isSurelySlower(gain))
+    if (isSureGain(gain, leastWholeGain))
       choice = std::move(all);
     else
       candidates_.drop(doubtful,
                        "with it, the whole program measured " + describeSpeedup(encode(gain.speedup)),
                        [&](std::size_t group) { return !groups_[group].inPlace; });
+  }
+
+  Judgement raceWhole(const Choice &challenger, const Choice &held) {
+    ProgramSampler sampler(clock_, minGain_);
+    sampler.addWhole(challenger);
+    if (!held.empty())
+      sampler.addWhole(held);
+    const std::vector<Racer::Result> results = sampler.racer().measure(timeToConfirm());
+    return held.empty() ? results[0].judgement : judgeAgainst(results[0].evidence, results[1].evidence);
+  }
+
+  /// Each file's own time chooses its move. The whole program's decides, since a move may also change the
+  /// time of the code around its loops, as by leaving it fewer scattered stores to wait for.
+  void tryWideMoves(Choice &choice) {
+    if (deadline_.left() < 2 * buildSeconds_)
+      return;
+    // For the same reason, a move may be better than a hint that gains little in its own nest.
+    Choice sure = choice;
+    std::erase_if(sure, [&](const auto &each) {
+      return each.second.origin != Origin::Lock &&
+             groups_[each.first].inPlace.value_or(Speedup()).estimate < plainGain;
+    });
+    const std::size_t first = groups_.size();
+    rules_.addWideMoves(sure);
+    openGroupsFrom(first);
+    const Choice moves = choose(minGain_);
+    if (moves.empty())
+      return;
+    const auto isReplaced = [&](std::size_t group) {
+      return group < first && std::ranges::any_of(
+                                  moves,
+                                  [&](const auto &move) {
+                                    return std::ranges::any_of(groups_[group].marks, [&](Mark mark) {
+                                      return groups_[move.first].marks.contains(mark);
+                                    });
+                                  });
+    };
+    Choice all = moves;
+    std::ranges::copy_if(choice, std::inserter(all, all.end()),
+                         [&](const auto &each) { return !isReplaced(each.first); });
+    if (rules_.vetted(all).size() < all.size())
+      return;
+    const Judgement gain = raceWhole(all, choice);
+    log_(Stage::Program, "the wide moves: ", describe(gain));
+    if (!isSureGain(gain, 1 / slowProgramBelow))
+      return;
+    candidates_.drop(choice, "a setting for its whole file gains the program more", isReplaced);
+    choice = std::move(all);
+    for (const auto &[group, option] : moves)
+      groups_[group].wholeGain = gain.speedup;
   }
 
   /// It would have won as the only entrant, and with no control.
@@ -354,8 +423,8 @@ private:
   Candidates &candidates_;
   std::vector<Group> &groups_;
   const DecisionLog &log_;
-  /// The groups that need no sampled race.
-  std::set<std::size_t> settled_;
+  /// By group, the options that are still to be judged.
+  std::map<std::size_t, std::vector<Option>> open_;
   /// The latest race of the whole program.
   Racer::Result whole_;
   /// The time that it takes to build and check one choice.

@@ -1,8 +1,8 @@
 // A replay only nominates, and the real program decides. Builds with the candidates run the workloads in turn
 // with the plain build. A switching copy settles the groups that it can time, in a few runs. For the others,
 // a first race chooses among the candidates, and a second confirms the choice. Both are sampled, since a
-// run's total time would hide one group's gain. A last race, of ordinary builds, gives the whole program's
-// figure.
+// run's total time would hide one group's gain. Wide moves are then tried on the loops with no clear winner.
+// A last race, of ordinary builds, gives the whole program's figure.
 #pragma once
 
 #include "client/program/validate/program_clock.h"
@@ -19,6 +19,8 @@ struct ChoosingRules {
   bool carriesEntries = false;
   /// Builds a choice, and returns it without the options that are not sound.
   std::function<Choice(Choice)> vetted;
+  /// Adds the groups of wide moves, for the loops that this choice leaves alone.
+  std::function<void(const Choice &)> addWideMoves = [](const Choice &) {};
   /// Told of each phase, and of the part of the work that is done.
   std::function<void(const char *, double)> tell = [](const char *, double) {};
 };

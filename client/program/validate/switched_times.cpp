@@ -25,8 +25,7 @@ std::string emptyClocks(const Header &header) {
   return bytes;
 }
 
-std::optional<std::vector<LogRatios>> compareArms(const std::vector<std::string> &runs, unsigned slot,
-                                                  unsigned rounds) {
+std::vector<LogRatios> compareArms(const std::vector<std::string> &runs, unsigned slot, unsigned rounds) {
   const std::size_t arms = runs.size();
   // A row is `arms` turns. Each run gives every arm one of them, so a slow run slows all arms alike.
   std::vector<Ticks> rows(switching::mostTurns / arms, Ticks(arms));
@@ -38,21 +37,19 @@ std::optional<std::vector<LogRatios>> compareArms(const std::vector<std::string>
     if (runs[rotation].copy(reinterpret_cast<char *>(nest.get()), sizeof(Nest),
                             std::min(offset, runs[rotation].size())) < sizeof(Nest) ||
         nest->isTooBrief != 0)
-      return std::nullopt;
+      return {};
     fewestCalls = std::min(fewestCalls, nest->calls);
     allCalls += nest->calls;
     for (std::size_t turn = 0; turn < rows.size() * arms; ++turn)
       rows[turn / arms][Header{.arms = arms, .rotation = rotation}.armAt(turn)] +=
           static_cast<double>(nest->ticks.at(turn));
   }
-  if (allCalls == 0)
-    return std::vector<LogRatios>();
   double total = 0;
   for (const Ticks &row : rows)
     total += sumOf(row);
   rows.resize(std::min<std::size_t>(rows.size(), switching::turnOf(fewestCalls) / arms));
   if (rows.size() < rounds || total < static_cast<double>(allCalls * switching::leastTicksPerCall))
-    return std::nullopt;
+    return {};
 
   std::ranges::sort(rows, std::greater(), sumOf);
   std::vector<Ticks> dealt(rounds, Ticks(arms));
@@ -61,7 +58,7 @@ std::optional<std::vector<LogRatios>> compareArms(const std::vector<std::string>
   // The typical round must stand for the whole, which it does not if a few long calls take most of the time.
   constexpr double leastPart = 0.7;
   if (sumOf(dealt[rounds / 2]) * rounds < leastPart * total)
-    return std::nullopt;
+    return {};
   std::vector<LogRatios> ratios(arms);
   for (const Ticks &round : dealt)
     for (std::size_t arm = 0; arm < arms; ++arm)

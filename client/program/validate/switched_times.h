@@ -4,7 +4,6 @@
 #include "passes/formats/switching.h"
 #include "support/race/statistics.h"
 
-#include <optional>
 #include <string>
 
 namespace looptune {
@@ -13,9 +12,8 @@ namespace looptune {
 std::string emptyClocks(const switching::Header &header);
 
 /// `runs` are the files after one run with each rotation. Deals the slot's turns out to `rounds` rounds of
-/// like work, and returns each arm's ratios to arm 0. Returns no arm if the nest was never called, and
-/// nothing if its calls are too brief, too few or too unequal for that.
-std::optional<std::vector<LogRatios>> compareArms(const std::vector<std::string> &runs, unsigned slot,
-                                                  unsigned rounds);
+/// like work, and returns each arm's ratios to arm 0. Returns nothing if its calls are too brief, too few or
+/// too unequal for that.
+std::vector<LogRatios> compareArms(const std::vector<std::string> &runs, unsigned slot, unsigned rounds);
 
 } // namespace looptune

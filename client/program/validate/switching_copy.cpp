@@ -1,104 +1,134 @@
 #include "client/program/validate/switching_copy.h"
 
 #include "client/program/validate/switched_times.h"
+#include "passes/formats/evidence.h"
 #include "passes/hint/shape_plan.h"
 
 namespace looptune {
+namespace {
+
+bool actsInPlace(const Option &option) {
+  return std::ranges::any_of(option.hints, [](const auto &each) { return !hasGuards(each.second.hint); });
+}
+
+} // namespace
 
 bool SwitchingCopy::canSwitch(const Option &option) const {
   return std::ranges::all_of(option.hints, [&](const auto &each) {
     const ListedLoop &loop = builder_.loops().at(each.first);
     const Plans plans = Plans::in(each.second.hint);
-    // A copy is made late, and so cannot show what a hint does by acting early. Siblings outlast the clock.
+    // A copy is made late, and so cannot show what a hint does by acting early.
     const bool actsEarly = !hasGuards(each.second.hint) && loop.fullyUnrolled;
-    return !loop.written && !actsEarly &&
-           readSettings(plans.general).siblings + readSettings(plans.forShape).siblings == 0;
+    const bool outlastsClock =
+        readSettings(plans.general).siblings + readSettings(plans.forShape).siblings > 0;
+    const bool waitsForLinker = std::ranges::any_of(builder_.plain(), [&](const Builder::Object &object) {
+      return !object.listing.effectsKnown && lists(object.listing, loop.mark);
+    });
+    return !loop.written && !actsEarly && !outlastsClock && !waitsForLinker;
   });
 }
 
-void SwitchingCopy::chooseSlots(const ProgramRunner &runner) {
-  // Ranks on other hosts cannot share the clocks' memory, and under ThinLTO the linker makes the copies.
-  if (builder_.project().hasRanks || arms() > switching::mostArms || runner.hasBenchmarks())
-    return;
-  for (std::size_t group = 0; group < groups_.size() && slots_.size() < switching::mostSlots; ++group) {
+void SwitchingCopy::chooseSlots() {
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
     Slot slot{group};
-    bool fits = groups_[group].wideMove.empty();
-    for (const Choice &choice : choices_)
-      if (const auto option = choice.find(group); option != choice.end()) {
-        fits &= canSwitch(option->second);
-        for (const auto &[mark, entry] : option->second.hints)
-          slot.hinted.insert(mark);
+    for (Choice &choice : choices_) {
+      const auto option = choice.find(group);
+      if (option == choice.end())
+        continue;
+      if (slots_.size() == switching::mostSlots || !canSwitch(option->second)) {
+        choice.erase(option);
+        continue;
       }
-    for (const Builder::Object &object : builder_.plain())
-      fits &= object.listing.effectsKnown ||
-              std::ranges::none_of(slot.hinted, [&](Mark mark) { return lists(object.listing, mark); });
-    if (fits && !slot.hinted.empty())
+      slot.needsControl |= actsInPlace(option->second);
+      for (const auto &[mark, entry] : option->second.hints)
+        slot.hinted.insert(mark);
+    }
+    if (!slot.hinted.empty())
       slots_.push_back(std::move(slot));
   }
 }
 
-/// Every arm has an entry for each of the slot's loops, so that all arms part at the same place.
-Lock SwitchingCopy::lock() const {
+Lock SwitchingCopy::entriesOf(unsigned slot, unsigned arm) const {
+  const auto &[group, hinted, needsControl] = slots_[slot];
+  const bool isControl = arm + 1 == arms();
+  if (isControl ? !needsControl : !choices_[arm - 1].contains(group))
+    return {};
+  const Option option = isControl ? Option() : choices_[arm - 1].at(group);
   Lock lock;
-  for (unsigned slot = 0; slot < slots_.size(); ++slot) {
-    const auto &[group, hinted] = slots_[slot];
-    for (unsigned arm = 1; arm < arms(); ++arm) {
-      const bool isOption = arm <= choices_.size() && choices_[arm - 1].contains(group);
-      if (!isOption && arm + 1 < arms())
-        continue;
-      const Option option = isOption ? choices_[arm - 1].at(group) : Option();
-      for (const Mark mark : hinted) {
-        LockEntry &entry = lock.emplace_back(option.hints.contains(mark)
-                                                 ? option.hints.at(mark)
-                                                 : entryFor(builder_.loops().at(mark), {}, builder_.root()));
-        entry.onlyOn = switching::modelOf(slot, arm);
-        entry.reassoc = std::ranges::any_of(groups_[group].options, reorders);
-      }
-    }
+  for (const Mark mark : hinted) {
+    LockEntry &entry = lock.emplace_back(option.hints.contains(mark)
+                                             ? option.hints.at(mark)
+                                             : entryFor(builder_.loops().at(mark), {}, builder_.root()));
+    entry.place = std::to_string(mark);
+    entry.onlyOn = switching::modelOf(slot, arm);
+    entry.reassoc = std::ranges::any_of(groups_[group].options, reorders);
   }
   return lock;
 }
 
-bool SwitchingCopy::addWorkload(unsigned slot, const std::vector<std::string> &runs, const Profile &profile,
-                                unsigned rounds, std::vector<std::vector<Timings>> &timings) const {
-  const auto &[group, hinted] = slots_[slot];
-  std::optional<std::vector<LogRatios>> ratios = compareArms(runs, slot, rounds);
+void SwitchingCopy::drop(std::size_t group, const std::string &reason, bool onlyInPlace) {
+  for (std::size_t choice = 0; choice < choices_.size(); ++choice)
+    if (const auto option = choices_[choice].find(group);
+        option != choices_[choice].end() && (!onlyInPlace || actsInPlace(option->second))) {
+      log_(Stage::Program, nameOf(option->second), " cannot be timed by switching: ", reason);
+      choices_[choice].erase(option);
+      timings_[choice][group].clear();
+    }
+}
+
+void SwitchingCopy::dropUncontrolled(const Builder::Objects &objects) {
+  for (unsigned slot = 0; slot < slots_.size(); ++slot)
+    for (const LockEntry &entry : entriesOf(slot, arms() - 1))
+      for (const Builder::Object &object : objects)
+        for (const auto *reasons : {&object.listing.withheld, &object.listing.spared})
+          if (const auto reason = reasons->find(labelOf(entry)); reason != reasons->end())
+            drop(slots_[slot].group, reason->second, true);
+}
+
+void SwitchingCopy::addWorkload(unsigned slot, const std::vector<std::string> &runs, const Profile &profile,
+                                unsigned rounds) {
+  const auto &[group, hinted, needsControl] = slots_[slot];
   const double seconds = profile.within(groups_[group].marks);
-  if (!ratios || ratios->empty() || seconds == 0)
-    return seconds == 0;
+  if (seconds == 0)
+    return;
+  std::vector<LogRatios> ratios = compareArms(runs, slot, rounds);
+  if (ratios.empty())
+    return drop(group, "its calls are too brief, too few or too unequal");
   // The clock is around the hinted loops, and the figure is for the whole nest.
   const double timed = std::min(profile.within(hinted) / seconds, 1.0);
-  for (LogRatios &arm : *ratios)
+  for (LogRatios &arm : ratios)
     for (double &ratio : arm)
       ratio = -std::log(1 - timed + (timed * std::exp(-ratio)));
   for (std::size_t choice = 0; choice < choices_.size(); ++choice)
-    if (choices_[choice].contains(group))
-      timings[choice][group].push_back(
-          {.variant = (*ratios)[choice + 1], .control = ratios->back(), .weight = seconds / profile.total()});
-  return true;
+    if (const auto option = choices_[choice].find(group); option != choices_[choice].end())
+      timings_[choice][group].push_back(
+          {.variant = ratios[choice + 1],
+           .control = needsControl && !actsInPlace(option->second) ? ratios.front() : ratios.back(),
+           .weight = seconds / profile.total()});
 }
 
 std::vector<std::vector<Timings>> SwitchingCopy::race(ProgramRunner &runner, unsigned rounds) {
-  const std::vector<std::vector<Timings>> none(choices_.size(), std::vector<Timings>(groups_.size()));
-  chooseSlots(runner);
-  if (slots_.empty())
+  const std::vector<std::vector<Timings>> none =
+      timings_ = {choices_.size(), std::vector<Timings>(groups_.size())};
+  // Ranks on other hosts cannot share the clocks' memory, and a benchmark makes other calls in each run.
+  if (builder_.project().hasRanks || runner.hasBenchmarks() || arms() > switching::mostArms)
     return none;
+  chooseSlots();
+  Lock lock;
+  for (unsigned slot = 0; slot < slots_.size(); ++slot)
+    for (unsigned arm = 1; arm < arms(); ++arm)
+      std::ranges::move(entriesOf(slot, arm), std::back_inserter(lock));
   Build build;
-  std::set<unsigned> untimed;
   try {
-    const Builder::Objects objects = builder_.switching(lock());
-    const std::map<Mark, std::string> limited = Builder::limitedIn(objects);
-    for (unsigned slot = 0; slot < slots_.size(); ++slot)
-      if (std::ranges::any_of(slots_[slot].hinted, [&](Mark mark) { return limited.contains(mark); }))
-        untimed.insert(slot);
-    if (untimed.size() == slots_.size())
+    const Builder::Objects objects = builder_.switching(lock);
+    dropUncontrolled(objects);
+    if (std::ranges::all_of(choices_, &Choice::empty))
       return none;
     build = builder_.link(objects, true);
   } catch (const CommandError &) {
     // Ordinary builds will find the option that is to blame.
     return none;
   }
-  std::vector<std::vector<Timings>> timings = none;
   for (std::size_t workload = 0; workload < runner.workloads(); ++workload) {
     std::vector<std::string> runs;
     for (unsigned rotation = 0; rotation < arms(); ++rotation) {
@@ -107,13 +137,9 @@ std::vector<std::vector<Timings>> SwitchingCopy::race(ProgramRunner &runner, uns
         return none;
     }
     for (unsigned slot = 0; slot < slots_.size(); ++slot)
-      if (!addWorkload(slot, runs, runner.profileOf(workload), rounds, timings))
-        untimed.insert(slot);
+      addWorkload(slot, runs, runner.profileOf(workload), rounds);
   }
-  for (std::vector<Timings> &ofChoice : timings)
-    for (const unsigned slot : untimed)
-      ofChoice[slots_[slot].group].clear();
-  return timings;
+  return timings_;
 }
 
 } // namespace looptune

@@ -44,12 +44,14 @@ void noteThinOutputs(const ProgramRunner &runner, v1::ProgramReport &report) {
 }
 
 void validateInPlace(VariantBuilds &variants, double minGain, const Deadline &deadline,
-                     Candidates &candidates, v1::ProgramReport &report) {
+                     std::function<void(const Choice &)> addWideMoves, Candidates &candidates,
+                     v1::ProgramReport &report) {
   ProgressBar bar;
   const ChoosingRules rules{
       .minGain = minGain,
       .carriesEntries = !variants.carried.empty(),
       .vetted = [&](Choice choice) { return vetted(std::move(choice), variants, candidates, report); },
+      .addWideMoves = std::move(addWideMoves),
       .tell = [&](const char *phase, double fraction) { bar.show("the program", phase, fraction); }};
   const auto [choice, whole] = chooseInPlace(variants, rules, deadline, candidates);
   for (int index = 0; index < static_cast<int>(variants.runner.workloads()); ++index)

@@ -7,7 +7,8 @@ namespace looptune {
 
 /// Gives each group its winner or its reason, and the report its whole-program figures.
 void validateInPlace(VariantBuilds &variants, double minGain, const Deadline &deadline,
-                     Candidates &candidates, v1::ProgramReport &report);
+                     std::function<void(const Choice &)> addWideMoves, Candidates &candidates,
+                     v1::ProgramReport &report);
 
 /// For a build with another compiler, whose groups' winners have beaten plain clang. Races the files with hot
 /// loops against the build's own objects, which `variants` must have as its plain build. A winner outside the

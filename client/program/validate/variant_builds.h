@@ -29,6 +29,7 @@ public:
   std::optional<std::set<std::size_t>> handedOver;
   /// If set, this stands for every choice.
   std::optional<Build> ready;
+  DecisionLog log;
 
 private:
   [[nodiscard]] std::vector<Build> buildsOf(const std::vector<Choice> &choices) const;

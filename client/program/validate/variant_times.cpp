@@ -42,7 +42,7 @@ std::vector<std::vector<Timings>> VariantBuilds::sample(const std::vector<Choice
 
 std::vector<std::vector<Timings>> VariantBuilds::switchBetween(const std::vector<Choice> &choices,
                                                                const Heat &heat) {
-  return SwitchingCopy(builder_, groups_, choices).race(runner, heat.rounds);
+  return SwitchingCopy(builder_, groups_, choices, log).race(runner, heat.rounds);
 }
 
 std::vector<std::vector<Timings>> VariantBuilds::time(const std::vector<Choice> &choices, const Heat &heat) {

@@ -31,8 +31,7 @@ private:
   void withhold(Choice &choice, Mark mark, const std::string &reason) {
     const auto hasLoop = [&](std::size_t group) { return candidates_.groups[group].marks.contains(mark); };
     for (auto &[group, option] : choice)
-      if (!candidates_.groups[group].wideMove.empty() && option.hints.size() > 1 &&
-          option.hints.erase(mark) > 0)
+      if (candidates_.groups[group].isWideMove && option.hints.size() > 1 && option.hints.erase(mark) > 0)
         return;
     std::erase_if(choice, [&](const auto &each) {
       if (!hasLoop(each.first) || each.second.origin != Option::Origin::Guess)
