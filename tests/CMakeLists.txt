@@ -48,6 +48,7 @@ looptune_test(worker-tests
 looptune_test(client-tests
   SOURCES client/apply_test.cpp client/command_line_test.cpp client/compiler_command_test.cpp client/options_test.cpp client/packing_test.cpp
           client/launchers_test.cpp client/program/calls_test.cpp client/program/choosing_test.cpp
+          client/program/shapes_test.cpp client/program/switched_times_test.cpp
           client/program/judging_test.cpp
   USES looptune_client_cli looptune_client_record looptune_test_support)
 looptune_test(report-tests ALONE SOURCES client/report_test.cpp USES looptune_client_cli_report)

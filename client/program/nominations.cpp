@@ -217,6 +217,7 @@ private:
                     Question &question) {
     v1::Kernel &code = *question.request.mutable_kernel();
     std::vector<const Burst *> bursts;
+    std::deque<Burst> ofShape;
     std::map<std::uint64_t, const Source *> bySite;
     std::set<Mark> outermost;
     for (const Source *source : kernel.sources)
@@ -224,12 +225,14 @@ private:
         bySite[source->site->id] = source;
         outermost.insert(source->site->marks[0]);
         for (const Burst &burst : source->bursts)
-          if (!shape || shape->bursts.contains(&burst))
-            bursts.push_back(&burst);
+          if (const Burst &own = shape ? ofShape.emplace_back(shape->within(burst)) : burst;
+              !own.calls.empty())
+            bursts.push_back(&own);
       }
     if (bursts.empty())
       return;
     v1::Recording &recording = *question.request.add_workloads()->mutable_recording();
+    recording.set_shape(shape ? shape->number : 0);
     // The profile has all ranks, and the recording only the first few.
     const double ranks = std::max<double>(workload.profile.ranks, recording::recordingRanks);
     recording.set_seconds(workload.profile.within(outermost) * (shape ? shape->part : 1) *

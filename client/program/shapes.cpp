@@ -8,6 +8,17 @@ namespace {
 /// Shapes that differ by a smaller factor seldom want different plans.
 constexpr double leastGap = 2;
 
+double workOf(const Burst::Call &call) {
+  return std::max(static_cast<double>(call.header.work), 1.0);
+}
+
+double partOf(const Burst::Call &call, const Burst &burst) {
+  double all = 0;
+  for (const Burst::Call &each : burst.calls)
+    all += workOf(each);
+  return workOf(call) / all;
+}
+
 /// The loops around this one, and itself, from the outermost on.
 std::vector<Mark> pathTo(Mark mark, const std::map<Mark, Mark> &outer) {
   std::vector<Mark> path{mark};
@@ -45,29 +56,38 @@ std::map<Mark, Hint> behindTest(const Option &option, Mark tested, const Setting
 
 } // namespace
 
+Burst Shape::within(const Burst &burst) const {
+  Burst own{.site = burst.site, .standsFor = burst.standsFor, .work = burst.work};
+  for (const Burst::Call &call : burst.calls)
+    if (calls.contains(&call)) {
+      own.calls.push_back(call);
+      own.accesses += burst.accesses * partOf(call, burst);
+    }
+  return own;
+}
+
 std::optional<std::array<Shape, 2>> partByShape(const std::vector<const Burst *> &bursts) {
   constexpr double leastPart = 0.15;
-  const auto trips = [](const Burst *burst) {
-    return std::max(static_cast<double>(burst->calls.at(0).header.trips), 1.0);
-  };
-  const auto workPerTrip = [&](const Burst *burst) {
-    return static_cast<double>(burst->calls.at(0).header.work) / trips(burst);
-  };
+  using Call = const Burst::Call *;
+  const auto trips = [](Call call) { return std::max(static_cast<double>(call->header.trips), 1.0); };
+  const auto workPerTrip = [&](Call call) { return workOf(*call) / trips(call); };
   double total = 0;
+  std::vector<Call> calls;
+  std::map<Call, double> importance;
   for (const Burst *burst : bursts)
-    total += burst->importance();
+    for (const Burst::Call &call : burst->calls)
+      total += importance[calls.emplace_back(&call)] = burst->importance() * partOf(call, *burst);
   std::optional<std::array<Shape, 2>> best;
   double widest = leastGap;
-  for (const auto &sizeOf : std::array<std::function<double(const Burst *)>, 2>{trips, workPerTrip}) {
-    std::vector<const Burst *> sorted = bursts;
-    std::ranges::sort(sorted, {}, sizeOf);
+  for (const auto &sizeOf : std::array<std::function<double(Call)>, 2>{trips, workPerTrip}) {
+    std::ranges::sort(calls, {}, sizeOf);
     double part = 0;
-    for (auto next = sorted.begin(); next != sorted.end() && next + 1 != sorted.end();) {
-      part += (*next++)->importance() / total;
+    for (auto next = calls.begin(); next != calls.end() && next + 1 != calls.end();) {
+      part += importance[*next++] / total;
       if (const double gap = sizeOf(*next) / sizeOf(next[-1]);
           gap >= widest && part >= leastPart && part <= 1 - leastPart) {
         widest = gap;
-        best = {Shape{{sorted.begin(), next}, part}, Shape{{next, sorted.end()}, 1 - part}};
+        best = {Shape{1, {calls.begin(), next}, part}, Shape{2, {next, calls.end()}, 1 - part}};
       }
     }
   }

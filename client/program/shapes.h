@@ -11,12 +11,17 @@
 namespace looptune {
 
 struct Shape {
-  std::set<const Burst *> bursts;
+  /// As v1::Recording::shape.
+  unsigned number = 0;
+  std::set<const Burst::Call *> calls;
   /// Its part of the nest's time.
   double part = 0;
+
+  /// The burst with only the calls of this shape, which may be none.
+  [[nodiscard]] Burst within(const Burst &burst) const;
 };
 
-/// Parts the bursts where their trip counts, or their work for each trip, leave the widest gap. Returns
+/// Parts the calls where their trip counts, or their work for each trip, leave the widest gap. Returns
 /// nothing unless that is wide, and each side has a good part of the time.
 std::optional<std::array<Shape, 2>> partByShape(const std::vector<const Burst *> &bursts);
 

@@ -58,6 +58,7 @@ v1::Recording shapeOf(const v1::Recording &recording) {
     total += call.weight();
   }
   v1::Recording shape;
+  shape.set_shape(recording.shape());
   for (const auto &[kind, weight] : weights) {
     v1::Recording::Call &call = *shape.add_calls();
     call.set_nest(kind.first);
