@@ -8,6 +8,7 @@
 #include "passes/ir/catalog.h"
 #include "passes/ir/identity.h"
 #include "passes/ir/metadata.h"
+#include "passes/plugin/growths.h"
 #include "passes/plugin/locked_hints.h"
 #include "passes/plugin/tag.h"
 #include "passes/source/source_names.h"
@@ -59,8 +60,9 @@ private:
   /// Outer loops come first, so it is an inner loop's hint that is too much for a nest.
   void choose(Loop &loop, const LoopIdentity &identity) {
     Function &function = *loop.getHeader()->getParent();
-    const Growth around = loop.isOutermost() ? Growth() : growths_.lookup(loop.getParentLoop()->getHeader());
-    Growth &growth = growths_[loop.getHeader()] = around;
+    const Growths around =
+        loop.isOutermost() ? Growths() : growths_.lookup(loop.getParentLoop()->getHeader());
+    Growths &growth = growths_[loop.getHeader()] = around;
     if (findOptionMDForLoop(&loop, lockedKey))
       return;
     for (const LockEntry *entry : entriesOf(function)) {
@@ -82,10 +84,7 @@ private:
           !entry->isExemption())
         notes_.own.insert(labelOf(*entry));
       choices_[loop.getHeader()][entry->onlyOn] = entry;
-      for (const Plans plans = Plans::in(entry->hint); const Hint *hint : {&plans.forShape, &plans.general}) {
-        const Growth with = around.times(Growth::of(*hint));
-        growth = {std::max(growth.copies, with.copies), std::max(growth.iterations, with.iterations)};
-      }
+      growth.add(around.with(*entry));
     }
   }
 
@@ -98,15 +97,14 @@ private:
                    ignored);
   }
 
-  std::string obstacleTo(const LockEntry &entry, const Loop &loop, const Growth &around) {
+  std::string obstacleTo(const LockEntry &entry, const Loop &loop, const Growths &around) {
     if (entry.onlyHandsOver() || entry.isExemption())
       return "";
-    for (const Plans plans = Plans::in(entry.hint); const Hint *hint : {&plans.forShape, &plans.general}) {
+    for (const Plans plans = Plans::in(entry.hint); const Hint *hint : {&plans.forShape, &plans.general})
       if (std::string excess = excessIn(*hint); !excess.empty())
         return excess;
-      if (const std::string excess = around.times(Growth::of(*hint)).excess(); !excess.empty())
-        return "with the hints of the loops around it, " + excess;
-    }
+    if (const std::string excess = around.with(entry).excess(); !excess.empty())
+      return "with the hints of the loops around it, " + excess;
     // Unrolling can run before recheckHints, and under relaxed flags it changes results.
     const auto &library = analyses_.getResult<TargetLibraryAnalysis>(*loop.getHeader()->getParent());
     return !entry.reassoc && relaxesFloatingPoint(loop, library) ? cause::relaxedFlags.reason : "";
@@ -231,7 +229,7 @@ private:
   std::vector<const LockEntry *> moved_;
   // These three are by a loop's header. A growth includes that of the loops around.
   DenseMap<const BasicBlock *, Choices> choices_;
-  DenseMap<const BasicBlock *, Growth> growths_;
+  DenseMap<const BasicBlock *, Growths> growths_;
   DenseMap<const BasicBlock *, const Hint *> hints_;
 };
 

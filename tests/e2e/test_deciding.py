@@ -96,6 +96,11 @@ class Deciding(Case):
         self.looptune("lock", "merge", "looptune.lock", "looptune.lock", "-o", "looptune.lock")
         self.assertEqual(self.lock()["looptune_lock"], 4)
         self.assertIn("outer_vectorize(4) guard(enclosed)", [each["hint_for_shape"] for each in self.lock()["loops"]])
+        # The limits hold for each plan by itself.
+        outer["hint_for_shape"], inner["hint_for_shape"] = "outer_jam(16) guard_max_trips(20)", "guard(enclosed)"
+        inner["hint"] = "guard(enclosed) unroll_count(32)"
+        self.write("looptune.lock", json.dumps(lock))
+        self.assertNotIn("the limit is", self.looptune("cc", "clang-22", *flags, "-c", "a.c").stderr)
         outer["hint_for_shape"] = "unroll_count(4096) guard_max_trips(20)"
         self.write("looptune.lock", json.dumps(lock))
         self.assertIn("4096 copies", self.looptune("cc", "clang-22", *flags, "-c", "a.c").stderr)
