@@ -27,16 +27,18 @@ std::vector<Mark> pathTo(Mark mark, const std::map<Mark, Mark> &outer) {
   return path;
 }
 
-/// The option's hints, all in one copy that runs only if the loop `tested` passes `test`. Empty if the loops
-/// have none around them all.
-std::map<Mark, Hint> behindTest(const Option &option, Mark tested, const Settings &test,
-                                const std::map<Mark, Mark> &outer) {
+/// The option's hints, all in one copy that runs only if the loop `tested` passes `test`. The copy holds the
+/// loops of the `general` plan too, whose own copy would otherwise hide it. Empty if no loop is around them
+/// all.
+std::map<Mark, Hint> behindTest(const Option &option, const Option &general, Mark tested,
+                                const Settings &test, const std::map<Mark, Mark> &outer) {
   std::map<Mark, Hint> hints{{tested, {}}};
   std::vector<Mark> shared = pathTo(tested, outer);
-  for (const auto &[mark, entry] : option.hints) {
+  for (const auto &[mark, entry] : option.hints)
     hints[mark] = entry.hint;
-    shared.erase(std::ranges::mismatch(shared, pathTo(mark, outer)).in1, shared.end());
-  }
+  for (const Option *each : {&option, &general})
+    for (const auto &[mark, entry] : each->hints)
+      shared.erase(std::ranges::mismatch(shared, pathTo(mark, outer)).in1, shared.end());
   if (shared.empty())
     return {};
   hints.try_emplace(shared.back());
@@ -117,7 +119,7 @@ std::optional<Option> joinShapes(std::array<ShapeWinner, 2> winners, double toge
     return std::nullopt;
   const auto between = static_cast<unsigned>(
       std::min<double>(std::sqrt(first.trips.at(tested) * second.trips.at(tested)), INT32_MAX - 1));
-  const std::map<Mark, Hint> guarded = behindTest(first.option, tested,
+  const std::map<Mark, Hint> guarded = behindTest(first.option, second.option, tested,
                                                   first.trips.at(tested) < second.trips.at(tested)
                                                       ? Settings{.maxTrips = std::max(between, 1U)}
                                                       : Settings{.minTrips = between + 1},

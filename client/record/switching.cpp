@@ -32,6 +32,7 @@ std::uint64_t *words() {
 
 } // namespace
 
+// NOLINTBEGIN(readability-identifier-naming): the plugin calls them by these names.
 extern "C" Call looptune_switching_enter(std::uint32_t slot) {
   if (!header || slot >= header->slots)
     return {};
@@ -56,5 +57,6 @@ extern "C" void looptune_switching_leave(Call call) {
   finishedTicks += ticks;
   std::atomic_ref(words()[call.place / mostArms]).fetch_add(ticks, std::memory_order_relaxed);
 }
+// NOLINTEND(readability-identifier-naming)
 
 } // namespace looptune::switching

@@ -3,7 +3,8 @@
 import json
 import re
 
-from support import SCALAR, Case
+from locked import FLAGS, Locked
+from support import SCALAR
 from test_nests import DRIVER, PRODUCT, TARGET
 
 # Twelve loops, of which none is worth much alone.
@@ -44,8 +45,8 @@ int main() {
 """
 
 
-class Deciding(Case):
-    def lock(self):
+class Deciding(Locked):
+    def read_lock(self):
         return json.loads((self.folder / "looptune.lock").read_text())
 
     def test_a_switching_copy_decides_for_a_library_that_threads_call(self):
@@ -71,7 +72,7 @@ class Deciding(Case):
                 self.assertIn("keep the default", self.looptune("tune", "--budget", "20s").stdout)
                 self.env["SCRIPTED_WIDE_MOVE"] = move
                 self.assertRegex(self.looptune("tune", "--budget", "20s").stdout, rf"faster  12 loops of app.c\n.*{words}\n.*gains another 2")
-                self.assertEqual([each["hint"].startswith(move) for each in self.lock()["loops"]], [True] * 12)
+                self.assertEqual([each["hint"].startswith(move) for each in self.read_lock()["loops"]], [True] * 12)
                 self.assertEqual(self.looptune("cc", "clang-22", *flags, "app.c", "-o", "app").stderr, "")
                 self.assertEqual(self.program("./app").stdout, plain)
 
@@ -83,7 +84,7 @@ class Deciding(Case):
                 flags = ["-O2", *TARGET, *more]
                 (self.folder / "looptune.lock").unlink(missing_ok=True)
                 self.looptune("tune", "a.c", "--arg", "n=48", "--write-lock", "--", *flags)
-                lock = self.lock()
+                lock = self.read_lock()
                 outer, inner = sorted(lock["loops"], key=lambda each: each["place"])
                 outer |= {"hint": "guard(no_overlap)", "hint_for_shape": "guard(no_overlap) guard_max_trips(20) outer_jam(2)"}
                 inner |= {"hint": "guard(enclosed) outer_vectorize(8)", "hint_for_shape": "guard(enclosed) outer_vectorize(4)"}
@@ -94,8 +95,8 @@ class Deciding(Case):
                 self.program("clang-22", *flags, "a.c", "main.c", "-o", "plain")
                 self.assertEqual(self.program("./tuned").stdout, self.program("./plain").stdout)
         self.looptune("lock", "merge", "looptune.lock", "looptune.lock", "-o", "looptune.lock")
-        self.assertEqual(self.lock()["looptune_lock"], 4)
-        self.assertIn("outer_vectorize(4) guard(enclosed)", [each["hint_for_shape"] for each in self.lock()["loops"]])
+        self.assertEqual(self.read_lock()["looptune_lock"], 4)
+        self.assertIn("outer_vectorize(4) guard(enclosed)", [each["hint_for_shape"] for each in self.read_lock()["loops"]])
         # The limits hold for each plan by itself.
         outer["hint_for_shape"], inner["hint_for_shape"] = "outer_jam(16) guard_max_trips(20)", "guard(enclosed)"
         inner["hint"] = "guard(enclosed) unroll_count(32)"
@@ -105,13 +106,26 @@ class Deciding(Case):
         self.write("looptune.lock", json.dumps(lock))
         self.assertIn("4096 copies", self.looptune("cc", "clang-22", *flags, "-c", "a.c").stderr)
 
+    def test_a_sum_keeps_its_order_when_its_loop_has_cases_that_the_loop_around_lacks(self):
+        self.write("k.c", "static float sum(const float *a, int m) { float s = 0; for (int j = 0; j < m; j++) s += a[j]; return s; }\n"
+                          "void rows(float *c, const float *a, int n, int m) { for (int i = 0; i < n; i++) c[i] = sum(a + i * m, m); }\n")
+        self.write("main.c", "#include <stdio.h>\nvoid rows(float *, const float *, int, int);\nfloat a[900], c[9];\nint main(void) {\n"
+                             "  for (int i = 0; i < 900; i++) a[i] = 1.0f / (i + 1);\n  rows(c, a, 9, 100);\n  for (int i = 0; i < 9; i++) printf(\"%a \", c[i]);\n}")
+        self.program("clang-22", *FLAGS, "k.c", "main.c", "-o", "plain")
+        outer = [self.entry("k.c", "rows", "unroll(disable)"), self.entry("k.c", "rows", "unroll_count(2)", only_on=[25, 250])]
+        wide = self.entry("k.c", "sum", "vectorize_width(8)")
+        for inner in ([wide, wide | {"hint": "unroll_count(2)", "only_on": [6, 250]}], [wide | {"hint_for_shape": "guard_max_trips(20) unroll_count(2)"}]):
+            self.lock(*outer, *inner)
+            self.assertIn("it would reorder floating point", self.cc(*FLAGS, "k.c", "main.c", "-o", "tuned"))
+            self.assertEqual(self.program("./tuned").stdout, self.program("./plain").stdout)
+
     def test_after_an_edit_the_search_starts_from_the_stale_entry(self):
         main = "#include <stdio.h>\nsigned char a[768];\nint main(void) { int s = 0; for (int r = 0; r < 300000; r++) a[r % 768] = s += total(a, 768 - r % 2); printf(\"%d\", s); }"
         source = "__attribute__((noinline))" + SUM + main
         self.looptune("cc", "clang-22", *SCALAR, self.write("app.c", source), "-o", "app")
         self.looptune("record", "--", "./app")
         self.looptune("tune", "--budget", "8s")
-        lock = self.lock()
+        lock = self.read_lock()
         lock["loops"][0]["hint"] = "unroll_count(7)"
         self.write("looptune.lock", json.dumps(lock))
         self.looptune("cc", "clang-22", *SCALAR, self.write("app.c", "\n\n" + source.replace("+= a[i]", "+= a[i] ^ 5")), "-o", "app")

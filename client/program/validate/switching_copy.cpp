@@ -108,8 +108,7 @@ void SwitchingCopy::addWorkload(unsigned slot, const std::vector<std::string> &r
 }
 
 std::vector<std::vector<Timings>> SwitchingCopy::race(ProgramRunner &runner, unsigned rounds) {
-  const std::vector<std::vector<Timings>> none =
-      timings_ = {choices_.size(), std::vector<Timings>(groups_.size())};
+  std::vector<std::vector<Timings>> none = timings_ = {choices_.size(), std::vector<Timings>(groups_.size())};
   // Ranks on other hosts cannot share the clocks' memory, and a benchmark makes other calls in each run.
   if (builder_.project().hasRanks || runner.hasBenchmarks() || arms() > switching::mostArms)
     return none;

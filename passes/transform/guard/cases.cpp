@@ -18,6 +18,11 @@ unsigned setOf(const MDNode &held) {
   return mdconst::extract<ConstantInt>(held.getOperand(1))->getZExtValue();
 }
 
+std::optional<unsigned> setOfFirstCase(const Loop &loop) {
+  const MDNode *first = findOptionMDForLoop(&loop, caseKey);
+  return first ? std::optional(setOf(*first)) : std::nullopt;
+}
+
 ArrayRef<MDOperand> propertiesOf(const Loop &loop) {
   return loop.getLoopID() ? loop.getLoopID()->operands().drop_front() : ArrayRef<MDOperand>();
 }
@@ -69,9 +74,12 @@ std::set<unsigned> modelsOfCases(const Loop &loop) {
 }
 
 void takeCase(Loop &loop) {
-  const unsigned set = setOf(*findOptionMDForLoop(&loop, caseKey));
+  const unsigned set = setOfFirstCase(loop).value_or(0);
+  // Set 0 acts on the original, so it must be a loop's last. A later case would take away the tag by which
+  // its hint is checked.
+  const auto mustWait = [&](const Loop &each) { return set == 0 && setOfFirstCase(each).value_or(0) != 0; };
   for (Loop *each : loop.getLoopsInPreorder())
-    if (const MDNode *held = remove(*each, set)) {
+    if (const MDNode *held = mustWait(*each) ? nullptr : remove(*each, set)) {
       const Hint hint = parseLlvm(cast<MDString>(held->getOperand(2))->getString());
       removeProperties(*each, [](std::string_view key) { return key == lockedKey; });
       if (Metadata *tag = held->getOperand(3))

@@ -52,6 +52,8 @@ TEST(Shapes, EachGetItsPlanBehindATestOfTheCountThatDiffers) {
   EXPECT_EQ(joined(few, many, 2), "outer_vectorize(8) guard(no_overlap) else no hint with "
                                   "guard_max_trips(40) guard(enclosed) else vectorize_width(16)");
   EXPECT_EQ(joined(winnerOf(4, 1, {}), many, 1), "vectorize_width(16) guard_min_trips(41)");
+  EXPECT_EQ(joined(many, few, 2), "guard_min_trips(1) else outer_vectorize(8) guard(no_overlap) with "
+                                  "vectorize_width(16) guard_min_trips(41) guard(enclosed) else no hint");
   EXPECT_EQ(joined(few, many, 3.9), "");
   EXPECT_EQ(joined(few, winnerOf(5, 4, {{2, "vectorize_width(16)"}}), 2), "");
 }
