@@ -1,6 +1,7 @@
 // The runtime of a switching copy.
 #include "passes/formats/switching.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <fcntl.h>
@@ -12,6 +13,8 @@ namespace looptune::switching {
 namespace {
 
 Header *header = nullptr;
+/// What the clock shows for no work at all.
+std::uint64_t idleTicks = UINT64_MAX;
 /// The ticks of all the calls that this thread has finished.
 thread_local std::uint64_t finishedTicks = 0;
 
@@ -24,6 +27,11 @@ thread_local std::uint64_t finishedTicks = 0;
       mmap(nullptr, lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
   header = mapped == MAP_FAILED ? nullptr : static_cast<Header *>(mapped);
   close(file);
+  constexpr int readings = 64;
+  for (int reading = 0; reading < readings; ++reading) {
+    const std::uint64_t start = host::ticks();
+    idleTicks = std::min(idleTicks, host::ticks() - start);
+  }
 }
 
 std::uint64_t *words() {
@@ -55,7 +63,8 @@ extern "C" void looptune_switching_leave(Call call) {
     return;
   const std::uint64_t ticks = host::ticks() - finishedTicks - call.start;
   finishedTicks += ticks;
-  std::atomic_ref(words()[call.place / mostArms]).fetch_add(ticks, std::memory_order_relaxed);
+  std::atomic_ref(words()[call.place / mostArms])
+      .fetch_add(ticks - std::min(ticks, idleTicks), std::memory_order_relaxed);
 }
 // NOLINTEND(readability-identifier-naming)
 

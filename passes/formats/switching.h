@@ -38,7 +38,7 @@ constexpr std::uint64_t turnOf(std::uint64_t call) {
   return (std::uint64_t{shift} << turnBits) + (call >> shift);
 }
 
-/// The clock's own cost, and work that overlaps the code around it, would blur a briefer call.
+/// The clock keeps a call from overlapping the code around it, which would distort a briefer one.
 constexpr std::uint64_t leastTicksPerCall = 600;
 
 struct Header {

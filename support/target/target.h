@@ -116,7 +116,7 @@ inline unsigned floatState();
 inline void setFloatState(unsigned state);
 /// The number of the highest level that the CPU has; 0 if it has none.
 inline unsigned level();
-/// A clock that takes a few nanoseconds to read, and ticks about as fast as the CPU.
+/// A clock that ticks about as fast as the CPU. It is read only once all earlier instructions are done.
 inline std::uint64_t ticks();
 inline void flushCacheLine(const void *address);
 inline void awaitFlushes();

@@ -91,6 +91,7 @@ inline unsigned level() {
                                                                                   : 0;
 }
 inline std::uint64_t ticks() {
+  _mm_lfence();
   return __builtin_ia32_rdtsc();
 }
 

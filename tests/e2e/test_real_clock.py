@@ -21,3 +21,10 @@ class RealClock(Case):
         loop = json.loads(done.stdout)["loops"][0]
         self.assertEqual((loop["kind"], loop["method"]), ("FASTER", "REPLAYED"), loop)
         self.assertRegex(done.stderr, r"trace program: vectorize_width.*: in the program it measured .*; it wins")
+
+    def test_a_nests_figure_leaves_out_the_chain_of_divisions_beside_it(self):
+        report = self.answer(self.copy("inflated_nest.c"), "--run=", "--write-lock", "--budget", "20s", "--", "-O3", "-march=native")
+        (gain,) = {each["inPlace"]["estimate"] for each in report["loops"] if "inPlace" in each}
+        # With the chain's time, it would be the whole program's figure. Hidden behind the chain, it would be about 100.
+        self.assertGreater(gain, 1.2 * report["speedup"]["estimate"])
+        self.assertLess(gain, 60)
