@@ -213,7 +213,7 @@ private:
   }
 
   /// With a `shape`, only its calls.
-  void addRecording(const Kernel &kernel, const Shape *shape, const RecordedWorkload &workload,
+  void addRecording(const Kernel &kernel, const CallShape *shape, const RecordedWorkload &workload,
                     Question &question) {
     v1::Kernel &code = *question.request.mutable_kernel();
     std::vector<const Burst *> bursts;
@@ -276,7 +276,7 @@ private:
     return incumbents;
   }
 
-  Asked ask(const Kernel &kernel, double seconds, const Shape *shape = nullptr) {
+  Asked ask(const Kernel &kernel, double seconds, const CallShape *shape = nullptr) {
     Question question{settings_};
     for (const Mark mark : kernel.marks)
       if (const LockEntry *stale = builder_.loops().contains(mark)
@@ -318,7 +318,7 @@ private:
     }
   }
 
-  ShapeWinner winnerFor(const Kernel &kernel, const Shape &shape, double seconds) {
+  ShapeWinner winnerFor(const Kernel &kernel, const CallShape &shape, double seconds) {
     const Asked asked = ask(kernel, seconds, &shape);
     ShapeWinner winner{.part = shape.part};
     for (const v1::FunctionReport &report : asked.answer.functions())

@@ -58,7 +58,7 @@ std::map<Mark, Hint> behindTest(const Option &option, const Option &general, Mar
 
 } // namespace
 
-Burst Shape::within(const Burst &burst) const {
+Burst CallShape::within(const Burst &burst) const {
   Burst own{.site = burst.site, .standsFor = burst.standsFor, .work = burst.work};
   for (const Burst::Call &call : burst.calls)
     if (calls.contains(&call)) {
@@ -68,7 +68,7 @@ Burst Shape::within(const Burst &burst) const {
   return own;
 }
 
-std::optional<std::array<Shape, 2>> partByShape(const std::vector<const Burst *> &bursts) {
+std::optional<std::array<CallShape, 2>> partByShape(const std::vector<const Burst *> &bursts) {
   constexpr double leastPart = 0.15;
   using Call = const Burst::Call *;
   const auto trips = [](Call call) { return std::max(static_cast<double>(call->header.trips), 1.0); };
@@ -79,7 +79,7 @@ std::optional<std::array<Shape, 2>> partByShape(const std::vector<const Burst *>
   for (const Burst *burst : bursts)
     for (const Burst::Call &call : burst->calls)
       total += importance[calls.emplace_back(&call)] = burst->importance() * partOf(call, *burst);
-  std::optional<std::array<Shape, 2>> best;
+  std::optional<std::array<CallShape, 2>> best;
   double widest = leastGap;
   for (const auto &sizeOf : std::array<std::function<double(Call)>, 2>{trips, workPerTrip}) {
     std::ranges::sort(calls, {}, sizeOf);
@@ -89,7 +89,7 @@ std::optional<std::array<Shape, 2>> partByShape(const std::vector<const Burst *>
       if (const double gap = sizeOf(*next) / sizeOf(next[-1]);
           gap >= widest && part >= leastPart && part <= 1 - leastPart) {
         widest = gap;
-        best = {Shape{1, {calls.begin(), next}, part}, Shape{2, {next, calls.end()}, 1 - part}};
+        best = {CallShape{1, {calls.begin(), next}, part}, CallShape{2, {next, calls.end()}, 1 - part}};
       }
     }
   }

@@ -10,7 +10,7 @@
 
 namespace looptune {
 
-struct Shape {
+struct CallShape {
   /// As v1::Recording::shape.
   unsigned number = 0;
   std::set<const Burst::Call *> calls;
@@ -23,7 +23,7 @@ struct Shape {
 
 /// Parts the calls where their trip counts, or their work for each trip, leave the widest gap. Returns
 /// nothing unless that is wide, and each side has a good part of the time.
-std::optional<std::array<Shape, 2>> partByShape(const std::vector<const Burst *> &bursts);
+std::optional<std::array<CallShape, 2>> partByShape(const std::vector<const Burst *> &bursts);
 
 /// What the search found for one shape.
 struct ShapeWinner {

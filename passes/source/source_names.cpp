@@ -1,6 +1,7 @@
 #include "passes/source/source_names.h"
 
 #include "passes/ir/catalog.h"
+#include "passes/ir/rust.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Demangle/Demangle.h>
@@ -131,6 +132,9 @@ SourceNames::Named SourceNames::declared(Value &value) {
   };
   for (const DbgVariableRecord *record : records) {
     const StringRef name = record->getVariable()->getName();
+    if (isOfRustLibrary(*record->getVariable()->getScope()->getSubprogram()) &&
+        record->getDebugLoc().getInlinedAt())
+      continue;
     if (!name.empty() && !name.starts_with("__") && !name.starts_with(".") && !record->hasArgList() &&
         !record->getExpression()->isComplex() && (!best || rank(record) < rank(best)))
       best = record;

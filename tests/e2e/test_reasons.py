@@ -127,6 +127,16 @@ class Programs(Case):
         self.assertNotIn("floating", said)
         self.assertNotIn("load time", self.tune(INTERPOSABLE, "gcc", "-Ofast", "-fPIC", "-fno-semantic-interposition"))
 
+    def test_a_field_is_named_where_its_class_is_made_in_another_file(self):
+        self.write("cell.h", "struct Cell { Cell(); int count; unsigned state; };\n")
+        self.write("cell.cpp", '#include "cell.h"\nCell::Cell() : count(5000), state(1) {}\n')
+        self.write("app.cpp", '#include "cell.h"\n#include <cstdio>\n'
+                              "[[gnu::noinline]] void stir(Cell &cell) { for (int i = 0; i < cell.count; i++) cell.state ^= cell.state / (i | 1) + i; }\n"
+                              'int main() { Cell cell; for (int i = 0; i < 8000; i++) stir(cell); std::printf("%u", cell.state); }\n')
+        self.looptune("cc", "clang++-22", *FLAGS, "app.cpp", "cell.cpp", "-o", "app")
+        self.looptune("record", "--", "./app")
+        self.assertIn("needs `cell.state`", self.looptune("tune", "--budget", "10s", "--no-guards").stdout)
+
     def test_a_replayed_loop_has_the_sources_lines_and_names(self):
         self.assertRegex(self.tune(CELLS, "clang-22", *FLAGS, options=["--no-guards"]), r"why: line 9: each iteration needs `state` from the one before")
         said = self.looptune("tune", "--budget", "20s", "--json", "--trace", "model")

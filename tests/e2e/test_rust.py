@@ -59,10 +59,15 @@ class Files(Case):
         self.assertIn(f"{len(entries)} of {len(entries)} entries apply", self.looptune("check").stdout)
 
     def test_a_report_speaks_of_the_lock_and_of_no_pragma(self):
-        self.write("loops.rs", PRODUCT)
-        report = self.looptune("tune", "loops.rs", "--arg", "n=48", "--no-guards", "--verbose").stdout
+        self.write("sum.rs", "pub fn total(a: &[i8]) -> i32 { let mut s = 0; for x in a { s += *x as i32; } s }\n")
+        report = self.looptune("tune", "sum.rs", "--no-guards", "--verbose", "--", "-O", "-Cno-vectorize-loops", "--crate-type=lib").stdout
+        self.assertIn("vectorize_width", report)
         self.assertIn("--write-lock", report)
         self.assertNotRegex(report, "#pragma|--apply")
+
+    def test_a_reason_has_the_users_name_and_not_the_librarys(self):
+        self.write("loops.rs", PRODUCT)
+        self.assertIn("long steps through `b", self.looptune("tune", "loops.rs", "--arg", "n=48", "--no-guards", "--verbose").stdout)
 
     def test_a_loop_of_the_library_is_named_by_the_users_line(self):
         self.write("dot.rs", "pub fn dot(a: &[i8], b: &[i8]) -> i32 {\n  a.iter().zip(b).map(|(&x, &y)| x as i32 * y as i32)\n    .sum()\n}\n")

@@ -11,7 +11,8 @@
 #define KERNEL extern "C" __attribute__((noinline))
 
 constexpr int size = 3000;
-constexpr int rounds = 12000;
+// Each loop runs long enough to be sampled on a busy machine.
+constexpr int rounds = 60000;
 
 struct Rows {
   short **rows;
@@ -127,11 +128,11 @@ int main(int argc, char **) {
     _exit(0);
   }
   wait(nullptr);
-  repeat("long", 1, [&] { return very_long(40000000 * argc); });
+  repeat("long", 5, [&] { return very_long(40000000 * argc); });
   repeat("libm", rounds / 20, [&] { return with_libm(table, n); });
   repeat("throws", rounds / 4, [&] { return may_throw(data, n); });
   repeat("callback", rounds / 8, [&] { return with_callback(twice, n); });
   repeat("library", rounds / 8, [&] { return with_library(table[5], n); });
   // Two busy threads can keep the sampler off two cores for some milliseconds.
-  repeat("openmp", 8, [&] { return in_openmp(table); });
+  repeat("openmp", 4, [&] { return in_openmp(table); });
 }

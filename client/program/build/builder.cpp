@@ -373,7 +373,10 @@ Builder::Object Builder::compile(const Job &job) const {
       writeFile(sibling(object, "plan"), plan);
       options.push_back("record=" + sibling(object, "plan").string());
       // For flang, a plain -g does not override an earlier level.
-      more.insert(more.end(), {"-g2", "-fno-lto", fortran ? "-w" : "-fno-whole-program-vtables"});
+      more.insert(more.end(), {"-g2", "-fno-lto"});
+      // Otherwise clang leaves out the fields of a class whose constructor is in another file.
+      if (!fortran)
+        more.insert(more.end(), {"-fstandalone-debug", "-fno-whole-program-vtables"});
     }
     std::ranges::copy(pluginFlags(options, fortran), std::back_inserter(more));
     compileAndNote(compilation.command(more, source), compilation, unit, object);

@@ -17,7 +17,7 @@ TEST(Shapes, PartAtAWideGapWithTimeOnBothSides) {
   const Burst narrow = burstOf(64, 640, 30);
   const Burst wide = burstOf(64, 64000, 60);
   const Burst wider = burstOf(70, 80000, 10);
-  const auto shapes = partByShape({&wide, &narrow, &wider}).value_or(std::array<Shape, 2>());
+  const auto shapes = partByShape({&wide, &narrow, &wider}).value_or(std::array<CallShape, 2>());
   EXPECT_EQ(shapes[0].calls, std::set{narrow.calls.data()});
   EXPECT_DOUBLE_EQ(shapes[1].part, 0.7);
   EXPECT_FALSE(partByShape({&wide, &wider}));
@@ -28,7 +28,7 @@ TEST(Shapes, PartAtAWideGapWithTimeOnBothSides) {
 TEST(Shapes, MayTakeTurnsWithinABurst) {
   Burst both = burstOf(4, 1000, 8);
   both.calls.push_back({.header = {.work = 3000, .trips = 500}});
-  const Burst few = partByShape({&both}).value_or(std::array<Shape, 2>())[0].within(both);
+  const Burst few = partByShape({&both}).value_or(std::array<CallShape, 2>())[0].within(both);
   ASSERT_EQ(few.calls.size(), 1U);
   EXPECT_DOUBLE_EQ(few.importance(), 2);
 }
