@@ -17,6 +17,7 @@ Header *header = nullptr;
 std::uint64_t idleTicks = UINT64_MAX;
 /// The ticks of all the calls that this thread has finished.
 thread_local std::uint64_t finishedTicks = 0;
+thread_local unsigned arm = 0;
 
 [[gnu::constructor]] void mapFile() {
   const char *name = std::getenv(fileVariable);
@@ -42,6 +43,7 @@ std::uint64_t *words() {
 
 // NOLINTBEGIN(readability-identifier-naming): the plugin calls them by these names.
 extern "C" Call looptune_switching_enter(std::uint32_t slot) {
+  arm = 0;
   if (!header || slot >= header->slots)
     return {};
   Nest &nest = reinterpret_cast<Nest *>(header + 1)[slot];
@@ -54,8 +56,12 @@ extern "C" Call looptune_switching_enter(std::uint32_t slot) {
     std::atomic_ref(nest.isTooBrief).store(1, std::memory_order_relaxed);
   const std::uint64_t turn = turnOf(call) % mostTurns;
   const auto place = static_cast<std::uint64_t>(&nest.ticks[turn] - words());
-  const unsigned arm = header->armAt(turn);
+  arm = header->armAt(turn);
   return {host::ticks() - finishedTicks, (place * mostArms) + arm};
+}
+
+extern "C" std::uint32_t looptune_switching_arm() {
+  return arm;
 }
 
 extern "C" void looptune_switching_leave(Call call) {

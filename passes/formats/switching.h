@@ -69,8 +69,9 @@ struct Call {
   std::uint64_t place;
 };
 
-/// Call(uint32_t slot), and void(Call).
+/// Call(uint32_t slot), uint32_t() for the arm of the thread's latest call, and void(Call).
 constexpr const char *enterSymbol = "looptune_switching_enter";
+constexpr const char *armSymbol = "looptune_switching_arm";
 constexpr const char *leaveSymbol = "looptune_switching_leave";
 
 } // namespace looptune::switching

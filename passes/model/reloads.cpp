@@ -38,6 +38,13 @@ bool writes(const Instruction &instruction) {
   return instruction.mayWriteToMemory() && !isAssumeLikeIntrinsic(&instruction);
 }
 
+/// A call that changes nothing which the program can load, and lets no other thread do so.
+bool keepsToItself(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  return call && call->onlyAccessesInaccessibleMemory() && call->hasFnAttr(Attribute::NoSync) &&
+         call->hasFnAttr(Attribute::NoFree);
+}
+
 class Finder {
 public:
   Finder(Loop &nest, const LoopInfo &loops, const DominatorTree &dominators, AAResults &aliases)
@@ -137,7 +144,7 @@ private:
     const BasicBlock *block = nest_.getLoopPreheader();
     for (int count = 0; block && count < mostBlocks; ++count, block = block->getSinglePredecessor())
       for (const Instruction &instruction : reverse(*block)) {
-        if (writes(instruction))
+        if (writes(instruction) && !keepsToItself(instruction))
           return;
         if (const auto *load = dyn_cast<LoadInst>(&instruction))
           loadsBefore_.push_back(load);

@@ -16,6 +16,17 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
+/// The count of the first exit that is no failed check. Null if there is none.
+const SCEV *ownBoundOf(const Loop &loop, ScalarEvolution &evolution) {
+  SmallVector<Loop::Edge> exits;
+  loop.getExitEdges(exits);
+  for (const auto &[from, to] : exits)
+    if (const SCEV *taken = evolution.getExitCount(&loop, from);
+        !isa<UnreachableInst>(to->getTerminator()) && !isa<SCEVCouldNotCompute>(taken))
+      return taken;
+  return nullptr;
+}
+
 template <typename Analysis>
 auto &resultOf(FunctionAnalysisManager &analyses, const Loop &loop) {
   return analyses.getResult<Analysis>(*loop.getHeader()->getParent());
@@ -119,6 +130,10 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
         return isa<SCEVAddRecExpr>(part) ||
                (isa<SCEVUnknown>(part) && names.find(*cast<SCEVUnknown>(part)->getValue()).empty());
       });
+  // Each check of an index adds a term to the count, which can then not be read. The author's own bound can.
+  if (const SCEV *own = ownBoundOf(loop, evolution); own && tripCount.size() > longestCount)
+    tripCount = std::min(tripCount, "at most " + inWords(own),
+                         [](const auto &one, const auto &other) { return one.size() < other.size(); });
   countVaries =
       loop.getParentLoop() && evolution.hasLoopInvariantBackedgeTakenCount(&loop) &&
       evolution.hasComputableLoopEvolution(evolution.getBackedgeTakenCount(&loop), loop.getParentLoop());

@@ -3,7 +3,7 @@
 import json
 import re
 
-from locked import FLAGS, Locked
+from locked import FLAGS, PLUGIN, Locked
 from support import SCALAR
 from test_nests import DRIVER, PRODUCT, TARGET
 
@@ -43,6 +43,19 @@ int main() {
   std::printf("%ld %ld\\n", sums[0], sums[1]);
 }
 """
+# The inner loop's guard may load `sum` early only because the code before it has loaded the field beside it.
+CELLS = """
+struct cells { int *limit; double *sum; };
+struct grid { struct cells *cells; int ignored; };
+void stir(struct grid *grid, const double *used, int rounds, int n) {
+  for (int round = 0; round < rounds; round++) {
+    int least = grid->cells->limit[round];
+    for (int i = 0; i < n; i++)
+      if (used[i] > 0 && grid->cells->limit[i] > least)
+        grid->cells->sum[i] += 1.5, grid->cells->limit[i] = 0;
+  }
+}
+"""
 
 
 class Deciding(Locked):
@@ -59,6 +72,13 @@ class Deciding(Locked):
         self.assertEqual(loop["kind"], "FASTER", done.stderr)
         self.assertGreater(loop["inPlace"]["low"], 2)
         self.assertNotRegex(done.stderr, r"vectorize_width.*(cannot be timed|in doubt) by switching")
+
+    def test_the_clock_of_a_switching_copy_hides_nothing_from_a_guard(self):
+        self.lock(self.entry(self.write("a.c", CELLS).name, "stir", "outer_vectorize(4) guard(no_overlap)", index=1, only_on=[999, 1]))
+        options = [word for each in ("lock=looptune.lock", f"root={self.folder}", "switching") for word in ("-Xclang=-mllvm", f"-Xclang=-looptune-{each}")]
+        done = self.program("clang-22", *FLAGS, f"-Xclang=-fpass-plugin={PLUGIN}", *options, "-S", "-o", "-", "a.c")
+        self.assertEqual(done.stderr, "")
+        self.assertIn("looptune_switching_arm", done.stdout)
 
     def test_a_wide_move_is_locked_only_if_it_gains_and_is_reported_as_one(self):
         self.write("app.c", FLAT)

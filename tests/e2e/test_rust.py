@@ -69,6 +69,12 @@ class Files(Case):
         self.write("loops.rs", PRODUCT)
         self.assertIn("long steps through `b", self.looptune("tune", "loops.rs", "--arg", "n=48", "--no-guards", "--verbose").stdout)
 
+    def test_a_trip_count_leaves_out_the_checks_of_indices(self):
+        self.write("pairs.rs", "pub fn pairs(a: &[f32], b: &[f32], out: &mut [f32], n: usize) {\n"
+                               "  for i in 0..n { out[i] = a[i + 1] * b[i + 3]; }\n}\n")
+        (loop,) = self.only("pairs.rs", command="explain")["loops"]
+        self.assertEqual(loop["loop"]["model"]["tripCount"], "at most n")
+
     def test_a_loop_of_the_library_is_named_by_the_users_line(self):
         self.write("dot.rs", "pub fn dot(a: &[i8], b: &[i8]) -> i32 {\n  a.iter().zip(b).map(|(&x, &y)| x as i32 * y as i32)\n    .sum()\n}\n")
         (loop,) = self.only("dot.rs", command="explain")["loops"]

@@ -17,6 +17,13 @@ bool hasSameHints(const Option &one, const Option &other) {
   });
 }
 
+std::vector<std::size_t> groupsOf(const Choice &choice) {
+  std::vector<std::size_t> groups;
+  for (const auto &[group, option] : choice)
+    groups.push_back(group);
+  return groups;
+}
+
 std::string nameOf(const Option &option) {
   // A wide move may have dozens.
   if (constexpr std::size_t mostNamed = 2;

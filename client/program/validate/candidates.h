@@ -33,6 +33,8 @@ std::string nameOf(const Option &option);
 /// The option that a build uses for each group.
 using Choice = std::map<std::size_t, Option>;
 
+std::vector<std::size_t> groupsOf(const Choice &choice);
+
 /// What a user must do to follow some advice.
 struct Action {
   bool allowsReassoc = false;

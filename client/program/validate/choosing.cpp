@@ -1,7 +1,9 @@
 #include "client/program/validate/choosing.h"
 
 #include "client/display/phrases.h"
+#include "client/program/validate/option_policy.h"
 #include "client/program/validate/program_sampler.h"
+#include "client/program/validate/settling.h"
 #include "proto/verdicts.h"
 
 namespace looptune {
@@ -14,9 +16,6 @@ constexpr double plainGain = 1.5;
 
 /// Less than this of a whole program cannot be told from where the linker happens to put its code.
 constexpr double leastWholeGain = 1.01;
-
-/// A challenger must beat the lock's entry by this factor, or noise would keep changing the lock.
-constexpr double incumbency = 1.1;
 
 /// The speed-up of one build over another, from their ratios to the plain build in the same rounds.
 Judgement judgeAgainst(Evidence ours, const Evidence &theirs) {
@@ -36,21 +35,6 @@ bool gainedMuchInReplay(const Choice &choice) {
   });
 }
 
-std::vector<std::size_t> groupsOf(const Choice &choice) {
-  std::vector<std::size_t> groups;
-  for (const auto &[group, option] : choice)
-    groups.push_back(group);
-  return groups;
-}
-
-/// By this, one of a group's options is chosen. It is 0 for a guess that does not seem to gain
-/// `leastOfGuess`.
-double scoreOf(const Option &option, double speedup, double leastOfGuess) {
-  if (option.origin == Origin::Guess && speedup < 1 + leastOfGuess)
-    return 0;
-  return speedup * (option.origin == Origin::Lock ? incumbency : 1);
-}
-
 class Chooser {
 public:
   Chooser(ProgramClock &clock, const ChoosingRules &rules, const Deadline &deadline, Candidates &candidates)
@@ -62,7 +46,8 @@ public:
     if (isFirstLock())
       dropIfAllGainLittle("all hints together would gain the program under 1%");
     const std::size_t groups = open_.size();
-    const Choice switched = settleBySwitching();
+    rules_.tell("switching between the candidates", 0.1);
+    const Choice switched = settleBySwitching(clock_, minGain_, deadline_, candidates_, open_);
     if (open_.size() < groups)
       dropIfAllGainLittle("it would gain the program under 1%");
     const Choice chosen = choose(2 * minGain_);
@@ -91,15 +76,6 @@ private:
     });
   }
 
-  /// Each group's open option of this rank.
-  [[nodiscard]] Choice choiceOfRank(std::size_t rank) const {
-    Choice choice;
-    for (const auto &[group, options] : open_)
-      if (rank < options.size())
-        choice[group] = options[rank];
-    return choice;
-  }
-
   void openGroupsFrom(std::size_t first) {
     open_.clear();
     for (std::size_t group = first; group < groups_.size(); ++group)
@@ -125,75 +101,11 @@ private:
     }
   }
 
-  /// Returns the winners of the groups for which a switching copy gives a clear answer.
-  Choice settleBySwitching() {
-    rules_.tell("switching between the candidates", 0.1);
-    ProgramSampler sampler(clock_, minGain_);
-    sampler.switchBetweenThem();
-    std::vector<std::size_t> entered;
-    for (std::size_t rank = 0; !choiceOfRank(rank).empty(); ++rank) {
-      const Choice choice = choiceOfRank(rank);
-      sampler.addGroups(choice, groupsOf(choice), [](std::size_t) { return false; });
-      std::ranges::copy(groupsOf(choice), std::back_inserter(entered));
-    }
-    if (entered.empty())
-      return {};
-    std::map<std::size_t, std::vector<std::optional<Judgement>>> byGroup;
-    for (auto group = entered.begin(); const auto &result : sampler.racer().confirm(deadline_).results)
-      byGroup[*group++].push_back(result && isClear(*result) ? std::optional(result->judgement)
-                                                             : std::nullopt);
-    Choice winners;
-    for (const auto &[group, judgements] : byGroup)
-      settle(group, judgements, winners);
-    return winners;
-  }
-
-  /// If the control strays, a copy may not run as the nest does in its place, and only a plain loss is
-  /// believed.
-  [[nodiscard]] bool isClear(const Racer::Result &result) const {
-    if (!result.judgement.noise)
-      return result.judgement.wins || !seemsToGain(result.evidence);
-    return result.judgement.speedup.high < std::min(*result.judgement.noise, 1.0) * (1 + minGain_);
-  }
-
-  /// The options that have no judgement stay open, unless they are mere guesses and another has won.
-  void settle(std::size_t group, const std::vector<std::optional<Judgement>> &judgements, Choice &winners) {
-    const std::vector<Option> options = std::exchange(open_[group], {});
-    std::vector<Option> left;
-    double best = 0;
-    bool isDecided = true;
-    // The first option is judged last, so that its loss is the one that is reported.
-    for (std::size_t rank = options.size(); rank-- > 0;) {
-      const Option &option = options[rank];
-      const std::optional<Judgement> &judgement = judgements[rank];
-      isDecided &= judgement || option.origin == Origin::Guess;
-      Choice alone{{group, option}};
-      if (judgement)
-        keepIfAccepted(alone, group, *judgement, "in the program it measured ");
-      if (!alone.empty())
-        left.insert(left.begin(), option);
-      if (const double score =
-              judgement && !alone.empty() ? scoreOf(option, judgement->speedup.estimate, 2 * minGain_) : 0;
-          score > best) {
-        best = score;
-        winners[group] = option;
-        groups_[group].inPlace = judgement.value_or(Judgement()).speedup;
-      }
-    }
-    if (left.empty() || (isDecided && best > 0)) {
-      open_.erase(group);
-    } else {
-      winners.erase(group);
-      groups_[group].inPlace.reset();
-      open_[group] = std::move(left);
-    }
-  }
-
   /// One build has every group's first option, the next its second, and so on.
   std::vector<Choice> screeningChoices() {
     std::vector<Choice> choices;
     for (std::size_t rank = 0;; ++rank) {
-      Choice choice = choiceOfRank(rank);
+      Choice choice = choiceOfRank(open_, rank);
       // Time is kept back for the three builds and races that follow screening.
       if (choice.empty() || (rank > 0 && deadline_.left() < 4 * buildSeconds_))
         return choices;
@@ -234,23 +146,6 @@ private:
     return rules_.vetted(std::move(best));
   }
 
-  /// Drops the group's option unless the acceptance policy supports it. `what` says what was timed.
-  void keepIfAccepted(Choice &choice, std::size_t group, const Judgement &judgement, const char *what) {
-    const Option &option = choice.at(group);
-    log_(Stage::Program, nameOf(option), ": ", what, describe(judgement));
-    if (!(option.origin == Origin::Lock
-              ? keepsIncumbent(judgement, option.hints.begin()->second.speedup, minGain_)
-              : judgement.wins && !isSurelySlower(judgement)))
-      candidates_.drop(choice,
-                       absl::StrCat(what, describeSpeedup(encode(judgement.speedup)),
-                                    judgement.noise ? ", and the machine was too noisy to tell"
-                                    : (!judgement.slowerOn.empty() || isSurelySlower(judgement)) &&
-                                            judgement.speedup.high >= 1
-                                        ? ", and slows one workload"
-                                        : ""),
-                       [&](std::size_t each) { return each == group; });
-  }
-
   /// The rest is for wide moves and the final figure.
   [[nodiscard]] Deadline timeToConfirm() const { return Deadline((deadline_.left() - buildSeconds_) / 2); }
 
@@ -261,7 +156,7 @@ private:
       sampler.addWhole({{group, choice.at(group)}}, choice.at(group).origin != Origin::Guess);
     const auto results = sampler.racer().confirm(timeToConfirm()).results;
     for (auto result = results.begin(); const std::size_t group : groups)
-      keepIfAccepted(choice, group, (result++)->value_or(Racer::Result()).judgement,
+      keepIfAccepted(candidates_, minGain_, choice, group, (result++)->value_or(Racer::Result()).judgement,
                      "with it, the whole program measured ");
   }
 
@@ -330,13 +225,6 @@ private:
       groups_[group].wholeGain = gain.speedup;
   }
 
-  /// It would have won as the only entrant, and with no control.
-  [[nodiscard]] bool seemsToGain(Evidence evidence) const {
-    evidence.comparisons = 1;
-    const Judgement alone = judge(evidence, minGain_);
-    return alone.speedup.low > 1 && alone.speedup.estimate > 1 + minGain_ && !isSurelySlower(alone);
-  }
-
   Choice confirm(Choice choice) {
     if (choice.empty())
       return choice;
@@ -355,14 +243,15 @@ private:
       const std::optional<Racer::Result> &result = *next++;
       if (result) {
         groups_[group].inPlace = result->judgement.speedup;
-        keepIfAccepted(choice, group, result->judgement, "in the program it measured ");
+        keepIfAccepted(candidates_, minGain_, choice, group, result->judgement,
+                       "in the program it measured ");
       } else if (option.origin == Origin::Replay) {
         choice.erase(group);
       } else if (option.origin == Origin::Guess) {
         unsampled.push_back(group);
       }
       if (option.origin == Origin::Replay && !choice.contains(group) &&
-          (!result || seemsToGain(result->evidence)))
+          (!result || seemsToGain(result->evidence, minGain_)))
         doubtful[group] = option;
     }
     if (!unsampled.empty())
@@ -423,8 +312,7 @@ private:
   Candidates &candidates_;
   std::vector<Group> &groups_;
   const DecisionLog &log_;
-  /// By group, the options that are still to be judged.
-  std::map<std::size_t, std::vector<Option>> open_;
+  OpenOptions open_;
   /// The latest race of the whole program.
   Racer::Result whole_;
   /// The time that it takes to build and check one choice.

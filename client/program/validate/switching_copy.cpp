@@ -66,23 +66,30 @@ Lock SwitchingCopy::entriesOf(unsigned slot, unsigned arm) const {
   return lock;
 }
 
-void SwitchingCopy::drop(std::size_t group, const std::string &reason, bool onlyInPlace) {
+void SwitchingCopy::drop(std::size_t group, const std::string &reason, std::optional<unsigned> arm) {
+  const auto needsArm = [&](std::size_t choice, const Option &option) {
+    return !arm || *arm == choice + 1 || (*arm + 1 == arms() && actsInPlace(option));
+  };
   for (std::size_t choice = 0; choice < choices_.size(); ++choice)
     if (const auto option = choices_[choice].find(group);
-        option != choices_[choice].end() && (!onlyInPlace || actsInPlace(option->second))) {
+        option != choices_[choice].end() && needsArm(choice, option->second)) {
       log_(Stage::Program, nameOf(option->second), " cannot be timed by switching: ", reason);
       choices_[choice].erase(option);
       timings_[choice][group].clear();
     }
 }
 
-void SwitchingCopy::dropUncontrolled(const Builder::Objects &objects) {
+void SwitchingCopy::dropRefused(const Listing &listing) {
   for (unsigned slot = 0; slot < slots_.size(); ++slot)
-    for (const LockEntry &entry : entriesOf(slot, arms() - 1))
-      for (const Builder::Object &object : objects)
-        for (const auto *reasons : {&object.listing.withheld, &object.listing.spared})
-          if (const auto reason = reasons->find(labelOf(entry)); reason != reasons->end())
-            drop(slots_[slot].group, reason->second, true);
+    for (unsigned arm = 1; arm < arms(); ++arm)
+      for (const LockEntry &entry : entriesOf(slot, arm)) {
+        const std::string label = labelOf(entry);
+        // A hint may be spared in some inlined copies by an ordinary build too, but a control must be in all.
+        if (listing.withheld.contains(label))
+          drop(slots_[slot].group, listing.withheld.at(label), arm);
+        else if (arm + 1 == arms() && listing.spared.contains(label))
+          drop(slots_[slot].group, listing.spared.at(label), arm);
+      }
 }
 
 void SwitchingCopy::addWorkload(unsigned slot, const std::vector<std::string> &runs, const Profile &profile,
@@ -120,7 +127,8 @@ std::vector<std::vector<Timings>> SwitchingCopy::race(ProgramRunner &runner, uns
   Build build;
   try {
     const Builder::Objects objects = builder_.switching(lock);
-    dropUncontrolled(objects);
+    for (const Builder::Object &object : objects)
+      dropRefused(object.listing);
     if (std::ranges::all_of(choices_, &Choice::empty))
       return none;
     build = builder_.link(objects, true);

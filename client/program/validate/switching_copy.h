@@ -31,11 +31,12 @@ private:
   void chooseSlots();
   /// Every arm has an entry for each of the slot's loops, so that all arms part at the same place.
   [[nodiscard]] Lock entriesOf(unsigned slot, unsigned arm) const;
-  /// Takes out the options whose control the plugin has refused to make.
-  void dropUncontrolled(const Builder::Objects &objects);
+  /// Takes out the options whose arm or control the plugin has refused to make.
+  void dropRefused(const Listing &listing);
   void addWorkload(unsigned slot, const std::vector<std::string> &runs, const Profile &profile,
                    unsigned rounds);
-  void drop(std::size_t group, const std::string &reason, bool onlyInPlace = false);
+  /// Takes out the group's options, or only those that need this arm.
+  void drop(std::size_t group, const std::string &reason, std::optional<unsigned> arm = {});
 
   const Builder &builder_;
   const std::vector<Group> &groups_;

@@ -11,21 +11,14 @@ using namespace llvm;
 namespace looptune {
 namespace {
 
-Value *addressOfArm(IRBuilder<> &ir) {
-  constexpr const char *name = "looptune.arm";
-  Module &module = *ir.GetInsertBlock()->getModule();
-  return ir.CreateThreadLocalAddress(module.getOrInsertGlobal(name, ir.getInt64Ty(), [&] {
-    return new GlobalVariable(module, ir.getInt64Ty(), false, GlobalValue::InternalLinkage, ir.getInt64(0),
-                              name, nullptr, GlobalValue::GeneralDynamicTLSModel);
-  }));
-}
-
 CallInst *callRuntime(IRBuilder<> &ir, const char *symbol, Type *result, ArrayRef<Value *> arguments) {
   const auto types = map_to_vector(arguments, [](const Value *each) { return each->getType(); });
   CallInst *call = ir.CreateCall(
       ir.GetInsertBlock()->getModule()->getOrInsertFunction(symbol, FunctionType::get(result, types, false)),
       arguments);
-  call->setDoesNotThrow();
+  // The clock must hide nothing from the guards, which go by the loads that come before the nest.
+  for (const auto kind : {Attribute::NoUnwind, Attribute::WillReturn, Attribute::NoFree, Attribute::NoSync})
+    call->addFnAttr(kind);
   call->setOnlyAccessesInaccessibleMemory();
   return call;
 }
@@ -39,7 +32,6 @@ void addClock(Loop &nest, unsigned slot) {
                             ir.getInt32(slot));
   Value *start = ir.CreateExtractValue(call, 0);
   Value *place = ir.CreateExtractValue(call, 1);
-  ir.CreateStore(ir.CreateURem(place, ir.getInt64(switching::mostArms)), addressOfArm(ir));
   SmallVector<BasicBlock *> exits;
   nest.getUniqueExitBlocks(exits);
   for (BasicBlock *exit : exits) {
@@ -50,8 +42,9 @@ void addClock(Loop &nest, unsigned slot) {
 
 void requireArm(const NestCopy &copy, unsigned arm) {
   IRBuilder<> ir(copy.endOf(NestCopy::Entry));
-  copy.require(NestCopy::Entry,
-               ir.CreateICmpEQ(ir.CreateLoad(ir.getInt64Ty(), addressOfArm(ir)), ir.getInt64(arm)));
+  CallInst *current = callRuntime(ir, switching::armSymbol, ir.getInt32Ty(), {});
+  current->setOnlyReadsMemory();
+  copy.require(NestCopy::Entry, ir.CreateICmpEQ(current, ir.getInt32(arm)));
 }
 
 } // namespace looptune

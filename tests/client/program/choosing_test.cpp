@@ -17,6 +17,8 @@ struct Nest {
   Option::Origin origin = Option::Origin::Replay;
   /// The first nest says whether the program can have a switching copy.
   bool switches = false;
+  /// Its hint does nothing in a switching copy, though the replay found what it does.
+  bool failsToSwitch = false;
 };
 
 /// A run takes a second. Two runs of one build differ by over 5% in a quarter of pairs, and by over 20% in
@@ -27,6 +29,11 @@ public:
     for (Mark mark = 1; const Nest &nest : nests_) {
       candidates_.loops[mark].set_share(nest.share);
       candidates_.groups.push_back({.marks = {mark}, .options = {{nest.origin, {{mark, LockEntry()}}}}});
+      if (nest.failsToSwitch) {
+        v1::Speedup &inReplay = candidates_.groups.back().options[0].inReplay.emplace();
+        inReplay.set_estimate(nest.speedup);
+        inReplay.set_high(nest.speedup);
+      }
       ++mark;
     }
   }
@@ -51,9 +58,10 @@ public:
     for (std::size_t choice = 0; choice < choices.size(); ++choice)
       for (const auto &[group, option] : nests_.front().switches ? choices[choice] : Choice()) {
         PairedRounds &rounds = timings[choice][group].emplace_back();
+        const double speedup = nests_[group].failsToSwitch ? 1 : nests_[group].speedup;
         for (unsigned round = 0; round < heat.rounds; ++round) {
           const double plain = 0.02 * normal_(random_);
-          rounds.variant.push_back(std::log(nests_[group].speedup) + plain + (0.02 * normal_(random_)));
+          rounds.variant.push_back(std::log(speedup) + plain + (0.02 * normal_(random_)));
           rounds.control.push_back(plain + (0.02 * normal_(random_)));
         }
       }
@@ -189,6 +197,10 @@ TEST(Choosing, NeedsNoSampledRunWhereASwitchingCopyIsClear) {
   SimulatedProgram program(nests, 0);
   EXPECT_EQ(program.tune().choice.size(), 1U);
   EXPECT_EQ(program.sampledRuns(), 0U);
+}
+
+TEST(Choosing, FindsAGainThatTheSwitchingCopyFailsToShow) {
+  expectSound(tuneOften(withUseless({{0.8, 1.3, Option::Origin::Replay, true, true}})));
 }
 
 TEST(Choosing, FindsFivePerCentInANestThatIsTheWholeRun) {
