@@ -10,6 +10,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -210,7 +211,9 @@ private:
     const bool chosen = indexed && dependsOnData(*getLoadStorePointerOperand(slice.access));
     if (chosen)
       add(slice.stored ? scatter : gather, *slice.access, name);
-    else if (slice.stored && slice.pattern == Slice::Pattern::Invariant)
+    // A local array is in memory only because of a call or an index, which has a reason of its own.
+    else if (slice.stored && slice.pattern == Slice::Pattern::Invariant &&
+             !isa<AllocaInst>(getUnderlyingObject(getLoadStorePointerOperand(slice.access))))
       add(updatesInMemory, *slice.access, name);
     // Vectors take a few interleaved fields at little cost.
     constexpr int shortStride = 4;

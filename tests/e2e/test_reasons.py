@@ -82,6 +82,10 @@ class Files(Case):
     def test_an_index_that_is_only_loaded_again_is_no_scatter(self):
         self.assertNotIn("scatter", self.reasons("int *a, struct box *box", "a[i + box->n] = 1;"))
 
+    def test_a_local_array_is_not_told_to_become_a_local_variable(self):
+        self.assertIn("updates-in-memory", self.reasons("int *a, int *sum", "*sum += a[i];"))
+        self.assertNotIn("updates-in-memory", self.reasons("int *a, int (*f)(int *)", "{ int pair[2] = {i, a[i]}; a[i] = f(pair); }"))
+
     def test_a_constant_table_overlaps_nothing(self):
         (model,) = self.models("static const char digits[] = \"0123456789abcdef\";\n"
                                "void f(char *out, int n) { for (int i = 0; i < n; i++) out[i] = digits[out[i] & 15]; }")
