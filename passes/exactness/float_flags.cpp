@@ -40,6 +40,19 @@ bool reachesConversion(const Value &value, const BasicBlock &block, int depth) {
          });
 }
 
+/// Whether the value comes from a counter with its low bits cut off, so that neighbouring iterations share
+/// it.
+bool mayRepeat(const Value &value, int depth, bool isCut = false) {
+  const auto *step = dyn_cast<Instruction>(&value);
+  if (!step || depth == 0 || isa<PHINode>(step))
+    return isCut && step;
+  isCut |= is_contained(
+      {Instruction::LShr, Instruction::AShr, Instruction::UDiv, Instruction::SDiv, Instruction::And},
+      step->getOpcode());
+  return any_of(step->operand_values(),
+                [&](const Value *operand) { return mayRepeat(*operand, depth - 1, isCut); });
+}
+
 bool choosesBetweenLoads(const SelectInst &choice) {
   return all_of(drop_begin(choice.operand_values()), IsaPred<LoadInst, SelectInst>);
 }
@@ -78,6 +91,9 @@ bool signalsAnyway(const FCmpInst &comparison) {
   if (isa<Constant>(comparison.getOperand(1)) && !isa<Constant>(left) &&
       reachesConversion(*left, *comparison.getParent(), mostSteps))
     return true;
+  // The plain build's vectors make one quiet comparison for lanes that share it.
+  if (constexpr int deepest = 10; mayRepeat(comparison, deepest))
+    return false;
   // A choice between two such numbers is a minimum, a maximum or a blend, also in scalar code. One between
   // constants or loads may become a choice of addresses, and one with weights a branch.
   const auto *choice = comparison.hasOneUse() ? dyn_cast<SelectInst>(comparison.user_back()) : nullptr;

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from forced import Forced
-from support import require
+from support import INPUTS, require
 
 require("flang-22")
 FUSING = ("-O3", "-march=x86-64-v3")
@@ -31,6 +31,13 @@ class Fortran(Forced):
         files = ("pairs/half_register.f90", "pairs/half_register_main.f90")
         self.declines("flag", files[0], "vectorize_width(2)", files[1], flags=FUSING)
         self.applies(files[0], "vectorize_width(4) interleave_count(1)", files[1], flags=FUSING)
+
+    def test_sums_that_cannot_be_fused_fill_their_registers(self):
+        file = self.write("sums.f90", (INPUTS / "exact/narrow_sums.f90").read_text()).name
+        self.lock(self.fortran_entry(file, "kernel", "outer_vectorize(2)", 0, FUSING))
+        code = self.cc(*FUSING, "-S", "-emit-llvm", "-o", "-", file, compiler=("flang-22",))
+        self.assertIn("constrained.fadd.v4f32", code)
+        self.assertNotRegex(code, r"fadd \w* ?<2 x float>")
 
     def test_only_a_dummys_own_descriptor_is_read_ahead_of_its_condition(self):
         files = ("pairs/unread_descriptors.f90", "guard(no_overlap) outer_vectorize(4)", "pairs/unread_descriptors_main.f90")

@@ -51,6 +51,9 @@ class Memory(Forced):
         self.keep_their_outputs([("unused_libm_result.c", "-O3", 0, "outer_vectorize(8)"), ("unread_last_update.c", "-O3", 0, "outer_vectorize(4)"),
                                  ("unread_last_update.c", "-O3", 1, "unroll(disable)"), ("unread_local.c", "-O2", 0, "outer_vectorize(16)")])
 
+    def test_a_comparison_that_neighbours_share_stays_quiet(self):
+        self.keep_their_outputs([("shared_comparison.c", "-O3", 0, hint) for hint in ("vectorize_width(16)", "guard(no_overlap) vectorize_width(16)")])
+
     def test_unrolling_packs_no_comparisons(self):
         self.declines("flag", "pairs/packed_comparisons.c", "unroll(full)", "pairs/packed_comparisons_main.c")
 

@@ -4,6 +4,7 @@
 #include "passes/exactness/float_flags.h"
 #include "passes/exactness/open_choices.h"
 #include "passes/ir/features.h"
+#include "passes/model/float_order.h"
 #include "passes/transform/flags/opaque.h"
 #include "passes/transform/lowering/lowering.h"
 #include "support/target/target.h"
@@ -171,8 +172,20 @@ MapVector<Instruction *, APInt> operationsWithUnusedLanes(Function &function) {
   return found;
 }
 
+/// x86 fuses only within a block, though it may first join a block to its one predecessor.
+bool mayMeetProduct(const Instruction &sum) {
+  SmallPtrSet<const BasicBlock *, 4> seen;
+  for (const BasicBlock *block = sum.getParent(); block && seen.insert(block).second;
+       block = block->getSinglePredecessor())
+    if (any_of(*block, isProduct))
+      return true;
+  return false;
+}
+
 /// Gives the unused lanes the operands of a used one.
 void repeatUsedLane(Instruction &operation, const APInt &used) {
+  if (isSum(operation) && !isRelaxed(operation) && !mayMeetProduct(operation))
+    operation.setHasAllowContract(false);
   const unsigned count = used.getBitWidth();
   const unsigned filled = filledLanes(operation, count);
   SmallVector<int> lanes;
