@@ -57,7 +57,7 @@ extern "C" Call looptune_switching_enter(std::uint32_t slot) {
   const std::uint64_t turn = turnOf(call) % mostTurns;
   const auto place = static_cast<std::uint64_t>(&nest.ticks[turn] - words());
   arm = header->armAt(turn);
-  return {host::ticks() - finishedTicks, (place * mostArms) + arm};
+  return {host::ticks() - finishedTicks, place};
 }
 
 extern "C" std::uint32_t looptune_switching_arm() {
@@ -69,7 +69,7 @@ extern "C" void looptune_switching_leave(Call call) {
     return;
   const std::uint64_t ticks = host::ticks() - finishedTicks - call.start;
   finishedTicks += ticks;
-  std::atomic_ref(words()[call.place / mostArms])
+  std::atomic_ref(words()[call.place])
       .fetch_add(ticks - std::min(ticks, idleTicks), std::memory_order_relaxed);
 }
 // NOLINTEND(readability-identifier-naming)

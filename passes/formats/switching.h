@@ -65,7 +65,7 @@ struct Nest {
 /// A call that is under way.
 struct Call {
   std::uint64_t start;
-  /// Its arm, plus mostArms times the place of its ticks in the file. 0 if it is not timed.
+  /// The word of the file that gets its ticks. 0 if it is not timed.
   std::uint64_t place;
 };
 

@@ -131,7 +131,7 @@ LoopModel::LoopModel(Loop &loop, const Hint &written, FunctionAnalysisManager &a
                (isa<SCEVUnknown>(part) && names.find(*cast<SCEVUnknown>(part)->getValue()).empty());
       });
   // Each check of an index adds a term to the count, which can then not be read. The author's own bound can.
-  if (const SCEV *own = ownBoundOf(loop, evolution); own && tripCount.size() > longestCount)
+  if (const SCEV *own = tripCount.size() > longestCount ? ownBoundOf(loop, evolution) : nullptr)
     tripCount = std::min(tripCount, "at most " + inWords(own),
                          [](const auto &one, const auto &other) { return one.size() < other.size(); });
   countVaries =
